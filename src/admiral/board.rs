@@ -1,0 +1,220 @@
+//! A board and its notation.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::grid::{self, CELLS, CORE_CELLS, CORE_MASK, Direction, Position};
+use crate::text::{decode, excerpt, skip};
+
+const SEPARATORS: &[u8] = b"/,[](){}";
+/// The written form, `1/20/212/3333/44444/555555`, has this many bytes.
+const WRITTEN: usize = 26;
+/// Two 5s, as a position keeps them above its core.
+const FIVES_IN_CORNERS: u64 = 0o55;
+
+/// Where each cell's digit stands in the written form.
+const WRITTEN_AT: [usize; 21] = {
+    let (mut places, mut cell) = ([0; 21], 0);
+    while cell < CELLS.len() {
+        let (row, column) = (CELLS[cell].0 as usize, CELLS[cell].1 as usize);
+        places[cell] = row * (row + 3) / 2 + column;
+        cell += 1;
+    }
+    places
+};
+
+/// Summing these over a board's digits counts each ship in its own five bits.
+static TALLY: [u64; 256] = {
+    let (mut tally, mut ship) = ([1 << 30; 256], 0);
+    while ship < 6 {
+        tally[b'0' as usize + ship] = 1 << (5 * ship);
+        ship += 1;
+    }
+    tally
+};
+const FULL_FLEET: u64 = 1 | 2 << 5 | 3 << 10 | 4 << 15 | 5 << 20 | 6 << 25;
+
+/// Six rows that hold one 0 (the flagship), two 1s, three 2s, four 3s, five 4s and six 5s.
+///
+/// It is written row by row: `1/20/212/3333/44444/555555`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Board(pub(super) u64);
+
+/// Why a text is not an Admiral board.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ParseError {
+    /// This text stands where a ship should.
+    #[error("expected a digit from 0 to 5, found \"{0}\"")]
+    Ship(String),
+    /// There are this many digits instead of 21.
+    #[error("expected 21 digits such as 1/20/212/3333/44444/555555, found {0}")]
+    Length(usize),
+    /// The slashes do not divide the digits into rows of 1 to 6.
+    #[error("expected rows of 1, 2, 3, 4, 5 and 6 digits between the slashes")]
+    Rows,
+    /// There are too many of one ship.
+    #[error("{} {ship}s, expected {}", in_words(*found), in_words(usize::from(*ship) + 1))]
+    Fleet {
+        /// The ship's number.
+        ship: u8,
+        /// How many of it there are.
+        found: usize,
+    },
+    /// A spreadsheet took the digits for a number and rounded it.
+    #[error("{0} is a board that a spreadsheet has rounded as a number")]
+    Rounded(String),
+    /// A spreadsheet took the digits for a number and dropped the leading 0.
+    #[error("20 digits and no 0: a spreadsheet has probably dropped the leading 0")]
+    LostZero,
+}
+
+fn in_words(count: usize) -> String {
+    let words = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"];
+    words.get(count).map_or_else(|| count.to_string(), |&word| word.into())
+}
+
+impl Board {
+    /// The ships row by row, from the top.
+    pub fn ships(&self) -> [u8; 21] {
+        let mut digits = self.written().into_iter().filter(u8::is_ascii_digit);
+        std::array::from_fn(|_| digits.next().map_or(0, |digit| digit - b'0'))
+    }
+
+    /// Whether every ship is in the row of its number.
+    pub fn is_solved(&self) -> bool {
+        self.0 == grid::GOAL
+    }
+
+    /// Of this board and its mirror image, the one whose text sorts first.
+    pub fn canonical(&self) -> Self {
+        std::cmp::min_by_key(*self, self.mirrored(), |board| board.written())
+    }
+
+    pub(super) fn mirrored(self) -> Self {
+        let corners = self.0 >> (3 * CORE_CELLS);
+        Self(
+            grid::mirror(self.0 & CORE_MASK)
+                | (corners >> 3 | (corners & 7) << 3) << (3 * CORE_CELLS),
+        )
+    }
+
+    /// The board without its corners, after the forced move if the flagship is in one; `None` if it
+    /// is unsolvable. A corner touches one cell only, so its ship can never get away: it must be a
+    /// 5. Every arrangement of the other 19 cells can be solved.
+    #[inline(always)]
+    pub(super) fn core(self) -> Option<(Position, Option<Direction>)> {
+        let mut position = Position::new(self.0);
+        let in_corner = usize::from(position.flagship) >= CORE_CELLS;
+        let forced = in_corner.then(|| position.directions().trailing_zeros() as Direction);
+        if let Some(direction) = forced {
+            position = position.step(direction);
+        }
+        let core = Position { cells: position.cells & CORE_MASK, ..position };
+        (position.cells >> (3 * CORE_CELLS) == FIVES_IN_CORNERS).then_some((core, forced))
+    }
+
+    /// The boards that have this core, each with its number of forced moves.
+    pub(super) fn with_core(core: Position) -> impl Iterator<Item = (Self, u8)> {
+        let whole = Position { cells: core.cells | FIVES_IN_CORNERS << (3 * CORE_CELLS), ..core };
+        let is_corner = |cell: &u8| (CORE_CELLS..CELLS.len()).contains(&usize::from(*cell));
+        let to_corner = grid::NEIGHBOURS[usize::from(core.flagship)].iter().position(is_corner);
+        let cornered =
+            to_corner.map(|direction| (Self(whole.step(direction as Direction).cells), 1));
+        std::iter::once((Self(whole.cells), 0)).chain(cornered)
+    }
+
+    /// Reads any spelling. The usual one takes a short way.
+    #[inline(always)]
+    pub(crate) fn parse(text: &[u8]) -> Result<Self, ParseError> {
+        text.try_into()
+            .ok()
+            .and_then(Self::from_written)
+            .map_or_else(|| Self::parse_freely(text), Ok)
+    }
+
+    #[inline(always)]
+    fn from_written(text: &[u8; WRITTEN]) -> Option<Self> {
+        let (mut cells, mut tally) = (0, 0);
+        for (cell, at) in WRITTEN_AT.into_iter().enumerate() {
+            cells |= u64::from(text[at] & 7) << (3 * cell);
+            tally += TALLY[usize::from(text[at])];
+        }
+        let slashes = [1, 4, 8, 13, 19].into_iter().fold(true, |all, at| all & (text[at] == b'/'));
+        (slashes & (tally == FULL_FLEET)).then_some(Self(cells))
+    }
+
+    fn parse_freely(text: &[u8]) -> Result<Self, ParseError> {
+        let (mut written, mut counts) = ([b'/'; WRITTEN], [0; 6]);
+        let (mut digits, mut row, mut rows_are_ragged) = (0, 0, false);
+        let mut rest = skip(text, SEPARATORS);
+        while let Some((&digit, after)) = rest.split_first() {
+            let Some(count) = counts.get_mut(usize::from(digit.wrapping_sub(b'0'))) else {
+                return Err(if is_rounded(text) {
+                    ParseError::Rounded(excerpt(text))
+                } else {
+                    ParseError::Ship(excerpt(rest))
+                });
+            };
+            *count += 1;
+            if let Some(place) = written.get_mut(digits + row) {
+                *place = digit;
+            }
+            digits += 1;
+            let ends_row = digits == (row + 1) * (row + 2) / 2;
+            row += usize::from(ends_row);
+            rest = skip(after, SEPARATORS);
+            rows_are_ragged |= !ends_row && after[..after.len() - rest.len()].contains(&b'/');
+        }
+        if let Some(ship) = (0..6).find(|&ship| digits == CELLS.len() && counts[ship] > ship + 1) {
+            return Err(ParseError::Fleet { ship: ship as u8, found: counts[ship] });
+        }
+        match Self::from_written(&written) {
+            _ if counts == [0, 2, 3, 4, 5, 6] && !text.contains(&b'/') => Err(ParseError::LostZero),
+            Some(board) if digits == CELLS.len() && !rows_are_ragged => Ok(board),
+            _ if digits == CELLS.len() => Err(ParseError::Rows),
+            _ => Err(ParseError::Length(digits)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn written(self) -> [u8; WRITTEN] {
+        let mut text = [b'/'; WRITTEN];
+        for (cell, at) in WRITTEN_AT.into_iter().enumerate() {
+            text[at] = b'0' + grid::ship(self.0, cell);
+        }
+        text
+    }
+}
+
+/// Whether `text` is a number of 20 or 21 digits in scientific notation, such as `1.20212E+20`.
+fn is_rounded(text: &[u8]) -> bool {
+    let text = text.trim_ascii();
+    let Some(exponent) =
+        text.iter().position(|byte| matches!(byte, b'E' | b'e')).filter(|&at| at > 0)
+    else {
+        return false;
+    };
+    text[..exponent].iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b','))
+        && matches!(&text[exponent + 1..], b"+19" | b"+20" | b"19" | b"20" | b"+019" | b"+020")
+}
+
+impl FromStr for Board {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        Self::parse(text.as_bytes())
+    }
+}
+
+impl fmt::Display for Board {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&decode(&self.written()))
+    }
+}
+
+impl fmt::Debug for Board {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Board({self})")
+    }
+}

@@ -1,0 +1,131 @@
+//! What a move does to a whole block.
+//!
+//! A move takes every position of a block to one other block, and reorders the light ships and the
+//! heavy ships of all of them in the same way. It therefore permutes a block's words, and the bits
+//! of every word alike.
+
+use std::collections::HashMap;
+
+use fearless_simd::{prelude::*, u8x16, u8x64};
+use smallvec::SmallVec;
+
+use super::index::{Block, INDEX, Order};
+use super::pattern::{Axis, Word};
+use crate::admiral::grid::{CORE_CELLS, NEIGHBOURS};
+use crate::kernel::Lanes;
+
+/// For each place in a new order, the place in the old order that its ship comes from.
+type Reordering = [u8; 9];
+
+/// A move out of a block.
+#[derive(Clone, Copy)]
+pub(super) struct Link {
+    pub block: u32,
+    /// The light and the heavy ships' reorderings, by number.
+    pub reorderings: [u16; 2],
+}
+
+pub(super) struct Links {
+    pub by_block: Vec<SmallVec<[Link; 4]>>,
+    reorderings: Vec<Reordering>,
+}
+
+impl Links {
+    /// The number of the reordering that changes nothing.
+    pub const UNCHANGED: u16 = 0;
+
+    pub fn new() -> Self {
+        let mut reorderings = vec![std::array::from_fn(|place| place as u8)];
+        let mut numbers = HashMap::from([(reorderings[0], Self::UNCHANGED)]);
+        let mut number = |reordering| {
+            *numbers.entry(reordering).or_insert_with(|| {
+                reorderings.push(reordering);
+                reorderings.len() as u16 - 1
+            })
+        };
+        let by_block = INDEX.blocks.iter().map(|&block| {
+            let targets = NEIGHBOURS[usize::from(block.flagship)]
+                .into_iter()
+                .filter(|&cell| cell < CORE_CELLS as u8);
+            let link = |(block, both): (Block, [Reordering; 2])| Link {
+                block: INDEX.number(block),
+                reorderings: both.map(&mut number),
+            };
+            targets.map(|target| follow(block, target)).map(link).collect()
+        });
+        Self { by_block: by_block.collect(), reorderings }
+    }
+
+    /// For each reordering, the rank that each of the axis's orders comes to.
+    pub fn permutations(&self, axis: &Axis) -> Vec<Vec<u16>> {
+        let rank = |order: &Order, reordering: &Reordering| {
+            axis.rank[&reordering.map(|place| order[usize::from(place)])]
+        };
+        self.reorderings
+            .iter()
+            .map(|reordering| axis.orders.iter().map(|order| rank(order, reordering)).collect())
+            .collect()
+    }
+}
+
+/// Moves the flagship to `target`, with every ship labelled by its place in its order.
+fn follow(from: Block, target: u8) -> (Block, [Reordering; 2]) {
+    let mut labels = [0; CORE_CELLS];
+    for light in [true, false] {
+        from.cells(light).zip(0..).for_each(|(cell, place)| labels[cell] = place);
+    }
+    labels.swap(from.flagship.into(), target.into());
+    let moved_light = from.lights >> target & 1;
+    let mut to = Block {
+        flagship: target,
+        lights: from.lights ^ moved_light << target ^ moved_light << from.flagship,
+    };
+    if !to.is_stored() {
+        (0..8).for_each(|cell| labels.swap(cell, cell + 11));
+        let difference = (to.lights ^ to.lights >> 11) & 0xFF;
+        to.lights ^= difference | difference << 11;
+        to.flagship += if target < 8 { 11 } else { 0 };
+    }
+    let reordering = |light| {
+        let mut cells = to.cells(light);
+        std::array::from_fn(|_| cells.next().map_or(0, |cell| labels[cell]))
+    };
+    (to, [reordering(true), reordering(false)])
+}
+
+/// Permutes the bits of 128-bit words, four words at a time. Each of eight passes fetches one bit
+/// of every byte: a byte shuffle brings the byte that holds it, and a mask picks it out.
+pub(super) struct BitShuffle {
+    bytes: [Word; 8],
+    masks: [Word; 8],
+}
+
+impl BitShuffle {
+    /// Bit `i` of the result is bit `sources[i]` of the word. The bits beyond are zero.
+    pub fn new(sources: &[u16]) -> Self {
+        let (mut bytes, mut masks) = ([[0; 16]; 8], [[0; 16]; 8]);
+        for (bit, &source) in sources.iter().enumerate() {
+            (bytes[bit % 8][bit / 8], masks[bit % 8][bit / 8]) =
+                ((source / 8) as u8, 1 << (source % 8));
+        }
+        Self { bytes, masks }
+    }
+
+    /// Sets the shuffled bits of `words` in `union`.
+    #[inline(always)]
+    pub fn add<S: Simd>(&self, simd: S, words: &[Lanes], union: &mut [Lanes]) {
+        let mut passes = [[u8x64::splat(simd, 0); 2]; 8];
+        for (pass, [bytes, masks]) in passes.iter_mut().enumerate() {
+            *bytes = u8x64::block_splat(u8x16::load_array_ref(simd, &self.bytes[pass]));
+            *masks = u8x64::block_splat(u8x16::load_array_ref(simd, &self.masks[pass]));
+        }
+        for (words, union) in words.iter().zip(union) {
+            let (words, mut shuffled) = (words.load(simd), u8x64::splat(simd, 0));
+            for &[bytes, masks] in passes.iter().rev() {
+                shuffled =
+                    shuffled + shuffled + (words.swizzle_dyn_within_blocks(bytes) & masks).min(1);
+            }
+            (union.load(simd) | shuffled).store_array(&mut union.0);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Admiral: slide the flagship until every ship is in the row of its number.
+//!
+//! A move swaps the flagship, 0, with a ship that touches it in the row above or below.
+//!
+//! ```
+//! use muster::Outcome;
+//! use muster::admiral::{Board, Move, Solver};
+//!
+//! let board: Board = "1/20/212/3333/44444/555555".parse()?;
+//! let solver = Solver::new().max_moves(20);
+//! assert_eq!(solver.solve(&board)?, Outcome::Solved(3));
+//!
+//! let moves = solver.solution(&board)?.expect("the board is within 20 moves");
+//! assert_eq!(moves, [Move::DownLeft, Move::UpLeft, Move::UpRight]);
+//! assert!(board.replay(&moves)?.is_solved());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod board;
+#[cfg(feature = "cli")]
+mod bulk;
+pub(crate) mod deep;
+mod grid;
+mod moves;
+mod near;
+#[cfg(any(feature = "cli", test))]
+pub(crate) mod reference;
+mod solver;
+#[cfg(test)]
+mod tests;
+
+pub use board::{Board, ParseError};
+#[cfg(feature = "cli")]
+pub(crate) use bulk::Admiral;
+pub use deep::{TableError, Tier};
+pub use moves::Move;
+pub use solver::Solver;

@@ -1,0 +1,54 @@
+//! A plain solver, written from the rules: the tests' oracle and the benchmarks' baseline.
+//!
+//! Knights do not hinder each other, so each takes a shortest way to the gathering square, except
+//! that one of them may fetch the king. This tries every gathering square, knight and pickup.
+
+use std::collections::VecDeque;
+
+use super::{Board, Size, Square};
+
+const FAR: u64 = 1 << 32;
+
+/// The fewest moves, or `None` if the knights cannot meet.
+pub(crate) fn solve(board: &Board) -> Option<u32> {
+    solve_with_pickups_within(board, u8::MAX)
+}
+
+/// The answer if the king walks at most `reach` squares to be picked up. A reach of 2 is a popular
+/// shortcut, and wrong.
+pub(crate) fn solve_with_pickups_within(board: &Board, reach: u8) -> Option<u32> {
+    let size = board.size;
+    let walks: Vec<u64> =
+        size.squares().map(|square| board.king.king_distance(square).into()).collect();
+    let knights: Vec<_> =
+        board.knights.iter().map(|&knight| knight_distances(size, knight)).collect();
+    let mut best = FAR;
+    for (goal, square) in size.squares().enumerate() {
+        let all_direct: u64 = knights.iter().map(|knight| knight[goal]).sum();
+        if all_direct >= best {
+            continue;
+        }
+        best = best.min(all_direct + walks[goal]);
+        let onward = knight_distances(size, square);
+        for knight in &knights {
+            for pickup in (0..size.area()).filter(|&pickup| walks[pickup] <= reach.into()) {
+                best = best.min(
+                    all_direct - knight[goal] + walks[pickup] + knight[pickup] + onward[pickup],
+                );
+            }
+        }
+    }
+    u32::try_from(best).ok()
+}
+
+fn knight_distances(size: Size, start: Square) -> Vec<u64> {
+    let mut distances = vec![FAR; size.area()];
+    let mut queue = VecDeque::from([(start, 0)]);
+    while let Some((square, distance)) = queue.pop_front() {
+        if distances[size.index(square)] == FAR {
+            distances[size.index(square)] = distance;
+            queue.extend(size.jumps(square).map(|next| (next, distance + 1)));
+        }
+    }
+    distances
+}

@@ -1,0 +1,29 @@
+//! Optimal solvers for two puzzles, built for boards by the million.
+//!
+//! - [`camelot`]: gather a king and knights on one square.
+//! - [`admiral`]: a triangular sliding puzzle.
+//!
+//! Each module has a `Board` that parses from text and replays moves, and a `Solver` for one board
+//! or a slice of them in parallel.
+//!
+//! ```
+//! use muster::Outcome;
+//! use muster::camelot::{Board, Solver};
+//!
+//! let boards: Vec<Board> = vec!["D4A3A8H1H8".parse()?, "2x2:A1A2B2".parse()?];
+//! assert_eq!(Solver::new().solve_all(&boards), [Outcome::Solved(10), Outcome::Unsolvable]);
+//! # Ok::<(), muster::camelot::ParseError>(())
+//! ```
+//!
+//! The default feature `cli` builds the `muster` program. Turn it off to leave out its dependencies.
+
+pub mod admiral;
+pub mod camelot;
+mod kernel;
+mod memory;
+mod outcome;
+#[cfg(feature = "cli")]
+mod puzzle;
+mod text;
+
+pub use outcome::{IllegalMove, Outcome, ParseMoveError};

@@ -1,0 +1,109 @@
+//! Text as people type it, in bytes that need not be UTF-8.
+
+use std::borrow::Cow;
+
+/// The length of the space that `text` starts with, or 0. Non-breaking and zero-width ones count.
+#[inline]
+pub(crate) fn space_len(text: &[u8]) -> usize {
+    match text {
+        [b' ' | b'\t'..=b'\r' | 0xA0, ..] => 1,
+        [0xC2, 0xA0, ..] => 2,
+        [0xE2, 0x80, 0x80..=0x8B | 0xAF, ..] | [0xE3, 0x80, 0x80, ..] | [0xEF, 0xBB, 0xBF, ..] => 3,
+        _ => 0,
+    }
+}
+
+/// Drops leading spaces and leading bytes that are among `separators`.
+#[inline]
+pub(crate) fn skip<'a>(mut text: &'a [u8], separators: &[u8]) -> &'a [u8] {
+    while let Some(first) = text.first().filter(|first| !first.is_ascii_alphanumeric()) {
+        match space_len(text) {
+            0 if separators.contains(first) => text = &text[1..],
+            0 => break,
+            len => text = &text[len..],
+        }
+    }
+    text
+}
+
+/// The words of `text`, between spaces and `separators`.
+pub(crate) fn words<'a>(
+    mut text: &'a [u8],
+    separators: &'a [u8],
+) -> impl Iterator<Item = &'a [u8]> {
+    std::iter::from_fn(move || {
+        text = skip(text, separators);
+        let ends_word = |at: usize| {
+            !matches!(text[at], b'-'..=b':' | b'A'..=b'z')
+                && (separators.contains(&text[at]) || space_len(&text[at..]) > 0)
+        };
+        let (word, rest) =
+            text.split_at((0..text.len()).find(|&at| ends_word(at)).unwrap_or(text.len()));
+        text = rest;
+        (!word.is_empty()).then_some(word)
+    })
+}
+
+/// Reads the digits that `text` starts with. A number too large for a `u32` becomes `u32::MAX`.
+#[inline]
+pub(crate) fn leading_number(mut text: &[u8]) -> Option<(u32, &[u8])> {
+    let mut number = None;
+    while let [digit @ b'0'..=b'9', rest @ ..] = text {
+        let tens = number.unwrap_or(0u32).saturating_mul(10);
+        number = Some(tens.saturating_add(u32::from(digit - b'0')));
+        text = rest;
+    }
+    Some((number?, text))
+}
+
+/// Reads bytes as UTF-8 or, if they are not, as Latin-1.
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    match std::str::from_utf8(bytes) {
+        Ok(text) => Cow::Borrowed(text),
+        Err(_) => bytes.iter().copied().map(char::from).collect(),
+    }
+}
+
+/// The start of `bytes`, short and with control characters escaped, for a message.
+pub(crate) fn excerpt(bytes: &[u8]) -> String {
+    const CHARACTERS: usize = 40;
+    let mut end = bytes.len().min(4 * CHARACTERS + 4);
+    while end > 4 * CHARACTERS && bytes.get(end).is_some_and(|byte| byte & 0xC0 == 0x80) {
+        end -= 1;
+    }
+    let text = decode(&bytes[..end]);
+    match text.char_indices().nth(CHARACTERS) {
+        Some((cut, _)) => printable(&text[..cut]) + "...",
+        None => printable(&text),
+    }
+}
+
+/// Escapes the characters that would act on a terminal instead of showing.
+pub(crate) fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}') {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_split_at_every_kind_of_space() {
+        let found: Vec<_> = words(b" a,b\xC2\xA0c\xA0d\r\n\xE2\x80\xAFe ", b",").collect();
+        assert_eq!(found, [b"a", b"b", b"c", b"d", b"e"]);
+    }
+
+    #[test]
+    fn excerpts_are_short_and_harmless() {
+        assert_eq!(excerpt(b"\x1b[2Jcaf\xE9\n"), "\\u{1b}[2Jcafé\\n");
+        assert_eq!(excerpt("€".repeat(99).as_bytes()), "€".repeat(40) + "...");
+    }
+}
