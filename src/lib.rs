@@ -22,8 +22,26 @@ pub mod camelot;
 mod kernel;
 mod memory;
 mod outcome;
+mod text;
+
+#[cfg(feature = "cli")]
+mod batch;
+#[cfg(feature = "cli")]
+mod bench;
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "cli")]
+mod corpus;
+#[cfg(feature = "cli")]
+mod picture;
 #[cfg(feature = "cli")]
 mod puzzle;
-mod text;
+#[cfg(feature = "cli")]
+mod sampler;
+
+/// For this package's own program, benchmarks and fuzz targets. Nothing in it is stable.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod internals;
 
 pub use outcome::{IllegalMove, Outcome, ParseMoveError};

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `muster` program.
+
+fn main() -> std::process::ExitCode {
+    muster::internals::main()
+}

@@ -5,13 +5,14 @@
 
 use std::time::Duration;
 
+use crate::picture::Depict;
 use crate::{IllegalMove, Outcome, ParseMoveError};
 
 /// A failure that is no board's fault, such as a damaged table.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// A puzzle, with its tables and options.
-pub trait Puzzle: Sync {
+pub trait Puzzle: Depict + Sync {
     /// Replaces `answers` with one answer for each of `boards`.
     fn answer(&self, boards: Texts<'_>, ask: Ask<'_>, answers: &mut Answers)
     -> Result<(), Failure>;

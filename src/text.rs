@@ -26,6 +26,22 @@ pub(crate) fn skip<'a>(mut text: &'a [u8], separators: &[u8]) -> &'a [u8] {
     text
 }
 
+/// Drops the spaces at both ends.
+pub(crate) fn trim(text: &[u8]) -> &[u8] {
+    let mut text = skip(text, b"");
+    // In UTF-8, a last byte of 0xA0 may be the end of a letter.
+    let shortest = if text.ends_with(b"\xA0") && std::str::from_utf8(text).is_ok() { 2 } else { 1 };
+    let is_space =
+        |text: &[u8], len: usize| text.len() >= len && space_len(&text[text.len() - len..]) == len;
+    while let Some(len) = [3, 2, 1]
+        .into_iter()
+        .find(|&len| is_space(text, len) && (len >= shortest || !text.ends_with(b"\xA0")))
+    {
+        text = &text[..text.len() - len];
+    }
+    text
+}
+
 /// The words of `text`, between spaces and `separators`.
 pub(crate) fn words<'a>(
     mut text: &'a [u8],

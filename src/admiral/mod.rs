@@ -23,15 +23,19 @@ pub(crate) mod deep;
 mod grid;
 mod moves;
 mod near;
+#[cfg(feature = "cli")]
+mod picture;
 #[cfg(any(feature = "cli", test))]
 pub(crate) mod reference;
+#[cfg(feature = "cli")]
+mod sampler;
 mod solver;
 #[cfg(test)]
 mod tests;
 
 pub use board::{Board, ParseError};
-#[cfg(feature = "cli")]
-pub(crate) use bulk::Admiral;
 pub use deep::{TableError, Tier};
 pub use moves::Move;
 pub use solver::Solver;
+#[cfg(feature = "cli")]
+pub(crate) use {bulk::Admiral, sampler::AdmiralSampler};

@@ -11,9 +11,9 @@ use crate::puzzle::{Answers, Ask, Failure, Fault, Flaw, Likeness, Puzzle, TextLi
 use crate::text::words;
 
 pub(crate) struct Camelot {
-    solver: Solver,
+    pub(super) solver: Solver,
     /// The size of boards that give none.
-    size: Size,
+    pub(super) size: Size,
 }
 
 impl Camelot {

@@ -30,9 +30,13 @@ mod board;
 mod bulk;
 mod distances;
 mod moves;
+#[cfg(feature = "cli")]
+mod picture;
 #[cfg(any(feature = "cli", test))]
 pub(crate) mod reference;
 mod route;
+#[cfg(feature = "cli")]
+mod sampler;
 mod solver;
 mod square;
 mod standard;
@@ -40,8 +44,8 @@ mod standard;
 mod tests;
 
 pub use board::{Board, ParseError};
-#[cfg(feature = "cli")]
-pub(crate) use bulk::Camelot;
 pub use moves::{Move, Piece};
 pub use solver::Solver;
 pub use square::{Size, Square};
+#[cfg(feature = "cli")]
+pub(crate) use {board::MAX_KNIGHTS, bulk::Camelot, sampler::CamelotSampler};

@@ -69,7 +69,7 @@ pub(super) struct Worker<'a> {
 }
 
 impl Worker<'_> {
-    fn outcome(&mut self, board: &Board) -> Outcome {
+    pub fn outcome(&mut self, board: &Board) -> Outcome {
         dispatch!(self.solver.kernel.level, simd => self.gather(simd, board, false))
             .map_or(Outcome::Unsolvable, |gathering| Outcome::Solved(gathering.moves))
     }

@@ -17,6 +17,8 @@ use crate::memory;
 pub(crate) enum Event<'a> {
     /// Another process is building the tier.
     Waiting(Tier),
+    /// A build has started on this file, which is of no use unless it finishes.
+    Writing(&'a Path),
     /// So many thousandths of the tier are built.
     Building(Tier, u64),
     /// The build or the wait is over, for better or worse.
@@ -97,6 +99,7 @@ impl Cache {
         let _ = fs::remove_file(&partial);
         require_memory(tier)?;
         require_disk(tier, path.parent().unwrap_or(&path))?;
+        (self.on_event)(Event::Writing(&partial));
         let written = File::create(&partial).and_then(|file| self.write(tier, file)?.sync_all());
         (self.on_event)(Event::Done);
         if let Err(error) = written.and_then(|()| fs::rename(&partial, &path)) {

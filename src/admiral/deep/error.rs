@@ -32,6 +32,12 @@ impl TableError {
         matches!(*self.0, Cause::Damaged { .. })
     }
 
+    /// The message without its cure.
+    #[cfg(feature = "cli")]
+    pub(crate) fn problem(&self) -> String {
+        self.to_string().rsplit_once("; ").map(|(problem, _)| problem.into()).unwrap_or_default()
+    }
+
     pub(super) fn damaged(tier: Tier, path: &Path, cause: &str) -> Self {
         Self(Arc::new(Cause::Damaged { tier, path: path.into(), cause: cause.into() }))
     }

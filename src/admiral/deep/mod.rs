@@ -21,7 +21,7 @@ pub(crate) use census::DEEPEST;
 pub use error::TableError;
 pub use tier::Tier;
 #[cfg(feature = "cli")]
-pub(crate) use {cache::Event, census::LISTED_FROM};
+pub(crate) use {cache::Event, census::LISTED_FROM, file::FORMAT_VERSION};
 
 use super::grid::Position;
 use super::moves::Path;

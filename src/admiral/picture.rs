@@ -1,0 +1,85 @@
+//! Admiral boards for people to look at.
+
+use super::{Admiral, Board, Move};
+use crate::picture::{Depict, Diagram, Ink, Svg};
+
+/// The fill of each ship. They darken down the rows, so a solved board is a smooth gradient.
+const SHIP_COLOURS: [&str; 6] = ["#c2410c", "#fdf1b8", "#c5e8b0", "#7fcdbb", "#3a9bc4", "#24509a"];
+
+/// The row, column and ship of each cell after `moves`, and whether the last of them changed it.
+fn cells(board: &[u8], moves: &[&[u8]]) -> impl Iterator<Item = (u8, u8, u8, bool)> + use<> {
+    let board = Board::parse(board).expect("the board is valid");
+    let moves: Vec<_> = moves.iter().flat_map(|word| Move::parse(word)).collect();
+    let [before, after] = [moves.len().saturating_sub(1), moves.len()]
+        .map(|count| board.replay(&moves[..count]).expect("the moves are legal").ships());
+    let places = (0..6).flat_map(|row| (0..=row).map(move |column| (row, column)));
+    places.zip(0..).map(move |((row, column), index)| {
+        (row, column, after[index], before[index] != after[index])
+    })
+}
+
+impl Depict for Admiral {
+    fn diagram(&self, board: &[u8], moves: &[&[u8]]) -> Diagram {
+        let mut lines: Vec<_> = (0..6).map(|row| vec![(Ink::Faint, " ".repeat(5 - row))]).collect();
+        for (row, column, ship, changed) in cells(board, moves) {
+            let ink = match ship {
+                0 => Ink::Leader,
+                _ if changed => Ink::Changed,
+                _ if ship == row => Ink::Home,
+                _ => Ink::Piece,
+            };
+            lines[usize::from(row)]
+                .push((ink, if column == 0 { ship.to_string() } else { format!(" {ship}") }));
+        }
+        Diagram(lines)
+    }
+
+    fn svg(&self, board: &[u8], moves: &[&[u8]], title: &str) -> String {
+        const PANEL: (usize, usize) = (160, 166);
+        let panels = moves.len() + 1;
+        let across = panels.min(if panels <= 16 { 4 } else { 8 });
+        let width = (across * PANEL.0).max(400);
+        let mut svg = Svg::new(width, 44 + panels.div_ceil(across) * PANEL.1, title);
+        for panel in 0..panels {
+            let x =
+                ((width - across * PANEL.0) / 2 + panel % across * PANEL.0 + PANEL.0 / 2) as f64;
+            let y = (56 + panel / across * PANEL.1) as f64;
+            for (row, column, ship, changed) in cells(board, &moves[..panel]) {
+                let centre = (
+                    x + 24.0 * (f64::from(column) - f64::from(row) / 2.0),
+                    y + 21.0 * f64::from(row),
+                );
+                svg.circle(
+                    centre,
+                    10.5,
+                    SHIP_COLOURS[usize::from(ship)],
+                    if changed { Svg::DARK } else { "none" },
+                );
+                svg.text(
+                    centre,
+                    12.0,
+                    if (1..=3).contains(&ship) { Svg::DARK } else { "white" },
+                    &ship.to_string(),
+                );
+            }
+            let caption = moves[..panel].last().map_or("start".into(), |step| {
+                format!("{panel}. {}", String::from_utf8_lossy(step))
+            });
+            svg.text((x, y + 131.0), 13.0, Svg::DARK, &caption);
+        }
+        svg.finish()
+    }
+
+    fn prompt(&self, board: &[u8]) -> String {
+        format!(
+            "Solve this sliding puzzle in the fewest moves. The triangle has six centred rows, numbered 0 at the top to 5 at the \
+             bottom. A move swaps the 0 with a number that touches it in the row above or the row below, never with one in its \
+             own row. The puzzle is solved when every number is in the row of that number: the 0 at the top, the two 1s below \
+             it, and so on down to the six 5s.\n\n{}\n\
+             Answer with the moves only, separated by spaces. A move says where the 0 goes: UL (up and left), UR (up and right), \
+             DL (down and left) or DR (down and right). If the puzzle is already solved, answer with nothing. If it cannot be \
+             solved, answer: unsolvable",
+            self.diagram(board, &[])
+        )
+    }
+}

@@ -1,0 +1,217 @@
+//! Splits a chunk of CSV into rows, reading it as the `csv` crate does.
+//!
+//! Vectors find the bytes that matter, and the rest is never looked at. A cell stays where it is
+//! unless it has doubled quotes or text after its closing quote; those go to `csv_core`.
+
+use fearless_simd::{dispatch, prelude::*, u8x64};
+
+use super::InputError;
+use super::chunker::count_lines;
+use super::rows::{Form, Record, Rows};
+use crate::kernel::Kernel;
+use crate::puzzle::{Fault, Span};
+use crate::text::skip;
+
+/// Splits `rows.bytes`. Cells that hold `output_delimiter` are noted as needing quotes.
+pub fn split(
+    rows: &mut Rows,
+    width: usize,
+    delimiter: u8,
+    output_delimiter: u8,
+    kernel: Kernel,
+) -> Result<(), InputError> {
+    let length = rows.begin(width);
+    dispatch!(kernel.level, simd => split_with(simd, rows, length, [delimiter, output_delimiter]))?;
+    rows.lines += rows.records.len() as u64 + rows.skipped;
+    rows.end();
+    Ok(())
+}
+
+/// The places of the delimiters, quotes and line breaks. The padding ensures that there is a next.
+struct Marks<'a, S: Simd> {
+    simd: S,
+    blocks: &'a [[u8; 64]],
+    delimiters: [u8; 2],
+    /// The block before the first is -1.
+    block: usize,
+    bits: u64,
+}
+
+impl<S: Simd> Marks<'_, S> {
+    #[inline(always)]
+    fn next(&mut self) -> usize {
+        while self.bits == 0 {
+            self.block = self.block.wrapping_add(1);
+            let bytes = u8x64::load_array_ref(self.simd, &self.blocks[self.block]);
+            let [own, output] = self.delimiters;
+            let breaks = bytes.simd_eq(b'\n') | bytes.simd_eq(b'\r');
+            self.bits = (breaks | bytes.simd_eq(b'"') | bytes.simd_eq(own) | bytes.simd_eq(output))
+                .to_bitmask();
+        }
+        let at = self.block * 64 + self.bits.trailing_zeros() as usize;
+        self.bits &= self.bits - 1;
+        at
+    }
+}
+
+#[inline(always)]
+fn split_with<S: Simd>(
+    simd: S,
+    rows: &mut Rows,
+    length: usize,
+    delimiters: [u8; 2],
+) -> Result<(), InputError> {
+    let Rows { bytes, records, cells, faults, skipped, lines, decoded, width } = rows;
+    let (bytes, width, delimiter) = (&bytes[..], *width, delimiters[0]);
+    let mut marks =
+        Marks { simd, blocks: bytes.as_chunks().0, delimiters, block: usize::MAX, bits: 0 };
+    let mut odd = OddCells { bytes, decoded, delimiter, reader: None };
+    let ends_cell = |byte: u8| byte == delimiter || byte == b'\n' || byte == b'\r';
+    let mut start = 0;
+    while start < length {
+        let (first, mut form, mut from) = (cells.len(), Form::Bare, start);
+        let end = loop {
+            let mut at = marks.next();
+            let mut cell = Span::new(from, at);
+            if !ends_cell(bytes[at]) {
+                let is_quoted = at == from && bytes[at] == b'"';
+                let (mut closed_at, mut needs_decoding, mut breaks) = (at, false, 0);
+                while is_quoted {
+                    closed_at = marks.next();
+                    if closed_at >= length {
+                        return Err(unclosed(&bytes[..from], "is never closed"));
+                    } else if bytes[closed_at] != b'"' {
+                        form = Form::Other;
+                        breaks += u64::from(
+                            bytes[closed_at] == b'\n'
+                                || bytes[closed_at] == b'\r' && bytes[closed_at + 1] != b'\n',
+                        );
+                    } else if bytes[closed_at + 1] == b'"' {
+                        (_, needs_decoding) = (marks.next(), true);
+                    } else {
+                        break;
+                    }
+                }
+                at = marks.next();
+                while !ends_cell(bytes[at]) {
+                    at = marks.next();
+                }
+                let has_tail = at > closed_at + 1;
+                (cell, form) = match is_quoted {
+                    false => (Span::new(from, at), Form::Other),
+                    // A stray quote that swallowed rows up to the next one looks like this.
+                    true if has_tail
+                        && breaks > 0
+                        && !skip(&bytes[closed_at + 1..at], b"").is_empty() =>
+                    {
+                        return Err(unclosed(&bytes[..from], "runs on into later rows"));
+                    }
+                    true if has_tail || needs_decoding => {
+                        (odd.unquote(Span::new(from, at)), Form::Other)
+                    }
+                    true => (Span::new(from + 1, closed_at), form.max(Form::Simple)),
+                };
+                *lines += breaks;
+            }
+            cells.push(cell);
+            if bytes[at] == b'\n' || bytes[at] == b'\r' {
+                break at;
+            }
+            from = at + 1;
+        };
+
+        let starts_with_text =
+            bytes[start + usize::from(form == Form::Simple)].is_ascii_alphanumeric();
+        if !starts_with_text && odd.is_empty_row(&cells[first..]) {
+            cells.truncate(first);
+            *skipped += 1;
+        } else {
+            if cells.len() - first != width {
+                form = form.max(Form::Simple);
+                if let Some(fault) = odd.fit(cells, first, width) {
+                    faults.push((records.len(), fault));
+                    form = Form::Other;
+                }
+            }
+            records.push(Record { text: Span::new(start, end), form });
+        }
+        start = 1 + if bytes[end] == b'\r' && bytes[end + 1] == b'\n' { marks.next() } else { end };
+    }
+    Ok(())
+}
+
+#[cold]
+fn unclosed(before: &[u8], problem: &str) -> InputError {
+    let cure = "close it, or write a quote that is part of the text twice, within quotes";
+    InputError::new(count_lines(before), format!("the quote that opens here {problem}; {cure}"))
+}
+
+/// The slow ways, for cells and rows that need more than a span.
+struct OddCells<'a> {
+    bytes: &'a [u8],
+    decoded: &'a mut Vec<u8>,
+    delimiter: u8,
+    reader: Option<Box<csv_core::Reader>>,
+}
+
+impl OddCells<'_> {
+    fn text(&self, cell: Span) -> &[u8] {
+        match cell.range().start.checked_sub(self.bytes.len()) {
+            Some(start) => &self.decoded[start..][..cell.range().len()],
+            None => &self.bytes[cell.range()],
+        }
+    }
+
+    fn decoded_from(&self, start: usize) -> Span {
+        Span::new(self.bytes.len() + start, self.bytes.len() + self.decoded.len())
+    }
+
+    #[inline(never)]
+    fn unquote(&mut self, field: Span) -> Span {
+        // The field has no line break outside its quotes, so with that delimiter it stays whole.
+        let reader = self.reader.get_or_insert_with(|| {
+            Box::new(csv_core::ReaderBuilder::new().delimiter(b'\n').build())
+        });
+        let (field, start) = (&self.bytes[field.range()], self.decoded.len());
+        self.decoded.resize(start + field.len(), 0);
+        reader.reset();
+        let (_, _, written) = reader.read_field(field, &mut self.decoded[start..]);
+        self.decoded.truncate(start + written);
+        self.decoded_from(start)
+    }
+
+    #[inline(never)]
+    fn is_empty_row(&self, cells: &[Span]) -> bool {
+        let separators: &[u8] = if self.delimiter == b'\n' { b",;" } else { b"" };
+        cells.iter().all(|&cell| skip(self.text(cell), separators).is_empty())
+    }
+
+    /// Pads a short row. A long one has its surplus joined into its last cell, so nothing is lost.
+    #[inline(never)]
+    fn fit(&mut self, cells: &mut Vec<Span>, first: usize, width: usize) -> Option<Fault> {
+        let found = cells[first..]
+            .iter()
+            .rposition(|&cell| !skip(self.text(cell), b"").is_empty())
+            .map_or(0, |last| last + 1);
+        let fault = (found > width).then(|| {
+            let last = first + width - 1;
+            let mut joined = Vec::new();
+            for &cell in &cells[last..] {
+                joined.extend_from_slice(self.text(cell));
+                joined.push(self.delimiter);
+            }
+            let start = self.decoded.len();
+            self.decoded.extend_from_slice(&joined[..joined.len() - 1]);
+            cells[last] = self.decoded_from(start);
+            let hint = "put double quotes around a cell that holds the delimiter: 1,\"D4,A3,A8\"";
+            Fault {
+                reason: format!(
+                    "{found} fields, expected {width}; quote a cell that holds the delimiter"
+                ),
+                hint: Some(hint),
+            }
+        });
+        cells.resize(first + width, Span::default());
+        fault
+    }
+}

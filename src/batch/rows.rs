@@ -1,0 +1,90 @@
+//! A chunk of the input as a table: every row has a cell in every column.
+
+use crate::puzzle::{Fault, Puzzle, Span, Texts};
+
+/// Spare bytes after the text, so that it can be read and copied in whole vectors.
+pub const PADDING: usize = 128;
+
+/// How much work it takes to write a row's cells again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Form {
+    /// The record is its cells and the delimiters between them, and no cell needs quotes.
+    Bare,
+    /// No cell needs quotes.
+    Simple,
+    /// Any cell may need quotes.
+    Other,
+    /// The record is a JSON object.
+    Object,
+    /// The record is a JSON object with keys that are not among the columns.
+    WiderObject,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Record {
+    /// The record as it stands in the input, without its line break.
+    pub text: Span,
+    pub form: Form,
+}
+
+#[derive(Default)]
+pub struct Rows {
+    /// The chunk, then the cells that had to be decoded, each followed by [`PADDING`].
+    pub bytes: Vec<u8>,
+    pub records: Vec<Record>,
+    /// Row by row, `width` to each.
+    pub cells: Vec<Span>,
+    pub width: usize,
+    /// The rows that are invalid whatever their board, in order.
+    pub faults: Vec<(usize, Fault)>,
+    /// How many empty rows were left out.
+    pub skipped: u64,
+    pub lines: u64,
+    /// Decoded cells, until they can join `bytes`.
+    pub(super) decoded: Vec<u8>,
+}
+
+impl Rows {
+    /// Forgets the last chunk's rows, and returns the length of the chunk that is now in `bytes`.
+    pub(super) fn begin(&mut self, width: usize) -> usize {
+        self.records.clear();
+        self.cells.clear();
+        self.faults.clear();
+        self.decoded.clear();
+        (self.width, self.skipped, self.lines) = (width, 0, 0);
+        self.bytes.extend_from_slice(&[b'\n'; PADDING]);
+        self.bytes.len() - PADDING
+    }
+
+    pub(super) fn end(&mut self) {
+        self.bytes.extend_from_slice(&self.decoded);
+        self.bytes.extend_from_slice(&[0; PADDING]);
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[Span] {
+        &self.cells[row * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub fn cell(&self, row: usize, column: usize) -> &[u8] {
+        &self.bytes[self.cells[row * self.width + column].range()]
+    }
+
+    /// Why a row is invalid: for its shape, or else for its board.
+    pub fn fault(&self, row: usize, boards: Texts<'_>, puzzle: &dyn Puzzle) -> Option<Fault> {
+        let own = self.faults.binary_search_by_key(&row, |&(row, _)| row);
+        own.map_or_else(
+            |_| puzzle.fault(boards.get(row)),
+            |index| Some(self.faults[index].1.clone()),
+        )
+    }
+
+    /// The cells of one column, gathered into `spans`. They are empty in rows that have a fault.
+    pub fn column<'a>(&'a self, column: usize, spans: &'a mut Vec<Span>) -> Texts<'a> {
+        spans.clear();
+        spans.extend(self.cells.chunks_exact(self.width).map(|row| row[column]));
+        self.faults.iter().for_each(|&(row, _)| spans[row] = Span::default());
+        Texts { bytes: &self.bytes, spans }
+    }
+}

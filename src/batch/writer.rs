@@ -1,0 +1,314 @@
+//! Writes rows as CSV, TSV or JSON Lines: the carried cells, then the ones that Muster adds.
+//!
+//! Every cell is written with the separator after it, and the end of the row replaces the last.
+
+use std::collections::HashSet;
+
+use super::jsonl::{Key, Object};
+use super::rows::{Form, Rows};
+use super::tally::STATUSES;
+use super::{Format, Layout};
+use crate::Outcome;
+use crate::puzzle::Span;
+use crate::text::{decode, trim};
+
+/// What is the same for every row of an output.
+pub struct Style {
+    format: Format,
+    delimiter: u8,
+    escapes_formulas: bool,
+    /// Whether a bare record can be copied as it is.
+    copies_records: bool,
+    header: Option<Vec<Vec<u8>>>,
+    added: Vec<&'static str>,
+    /// `"name":` for each carried column and each added one.
+    carried_keys: Vec<Vec<u8>>,
+    added_keys: Vec<Vec<u8>>,
+    /// `moves` and `status` as delimited text, with its length last, for the common answers.
+    solved: Vec<[u8; 16]>,
+}
+
+impl Style {
+    /// For rows that have the `added` columns alone.
+    pub fn new(format: Format, added: Vec<&'static str>) -> Self {
+        let delimiter = format.delimiter();
+        let solved = (0..if format == Format::Jsonl { 0 } else { 1024 }).map(|moves| {
+            let text = [
+                itoa::Buffer::new().format(moves).as_bytes(),
+                &[delimiter],
+                b"solved",
+                &[delimiter],
+            ]
+            .concat();
+            std::array::from_fn(|at| {
+                if at == 15 { text.len() as u8 } else { *text.get(at).unwrap_or(&0) }
+            })
+        });
+        Self {
+            format,
+            delimiter,
+            escapes_formulas: false,
+            copies_records: false,
+            header: Some(added.iter().map(|name| name.as_bytes().into()).collect()),
+            carried_keys: Vec::new(),
+            added_keys: added.iter().map(|name| json_key(name)).collect(),
+            added,
+            solved: solved.collect(),
+        }
+    }
+
+    /// For rows that carry the input's columns first.
+    pub fn carrying(mut self, layout: &Layout, escapes_formulas: bool) -> Self {
+        let names = layout.header.as_deref().unwrap_or_default();
+        let mut taken: HashSet<String> =
+            names.iter().map(|name| decode(trim(name)).into_owned()).collect();
+        let added: Vec<_> = self.added.iter().map(|name| claim(name, &mut taken)).collect();
+        self.added_keys = added.iter().map(|name| json_key(name)).collect();
+
+        // An object cannot have two members of one name, or one without.
+        let mut used = HashSet::new();
+        let carried_keys = (0..layout.width).map(|column| {
+            match names.get(column).filter(|name| !name.is_empty()) {
+                Some(name) if used.insert(decode(name)) => json_key(&decode(name)),
+                Some(name) => json_key(&claim(&decode(name), &mut taken)),
+                None => json_key(&claim(&format!("column_{}", column + 1), &mut taken)),
+            }
+        });
+        self.carried_keys = carried_keys.collect();
+        self.header = layout.header.clone().map(|names| {
+            names.into_iter().chain(added.into_iter().map(String::into_bytes)).collect()
+        });
+        self.escapes_formulas = escapes_formulas;
+        self.copies_records = self.format != Format::Jsonl
+            && !escapes_formulas
+            && (layout.width == 1 || layout.syntax.delimiter() == Some(self.delimiter));
+        self
+    }
+
+    /// The header line, if the output has one.
+    pub fn header(&self) -> Vec<u8> {
+        let mut line = Vec::new();
+        if let Some(names) = self.header.as_ref().filter(|_| self.format != Format::Jsonl) {
+            let mut writer = RowWriter::new(self, &mut line);
+            names.iter().for_each(|name| writer.delimited(name, self.escapes_formulas));
+            writer.end();
+        }
+        line
+    }
+
+    /// How many bytes a row takes beyond its text, at most.
+    pub fn row_overhead(&self) -> usize {
+        self.carried_keys.iter().map(|key| key.len() + size_of::<Span>()).sum()
+    }
+}
+
+/// `name`, or the first of `name_2`, `name_3` and so on that is not taken.
+fn claim(name: &str, taken: &mut HashSet<String>) -> String {
+    let mut candidates =
+        std::iter::once(name.into()).chain((2..).map(|number| format!("{name}_{number}")));
+    candidates.find(|candidate: &String| taken.insert(candidate.clone())).unwrap_or_default()
+}
+
+fn json_key(name: &str) -> Vec<u8> {
+    format!("{}:", serde_json::Value::from(name)).into_bytes()
+}
+
+/// Whether a spreadsheet would run `cell`. A signed number is only a number.
+pub fn is_formula(cell: &[u8]) -> bool {
+    match trim(cell) {
+        _ if matches!(cell.first(), Some(b'\t' | b'\r')) => true,
+        [b'+' | b'-', rest @ ..] => {
+            !rest.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b','))
+        }
+        [first, ..] => matches!(first, b'=' | b'@'),
+        [] => false,
+    }
+}
+
+/// Appends rows to a buffer.
+pub struct RowWriter<'a> {
+    style: &'a Style,
+    out: &'a mut Vec<u8>,
+    /// The next added column.
+    column: usize,
+    /// This row's keys for the added columns, if it has taken their names itself.
+    own_keys: Option<Vec<Vec<u8>>>,
+}
+
+impl<'a> RowWriter<'a> {
+    pub fn new(style: &'a Style, out: &'a mut Vec<u8>) -> Self {
+        Self { style, out, column: 0, own_keys: None }
+    }
+
+    /// Starts a row that carries nothing.
+    #[inline(always)]
+    pub fn begin(&mut self) {
+        if self.style.format == Format::Jsonl {
+            (self.column, self.own_keys) = (0, None);
+            self.out.push(b'{');
+        }
+    }
+
+    /// Starts a row with the cells of an input row.
+    #[inline(always)]
+    pub fn carry(&mut self, rows: &Rows, row: usize) {
+        let record = rows.records[row];
+        if record.form == Form::Bare && self.style.copies_records {
+            self.copy(&rows.bytes, record.text);
+        } else if self.style.format == Format::Jsonl {
+            self.carry_json(rows, row);
+        } else if record.form <= Form::Simple && !self.style.escapes_formulas {
+            rows.row(row).iter().for_each(|&cell| self.copy(&rows.bytes, cell));
+        } else {
+            rows.row(row).iter().for_each(|&cell| {
+                self.delimited(&rows.bytes[cell.range()], self.style.escapes_formulas)
+            });
+        }
+    }
+
+    /// Copies a short text as one whole vector, which its padding allows, and cuts off the excess.
+    #[inline(always)]
+    fn copy(&mut self, padded: &[u8], text: Span) {
+        let (range, end) = (text.range(), self.out.len() + text.range().len());
+        match range.len() {
+            ..=64 => self.out.extend_from_slice(&padded[range.start..][..64]),
+            _ => self.out.extend_from_slice(&padded[range]),
+        }
+        self.out.truncate(end);
+        self.out.push(self.style.delimiter);
+    }
+
+    fn carry_json(&mut self, rows: &Rows, row: usize) {
+        self.begin();
+        let record = rows.records[row];
+        if record.form < Form::Object {
+            for (key, cell) in self.style.carried_keys.iter().zip(rows.row(row)) {
+                self.out.extend_from_slice(key);
+                self.json_string(&rows.bytes[cell.range()]);
+            }
+            return;
+        }
+        let object = rows.bytes[record.text.range()].trim_ascii();
+        let members = object[1..object.len() - 1].trim_ascii();
+        if !members.is_empty() {
+            self.out.extend_from_slice(members);
+            self.out.push(b',');
+        }
+        if record.form == Form::WiderObject
+            && let Ok(Object(members)) = serde_json::from_slice(object)
+        {
+            let mut taken: HashSet<_> =
+                members.into_iter().map(|(Key(key), _)| key.into_owned()).collect();
+            let names = self.style.header.as_deref().unwrap_or_default();
+            let added = &names[names.len() - self.style.added.len()..];
+            self.own_keys = Some(
+                added.iter().map(|name| json_key(&claim(&decode(name), &mut taken))).collect(),
+            );
+        }
+    }
+
+    fn delimited(&mut self, cell: &[u8], escapes_formula: bool) {
+        let delimiter = self.style.delimiter;
+        let needs_quotes = cell.iter().fold(false, |any, &byte| {
+            any | (byte == delimiter) | matches!(byte, b'"' | b'\n' | b'\r')
+        });
+        self.out.extend(needs_quotes.then_some(b'"'));
+        self.out.extend((escapes_formula && is_formula(cell)).then_some(b'\''));
+        if needs_quotes {
+            let start = self.out.len();
+            self.out.resize(start + 2 * cell.len(), 0);
+            let (_, _, written) = csv_core::quote(cell, &mut self.out[start..], b'"', b'\\', true);
+            self.out.truncate(start + written);
+            self.out.push(b'"');
+        } else {
+            self.out.extend_from_slice(cell);
+        }
+        self.out.push(delimiter);
+    }
+
+    fn json_string(&mut self, text: &[u8]) {
+        if text
+            .iter()
+            .fold(true, |all, byte| all & matches!(byte, b' '..=b'!' | b'#'..=b'[' | b']'..=b'~'))
+        {
+            self.out.push(b'"');
+            self.out.extend_from_slice(text);
+            self.out.push(b'"');
+        } else {
+            serde_json::to_writer(&mut *self.out, &decode(text))
+                .expect("a string can be written to memory");
+        }
+        self.out.push(b',');
+    }
+
+    /// In JSON, writes the next column's key and returns true.
+    #[inline(always)]
+    fn key(&mut self) -> bool {
+        let is_json = self.style.format == Format::Jsonl;
+        if is_json {
+            self.out.extend_from_slice(
+                &self.own_keys.as_ref().unwrap_or(&self.style.added_keys)[self.column],
+            );
+            self.column += 1;
+        }
+        is_json
+    }
+
+    /// Adds a number, given in digits, or nothing.
+    #[inline]
+    pub fn digits(&mut self, digits: Option<&str>) {
+        let nothing = if self.key() { "null" } else { "" };
+        self.out.extend_from_slice(digits.unwrap_or(nothing).as_bytes());
+        self.out.push(self.style.delimiter);
+    }
+
+    #[inline]
+    pub fn number(&mut self, number: Option<impl itoa::Integer>) {
+        let mut buffer = itoa::Buffer::new();
+        self.digits(number.map(|number| buffer.format(number)));
+    }
+
+    /// Adds text in one of Muster's notations, which never need quotes.
+    #[inline]
+    pub fn notation(&mut self, text: &[u8]) {
+        if self.key() {
+            return self.json_string(text);
+        }
+        self.out.extend_from_slice(text);
+        self.out.push(self.style.delimiter);
+    }
+
+    /// Adds any text, so that no spreadsheet runs it.
+    pub fn text(&mut self, text: &str) {
+        if self.key() {
+            self.json_string(text.as_bytes())
+        } else {
+            self.delimited(text.as_bytes(), true)
+        }
+    }
+
+    /// Adds `moves` and `status`. `None` is an invalid board.
+    #[inline(always)]
+    pub fn outcome(&mut self, outcome: Option<Outcome>) {
+        let moves = outcome.and_then(Outcome::moves);
+        if let Some(text) = moves.and_then(|moves| self.style.solved.get(moves as usize)) {
+            let end = self.out.len() + usize::from(text[15]);
+            self.out.extend_from_slice(text);
+            self.out.truncate(end);
+        } else {
+            self.number(moves);
+            self.notation(STATUSES[super::tally::status(outcome)].as_bytes());
+        }
+    }
+
+    #[inline(always)]
+    pub fn end(&mut self) {
+        let is_json = self.style.format == Format::Jsonl;
+        if let Some(last) = self.out.last_mut() {
+            *last = if is_json { b'}' } else { b'\n' };
+        }
+        if is_json {
+            self.out.push(b'\n');
+        }
+    }
+}

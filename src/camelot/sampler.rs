@@ -1,0 +1,185 @@
+//! Random Camelot boards: a uniform number of knights, on distinct uniform squares.
+
+use super::solver::Worker;
+use super::{Board, Camelot, Size, Square};
+use crate::puzzle::Failure;
+use crate::sampler::{Between, Draw, Random, Sampler, Want};
+
+pub(crate) struct CamelotSampler<'a> {
+    camelot: &'a Camelot,
+    knights: Between,
+    /// Whether a knight can reach every square, so that every board is solvable.
+    is_connected: bool,
+    /// Whether the edge cases may have other sizes.
+    any_size: bool,
+}
+
+impl<'a> CamelotSampler<'a> {
+    /// Boards of `camelot`'s size; by default with anything from no knights to a full board.
+    pub fn new(
+        camelot: &'a Camelot,
+        knights: Option<Between>,
+        any_size: bool,
+    ) -> Result<Self, String> {
+        let size = camelot.size;
+        let room = size.area() as u32 - 1;
+        let knights = knights.unwrap_or(Between { least: 0, most: room });
+        if knights.most > room {
+            return Err(format!(
+                "the {size} board has room for {room} knights beside the king; lower --knights or raise --size"
+            ));
+        }
+        Ok(Self {
+            camelot,
+            knights,
+            is_connected: camelot.solver.solve(&full_board(size)).moves().is_some(),
+            any_size,
+        })
+    }
+}
+
+fn full_board(size: Size) -> Board {
+    Board { size, king: Square::default(), knights: size.squares().skip(1).collect() }
+}
+
+impl Sampler for CamelotSampler<'_> {
+    fn impossible(&self, want: Want) -> Option<String> {
+        let (size, knights) = (self.camelot.size, self.knights);
+        // No piece is farther from another than the board is long, or four jumps on a small one.
+        let longest = if knights.most == 0 {
+            0
+        } else {
+            (knights.most + 1) * u32::from(size.rows.max(size.columns).max(5))
+        };
+        match want {
+            Want::Unsolvable if self.is_connected => {
+                Some(format!("knights can always meet on the {size} board; try --size 3x3 or 8x2"))
+            }
+            Want::Unsolvable if knights.most < 2 => {
+                Some("the king can always walk to a lone knight; raise --knights".into())
+            }
+            Want::Moves(moves) if moves.most < knights.least => {
+                Some(format!("{0} knights need at least {0} moves", knights.least))
+            }
+            Want::Moves(moves) if moves.least > longest => Some(format!(
+                "{} knights on {size} never need more than {longest} moves",
+                knights.most
+            )),
+            _ => None,
+        }
+    }
+
+    fn classes(&self, _want: Want) -> Option<u64> {
+        None
+    }
+
+    /// About a second's worth: a draw costs a vector for each knight and each 64 squares.
+    fn patience(&self) -> u64 {
+        let knights = u64::from(self.knights.least + self.knights.most) / 2;
+        400_000_000 / ((knights + 16) * (self.camelot.size.area() as u64).div_ceil(64))
+    }
+
+    fn is_slow(&self) -> bool {
+        self.knights.most > 256
+    }
+
+    fn edge_cases(&self) -> Vec<String> {
+        let size = self.camelot.size;
+        let [first, last] = [0, size.area() - 1].map(|index| size.square(index));
+        let corners = [Square { row: 0, ..last }, Square { column: 0, ..last }, last];
+        let of_size = [
+            vec![],
+            vec![last],
+            vec![Square { row: 1, column: 1 }],
+            corners.into(),
+            full_board(size).knights,
+        ];
+        let of_size = of_size.into_iter().map(|knights| Board { size, king: first, knights });
+        // Each is best solved by a pickup three or more squares from the king.
+        let far_pickups = ["A2B8D5F8C8", "8x8:G1A2D4A6A3", "8x8:H7C1E4G1F1"];
+        let narrow = [
+            "1x1:A1",
+            "1x9:A1I1",
+            "2x2:A1B2",
+            "3x3:A1B2",
+            "3x3:B2A1C3",
+            "8x2:A1B2A8B6",
+            "30x3:B1A30C29",
+            "30x26:A1Z30A30Z1",
+        ];
+        let unsolvable = ["3x3:A1B2C3", "1x9:A1B1C1", "8x2:A1A2A3"];
+        let written =
+            far_pickups.into_iter().chain(narrow).chain(unsolvable).flat_map(str::parse::<Board>);
+
+        let mut boards: Vec<Board> = Vec::new();
+        for board in of_size.chain(written).filter(|board| self.any_size || board.size == size) {
+            let squares: std::collections::HashSet<_> =
+                board.pieces().filter(|&square| board.size.contains(square)).collect();
+            if squares.len() == board.knights.len() + 1
+                && boards.iter().all(|other| other.canonical() != board.canonical())
+            {
+                boards.push(board);
+            }
+        }
+        boards.iter().map(Board::to_string).collect()
+    }
+
+    fn drawer(&self) -> Box<dyn Draw + '_> {
+        let squares: Vec<_> = self.camelot.size.squares().collect();
+        let (worker, board) = (self.camelot.solver.worker(), Board::lone_king(self.camelot.size));
+        Box::new(Drawer {
+            sampler: self,
+            patience: self.patience(),
+            worker,
+            board,
+            deck: squares.clone(),
+            squares,
+        })
+    }
+}
+
+struct Drawer<'a> {
+    sampler: &'a CamelotSampler<'a>,
+    patience: u64,
+    worker: Worker<'a>,
+    board: Board,
+    squares: Vec<Square>,
+    deck: Vec<Square>,
+}
+
+impl Draw for Drawer<'_> {
+    fn draw(
+        &mut self,
+        want: Want,
+        random: &mut Random,
+        out: &mut Vec<u8>,
+    ) -> Result<Option<u64>, Failure> {
+        let mut knights = self.sampler.knights;
+        if let Want::Moves(moves) = want {
+            // All pieces but one must move, so more knights would only be drawn to be rejected.
+            knights.most = knights.most.min(moves.most).max(knights.least);
+        }
+        for draws in 1..=self.patience {
+            let count = knights.least as usize + random.below(knights.len() as usize);
+            self.deck.copy_from_slice(&self.squares);
+            random.choose(&mut self.deck, count + 1);
+            self.board.king = self.deck[0];
+            self.board.knights.clear();
+            self.board.knights.extend_from_slice(&self.deck[1..=count]);
+            let fits = match want {
+                Want::Moves(Between::ANY) if self.sampler.is_connected => true,
+                Want::Moves(range) => self
+                    .worker
+                    .outcome(&self.board)
+                    .moves()
+                    .is_some_and(|moves| range.contains(moves)),
+                Want::Unsolvable => self.worker.outcome(&self.board).moves().is_none(),
+            };
+            if fits {
+                self.board.write(out);
+                return Ok(Some(draws));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,74 @@
+//! `muster judge`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::engine::PuzzleName;
+use super::{Engine, Finish, file};
+use crate::batch::output::ensure_distinct;
+use crate::batch::{Monitor, Output, pipeline};
+use crate::camelot::Size;
+use crate::corpus::judge::{Judge, Reader};
+use crate::puzzle::{Answers, Ask, TextList};
+
+/// Read and answer an online judge's input, as a contest solution would
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  echo D4A3A8H1H8 | muster judge poj1178
+  muster judge usaco camelot.in -o camelot.out")]
+pub struct Arguments {
+    /// Whose format to read and write
+    #[arg(ignore_case = true)]
+    judge: Judge,
+
+    /// The judge's input [default: standard input]
+    input: Option<PathBuf>,
+
+    /// Where the answers go [default: standard output]
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+}
+
+pub fn puzzle_of(judge: Judge) -> PuzzleName {
+    if judge == Judge::Hdu6171 { PuzzleName::Admiral } else { PuzzleName::Camelot }
+}
+
+#[derive(Default)]
+struct Batch {
+    boards: TextList,
+    input_bytes: u64,
+    answers: Answers,
+    out: Vec<u8>,
+}
+
+pub fn run(engine: &Engine, Arguments { judge, input, output }: &Arguments) -> Result<Finish> {
+    ensure_distinct(file(input), &[file(output)])?;
+    let (mut source, mut output) = (engine.open(file(input))?, Output::create(file(output))?);
+    let (puzzle, progress) =
+        (engine.puzzle(puzzle_of(*judge), Size::STANDARD, None), &*engine.progress);
+    let mut reader = Reader::new(*judge, &mut source);
+
+    let read = |batch: &mut Batch| {
+        let start = reader.source().offset();
+        batch.boards.clear();
+        let has_more = reader.read(&mut batch.boards)?;
+        batch.input_bytes = reader.source().offset() - start;
+        reader.source().expected_length().inspect(|&length| progress.expect(length));
+        Ok(has_more.then_some(batch.input_bytes as usize))
+    };
+    let work = |Batch { boards, input_bytes, answers, out }: &mut Batch| {
+        puzzle
+            .answer(boards.texts(), Ask::moves(judge.limit()), answers)
+            .map_err(anyhow::Error::from_boxed)?;
+        out.clear();
+        answers.outcomes.iter().for_each(|&outcome| judge.write_answer(outcome, out));
+        progress.advance(*input_bytes, answers.outcomes.len() as u64);
+        Ok(())
+    };
+    progress.watch("solving", None, || {
+        progress.begin(0, 0);
+        pipeline::run(read, work, |batch| progress.around_output(&mut || output.write(&batch.out)))
+    })?;
+    output.finish().map(|()| Finish::Clean)
+}

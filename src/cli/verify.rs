@@ -1,0 +1,163 @@
+//! `muster verify`.
+
+use anyhow::{Result, bail};
+
+use super::{Engine, Finish, labelling};
+use crate::batch::tally::{STATUSES, increase};
+use crate::batch::{Chunk, Column, Labeller, Layout, RowWriter};
+use crate::corpus::verdict::{Claims, Judgement, VERDICTS, Verdict};
+use crate::outcome::Outcome;
+use crate::puzzle::{Ask, Failure, Likeness, Puzzle, TextList};
+
+/// Judge claimed solutions, counts and statuses, and give each row a reward
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  muster verify results.csv
+  muster verify answers.jsonl --solution-column completion -o rewards.jsonl")]
+pub struct Arguments {
+    /// Judge this column's moves, and no column that is not named [default: `solution`]
+    #[arg(long, value_name = "NAME|N")]
+    solution_column: Option<Column>,
+
+    /// Judge this column's counts, and no column that is not named [default: `moves`]
+    #[arg(long, value_name = "NAME|N")]
+    moves_column: Option<Column>,
+
+    /// The claim too_difficult is true of boards that need more
+    #[arg(long, value_name = "N|none", value_parser = labelling::parse_limit, default_value = "none")]
+    max_moves: u32,
+
+    #[command(flatten)]
+    table: labelling::Arguments,
+}
+
+pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
+    let (source, input) = arguments.table.open(engine)?;
+    let columns = arguments.claim_columns(&input.layout, &*input.puzzle)?;
+    let verifier = Verifier { puzzle: &*input.puzzle, limit: arguments.max_moves, columns };
+    let judged =
+        columns.map(|column| column.map_or(String::new(), |column| column.to_string())).join(",");
+    let settings = [
+        ("--max-moves".into(), arguments.max_moves.to_string()),
+        ("judged columns".into(), judged),
+    ];
+    let tally = arguments.table.run(engine, source, &input, &verifier, settings.into())?;
+    Ok(Finish::clean_if(tally.verdicts.first().copied().unwrap_or(0) == tally.rows))
+}
+
+impl Arguments {
+    /// Where the solution, the count and the status are.
+    fn claim_columns(&self, layout: &Layout, puzzle: &dyn Puzzle) -> Result<[Option<usize>; 3]> {
+        if layout.sample.is_empty() && layout.header.is_none() {
+            return Ok([None; 3]);
+        }
+        let names = layout.header.as_deref();
+        let find = |column: Option<Column>| {
+            column.map(|column| column.find(names, layout.width)).transpose()
+        };
+        let usual = |name: &str| {
+            find(
+                Some(Column::Name(name.into()))
+                    .filter(|_| !Column::matches(name, names).is_empty()),
+            )
+        };
+        let columns = match (&self.solution_column, &self.moves_column, names) {
+            (None, None, Some(_)) => [usual("solution")?, usual("moves")?, usual("status")?],
+            (None, None, None) => unnamed_results(layout, puzzle),
+            (solution, moves, _) => [find(solution.clone())?, find(moves.clone())?, None],
+        };
+        if columns == [None; 3] {
+            bail!(
+                "there is no column named solution, moves or status; name the claims with --solution-column or --moves-column"
+            );
+        }
+        Ok(columns)
+    }
+}
+
+/// The columns that `solve` adds to a file without a header, known by their status words.
+fn unnamed_results(layout: &Layout, puzzle: &dyn Puzzle) -> [Option<usize>; 3] {
+    let cells = |column: usize| layout.sample.iter().filter_map(move |row| row.get(column));
+    let is_status = |&column: &usize| {
+        cells(column).all(|cell| STATUSES.iter().any(|status| status.as_bytes() == cell))
+    };
+    let Some(status) = (layout.board + 2..layout.width).rfind(is_status) else { return [None; 3] };
+    let is_solution = |&column: &usize| {
+        column < layout.width && cells(column).all(|cell| puzzle.likeness(cell) == Likeness::None)
+    };
+    [Some(status + 1).filter(is_solution), Some(status - 1), Some(status)]
+}
+
+struct Verifier<'a> {
+    puzzle: &'a dyn Puzzle,
+    limit: u32,
+    columns: [Option<usize>; 3],
+}
+
+impl Labeller for Verifier<'_> {
+    fn columns(&self) -> Vec<&'static str> {
+        vec!["optimum", "verdict", "reward", "detail"]
+    }
+
+    fn may_search(&self) -> bool {
+        self.puzzle.may_search(self.limit)
+    }
+
+    fn label(
+        &self,
+        Chunk { rows, boards, answers, tally, on_progress }: Chunk<'_>,
+        out: &mut RowWriter<'_>,
+    ) -> Result<(), Failure> {
+        self.puzzle.answer(
+            boards,
+            Ask { limit: self.limit, solutions: false, on_progress },
+            answers,
+        )?;
+        let claims = |row: usize| {
+            Claims::read(
+                self.puzzle,
+                boards.get(row),
+                self.columns.map(|column| Some(rows.cell(row, column?))),
+            )
+        };
+
+        // A count or a solution past the limit may still be optimal, which takes the true optimum to tell.
+        let is_open = |&row: &usize| {
+            answers.outcomes[row] == Some(Outcome::TooDifficult)
+                && claims(row).reach_past(self.limit)
+        };
+        let open: Vec<_> = (0..answers.outcomes.len()).filter(is_open).collect();
+        let exact = crate::corpus::outcomes(
+            self.puzzle,
+            &open.iter().map(|&row| boards.get(row)).collect::<TextList>(),
+        )?;
+        open.into_iter()
+            .zip(exact)
+            .for_each(|(row, outcome)| answers.outcomes[row] = Some(outcome));
+
+        for (row, &truth) in answers.outcomes.iter().enumerate() {
+            let Judgement { verdict, reward, detail } = match truth {
+                Some(truth) => claims(row).judge(truth, self.limit),
+                None => Judgement::failed(
+                    Verdict::Invalid,
+                    rows.fault(row, boards, self.puzzle)
+                        .map(|fault| fault.reason)
+                        .unwrap_or_default(),
+                ),
+            };
+            increase(&mut tally.verdicts, verdict as usize, 1);
+            tally.reward += (reward * 1e6).round() as u64;
+            out.carry(rows, row);
+            out.number(truth.and_then(Outcome::moves));
+            out.notation(VERDICTS[verdict as usize].as_bytes());
+            match verdict {
+                Verdict::Invalid => out.digits(None),
+                Verdict::Correct => out.digits(Some("1")),
+                _ => out.digits(Some(&reward.to_string())),
+            }
+            out.text(&detail);
+            out.end();
+        }
+        Ok(())
+    }
+}
