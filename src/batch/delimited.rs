@@ -21,7 +21,10 @@ pub fn split(
     kernel: Kernel,
 ) -> Result<(), InputError> {
     let length = rows.begin(width);
-    dispatch!(kernel.level, simd => split_with(simd, rows, length, [delimiter, output_delimiter]))?;
+    let delimiters = [delimiter, output_delimiter];
+    if !dispatch!(kernel.level, simd => super::plain::split(simd, rows, length, delimiters)) {
+        dispatch!(kernel.level, simd => split_with(simd, rows, length, delimiters))?;
+    }
     rows.lines += rows.records.len() as u64 + rows.skipped;
     rows.end();
     Ok(())
@@ -61,7 +64,7 @@ fn split_with<S: Simd>(
     length: usize,
     delimiters: [u8; 2],
 ) -> Result<(), InputError> {
-    let Rows { bytes, records, cells, faults, skipped, lines, decoded, width } = rows;
+    let Rows { bytes, records, cells, faults, skipped, lines, decoded, width, .. } = rows;
     let (bytes, width, delimiter) = (&bytes[..], *width, delimiters[0]);
     let mut marks =
         Marks { simd, blocks: bytes.as_chunks().0, delimiters, block: usize::MAX, bits: 0 };

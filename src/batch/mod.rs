@@ -2,13 +2,15 @@
 
 mod checkpoint;
 mod chunker;
-mod delimited;
+pub mod delimited;
 mod detect;
+mod endings;
 mod format;
 mod job;
 mod jsonl;
 pub mod output;
 pub mod pipeline;
+mod plain;
 mod rejects;
 mod rows;
 mod shard;
@@ -18,6 +20,8 @@ mod writer;
 
 pub use checkpoint::Settings;
 pub use chunker::Chunker;
+#[cfg(any(test, fuzzing))]
+pub use chunker::count_lines;
 pub use detect::{Column, Layout, Overrides, detect};
 pub use format::{Compression, Format};
 pub use job::{Chunk, INVALID_ROWS_NAMED, Job, Labeller};

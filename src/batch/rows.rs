@@ -42,6 +42,8 @@ pub struct Rows {
     pub lines: u64,
     /// Decoded cells, until they can join `bytes`.
     pub(super) decoded: Vec<u8>,
+    /// Room to list where cells end.
+    pub(super) cell_ends: Vec<u32>,
 }
 
 impl Rows {

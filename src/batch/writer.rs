@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 
+use super::endings::Endings;
 use super::jsonl::{Key, Object};
 use super::rows::{Form, Rows};
 use super::tally::STATUSES;
@@ -17,43 +18,27 @@ pub struct Style {
     format: Format,
     delimiter: u8,
     escapes_formulas: bool,
-    /// Whether a bare record can be copied as it is.
-    copies_records: bool,
+    /// There if a bare record can be copied as it is.
+    endings: Option<Endings>,
     header: Option<Vec<Vec<u8>>>,
     added: Vec<&'static str>,
     /// `"name":` for each carried column and each added one.
     carried_keys: Vec<Vec<u8>>,
     added_keys: Vec<Vec<u8>>,
-    /// `moves` and `status` as delimited text, with its length last, for the common answers.
-    solved: Vec<[u8; 16]>,
 }
 
 impl Style {
     /// For rows that have the `added` columns alone.
     pub fn new(format: Format, added: Vec<&'static str>) -> Self {
-        let delimiter = format.delimiter();
-        let solved = (0..if format == Format::Jsonl { 0 } else { 1024 }).map(|moves| {
-            let text = [
-                itoa::Buffer::new().format(moves).as_bytes(),
-                &[delimiter],
-                b"solved",
-                &[delimiter],
-            ]
-            .concat();
-            std::array::from_fn(|at| {
-                if at == 15 { text.len() as u8 } else { *text.get(at).unwrap_or(&0) }
-            })
-        });
         Self {
             format,
-            delimiter,
+            delimiter: format.delimiter(),
             escapes_formulas: false,
-            copies_records: false,
+            endings: None,
             header: Some(added.iter().map(|name| name.as_bytes().into()).collect()),
             carried_keys: Vec::new(),
             added_keys: added.iter().map(|name| json_key(name)).collect(),
             added,
-            solved: solved.collect(),
         }
     }
 
@@ -79,9 +64,10 @@ impl Style {
             names.into_iter().chain(added.into_iter().map(String::into_bytes)).collect()
         });
         self.escapes_formulas = escapes_formulas;
-        self.copies_records = self.format != Format::Jsonl
+        let copies_records = self.format != Format::Jsonl
             && !escapes_formulas
             && (layout.width == 1 || layout.syntax.delimiter() == Some(self.delimiter));
+        self.endings = copies_records.then(|| Endings::new(self.delimiter));
         self
     }
 
@@ -153,7 +139,7 @@ impl<'a> RowWriter<'a> {
     #[inline(always)]
     pub fn carry(&mut self, rows: &Rows, row: usize) {
         let record = rows.records[row];
-        if record.form == Form::Bare && self.style.copies_records {
+        if record.form == Form::Bare && self.style.endings.is_some() {
             self.copy(&rows.bytes, record.text);
         } else if self.style.format == Format::Jsonl {
             self.carry_json(rows, row);
@@ -290,14 +276,23 @@ impl<'a> RowWriter<'a> {
     /// Adds `moves` and `status`. `None` is an invalid board.
     #[inline(always)]
     pub fn outcome(&mut self, outcome: Option<Outcome>) {
-        let moves = outcome.and_then(Outcome::moves);
-        if let Some(text) = moves.and_then(|moves| self.style.solved.get(moves as usize)) {
-            let end = self.out.len() + usize::from(text[15]);
-            self.out.extend_from_slice(text);
-            self.out.truncate(end);
-        } else {
-            self.number(moves);
-            self.notation(STATUSES[super::tally::status(outcome)].as_bytes());
+        self.number(outcome.and_then(Outcome::moves));
+        self.notation(STATUSES[super::tally::status(outcome)].as_bytes());
+    }
+
+    /// Writes every row with its outcome and nothing more.
+    pub fn rows_with_outcomes(&mut self, rows: &Rows, outcomes: &[Option<Outcome>]) {
+        let mut row = 0;
+        while row < outcomes.len() {
+            if let Some(endings) = &self.style.endings {
+                row += endings.append_rows(self.out, &rows.bytes, &rows.records[row..], &outcomes[row..]);
+            }
+            if let Some(&outcome) = outcomes.get(row) {
+                self.carry(rows, row);
+                self.outcome(outcome);
+                self.end();
+                row += 1;
+            }
         }
     }
 

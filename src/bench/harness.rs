@@ -75,8 +75,8 @@ pub struct Harness<'a> {
 impl Harness<'_> {
     pub fn measure(&self, instance: &Instance) -> Result<Measurement> {
         let started = Instant::now();
-        let [input, single, result, copy] =
-            ["boards.csv", "one.csv", "results.csv", "copy.csv"].map(|name| self.folder.join(name));
+        let [input, single, result, copy, solutions] =
+            ["boards.csv", "one.csv", "results.csv", "copy.csv", "solutions.csv"].map(|name| self.folder.join(name));
         let solve = |input: &Path, output: &Path, threads: usize| -> Result<Command> {
             let mut command = Command::new(std::env::current_exe()?);
             command
@@ -97,6 +97,7 @@ impl Harness<'_> {
         // The warm-up also builds any missing table, and brings the tables into memory.
         measurement.peak_memory_bytes = peak_memory(solve(&input, &result, most_threads)?)?;
         inspect(instance, &result, &mut measurement)?;
+        let _ = time(dd(&result, &copy));
 
         let is_search = instance.tier.is_some();
         measurement.solving_alone_rows = instance.rows.div_ceil(5);
@@ -131,18 +132,19 @@ impl Harness<'_> {
                 fs::remove_file(&result)?;
                 point.end_to_end.0.push(time(solve(&input, &result, point.threads)?)?);
             }
-            measurement.floor.0.extend(time(dd(&result, &copy)).ok());
+            // Like Muster, dd writes to memory that has just been freed, which is the quickest kind.
             let _ = fs::remove_file(&copy);
+            measurement.floor.0.extend(time(dd(&result, &copy)).ok());
             if matches!(instance.workload, Workload::CamelotFew | Workload::AdmiralNear) {
-                let mut command = solve(&input, &copy, most_threads)?;
+                let _ = fs::remove_file(&solutions);
+                let mut command = solve(&input, &solutions, most_threads)?;
                 command.arg("--solution");
                 measurement.with_solutions.0.push(time(command)?);
-                fs::remove_file(&copy)?;
             }
             measurement.set_up.0.push(time(solve(&single, Path::new(NOWHERE), most_threads)?)?);
             self.monitor.advance(1, 0);
         }
-        [input, result].iter().try_for_each(fs::remove_file)?;
+        let _ = [input, result, copy, solutions].map(fs::remove_file);
         Ok(measurement)
     }
 

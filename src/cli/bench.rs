@@ -139,7 +139,7 @@ impl Arguments {
 
 /// A folder in memory if there is room, so that the disk is not what gets measured.
 fn scratch_folder(instances: &[Instance], warnings: &mut Vec<String>) -> Result<tempfile::TempDir> {
-    const BYTES_PER_ROW: u64 = 300;
+    const BYTES_PER_ROW: u64 = 320;
     let needed = BYTES_PER_ROW * instances.iter().map(|instance| instance.rows).max().unwrap_or(0);
     let (memory, mut builder) = (Path::new("/dev/shm"), tempfile::Builder::new());
     builder.prefix("muster-bench-");

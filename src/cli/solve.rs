@@ -79,6 +79,10 @@ impl Labeller for Solver<'_> {
             Ask { limit: self.limit, solutions: solution, on_progress },
             answers,
         )?;
+        if !solution && !canonical {
+            out.rows_with_outcomes(rows, &answers.outcomes);
+            return Ok(());
+        }
         let mut spelling = Vec::new();
         for (row, &outcome) in answers.outcomes.iter().enumerate() {
             out.carry(rows, row);

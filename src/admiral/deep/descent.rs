@@ -1,16 +1,16 @@
 //! Finds depths in one table by walking downhill, many boards at once.
 //!
-//! Each step waits for main memory, so the walks take turns: one reads the bit that it asked for
-//! on its last turn and asks for the next.
+//! Each step waits for main memory, so the walks go in rounds: all read the bits that they asked
+//! for, and then all ask for their next.
 
 use super::file::TableFile;
 use super::index::INDEX;
-use super::{Table, TableError};
+use super::{DEEPEST, Table, TableError};
 use crate::admiral::grid::{CELLS, Direction, Position};
 use crate::admiral::moves::Path;
 use crate::admiral::near::{Lookup, REACH};
 
-const WALKS_AT_ONCE: usize = 32;
+const WALKS_AT_ONCE: usize = 64;
 
 struct Walk {
     task: usize,
@@ -20,6 +20,8 @@ struct Walk {
     /// The directions that may lead down. The first is being probed; with none, `at` itself is.
     untried: u8,
     probe: u64,
+    /// Whether `at` is in the near table, if it might be.
+    rim: Lookup,
     path: Path,
 }
 
@@ -32,47 +34,28 @@ pub(super) fn descend(
     starts: &[Position],
     mut arrived: impl FnMut(usize, &Path),
 ) -> Result<(), TableError> {
-    let goal = table.bit(INDEX.locate(Position::CORE_GOAL));
-    let mut waiting = starts.iter().copied().enumerate();
+    let mut waiting = starts.iter().enumerate().map(|(task, &at)| {
+        let probe = table.bit(INDEX.locate(at));
+        Walk { task, at, phase: 0, untried: 0, probe, rim: Lookup::MISS, path: Path::default() }
+    });
     let mut walks = Vec::with_capacity(WALKS_AT_ONCE);
     loop {
-        for (task, at) in waiting.by_ref().take(WALKS_AT_ONCE - walks.len()) {
-            let probe = table.bit(INDEX.locate(at));
-            file.prefetch(probe);
-            walks.push(Walk { task, at, phase: 0, untried: 0, probe, path: Path::default() });
-        }
+        walks.extend(waiting.by_ref().take(WALKS_AT_ONCE - walks.len()));
         if walks.is_empty() {
             return Ok(());
         }
+        file.prefetch(walks.iter().map(|walk| walk.probe));
         let mut index = 0;
         while let Some(walk) = walks.get_mut(index) {
-            let bit = u8::from(file.bit(walk.probe)?) << 1;
-            let moved = if walk.untried == 0 {
-                (walk.phase, walk.untried) =
-                    (bit | (CELLS[usize::from(walk.at.flagship)].0 % 2), walk.at.directions());
-                true
-            } else {
-                walk.take_or_drop(bit == walk.phase.wrapping_sub(1) & 2)
-            };
-            const { assert!(REACH.is_multiple_of(4)) };
-            let has_arrived = moved
-                && walk.phase == 0
-                && if table.is_exact {
-                    Lookup::start(walk.at.cells).depth().is_some()
-                } else {
-                    walk.probe == goal
-                };
-            if has_arrived {
+            if walk.rim.depth().is_some() || walk.advance(table, file.bit(walk.probe)?) {
                 arrived(walk.task, &walk.path);
                 walks.swap_remove(index);
-                continue;
-            }
-            if walk.untried == 0 || walk.path.moves().len() > super::DEEPEST.into() {
+            } else if walk.untried == 0 || walk.path.moves().len() > DEEPEST.into() {
                 return Err(file.damaged("a walk through it does not reach the goal"));
+            } else {
+                walk.probe = table.bit(INDEX.locate(walk.at.step(walk.direction())));
+                index += 1;
             }
-            walk.probe = table.bit(INDEX.locate(walk.at.step(walk.direction())));
-            file.prefetch(walk.probe);
-            index += 1;
         }
     }
 }
@@ -83,18 +66,44 @@ impl Walk {
         self.untried.trailing_zeros() as Direction
     }
 
-    /// Takes the probed direction if it descends, and otherwise strikes it off.
+    /// Goes as far as the probed `bit` allows, and tells whether that is to the goal.
     #[inline(always)]
-    fn take_or_drop(&mut self, descends: bool) -> bool {
-        let direction = self.direction();
-        if descends {
-            self.path.push(direction);
-            self.at = self.at.step(direction);
-            self.phase = self.phase.wrapping_sub(1) % 4;
-            self.untried = self.at.directions() & !(1 << (direction ^ 3));
+    fn advance(&mut self, table: &Table, bit: bool) -> bool {
+        let mut has_moved = true;
+        if self.untried == 0 {
+            self.phase = u8::from(bit) << 1 | (CELLS[usize::from(self.at.flagship)].0 % 2);
+            self.untried = self.at.directions();
+        } else if bit == (self.phase.wrapping_sub(1) & 2 != 0) {
+            self.step();
         } else {
-            self.untried &= self.untried - 1;
+            (self.untried, has_moved) = (self.untried & (self.untried - 1), false);
         }
-        descends
+        loop {
+            const { assert!(REACH.is_multiple_of(4)) };
+            if has_moved && self.phase == 0 {
+                if table.is_exact {
+                    self.rim = Lookup::start(self.at.cells);
+                    return false;
+                }
+                if self.at.flagship == Position::CORE_GOAL.flagship && table.bit(INDEX.locate(self.at)) == table.goal {
+                    return true;
+                }
+            }
+            // Some direction leads down, so the last one left needs no probe.
+            if !self.untried.is_power_of_two() {
+                return false;
+            }
+            self.step();
+            has_moved = true;
+        }
+    }
+
+    #[inline(always)]
+    fn step(&mut self) {
+        let direction = self.direction();
+        self.path.push(direction);
+        self.at = self.at.step(direction);
+        self.phase = self.phase.wrapping_sub(1) % 4;
+        self.untried = self.at.directions() & !(1 << (direction ^ 3));
     }
 }

@@ -112,9 +112,12 @@ impl TableFile {
         Ok(file)
     }
 
+    /// Asks for many bits in one tight loop. A prefetch holds up the instructions behind it until
+    /// its address is translated, so only those that stand close together overlap.
     #[inline(always)]
-    pub fn prefetch(&self, bit: u64) {
-        memory::prefetch(&self.map[(bit / 8) as usize]);
+    pub fn prefetch(&self, bits: impl Iterator<Item = u64>) {
+        let bytes = &self.map[..];
+        bits.for_each(|bit| memory::prefetch(&bytes[(bit / 8) as usize]));
     }
 
     #[inline(always)]

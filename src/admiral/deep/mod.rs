@@ -54,6 +54,8 @@ impl Task {
 struct Table {
     pattern: Pattern,
     first_bit: u64,
+    /// The goal's bit.
+    goal: u64,
     /// Whether nothing is merged.
     is_exact: bool,
 }
@@ -79,7 +81,8 @@ impl Tables {
         for pattern in tier.patterns() {
             let first_bit = 8 * end as u64;
             end += pattern.bytes();
-            tables.push(Table { pattern, first_bit, is_exact: tier == Tier::Complete });
+            let goal = first_bit + pattern.bit(index::INDEX.locate(Position::CORE_GOAL));
+            tables.push(Table { pattern, first_bit, goal, is_exact: tier == Tier::Complete });
         }
         file.bytes(end..end)?;
         Ok(Self { tier, file, tables, kernel })

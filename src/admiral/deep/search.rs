@@ -15,8 +15,9 @@ use crate::admiral::moves::Path;
 use crate::admiral::near::{Lookup, REACH};
 use crate::kernel::set_bits;
 
-const NODES_AT_ONCE: usize = 16;
-const SEEN_BITS: u32 = 13;
+/// More would overlap more waits, but expand more nodes beyond the solution.
+const NODES_AT_ONCE: usize = 12;
+const SEEN_BITS: u32 = 12;
 
 #[derive(Clone, Copy)]
 struct Node {
@@ -124,11 +125,11 @@ impl Scratch {
                     let (coordinates, mut probes) = (index.locate(at), [0; MOST_TABLES]);
                     for (probe, table) in probes.iter_mut().zip(tables) {
                         *probe = table.bit(coordinates);
-                        file.prefetch(*probe);
                     }
                     self.children.push((child, probes));
                 }
             }
+            file.prefetch(self.children.iter().rev().flat_map(|(_, probes)| &probes[..TABLES]).copied());
             for (child, probes) in self.children.iter_mut().rev() {
                 let mut highest = 0;
                 for (bound, &probe) in child.bounds.iter_mut().zip(&probes[..TABLES]) {

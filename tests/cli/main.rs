@@ -1,0 +1,20 @@
+//! Tests that run the real program, each in a folder of its own.
+
+mod bench;
+mod damage;
+mod files;
+mod generate;
+mod judge;
+#[cfg(unix)]
+mod manual;
+#[cfg(unix)]
+mod outputs;
+#[cfg(unix)]
+mod resume;
+mod show;
+mod solve;
+mod splits;
+mod stored;
+mod tables;
+mod verify;
+mod workdir;

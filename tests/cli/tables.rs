@@ -1,0 +1,102 @@
+use std::io::{Seek, SeekFrom, Write};
+
+use crate::workdir::*;
+
+const DEEP: &str = "\
+board,expected
+0/12/312/3423/44354/555455,20
+1/02/324/5421/43334/545555,21
+0/21/324/4351/43234/555455,22
+1/02/233/5144/34555/543245,29
+0/11/525/3433/52524/534445,36
+0/23/435/5151/43324/525445,44
+1/03/435/2321/34555/544245,45
+0/12/345/5424/23314/553455,46
+1/30/454/3455/45122/533425,53
+0/35/254/1354/45143/532425,60
+4/42/433/0255/43451/523155,67
+5/45/435/4435/24325/512310,75
+";
+
+fn with_own_cache() -> Workdir {
+    let mut folder = Workdir::new();
+    folder.set("MUSTER_CACHE_DIR", "cache");
+    folder
+}
+
+fn assert_solves_deep_boards(folder: &Workdir, flags: &str) -> Run {
+    let run = folder.pipe(&format!("solve --max-moves none --solution{flags}"), DEEP).ok();
+    assert_eq!(run.column("moves"), run.column("expected"));
+    run
+}
+
+#[test]
+fn the_small_tier_solves_every_depth_and_a_limit_cuts_it_off() {
+    let folder = Workdir::new();
+    folder.pipe("verify", assert_solves_deep_boards(&folder, "").stdout).ok();
+    let limited = folder.pipe("solve --max-moves 45", DEEP).ok();
+    let within = |moves: String| if moves.parse::<u32>().unwrap() <= 45 { moves } else { String::new() };
+    assert_eq!(limited.column("moves"), Vec::from_iter(limited.column("expected").into_iter().map(within)));
+}
+
+#[test]
+fn a_table_is_built_once_and_never_trusted_when_damaged() {
+    let folder = with_own_cache();
+    folder.run("tables check small").fails("muster tables build small");
+    folder.run("tables layers").fails("muster tables build complete");
+    std::fs::create_dir(folder.path("cache")).unwrap();
+    folder.write("cache/small.partial", "what a killed build left");
+
+    let runs = std::thread::scope(|scope| [(); 2].map(|()| scope.spawn(|| assert_solves_deep_boards(&folder, ""))).map(|run| run.join().unwrap()));
+    assert_eq!(runs.iter().filter(|run| run.stderr.contains("building tables in")).count(), 1);
+    assert_eq!(folder.list("cache"), ["small.lock", "small.table"]);
+    assert!(folder.run("tables list").ok().stdout.contains("built, format 1"));
+    folder.run("tables check small").ok().says("sound");
+
+    let table = || std::fs::File::options().write(true).open(folder.path("cache/small.table")).unwrap();
+    let mut file = table();
+    file.seek(SeekFrom::Start(50 << 20)).and_then(|_| file.write_all(&vec![0x55; 50 << 20])).unwrap();
+    folder.pipe("solve --max-moves none", DEEP).fails("fails its checksum").says("muster tables build small");
+    folder.run("tables check small").fails("fails its checksum");
+    folder.run("tables build small").ok().says("building it again");
+
+    table().set_len(1 << 20).unwrap();
+    assert_solves_deep_boards(&folder, "").says("cut short");
+    folder.write("cache/large.table", "stale").pipe("solve --max-moves none", DEEP).fails("muster tables build large");
+    for tier in ["small", "large"] {
+        folder.run(&format!("tables remove {tier}")).ok().says("removed");
+    }
+    assert_eq!(folder.run("tables list").ok().stdout.matches("not built").count(), 3);
+}
+
+#[test]
+fn without_a_cache_the_small_tier_is_built_in_memory() {
+    let folder = with_own_cache();
+    assert_solves_deep_boards(folder.write("cache", "a file, not a folder"), "").says("kept in memory");
+    folder.run("tables build small").fails("MUSTER_CACHE_DIR");
+}
+
+fn assert_agrees_with_the_small_tier(folder: &Workdir, tier: &str) {
+    let flags = format!(" --tables {tier}");
+    assert!(assert_solves_deep_boards(folder, &flags).stdout == assert_solves_deep_boards(&Workdir::new(), "").stdout);
+    let request = "generate admiral -n 2000 --moves 21..60 --balanced --solution --seed 1";
+    assert!(folder.run(&format!("{request}{flags}")).ok().stdout == run(request).ok().stdout);
+}
+
+#[test]
+#[ignore = "builds 1.7 GiB of tables"]
+fn the_large_tier_gives_the_same_bytes() {
+    assert_agrees_with_the_small_tier(&with_own_cache(), "large");
+}
+
+#[test]
+#[ignore = "builds 8.8 GiB of tables, in 18 GiB of memory"]
+fn the_complete_tier_gives_the_same_bytes_and_knows_the_deepest_boards() {
+    let folder = with_own_cache();
+    assert_agrees_with_the_small_tier(&folder, "complete");
+    folder.run("tables layers").ok().prints(include_str!("../../data/admiral-layers.csv"));
+    let deepest = folder.run("generate admiral -n 7 --moves 69..75 --balanced --seed 1").ok();
+    assert_eq!(deepest.column("moves"), ["69", "70", "71", "72", "73", "74", "75"]);
+    assert_eq!(deepest.column("board")[6], "5/55/544/3344/23345/521210");
+    folder.run("generate admiral -n 83 --moves 75 --unique").fails("only 82");
+}
