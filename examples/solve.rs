@@ -10,7 +10,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
 
     let mut board: admiral::Board = "1/20/212/3333/44444/555555".parse()?;
-    let moves = admiral::Solver::new().max_moves(20).solution(&board)?.ok_or("no solution within 20 moves")?;
+    let moves = admiral::Solver::new()
+        .max_moves(20)
+        .solution(&board)?
+        .ok_or("no solution within 20 moves")?;
     println!("   {board}");
     for step in moves {
         board = board.replay(&[step])?;

@@ -27,22 +27,22 @@ pub(crate) fn skip<'a>(mut text: &'a [u8], separators: &[u8]) -> &'a [u8] {
 }
 
 /// Drops the spaces at both ends.
+#[cfg(feature = "cli")]
 pub(crate) fn trim(text: &[u8]) -> &[u8] {
     let mut text = skip(text, b"");
-    // In UTF-8, a last byte of 0xA0 may be the end of a letter.
-    let shortest = if text.ends_with(b"\xA0") && std::str::from_utf8(text).is_ok() { 2 } else { 1 };
-    let is_space =
-        |text: &[u8], len: usize| text.len() >= len && space_len(&text[text.len() - len..]) == len;
-    while let Some(len) = [3, 2, 1]
-        .into_iter()
-        .find(|&len| is_space(text, len) && (len >= shortest || !text.ends_with(b"\xA0")))
+    // A lone 0xA0 is a space in Latin-1, but in UTF-8 it may be the end of a letter.
+    let is_utf8 = !text.contains(&0xA0) || std::str::from_utf8(text).is_ok();
+    let is_space = |end: &[u8]| space_len(end) == end.len() && !(is_utf8 && end == b"\xA0");
+    while let Some(start) =
+        (text.len().saturating_sub(3)..text.len()).find(|&start| is_space(&text[start..]))
     {
-        text = &text[..text.len() - len];
+        text = &text[..start];
     }
     text
 }
 
 /// The words of `text`, between spaces and `separators`.
+#[cfg(any(feature = "cli", test))]
 pub(crate) fn words<'a>(
     mut text: &'a [u8],
     separators: &'a [u8],
@@ -115,6 +115,14 @@ mod tests {
     fn words_split_at_every_kind_of_space() {
         let found: Vec<_> = words(b" a,b\xC2\xA0c\xA0d\r\n\xE2\x80\xAFe ", b",").collect();
         assert_eq!(found, [b"a", b"b", b"c", b"d", b"e"]);
+    }
+
+    #[cfg(feature = "cli")]
+    #[test]
+    fn trimming_spares_a_letter_that_ends_like_a_space() {
+        assert_eq!(trim(" voilà\u{a0} ".as_bytes()), "voilà".as_bytes());
+        assert_eq!(trim("voilà".as_bytes()), "voilà".as_bytes());
+        assert_eq!(trim(b"\xA0board\xA0"), b"board");
     }
 
     #[test]

@@ -27,7 +27,8 @@ const WRITTEN_AT: [usize; 21] = {
 static TALLY: [u64; 512] = {
     let (mut tally, mut cells) = ([0; 512], 0);
     while cells < tally.len() {
-        tally[cells] = (1 << (5 * (cells % 8))) + (1 << (5 * (cells / 8 % 8))) + (1 << (5 * (cells / 64)));
+        tally[cells] =
+            (1 << (5 * (cells % 8))) + (1 << (5 * (cells / 8 % 8))) + (1 << (5 * (cells / 64)));
         cells += 1;
     }
     tally
@@ -138,12 +139,20 @@ impl Board {
         // After the XOR, a slash is 0 and a digit up to 7 has only its low three bits.
         const ZEROS: &[u8; WRITTEN] = b"0/00/000/0000/00000/000000";
         const SEVENS: &[u8; WRITTEN] = b"7/77/777/7777/77777/777777";
-        let word = |bytes: &[u8; WRITTEN], at: usize| u128::from_le_bytes(std::array::from_fn(|index| bytes[at + index]));
-        let strays = [0, WRITTEN - 16].map(|at| (word(text, at) ^ word(ZEROS, at)) & !(word(SEVENS, at) ^ word(ZEROS, at)));
+        let word = |bytes: &[u8; WRITTEN], at: usize| {
+            u128::from_le_bytes(std::array::from_fn(|index| bytes[at + index]))
+        };
+        let strays = [0, WRITTEN - 16]
+            .map(|at| (word(text, at) ^ word(ZEROS, at)) & !(word(SEVENS, at) ^ word(ZEROS, at)));
         if strays != [0, 0] {
             return None;
         }
-        let third = |first: usize| (first..first + 7).rev().fold(0u64, |cells, cell| 8 * cells + u64::from(text[WRITTEN_AT[cell]])) - u64::from(b'0') * 0o1_111_111;
+        let third = |first: usize| {
+            (first..first + 7)
+                .rev()
+                .fold(0u64, |cells, cell| 8 * cells + u64::from(text[WRITTEN_AT[cell]]))
+                - u64::from(b'0') * 0o1_111_111
+        };
         let cells = third(0) | third(7) << 21 | third(14) << 42;
         let tally: u64 = (0..7).map(|group| TALLY[(cells >> (9 * group)) as usize % 512]).sum();
         (tally == FULL_FLEET).then_some(Self(cells))

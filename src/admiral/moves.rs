@@ -81,6 +81,7 @@ pub(super) struct Path {
 }
 
 impl Path {
+    #[cfg(feature = "cli")]
     pub const CAPACITY: usize = 96;
 
     #[inline(always)]

@@ -57,6 +57,66 @@ impl<S: Simd> Marks<'_, S> {
     }
 }
 
+/// A field, as far as the marks tell.
+struct Field {
+    cell: Span,
+    /// The place of the delimiter or line break after it.
+    end: usize,
+    form: Form,
+    line_breaks: u64,
+}
+
+impl<S: Simd> Marks<'_, S> {
+    /// From the mark `at`, the first that ends a cell.
+    #[inline(always)]
+    fn cell_end(&mut self, bytes: &[u8], mut at: usize) -> usize {
+        while ![self.delimiters[0], b'\n', b'\r'].contains(&bytes[at]) {
+            at = self.next();
+        }
+        at
+    }
+
+    /// Reads the field that starts at `from`.
+    #[inline(always)]
+    fn field(
+        &mut self,
+        from: usize,
+        length: usize,
+        odd: &mut OddCells<'_>,
+    ) -> Result<Field, InputError> {
+        let (bytes, first) = (odd.bytes, self.next());
+        if bytes[from] != b'"' {
+            let end = self.cell_end(bytes, first);
+            let form = if end == first { Form::Bare } else { Form::Other };
+            return Ok(Field { cell: Span::new(from, end), end, form, line_breaks: 0 });
+        }
+        let (mut form, mut has_doubled_quotes, mut line_breaks) = (Form::Simple, false, 0);
+        let closing = loop {
+            let at = self.next();
+            match (bytes[at], bytes[at + 1]) {
+                _ if at >= length => return Err(unclosed(&bytes[..from], "is never closed")),
+                (b'"', b'"') => (_, has_doubled_quotes) = (self.next(), true),
+                (b'"', _) => break at,
+                (b'\r', b'\n') => {}
+                (mark, _) => {
+                    (form, line_breaks) =
+                        (Form::Other, line_breaks + u64::from(matches!(mark, b'\n' | b'\r')))
+                }
+            }
+        };
+        let after = self.next();
+        let end = self.cell_end(bytes, after);
+        if end == closing + 1 && !has_doubled_quotes {
+            return Ok(Field { cell: Span::new(from + 1, closing), end, form, line_breaks });
+        }
+        // A stray quote that has swallowed the rows up to the next one looks like this.
+        if line_breaks > 0 && !skip(&bytes[closing + 1..end], b"").is_empty() {
+            return Err(unclosed(&bytes[..from], "runs on into later rows"));
+        }
+        Ok(Field { cell: odd.unquote(Span::new(from, end)), end, form: Form::Other, line_breaks })
+    }
+}
+
 #[inline(always)]
 fn split_with<S: Simd>(
     simd: S,
@@ -65,62 +125,21 @@ fn split_with<S: Simd>(
     delimiters: [u8; 2],
 ) -> Result<(), InputError> {
     let Rows { bytes, records, cells, faults, skipped, lines, decoded, width, .. } = rows;
-    let (bytes, width, delimiter) = (&bytes[..], *width, delimiters[0]);
+    let (bytes, width) = (&bytes[..], *width);
     let mut marks =
         Marks { simd, blocks: bytes.as_chunks().0, delimiters, block: usize::MAX, bits: 0 };
-    let mut odd = OddCells { bytes, decoded, delimiter, reader: None };
-    let ends_cell = |byte: u8| byte == delimiter || byte == b'\n' || byte == b'\r';
+    let mut odd = OddCells { bytes, decoded, delimiter: delimiters[0], reader: None };
     let mut start = 0;
     while start < length {
         let (first, mut form, mut from) = (cells.len(), Form::Bare, start);
         let end = loop {
-            let mut at = marks.next();
-            let mut cell = Span::new(from, at);
-            if !ends_cell(bytes[at]) {
-                let is_quoted = at == from && bytes[at] == b'"';
-                let (mut closed_at, mut needs_decoding, mut breaks) = (at, false, 0);
-                while is_quoted {
-                    closed_at = marks.next();
-                    if closed_at >= length {
-                        return Err(unclosed(&bytes[..from], "is never closed"));
-                    } else if bytes[closed_at] != b'"' {
-                        form = Form::Other;
-                        breaks += u64::from(
-                            bytes[closed_at] == b'\n'
-                                || bytes[closed_at] == b'\r' && bytes[closed_at + 1] != b'\n',
-                        );
-                    } else if bytes[closed_at + 1] == b'"' {
-                        (_, needs_decoding) = (marks.next(), true);
-                    } else {
-                        break;
-                    }
-                }
-                at = marks.next();
-                while !ends_cell(bytes[at]) {
-                    at = marks.next();
-                }
-                let has_tail = at > closed_at + 1;
-                (cell, form) = match is_quoted {
-                    false => (Span::new(from, at), Form::Other),
-                    // A stray quote that swallowed rows up to the next one looks like this.
-                    true if has_tail
-                        && breaks > 0
-                        && !skip(&bytes[closed_at + 1..at], b"").is_empty() =>
-                    {
-                        return Err(unclosed(&bytes[..from], "runs on into later rows"));
-                    }
-                    true if has_tail || needs_decoding => {
-                        (odd.unquote(Span::new(from, at)), Form::Other)
-                    }
-                    true => (Span::new(from + 1, closed_at), form.max(Form::Simple)),
-                };
-                *lines += breaks;
+            let field = marks.field(from, length, &mut odd)?;
+            cells.push(field.cell);
+            (form, *lines, from) =
+                (form.max(field.form), *lines + field.line_breaks, field.end + 1);
+            if matches!(bytes[field.end], b'\n' | b'\r') {
+                break field.end;
             }
-            cells.push(cell);
-            if bytes[at] == b'\n' || bytes[at] == b'\r' {
-                break at;
-            }
-            from = at + 1;
         };
 
         let starts_with_text =

@@ -66,7 +66,8 @@ pub fn lines(bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 /// as its board. Other keys make a row invalid, unless the output `keeps_objects` whole.
 pub fn split(rows: &mut Rows, columns: &HashMap<&[u8], usize>, board: usize, keeps_objects: bool) {
     let length = rows.begin(columns.len());
-    let Rows { bytes, records, cells, faults, skipped, lines: line_count, decoded, width, .. } = rows;
+    let Rows { bytes, records, cells, faults, skipped, lines: line_count, decoded, width, .. } =
+        rows;
     let mut filled = Vec::new();
     for (start, line) in lines(&bytes[..length]) {
         *line_count += 1;

@@ -10,13 +10,19 @@ use crate::puzzle::Span;
 
 /// Splits the first `length` bytes, or returns false if they are not of that kind.
 #[inline(always)]
-pub fn split<S: Simd>(simd: S, rows: &mut Rows, length: usize, [delimiter, output_delimiter]: [u8; 2]) -> bool {
+pub fn split<S: Simd>(
+    simd: S,
+    rows: &mut Rows,
+    length: usize,
+    [delimiter, output_delimiter]: [u8; 2],
+) -> bool {
     const AT_ONCE: usize = 8;
     let Rows { bytes, records, cells, width, cell_ends: ends, .. } = rows;
     let foreign = if output_delimiter == delimiter { b'"' } else { output_delimiter };
     let (mut count, mut line_feeds) = (0, 0);
     for (start, block) in (0..length).step_by(64).zip(bytes.as_chunks().0) {
-        let (block, in_chunk) = (u8x64::load_array_ref(simd, block), u64::MAX >> (start + 64).saturating_sub(length));
+        let (block, in_chunk) =
+            (u8x64::load_array_ref(simd, block), u64::MAX >> (start + 64).saturating_sub(length));
         if (block.simd_eq(b'"') | block.simd_eq(b'\r') | block.simd_eq(foreign)).any_true() {
             return false;
         }
@@ -26,11 +32,13 @@ pub fn split<S: Simd>(simd: S, rows: &mut Rows, length: usize, [delimiter, outpu
             ends.resize(2 * count + 64, 0);
         }
         let room = &mut ends[count..count + 64];
-        (count, line_feeds) = (count + marks.count_ones() as usize, line_feeds + breaks.count_ones() as usize);
+        (count, line_feeds) =
+            (count + marks.count_ones() as usize, line_feeds + breaks.count_ones() as usize);
         // What is written beyond the last mark is overwritten by the next block.
         for group in room.as_chunks_mut::<AT_ONCE>().0 {
             for end in group {
-                (*end, marks) = (start as u32 + marks.trailing_zeros(), marks & marks.wrapping_sub(1));
+                (*end, marks) =
+                    (start as u32 + marks.trailing_zeros(), marks & marks.wrapping_sub(1));
             }
             if marks == 0 {
                 break;
@@ -46,7 +54,8 @@ pub fn split<S: Simd>(simd: S, rows: &mut Rows, length: usize, [delimiter, outpu
     let (bytes, mut start, mut is_plain) = (&bytes[..], 0, true);
     records.extend(ends.chunks_exact(*width).map(|row| {
         let text = Span { start, end: row[row.len() - 1] };
-        is_plain &= (bytes[text.end as usize] == b'\n') & bytes[start as usize].is_ascii_alphanumeric();
+        is_plain &=
+            (bytes[text.end as usize] == b'\n') & bytes[start as usize].is_ascii_alphanumeric();
         start = text.end + 1;
         Record { text, form: Form::Bare }
     }));
@@ -55,6 +64,7 @@ pub fn split<S: Simd>(simd: S, rows: &mut Rows, length: usize, [delimiter, outpu
         return false;
     }
     cells.push(Span { start: 0, end: ends[0] });
-    cells.extend(ends.iter().zip(&ends[1..]).map(|(&before, &end)| Span { start: before + 1, end }));
+    cells
+        .extend(ends.iter().zip(&ends[1..]).map(|(&before, &end)| Span { start: before + 1, end }));
     true
 }

@@ -112,15 +112,21 @@ impl Source {
     /// Reads until `buffer` has `length` bytes or the input ends. An error's line counts from the
     /// start of the buffer.
     pub fn fill(&mut self, buffer: &mut Vec<u8>, length: usize) -> Result<(), InputError> {
+        const STEP: usize = 1 << 20;
         let (start, mut filled) = (buffer.len(), buffer.len());
-        buffer.resize(length.max(start), 0);
-        filled += self.pending.read(&mut buffer[filled..]).unwrap_or(0);
-        while filled < length && !self.ended {
-            if !self.pending.get_ref().is_empty() {
+        while filled < length {
+            let has_pending = self.pending.position() < self.pending.get_ref().len() as u64;
+            if !has_pending && self.ended {
+                break;
+            }
+            buffer.resize(length.min(filled + STEP), 0);
+            if !has_pending {
                 self.pending.get_mut().clear();
                 self.pending.set_position(0);
             }
-            match self.reader.read(&mut buffer[filled..]) {
+            let reader: &mut dyn Read =
+                if has_pending { &mut self.pending } else { &mut self.reader };
+            match reader.read(&mut buffer[filled..]) {
                 Ok(0) => self.ended = true,
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

@@ -12,6 +12,10 @@ pub const STATUSES: [&str; 4] = ["solved", "too_difficult", "unsolvable", "inval
 pub const TOO_DIFFICULT: usize = 1;
 pub const INVALID: usize = 3;
 
+pub fn is_status(cell: &[u8]) -> bool {
+    STATUSES.iter().any(|status| status.as_bytes() == cell)
+}
+
 /// The outcome's place in [`STATUSES`]. `None` is an invalid board.
 #[inline(always)]
 pub fn status(outcome: Option<Outcome>) -> usize {

@@ -2,7 +2,8 @@
 //!
 //! Every cell is written with the separator after it, and the end of the row replaces the last.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 
 use super::endings::Endings;
 use super::jsonl::{Key, Object};
@@ -45,9 +46,8 @@ impl Style {
     /// For rows that carry the input's columns first.
     pub fn carrying(mut self, layout: &Layout, escapes_formulas: bool) -> Self {
         let names = layout.header.as_deref().unwrap_or_default();
-        let mut taken: HashSet<String> =
-            names.iter().map(|name| decode(trim(name)).into_owned()).collect();
-        let added: Vec<_> = self.added.iter().map(|name| claim(name, &mut taken)).collect();
+        let mut taken = Taken::new(names.iter().map(|name| decode(trim(name))));
+        let added: Vec<_> = self.added.iter().map(|name| taken.claim(name)).collect();
         self.added_keys = added.iter().map(|name| json_key(name)).collect();
 
         // An object cannot have two members of one name, or one without.
@@ -55,8 +55,8 @@ impl Style {
         let carried_keys = (0..layout.width).map(|column| {
             match names.get(column).filter(|name| !name.is_empty()) {
                 Some(name) if used.insert(decode(name)) => json_key(&decode(name)),
-                Some(name) => json_key(&claim(&decode(name), &mut taken)),
-                None => json_key(&claim(&format!("column_{}", column + 1), &mut taken)),
+                Some(name) => json_key(&taken.claim(&decode(name))),
+                None => json_key(&taken.claim(&format!("column_{}", column + 1))),
             }
         });
         self.carried_keys = carried_keys.collect();
@@ -88,11 +88,25 @@ impl Style {
     }
 }
 
-/// `name`, or the first of `name_2`, `name_3` and so on that is not taken.
-fn claim(name: &str, taken: &mut HashSet<String>) -> String {
-    let mut candidates =
-        std::iter::once(name.into()).chain((2..).map(|number| format!("{name}_{number}")));
-    candidates.find(|candidate: &String| taken.insert(candidate.clone())).unwrap_or_default()
+/// The column names in use, each with the last suffix that was tried on it.
+struct Taken(HashMap<String, usize>);
+
+impl Taken {
+    fn new<'a>(names: impl Iterator<Item = Cow<'a, str>>) -> Self {
+        Self(names.map(|name| (name.into_owned(), 1)).collect())
+    }
+
+    /// `name`, or the first of `name_2`, `name_3` and so on that is free.
+    fn claim(&mut self, name: &str) -> String {
+        let mut candidate = name.to_string();
+        while self.0.contains_key(&candidate) {
+            let suffix = self.0.entry(name.into()).or_insert(1);
+            *suffix += 1;
+            candidate = format!("{name}_{suffix}");
+        }
+        self.0.insert(candidate.clone(), 1);
+        candidate
+    }
 }
 
 fn json_key(name: &str) -> Vec<u8> {
@@ -183,13 +197,11 @@ impl<'a> RowWriter<'a> {
         if record.form == Form::WiderObject
             && let Ok(Object(members)) = serde_json::from_slice(object)
         {
-            let mut taken: HashSet<_> =
-                members.into_iter().map(|(Key(key), _)| key.into_owned()).collect();
+            let mut taken = Taken::new(members.into_iter().map(|(Key(key), _)| key));
             let names = self.style.header.as_deref().unwrap_or_default();
             let added = &names[names.len() - self.style.added.len()..];
-            self.own_keys = Some(
-                added.iter().map(|name| json_key(&claim(&decode(name), &mut taken))).collect(),
-            );
+            self.own_keys =
+                Some(added.iter().map(|name| json_key(&taken.claim(&decode(name)))).collect());
         }
     }
 
@@ -285,7 +297,12 @@ impl<'a> RowWriter<'a> {
         let mut row = 0;
         while row < outcomes.len() {
             if let Some(endings) = &self.style.endings {
-                row += endings.append_rows(self.out, &rows.bytes, &rows.records[row..], &outcomes[row..]);
+                row += endings.append_rows(
+                    self.out,
+                    &rows.bytes,
+                    &rows.records[row..],
+                    &outcomes[row..],
+                );
             }
             if let Some(&outcome) = outcomes.get(row) {
                 self.carry(rows, row);

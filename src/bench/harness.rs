@@ -76,7 +76,8 @@ impl Harness<'_> {
     pub fn measure(&self, instance: &Instance) -> Result<Measurement> {
         let started = Instant::now();
         let [input, single, result, copy, solutions] =
-            ["boards.csv", "one.csv", "results.csv", "copy.csv", "solutions.csv"].map(|name| self.folder.join(name));
+            ["boards.csv", "one.csv", "results.csv", "copy.csv", "solutions.csv"]
+                .map(|name| self.folder.join(name));
         let solve = |input: &Path, output: &Path, threads: usize| -> Result<Command> {
             let mut command = Command::new(std::env::current_exe()?);
             command

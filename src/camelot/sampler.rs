@@ -1,7 +1,7 @@
 //! Random Camelot boards: a uniform number of knights, on distinct uniform squares.
 
 use super::solver::Worker;
-use super::{Board, Camelot, Size, Square};
+use super::{Board, Camelot, Piece, Size, Square, reference};
 use crate::puzzle::Failure;
 use crate::sampler::{Between, Draw, Random, Sampler, Want};
 
@@ -35,6 +35,30 @@ impl<'a> CamelotSampler<'a> {
             is_connected: camelot.solver.solve(&full_board(size)).moves().is_some(),
             any_size,
         })
+    }
+
+    /// Searches for two boards that are answered wrongly by the popular shortcut of picking the
+    /// king up within two squares of where he stands. Small boards have none.
+    fn far_pickups(&self) -> Vec<Board> {
+        let (size, solver) = (self.camelot.size, &self.camelot.solver);
+        let (mut random, mut squares) =
+            (Random::new(0, Want::Moves(Between::ANY), 0), Vec::from_iter(size.squares()));
+        let boards = (0..if size.area() > 4 { 100_000 } else { 0 }).map(|_| {
+            random.choose(&mut squares, 4);
+            Board { size, king: squares[0], knights: squares[1..4].into() }
+        });
+        let needs_far_pickup = |board: &Board| {
+            let moves = solver.solution(board).unwrap_or_default();
+            let walks_far = moves.get(2).is_some_and(|step| step.piece == Piece::King)
+                && moves.iter().any(|step| step.piece == Piece::Mounted);
+            walks_far
+                .then(|| reference::solve_with_pickups_within(board, 2) != Some(moves.len() as u32))
+        };
+        // The plain solver's time grows with the square of the area.
+        let trials = boards
+            .filter_map(|board| Some((needs_far_pickup(&board)?, board)))
+            .take(((1 << 30) / size.area().pow(2)).min(2000));
+        trials.filter_map(|(is_needed, board)| is_needed.then_some(board)).take(2).collect()
     }
 }
 
@@ -95,8 +119,6 @@ impl Sampler for CamelotSampler<'_> {
             full_board(size).knights,
         ];
         let of_size = of_size.into_iter().map(|knights| Board { size, king: first, knights });
-        // Each is best solved by a pickup three or more squares from the king.
-        let far_pickups = ["A2B8D5F8C8", "8x8:G1A2D4A6A3", "8x8:H7C1E4G1F1"];
         let narrow = [
             "1x1:A1",
             "1x9:A1I1",
@@ -108,11 +130,18 @@ impl Sampler for CamelotSampler<'_> {
             "30x26:A1Z30A30Z1",
         ];
         let unsolvable = ["3x3:A1B2C3", "1x9:A1B1C1", "8x2:A1A2A3"];
-        let written =
-            far_pickups.into_iter().chain(narrow).chain(unsolvable).flat_map(str::parse::<Board>);
+        let written = ["A2B8D5F8C8"]
+            .into_iter()
+            .chain(narrow)
+            .chain(unsolvable)
+            .flat_map(str::parse::<Board>);
 
         let mut boards: Vec<Board> = Vec::new();
-        for board in of_size.chain(written).filter(|board| self.any_size || board.size == size) {
+        for board in of_size
+            .chain(self.far_pickups())
+            .chain(written)
+            .filter(|board| self.any_size || board.size == size)
+        {
             let squares: std::collections::HashSet<_> =
                 board.pieces().filter(|&square| board.size.contains(square)).collect();
             if squares.len() == board.knights.len() + 1

@@ -63,11 +63,11 @@ pub fn run(engine: &Engine, arguments: &Arguments, mut threads: Vec<usize>) -> R
         [&arguments.json, &arguments.svg].iter().any(|path| path.is_some() && file(path).is_none());
     let mut stdout = Output::create(None)?;
     let mut print = |text: &str| {
-        if is_stdout_taken {
-            Ok(progress.print(text))
-        } else {
-            stdout.write(format!("{text}\n").as_bytes())
+        if !is_stdout_taken {
+            return stdout.write(format!("{text}\n").as_bytes());
         }
+        progress.print(text);
+        Ok(())
     };
 
     let mut warnings =

@@ -69,14 +69,17 @@ impl<'a> Summary<'a> {
             return;
         }
         let Tally { rows, skipped, .. } = *self.tally;
-        let heading = match had_input {
-            true => format!(
-                "{} rows read: {} written, {} empty skipped",
-                HumanCount(rows + skipped),
+        let in_words =
+            |count: u64| format!("{} row{}", HumanCount(count), if count == 1 { "" } else { "s" });
+        let heading = if had_input {
+            format!(
+                "{} read: {} written, {} empty skipped",
+                in_words(rows + skipped),
                 HumanCount(rows),
                 HumanCount(skipped)
-            ),
-            false => format!("{} rows written", HumanCount(rows)),
+            )
+        } else {
+            format!("{} written", in_words(rows))
         };
         let mut lines = vec![style(heading).for_stderr().bold().to_string()];
         let counts: Vec<_> = if self.tally.verdicts.is_empty() {

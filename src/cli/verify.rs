@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::{Engine, Finish, labelling};
-use crate::batch::tally::{STATUSES, increase};
+use crate::batch::tally::{increase, is_status};
 use crate::batch::{Chunk, Column, Labeller, Layout, RowWriter};
 use crate::corpus::verdict::{Claims, Judgement, VERDICTS, Verdict};
 use crate::outcome::Outcome;
@@ -78,10 +78,10 @@ impl Arguments {
 /// The columns that `solve` adds to a file without a header, known by their status words.
 fn unnamed_results(layout: &Layout, puzzle: &dyn Puzzle) -> [Option<usize>; 3] {
     let cells = |column: usize| layout.sample.iter().filter_map(move |row| row.get(column));
-    let is_status = |&column: &usize| {
-        cells(column).all(|cell| STATUSES.iter().any(|status| status.as_bytes() == cell))
+    let has_statuses = |&column: &usize| cells(column).all(|cell| is_status(cell));
+    let Some(status) = (layout.board + 2..layout.width).rfind(has_statuses) else {
+        return [None; 3];
     };
-    let Some(status) = (layout.board + 2..layout.width).rfind(is_status) else { return [None; 3] };
     let is_solution = |&column: &usize| {
         column < layout.width && cells(column).all(|cell| puzzle.likeness(cell) == Likeness::None)
     };

@@ -20,11 +20,18 @@ pub fn kernels() -> Vec<&'static str> {
 /// A job that answers the first `rows` boards of one of `muster bench`'s workloads, from memory.
 pub fn solving(workload: &str, kernel: &str, rows: u64, solutions: bool) -> impl FnMut() + use<> {
     let workload = Workload::from_str(workload, false).expect("a workload's name");
-    let kernel = Kernel::available().into_iter().find(|other| other.name() == kernel).expect("a kernel's name");
+    let kernel = Kernel::available()
+        .into_iter()
+        .find(|other| other.name() == kernel)
+        .expect("a kernel's name");
     let instance = Instance::new(workload, None, Some(rows), Cache { kernel, ..Cache::default() });
-    let (boards, mut answers) = (instance.boards(0..rows).expect("the boards need no tables"), Answers::default());
+    let (boards, mut answers) =
+        (instance.boards(0..rows).expect("the boards need no tables"), Answers::default());
     move || {
         let ask = Ask { solutions, ..Ask::moves(instance.limit()) };
-        instance.puzzle().answer(boards.texts(), ask, std::hint::black_box(&mut answers)).expect("the boards need no tables");
+        instance
+            .puzzle()
+            .answer(boards.texts(), ask, std::hint::black_box(&mut answers))
+            .expect("the boards need no tables");
     }
 }

@@ -5,7 +5,10 @@ use crate::workdir::*;
 #[test]
 fn what_is_not_a_table_of_boards_is_named_with_its_cure() {
     let cases: [(&[u8], &str); 11] = [
-        (b"start,goal\nD4A3,A1B1\n", "columns 1 (\"start\") and 2 (\"goal\") could both be the board; choose with --column"),
+        (
+            b"start,goal\nD4A3,A1B1\n",
+            "columns 1 (\"start\") and 2 (\"goal\") could both be the board; choose with --column",
+        ),
         (b"1,D4,A3,A8\n", "could both be the board"),
         (b"board,Board\nD4A3,A1B1\n", "could both be the board"),
         (b"name,age\nann,7\n", "no column holds boards"),
@@ -28,8 +31,14 @@ fn what_is_not_a_table_of_boards_is_named_with_its_cure() {
 
 #[test]
 fn boards_that_a_spreadsheet_has_damaged_are_invalid() {
-    pipe("solve", "id,board\n1,1.20212E+20\n").exits(1).says("a spreadsheet has rounded").says("as text");
-    pipe("solve", "11222333344444555555\n").exits(1).says("dropped the leading 0").says("with slashes");
+    pipe("solve", "id,board\n1,1.20212E+20\n")
+        .exits(1)
+        .says("a spreadsheet has rounded")
+        .says("as text");
+    pipe("solve", "11222333344444555555\n")
+        .exits(1)
+        .says("dropped the leading 0")
+        .says("with slashes");
     pipe("solve", "K12A1Z30\n").exits(1).says("K12 is off the 8x8 board").says("--size");
 }
 
@@ -38,13 +47,22 @@ fn a_broken_input_ends_the_run_at_its_place_and_leaves_no_output() {
     let rows = format!("id,board\n{}", "1,E5\n".repeat(60_000));
     let (zipped, packed) = (gzip(rows.as_bytes()), zstd::encode_all(rows.as_bytes(), 0).unwrap());
     let cases = [
-        (format!("{rows}2,\"E5\n3,E5\n").into_bytes(), "line 60002: the quote that opens here is never closed"),
-        (format!("{rows}2,\"E5\n3,E5\n4,\"E5\"\n").into_bytes(), "line 60002: the quote that opens here runs on"),
+        (
+            format!("{rows}2,\"E5\n3,E5\n").into_bytes(),
+            "line 60002: the quote that opens here is never closed",
+        ),
+        (
+            format!("{rows}2,\"E5\n3,E5\n4,\"E5\"\n").into_bytes(),
+            "line 60002: the quote that opens here runs on",
+        ),
         (b"board,\"note\nE5,x\n".into(), "line 1: the quote that opens here is never closed"),
         (b"1,\"E5\n2,E5\n".into(), "line 1: the quote that opens here is never closed"),
         (zipped[..zipped.len() - 5].into(), "gzip data is truncated"),
         (packed[..packed.len() - 2].into(), "zstd data is truncated"),
-        (format!("{rows}2,{}\n", "x".repeat(17 << 20)).into_bytes(), "line 60002: this record is longer than 16 MiB"),
+        (
+            format!("{rows}2,{}\n", "x".repeat(17 << 20)).into_bytes(),
+            "line 60002: this record is longer than 16 MiB",
+        ),
         (vec![b'x'; 40 << 20], "line 1: this record is longer than 16 MiB"),
     ];
     let folder = Workdir::new();
@@ -57,9 +75,17 @@ fn a_broken_input_ends_the_run_at_its_place_and_leaves_no_output() {
 #[test]
 fn large_records_and_boards_past_the_limits_keep_their_rows() {
     let long = "x".repeat((16 << 20) - 3);
-    assert!(pipe("solve", format!("board,note\nE5,{long}\nE5,y\n")).ok().stdout == format!("board,note,moves,status\nE5,{long},0,solved\nE5,y,0,solved\n"));
-    let run = pipe("solve", format!("board\n{}\n100x26:A1\n{}\n", "A1".repeat(4098), "A1".repeat(4097))).exits(1);
-    assert_eq!(run.says("more than 4096 knights").says("99x26").column("status"), ["invalid", "invalid", "solved"]);
+    assert!(
+        pipe("solve", format!("board,note\nE5,{long}\nE5,y\n")).ok().stdout
+            == format!("board,note,moves,status\nE5,{long},0,solved\nE5,y,0,solved\n")
+    );
+    let run =
+        pipe("solve", format!("board\n{}\n100x26:A1\n{}\n", "A1".repeat(4098), "A1".repeat(4097)))
+            .exits(1);
+    assert_eq!(
+        run.says("more than 4096 knights").says("99x26").column("status"),
+        ["invalid", "invalid", "solved"]
+    );
     let wide = pipe("solve", format!("board{}\n{}", ",x".repeat(50_000), "E5\n".repeat(200))).ok();
     assert_eq!(wide.column("moves"), ["0"; 200]);
 }

@@ -5,11 +5,14 @@ use std::io::Read;
 use crate::workdir::*;
 
 const CLEAN: &str = "id,board,note\n001,D4A3A8H1H8,café\n002,E5,x\n";
-const SOLVED: &str = "id,board,note,moves,status\n001,D4A3A8H1H8,café,10,solved\n002,E5,x,0,solved\n";
+const SOLVED: &str =
+    "id,board,note,moves,status\n001,D4A3A8H1H8,café,10,solved\n002,E5,x,0,solved\n";
 
 #[test]
 fn encodings_line_ends_delimiters_and_archives_change_nothing() {
-    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
+    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(order).collect::<Vec<_>>()
+    };
     let texts = [
         format!("\u{feff}{CLEAN}"),
         CLEAN.replace('\n', "\r\n"),
@@ -42,19 +45,34 @@ fn encodings_line_ends_delimiters_and_archives_change_nothing() {
 #[test]
 fn headers_columns_and_bare_lists_are_recognised() {
     for (input, output) in [
-        ("ID, Board\u{a0}\n1, d4 a3\u{a0}\n", "ID, Board\u{a0},moves,status\n1, d4 a3\u{a0},2,solved\n"),
+        (
+            "ID, Board\u{a0}\n1, d4 a3\u{a0}\n",
+            "ID, Board\u{a0},moves,status\n1, d4 a3\u{a0},2,solved\n",
+        ),
         ("id,position\n1,D4A3\n", "id,position,moves,status\n1,D4A3,2,solved\n"),
         ("My boards\n\nid;position\n1;D4,A3\n", "id,position,moves,status\n1,\"D4,A3\",2,solved\n"),
         (",position\n0,D4A3\n", ",position,moves,status\n0,D4A3,2,solved\n"),
-        ("position,canonical\nD4A3,D4C1\n", "position,canonical,moves,status\nD4A3,D4C1,2,solved\n"),
+        (
+            "position,canonical\nD4A3,D4C1\n",
+            "position,canonical,moves,status\nD4A3,D4C1,2,solved\n",
+        ),
         ("position\nD4A3\n", "position,moves,status\nD4A3,2,solved\n"),
         ("7,D4A3,board\n", "7,D4A3,board,2,solved\n"),
         ("# two boards\nD4A3\nE5", "D4A3,2,solved\nE5,0,solved\n"),
         ("D4,A3\nE5\nD4;A3\n,,\n", "\"D4,A3\",2,solved\nE5,0,solved\nD4;A3,2,solved\n"),
         ("board\nD4;A3\n", "board,moves,status\nD4;A3,2,solved\n"),
-        ("[[1],[2,0],[2,1,2],[3,3,3,3],[4,4,4,4,4],[5,5,5,5,5,5]]\n", "\"[[1],[2,0],[2,1,2],[3,3,3,3],[4,4,4,4,4],[5,5,5,5,5,5]]\",3,solved\n"),
-        ("board\n\"1\n2 0\n2 1 2\n3333 44444 555555\"\n", "board,moves,status\n\"1\n2 0\n2 1 2\n3333 44444 555555\",3,solved\n"),
-        ("id,board,note\n1,E5\n2,E5,a 5\" board\n", "id,board,note,moves,status\n1,E5,,0,solved\n2,E5,\"a 5\"\" board\",0,solved\n"),
+        (
+            "[[1],[2,0],[2,1,2],[3,3,3,3],[4,4,4,4,4],[5,5,5,5,5,5]]\n",
+            "\"[[1],[2,0],[2,1,2],[3,3,3,3],[4,4,4,4,4],[5,5,5,5,5,5]]\",3,solved\n",
+        ),
+        (
+            "board\n\"1\n2 0\n2 1 2\n3333 44444 555555\"\n",
+            "board,moves,status\n\"1\n2 0\n2 1 2\n3333 44444 555555\",3,solved\n",
+        ),
+        (
+            "id,board,note\n1,E5\n2,E5,a 5\" board\n",
+            "id,board,note,moves,status\n1,E5,,0,solved\n2,E5,\"a 5\"\" board\",0,solved\n",
+        ),
         ("id,board\n", "id,board,moves,status\n"),
         ("id;position", "id,position,moves,status\n"),
         ("\n\n", ""),
@@ -72,8 +90,12 @@ fn a_line_that_might_be_a_row_is_reported_and_never_dropped() {
         ("N/A\nD4A3\n", "N/A,,invalid\nD4A3,2,solved\n"),
         ("1,oops\n2,D4A3\n", "1,oops,,invalid\n2,D4A3,2,solved\n"),
         ("#1,oops\n#2,D4A3\n", "#1,oops,,invalid\n#2,D4A3,2,solved\n"),
+        ("row9,oops\nrow10,D4A3\n", "row9,oops,,invalid\nrow10,D4A3,2,solved\n"),
         ("ann,\nbob,D4A3\n", "ann,,,invalid\nbob,D4A3,2,solved\n"),
-        ("board\noops\nboard\nE5\n", "board,moves,status\noops,,invalid\nboard,,invalid\nE5,0,solved\n"),
+        (
+            "board\noops\nboard\nE5\n",
+            "board,moves,status\noops,,invalid\nboard,,invalid\nE5,0,solved\n",
+        ),
         ("id,board\n1,D4,A3,A8\n", "id,board,moves,status\n1,\"D4,A3,A8\",,invalid\n"),
         ("1,D4,A3\n2,D4A3\n3,E5\n", "1,\"D4,A3\",,invalid\n2,D4A3,2,solved\n3,E5,0,solved\n"),
     ] {
@@ -85,11 +107,19 @@ fn a_line_that_might_be_a_row_is_reported_and_never_dropped() {
 
 #[test]
 fn flags_override_detection_and_what_is_skipped_is_said() {
-    pipe("solve", "Boards,,\nid,board,x\n1,E5,\n,,\n").ok().says("skipped the title or comment \"Boards,,\"").says("2 rows read: 1 written, 1 empty");
+    pipe("solve", "Boards,,\nid,board,x\n1,E5,\n,,\n")
+        .ok()
+        .says("skipped the title or comment \"Boards,,\"")
+        .says("2 rows read: 1 written, 1 empty");
     pipe("solve", "oops\nE5\n").ok().says("took \"oops\" as the header");
     pipe("solve --no-header", "oops\nE5\n").exits(1).prints("oops,,invalid\nE5,0,solved\n");
-    pipe("solve --delimiter :", "id:board\n1:E5\n").ok().prints("id,board,moves,status\n1,E5,0,solved\n");
-    pipe("solve --skip-lines 2", "\"D4A3\nA1B1\nboard\nE5\nZ9\n").exits(1).says("skipped the first 2").says("line 5: Z9");
+    pipe("solve --delimiter :", "id:board\n1:E5\n")
+        .ok()
+        .prints("id,board,moves,status\n1,E5,0,solved\n");
+    pipe("solve --skip-lines 2", "\"D4A3\nA1B1\nboard\nE5\nZ9\n")
+        .exits(1)
+        .says("skipped the first 2")
+        .says("line 5: Z9");
     pipe("solve --skip-lines 0", "# note\nE5\n").exits(1).prints("# note,,invalid\nE5,0,solved\n");
     pipe("solve --skip-lines 9", "E5\n").ok().prints("");
 }
@@ -98,7 +128,10 @@ fn flags_override_detection_and_what_is_skipped_is_said() {
 fn carried_text_stays_as_it_is_unless_formulas_are_to_be_escaped() {
     let input = b"board,=note\nE5,caf\xE9\nE5,=1+1\nE5,-5\nE5,\"@a,b\"\n";
     assert_eq!(pipe("solve", input).ok().bytes, b"board,=note,moves,status\nE5,caf\xE9,0,solved\nE5,=1+1,0,solved\nE5,-5,0,solved\nE5,\"@a,b\",0,solved\n");
-    assert_eq!(pipe("solve --escape-formulas", input).ok().column("'=note")[1..], ["'=1+1", "-5", "'@a,b"]);
+    assert_eq!(
+        pipe("solve --escape-formulas", input).ok().column("'=note")[1..],
+        ["'=1+1", "-5", "'@a,b"]
+    );
 }
 
 #[test]
@@ -115,10 +148,22 @@ fn json_lines_come_in_and_go_out() {
     );
     let passed = pipe("solve --format jsonl", objects).exits(1).stdout;
     assert!(passed.starts_with("{\"id\": 1.50, \"board\": \"D4\\u00413\", \"tags\": [1, {}],\"moves\":2,\"status\":\"solved\"}\n"));
-    assert_eq!(passed.lines().filter(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()).count(), 3);
+    assert_eq!(
+        passed
+            .lines()
+            .filter(|line| serde_json::from_str::<serde_json::Value>(line).is_ok())
+            .count(),
+        3
+    );
 
-    let late_key = format!("{}{{\"board\":\"E5\",\"moves\":7}}\n", "{\"board\":\"E5\"}\n".repeat(9000));
-    assert!(pipe("solve --format jsonl", &late_key).ok().stdout.ends_with("\"moves\":7,\"moves_2\":0,\"status\":\"solved\"}\n"));
+    let late_key =
+        format!("{}{{\"board\":\"E5\",\"moves\":7}}\n", "{\"board\":\"E5\"}\n".repeat(9000));
+    assert!(
+        pipe("solve --format jsonl", &late_key)
+            .ok()
+            .stdout
+            .ends_with("\"moves\":7,\"moves_2\":0,\"status\":\"solved\"}\n")
+    );
     pipe("solve", &late_key).exits(1).says("line 9001: the key \"moves\"").says("--format jsonl");
 }
 
@@ -130,8 +175,13 @@ fn the_output_s_name_selects_its_format() {
         folder.run(&format!("solve in.csv -o {output}")).ok();
     }
     let mut table = String::new();
-    flate2::read::MultiGzDecoder::new(&folder.bytes("out.tsv.gz")[..]).read_to_string(&mut table).unwrap();
+    flate2::read::MultiGzDecoder::new(&folder.bytes("out.tsv.gz")[..])
+        .read_to_string(&mut table)
+        .unwrap();
     assert_eq!(table, SOLVED.replace(',', "\t"));
-    assert_eq!(zstd::decode_all(&folder.bytes("out.jsonl.zst")[..]).unwrap(), folder.run("solve in.csv --format jsonl").bytes);
+    assert_eq!(
+        zstd::decode_all(&folder.bytes("out.jsonl.zst")[..]).unwrap(),
+        folder.run("solve in.csv --format jsonl").bytes
+    );
     assert_eq!(folder.read("other.tsv"), SOLVED);
 }

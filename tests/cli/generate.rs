@@ -15,9 +15,13 @@ fn counts(values: Vec<String>) -> BTreeMap<String, usize> {
 /// Fails a fair draw about once in a million seeds.
 fn assert_uniform(counts: &BTreeMap<String, usize>, kinds: usize) {
     let expected = counts.values().sum::<usize>() as f64 / kinds as f64;
-    let chi_square: f64 = counts.values().map(|&count| (count as f64 - expected).powi(2) / expected).sum();
+    let chi_square: f64 =
+        counts.values().map(|&count| (count as f64 - expected).powi(2) / expected).sum();
     assert_eq!(counts.len(), kinds);
-    assert!((chi_square - kinds as f64).abs() < 5.5 * (2.0 * kinds as f64).sqrt(), "{chi_square} for {kinds} kinds");
+    assert!(
+        (chi_square - kinds as f64).abs() < 5.5 * (2.0 * kinds as f64).sqrt(),
+        "{chi_square} for {kinds} kinds"
+    );
 }
 
 #[test]
@@ -41,49 +45,108 @@ fn labels_are_what_solve_finds_and_verify_accepts() {
 
 #[test]
 fn a_seed_gives_the_same_bytes_on_any_threads_and_in_shards() {
-    for request in ["camelot -n 5000 --knights 1..3 --moves 3..6 --balanced", "admiral -n 5000 --unsolvable 0.3 --edge-cases", "admiral -n 90 --moves 45..50"] {
+    for request in [
+        "camelot -n 5000 --knights 1..3 --moves 3..6 --balanced",
+        "admiral -n 5000 --unsolvable 0.3 --edge-cases",
+        "admiral -n 90 --moves 45..50",
+    ] {
         let whole = generate(&format!("{request} --seed 7 --threads 1")).stdout;
         assert!(whole == generate(&format!("{request} --seed 7 --threads 5")).stdout);
-        let shards = (1..=3).map(|shard| generate(&format!("{request} --seed 7 --shard {shard}/3")).stdout);
-        assert!(shards.reduce(|all, part| all + part.split_once('\n').unwrap().1).unwrap() == whole);
-        let unique = [1, 5].map(|threads| generate(&format!("{request} --seed 7 --unique --threads {threads}")).stdout);
+        let shards =
+            (1..=3).map(|shard| generate(&format!("{request} --seed 7 --shard {shard}/3")).stdout);
+        assert!(
+            shards.reduce(|all, part| all + part.split_once('\n').unwrap().1).unwrap() == whole
+        );
+        let unique = [1, 5].map(|threads| {
+            generate(&format!("{request} --seed 7 --unique --threads {threads}")).stdout
+        });
         assert!(unique[0] == unique[1]);
     }
 }
 
 #[test]
 fn seeds_are_unrelated_and_a_chosen_one_is_printed() {
-    let [one, two] = [1, 2].map(|seed| BTreeSet::from_iter(generate(&format!("camelot -n 2000 --knights 8 --seed {seed}")).column("board")));
+    let [one, two] = [1, 2].map(|seed| {
+        BTreeSet::from_iter(
+            generate(&format!("camelot -n 2000 --knights 8 --seed {seed}")).column("board"),
+        )
+    });
     assert_eq!(one.union(&two).count(), 4000);
     let unseeded = generate("admiral -n 20 --quiet");
-    generate(&format!("admiral -n 20 --seed {}", unseeded.stderr.trim().strip_prefix("seed: ").unwrap())).prints(&unseeded.stdout);
+    generate(&format!(
+        "admiral -n 20 --seed {}",
+        unseeded.stderr.trim().strip_prefix("seed: ").unwrap()
+    ))
+    .prints(&unseeded.stdout);
 }
 
 #[test]
 fn draws_are_uniform() {
     assert_uniform(&counts(generate("admiral -n 50000 --moves 8 --seed 1").column("board")), 474);
-    assert_uniform(&counts(generate("admiral -n 20000 --moves 0..5 --seed 1").column("board")), 1 + 2 + 4 + 10 + 26 + 66);
-    assert_uniform(&counts(generate("camelot -n 30000 --size 3x4 --knights 2 --seed 1").column("board")), 12 * 11 * 10);
+    assert_uniform(
+        &counts(generate("admiral -n 20000 --moves 0..5 --seed 1").column("board")),
+        1 + 2 + 4 + 10 + 26 + 66,
+    );
+    assert_uniform(
+        &counts(generate("camelot -n 30000 --size 3x4 --knights 2 --seed 1").column("board")),
+        12 * 11 * 10,
+    );
     let boards = generate("admiral -n 50000 --moves any --no-labels --seed 1").column("board");
-    assert_uniform(&counts(boards.iter().map(|board| board.find('0').unwrap().to_string()).collect()), 21);
+    assert_uniform(
+        &counts(boards.iter().map(|board| board.find('0').unwrap().to_string()).collect()),
+        21,
+    );
     // The two 1s are equally likely in any pair of the 19 cells that are not corners.
     let ones = |board: &String| format!("{:?}", board.match_indices('1').collect::<Vec<_>>());
-    assert_uniform(&counts(boards.iter().filter(|board| board.ends_with('5') && board.contains("/5") && &board[20..21] == "5").map(ones).collect()), 171);
+    assert_uniform(
+        &counts(
+            boards
+                .iter()
+                .filter(|board| {
+                    board.ends_with('5') && board.contains("/5") && &board[20..21] == "5"
+                })
+                .map(ones)
+                .collect(),
+        ),
+        171,
+    );
 }
 
 #[test]
 fn balanced_depths_and_unsolvable_boards_get_their_shares() {
-    let shares = counts(generate("admiral -n 100 --moves 3..6 --balanced --unsolvable 0.2 --seed 1").column("moves"));
-    assert_eq!(Vec::from_iter(shares), ["", "3", "4", "5", "6"].map(|moves| (moves.to_string(), 20)));
+    let shares = counts(
+        generate("admiral -n 100 --moves 3..6 --balanced --unsolvable 0.2 --seed 1")
+            .column("moves"),
+    );
+    assert_eq!(
+        Vec::from_iter(shares),
+        ["", "3", "4", "5", "6"].map(|moves| (moves.to_string(), 20))
+    );
 }
 
 #[test]
 fn a_depth_that_runs_out_gives_all_it_has() {
-    let corpus = generate("admiral -n 60 --moves 0..6 --balanced --unique --canonical --seed 1").says("boards of 3 moves ran out after 5");
-    assert_eq!(Vec::from_iter(counts(corpus.column("moves")).into_values()), [1, 1, 2, 5, 13, 19, 19]);
+    let corpus = generate("admiral -n 60 --moves 0..6 --balanced --unique --canonical --seed 1")
+        .says("boards of 3 moves ran out after 5");
+    assert_eq!(
+        Vec::from_iter(counts(corpus.column("moves")).into_values()),
+        [1, 1, 2, 5, 13, 19, 19]
+    );
     assert_eq!(counts(corpus.column("canonical")).len(), 60);
-    assert_eq!(counts(generate("camelot -n 10 --knights 0 --unique --canonical --seed 1").column("canonical")).len(), 10);
-    assert_eq!(counts(generate("admiral -n 9 --moves 0..3 --unique --canonical --seed 1").column("canonical")).len(), 9);
+    assert_eq!(
+        counts(
+            generate("camelot -n 10 --knights 0 --unique --canonical --seed 1").column("canonical")
+        )
+        .len(),
+        10
+    );
+    assert_eq!(
+        counts(
+            generate("admiral -n 9 --moves 0..3 --unique --canonical --seed 1").column("canonical")
+        )
+        .len(),
+        9
+    );
 }
 
 #[test]
@@ -120,8 +183,18 @@ fn admiral_s_edge_cases_straddle_the_limit() {
 
 #[test]
 fn a_prompt_has_the_rules_the_board_and_the_notation() {
-    let prompt = &generate("admiral -n 1 --moves 0 --prompt --no-labels --seed 1").column("prompt")[0];
-    assert!(prompt.contains("fewest moves") && prompt.contains("\n     0\n    1 1\n   2 2 2\n") && prompt.contains("DL (down and left)"));
-    let prompt = &generate("camelot -n 2 --size 2x3 --edge-cases --prompt --seed 1").column("prompt")[1];
-    assert!(prompt.contains("one knight (N), on C2") && prompt.contains("\n 2  .  .  N\n 1  K  .  .\n    A  B  C\n") && prompt.contains("KN:B1-C3"));
+    let prompt =
+        &generate("admiral -n 1 --moves 0 --prompt --no-labels --seed 1").column("prompt")[0];
+    assert!(
+        prompt.contains("fewest moves")
+            && prompt.contains("\n     0\n    1 1\n   2 2 2\n")
+            && prompt.contains("DL (down and left)")
+    );
+    let prompt =
+        &generate("camelot -n 2 --size 2x3 --edge-cases --prompt --seed 1").column("prompt")[1];
+    assert!(
+        prompt.contains("one knight (N), on C2")
+            && prompt.contains("\n 2  .  .  N\n 1  K  .  .\n    A  B  C\n")
+            && prompt.contains("KN:B1-C3")
+    );
 }

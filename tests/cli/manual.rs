@@ -12,17 +12,33 @@ fn run_page(page: &Path) -> usize {
     folder.shell(&format!("cp -R '{}/data' data", env!("CARGO_MANIFEST_DIR"))).ok();
     let text = std::fs::read_to_string(page).unwrap().replace("cargo run --release --", "muster");
     let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
-    let ran = blocks.filter(|(language, _)| ["sh", "console"].contains(language)).map(|(language, block)| {
-        if language == "sh" {
-            folder.shell(&block.lines().filter(|line| !line.starts_with("cargo ")).collect::<Vec<_>>().join("\n")).ok();
-        }
-        for example in format!("\n{block}").split("\n$ ").skip(1) {
-            let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
-            let run = folder.shell(&format!("({command}) 2>&1"));
-            let timeless = |text: &str| text.trim_end().lines().filter(|line| !line.contains("boards/s")).collect::<Vec<_>>().join("\n");
-            assert_eq!(timeless(&run.stdout), timeless(shown), "{command}");
-        }
-    });
+    let ran = blocks.filter(|(language, _)| ["sh", "console"].contains(language)).map(
+        |(language, block)| {
+            if language == "sh" {
+                folder
+                    .shell(
+                        &block
+                            .lines()
+                            .filter(|line| !line.starts_with("cargo "))
+                            .collect::<Vec<_>>()
+                            .join("\n"),
+                    )
+                    .ok();
+            }
+            for example in format!("\n{block}").split("\n$ ").skip(1) {
+                let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
+                let run = folder.shell(&format!("({command}) 2>&1"));
+                let timeless = |text: &str| {
+                    text.trim_end()
+                        .lines()
+                        .filter(|line| !line.contains("boards/s"))
+                        .collect::<Vec<_>>()
+                        .join("\n")
+                };
+                assert_eq!(timeless(&run.stdout), timeless(shown), "{command}");
+            }
+        },
+    );
     ran.count()
 }
 
@@ -31,15 +47,27 @@ fn the_readme_and_the_docs_run_as_written() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     assert!(run_page(&root.join("README.md")) >= 2);
     let pages = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    assert!(pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")).map(|page| run_page(&page)).sum::<usize>() >= 8);
+    assert!(
+        pages
+            .filter(|page| page.extension().is_some_and(|extension| extension == "md"))
+            .map(|page| run_page(&page))
+            .sum::<usize>()
+            >= 8
+    );
 }
 
 #[test]
 fn every_help_has_an_example_and_the_man_page_has_every_command() {
     let page = run("man").ok().stdout;
-    let commands = ["solve", "judge", "generate", "verify", "show", "tables", "bench", "completions", "man"];
-    for command in commands.map(String::from).into_iter().chain(["build", "list", "check", "remove", "layers"].map(|action| format!("tables {action}"))) {
-        assert!(run(&format!("{command} --help")).ok().stdout.contains(&format!("  muster {command}")), "{command}");
+    let commands =
+        ["solve", "judge", "generate", "verify", "show", "tables", "bench", "completions", "man"];
+    for command in commands.map(String::from).into_iter().chain(
+        ["build", "list", "check", "remove", "layers"].map(|action| format!("tables {action}")),
+    ) {
+        assert!(
+            run(&format!("{command} --help")).ok().stdout.contains(&format!("  muster {command}")),
+            "{command}"
+        );
         assert!(page.contains(&format!(".SH \"MUSTER {}\"", command.to_uppercase())), "{command}");
     }
     for shell in ["bash", "zsh", "fish"] {

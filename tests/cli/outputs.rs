@@ -12,7 +12,15 @@ fn folder() -> Workdir {
 fn the_input_is_never_an_output() {
     let folder = folder();
     folder.shell("ln -s in.csv soft; ln in.csv hard").ok();
-    for command in ["in.csv -o ./in.csv", "in.csv -o soft", "hard -o in.csv", "in.csv --rejects soft", "in.csv --summary hard", "-o in.csv < in.csv", "in.csv >> hard"] {
+    for command in [
+        "in.csv -o ./in.csv",
+        "in.csv -o soft",
+        "hard -o in.csv",
+        "in.csv --rejects soft",
+        "in.csv --summary hard",
+        "-o in.csv < in.csv",
+        "in.csv >> hard",
+    ] {
         folder.shell(&format!("muster solve {command}")).fails("is the input");
     }
     folder.run("judge poj1178 in.csv -o soft").fails("is the input");
@@ -25,15 +33,23 @@ fn the_input_is_never_an_output() {
 fn devices_pipes_and_links_are_written_through() {
     let folder = folder();
     folder.shell("muster solve in.csv -o /dev/null --rejects /dev/null; test -c /dev/null").ok();
-    folder.shell("mkfifo a b; cat in.csv > a & cat b & muster solve a -o b; wait; test -p b").ok().prints("E5,0,solved\n");
+    folder
+        .shell("mkfifo a b; cat in.csv > a & cat b & muster solve a -o b; wait; test -p b")
+        .ok()
+        .prints("E5,0,solved\n");
     folder.shell("echo old > real; chmod 640 real; ln -s real link; muster solve in.csv -o link; test -L link").ok();
     assert_eq!(folder.read("real"), "E5,0,solved\n");
-    assert_eq!(std::os::unix::fs::MetadataExt::mode(&folder.path("real").metadata().unwrap()) & 0o777, 0o640);
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&folder.path("real").metadata().unwrap()) & 0o777,
+        0o640
+    );
 }
 
 #[test]
 fn a_closed_pipe_ends_the_run_quietly() {
-    let run = folder().shell("(muster generate camelot -n 999999999999 --seed 1; echo $? >&2) | head -n 1").ok();
+    let run = folder()
+        .shell("(muster generate camelot -n 999999999999 --seed 1; echo $? >&2) | head -n 1")
+        .ok();
     assert_eq!((&run.stdout[..], &run.stderr[..]), ("id,board,moves,status\n", "0\n"));
 }
 
@@ -41,7 +57,9 @@ fn a_closed_pipe_ends_the_run_quietly() {
 fn a_full_disk_is_an_error_and_leaves_the_older_output() {
     let folder = folder();
     folder.write("in.csv", "E5\n".repeat(100_000)).write("out.csv", "old");
-    folder.shell("ulimit -f 100; muster solve in.csv -o out.csv").fails("cannot write out.csv beyond byte");
+    folder
+        .shell("ulimit -f 100; muster solve in.csv -o out.csv")
+        .fails("cannot write out.csv beyond byte");
     assert_eq!((folder.read("out.csv"), folder.list(".").len()), ("old".into(), 2));
     if cfg!(target_os = "linux") {
         folder.run("solve in.csv -o /dev/full").fails("free some space");

@@ -8,7 +8,10 @@ const CHECKPOINT: &str = ".muster-checkpoint";
 
 fn folder() -> Workdir {
     let mut folder = Workdir::new();
-    folder.set("MUSTER_TEST_CHUNK_BYTES", 300).set("MUSTER_TEST_CHECKPOINT_MS", 0).write("in.csv", messy_table(60_000));
+    folder
+        .set("MUSTER_TEST_CHUNK_BYTES", 300)
+        .set("MUSTER_TEST_CHECKPOINT_MS", 0)
+        .write("in.csv", messy_table(60_000));
     folder
 }
 
@@ -17,7 +20,9 @@ fn interrupt(folder: &Workdir, command: &str, signal: &str, rows: u64) {
     let mut child = folder.command(command).spawn().unwrap();
     let rows_done = || {
         let name = folder.list(".").into_iter().find(|name| name.ends_with(CHECKPOINT))?;
-        serde_json::from_slice::<serde_json::Value>(&std::fs::read(folder.path(&name)).ok()?).ok()?["progress"]["tally"]["rows"].as_u64()
+        serde_json::from_slice::<serde_json::Value>(&std::fs::read(folder.path(&name)).ok()?)
+            .ok()?["progress"]["tally"]["rows"]
+            .as_u64()
     };
     while rows_done() < Some(rows) {
         assert!(child.try_wait().unwrap().is_none(), "{:?}", child.wait_with_output());
@@ -33,11 +38,16 @@ fn interrupt(folder: &Workdir, command: &str, signal: &str, rows: u64) {
 fn a_run_that_is_killed_again_and_again_ends_with_the_same_bytes() {
     let folder = folder();
     folder.write("in.gz", gzip(&folder.bytes("in.csv")));
-    for (start, output) in [("solve in.csv --solution", "out.csv"), ("verify in.gz --moves-column id", "out.jsonl.zst")] {
-        let command = format!("{start} -o {output} --rejects bad.csv --summary summary.json --resume");
+    for (start, output) in [
+        ("solve in.csv --solution", "out.csv"),
+        ("verify in.gz --moves-column id", "out.jsonl.zst"),
+    ] {
+        let command =
+            format!("{start} -o {output} --rejects bad.csv --summary summary.json --resume");
         let results = || {
             let summary = folder.json("summary.json");
-            let counts = ["rows", "skipped", "status", "moves", "verdict", "mean_reward"].map(|key| summary[key].clone());
+            let counts = ["rows", "skipped", "status", "moves", "verdict", "mean_reward"]
+                .map(|key| summary[key].clone());
             let results = (folder.bytes(output), folder.bytes("bad.csv"), counts);
             folder.shell(&format!("rm {output} bad.csv summary.json")).ok();
             results
@@ -65,8 +75,14 @@ fn resume_refuses_what_has_changed_and_keeps_the_work() {
     folder.run("solve in.csv --resume").fails("needs a file");
     interrupt(&folder, "solve in.csv -o out.csv --resume", "TERM", 20_000);
 
-    folder.write(".out.csv.muster-partial", "cut short").run("solve in.csv -o out.csv --resume").fails("missing or damaged");
-    folder.write("in.csv", "id,board,note\n1,E5,\n").run("solve in.csv -o out.csv --resume").fails("input has changed");
+    folder
+        .write(".out.csv.muster-partial", "cut short")
+        .run("solve in.csv -o out.csv --resume")
+        .fails("missing or damaged");
+    folder
+        .write("in.csv", "id,board,note\n1,E5,\n")
+        .run("solve in.csv -o out.csv --resume")
+        .fails("input has changed");
     folder.run("solve in.csv -o out.csv").ok();
     assert_eq!((folder.read("out.csv").lines().count(), folder.list(".").len()), (2, 2));
 }

@@ -3,9 +3,22 @@ use crate::workdir::*;
 #[test]
 fn a_board_is_drawn_after_every_move() {
     run("show 2x3: a1 c1 a2").ok().prints(
-        "2x3: a1 c1 a2: 2 moves\nK:A1-A2 N:C1-A2\n\n",
+        "\
+2x3: a1 c1 a2: 2 moves
+K:A1-A2 KN:A2-C1
+
+start          1. K:A1-A2     2. KN:A2-C1
+ 2  N  .  .     2 KN  .  .     2  o  .  .
+ 1  K  .  N     1  o  .  N     1  .  . K2
+    A  B  C        A  B  C        A  B  C
+",
     );
-    assert!(run(&format!("show {NEAR}")).ok().stdout.contains("   2 1 2          2 0 2          2 2 2          2 2 2\n"));
+    assert!(
+        run(&format!("show {NEAR}"))
+            .ok()
+            .stdout
+            .contains("   2 1 2          2 0 2          2 2 2          2 2 2\n")
+    );
     assert!(run("show 3x3:A1B2C3").ok().stdout.starts_with("3x3:A1B2C3: unsolvable\n"));
     run("show D4Z9").fails("Z9 is off the 8x8 board");
     run("show 1/10/212/3333/44444/555555").fails("three 1s");
@@ -14,7 +27,9 @@ fn a_board_is_drawn_after_every_move() {
 #[test]
 fn colour_is_used_only_where_it_is_wanted() {
     assert!(!run("show A1B1C3").ok().stdout.contains('\x1b'));
-    assert!(Workdir::new().set("CLICOLOR_FORCE", 1).run("show A1B1C3").ok().stdout.contains('\x1b'));
+    assert!(
+        Workdir::new().set("CLICOLOR_FORCE", 1).run("show A1B1C3").ok().stdout.contains('\x1b')
+    );
 }
 
 #[test]

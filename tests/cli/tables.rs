@@ -35,8 +35,12 @@ fn the_small_tier_solves_every_depth_and_a_limit_cuts_it_off() {
     let folder = Workdir::new();
     folder.pipe("verify", assert_solves_deep_boards(&folder, "").stdout).ok();
     let limited = folder.pipe("solve --max-moves 45", DEEP).ok();
-    let within = |moves: String| if moves.parse::<u32>().unwrap() <= 45 { moves } else { String::new() };
-    assert_eq!(limited.column("moves"), Vec::from_iter(limited.column("expected").into_iter().map(within)));
+    let within =
+        |moves: String| if moves.parse::<u32>().unwrap() <= 45 { moves } else { String::new() };
+    assert_eq!(
+        limited.column("moves"),
+        Vec::from_iter(limited.column("expected").into_iter().map(within))
+    );
 }
 
 #[test]
@@ -47,22 +51,35 @@ fn a_table_is_built_once_and_never_trusted_when_damaged() {
     std::fs::create_dir(folder.path("cache")).unwrap();
     folder.write("cache/small.partial", "what a killed build left");
 
-    let runs = std::thread::scope(|scope| [(); 2].map(|()| scope.spawn(|| assert_solves_deep_boards(&folder, ""))).map(|run| run.join().unwrap()));
+    let runs = std::thread::scope(|scope| {
+        [(); 2]
+            .map(|()| scope.spawn(|| assert_solves_deep_boards(&folder, "")))
+            .map(|run| run.join().unwrap())
+    });
     assert_eq!(runs.iter().filter(|run| run.stderr.contains("building tables in")).count(), 1);
     assert_eq!(folder.list("cache"), ["small.lock", "small.table"]);
     assert!(folder.run("tables list").ok().stdout.contains("built, format 1"));
     folder.run("tables check small").ok().says("sound");
 
-    let table = || std::fs::File::options().write(true).open(folder.path("cache/small.table")).unwrap();
+    let table =
+        || std::fs::File::options().write(true).open(folder.path("cache/small.table")).unwrap();
     let mut file = table();
-    file.seek(SeekFrom::Start(50 << 20)).and_then(|_| file.write_all(&vec![0x55; 50 << 20])).unwrap();
-    folder.pipe("solve --max-moves none", DEEP).fails("fails its checksum").says("muster tables build small");
+    file.seek(SeekFrom::Start(50 << 20))
+        .and_then(|_| file.write_all(&vec![0x55; 50 << 20]))
+        .unwrap();
+    folder
+        .pipe("solve --max-moves none", DEEP)
+        .fails("fails its checksum")
+        .says("muster tables build small");
     folder.run("tables check small").fails("fails its checksum");
     folder.run("tables build small").ok().says("building it again");
 
     table().set_len(1 << 20).unwrap();
     assert_solves_deep_boards(&folder, "").says("cut short");
-    folder.write("cache/large.table", "stale").pipe("solve --max-moves none", DEEP).fails("muster tables build large");
+    folder
+        .write("cache/large.table", "stale")
+        .pipe("solve --max-moves none", DEEP)
+        .fails("muster tables build large");
     for tier in ["small", "large"] {
         folder.run(&format!("tables remove {tier}")).ok().says("removed");
     }
@@ -72,13 +89,17 @@ fn a_table_is_built_once_and_never_trusted_when_damaged() {
 #[test]
 fn without_a_cache_the_small_tier_is_built_in_memory() {
     let folder = with_own_cache();
-    assert_solves_deep_boards(folder.write("cache", "a file, not a folder"), "").says("kept in memory");
+    assert_solves_deep_boards(folder.write("cache", "a file, not a folder"), "")
+        .says("kept in memory");
     folder.run("tables build small").fails("MUSTER_CACHE_DIR");
 }
 
 fn assert_agrees_with_the_small_tier(folder: &Workdir, tier: &str) {
     let flags = format!(" --tables {tier}");
-    assert!(assert_solves_deep_boards(folder, &flags).stdout == assert_solves_deep_boards(&Workdir::new(), "").stdout);
+    assert!(
+        assert_solves_deep_boards(folder, &flags).stdout
+            == assert_solves_deep_boards(&Workdir::new(), "").stdout
+    );
     let request = "generate admiral -n 2000 --moves 21..60 --balanced --solution --seed 1";
     assert!(folder.run(&format!("{request}{flags}")).ok().stdout == run(request).ok().stdout);
 }

@@ -30,7 +30,10 @@ fn solutions_are_replayed_by_the_rules() {
     ] {
         assert_eq!(judged("", "solution", row), expected, "{row}");
     }
-    assert_eq!(pipe("verify", "board,solution\nA1B1C3,K:A1-B1 KN:B1-C4\n").column("detail"), ["move 2 (KN:B1-C4): that is not a knight's move"]);
+    assert_eq!(
+        pipe("verify", "board,solution\nA1B1C3,K:A1-B1 KN:B1-C4\n").column("detail"),
+        ["move 2 (KN:B1-C4): that is not a knight's move"]
+    );
 }
 
 #[test]
@@ -55,7 +58,10 @@ fn the_worst_claim_decides() {
 #[test]
 fn only_the_named_columns_are_judged() {
     assert_eq!(judged(" --moves-column guess", "moves,guess", "A1B1C3,9,2"), "2 correct 1");
-    assert_eq!(judged(" --solution-column 4", "moves,status,answer", "3x3:A1B2C3,,unsolvable,"), " unfinished 0");
+    assert_eq!(
+        judged(" --solution-column 4", "moves,status,answer", "3x3:A1B2C3,,unsolvable,"),
+        " unfinished 0"
+    );
     pipe("verify", "board,answer\nE5,\n").fails("--solution-column");
 }
 
@@ -73,7 +79,12 @@ fn what_solve_writes_is_correct_with_or_without_a_header() {
     let boards = run("generate admiral -n 300 --unsolvable 0.1 --no-labels --seed 1").ok();
     for input in [boards.stdout.clone(), boards.column("board").join("\n")] {
         for flags in ["", " --solution", " --canonical", " --solution --canonical --format jsonl"] {
-            pipe("verify --max-moves 18", pipe(&format!("solve --max-moves 18{flags}"), &input).ok().stdout).ok().says("300 rows read");
+            pipe(
+                "verify --max-moves 18",
+                pipe(&format!("solve --max-moves 18{flags}"), &input).ok().stdout,
+            )
+            .ok()
+            .says("300 rows read");
         }
     }
 }
@@ -81,9 +92,28 @@ fn what_solve_writes_is_correct_with_or_without_a_header() {
 #[test]
 fn any_text_gets_a_verdict_and_no_reward() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let pieces = ["=", "K:", "KN:", "A1", "-", "B1", "\"", "\n", ",", "\u{1b}", "é", "\0", " ", "99999999999", "UL"];
+    let pieces = [
+        "=",
+        "K:",
+        "KN:",
+        "A1",
+        "-",
+        "B1",
+        "\"",
+        "\n",
+        ",",
+        "\u{1b}",
+        "é",
+        "\0",
+        " ",
+        "99999999999",
+        "UL",
+    ];
     let row = |_| serde_json::json!({"board": "D4A3A8H1H8", "solution": (0..rng.usize(..9)).map(|_| pieces[rng.usize(..pieces.len())]).collect::<String>()});
-    let run = pipe("verify", (0..3000).map(row).map(|row| format!("{row}\n")).collect::<String>()).exits(1);
+    let run = pipe("verify", (0..3000).map(row).map(|row| format!("{row}\n")).collect::<String>())
+        .exits(1);
     assert_eq!(run.column("reward"), ["0"; 3000]);
-    assert!(run.column("detail").iter().all(|detail| detail.starts_with(char::is_alphabetic) && !detail.contains(char::is_control)));
+    assert!(run.column("detail").iter().all(
+        |detail| detail.starts_with(char::is_alphabetic) && !detail.contains(char::is_control)
+    ));
 }

@@ -58,14 +58,23 @@ impl Workdir {
 
     /// The names in a folder, hidden ones too, in order.
     pub fn list(&self, folder: &str) -> Vec<String> {
-        let mut names: Vec<_> = self.path(folder).read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> = self
+            .path(folder)
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
 
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.folder).env("MUSTER_CACHE_DIR", shared_cache()).env_remove("CLICOLOR_FORCE").envs(self.environment.clone());
+        command
+            .current_dir(&self.folder)
+            .env("MUSTER_CACHE_DIR", shared_cache())
+            .env_remove("CLICOLOR_FORCE")
+            .envs(self.environment.clone());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -88,7 +97,11 @@ impl Workdir {
     /// Runs a script in which `muster` is the program under test.
     #[cfg(unix)]
     pub fn shell(&self, script: &str) -> Run {
-        let path = format!("{}:{}", Path::new(MUSTER).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}",
+            Path::new(MUSTER).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
         Run::of(self.program("sh").args(["-ec", script]).env("PATH", path), b"")
     }
 }
@@ -110,7 +123,8 @@ impl Run {
             scope.spawn(move || stdin.write_all(input));
             child.wait_with_output().unwrap()
         });
-        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into());
+        let [stdout, stderr] =
+            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into());
         Self { code: output.status.code(), bytes: output.stdout, stdout, stderr }
     }
 
@@ -160,9 +174,23 @@ pub fn column(table: &str, name: &str) -> Vec<String> {
 pub fn messy_table(rows: usize) -> String {
     let mut rng = fastrand::Rng::with_seed(rows as u64);
     let row = |id| {
-        let board: String = (0..rng.usize(1..12)).flat_map(|_| [rng.char('A'..='H'), rng.char('1'..='8')]).collect();
-        let note = ["plain", "", "\"two\n9,A1H8,lines\"", "\"say \"\"hi\"\"\r\n\"", "a 5\" board", "one,too many", "x\n,,"][rng.usize(..7)];
-        format!("{id},{board}{},{note}{}", if rng.u8(..50) == 0 { "Z9" } else { "" }, ["\n", "\r\n", "\r"][rng.usize(..3)])
+        let board: String = (0..rng.usize(1..12))
+            .flat_map(|_| [rng.char('A'..='H'), rng.char('1'..='8')])
+            .collect();
+        let note = [
+            "plain",
+            "",
+            "\"two\n9,A1H8,lines\"",
+            "\"say \"\"hi\"\"\r\n\"",
+            "a 5\" board",
+            "one,too many",
+            "x\n,,",
+        ][rng.usize(..7)];
+        format!(
+            "{id},{board}{},{note}{}",
+            if rng.u8(..50) == 0 { "Z9" } else { "" },
+            ["\n", "\r\n", "\r"][rng.usize(..3)]
+        )
     };
     std::iter::once("id,board,note\n".into()).chain((0..rows).map(row)).collect()
 }

@@ -85,7 +85,9 @@ impl Walk {
                     self.rim = Lookup::start(self.at.cells);
                     return false;
                 }
-                if self.at.flagship == Position::CORE_GOAL.flagship && table.bit(INDEX.locate(self.at)) == table.goal {
+                if self.at.flagship == Position::CORE_GOAL.flagship
+                    && table.bit(INDEX.locate(self.at)) == table.goal
+                {
                     return true;
                 }
             }

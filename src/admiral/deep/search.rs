@@ -129,7 +129,9 @@ impl Scratch {
                     self.children.push((child, probes));
                 }
             }
-            file.prefetch(self.children.iter().rev().flat_map(|(_, probes)| &probes[..TABLES]).copied());
+            file.prefetch(
+                self.children.iter().rev().flat_map(|(_, probes)| &probes[..TABLES]).copied(),
+            );
             for (child, probes) in self.children.iter_mut().rev() {
                 let mut highest = 0;
                 for (bound, &probe) in child.bounds.iter_mut().zip(&probes[..TABLES]) {

@@ -27,6 +27,7 @@ pub enum Tier {
 pub(super) const MOST_TABLES: usize = 3;
 
 impl Tier {
+    #[cfg(feature = "cli")]
     pub(crate) const ALL: [Self; 3] = [Self::Small, Self::Large, Self::Complete];
 
     /// The tier's merged puzzles, in the order of its file.

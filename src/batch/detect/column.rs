@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::Overrides;
 use super::sample::Record;
+use crate::batch::tally::is_status;
 use crate::puzzle::Likeness;
 use crate::text::{excerpt, trim};
 
@@ -61,8 +62,15 @@ pub fn board_column(
         candidates = columns_with_boards(rows, width);
     }
     if candidates.len() > 1 {
+        // What `--canonical` has added is not the board.
         let own = matching(names.unwrap_or_default(), |name| name.starts_with(b"canonical"));
-        candidates.retain(|column| !own.contains(column));
+        // Without a header, that column is known by the column of statuses before it.
+        let has_status = |column: &usize| {
+            rows.iter().all(|row| row.cells.get(*column).is_some_and(|cell| is_status(&cell.text)))
+        };
+        let status = (candidates[0]..width).find(has_status).filter(|_| names.is_none());
+        candidates
+            .retain(|column| !own.contains(column) && status.is_none_or(|status| *column < status));
     }
     match candidates[..] {
         [only] => Ok(only),

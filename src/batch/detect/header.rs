@@ -33,12 +33,20 @@ pub fn unnamed(records: &[Record], column: usize, width: usize) -> Option<usize>
         is_comment(record)
             || (width > 1 && record.filled().count() == 1 && record.filled().all(has_word))
     };
+    let first_row = records.iter().find(|record| record.has_board_in(column));
+    let is_like_a_row = |record: &Record| {
+        let pairs = record.cells.iter().zip(first_row.iter().flat_map(|row| &row.cells));
+        pairs
+            .map(|(cell, other)| [cell, other].map(|cell| shape(&cell.text)))
+            .any(|[one, other]| !one.is_empty() && one == other)
+    };
     let is_header = |record: &Record| {
         let is_number =
             |text: &[u8]| text.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'+'..=b'/' | b':'));
         !is_comment(record)
             && record.cells.get(column).is_some_and(|cell| is_name(trim(&cell.text)))
             && !record.filled().any(is_number)
+            && !is_like_a_row(record)
             && (width == 1 || column > 0 || record.filled().count() > 1)
     };
     let above_boards = records
@@ -57,6 +65,14 @@ pub fn is_comment(record: &Record) -> bool {
     let marked = text.strip_prefix(b"#").or_else(|| text.strip_prefix(b"//"));
     let is_numbering = |rest: &[u8]| record.cells.len() > 1 && rest.iter().all(u8::is_ascii_digit);
     marked.is_some_and(|rest| !is_numbering(rest)) && record.likeness() == Likeness::None
+}
+
+/// A cell with each number as one 0, in which ids such as `row7` and `row12` are alike.
+fn shape(text: &[u8]) -> Vec<u8> {
+    let mut shape: Vec<_> =
+        trim(text).iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }).collect();
+    shape.dedup_by(|one, other| *one == b'0' && *other == b'0');
+    shape
 }
 
 /// Boards have no three letters in a row, even with a slip of the hand.

@@ -99,7 +99,8 @@ fn examine(
         let lacks_boards = found
             .as_ref()
             .map_or_else(anyhow::Error::is::<NoBoards>, |(layout, _)| layout.puzzle.is_none());
-        if lacks_boards && sizes.peek().is_some() {
+        let has_more = !head.is_whole || count_lines(&bytes) >= most_records as u64;
+        if lacks_boards && has_more && sizes.peek().is_some() {
             continue;
         }
         // A header or a first row that never ends must not pass for a file without boards.
