@@ -23,6 +23,11 @@ pub trait Puzzle: Depict + Sync {
     /// How surely `text` is meant as a board, even if it is not a valid one.
     fn likeness(&self, text: &[u8]) -> Likeness;
 
+    /// Whether `board` is only the start of one that goes on in the `next` cell.
+    fn spills(&self, _board: &[u8], _next: &[u8]) -> bool {
+        false
+    }
+
     /// Appends the spelling that `board` shares with its symmetric twins; nothing if it is invalid.
     fn write_canonical(&self, board: &[u8], out: &mut Vec<u8>);
 

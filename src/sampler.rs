@@ -56,6 +56,7 @@ impl fmt::Display for Want {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Moves(Between::ANY) => write!(f, "solvable boards"),
+            Self::Moves(Between { least: 1, most: 1 }) => write!(f, "boards of 1 move"),
             Self::Moves(moves) => write!(f, "boards of {moves} moves"),
             Self::Unsolvable => write!(f, "unsolvable boards"),
         }
@@ -71,7 +72,7 @@ pub trait Sampler: Sync {
     fn classes(&self, want: Want) -> Option<u64>;
 
     /// After so many fruitless draws, there are taken to be no more such boards.
-    fn patience(&self) -> u64;
+    fn patience(&self, want: Want) -> u64;
 
     /// Whether a board may take milliseconds to find, so that chunks should be small.
     fn is_slow(&self) -> bool;

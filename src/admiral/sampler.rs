@@ -162,7 +162,7 @@ impl Sampler for AdmiralSampler<'_> {
         })
     }
 
-    fn patience(&self) -> u64 {
+    fn patience(&self, _want: Want) -> u64 {
         u64::MAX
     }
 

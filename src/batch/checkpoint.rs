@@ -112,7 +112,11 @@ impl Checkpoint {
         if let Some(name) =
             then.keys().chain(now.keys()).find(|&name| then.get(name) != now.get(name))
         {
-            bail!("the options have changed since the interrupted run ({name})");
+            let [then, now] =
+                [then, now].map(|settings| settings.get(name).map_or("", String::as_str));
+            bail!(
+                "the options have changed since the interrupted run ({name}: \"{then}\" then, \"{now}\" now)"
+            );
         }
         for (output, &stored) in outputs.iter().zip(&earlier.outputs) {
             let found = output

@@ -20,7 +20,7 @@ pub struct Chunker<'a> {
 }
 
 impl<'a> Chunker<'a> {
-    /// Cuts at any line break, whatever quotes the lines have.
+    /// Cuts at any line break, whatever quotes the lines have, just as JSON Lines are cut.
     pub fn of_lines(source: &'a mut Source) -> Self {
         Self { source, syntax: Syntax::Json, size: 1 << 16, stop: u64::MAX }
     }

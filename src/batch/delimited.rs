@@ -7,7 +7,7 @@ use fearless_simd::{dispatch, prelude::*, u8x64};
 
 use super::InputError;
 use super::chunker::count_lines;
-use super::rows::{Form, Record, Rows};
+use super::rows::{Form, QUOTE_HINT, Record, Rows};
 use crate::kernel::Kernel;
 use crate::puzzle::{Fault, Span};
 use crate::text::skip;
@@ -225,12 +225,11 @@ impl OddCells<'_> {
             let start = self.decoded.len();
             self.decoded.extend_from_slice(&joined[..joined.len() - 1]);
             cells[last] = self.decoded_from(start);
-            let hint = "put double quotes around a cell that holds the delimiter: 1,\"D4,A3,A8\"";
             Fault {
                 reason: format!(
                     "{found} fields, expected {width}; quote a cell that holds the delimiter"
                 ),
-                hint: Some(hint),
+                hint: Some(QUOTE_HINT),
             }
         });
         cells.resize(first + width, Span::default());

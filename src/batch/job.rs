@@ -31,6 +31,11 @@ pub trait Labeller: Sync {
     /// The names of the added columns.
     fn columns(&self) -> Vec<&'static str>;
 
+    /// The names of the columns that it reads wherever they are there, beside the board.
+    fn reads(&self) -> &[&str] {
+        &[]
+    }
+
     /// Whether some boards may take milliseconds.
     fn may_search(&self) -> bool;
 
@@ -176,6 +181,10 @@ impl Job<'_> {
         Ok(restored)
     }
 
+    fn rejects_compression(&self) -> Compression {
+        Format::of(self.rejects.flatten(), None).1
+    }
+
     /// Writes the headers, and passes over the rows of earlier shards.
     fn start(
         &self,
@@ -183,11 +192,12 @@ impl Job<'_> {
         chunker: &mut Chunker<'_>,
         outputs: &mut [Output],
     ) -> Result<Progress> {
-        let mut header = style.header();
-        self.format.1.apply(&mut header)?;
-        for (output, header) in outputs.iter_mut().zip([&header[..], rejects::HEADER]) {
+        let headers =
+            [(style.header(), self.format.1), (rejects::HEADER.into(), self.rejects_compression())];
+        for (output, (mut header, compression)) in outputs.iter_mut().zip(headers) {
+            compression.apply(&mut header)?;
             output.cut_to(0)?;
-            output.write(header)?;
+            output.write(&header)?;
         }
         let (mut lines, mut chunk) = (self.layout.lines_before, Vec::new());
         loop {
@@ -216,7 +226,17 @@ impl Job<'_> {
                 format.delimiter(),
                 self.kernel,
             )?,
-            None => jsonl::split(rows, keys, self.layout.board, format == Format::Jsonl),
+            None => {
+                let is_read = |key: &str| {
+                    self.labeller.reads().iter().any(|name| key.trim().eq_ignore_ascii_case(name))
+                };
+                jsonl::split(rows, keys, self.layout.board, |key| {
+                    format == Format::Jsonl && !is_read(key)
+                });
+            }
+        }
+        if self.layout.may_spill {
+            rows.find_spills(self.layout.board, self.puzzle);
         }
         let boards = rows.column(self.layout.board, boards);
 
@@ -272,7 +292,9 @@ impl Job<'_> {
         }
         self.monitor.around_output(&mut || outputs[0].write(&batch.out))?;
         if let Some(output) = outputs.get_mut(1).filter(|_| !batch.rejects.is_empty()) {
-            output.write(&rejects::to_csv(&batch.rejects, &batch.rows, progress.lines)?)?;
+            let mut bytes = rejects::to_csv(&batch.rejects, &batch.rows, progress.lines)?;
+            self.rejects_compression().apply(&mut bytes)?;
+            output.write(&bytes)?;
         }
         (progress.offset, progress.lines) = (batch.end, progress.lines + batch.rows.lines);
         progress.tally.absorb(&mut batch.tally);

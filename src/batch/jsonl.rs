@@ -63,8 +63,13 @@ pub fn lines(bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 }
 
 /// Splits `rows.bytes` into the `columns`. A line that is no object becomes a row with that text
-/// as its board. Other keys make a row invalid, unless the output `keeps_objects` whole.
-pub fn split(rows: &mut Rows, columns: &HashMap<&[u8], usize>, board: usize, keeps_objects: bool) {
+/// as its board. Other keys make a row invalid, unless they `may_pass` through unread.
+pub fn split(
+    rows: &mut Rows,
+    columns: &HashMap<&[u8], usize>,
+    board: usize,
+    may_pass: impl Fn(&str) -> bool,
+) {
     let length = rows.begin(columns.len());
     let Rows { bytes, records, cells, faults, skipped, lines: line_count, decoded, width, .. } =
         rows;
@@ -92,13 +97,15 @@ pub fn split(rows: &mut Rows, columns: &HashMap<&[u8], usize>, board: usize, kee
                             continue;
                         }
                         Some(_) => ("comes twice", None),
-                        None if keeps_objects => {
+                        None if may_pass(key) => {
                             form = Form::WiderObject;
                             continue;
                         }
                         None => (
                             "is not in the first rows, so it has no column",
-                            Some("--format jsonl keeps every key"),
+                            Some(
+                                "give the first row every key, or carry the late ones unread with --format jsonl",
+                            ),
                         ),
                     };
                     fault = Some(Fault {

@@ -229,7 +229,9 @@ pub fn ensure_distinct(input: Option<&Path>, outputs: &[Option<&Path>]) -> Resul
         let place = output
             .filter(|path| path.is_file() || !path.exists())
             .and_then(|path| resolve(path).ok());
-        if place.is_some() && places.contains(&place) {
+        let is_shared_stream =
+            output.is_none() && outputs.iter().filter(|other| other.is_none()).count() > 1;
+        if is_shared_stream || (place.is_some() && places.contains(&place)) {
             bail!("{name} is named for two outputs; give each its own file");
         }
         places.push(place);

@@ -5,6 +5,9 @@ use crate::puzzle::{Fault, Puzzle, Span, Texts};
 /// Spare bytes after the text, so that it can be read and copied in whole vectors.
 pub const PADDING: usize = 128;
 
+pub const QUOTE_HINT: &str =
+    "put double quotes around a cell that holds the delimiter: 1,\"D4,A3,A8\"";
+
 /// How much work it takes to write a row's cells again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Form {
@@ -71,6 +74,18 @@ impl Rows {
     #[inline(always)]
     pub fn cell(&self, row: usize, column: usize) -> &[u8] {
         &self.bytes[self.cells[row * self.width + column].range()]
+    }
+
+    /// Gives a fault to each row whose board, in `column`, has spilled into the next cell.
+    pub(super) fn find_spills(&mut self, column: usize, puzzle: &dyn Puzzle) {
+        for row in 0..self.records.len() {
+            if puzzle.spills(self.cell(row, column), self.cell(row, column + 1)) {
+                let reason = "the board seems to go on in the next cell; quote it, or pass --column if it does not";
+                self.faults.push((row, Fault { reason: reason.into(), hint: Some(QUOTE_HINT) }));
+            }
+        }
+        self.faults.sort_by_key(|&(row, _)| row);
+        self.faults.dedup_by_key(|&mut (row, _)| row);
     }
 
     /// Why a row is invalid: for its shape, or else for its board.

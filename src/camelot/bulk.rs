@@ -4,11 +4,11 @@ use fearless_simd::{Simd, dispatch};
 use smallvec::SmallVec;
 
 use super::solver::Worker;
-use super::{Board, Move, ParseError, Size, Solver, standard};
+use super::{Board, Move, ParseError, Size, Solver, Square, standard};
 use crate::kernel::Kernel;
 use crate::outcome::{NO_LIMIT, Outcome};
 use crate::puzzle::{Answers, Ask, Failure, Fault, Flaw, Likeness, Puzzle, TextList, Texts};
-use crate::text::words;
+use crate::text::{trim, words};
 
 pub(crate) struct Camelot {
     pub(super) solver: Solver,
@@ -102,7 +102,11 @@ impl Puzzle for Camelot {
         let needs_size = matches!(error, ParseError::OffBoard(..)) && !board.contains(&b':');
         let hint =
             "for larger boards pass --size ROWSxCOLS, or write the size first: 30x26:K12A1Z30";
-        Some(Fault { reason: error.to_string(), hint: needs_size.then_some(hint) })
+        let is_digits = !board.iter().any(u8::is_ascii_alphabetic)
+            && board.iter().filter(|byte| byte.is_ascii_digit()).count() > 20;
+        let other = is_digits
+            .then_some("a run solves one puzzle, and this one is Camelot; --puzzle chooses");
+        Some(Fault { reason: error.to_string(), hint: needs_size.then_some(hint).or(other) })
     }
 
     fn likeness(&self, text: &[u8]) -> Likeness {
@@ -114,6 +118,11 @@ impl Puzzle for Camelot {
             Err(ParseError::OffBoard(..)) if text.contains(&b':') => Likeness::Strong,
             _ => Likeness::None,
         }
+    }
+
+    fn spills(&self, board: &[u8], next: &[u8]) -> bool {
+        matches!(Square::leading(trim(next), Size::LARGEST), Some((Some(_), [])))
+            && Board::parse(board, self.size).is_ok_and(|board| board.knights.is_empty())
     }
 
     fn write_canonical(&self, board: &[u8], out: &mut Vec<u8>) {

@@ -1,5 +1,6 @@
 //! Random Camelot boards: a uniform number of knights, on distinct uniform squares.
 
+use super::distances::Distances;
 use super::solver::Worker;
 use super::{Board, Camelot, Piece, Size, Square, reference};
 use crate::puzzle::Failure;
@@ -10,6 +11,8 @@ pub(crate) struct CamelotSampler<'a> {
     knights: Between,
     /// Whether a knight can reach every square, so that every board is solvable.
     is_connected: bool,
+    /// No board needs more moves.
+    longest: u32,
     /// Whether the edge cases may have other sizes.
     any_size: bool,
 }
@@ -29,12 +32,20 @@ impl<'a> CamelotSampler<'a> {
                 "the {size} board has room for {room} knights beside the king; lower --knights or raise --size"
             ));
         }
+        let is_connected = camelot.solver.solve(&full_board(size)).moves().is_some();
         Ok(Self {
             camelot,
             knights,
-            is_connected: camelot.solver.solve(&full_board(size)).moves().is_some(),
+            is_connected,
+            longest: longest(size, knights.most, is_connected),
             any_size,
         })
+    }
+
+    /// All pieces but one must move, so more knights than moves would be drawn only to be rejected.
+    fn knights_for(&self, want: Want) -> Between {
+        let Want::Moves(moves) = want else { return self.knights };
+        Between { most: self.knights.most.min(moves.most).max(self.knights.least), ..self.knights }
     }
 
     /// Searches for two boards that are answered wrongly by the popular shortcut of picking the
@@ -62,6 +73,21 @@ impl<'a> CamelotSampler<'a> {
     }
 }
 
+/// At worst, the knights on the farthest squares and the king all make their own way to the centre.
+fn longest(size: Size, knights: u32, is_connected: bool) -> u32 {
+    let side = u32::from(size.rows.max(size.columns));
+    if knights == 0 {
+        return 0;
+    } else if !is_connected {
+        // They may have to meet elsewhere, but none is more jumps away than the board is long.
+        return (knights + 1) * side.max(4);
+    }
+    let centre = Square { row: size.rows / 2, column: size.columns / 2 };
+    let mut jumps = Distances::new(size).bytes_to(centre)[..size.area()].to_vec();
+    jumps.sort_unstable();
+    jumps.into_iter().rev().take(knights as usize).map(u32::from).sum::<u32>() + side / 2
+}
+
 fn full_board(size: Size) -> Board {
     Board { size, king: Square::default(), knights: size.squares().skip(1).collect() }
 }
@@ -69,12 +95,7 @@ fn full_board(size: Size) -> Board {
 impl Sampler for CamelotSampler<'_> {
     fn impossible(&self, want: Want) -> Option<String> {
         let (size, knights) = (self.camelot.size, self.knights);
-        // No piece is farther from another than the board is long, or four jumps on a small one.
-        let longest = if knights.most == 0 {
-            0
-        } else {
-            (knights.most + 1) * u32::from(size.rows.max(size.columns).max(5))
-        };
+        let longest = self.longest;
         match want {
             Want::Unsolvable if self.is_connected => {
                 Some(format!("knights can always meet on the {size} board; try --size 3x3 or 8x2"))
@@ -97,10 +118,13 @@ impl Sampler for CamelotSampler<'_> {
         None
     }
 
-    /// About a second's worth: a draw costs a vector for each knight and each 64 squares.
-    fn patience(&self) -> u64 {
-        let knights = u64::from(self.knights.least + self.knights.most) / 2;
-        400_000_000 / ((knights + 16) * (self.camelot.size.area() as u64).div_ceil(64))
+    /// A second's worth or so. A draw costs a vector for each knight and each 64 squares, and with
+    /// few knights many squares tie for the best sum and must all be tried.
+    fn patience(&self, want: Want) -> u64 {
+        let (knights, area) = (self.knights_for(want), self.camelot.size.area() as u64);
+        let cost = |count: u64| (count + 16 + 2 * area / (count + 1).pow(2)) * area.div_ceil(64);
+        500_000_000 * knights.len()
+            / (knights.least..=knights.most).map(|count| cost(count.into())).sum::<u64>()
     }
 
     fn is_slow(&self) -> bool {
@@ -156,20 +180,12 @@ impl Sampler for CamelotSampler<'_> {
     fn drawer(&self) -> Box<dyn Draw + '_> {
         let squares: Vec<_> = self.camelot.size.squares().collect();
         let (worker, board) = (self.camelot.solver.worker(), Board::lone_king(self.camelot.size));
-        Box::new(Drawer {
-            sampler: self,
-            patience: self.patience(),
-            worker,
-            board,
-            deck: squares.clone(),
-            squares,
-        })
+        Box::new(Drawer { sampler: self, worker, board, deck: squares.clone(), squares })
     }
 }
 
 struct Drawer<'a> {
     sampler: &'a CamelotSampler<'a>,
-    patience: u64,
     worker: Worker<'a>,
     board: Board,
     squares: Vec<Square>,
@@ -183,12 +199,10 @@ impl Draw for Drawer<'_> {
         random: &mut Random,
         out: &mut Vec<u8>,
     ) -> Result<Option<u64>, Failure> {
-        let mut knights = self.sampler.knights;
-        if let Want::Moves(moves) = want {
-            // All pieces but one must move, so more knights would only be drawn to be rejected.
-            knights.most = knights.most.min(moves.most).max(knights.least);
-        }
-        for draws in 1..=self.patience {
+        let knights = self.sampler.knights_for(want);
+        // Working out the patience takes longer than most draws, so the first few do without.
+        let patience = std::cell::LazyCell::new(|| self.sampler.patience(want));
+        for draws in (1..).take_while(|&draws| draws <= 1000 || draws <= *patience) {
             let count = knights.least as usize + random.below(knights.len() as usize);
             self.deck.copy_from_slice(&self.squares);
             random.choose(&mut self.deck, count + 1);

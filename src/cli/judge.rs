@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::engine::PuzzleName;
 use super::{Engine, Finish, file};
@@ -47,6 +47,12 @@ pub fn run(engine: &Engine, Arguments { judge, input, output }: &Arguments) -> R
     let (mut source, mut output) = (engine.open(file(input))?, Output::create(file(output))?);
     let (puzzle, progress) =
         (engine.puzzle(puzzle_of(*judge), Size::STANDARD, None), &*engine.progress);
+    if let Some(other) = Judge::recognise(&source.peek(256)?).filter(|other| other != judge) {
+        bail!(
+            "{} is in the format of {other}, not {judge}; `muster judge {other}` reads it",
+            source.name
+        );
+    }
     let mut reader = Reader::new(*judge, &mut source);
 
     let read = |batch: &mut Batch| {

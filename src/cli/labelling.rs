@@ -105,6 +105,12 @@ pub fn parse_limit(text: &str) -> Result<u32, &'static str> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Solve,
+    Verify,
+}
+
 /// An input whose layout and puzzle are known.
 pub struct Input {
     pub layout: Layout,
@@ -166,11 +172,13 @@ impl Arguments {
         mut source: Source,
         input: &Input,
         labeller: &dyn Labeller,
+        purpose: Purpose,
         mut settings: Settings,
     ) -> Result<Tally> {
         let Input { layout, puzzle, name } = input;
         let (output, rejects) = (file(&self.output), self.rejects.as_deref());
         let format = Format::of(output, self.format);
+        super::check_extension(engine, output, self.format.is_some());
         let text = |value: Option<String>| value.unwrap_or_default();
         let shared = [
             ("--puzzle", name.as_str().into()),
@@ -207,7 +215,7 @@ impl Arguments {
             resume: self.resume,
             settings,
         };
-        let is_verify = labeller.columns().contains(&"verdict");
+        let is_verify = purpose == Purpose::Verify;
         let mut finished = engine.progress.watch(
             if is_verify { "verifying" } else { "solving" },
             Some(&**puzzle),

@@ -21,7 +21,7 @@ use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::batch::Output;
+use crate::batch::{Monitor, Output};
 use engine::Engine;
 
 const EXAMPLES: &str = "\
@@ -179,6 +179,17 @@ fn print(text: &[u8]) -> Result<Finish> {
 /// The path, unless it is missing or `-`, which both mean the standard stream.
 fn file(path: &Option<PathBuf>) -> Option<&Path> {
     path.as_deref().filter(|path| *path != Path::new("-"))
+}
+
+/// Says so if the output's name promises a format that Muster does not write.
+fn check_extension(engine: &Engine, output: Option<&Path>, has_format: bool) {
+    let extension =
+        output.and_then(Path::extension).unwrap_or_default().to_string_lossy().to_lowercase();
+    if !has_format
+        && ["json", "parquet", "xlsx", "xls", "xz", "bz2", "zip"].contains(&&extension[..])
+    {
+        engine.progress.note(&format!("the output is plain CSV, despite .{extension}; Muster writes .csv, .tsv and .jsonl, with .gz or .zst"));
+    }
 }
 
 /// Opens an extra output, if it was asked for, so that a bad path fails before the work.

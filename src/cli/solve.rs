@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Engine, Finish, labelling};
+use super::labelling::{self, Purpose};
+use super::{Engine, Finish};
 use crate::batch::tally::{INVALID, TOO_DIFFICULT};
 use crate::batch::{Chunk, Labeller, RowWriter};
 use crate::puzzle::{Ask, Failure, Puzzle};
@@ -39,6 +40,7 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
         source,
         &input,
         &solver,
+        Purpose::Solve,
         [("--max-moves".into(), limit.to_string())].into(),
     )?;
     if tally.statuses[TOO_DIFFICULT] > 0 {

@@ -2,12 +2,15 @@
 
 use anyhow::{Result, bail};
 
-use super::{Engine, Finish, labelling};
+use super::labelling::{self, Purpose};
+use super::{Engine, Finish};
 use crate::batch::tally::{increase, is_status};
-use crate::batch::{Chunk, Column, Labeller, Layout, RowWriter};
+use crate::batch::{Chunk, Column, Labeller, Layout, Monitor, RowWriter};
 use crate::corpus::verdict::{Claims, Judgement, VERDICTS, Verdict};
 use crate::outcome::Outcome;
-use crate::puzzle::{Ask, Failure, Likeness, Puzzle, TextList};
+use crate::puzzle::{Ask, Failure, Puzzle, TextList};
+
+const CLAIMS: [&str; 3] = ["solution", "moves", "status"];
 
 /// Judge claimed solutions, counts and statuses, and give each row a reward
 #[derive(clap::Args)]
@@ -34,14 +37,22 @@ pub struct Arguments {
 pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
     let (source, input) = arguments.table.open(engine)?;
     let columns = arguments.claim_columns(&input.layout, &*input.puzzle)?;
-    let verifier = Verifier { puzzle: &*input.puzzle, limit: arguments.max_moves, columns };
+    let is_by_name = arguments.solution_column.is_none() && arguments.moves_column.is_none();
+    if let Some(note) = doubt(&input.layout, columns).filter(|_| is_by_name) {
+        engine
+            .progress
+            .note(&format!("{note}; --solution-column and --moves-column choose others"));
+    }
+    let reads = if is_by_name { &CLAIMS[..] } else { &[] };
+    let verifier = Verifier { puzzle: &*input.puzzle, limit: arguments.max_moves, columns, reads };
     let judged =
         columns.map(|column| column.map_or(String::new(), |column| column.to_string())).join(",");
     let settings = [
         ("--max-moves".into(), arguments.max_moves.to_string()),
         ("judged columns".into(), judged),
     ];
-    let tally = arguments.table.run(engine, source, &input, &verifier, settings.into())?;
+    let tally =
+        arguments.table.run(engine, source, &input, &verifier, Purpose::Verify, settings.into())?;
     Ok(Finish::clean_if(tally.verdicts.first().copied().unwrap_or(0) == tally.rows))
 }
 
@@ -62,7 +73,7 @@ impl Arguments {
             )
         };
         let columns = match (&self.solution_column, &self.moves_column, names) {
-            (None, None, Some(_)) => [usual("solution")?, usual("moves")?, usual("status")?],
+            (None, None, Some(_)) => [usual(CLAIMS[0])?, usual(CLAIMS[1])?, usual(CLAIMS[2])?],
             (None, None, None) => unnamed_results(layout, puzzle),
             (solution, moves, _) => [find(solution.clone())?, find(moves.clone())?, None],
         };
@@ -75,6 +86,22 @@ impl Arguments {
     }
 }
 
+/// Which columns are judged, where the user might expect others.
+fn doubt(layout: &Layout, columns: [Option<usize>; 3]) -> Option<String> {
+    let Some(names) = layout.header.as_deref() else {
+        let judged: Vec<_> = CLAIMS
+            .iter()
+            .zip(columns)
+            .filter_map(|(name, column)| Some(format!("column {} as {name}", column? + 1)))
+            .collect();
+        return (!judged.is_empty()).then(|| format!("judging {}", judged.join(", ")));
+    };
+    let doubled = CLAIMS
+        .iter()
+        .find(|name| !Column::matches(&format!("{name}_2"), Some(names)).is_empty())?;
+    Some(format!("judging the column {doubled}, and not {doubled}_2"))
+}
+
 /// The columns that `solve` adds to a file without a header, known by their status words.
 fn unnamed_results(layout: &Layout, puzzle: &dyn Puzzle) -> [Option<usize>; 3] {
     let cells = |column: usize| layout.sample.iter().filter_map(move |row| row.get(column));
@@ -82,9 +109,14 @@ fn unnamed_results(layout: &Layout, puzzle: &dyn Puzzle) -> [Option<usize>; 3] {
     let Some(status) = (layout.board + 2..layout.width).rfind(has_statuses) else {
         return [None; 3];
     };
-    let is_solution = |&column: &usize| {
-        column < layout.width && cells(column).all(|cell| puzzle.likeness(cell) == Likeness::None)
+    let is_canonical = |column: usize| {
+        layout.sample.iter().all(|row| {
+            let mut canonical = Vec::new();
+            row.get(layout.board).inspect(|board| puzzle.write_canonical(board, &mut canonical));
+            row.get(column) == Some(&canonical)
+        })
     };
+    let is_solution = |&column: &usize| column < layout.width && !is_canonical(column);
     [Some(status + 1).filter(is_solution), Some(status - 1), Some(status)]
 }
 
@@ -92,11 +124,16 @@ struct Verifier<'a> {
     puzzle: &'a dyn Puzzle,
     limit: u32,
     columns: [Option<usize>; 3],
+    reads: &'static [&'static str],
 }
 
 impl Labeller for Verifier<'_> {
     fn columns(&self) -> Vec<&'static str> {
         vec!["optimum", "verdict", "reward", "detail"]
+    }
+
+    fn reads(&self) -> &[&str] {
+        self.reads
     }
 
     fn may_search(&self) -> bool {

@@ -94,8 +94,8 @@ impl Boards for Plan<'_> {
             let draws = boards
                 .push_with(|out| drawer.draw(want, &mut Random::new(self.seed, want, number), out));
             draws.map_err(anyhow::Error::from_boxed)?.ok_or_else(|| {
-                let cure = "widen --moves, or choose --knights and --size to suit it";
-                anyhow!("gave up on {want} after {} fruitless draws: they are too rare or do not exist; {cure}", self.sampler.patience())
+                let cure = "change --knights, --size or --moves to make them likelier";
+                anyhow!("gave up on {want} after {} fruitless draws: they are too rare or do not exist; {cure}", self.sampler.patience(want))
             })?;
         }
         Ok(())

@@ -84,7 +84,20 @@ pub fn select(plan: &Plan<'_>, puzzle: &dyn Puzzle, monitor: &dyn Monitor) -> Re
         .iter()
         .filter(|stratum| stratum.ran_out)
         .filter_map(|stratum| Some((stratum.want?, stratum.len())));
-    Ok(Selection { shortfalls: shortfalls.collect(), strata, rows })
+    Ok(Selection { shortfalls: join_empty_depths(shortfalls), strata, rows })
+}
+
+fn join_empty_depths(shortfalls: impl Iterator<Item = (Want, u64)>) -> Vec<(Want, u64)> {
+    let mut joined = Vec::new();
+    for shortfall in shortfalls {
+        match (joined.last_mut(), shortfall) {
+            (Some((Want::Moves(run), 0)), (Want::Moves(next), 0)) if run.most + 1 == next.least => {
+                run.most = next.most
+            }
+            _ => joined.push(shortfall),
+        }
+    }
+    joined
 }
 
 /// The leading boards, then the depths in turn for as long as each lasts, with the unsolvable
@@ -143,7 +156,7 @@ impl Chooser<'_> {
             if found == total {
                 return Ok(());
             } else if open == 0 {
-                let patience = self.plan.sampler.patience();
+                let patience = self.plan.sampler.patience(kind);
                 bail!(
                     "asked for {total} different {kind}, but found {found} and gave up after {patience} fruitless draws; lower -n or widen the request"
                 );
@@ -160,6 +173,7 @@ impl Chooser<'_> {
     /// Draws until `stratum` has `count` boards or runs out.
     fn grow(&mut self, stratum: &mut Stratum, count: u64) -> Result<()> {
         let Some(want) = stratum.want else { return Ok(()) };
+        let patience = self.plan.sampler.patience(want);
         let (mut fruitless, mut repeats) = (0u64, 0);
         while stratum.len() < count && !stratum.ran_out {
             let most = if self.plan.sampler.is_slow() {
@@ -186,7 +200,7 @@ impl Chooser<'_> {
                         repeats + 1,
                     );
                 }
-                stratum.ran_out = fruitless >= self.plan.sampler.patience();
+                stratum.ran_out = fruitless >= patience;
                 if stratum.len() == count || stratum.left == Some(0) || stratum.ran_out {
                     break;
                 }

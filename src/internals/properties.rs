@@ -44,6 +44,7 @@ fn read_fast(
         header: None,
         width,
         board: 0,
+        may_spill: false,
         puzzle: None,
         lines_before: 0,
         sample: Vec::new(),

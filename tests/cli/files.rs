@@ -56,6 +56,23 @@ fn headers_columns_and_bare_lists_are_recognised() {
             "position,canonical\nD4A3,D4C1\n",
             "position,canonical,moves,status\nD4A3,D4C1,2,solved\n",
         ),
+        (
+            "id,Board (8x8),2024\n1,D4A3,7\n",
+            "id,Board (8x8),2024,moves,status\n1,D4A3,7,2,solved\n",
+        ),
+        (
+            "id,f1,position\n1,,D4A3\n2,,E5\n",
+            "id,f1,position,moves,status\n1,,D4A3,2,solved\n2,,E5,0,solved\n",
+        ),
+        (
+            "Board,\nAuthor,Ann\nid,position\n1,D4A3\n",
+            "id,position,moves,status\n1,D4A3,2,solved\n",
+        ),
+        (
+            "Exported,2024-01-31\n2024\nid,board\n1,D4A3\n",
+            "id,board,moves,status\n1,D4A3,2,solved\n",
+        ),
+        ("position\nD4,A3\n", "position,moves,status\n\"D4,A3\",2,solved\n"),
         ("position\nD4A3\n", "position,moves,status\nD4A3,2,solved\n"),
         ("7,D4A3,board\n", "7,D4A3,board,2,solved\n"),
         ("# two boards\nD4A3\nE5", "D4A3,2,solved\nE5,0,solved\n"),
@@ -91,6 +108,15 @@ fn a_line_that_might_be_a_row_is_reported_and_never_dropped() {
         ("1,oops\n2,D4A3\n", "1,oops,,invalid\n2,D4A3,2,solved\n"),
         ("#1,oops\n#2,D4A3\n", "#1,oops,,invalid\n#2,D4A3,2,solved\n"),
         ("row9,oops\nrow10,D4A3\n", "row9,oops,,invalid\nrow10,D4A3,2,solved\n"),
+        ("#N/A\n#REF!\nD4A3\n", "#N/A,,invalid\n#REF!,,invalid\nD4A3,2,solved\n"),
+        ("#1a,D4A\n#2b,D4A3\n", "#1a,D4A,,invalid\n#2b,D4A3,2,solved\n"),
+        ("x,#VALUE!\n2,D4A3\n", "x,#VALUE!,,invalid\n2,D4A3,2,solved\n"),
+        ("1,D4A\nid,board\n3,D4A3\n", "1,D4A,,invalid\nid,board,,invalid\n3,D4A3,2,solved\n"),
+        (
+            "id,board,,\n1,D4,A3,A8\n2,E5,,\n",
+            "id,board,,,moves,status\n1,D4,A3,A8,,invalid\n2,E5,,,0,solved\n",
+        ),
+        ("1,D4,K12,Z30\n", "1,D4,K12,Z30,,invalid\n"),
         ("ann,\nbob,D4A3\n", "ann,,,invalid\nbob,D4A3,2,solved\n"),
         (
             "board\noops\nboard\nE5\n",
@@ -171,7 +197,7 @@ fn json_lines_come_in_and_go_out() {
 fn the_output_s_name_selects_its_format() {
     let mut folder = Workdir::new();
     folder.set("MUSTER_TEST_CHUNK_BYTES", 10).write("in.csv", CLEAN);
-    for output in ["out.tsv.gz", "out.jsonl.zst", "other.tsv --format csv"] {
+    for output in ["out.tsv.gz", "out.jsonl.zst", "other.tsv --format csv --rejects bad.csv.zst"] {
         folder.run(&format!("solve in.csv -o {output}")).ok();
     }
     let mut table = String::new();
@@ -184,4 +210,9 @@ fn the_output_s_name_selects_its_format() {
         folder.run("solve in.csv --format jsonl").bytes
     );
     assert_eq!(folder.read("other.tsv"), SOLVED);
+    assert_eq!(
+        zstd::decode_all(&folder.bytes("bad.csv.zst")[..]).unwrap(),
+        b"line,reason,record\n"
+    );
+    folder.run("solve in.csv -o out.parquet").ok().says("plain CSV, despite .parquet");
 }

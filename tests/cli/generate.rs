@@ -150,6 +150,16 @@ fn a_depth_that_runs_out_gives_all_it_has() {
 }
 
 #[test]
+fn a_rare_depth_on_a_large_board_is_found_and_empty_depths_are_one_note() {
+    assert_eq!(
+        generate("camelot -n 2 --size 99x26 --moves 300 --seed 1").column("moves"),
+        ["300"; 2]
+    );
+    generate("camelot -n 9 --knights 4 --moves 0..6 --balanced --unique --seed 1")
+        .says("boards of 0..3 moves ran out after 0");
+}
+
+#[test]
 fn a_request_that_cannot_be_met_ends_with_the_reason() {
     for (request, message) in [
         ("admiral -n 1 --moves 76", "no board needs more than 75"),
@@ -162,6 +172,7 @@ fn a_request_that_cannot_be_met_ends_with_the_reason() {
         ("camelot -n 1 --knights 9 --moves 0..8", "at least 9 moves"),
         ("camelot -n 1 --knights 2 --moves 500", "never need more"),
         ("camelot -n 1 --knights 63 --moves 70", "fruitless draws"),
+        ("camelot -n 1 --size 99x26 --knights 1 --moves 60", "fruitless draws"),
         ("camelot -n 11 --knights 0 --unique", "found 10"),
         ("camelot -n 1 --unsolvable 0.5", "can always meet"),
         ("camelot -n 1 --balanced", "needs a range"),

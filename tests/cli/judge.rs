@@ -22,6 +22,7 @@ fn truncated_or_malformed_input_gets_no_answer() {
     for (judge, input, message) in [
         ("poj1178", "D4A3A".to_string(), "line 1: expected a square"),
         ("poj1178", "\nD4I1".into(), "line 2: I1 is off the 8x8 board"),
+        ("poj1178", "8 8\nD 4\n".into(), "`muster judge usaco` reads it"),
         ("usaco", "".into(), "expected the numbers of rows and columns"),
         ("usaco", "8 8\n".into(), "expected the king's square"),
         ("usaco", "8 8\nD 4\nA".into(), "no row number"),

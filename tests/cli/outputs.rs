@@ -25,6 +25,7 @@ fn the_input_is_never_an_output() {
     }
     folder.run("judge poj1178 in.csv -o soft").fails("is the input");
     folder.run("solve in.csv -o a --rejects ./a").fails("two outputs");
+    folder.run("solve in.csv --rejects -").fails("two outputs");
     folder.run("solve in.csv -o nowhere/a").fails("cannot write nowhere/a");
     assert_eq!(folder.read("in.csv"), "E5\n");
 }

@@ -90,6 +90,23 @@ fn what_solve_writes_is_correct_with_or_without_a_header() {
 }
 
 #[test]
+fn a_claim_that_detection_could_miss_earns_no_reward() {
+    let run = pipe("verify", "D4A3,2,solved,C3 B5\nD4A3,2,solved,garbage\n")
+        .exits(1)
+        .says("column 4 as solution");
+    assert_eq!(run.stdout.matches(",unreadable,0,").count(), 2);
+    let early = "{\"board\":\"D4A3\",\"moves\":2}\n".repeat(3000);
+    let run = pipe(
+        "verify --format jsonl",
+        early + "{\"board\":\"D4A3\",\"moves\":2,\"solution\":\"no\"}",
+    );
+    assert!(run.exits(1).stdout.lines().last().unwrap().contains("\"reward\":null"));
+    pipe("verify", "board,status,moves,status_2\nD4A3,draft,2,solved\n")
+        .exits(1)
+        .says("and not status_2");
+}
+
+#[test]
 fn any_text_gets_a_verdict_and_no_reward() {
     let mut rng = fastrand::Rng::with_seed(1);
     let pieces = [

@@ -18,12 +18,18 @@ pub enum Column {
     Number(usize),
 }
 
-/// No column of the input holds anything like a board.
+/// The first records have nothing like a board.
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "no column holds boards, and none is named board; name one with --column, or the delimiter with --delimiter"
-)]
-pub struct NoBoards;
+pub enum NoBoards {
+    #[error(
+        "no column holds boards, and none is named board; name one with --column, or the delimiter with --delimiter"
+    )]
+    InAnyColumn,
+    #[error(
+        "line 1 starts like JSON, but no line is a valid object with keys; `jq -c .` writes one object a line"
+    )]
+    NotJson,
+}
 
 /// The columns in which at least half of the texts are boards or, failing that, any is.
 pub fn columns_with_boards(rows: &[Record], width: usize) -> Vec<usize> {
@@ -62,25 +68,28 @@ pub fn board_column(
         candidates = columns_with_boards(rows, width);
     }
     if candidates.len() > 1 {
-        // What `--canonical` has added is not the board.
-        let own = matching(names.unwrap_or_default(), |name| name.starts_with(b"canonical"));
-        // Without a header, that column is known by the column of statuses before it.
-        let has_status = |column: &usize| {
-            rows.iter().all(|row| row.cells.get(*column).is_some_and(|cell| is_status(&cell.text)))
+        // What `--canonical` has added is not the board. Without a header, it follows the statuses.
+        let own = matching(names.unwrap_or_default(), |name| {
+            name == b"canonical" || name == b"canonical_2"
+        });
+        let cells = |column: usize| {
+            rows.iter().map(move |row| row.cells.get(column).map_or(&[][..], |cell| &cell.text))
         };
-        let status = (candidates[0]..width).find(has_status).filter(|_| names.is_none());
+        let status = (candidates[0] + 1..width)
+            .find(|&column| names.is_none() && cells(column).all(is_status));
         candidates
             .retain(|column| !own.contains(column) && status.is_none_or(|status| *column < status));
     }
     match candidates[..] {
         [only] => Ok(only),
         [] if width == 1 || rows.is_empty() => Ok(0),
-        [] => bail!(NoBoards),
+        [] => bail!(NoBoards::InAnyColumn),
         [first, second, ..] => {
             let [one, other] = [first, second].map(|column| describe(column, names));
             bail!(
-                "columns {one} and {other} could both be the board; choose with --column {}, or put quotes around a board that holds the delimiter",
-                first + 1
+                "columns {one} and {other} could both be the board; choose with --column {} or --column {}, or put quotes around a board that holds the delimiter",
+                first + 1,
+                second + 1
             )
         }
     }

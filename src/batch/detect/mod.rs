@@ -14,7 +14,7 @@ use super::chunker::{Chunker, RECORD_LIMIT, count_lines};
 use super::{InputError, Rows, Source, Syntax, delimited, jsonl};
 use crate::kernel::Kernel;
 use crate::puzzle::{Likeness, Puzzle};
-use crate::text::excerpt;
+use crate::text::{excerpt, trim};
 pub use column::Column;
 use column::{NoBoards, board_column, columns_with_boards};
 use sample::{Head, Record};
@@ -35,6 +35,8 @@ pub struct Layout {
     pub header: Option<Vec<Vec<u8>>>,
     pub width: usize,
     pub board: usize,
+    /// Whether a board with unquoted delimiters could spill into an unnamed column unnoticed.
+    pub may_spill: bool,
     /// Which of the puzzles the first boards belong to; `None` if there are none to go by.
     pub puzzle: Option<usize>,
     /// How many lines come before the rows.
@@ -163,9 +165,7 @@ fn read_layout(
     if delimiter.is_none() && syntax::is_json_lines(head.bytes) {
         let (keys, records) = head.objects();
         if keys.is_empty() {
-            return Err(anyhow::Error::new(NoBoards).context(
-                "no line is a whole JSON object with keys (`jq -c .` writes one a line)",
-            ));
+            bail!(NoBoards::NotJson);
         }
         let board = board_column(overrides, Some(&keys), &records, keys.len())?;
         return Ok((layout(Syntax::Json, keys.len(), Some(keys), board, &records), 0));
@@ -180,15 +180,17 @@ fn read_layout(
         let width = usual_width(&records);
         let column = match overrides.column {
             Some(Column::Number(number)) => Some(number - 1),
-            _ => columns_with_boards(&records, width).first().copied(),
+            _ => columns_with_boards(&records, width).into_iter().min_by_key(|&column| {
+                Reverse(records.iter().filter(|record| record.has_board_in(column)).count())
+            }),
         };
         let by_itself = (records.len() == 1).then(|| width - 1);
         found = header::unnamed(&records, column.or(by_itself).unwrap_or(0), width);
         guessed = found;
     }
     let found = found.filter(|&index| index == 0 || overrides.skip_lines.is_none());
-    if found.is_some() && syntax == Syntax::Lines {
-        // Under a header, a comma divides cells even where the header has only one.
+    if found.is_some() && guessed.is_none() && syntax == Syntax::Lines {
+        // Under the header `board`, a comma divides cells even though the header has only one.
         return read_layout(head, overrides, Some(b','));
     }
 
@@ -207,6 +209,9 @@ fn read_layout(
         records[..records.len() - rows.len()].last().map_or(0, |record| record.place.end);
 
     let mut layout = layout(syntax, width, names, board, rows);
+    let is_unnamed =
+        |column: usize| layout.header.as_ref().is_none_or(|names| trim(&names[column]).is_empty());
+    layout.may_spill = overrides.column.is_none() && board + 1 < width && is_unnamed(board + 1);
     let quote = |record: &Record| excerpt(head.bytes[record.place.clone()].trim_ascii());
     if let [first, more @ ..] = titles {
         let more =
@@ -238,7 +243,17 @@ fn layout(
         .filter(|cell| cell.likeness > Likeness::None);
     let puzzle = commonest(boards.map(|cell| cell.puzzle));
     let sample = rows.iter().map(Record::texts).collect();
-    Layout { syntax, header, width, board, puzzle, lines_before: 0, sample, notes: Vec::new() }
+    Layout {
+        syntax,
+        header,
+        width,
+        board,
+        may_spill: false,
+        puzzle,
+        lines_before: 0,
+        sample,
+        notes: Vec::new(),
+    }
 }
 
 /// The value that comes most often; of several, the least.

@@ -23,7 +23,8 @@ pub fn is_json_lines(bytes: &[u8]) -> bool {
         .filter(|line| !line.trim_ascii().is_empty())
         .take(20)
         .collect();
-    opens_object(bytes) || 2 * lines.iter().filter(|line| opens_object(line)).count() > lines.len()
+    opens_object(bytes)
+        || 2 * lines.iter().filter(|line| opens_object(line)).count() >= lines.len().max(1)
 }
 
 /// The delimiter that Excel's `sep=;` line declares.
@@ -48,7 +49,12 @@ pub fn choose(head: &Head<'_>, name: &str) -> Syntax {
         let records = head.records(Syntax::Delimited(delimiter));
         let divided = || records.iter().filter(|record| record.cells.len() > 1);
         let named = divided().take(20).any(|record| names_column(record, name).is_some());
-        let boards: usize = divided().map(|record| record.likeness() as usize).sum();
+        let score = |record: &Record| match record.likeness() {
+            Likeness::None => 0,
+            Likeness::Weak => 1,
+            Likeness::Strong => 2,
+        };
+        let boards: usize = divided().map(score).sum();
         ((named, boards, divided().count()), delimiter, records)
     });
     let Some(((named, boards, divided), delimiter, records)) =

@@ -66,7 +66,10 @@ fn generate(
         (Some(path), None, Some(splits)) => {
             Destination::Splits(Folder::create(path, |_| false)?, splits)
         }
-        (path, ..) => Destination::File(Output::create(path)?),
+        (path, ..) => {
+            super::check_extension(engine, path, arguments.table_format().is_some());
+            Destination::File(Output::create(path)?)
+        }
     };
     let rows = arguments.shard.map_or(0..plan.rows, |shard| shard.of(0..plan.rows));
     let begin = || {

@@ -77,7 +77,7 @@ impl<'a> Reader<'a> {
 
 fn number(word: &[u8], expected: &str) -> Result<u32> {
     match leading_number(word) {
-        Some((number, [])) => Ok(number),
+        Some((number, [])) if number < u32::MAX => Ok(number),
         _ => bail!("expected {expected}, found \"{}\"", excerpt(word)),
     }
 }
