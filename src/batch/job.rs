@@ -290,7 +290,7 @@ impl Job<'_> {
                 reject.fault.reason
             ));
         }
-        self.monitor.around_output(&mut || outputs[0].write(&batch.out))?;
+        outputs[0].write_during(self.monitor, &batch.out)?;
         if let Some(output) = outputs.get_mut(1).filter(|_| !batch.rejects.is_empty()) {
             let mut bytes = rejects::to_csv(&batch.rejects, &batch.rows, progress.lines)?;
             self.rejects_compression().apply(&mut bytes)?;

@@ -65,8 +65,8 @@ pub trait Monitor: Sync {
     fn advance(&self, work: u64, rows: u64);
     /// Whether the run, if it stopped now, could be resumed.
     fn set_resumable(&self, resumable: bool);
-    /// Runs `write`, which may write to the terminal that shows the progress.
-    fn around_output(&self, write: &mut dyn FnMut() -> anyhow::Result<()>) -> anyhow::Result<()>;
+    /// Clears the terminal of progress while `write` runs.
+    fn suspend(&self, write: &mut dyn FnMut() -> anyhow::Result<()>) -> anyhow::Result<()>;
     /// Something that the user may want to know.
     fn note(&self, text: &str);
     /// Something that the user must know.

@@ -5,13 +5,14 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use same_file::Handle;
 
+use super::Monitor;
 use crate::text::printable;
 
 /// Working files and folders that are of no use if the run does not finish.
@@ -39,7 +40,10 @@ pub struct Output {
 
 enum Sink {
     /// Standard output, a device or a named pipe, which cannot be replaced or taken back.
-    Stream(Box<dyn Write + Send>),
+    Stream {
+        stream: Box<dyn Write + Send>,
+        is_terminal: bool,
+    },
     Working {
         file: File,
         path: PathBuf,
@@ -61,7 +65,7 @@ impl Output {
             return Ok(Self {
                 name: "standard output".into(),
                 length: 0,
-                sink: Sink::Stream(Box::new(io::stdout())),
+                sink: Sink::stream(io::stdout()),
             });
         };
         let name = printable(&path.to_string_lossy());
@@ -73,7 +77,7 @@ impl Output {
     pub(super) fn working_file(&self) -> Option<(&File, &Path)> {
         match &self.sink {
             Sink::Working { file, path, .. } => Some((file, path)),
-            Sink::Stream(_) => None,
+            Sink::Stream { .. } => None,
         }
     }
 
@@ -99,7 +103,7 @@ impl Output {
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let written = match &mut self.sink {
-            Sink::Stream(stream) => stream.write_all(bytes).and_then(|()| stream.flush()),
+            Sink::Stream { stream, .. } => stream.write_all(bytes).and_then(|()| stream.flush()),
             Sink::Working { file, .. } => file.write_all(bytes),
         };
         written.map_err(|error| {
@@ -113,6 +117,14 @@ impl Output {
         })?;
         self.length += bytes.len() as u64;
         Ok(())
+    }
+
+    /// Writes while progress is on show, perhaps on the same terminal.
+    pub fn write_during(&mut self, monitor: &dyn Monitor, bytes: &[u8]) -> Result<()> {
+        match self.sink {
+            Sink::Stream { is_terminal: true, .. } => monitor.suspend(&mut || self.write(bytes)),
+            _ => self.write(bytes),
+        }
     }
 
     /// Puts the output in its place.
@@ -139,6 +151,10 @@ impl Drop for Output {
 }
 
 impl Sink {
+    fn stream(stream: impl Write + IsTerminal + Send + 'static) -> Self {
+        Self::Stream { is_terminal: stream.is_terminal(), stream: Box::new(stream) }
+    }
+
     fn open(path: &Path) -> Result<Self> {
         let existing = fs::metadata(path).ok();
         if existing.as_ref().is_some_and(fs::Metadata::is_dir)
@@ -150,7 +166,7 @@ impl Sink {
             .iter()
             .any(|place| path.starts_with(place));
         if is_descriptor || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-            return Ok(Self::Stream(Box::new(File::options().append(true).open(path)?)));
+            return Ok(Self::stream(File::options().append(true).open(path)?));
         }
         if existing.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
             bail!("it is read-only");

@@ -74,7 +74,7 @@ pub fn run(engine: &Engine, Arguments { judge, input, output }: &Arguments) -> R
     };
     progress.watch("solving", None, || {
         progress.begin(0, 0);
-        pipeline::run(read, work, |batch| progress.around_output(&mut || output.write(&batch.out)))
+        pipeline::run(read, work, |batch| output.write_during(progress, &batch.out))
     })?;
     output.finish().map(|()| Finish::Clean)
 }

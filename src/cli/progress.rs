@@ -2,7 +2,7 @@
 //!
 //! Workers only add to counters. One thread reads them ten times a second and draws.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -28,7 +28,6 @@ const UNKNOWN: u64 = u64::MAX;
 pub struct Progress {
     pub quiet: bool,
     is_drawn: bool,
-    shares_terminal: bool,
     bars: MultiProgress,
     work: AtomicU64,
     total: AtomicU64,
@@ -60,11 +59,10 @@ impl Progress {
     pub fn new(quiet: bool) -> Self {
         let bars = MultiProgress::new();
         let is_drawn = !quiet && !bars.is_hidden();
-        let shares_terminal = is_drawn && io::stdout().is_terminal();
         Self {
             quiet,
             is_drawn,
-            shares_terminal,
+
             bars,
             work: 0.into(),
             total: UNKNOWN.into(),
@@ -249,8 +247,8 @@ impl Monitor for Progress {
         RESUMABLE.store(resumable, Relaxed);
     }
 
-    fn around_output(&self, write: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        if self.shares_terminal { self.bars.suspend(write) } else { write() }
+    fn suspend(&self, write: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        self.bars.suspend(write)
     }
 
     fn note(&self, text: &str) {

@@ -92,7 +92,7 @@ impl Table<'_> {
         if self.splits.is_some() {
             part.hash.update(bytes);
         }
-        self.monitor.around_output(&mut || part.output.write(bytes))
+        part.output.write_during(self.monitor, bytes)
     }
 
     fn work(
