@@ -18,6 +18,8 @@ use crate::corpus::{Columns, Part, Table};
 use crate::puzzle::{Answers, Ask, TextList};
 
 const ROUNDS: std::ops::RangeInclusive<usize> = 3..=9;
+/// As many rounds are run as fit in this time, within those bounds.
+const TIME_FOR_ROUNDS: Duration = Duration::from_secs(10);
 const REFERENCE_TIME: Duration = Duration::from_millis(300);
 const NOWHERE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
 
@@ -67,14 +69,11 @@ pub struct Harness<'a> {
     pub folder: &'a Path,
     /// From fewest to most.
     pub threads: &'a [usize],
-    /// Rounds beyond the first few are left out when a workload has taken this long.
-    pub time_each: Duration,
     pub monitor: &'a dyn Monitor,
 }
 
 impl Harness<'_> {
     pub fn measure(&self, instance: &Instance) -> Result<Measurement> {
-        let started = Instant::now();
         let [input, single, result, copy, solutions] =
             ["boards.csv", "one.csv", "results.csv", "copy.csv", "solutions.csv"]
                 .map(|name| self.folder.join(name));
@@ -101,7 +100,7 @@ impl Harness<'_> {
         let _ = time(dd(&result, &copy));
 
         let is_search = instance.tier.is_some();
-        measurement.solving_alone_rows = instance.rows.div_ceil(5);
+        measurement.solving_alone_rows = instance.rows.div_ceil(10);
         let chunks = in_memory(
             instance,
             measurement.solving_alone_rows,
@@ -116,11 +115,9 @@ impl Harness<'_> {
         measurement.sweep =
             self.threads.iter().map(|&threads| Point { threads, ..Point::default() }).collect();
 
-        self.monitor.expect(*ROUNDS.end() as u64);
+        let started = Instant::now();
         self.monitor.begin(0, 0);
-        for _ in (0..*ROUNDS.end())
-            .take_while(|round| round < ROUNDS.start() || started.elapsed() < self.time_each)
-        {
+        for round in 1..=*ROUNDS.end() {
             for (point, pool) in measurement.sweep.iter_mut().zip(&pools) {
                 point.solving_alone.0.push(pool.install(|| time_solving(instance, &chunks))?);
                 if !is_search {
@@ -143,7 +140,13 @@ impl Harness<'_> {
                 measurement.with_solutions.0.push(time(command)?);
             }
             measurement.set_up.0.push(time(solve(&single, Path::new(NOWHERE), most_threads)?)?);
+            let fitting = TIME_FOR_ROUNDS.div_duration_f64(started.elapsed()) * round as f64;
+            let rounds = (fitting as usize).clamp(*ROUNDS.start(), *ROUNDS.end());
+            self.monitor.expect(rounds as u64);
             self.monitor.advance(1, 0);
+            if round >= rounds {
+                break;
+            }
         }
         let _ = [input, result, copy, solutions].map(fs::remove_file);
         Ok(measurement)

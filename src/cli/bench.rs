@@ -1,7 +1,6 @@
 //! `muster bench`.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -14,8 +13,6 @@ use crate::batch::{Monitor, Output};
 use crate::bench::report::{self, Machine};
 use crate::bench::versus::{self, Finding};
 use crate::bench::{Harness, Instance, Workload, chart};
-
-const TIME_IN_ALL: Duration = Duration::from_secs(50);
 
 /// Measure throughput on this machine, beside a plain file copy and the reference solvers
 #[derive(clap::Args)]
@@ -76,12 +73,7 @@ pub fn run(engine: &Engine, arguments: &Arguments, mut threads: Vec<usize>) -> R
         }));
     let folder = scratch_folder(&instances, &mut warnings)?;
     disposable().push(folder.path().into());
-    let harness = Harness {
-        folder: folder.path(),
-        threads: &threads,
-        time_each: TIME_IN_ALL / instances.len() as u32,
-        monitor: progress,
-    };
+    let harness = Harness { folder: folder.path(), threads: &threads, monitor: progress };
 
     print(&format!("{machine}\n"))?;
     let (mut measurements, mut rivals, mut all_agree) = (Vec::new(), Vec::new(), true);
