@@ -192,8 +192,10 @@ impl Job<'_> {
         chunker: &mut Chunker<'_>,
         outputs: &mut [Output],
     ) -> Result<Progress> {
-        let headers =
-            [(style.header(), self.format.1), (rejects::HEADER.into(), self.rejects_compression())];
+        let headers = [
+            (RowWriter::header(style), self.format.1),
+            (rejects::HEADER.into(), self.rejects_compression()),
+        ];
         for (output, (mut header, compression)) in outputs.iter_mut().zip(headers) {
             compression.apply(&mut header)?;
             output.cut_to(0)?;

@@ -15,6 +15,7 @@ mod rejects;
 mod rows;
 mod shard;
 mod source;
+mod style;
 pub mod tally;
 mod writer;
 
@@ -30,8 +31,9 @@ pub use output::Output;
 pub use rows::Rows;
 pub use shard::Shard;
 pub use source::Source;
+pub use style::Style;
 pub use tally::Tally;
-pub use writer::{RowWriter, Style};
+pub use writer::RowWriter;
 
 /// How an input divides into records and cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

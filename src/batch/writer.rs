@@ -2,116 +2,13 @@
 //!
 //! Every cell is written with the separator after it, and the end of the row replaces the last.
 
-use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
-
-use super::endings::Endings;
 use super::jsonl::{Key, Object};
 use super::rows::{Form, Rows};
 use super::tally::STATUSES;
-use super::{Format, Layout};
+use super::{Format, Style};
 use crate::Outcome;
 use crate::puzzle::Span;
 use crate::text::{decode, trim};
-
-/// What is the same for every row of an output.
-pub struct Style {
-    format: Format,
-    delimiter: u8,
-    escapes_formulas: bool,
-    /// There if a bare record can be copied as it is.
-    endings: Option<Endings>,
-    header: Option<Vec<Vec<u8>>>,
-    added: Vec<&'static str>,
-    /// `"name":` for each carried column and each added one.
-    carried_keys: Vec<Vec<u8>>,
-    added_keys: Vec<Vec<u8>>,
-}
-
-impl Style {
-    /// For rows that have the `added` columns alone.
-    pub fn new(format: Format, added: Vec<&'static str>) -> Self {
-        Self {
-            format,
-            delimiter: format.delimiter(),
-            escapes_formulas: false,
-            endings: None,
-            header: Some(added.iter().map(|name| name.as_bytes().into()).collect()),
-            carried_keys: Vec::new(),
-            added_keys: added.iter().map(|name| json_key(name)).collect(),
-            added,
-        }
-    }
-
-    /// For rows that carry the input's columns first.
-    pub fn carrying(mut self, layout: &Layout, escapes_formulas: bool) -> Self {
-        let names = layout.header.as_deref().unwrap_or_default();
-        let mut taken = Taken::new(names.iter().map(|name| decode(trim(name))));
-        let added: Vec<_> = self.added.iter().map(|name| taken.claim(name)).collect();
-        self.added_keys = added.iter().map(|name| json_key(name)).collect();
-
-        // An object cannot have two members of one name, or one without.
-        let mut used = HashSet::new();
-        let carried_keys = (0..layout.width).map(|column| {
-            match names.get(column).filter(|name| !name.is_empty()) {
-                Some(name) if used.insert(decode(name)) => json_key(&decode(name)),
-                Some(name) => json_key(&taken.claim(&decode(name))),
-                None => json_key(&taken.claim(&format!("column_{}", column + 1))),
-            }
-        });
-        self.carried_keys = carried_keys.collect();
-        self.header = layout.header.clone().map(|names| {
-            names.into_iter().chain(added.into_iter().map(String::into_bytes)).collect()
-        });
-        self.escapes_formulas = escapes_formulas;
-        let copies_records = self.format != Format::Jsonl
-            && !escapes_formulas
-            && (layout.width == 1 || layout.syntax.delimiter() == Some(self.delimiter));
-        self.endings = copies_records.then(|| Endings::new(self.delimiter));
-        self
-    }
-
-    /// The header line, if the output has one.
-    pub fn header(&self) -> Vec<u8> {
-        let mut line = Vec::new();
-        if let Some(names) = self.header.as_ref().filter(|_| self.format != Format::Jsonl) {
-            let mut writer = RowWriter::new(self, &mut line);
-            names.iter().for_each(|name| writer.delimited(name, self.escapes_formulas));
-            writer.end();
-        }
-        line
-    }
-
-    /// How many bytes a row takes beyond its text, at most.
-    pub fn row_overhead(&self) -> usize {
-        self.carried_keys.iter().map(|key| key.len() + size_of::<Span>()).sum()
-    }
-}
-
-/// The column names in use, each with the last suffix that was tried on it.
-struct Taken(HashMap<String, usize>);
-
-impl Taken {
-    fn new<'a>(names: impl Iterator<Item = Cow<'a, str>>) -> Self {
-        Self(names.map(|name| (name.into_owned(), 1)).collect())
-    }
-
-    /// `name`, or the first of `name_2`, `name_3` and so on that is free.
-    fn claim(&mut self, name: &str) -> String {
-        let mut candidate = name.to_string();
-        while self.0.contains_key(&candidate) {
-            let suffix = self.0.entry(name.into()).or_insert(1);
-            *suffix += 1;
-            candidate = format!("{name}_{suffix}");
-        }
-        self.0.insert(candidate.clone(), 1);
-        candidate
-    }
-}
-
-fn json_key(name: &str) -> Vec<u8> {
-    format!("{}:", serde_json::Value::from(name)).into_bytes()
-}
 
 /// Whether a spreadsheet would run `cell`. A signed number is only a number.
 pub fn is_formula(cell: &[u8]) -> bool {
@@ -138,6 +35,17 @@ pub struct RowWriter<'a> {
 impl<'a> RowWriter<'a> {
     pub fn new(style: &'a Style, out: &'a mut Vec<u8>) -> Self {
         Self { style, out, column: 0, own_keys: None }
+    }
+
+    /// The header line, which is empty if the output has none.
+    pub fn header(style: &Style) -> Vec<u8> {
+        let mut line = Vec::new();
+        if let Some(names) = style.header.as_ref().filter(|_| style.format != Format::Jsonl) {
+            let mut writer = RowWriter::new(style, &mut line);
+            names.iter().for_each(|name| writer.delimited(name, style.escapes_formulas));
+            writer.end();
+        }
+        line
     }
 
     /// Starts a row that carries nothing.
@@ -197,11 +105,8 @@ impl<'a> RowWriter<'a> {
         if record.form == Form::WiderObject
             && let Ok(Object(members)) = serde_json::from_slice(object)
         {
-            let mut taken = Taken::new(members.into_iter().map(|(Key(key), _)| key));
-            let names = self.style.header.as_deref().unwrap_or_default();
-            let added = &names[names.len() - self.style.added.len()..];
-            self.own_keys =
-                Some(added.iter().map(|name| json_key(&taken.claim(&decode(name)))).collect());
+            let keys = members.into_iter().map(|(Key(key), _)| key);
+            self.own_keys = Some(self.style.added_keys_beside(keys));
         }
     }
 

@@ -105,6 +105,11 @@ pub fn parse_limit(text: &str) -> Result<u32, &'static str> {
     }
 }
 
+/// `--max-moves` as a checkpoint records it.
+pub fn limit_setting(limit: u32) -> (String, String) {
+    ("--max-moves".into(), if limit == NO_LIMIT { "none".into() } else { limit.to_string() })
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Solve,
@@ -183,8 +188,11 @@ impl Arguments {
         let shared = [
             ("--puzzle", name.as_str().into()),
             ("--size", self.size.to_string()),
-            ("--column", layout.board.to_string()),
-            ("--delimiter", text(layout.syntax.delimiter().map(|byte| byte.to_string()))),
+            ("--column", (layout.board + 1).to_string()),
+            (
+                "--delimiter",
+                text(layout.syntax.delimiter().map(|byte| byte.escape_ascii().to_string())),
+            ),
             ("--no-header", layout.header.is_none().to_string()),
             ("--skip-lines", layout.lines_before.to_string()),
             ("--format", format.0.extension().into()),

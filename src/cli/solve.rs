@@ -41,7 +41,7 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
         &input,
         &solver,
         Purpose::Solve,
-        [("--max-moves".into(), limit.to_string())].into(),
+        [labelling::limit_setting(limit)].into(),
     )?;
     if tally.statuses[TOO_DIFFICULT] > 0 {
         engine.progress.hint(&format!(

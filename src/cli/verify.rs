@@ -45,12 +45,11 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
     }
     let reads = if is_by_name { &CLAIMS[..] } else { &[] };
     let verifier = Verifier { puzzle: &*input.puzzle, limit: arguments.max_moves, columns, reads };
-    let judged =
-        columns.map(|column| column.map_or(String::new(), |column| column.to_string())).join(",");
-    let settings = [
-        ("--max-moves".into(), arguments.max_moves.to_string()),
-        ("judged columns".into(), judged),
-    ];
+    let judged = columns
+        .map(|column| column.map_or(String::new(), |column| (column + 1).to_string()))
+        .join(",");
+    let settings =
+        [labelling::limit_setting(arguments.max_moves), ("judged columns".into(), judged)];
     let tally =
         arguments.table.run(engine, source, &input, &verifier, Purpose::Verify, settings.into())?;
     Ok(Finish::clean_if(tally.verdicts.first().copied().unwrap_or(0) == tally.rows))

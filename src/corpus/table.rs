@@ -72,7 +72,7 @@ impl Table<'_> {
     /// Writes `rows` to `parts`, of which there is one for each split.
     pub fn write(&self, mut rows: Range<u64>, parts: &mut [Part]) -> Result<()> {
         let style = Style::new(self.format.0, self.columns.names());
-        let mut header = style.header();
+        let mut header = RowWriter::header(&style);
         self.format.1.apply(&mut header)?;
         parts.iter_mut().try_for_each(|part| self.append(part, &header))?;
 

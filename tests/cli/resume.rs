@@ -69,7 +69,9 @@ fn resume_refuses_what_has_changed_and_keeps_the_work() {
     let folder = folder();
     interrupt(&folder, "solve in.csv -o out.csv", "KILL", 1000);
     folder.run("solve in.csv -o out.csv --resume --solution").fails("options have changed");
-    folder.run("solve in.csv -o out.csv --resume --max-moves 5").fails("(--max-moves: ");
+    folder
+        .run("solve in.csv -o out.csv --resume --max-moves 5")
+        .fails("(--max-moves: \"none\" then, \"5\" now)");
     folder.run("solve in.csv -o out.csv --resume --rejects bad.csv").fails("(--rejects: ");
     folder.pipe("solve -o out.csv --resume", "E5\n").fails("needs a file");
     folder.run("solve in.csv --resume").fails("needs a file");
