@@ -7,12 +7,15 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rayon::Scope;
 
 /// Reading pauses while the batches under way hold this many bytes, as huge records make them.
 const BYTES_UNDER_WAY: usize = 48 << 20;
+/// Several times what it takes to read a chunk of a file.
+const SHORT_WAIT: Duration = Duration::from_micros(200);
 
 /// Runs until `read`, which returns the size of the batch that it filled, returns `None`. An error
 /// ends the run in its turn: everything before it is written, and nothing after it.
@@ -21,10 +24,13 @@ pub fn run<B: Default + Send>(
     work: impl Fn(&mut B) -> Result<()> + Sync,
     write: impl FnMut(&mut B) -> Result<()> + Send,
 ) -> Result<()> {
+    let slots = 2 * rayon::current_num_threads();
+    let slot = |index| Slot { batch: B::default(), worker: Some(index / 2), bytes: 0 };
     let queue = Queue {
+        idle: (0..slots).map(slot).collect(),
         ready: BTreeMap::new(),
         due: 0,
-        paused: Vec::new(),
+        paused_turns: 0,
         bytes: 0,
         reading: true,
         result: Ok(()),
@@ -35,11 +41,7 @@ pub fn run<B: Default + Send>(
         write: Mutex::new(write),
         queue: Mutex::new(queue),
     };
-    rayon::scope(|scope| {
-        for _ in 0..2 * rayon::current_num_threads() {
-            scope.spawn(|scope| pipeline.turn(scope, B::default()));
-        }
-    });
+    rayon::scope(|scope| (0..slots).for_each(|_| scope.spawn(|scope| pipeline.turn(scope))));
     pipeline.queue.into_inner().unwrap_or_else(PoisonError::into_inner).result
 }
 
@@ -51,12 +53,21 @@ struct Pipeline<B, R, F, W> {
     queue: Mutex<Queue<B>>,
 }
 
+struct Slot<B> {
+    batch: B,
+    /// Who used it last, and so may have it in cache.
+    worker: Option<usize>,
+    bytes: usize,
+}
+
 struct Queue<B> {
-    /// Finished batches by number, with their sizes.
-    ready: BTreeMap<u64, (B, usize, Result<()>)>,
+    /// There is one for each turn that is spawned or paused, the longest idle first.
+    idle: Vec<Slot<B>>,
+    /// Finished batches by number.
+    ready: BTreeMap<u64, (Slot<B>, Result<()>)>,
     /// The batch to write next. It moves on after the write, so there is one writer at a time.
     due: u64,
-    paused: Vec<B>,
+    paused_turns: usize,
     bytes: usize,
     reading: bool,
     result: Result<()>,
@@ -64,6 +75,19 @@ struct Queue<B> {
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Stays awake through a short wait. On a virtual machine, waking a thread can take as long as a
+/// whole batch, and then the workers end up taking turns.
+fn lock_awake<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    let started = Instant::now();
+    while started.elapsed() < SHORT_WAIT {
+        match mutex.try_lock() {
+            Ok(guard) => return guard,
+            Err(_) => std::thread::yield_now(),
+        }
+    }
+    lock(mutex)
 }
 
 impl<B, R, F, W> Pipeline<B, R, F, W>
@@ -74,47 +98,54 @@ where
     W: FnMut(&mut B) -> Result<()> + Send,
 {
     /// Takes one batch through the stages.
-    fn turn<'scope>(&'scope self, scope: &Scope<'scope>, batch: B) {
-        let Some((number, mut batch, size)) = self.fill(batch) else { return };
-        let bytes = *size.as_ref().unwrap_or(&0);
-        let result = size.and_then(|_| (self.work)(&mut batch));
+    fn turn<'scope>(&'scope self, scope: &Scope<'scope>) {
+        let Some((number, mut slot, result)) = self.fill() else { return };
+        let result = result.and_then(|()| (self.work)(&mut slot.batch));
 
         let mut queue = lock(&self.queue);
         queue.reading &= result.is_ok();
-        queue.ready.insert(number, (batch, bytes, result));
+        queue.ready.insert(number, (slot, result));
         let mut due = queue.due;
-        while let Some((mut batch, bytes, result)) = queue.ready.remove(&due) {
+        while let Some((mut slot, result)) = queue.ready.remove(&due) {
             drop(queue);
-            let result = result.and_then(|()| lock(&self.write)(&mut batch));
+            let result = result.and_then(|()| lock(&self.write)(&mut slot.batch));
             queue = lock(&self.queue);
             if result.is_err() {
                 (queue.result, queue.reading) = (result, false);
                 return;
             }
             due += 1;
-            (queue.due, queue.bytes) = (due, queue.bytes - bytes);
-            for batch in queue.paused.drain(..).chain([batch]) {
-                scope.spawn(|scope| self.turn(scope, batch));
-            }
+            (queue.due, queue.bytes) = (due, queue.bytes - slot.bytes);
+            queue.idle.push(slot);
+            let turns = 1 + std::mem::take(&mut queue.paused_turns);
+            // Spawning may wake a thread, which is too slow to do under the lock.
+            drop(queue);
+            (0..turns).for_each(|_| scope.spawn(|scope| self.turn(scope)));
+            queue = lock(&self.queue);
         }
     }
 
-    fn fill(&self, mut batch: B) -> Option<(u64, B, Result<usize>)> {
-        let (read, next) = &mut *lock(&self.read);
+    /// Reads the next batch, unless reading has ended or must pause.
+    fn fill(&self) -> Option<(u64, Slot<B>, Result<()>)> {
+        let (read, next) = &mut *lock_awake(&self.read);
         let mut queue = lock(&self.queue);
         if !queue.reading || queue.bytes > BYTES_UNDER_WAY {
-            queue.paused.push(batch);
+            queue.paused_turns += 1;
             return None;
         }
+        let worker = rayon::current_thread_index();
+        let warmest = queue.idle.iter().rposition(|slot| slot.worker == worker).unwrap_or(0);
+        let mut batch = queue.idle.remove(warmest).batch;
         drop(queue);
+
         let size = read(&mut batch).transpose();
         let mut queue = lock(&self.queue);
-        match size {
-            Some(Ok(bytes)) => queue.bytes += bytes,
-            _ => queue.reading = false,
-        }
+        queue.reading &= matches!(size, Some(Ok(_)));
+        let size = size?;
+        let bytes = *size.as_ref().unwrap_or(&0);
+        queue.bytes += bytes;
         *next += 1;
-        Some((*next - 1, batch, size?))
+        Some((*next - 1, Slot { batch, worker, bytes }, size.map(drop)))
     }
 }
 
@@ -134,7 +165,7 @@ mod tests {
                 Ok(Some(size))
             };
             let work = |batch: &mut u32| {
-                std::thread::sleep(std::time::Duration::from_micros(u64::from(*batch % 7) * 30));
+                std::thread::sleep(Duration::from_micros(u64::from(*batch % 7) * 30));
                 anyhow::ensure!(*batch < 500, "failed at {batch}");
                 Ok(())
             };
