@@ -105,7 +105,7 @@ fn assert_agrees_with_the_small_tier(folder: &Workdir, tier: &str) {
 }
 
 #[test]
-#[ignore = "builds 1.7 GiB of tables"]
+#[ignore = "builds 1.2 GiB of tables"]
 fn the_large_tier_gives_the_same_bytes() {
     assert_agrees_with_the_small_tier(&with_own_cache(), "large");
 }

@@ -11,8 +11,9 @@ use memmap2::MmapMut;
 use rayon::prelude::*;
 
 use super::index::{Block, INDEX};
-use super::links::{BitShuffle, Links};
+use super::links::Links;
 use super::pattern::{BITS_USED, Pattern, Word};
+use super::shuffle::Shuffles;
 use crate::admiral::grid::Position;
 use crate::kernel::{Kernel, Lanes};
 use crate::memory;
@@ -36,8 +37,7 @@ struct BlockState {
 struct Source<'a> {
     pattern: &'a Pattern,
     links: &'a Links,
-    word_sources: &'a [Vec<u16>],
-    bit_shuffles: &'a [BitShuffle],
+    shuffles: &'a Shuffles,
     first_block: usize,
     visited: &'a [Word],
     states: &'a [BlockState],
@@ -54,14 +54,7 @@ pub(super) fn build(
         (memory::zeroed(pattern.bytes())?, memory::zeroed(pattern.bytes())?);
     let (results, visited) = (table.as_chunks_mut().0, visited.as_chunks_mut().0);
     let mut states = vec![BlockState::default(); INDEX.blocks.len()];
-    let (word_axis, bit_axis) = if pattern.heavy_in_bits {
-        (&pattern.light, &pattern.heavy)
-    } else {
-        (&pattern.heavy, &pattern.light)
-    };
-    let word_sources = &links.permutations(word_axis);
-    let bit_shuffles: &Vec<_> =
-        &links.permutations(bit_axis).iter().map(|sources| BitShuffle::new(sources)).collect();
+    let shuffles = &Shuffles::new(links, pattern);
     let width = pattern.words_per_block;
 
     let goal = INDEX.locate(Position::CORE_GOAL);
@@ -80,8 +73,7 @@ pub(super) fn build(
         let (first, first_block) = if depth % 2 == 0 { (0, even_blocks) } else { (even_blocks, 0) };
         let (own_visited, visited) = by_parity(visited, even_blocks * width, depth);
         let (own_states, states) = by_parity(&mut states, even_blocks, depth);
-        let source =
-            Source { pattern, links, word_sources, bit_shuffles, first_block, visited, states };
+        let source = Source { pattern, links, shuffles, first_block, visited, states };
         let results = by_parity(results, even_blocks * width, depth).0;
 
         let blocks = own_visited
@@ -131,28 +123,10 @@ impl Source<'_> {
             if !std::mem::replace(&mut any, true) {
                 union.fill(Lanes([0; 64]));
             }
-            let [light, heavy] = link.reorderings;
-            let (of_words, of_bits) =
-                if self.pattern.heavy_in_bits { (light, heavy) } else { (heavy, light) };
             let words = &self.visited[neighbour * width..][..width];
             // Read in order first, which is far quicker from main memory than the permuted order.
             words.iter().step_by(4).for_each(memory::prefetch);
-            let permuted = self.word_sources[usize::from(of_words)]
-                .iter()
-                .map(|&source| words[usize::from(source)]);
-            if of_bits == Links::UNCHANGED {
-                for (union, word) in
-                    bytemuck::cast_slice_mut::<_, u128>(union).iter_mut().zip(permuted)
-                {
-                    *union |= u128::from_ne_bytes(word);
-                }
-            } else {
-                bytemuck::cast_slice_mut::<_, Word>(spare)
-                    .iter_mut()
-                    .zip(permuted)
-                    .for_each(|(spare, word)| *spare = word);
-                self.bit_shuffles[usize::from(of_bits)].add(simd, spare, union);
-            }
+            self.shuffles.add(simd, link, words, spare, union);
         }
         any
     }

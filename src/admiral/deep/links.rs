@@ -1,18 +1,15 @@
 //! What a move does to a whole block.
 //!
 //! A move takes every position of a block to one other block, and reorders the light ships and the
-//! heavy ships of all of them in the same way. It therefore permutes a block's words, and the bits
-//! of every word alike.
+//! heavy ships of all of them in the same way.
 
 use std::collections::HashMap;
 
-use fearless_simd::{prelude::*, u8x16, u8x64};
 use smallvec::SmallVec;
 
 use super::index::{Block, INDEX, Order};
-use super::pattern::{Axis, Word};
+use super::pattern::Axis;
 use crate::admiral::grid::{CORE_CELLS, NEIGHBOURS};
-use crate::kernel::Lanes;
 
 /// For each place in a new order, the place in the old order that its ship comes from.
 type Reordering = [u8; 9];
@@ -91,41 +88,4 @@ fn follow(from: Block, target: u8) -> (Block, [Reordering; 2]) {
         std::array::from_fn(|_| cells.next().map_or(0, |cell| labels[cell]))
     };
     (to, [reordering(true), reordering(false)])
-}
-
-/// Permutes the bits of 128-bit words, four words at a time. Each of eight passes fetches one bit
-/// of every byte: a byte shuffle brings the byte that holds it, and a mask picks it out.
-pub(super) struct BitShuffle {
-    bytes: [Word; 8],
-    masks: [Word; 8],
-}
-
-impl BitShuffle {
-    /// Bit `i` of the result is bit `sources[i]` of the word. The bits beyond are zero.
-    pub fn new(sources: &[u16]) -> Self {
-        let (mut bytes, mut masks) = ([[0; 16]; 8], [[0; 16]; 8]);
-        for (bit, &source) in sources.iter().enumerate() {
-            (bytes[bit % 8][bit / 8], masks[bit % 8][bit / 8]) =
-                ((source / 8) as u8, 1 << (source % 8));
-        }
-        Self { bytes, masks }
-    }
-
-    /// Sets the shuffled bits of `words` in `union`.
-    #[inline(always)]
-    pub fn add<S: Simd>(&self, simd: S, words: &[Lanes], union: &mut [Lanes]) {
-        let mut passes = [[u8x64::splat(simd, 0); 2]; 8];
-        for (pass, [bytes, masks]) in passes.iter_mut().enumerate() {
-            *bytes = u8x64::block_splat(u8x16::load_array_ref(simd, &self.bytes[pass]));
-            *masks = u8x64::block_splat(u8x16::load_array_ref(simd, &self.masks[pass]));
-        }
-        for (words, union) in words.iter().zip(union) {
-            let (words, mut shuffled) = (words.load(simd), u8x64::splat(simd, 0));
-            for &[bytes, masks] in passes.iter().rev() {
-                shuffled =
-                    shuffled + shuffled + (words.swizzle_dyn_within_blocks(bytes) & masks).min(1);
-            }
-            (union.load(simd) | shuffled).store_array(&mut union.0);
-        }
-    }
 }

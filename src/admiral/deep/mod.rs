@@ -10,6 +10,7 @@ mod index;
 mod links;
 mod pattern;
 mod search;
+mod shuffle;
 #[cfg(test)]
 mod tests;
 mod tier;

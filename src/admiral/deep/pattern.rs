@@ -4,8 +4,9 @@
 //! A table keeps bit 1 of each depth. Neighbours differ by exactly one move, and their parity is
 //! known, so that bit tells whether a move leads up or down.
 //!
-//! A block is a run of 128-bit words. The 126 orders of one kind of ship select the bit, and the
-//! orders of the other kind select the word.
+//! A block is a run of 128-bit words. The 126 orders of the heavy ships select the bit, and the
+//! order of the light ones selects the word. Where the heavy ships are all merged, the places of
+//! the 3s among the light ones select the bit instead, and the order of the rest selects the word.
 
 use std::collections::HashMap;
 
@@ -26,29 +27,26 @@ impl Merge {
 pub(super) struct Axis {
     pub orders: Vec<Order>,
     pub rank: HashMap<Order, u16>,
-    /// The rank here of each unmerged order.
-    merged: Vec<u16>,
 }
 
 impl Axis {
-    fn new(merge: Merge, unmerged: &[Order]) -> Self {
-        let (mut orders, mut rank) = (Vec::new(), HashMap::new());
-        let merged = unmerged.iter().map(|order| {
-            *rank.entry(order.map(|ship| merge.0[usize::from(ship)])).or_insert_with_key(|order| {
-                orders.push(*order);
-                orders.len() as u16 - 1
-            })
-        });
-        let merged = merged.collect();
-        Self { orders, rank, merged }
+    fn new(orders: impl Iterator<Item = Order>, selects_bits_and_words: bool) -> Self {
+        let mut rank = HashMap::new();
+        let mut orders: Vec<_> = orders.filter(|&order| rank.insert(order, 0).is_none()).collect();
+        if selects_bits_and_words {
+            orders.sort_by_cached_key(|order| {
+                let rest: Vec<_> = order.iter().copied().filter(|&ship| ship != 3).collect();
+                (rest, order.map(|ship| ship == 3))
+            });
+        }
+        rank.extend(orders.iter().copied().zip(0..));
+        Self { orders, rank }
     }
 }
 
 pub(super) struct Pattern {
     pub light: Axis,
     pub heavy: Axis,
-    /// Whether the heavy ships select the bit. Merged into one type, they have only one order.
-    pub heavy_in_bits: bool,
     /// Bit numbers within a block, by unmerged order.
     light_bits: Vec<u32>,
     heavy_bits: Vec<u32>,
@@ -56,27 +54,25 @@ pub(super) struct Pattern {
 }
 
 impl Pattern {
-    pub fn new(merge: Merge) -> Self {
-        let (light, heavy) =
-            (Axis::new(merge, &INDEX.light_orders), Axis::new(merge, &INDEX.heavy_orders));
-        let heavy_in_bits = heavy.orders.len() == BITS_USED;
+    pub fn new(Merge(counts_as): Merge) -> Self {
+        let merged = |order: &Order| order.map(|ship| counts_as[usize::from(ship)]);
+        let heavy = Axis::new(INDEX.heavy_orders.iter().map(merged), false);
+        let light = Axis::new(INDEX.light_orders.iter().map(merged), heavy.orders.len() == 1);
         assert!(
-            heavy_in_bits || light.orders.len() == BITS_USED,
-            "one kind of ship must fill a word"
+            heavy.orders.len() == BITS_USED || light.orders.len().is_multiple_of(BITS_USED),
+            "the orders must fill whole words"
         );
-        let bits = |axis: &Axis, in_bits| {
-            axis.merged
-                .iter()
-                .map(|&rank| u32::from(rank) * if in_bits { 1 } else { 128 })
-                .collect()
+        let bits = |axis: &Axis, unmerged: &[Order], stride: usize| {
+            let numbers =
+                unmerged.iter().map(|order| usize::from(axis.rank[&merged(order)]) * stride);
+            numbers.map(|number| (number / BITS_USED * 128 + number % BITS_USED) as u32).collect()
         };
         Self {
-            light_bits: bits(&light, !heavy_in_bits),
-            heavy_bits: bits(&heavy, heavy_in_bits),
+            light_bits: bits(&light, &INDEX.light_orders, heavy.orders.len()),
+            heavy_bits: bits(&heavy, &INDEX.heavy_orders, 1),
             words_per_block: light.orders.len() * heavy.orders.len() / BITS_USED,
             light,
             heavy,
-            heavy_in_bits,
         }
     }
 

@@ -15,8 +15,6 @@ use crate::admiral::moves::Path;
 use crate::admiral::near::{Lookup, REACH};
 use crate::kernel::set_bits;
 
-/// More would overlap more waits, but expand more nodes beyond the solution.
-const NODES_AT_ONCE: usize = 12;
 const SEEN_BITS: u32 = 12;
 
 #[derive(Clone, Copy)]
@@ -85,13 +83,14 @@ impl Scratch {
         root: Node,
         moves: u8,
     ) -> Result<Option<Node>, TableError> {
+        let nodes_at_once = tables.tier.nodes_at_once();
         let (index, file, tables) = (&*INDEX, &tables.file, &tables.tables[..TABLES]);
         self.round += 256;
         self.stack.clear();
         self.stack.push(root);
         while !self.stack.is_empty() {
             self.children.clear();
-            let rest = self.stack.len().saturating_sub(NODES_AT_ONCE);
+            let rest = self.stack.len().saturating_sub(nodes_at_once);
             for parent in self.stack.drain(rest..).rev() {
                 let from = Position { cells: parent.cells, flagship: parent.flagship };
                 for direction in set_bits(parent.onward.into()) {

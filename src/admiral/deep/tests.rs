@@ -51,7 +51,7 @@ fn plain_search(merge: Merge, reach: u8) -> HashMap<u64, (Position, u8)> {
 fn the_builder_equals_a_plain_breadth_first_search_on_every_kernel() {
     let links = Links::new();
     // The light ships select the bit in one, and the heavy ships in the other.
-    for merge in [Merge([0, 1, 1, 3, 4, 4]), Merge([0, 1, 1, 1, 4, 5])] {
+    for (merge, orders) in [(Merge([0, 1, 2, 3, 4, 4]), 1260), (Merge([0, 1, 1, 1, 4, 5]), 126)] {
         const REACH: u8 = 21;
         let (pattern, expected) = (Pattern::new(merge), plain_search(merge, REACH));
         let mut tables = Kernel::available().into_iter().map(|kernel| {
@@ -65,7 +65,7 @@ fn the_builder_equals_a_plain_breadth_first_search_on_every_kernel() {
         });
         let (table, layers) = tables.next().unwrap();
         assert!(tables.all(|other| other.0 == table));
-        assert_eq!(layers.iter().sum::<u64>(), 19 * 48_620 * 126);
+        assert_eq!(layers.iter().sum::<u64>(), 19 * 48_620 * orders);
 
         let mut counted = [0; REACH as usize + 1];
         for &(at, depth) in expected.values() {

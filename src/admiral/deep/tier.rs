@@ -17,7 +17,7 @@ use crate::kernel::Kernel;
 pub enum Tier {
     /// 0.3 GiB, built in seconds
     Small,
-    /// 1.7 GiB, built within a minute
+    /// 1.2 GiB, built within a minute
     Large,
     /// 8.8 GiB, built in minutes with 18 GiB of memory
     Complete,
@@ -34,14 +34,19 @@ impl Tier {
     pub(super) fn patterns(self) -> Vec<Pattern> {
         const TWOS_AS_ONES: Merge = Merge([0, 1, 1, 3, 4, 5]);
         const THREES_AS_TWOS: Merge = Merge([0, 1, 2, 2, 4, 5]);
-        const THREES_AS_ONES: Merge = Merge([0, 1, 2, 1, 4, 5]);
-        const THREE_TYPES: Merge = Merge([0, 1, 1, 3, 4, 4]);
+        const FIVES_AS_FOURS: Merge = Merge([0, 1, 2, 3, 4, 4]);
         let merges: &[Merge] = match self {
-            Self::Small => &[THREES_AS_TWOS, THREE_TYPES],
-            Self::Large => &[TWOS_AS_ONES, THREES_AS_ONES, THREES_AS_TWOS],
+            Self::Small => &[THREES_AS_TWOS, FIVES_AS_FOURS],
+            Self::Large => &[TWOS_AS_ONES, THREES_AS_TWOS, FIVES_AS_FOURS],
             Self::Complete => &[Merge::NOTHING],
         };
         merges.iter().copied().map(Pattern::new).collect()
+    }
+
+    /// How many nodes a search expands together. More overlap more waits for memory, but go further
+    /// beyond the solution, which counts for more the shorter the search is.
+    pub(super) fn nodes_at_once(self) -> usize {
+        if self == Self::Small { 8 } else { 3 }
     }
 
     /// The size of the file and the memory that building it takes, a little rounded up.
