@@ -107,10 +107,12 @@ impl Tables {
             if self.tier == Tier::Complete {
                 return Ok(());
             }
-            tasks.par_iter_mut().with_max_len(1).try_for_each(|task| {
-                task.lead = search::search(self, task)?;
-                on_progress(1);
-                Ok(())
+            // A board that is searched alone expands nodes beyond its solution. Only the large
+            // tier's searches are so short that this counts, and short enough to share a thread.
+            let share = tasks.len().div_ceil(rayon::current_num_threads());
+            let together = if self.tier == Tier::Large { share.min(32) } else { 1 };
+            tasks.par_chunks_mut(together).with_max_len(1).try_for_each(|tasks| {
+                search::search(self, tasks).map(|()| on_progress(tasks.len()))
             })
         })
     }

@@ -43,12 +43,6 @@ impl Tier {
         merges.iter().copied().map(Pattern::new).collect()
     }
 
-    /// How many nodes a search expands together. More overlap more waits for memory, but go further
-    /// beyond the solution, which counts for more the shorter the search is.
-    pub(super) fn nodes_at_once(self) -> usize {
-        if self == Self::Small { 8 } else { 3 }
-    }
-
     /// The size of the file and the memory that building it takes, a little rounded up.
     pub(crate) fn needs(self) -> (u64, u64) {
         let sizes: Vec<u64> =
