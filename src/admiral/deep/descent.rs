@@ -20,7 +20,8 @@ struct Walk {
     /// The directions that may lead down. The first is being probed; with none, `at` itself is.
     untried: u8,
     probe: u64,
-    /// Whether `at` is in the near table, if it might be.
+    /// Whether `at` has to be looked up in the near table, and the last such look-up.
+    may_be_on_rim: bool,
     rim: Lookup,
     path: Path,
 }
@@ -36,7 +37,16 @@ pub(super) fn descend(
 ) -> Result<(), TableError> {
     let mut waiting = starts.iter().enumerate().map(|(task, &at)| {
         let probe = table.bit(INDEX.locate(at));
-        Walk { task, at, phase: 0, untried: 0, probe, rim: Lookup::MISS, path: Path::default() }
+        Walk {
+            task,
+            at,
+            phase: 0,
+            untried: 0,
+            probe,
+            may_be_on_rim: false,
+            rim: Lookup::MISS,
+            path: Path::default(),
+        }
     });
     let mut walks = Vec::with_capacity(WALKS_AT_ONCE);
     loop {
@@ -45,7 +55,7 @@ pub(super) fn descend(
             return Ok(());
         }
         file.prefetch(walks.iter().map(|walk| walk.probe));
-        let mut index = 0;
+        let (mut index, mut to_look_up, mut count) = (0, [0; WALKS_AT_ONCE], 0);
         while let Some(walk) = walks.get_mut(index) {
             if walk.rim.depth().is_some() || walk.advance(table, file.bit(walk.probe)?) {
                 arrived(walk.task, &walk.path);
@@ -54,8 +64,14 @@ pub(super) fn descend(
                 return Err(file.damaged("a walk through it does not reach the goal"));
             } else {
                 walk.probe = table.bit(INDEX.locate(walk.at.step(walk.direction())));
+                to_look_up[count] = index;
+                count += usize::from(std::mem::take(&mut walk.may_be_on_rim));
                 index += 1;
             }
+        }
+        // Each look-up starts with a cache miss of its own, and these overlap only side by side.
+        for &index in &to_look_up[..count] {
+            walks[index].rim = Lookup::start(walks[index].at.cells);
         }
     }
 }
@@ -82,7 +98,7 @@ impl Walk {
             const { assert!(REACH.is_multiple_of(4)) };
             if has_moved && self.phase == 0 {
                 if table.is_exact {
-                    self.rim = Lookup::start(self.at.cells);
+                    self.may_be_on_rim = true;
                     return false;
                 }
                 if self.at.flagship == Position::CORE_GOAL.flagship
