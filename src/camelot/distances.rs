@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::square::JUMPS;
 use super::{Size, Square};
-use crate::kernel::Lanes;
+use crate::kernel::{Lanes, set_bits};
 
 /// The distance to a square that a knight cannot reach, and to the padding after the last square.
 /// Real distances stay below 64.
@@ -57,18 +57,32 @@ impl Distances {
         })
     }
 
+    /// A breadth-first search with a word for each row. In a file of many sizes it is most of the work.
     fn search(&self, start: Square) -> Box<[Lanes]> {
+        let (rows, columns) = (usize::from(self.size.rows), usize::from(self.size.columns));
         let mut lanes = vec![Lanes([UNREACHABLE; 64]); self.coordinates.len()];
         let distances: &mut [u8] = bytemuck::cast_slice_mut(&mut lanes);
-        distances[self.size.index(start)] = 0;
-        let mut queue = std::collections::VecDeque::from([start]);
-        while let Some(from) = queue.pop_front() {
-            let distance = distances[self.size.index(from)] + 1;
-            for to in self.size.jumps(from) {
-                if distances[self.size.index(to)] == UNREACHABLE {
-                    distances[self.size.index(to)] = distance;
-                    queue.push_back(to);
-                }
+        let mut unvisited = vec![(1u32 << columns) - 1; rows];
+        // Two empty rows at each end let every row look two rows up and down.
+        let (mut reached, mut frontier) = (vec![0u32; rows], vec![0u32; rows + 4]);
+        reached[usize::from(start.row)] = 1 << start.column;
+        for distance in 0.. {
+            let mut any = 0;
+            for ((new, reached), unvisited) in
+                frontier[2..].iter_mut().zip(&reached).zip(&mut unvisited)
+            {
+                *new = reached & *unvisited;
+                (*unvisited, any) = (*unvisited ^ *new, any | *new);
+            }
+            if any == 0 {
+                break;
+            }
+            for (row, &new) in distances.chunks_exact_mut(columns).zip(&frontier[2..rows + 2]) {
+                set_bits(new.into()).for_each(|column| row[column] = distance);
+            }
+            for (reached, around) in reached.iter_mut().zip(frontier.windows(5)) {
+                let (near, far) = (around[1] | around[3], around[0] | around[4]);
+                *reached = near << 2 | near >> 2 | far << 1 | far >> 1;
             }
         }
         lanes.into()

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use super::square::JUMPS;
 use super::{Board, Size, Square};
 
 const FAR: u64 = 1 << 32;
@@ -41,13 +42,14 @@ pub(crate) fn solve_with_pickups_within(board: &Board, reach: u8) -> Option<u32>
     u32::try_from(best).ok()
 }
 
-fn knight_distances(size: Size, start: Square) -> Vec<u64> {
+pub(super) fn knight_distances(size: Size, start: Square) -> Vec<u64> {
     let mut distances = vec![FAR; size.area()];
     let mut queue = VecDeque::from([(start, 0)]);
     while let Some((square, distance)) = queue.pop_front() {
         if distances[size.index(square)] == FAR {
             distances[size.index(square)] = distance;
-            queue.extend(size.jumps(square).map(|next| (next, distance + 1)));
+            let jumps = JUMPS.into_iter().map(|jump| square.offset(jump));
+            queue.extend(jumps.filter(|&to| size.contains(to)).map(|to| (to, distance + 1)));
         }
     }
     distances

@@ -146,12 +146,6 @@ impl Size {
         (0..self.rows)
             .flat_map(move |row| (0..self.columns).map(move |column| Square { row, column }))
     }
-
-    /// The squares that a knight reaches in one jump, in order.
-    #[inline]
-    pub(crate) fn jumps(self, from: Square) -> impl Iterator<Item = Square> {
-        JUMPS.into_iter().map(move |jump| from.offset(jump)).filter(move |&to| self.contains(to))
-    }
 }
 
 impl FromStr for Size {

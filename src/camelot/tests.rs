@@ -73,6 +73,20 @@ fn the_reference_equals_a_search_of_whole_positions() {
 }
 
 #[test]
+fn knight_distances_equal_the_reference_on_every_size() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    for (rows, columns) in (1..=99).flat_map(|rows| (1..=26).map(move |columns| (rows, columns))) {
+        let size = Size::new(rows, columns).unwrap();
+        let distances = distances::Distances::new(size);
+        for start in [0, size.area() - 1, rng.usize(..size.area())].map(|at| size.square(at)) {
+            let expected = reference::knight_distances(size, start).into_iter();
+            let expected: Vec<_> = expected.map(|far| far.min(255) as u8).collect();
+            assert_eq!(distances.bytes_to(start)[..size.area()], expected, "{size} {start}");
+        }
+    }
+}
+
+#[test]
 fn every_kernel_equals_the_reference_and_gives_the_same_legal_solution() {
     let boards = random_boards(2);
     let expected: Vec<_> = boards.iter().map(reference::solve).collect();
