@@ -49,6 +49,8 @@ pub struct Engine {
 impl Engine {
     pub fn start(threads: Option<usize>, quiet: bool) -> Result<Self> {
         let started = Instant::now();
+        #[cfg(target_os = "linux")]
+        widen_pipes();
         let kernel = match std::env::var_os("MUSTER_KERNEL").filter(|name| !name.is_empty()) {
             None => Kernel::default(),
             Some(name) => Kernel::available()
@@ -100,5 +102,14 @@ impl Engine {
             self.progress.note("reading from the terminal; end with Ctrl-D, or give a file");
         }
         Source::open(input)
+    }
+}
+
+/// The usual pipe holds half a chunk, so both its ends would spend their time waking each other.
+#[cfg(target_os = "linux")]
+fn widen_pipes() {
+    use std::os::fd::AsFd;
+    for stream in [std::io::stdin().as_fd(), std::io::stdout().as_fd()] {
+        let _ = rustix::pipe::fcntl_setpipe_size(stream, 1 << 20);
     }
 }
