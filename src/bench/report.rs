@@ -76,7 +76,11 @@ impl Measurement {
     pub fn noise_warning(&self) -> Option<String> {
         let timings =
             self.sweep.iter().flat_map(|point| [&point.end_to_end, &point.output_discarded]);
-        let worst = timings.filter_map(Samples::spread).fold(0.0, f64::max);
+        // A copy that is many times quicker than the run is no yardstick, and too short to be steady.
+        let is_near_floor =
+            |point: &Point| point.end_to_end.ratio_to(&self.floor).is_some_and(|times| times < 5.0);
+        let floor = self.sweep.iter().any(is_near_floor).then_some(&self.floor);
+        let worst = timings.chain(floor).filter_map(Samples::spread).fold(0.0, f64::max);
         (worst > NOISY).then(|| {
             format!(
                 "{} was noisy (spread {:.0}%); stop other programs or raise --rows",

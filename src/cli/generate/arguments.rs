@@ -54,7 +54,7 @@ pub struct Arguments {
     #[arg(long, value_name = "ROWSxCOLS", help_heading = "Boards")]
     pub size: Option<Size>,
 
-    /// No two boards equal up to symmetry; keeps about 80 bytes and the board in memory for each row
+    /// No two boards equal up to symmetry; keeps up to 80 bytes and the board in memory for each row
     #[arg(long, help_heading = "Boards")]
     unique: bool,
 
