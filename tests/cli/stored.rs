@@ -1,12 +1,98 @@
-//! What releases have promised: the boards of a seed, and the files that users keep.
+//! What releases have promised: outputs, the boards of a seed, and the files that users keep.
 //!
 //! A failure here is a broken promise. Mend the code, or add a migration; never the expectation.
 
+use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
-use sha2::Digest;
+use serde_json::{Value, json};
 
 use crate::workdir::*;
+
+/// Asserts that `actual` has everything in `promised`. Later releases may add keys to objects.
+#[track_caller]
+fn assert_includes(actual: &Value, promised: &Value) {
+    for (key, value) in promised.as_object().unwrap() {
+        match value {
+            Value::Object(_) => assert_includes(&actual[key], value),
+            _ => assert_eq!(&actual[key], value, "{key} in {actual}"),
+        }
+    }
+}
+
+/// Gives an input the modification time that the stored checkpoints expect.
+fn backdate(input: &Path) {
+    let file = std::fs::File::options().write(true).open(input).unwrap();
+    file.set_modified(UNIX_EPOCH + Duration::from_secs(1_700_000_000)).unwrap();
+}
+
+/// A folder as an interrupted run left it. The working files are stored without their leading dot.
+fn interrupted_run(name: &str) -> Workdir {
+    let folder = Workdir::new();
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name);
+    for entry in stored.read_dir().unwrap().map(Result::unwrap) {
+        let name = entry.file_name().into_string().unwrap();
+        let copy = folder.path(&if name.contains(".muster-") { format!(".{name}") } else { name });
+        std::fs::copy(entry.path(), &copy).unwrap();
+        backdate(&copy);
+    }
+    folder
+}
+
+#[cfg(unix)]
+#[test]
+fn commands_print_what_release_1_printed() {
+    let folder = Workdir::new();
+    let mut changes = Vec::new();
+    let lines = include_str!("../stored/commands-1.txt").lines();
+    for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let command = line.splitn(3, ' ').nth(2).unwrap();
+        let run = folder.write("command.sh", command).shell("bash -eo pipefail command.sh");
+        let found = format!("{} {} {command}", run.code.unwrap(), &sha256(&run.bytes[..])[..16]);
+        if found != line {
+            changes.push(format!("was {line}\nnow {found}\n{:.500}\n{}", run.stdout, run.stderr));
+        }
+    }
+    assert!(changes.is_empty(), "{}", changes.join("\n"));
+}
+
+#[test]
+fn a_summary_keeps_the_keys_and_counts_of_format_1() {
+    let folder = Workdir::new();
+    folder
+        .write("in.csv", "board,moves\nA1B1C3,2\nD4A3,3\n\nD4A3A8H1H8,10\n3x3:A1B2C3,4\nD4Z9,1\n");
+
+    folder.run("solve in.csv --max-moves 5 --threads 3 --summary solve.json").exits(1);
+    let solve = folder.json("solve.json");
+    assert_includes(
+        &solve,
+        &json!({
+            "format_version": 1, "puzzle": "camelot", "rows": 5, "skipped": 1, "threads": 3,
+            "status": {"solved": 2, "too_difficult": 1, "unsolvable": 1, "invalid": 1},
+        }),
+    );
+    assert_eq!(solve["moves"], json!({"2": 2}));
+
+    folder.run("verify in.csv --summary verify.json").exits(1);
+    let verify = folder.json("verify.json");
+    assert_includes(
+        &verify,
+        &json!({
+            "format_version": 1, "puzzle": "camelot", "rows": 5, "skipped": 1, "mean_reward": 0.5,
+            "status": {"solved": 3, "too_difficult": 0, "unsolvable": 1, "invalid": 1},
+            "verdict": {
+                "correct": 2, "longer": 0, "wrong": 2, "illegal": 0, "unfinished": 0,
+                "unreadable": 0, "invalid": 1,
+            },
+        }),
+    );
+    assert_eq!(verify["moves"], json!({"2": 2, "10": 1}));
+
+    for summary in [solve, verify] {
+        assert!(summary["version"].is_string() && summary["kernel"].is_string(), "{summary}");
+        assert!(summary["seconds"].is_f64() && summary["boards_per_second"].is_f64(), "{summary}");
+    }
+}
 
 #[test]
 fn a_seed_gives_the_same_boards_labels_and_splits_for_good() {
@@ -25,12 +111,8 @@ fn a_seed_gives_the_same_boards_labels_and_splits_for_good() {
         ("admiral -n 50 --moves any --solution", "b47fa3eaf7d923f8"),
         ("admiral -n 60 --moves 19..48 --balanced", "8f6a5734584d0eda"),
     ] {
-        let hash = sha2::Sha256::digest(run(&format!("generate {request} --seed 1")).ok().bytes);
-        assert_eq!(
-            hash[..8].iter().map(|byte| format!("{byte:02x}")).collect::<String>(),
-            expected,
-            "{request}"
-        );
+        let table = run(&format!("generate {request} --seed 1")).ok().bytes;
+        assert_eq!(&sha256(&table[..])[..16], expected, "{request}");
     }
     let folder = Workdir::new();
     folder
@@ -49,8 +131,7 @@ fn a_checkpoint_of_format_1_resumes() {
     let folder = Workdir::new();
     let rows = (1..=150).map(|id| format!("{id},A1B1{}\n", if id == 3 { "Z9" } else { "C3" }));
     folder.write("in.csv", format!("id,board\n{}", rows.collect::<String>()));
-    let input = std::fs::File::options().write(true).open(folder.path("in.csv")).unwrap();
-    input.set_modified(UNIX_EPOCH + Duration::from_secs(1_700_000_000)).unwrap();
+    backdate(&folder.path("in.csv"));
     let whole = folder.run("solve in.csv").stdout;
     folder
         .write(".out.csv.muster-partial", &whole[..1000])
@@ -61,6 +142,67 @@ fn a_checkpoint_of_format_1_resumes() {
         .says("resuming after line 31")
         .says("150 rows read");
     assert_eq!(folder.read("out.csv"), whole);
+}
+
+#[test]
+fn a_checkpoint_of_verify_resumes_with_its_rejects_and_counts() {
+    let folder = interrupted_run("checkpoint-1-verify");
+    folder
+        .run("verify in.csv -o out.csv --rejects rejects.csv --summary summary.json --resume")
+        .exits(1)
+        .says("resuming after line 29");
+
+    // The stored rows have release 1's wording in `detail`, so that column is not compared.
+    let (resumed, unbroken) = (folder.read("out.csv"), folder.run("verify in.csv").exits(1));
+    for name in ["id", "board", "moves", "optimum", "verdict", "reward"] {
+        assert_eq!(column(&resumed, name), unbroken.column(name), "{name}");
+    }
+    assert_eq!(column(&folder.read("rejects.csv"), "line"), ["4", "24", "44"]);
+    assert_includes(
+        &folder.json("summary.json"),
+        &json!({
+            "rows": 60,
+            "status": {"solved": 57, "invalid": 3},
+            "moves": {"1": 6, "2": 17, "3": 13, "4": 9, "5": 6, "6": 2, "7": 2, "8": 2},
+            "verdict": {"correct": 51, "wrong": 6, "invalid": 3},
+            "mean_reward": 51.0 / 57.0,
+        }),
+    );
+    assert_eq!(folder.list("."), ["in.csv", "out.csv", "rejects.csv", "summary.json"]);
+}
+
+#[test]
+fn a_checkpoint_of_compressed_files_resumes() {
+    let folder = interrupted_run("checkpoint-1-compressed");
+    folder
+        .run("solve in.csv.gz --solution -o out.jsonl.zst --resume")
+        .ok()
+        .says("resuming after line 21");
+    let resumed = zstd::decode_all(&folder.bytes("out.jsonl.zst")[..]).unwrap();
+    let resumed = String::from_utf8(resumed).unwrap();
+    folder.run("solve in.csv.gz --solution --format jsonl").ok().prints(&resumed);
+    assert_eq!(folder.list("."), ["in.csv.gz", "out.jsonl.zst"]);
+}
+
+#[test]
+fn a_manifest_of_several_splits_is_replaced_by_one_of_the_same_files() {
+    let (folder, stored) = (Workdir::new(), include_str!("../stored/manifest-1-splits.json"));
+    std::fs::create_dir(folder.path("corpus")).unwrap();
+    let earlier = folder.write("corpus/manifest.json", stored).json("corpus/manifest.json");
+    for name in ["README.md", "train.jsonl", "validation.jsonl", "test.jsonl"] {
+        folder.write(&format!("corpus/{name}"), "");
+    }
+    let command = earlier["command"].as_str().unwrap().strip_prefix("muster ").unwrap();
+    folder.run(&format!("{command} -o corpus")).ok();
+
+    let manifest = folder.json("corpus/manifest.json");
+    for key in ["generator", "puzzle", "seed", "rows", "columns"] {
+        assert_eq!(manifest[key], earlier[key], "{key}");
+    }
+    assert_includes(&manifest["splits"], &earlier["splits"]);
+    for (name, split) in earlier["splits"].as_object().unwrap() {
+        assert_eq!(sha256(&folder.bytes(&format!("corpus/{name}.jsonl"))[..]), split["sha256"]);
+    }
 }
 
 #[test]
@@ -81,6 +223,23 @@ fn a_manifest_of_format_1_is_understood_and_its_command_still_holds() {
         folder.json("corpus/manifest.json")["splits"]["old"]["sha256"],
         earlier["splits"]["old"]["sha256"]
     );
+}
+
+/// Reports of two releases can be compared only if they measured the same boards.
+#[test]
+fn the_benchmark_still_does_the_work_of_a_report_of_format_1() {
+    let stored: Value = serde_json::from_str(include_str!("../stored/bench-1.json")).unwrap();
+    let mut folder = Workdir::new();
+    // An empty cache leaves out the last workload, `admiral-any`, which would take too long.
+    folder.set("MUSTER_CACHE_DIR", "cache");
+    folder.run("bench --rows 2000 --threads 1 --json bench.json").ok();
+    let report = folder.json("bench.json");
+    for index in 0..4 {
+        let [now, then] = [&report, &stored].map(|report| &report["workloads"][index]);
+        for key in ["name", "rows", "input_bytes", "checksum"] {
+            assert_eq!(now[key], then[key], "{key} of {}", then["name"]);
+        }
+    }
 }
 
 /// The last word of a table covers every byte of it, so a stored table opens while this holds.

@@ -18,6 +18,11 @@ board,expected
 5/45/435/4435/24325/512310,75
 ";
 
+// The table files that release 1 built.
+const SMALL_SHA256: &str = "3513f9a315abda5cf3a67d021f040ab8cf4cdcd3d715c3208bd9925c4774d562";
+const LARGE_SHA256: &str = "4c8017fd4a3ceb3c253a6210be4aa36a50931fe8ad8db22aa3ea7f685b518fc7";
+const COMPLETE_SHA256: &str = "cb06eead81e36c17d3274785dbac768e40677a84c67b2bb3730eaff93b2562f4";
+
 fn with_own_cache() -> Workdir {
     let mut folder = Workdir::new();
     folder.set("MUSTER_CACHE_DIR", "cache");
@@ -60,6 +65,7 @@ fn a_table_is_built_once_and_never_trusted_when_damaged() {
     assert_eq!(folder.list("cache"), ["small.lock", "small.table"]);
     assert!(folder.run("tables list").ok().stdout.contains("built, format 1"));
     folder.run("tables check small").ok().says("sound");
+    assert_table_hash(&folder, "small", SMALL_SHA256);
 
     let table =
         || std::fs::File::options().write(true).open(folder.path("cache/small.table")).unwrap();
@@ -94,6 +100,13 @@ fn without_a_cache_the_small_tier_is_built_in_memory() {
     folder.run("tables build small").fails("MUSTER_CACHE_DIR");
 }
 
+/// Users keep table files and copy them between machines, so a format's bytes never change.
+#[track_caller]
+fn assert_table_hash(folder: &Workdir, tier: &str, expected: &str) {
+    let table = std::fs::File::open(folder.path(&format!("cache/{tier}.table"))).unwrap();
+    assert_eq!(sha256(table), expected, "the {tier} table differs from release 1's");
+}
+
 fn assert_agrees_with_the_small_tier(folder: &Workdir, tier: &str) {
     let flags = format!(" --tables {tier}");
     assert!(
@@ -107,7 +120,9 @@ fn assert_agrees_with_the_small_tier(folder: &Workdir, tier: &str) {
 #[test]
 #[ignore = "builds 1.2 GiB of tables"]
 fn the_large_tier_gives_the_same_bytes() {
-    assert_agrees_with_the_small_tier(&with_own_cache(), "large");
+    let folder = with_own_cache();
+    assert_agrees_with_the_small_tier(&folder, "large");
+    assert_table_hash(&folder, "large", LARGE_SHA256);
 }
 
 #[test]
@@ -115,6 +130,7 @@ fn the_large_tier_gives_the_same_bytes() {
 fn the_complete_tier_gives_the_same_bytes_and_knows_the_deepest_boards() {
     let folder = with_own_cache();
     assert_agrees_with_the_small_tier(&folder, "complete");
+    assert_table_hash(&folder, "complete", COMPLETE_SHA256);
     folder.run("tables layers").ok().prints(include_str!("../../data/admiral-layers.csv"));
     let deepest = folder.run("generate admiral -n 7 --moves 69..75 --balanced --seed 1").ok();
     assert_eq!(deepest.column("moves"), ["69", "70", "71", "72", "73", "74", "75"]);

@@ -1,8 +1,10 @@
 //! A temporary folder to run `muster` in.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+use sha2::{Digest, Sha256};
 
 pub const MUSTER: &str = env!("CARGO_BIN_EXE_muster");
 pub const NEAR: &str = "1/20/212/3333/44444/555555";
@@ -199,4 +201,13 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
+}
+
+/// The SHA-256 in hexadecimal. It reads in pieces, since a table file can have gigabytes.
+pub fn sha256(mut reader: impl Read) -> String {
+    let (mut hash, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+    while let length @ 1.. = reader.read(&mut buffer).unwrap() {
+        hash.update(&buffer[..length]);
+    }
+    hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }
