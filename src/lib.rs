@@ -18,11 +18,13 @@
 //! The default feature `cli` builds the `muster` program. Turn it off to leave out its dependencies.
 
 pub mod admiral;
+mod builtin;
 pub mod camelot;
-mod kernel;
-mod memory;
-mod outcome;
-mod text;
+mod context;
+mod ops;
+mod platform;
+mod puzzle;
+mod runtime;
 
 #[cfg(feature = "cli")]
 mod batch;
@@ -32,16 +34,17 @@ mod bench;
 mod cli;
 #[cfg(feature = "cli")]
 mod corpus;
-#[cfg(feature = "cli")]
-mod picture;
-#[cfg(feature = "cli")]
-mod puzzle;
-#[cfg(feature = "cli")]
-mod sampler;
 
 /// For this package's own program, benchmarks and fuzz targets. Nothing in it is stable.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod internals;
 
-pub use outcome::{IllegalMove, Outcome, ParseMoveError};
+pub use builtin::{BoardOptions, PuzzleChoice, PuzzleName};
+pub use context::{Context, ContextOptions};
+pub use ops::solve::{SolveOptions, solve};
+pub use ops::verify::{VerifyOptions, verify};
+pub use ops::{DataType, Field, Table, TextColumn, Value};
+pub use puzzle::MoveLimit;
+pub use puzzle::outcome::{IllegalMove, Outcome, ParseMoveError};
+pub use runtime::{Error, ErrorKind, Event, Message, Observer, Result};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::grid::{self, CELLS, CORE_CELLS, CORE_MASK, Direction, Position};
-use crate::text::{decode, excerpt, skip};
+use crate::platform::text::{decode, excerpt, skip};
 
 const SEPARATORS: &[u8] = b"/,[](){}";
 /// The written form, `1/20/212/3333/44444/555555`, has this many bytes.

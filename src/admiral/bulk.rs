@@ -1,40 +1,122 @@
 //! Admiral as the engine sees it: chunks of boards as text.
 
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use smallvec::SmallVec;
-
+use super::deep::{Cache, Event as CacheEvent};
 use super::moves::Path;
 use super::{Board, Move, ParseError, Solver, Tier, near};
-use crate::puzzle::{Answers, Ask, Failure, Fault, Flaw, Likeness, Puzzle, Texts};
-use crate::text::words;
+use crate::puzzle::{
+    self, Answers, InvalidBoard, Likeness, MoveLimit, Notation, Query, Rules, SolutionError, Solve,
+    TextList,
+};
+use crate::runtime::{Event, Message, Result, Runtime};
 
-pub(crate) struct Admiral(pub Solver);
+/// The folder of tables that the runs of one context share.
+pub(crate) struct TableCache {
+    folder: Option<PathBuf>,
+    last_used: Mutex<Option<Tier>>,
+}
 
-impl Puzzle for Admiral {
-    fn answer(
-        &self,
-        boards: Texts<'_>,
-        ask: Ask<'_>,
-        answers: &mut Answers,
-    ) -> Result<(), Failure> {
+impl TableCache {
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self { folder: folder.or(Cache::default().folder), last_used: Mutex::default() }
+    }
+
+    pub fn for_run(&self, runtime: &Runtime) -> Cache {
+        let (runtime, kernel, unfinished) = (runtime.clone(), runtime.kernel, Mutex::new(None));
+        let on_event = move |event: CacheEvent<'_>| {
+            let note = |text: String| runtime.emit(Event::Note(&Message::new(text)));
+            let unfinished = || unfinished.lock().unwrap_or_else(PoisonError::into_inner);
+            match event {
+                CacheEvent::Waiting(tier) => {
+                    note(format!("another process is building the {tier} tables"));
+                    runtime.emit(Event::Waiting { task: "waiting for the tables", fraction: None });
+                }
+                CacheEvent::Writing(path) => {
+                    let folder = path.parent().unwrap_or(path).display();
+                    note(format!("building tables in {folder}, once"));
+                    *unfinished() = Some(runtime.cleanup.scratch(path));
+                }
+                CacheEvent::Building(tier, done) => runtime.emit(Event::Waiting {
+                    task: &format!("building the {tier} tables"),
+                    fraction: Some(done as f64 / 1000.0),
+                }),
+                CacheEvent::Done => {
+                    unfinished().take().inspect(|scratch| scratch.set_kept(true));
+                    runtime.emit(Event::WaitEnded);
+                }
+                CacheEvent::Replacing(error) => {
+                    note(format!("{}; building it again", error.problem()))
+                }
+                CacheEvent::InMemory(error) => {
+                    note(format!("{error}; the tables will be kept in memory for this run"))
+                }
+            }
+        };
+        Cache { folder: self.folder.clone(), kernel, on_event: Box::new(on_event) }
+    }
+
+    pub fn advice(&self, time_left: Duration) -> Option<Message> {
+        // Twice a tier's build on two slow cores, so that the advice is sure to pay.
+        let (better, pays_from) = match (*self.last_used.lock().ok()?)? {
+            Tier::Small => (Tier::Large, 120),
+            Tier::Large => (Tier::Complete, 1200),
+            Tier::Complete => return None,
+        };
+        (time_left.as_secs() >= pays_from).then(|| {
+            Message::new(format!("the {better} tables would pay for themselves on this job"))
+                .with_cure(format!("run it with {{tables={better}}}"))
+        })
+    }
+}
+
+pub(crate) struct Admiral(pub Solver, Arc<TableCache>);
+
+impl Admiral {
+    pub fn new(runtime: &Runtime, cache: &Arc<TableCache>, tier: Option<Tier>) -> Self {
+        Self(Solver::with_cache(cache.for_run(runtime), tier), Arc::clone(cache))
+    }
+}
+
+impl Solve for Admiral {
+    fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers> {
         let boards: Vec<_> = boards.iter().map(|text| Board::parse(text).ok()).collect();
-        let mut paths = vec![Path::default(); if ask.solutions { boards.len() } else { 0 }];
-        answers.outcomes.resize(boards.len(), None);
-        let wanted = ask.solutions.then_some(&mut paths[..]);
-        self.0.solve_chunk(&boards, ask.limit, &mut answers.outcomes, wanted, ask.on_progress)?;
-        answers.solutions.clear();
+        let mut paths = vec![Path::default(); if query.solutions { boards.len() } else { 0 }];
+        let mut answers = Answers { outcomes: vec![None; boards.len()], ..Answers::default() };
+        let wanted = query.solutions.then_some(&mut paths[..]);
+        let limit = query.limit.resolve(near::REACH.into());
+        self.0.solve_chunk(&boards, limit, &mut answers.outcomes, wanted, query.on_progress)?;
+        if let Some(tier) = self.0.open_tier() {
+            *self.1.last_used.lock().unwrap_or_else(PoisonError::into_inner) = Some(tier);
+        }
         for path in &paths {
             answers.solutions.push_with(|out| write_path(path, out));
         }
-        Ok(())
+        Ok(answers)
     }
 
-    fn fault(&self, board: &[u8]) -> Option<Fault> {
+    fn is_slow(&self, limit: MoveLimit) -> bool {
+        limit.resolve(near::REACH.into()) > near::REACH.into()
+    }
+
+    fn limit_for(&self, _board: &[u8], limit: MoveLimit) -> u32 {
+        limit.resolve(near::REACH.into())
+    }
+}
+
+impl Notation for Admiral {
+    fn resembles(&self, text: &[u8]) -> bool {
+        let count = |is_kind: fn(&u8) -> bool| text.iter().filter(|byte| is_kind(byte)).count();
+        count(u8::is_ascii_digit) > 6 * count(u8::is_ascii_alphabetic)
+    }
+
+    fn check(&self, board: &[u8]) -> Option<InvalidBoard> {
         let error = Board::parse(board).err()?;
         let damaged = matches!(error, ParseError::Rounded(_) | ParseError::LostZero);
         let hint = "export that column again as text, or write boards with slashes: 1/20/212/3333/44444/555555";
-        Some(Fault { reason: error.to_string(), hint: damaged.then_some(hint) })
+        Some(InvalidBoard { reason: error.to_string(), hint: damaged.then_some(hint) })
     }
 
     fn likeness(&self, text: &[u8]) -> Likeness {
@@ -56,35 +138,21 @@ impl Puzzle for Admiral {
             out.extend_from_slice(&board.canonical().written());
         }
     }
+}
 
-    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, Flaw> {
-        let board = Board::parse(board).map_err(|_| Flaw::NoBoard)?;
-        let mut moves = SmallVec::<[Move; 128]>::new();
-        for word in words(solution, b",") {
-            moves.push(Move::parse(word)?);
+impl Rules for Admiral {
+    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
+        puzzle::replay(Board::parse(board).map_err(|_| SolutionError::InvalidBoard)?, solution)
+    }
+
+    fn walk(&self, board: &[u8], solution: &[u8], positions: &mut TextList) {
+        if let Ok(board) = Board::parse(board) {
+            puzzle::walk(board, solution, positions);
         }
-        let count = moves.len() as u32;
-        if board.replay(&moves)?.is_solved() { Ok(count) } else { Err(Flaw::Unfinished(count)) }
     }
 
-    fn default_limit(&self) -> u32 {
-        near::REACH.into()
-    }
-
-    fn may_search(&self, limit: u32) -> bool {
-        limit > near::REACH.into()
-    }
-
-    fn advice(&self, time_left: Duration) -> Option<String> {
-        // Twice a tier's build on two slow cores, so that the advice is sure to pay.
-        let (better, pays_from) = match self.0.open_tier()? {
-            Tier::Small => (Tier::Large, 120),
-            Tier::Large => (Tier::Complete, 1200),
-            Tier::Complete => return None,
-        };
-        (time_left.as_secs() >= pays_from).then(|| {
-            format!("the {better} tables would pay for themselves on this job: run it with --tables {better}")
-        })
+    fn is_move(&self, word: &[u8]) -> bool {
+        Move::parse(word).is_ok()
     }
 }
 

@@ -17,17 +17,13 @@
 //! ```
 
 mod board;
-#[cfg(feature = "cli")]
 mod bulk;
 pub(crate) mod deep;
 mod grid;
 mod moves;
 mod near;
-#[cfg(feature = "cli")]
 mod picture;
-#[cfg(any(feature = "cli", test))]
 pub(crate) mod reference;
-#[cfg(feature = "cli")]
 mod sampler;
 mod solver;
 #[cfg(test)]
@@ -37,5 +33,4 @@ pub use board::{Board, ParseError};
 pub use deep::{TableError, Tier};
 pub use moves::Move;
 pub use solver::Solver;
-#[cfg(feature = "cli")]
-pub(crate) use {bulk::Admiral, sampler::AdmiralSampler};
+pub(crate) use {bulk::Admiral, bulk::TableCache, sampler::AdmiralSampler};

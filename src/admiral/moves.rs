@@ -73,6 +73,31 @@ impl Board {
     }
 }
 
+impl crate::puzzle::Position for Board {
+    type Move = Move;
+
+    fn parse_move(word: &[u8]) -> Result<Move, ParseMoveError> {
+        Move::parse(word)
+    }
+
+    fn legal_moves(&self) -> Vec<Move> {
+        Move::ALL.into_iter().filter(|&step| self.replay(&[step]).is_ok()).collect()
+    }
+
+    fn play(&mut self, step: Move) -> Result<(), &'static str> {
+        *self = self.replay(&[step]).map_err(|error| error.reason)?;
+        Ok(())
+    }
+
+    fn is_goal(&self) -> bool {
+        self.is_solved()
+    }
+
+    fn write(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.written());
+    }
+}
+
 /// Up to 96 moves, two bits each, without an allocation. No board needs more than 75.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Path {
@@ -81,7 +106,6 @@ pub(super) struct Path {
 }
 
 impl Path {
-    #[cfg(feature = "cli")]
     pub const CAPACITY: usize = 96;
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Admiral boards for people to look at.
 
 use super::{Admiral, Board, Move};
-use crate::picture::{Depict, Diagram, Ink, Svg};
+use crate::puzzle::picture::{Depict, Diagram, Ink, Svg};
 
 /// The fill of each ship. They darken down the rows, so a solved board is a smooth gradient.
 const SHIP_COLOURS: [&str; 6] = ["#c2410c", "#fdf1b8", "#c5e8b0", "#7fcdbb", "#3a9bc4", "#24509a"];

@@ -11,8 +11,8 @@ use super::grid::{CELLS, CORE_CELLS, NEIGHBOURS, Position};
 use super::near::{self, REACH};
 use super::solver::row_distance;
 use super::{Admiral, Board, Move, Solver, Tier};
-use crate::puzzle::Failure;
-use crate::sampler::{Between, Draw, Random, Sampler, Want};
+use crate::puzzle::sampler::{Between, Draw, Random, Sampler, Want};
+use crate::runtime::{Error, Result};
 
 /// How many boards have each depth, in thousands and rounded down. They size the batches of draws
 /// and bound `--unique`; no label comes from them.
@@ -43,7 +43,7 @@ fn is_listed(moves: Between) -> bool {
 
 impl<'a> AdmiralSampler<'a> {
     /// Prepares to draw from the range `moves`, or from each of its depths `apart`.
-    pub fn new(admiral: &'a Admiral, moves: Between, apart: bool) -> Result<Self, Failure> {
+    pub fn new(admiral: &'a Admiral, moves: Between, apart: bool) -> Result<Self> {
         let solver = &admiral.0;
         let is_wanted = |depth: u8| {
             moves.contains(depth.into())
@@ -61,7 +61,7 @@ impl<'a> AdmiralSampler<'a> {
         }
         for depth in (LISTED_FROM..=DEEPEST).filter(|&depth| is_wanted(depth)) {
             if solver.chosen_tier() != Tier::Complete {
-                return Err(format!("boards of {LISTED_FROM} moves or more are too rare to find without the complete tables; pass --tables complete").into());
+                return Err(Error::options(format!("boards of {LISTED_FROM} moves or more are too rare to find without the complete tables")).with_cure("pass {tables=complete}"));
             }
             layers[usize::from(depth)] = solver.tables()?.deepest_boards(depth)?;
         }
@@ -77,7 +77,7 @@ impl<'a> AdmiralSampler<'a> {
 
     /// Draws until a board fits. The candidates are solved in batches, but the first that fits
     /// is taken, so the size of a batch changes nothing.
-    fn reject(&self, moves: Between, random: &mut Random) -> Result<Board, Failure> {
+    fn reject(&self, moves: Between, random: &mut Random) -> Result<Board> {
         let thousands = |moves| THOUSANDS[depths(moves)].iter().sum::<u64>();
         let batch = (thousands(Between::ANY) / thousands(moves) / 8).clamp(1, 4096);
         let might_fit = |board: &Board| {
@@ -192,12 +192,7 @@ impl Sampler for AdmiralSampler<'_> {
 }
 
 impl Draw for &AdmiralSampler<'_> {
-    fn draw(
-        &mut self,
-        want: Want,
-        random: &mut Random,
-        out: &mut Vec<u8>,
-    ) -> Result<Option<u64>, Failure> {
+    fn draw(&mut self, want: Want, random: &mut Random, out: &mut Vec<u8>) -> Result<Option<u64>> {
         let board = match want {
             Want::Unsolvable => unsolvable(random),
             Want::Moves(moves) if depths(moves).len() == THOUSANDS.len() => solvable(random),

@@ -11,7 +11,7 @@ use super::grid::{self, CELLS, CORE_CELLS, Position};
 use super::moves::Path;
 use super::near::{self, Lookup};
 use super::{Board, Move, TableError, Tier};
-use crate::outcome::{NO_LIMIT, Outcome};
+use crate::puzzle::outcome::{NO_LIMIT, Outcome};
 
 /// Solves Admiral boards exactly. It keeps its tables open, so share one between threads.
 ///

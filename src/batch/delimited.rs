@@ -7,10 +7,11 @@ use fearless_simd::{dispatch, prelude::*, u8x64};
 
 use super::InputError;
 use super::chunker::count_lines;
+use super::rows::Span;
 use super::rows::{Form, QUOTE_HINT, Record, Rows};
-use crate::kernel::Kernel;
-use crate::puzzle::{Fault, Span};
-use crate::text::skip;
+use crate::platform::kernel::Kernel;
+use crate::platform::text::skip;
+use crate::puzzle::InvalidBoard;
 
 /// Splits `rows.bytes`. Cells that hold `output_delimiter` are noted as needing quotes.
 pub fn split(
@@ -210,7 +211,7 @@ impl OddCells<'_> {
 
     /// Pads a short row. A long one has its surplus joined into its last cell, so nothing is lost.
     #[inline(never)]
-    fn fit(&mut self, cells: &mut Vec<Span>, first: usize, width: usize) -> Option<Fault> {
+    fn fit(&mut self, cells: &mut Vec<Span>, first: usize, width: usize) -> Option<InvalidBoard> {
         let found = cells[first..]
             .iter()
             .rposition(|&cell| !skip(self.text(cell), b"").is_empty())
@@ -225,7 +226,7 @@ impl OddCells<'_> {
             let start = self.decoded.len();
             self.decoded.extend_from_slice(&joined[..joined.len() - 1]);
             cells[last] = self.decoded_from(start);
-            Fault {
+            InvalidBoard {
                 reason: format!(
                     "{found} fields, expected {width}; quote a cell that holds the delimiter"
                 ),

@@ -15,8 +15,9 @@ use super::{
     Compression, Format, InputError, Layout, Monitor, Output, RowWriter, Rows, Shard, Source,
     Style, Tally, delimited, jsonl, pipeline,
 };
-use crate::kernel::Kernel;
-use crate::puzzle::{Answers, Failure, Puzzle, Span, Texts};
+use crate::ops::{Claims, Input, Operation};
+use crate::platform::kernel::Kernel;
+use crate::puzzle::Puzzle;
 
 /// A chunk and all that is made from it fit in a core's own cache.
 const CHUNK_BYTES: usize = 128 << 10;
@@ -26,37 +27,12 @@ const CHECKPOINT_MILLISECONDS: usize = 1000;
 /// So many invalid rows are named on standard error.
 pub const INVALID_ROWS_NAMED: u64 = 5;
 
-/// What a command adds to each row.
-pub trait Labeller: Sync {
-    /// The names of the added columns.
-    fn columns(&self) -> Vec<&'static str>;
-
-    /// The names of the columns that it reads wherever they are there, beside the board.
-    fn reads(&self) -> &[&str] {
-        &[]
-    }
-
-    /// Whether some boards may take milliseconds.
-    fn may_search(&self) -> bool;
-
-    /// Answers the chunk's boards, and writes every row.
-    fn label(&self, chunk: Chunk<'_>, out: &mut RowWriter<'_>) -> Result<(), Failure>;
-}
-
-/// A chunk on a worker.
-pub struct Chunk<'a> {
-    pub rows: &'a Rows,
-    pub boards: Texts<'a>,
-    /// To be left with an outcome for every row.
-    pub answers: &'a mut Answers,
-    pub tally: &'a mut Tally,
-    pub on_progress: &'a (dyn Fn(usize) + Sync),
-}
-
 pub struct Job<'a> {
     pub layout: &'a Layout,
     pub puzzle: &'a dyn Puzzle,
-    pub labeller: &'a dyn Labeller,
+    pub operation: &'a dyn Operation,
+    pub claims: Claims<usize>,
+    pub reads: &'a [&'a str],
     pub kernel: Kernel,
     pub monitor: &'a dyn Monitor,
     /// `None` is standard output.
@@ -84,8 +60,6 @@ struct Batch {
     /// The chunk's length, and the offset of its end.
     length: u64,
     end: u64,
-    boards: Vec<Span>,
-    answers: Answers,
     out: Vec<u8>,
     rejects: Vec<Reject>,
     tally: Tally,
@@ -99,9 +73,12 @@ fn test_setting(name: &str) -> Option<usize> {
 impl Job<'_> {
     /// Runs on the rows of `source`, which stands where the layout's rows begin.
     pub fn run(&self, source: &mut Source) -> Result<Finished> {
-        let style = Style::new(self.format.0, self.labeller.columns())
-            .carrying(self.layout, self.escapes_formulas);
-        let usual = if self.labeller.may_search() { SEARCH_CHUNK_BYTES } else { CHUNK_BYTES };
+        let style = Style::new(
+            self.format.0,
+            self.operation.fields().iter().map(|field| field.name).collect(),
+        )
+        .carrying(self.layout, self.escapes_formulas);
+        let usual = if self.operation.is_slow() { SEARCH_CHUNK_BYTES } else { CHUNK_BYTES };
         // Short rows under a wide header grow when they are padded.
         let size = test_setting("CHUNK_BYTES")
             .unwrap_or(usual)
@@ -218,7 +195,7 @@ impl Job<'_> {
     }
 
     fn work(&self, batch: &mut Batch, style: &Style, keys: &HashMap<&[u8], usize>) -> Result<()> {
-        let Batch { rows, length, boards, answers, out, rejects, tally, .. } = batch;
+        let Batch { rows, length, out, rejects, tally, .. } = batch;
         let (format, compression) = self.format;
         match self.layout.syntax.delimiter() {
             Some(delimiter) => delimited::split(
@@ -229,9 +206,8 @@ impl Job<'_> {
                 self.kernel,
             )?,
             None => {
-                let is_read = |key: &str| {
-                    self.labeller.reads().iter().any(|name| key.trim().eq_ignore_ascii_case(name))
-                };
+                let is_read =
+                    |key: &str| self.reads.iter().any(|name| key.trim().eq_ignore_ascii_case(name));
                 jsonl::split(rows, keys, self.layout.board, |key| {
                     format == Format::Jsonl && !is_read(key)
                 });
@@ -240,7 +216,8 @@ impl Job<'_> {
         if self.layout.may_spill {
             rows.find_spills(self.layout.board, self.puzzle);
         }
-        let boards = rows.column(self.layout.board, boards);
+        let rows = &*rows;
+        let boards = &rows.column(self.layout.board)[..];
 
         let (count, reported) = (rows.records.len() as u64, AtomicU64::new(0));
         let row_bytes = *length / count.max(1);
@@ -249,17 +226,32 @@ impl Job<'_> {
             self.monitor.advance(done as u64 * row_bytes, done as u64);
         };
         out.clear();
-        let chunk = Chunk { rows, boards, answers, tally, on_progress };
-        self.labeller
-            .label(chunk, &mut RowWriter::new(style, out))
-            .map_err(anyhow::Error::from_boxed)?;
+        let labelled = self.operation.apply(&Input {
+            boards,
+            claims: self.claims.map(|&column| rows.column(column).into_iter().map(Some).collect()),
+            why_invalid: &|row| {
+                rows.fault(row, boards, self.puzzle).map(|why| why.reason).unwrap_or_default()
+            },
+            on_progress,
+        })?;
+        let mut writer = RowWriter::new(style, out);
+        for row in 0..boards.len() {
+            writer.carry(rows, row);
+            labelled.columns.iter().for_each(|column| writer.value(column, row));
+            writer.end();
+        }
+        tally.verdicts = labelled.tally.scores.verdict_counts().map(|(_, count)| count).collect();
+        tally.verdicts.truncate(if self.claims == Claims::NONE { 0 } else { usize::MAX });
+        let judged = tally.verdicts.iter().take(6).sum::<u64>() as f64;
+        tally.reward =
+            (labelled.tally.scores.mean_reward().unwrap_or(0.0) * judged * 1e6).round() as u64;
         compression.apply(out).context("cannot compress the output")?;
 
-        tally.count(&answers.outcomes);
+        tally.count(&labelled.outcomes);
         tally.skipped = rows.skipped;
         rejects.clear();
         if tally.statuses[INVALID] > 0 {
-            rejects.extend(rejects::find(rows, boards, &answers.outcomes, self.puzzle));
+            rejects.extend(rejects::find(rows, boards, &labelled.outcomes, self.puzzle));
             let mut hints: Vec<_> = rejects.iter().filter_map(|reject| reject.fault.hint).collect();
             hints.dedup();
             tally.hints.extend(hints.into_iter().map(String::from));

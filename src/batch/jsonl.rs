@@ -9,9 +9,10 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use smallvec::SmallVec;
 
+use super::rows::Span;
 use super::rows::{Form, Record, Rows};
-use crate::puzzle::{Fault, Span};
-use crate::text::{excerpt, skip};
+use crate::platform::text::{excerpt, skip};
+use crate::puzzle::InvalidBoard;
 
 #[derive(Deserialize)]
 pub struct Key<'a>(#[serde(borrow)] pub Cow<'a, str>);
@@ -104,11 +105,11 @@ pub fn split(
                         None => (
                             "is not in the first rows, so it has no column",
                             Some(
-                                "give the first row every key, or carry the late ones unread with --format jsonl",
+                                "give the first row every key, or carry the late ones unread with {format=jsonl}",
                             ),
                         ),
                     };
-                    fault = Some(Fault {
+                    fault = Some(InvalidBoard {
                         reason: format!("the key \"{}\" {}", excerpt(key.as_bytes()), problem.0),
                         hint: problem.1,
                     });
@@ -120,7 +121,7 @@ pub fn split(
                     "expected one JSON object on the line; it fails at byte {}",
                     error.column()
                 );
-                fault = Some(Fault { reason, hint: None });
+                fault = Some(InvalidBoard { reason, hint: None });
             }
         }
         faults.extend(fault.map(|fault| (records.len(), fault)));

@@ -25,7 +25,7 @@ pub use chunker::Chunker;
 pub use chunker::count_lines;
 pub use detect::{Column, Layout, Overrides, detect};
 pub use format::{Compression, Format};
-pub use job::{Chunk, INVALID_ROWS_NAMED, Job, Labeller};
+pub use job::{INVALID_ROWS_NAMED, Job};
 pub use jsonl::lines;
 pub use output::Output;
 pub use rows::Rows;

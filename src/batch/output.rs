@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail};
 use same_file::Handle;
 
 use super::Monitor;
-use crate::text::printable;
+use crate::platform::text::printable;
 
 /// Working files and folders that are of no use if the run does not finish.
 static DISPOSABLE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());

@@ -5,8 +5,8 @@
 
 use fearless_simd::{prelude::*, u8x64};
 
+use super::rows::Span;
 use super::rows::{Form, Record, Rows};
-use crate::puzzle::Span;
 
 /// Splits the first `length` bytes, or returns false if they are not of that kind.
 #[inline(always)]

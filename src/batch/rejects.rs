@@ -4,22 +4,23 @@ use anyhow::Result;
 
 use super::Rows;
 use super::chunker::count_lines;
+use super::rows::Span;
 use super::writer::is_formula;
 use crate::Outcome;
-use crate::puzzle::{Fault, Puzzle, Span, Texts};
+use crate::puzzle::{InvalidBoard, Puzzle};
 
 pub const HEADER: &[u8] = b"line,reason,record\n";
 
 pub struct Reject {
     /// How many of the chunk's lines come before it.
     pub line: u64,
-    pub fault: Fault,
+    pub fault: InvalidBoard,
     record: Span,
 }
 
 pub fn find(
     rows: &Rows,
-    boards: Texts<'_>,
+    boards: &[&[u8]],
     outcomes: &[Option<Outcome>],
     puzzle: &dyn Puzzle,
 ) -> impl Iterator<Item = Reject> {

@@ -1,6 +1,25 @@
 //! A chunk of the input as a table: every row has a cell in every column.
 
-use crate::puzzle::{Fault, Puzzle, Span, Texts};
+use crate::puzzle::{InvalidBoard, Puzzle};
+
+/// A range of bytes in a chunk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    #[inline(always)]
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    #[inline(always)]
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
 
 /// Spare bytes after the text, so that it can be read and copied in whole vectors.
 pub const PADDING: usize = 128;
@@ -39,7 +58,7 @@ pub struct Rows {
     pub cells: Vec<Span>,
     pub width: usize,
     /// The rows that are invalid whatever their board, in order.
-    pub faults: Vec<(usize, Fault)>,
+    pub faults: Vec<(usize, InvalidBoard)>,
     /// How many empty rows were left out.
     pub skipped: u64,
     pub lines: u64,
@@ -79,9 +98,10 @@ impl Rows {
     /// Gives a fault to each row whose board, in `column`, has spilled into the next cell.
     pub(super) fn find_spills(&mut self, column: usize, puzzle: &dyn Puzzle) {
         for row in 0..self.records.len() {
-            if puzzle.spills(self.cell(row, column), self.cell(row, column + 1)) {
+            if puzzle.continues_in(self.cell(row, column), self.cell(row, column + 1)) {
                 let reason = "the board seems to go on in the next cell; quote it, or pass --column if it does not";
-                self.faults.push((row, Fault { reason: reason.into(), hint: Some(QUOTE_HINT) }));
+                self.faults
+                    .push((row, InvalidBoard { reason: reason.into(), hint: Some(QUOTE_HINT) }));
             }
         }
         self.faults.sort_by_key(|&(row, _)| row);
@@ -89,19 +109,16 @@ impl Rows {
     }
 
     /// Why a row is invalid: for its shape, or else for its board.
-    pub fn fault(&self, row: usize, boards: Texts<'_>, puzzle: &dyn Puzzle) -> Option<Fault> {
+    pub fn fault(&self, row: usize, boards: &[&[u8]], puzzle: &dyn Puzzle) -> Option<InvalidBoard> {
         let own = self.faults.binary_search_by_key(&row, |&(row, _)| row);
-        own.map_or_else(
-            |_| puzzle.fault(boards.get(row)),
-            |index| Some(self.faults[index].1.clone()),
-        )
+        own.map_or_else(|_| puzzle.check(boards[row]), |index| Some(self.faults[index].1.clone()))
     }
 
-    /// The cells of one column, gathered into `spans`. They are empty in rows that have a fault.
-    pub fn column<'a>(&'a self, column: usize, spans: &'a mut Vec<Span>) -> Texts<'a> {
-        spans.clear();
-        spans.extend(self.cells.chunks_exact(self.width).map(|row| row[column]));
-        self.faults.iter().for_each(|&(row, _)| spans[row] = Span::default());
-        Texts { bytes: &self.bytes, spans }
+    /// The cells of one column. They are empty in rows that have a fault.
+    pub fn column(&self, column: usize) -> Vec<&[u8]> {
+        let rows = self.cells.chunks_exact(self.width);
+        let mut cells: Vec<_> = rows.map(|row| &self.bytes[row[column].range()]).collect();
+        self.faults.iter().for_each(|&(row, _)| cells[row] = &[]);
+        cells
     }
 }

@@ -11,7 +11,7 @@ use encoding_rs::{UTF_16BE, UTF_16LE};
 
 use super::InputError;
 use super::chunker::count_lines;
-use crate::text::printable;
+use crate::platform::text::printable;
 
 type Reader = Box<dyn Read + Send>;
 

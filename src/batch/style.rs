@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use super::endings::Endings;
+use super::rows::Span;
 use super::{Format, Layout};
-use crate::puzzle::Span;
-use crate::text::{decode, trim};
+use crate::platform::text::{decode, trim};
 
 /// What is the same for every row of an output.
 pub struct Style {

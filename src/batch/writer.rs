@@ -3,12 +3,12 @@
 //! Every cell is written with the separator after it, and the end of the row replaces the last.
 
 use super::jsonl::{Key, Object};
+use super::rows::Span;
 use super::rows::{Form, Rows};
 use super::tally::STATUSES;
 use super::{Format, Style};
 use crate::Outcome;
-use crate::puzzle::Span;
-use crate::text::{decode, trim};
+use crate::platform::text::{decode, trim};
 
 /// Whether a spreadsheet would run `cell`. A signed number is only a number.
 pub fn is_formula(cell: &[u8]) -> bool {
@@ -187,6 +187,23 @@ impl<'a> RowWriter<'a> {
             self.json_string(text.as_bytes())
         } else {
             self.delimited(text.as_bytes(), true)
+        }
+    }
+
+    /// Adds one value of a typed column.
+    pub fn value(&mut self, column: &crate::ops::Column, row: usize) {
+        use crate::ops::{Column, NULL};
+        match column {
+            Column::Integer(values) => {
+                self.number(Some(values[row]).filter(|&value| value != NULL))
+            }
+            Column::Float(values) if values[row].is_nan() => self.digits(None),
+            Column::Float(values) => self.digits(Some(&values[row].to_string())),
+            Column::Category { names, codes } => {
+                self.notation(names[usize::from(codes[row])].as_bytes())
+            }
+            Column::Notation(texts) => self.notation(texts.get(row)),
+            Column::Text(texts) => self.text(&decode(texts.get(row))),
         }
     }
 

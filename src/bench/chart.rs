@@ -2,7 +2,7 @@
 
 use super::report::Machine;
 use super::{Measurement, abbreviate};
-use crate::picture::Svg;
+use crate::puzzle::picture::Svg;
 
 /// Okabe and Ito's colours, which people with colour blindness can tell apart.
 const COLOURS: [&str; 7] =

@@ -15,7 +15,7 @@ use super::samples::Samples;
 use super::{Instance, Workload};
 use crate::batch::{Monitor, Output};
 use crate::corpus::{Columns, Part, Table};
-use crate::puzzle::{Answers, Ask, TextList};
+use crate::puzzle::{MoveLimit, Query, TextList};
 
 const ROUNDS: std::ops::RangeInclusive<usize> = 3..=9;
 /// As many rounds are run as fit in this time, within those bounds.
@@ -242,13 +242,11 @@ fn in_memory(instance: &Instance, rows: u64, chunk: u64) -> Result<Vec<TextList>
 }
 
 fn time_solving(instance: &Instance, chunks: &[TextList]) -> Result<f64> {
-    let (puzzle, ask, started) = (instance.puzzle(), Ask::moves(instance.limit()), Instant::now());
-    let solve =
-        |answers: &mut Answers, chunk: &TextList| puzzle.answer(chunk.texts(), ask, answers);
+    let (puzzle, ask, started) =
+        (instance.puzzle(), Query::moves(MoveLimit::AtMost(instance.limit())), Instant::now());
     chunks
         .par_iter()
         .with_max_len(8)
-        .try_for_each_init(Answers::default, solve)
-        .map_err(anyhow::Error::from_boxed)?;
+        .try_for_each(|chunk| puzzle.solve(&chunk.to_slices(), ask).map(drop))?;
     Ok(started.elapsed().as_secs_f64())
 }

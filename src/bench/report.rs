@@ -9,7 +9,7 @@ use serde_json::json;
 use super::harness::Point;
 use super::samples::Samples;
 use super::{Measurement, abbreviate};
-use crate::kernel::Kernel;
+use crate::platform::kernel::Kernel;
 
 const FORMAT_VERSION: u32 = 1;
 /// Timings whose spread is above this get a warning.

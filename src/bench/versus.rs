@@ -16,8 +16,8 @@ use wait_timeout::ChildExt;
 
 use super::{Instance, abbreviate};
 use crate::corpus::Judge;
-use crate::puzzle::{Answers, Ask, Texts};
-use crate::text::excerpt;
+use crate::platform::text::excerpt;
+use crate::puzzle::{MoveLimit, Query};
 
 const LONG_ENOUGH: Duration = Duration::from_millis(500);
 /// A solver hangs if it takes this long, plus twice what its last step leads one to expect.
@@ -88,16 +88,13 @@ pub fn compare(command: &str, instance: &Instance, judge: Judge, folder: &Path) 
     let (mut count, mut patience) = (instance.rows.min(10), PATIENCE);
     loop {
         let boards = instance.boards(0..count)?;
-        let (texts, mut answers) = (boards.texts(), Answers::default());
-        instance
-            .puzzle()
-            .answer(texts, Ask::moves(judge.limit()), &mut answers)
-            .map_err(anyhow::Error::from_boxed)?;
+        let texts = boards.to_slices();
+        let answers = instance.puzzle().solve(&texts, Query::moves(MoveLimit::Contest))?;
         let (mut elapsed, per_process) =
             (Duration::ZERO, if judge == Judge::Usaco { 1 } else { count as usize });
-        for (first, spans) in (0..).step_by(per_process).zip(texts.spans.chunks(per_process)) {
-            let (texts, mut expected) = (Texts { spans, ..texts }, Vec::new());
-            answers.outcomes[first..][..spans.len()]
+        for (first, texts) in (0..).step_by(per_process).zip(texts.chunks(per_process)) {
+            let mut expected = Vec::new();
+            answers.outcomes[first..][..texts.len()]
                 .iter()
                 .for_each(|&outcome| judge.write_answer(outcome, &mut expected));
             let finding = match run(command, judge, texts, folder, patience)? {
@@ -122,14 +119,14 @@ pub fn compare(command: &str, instance: &Instance, judge: Judge, folder: &Path) 
 fn run(
     command: &str,
     judge: Judge,
-    boards: Texts<'_>,
+    boards: &[&[u8]],
     folder: &Path,
     patience: Duration,
 ) -> Result<Result<(Duration, Vec<u8>), Finding>> {
     let [input, output, errors] =
         ["versus.in", "versus.out", "versus.err"].map(|name| folder.join(name));
     let mut text = Vec::new();
-    judge.write_input(boards.iter(), &mut text);
+    judge.write_input(boards.iter().copied(), &mut text);
     fs::write(&input, text)?;
 
     let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
@@ -141,7 +138,7 @@ fn run(
         .stderr(File::create(&errors)?);
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut process, 0);
-    let (started, boards) = (Instant::now(), boards.spans.len());
+    let (started, boards) = (Instant::now(), boards.len());
     let mut child =
         process.spawn().with_context(|| format!("cannot start {shell} for --versus"))?;
     RIVAL.store(child.id(), Relaxed);
@@ -181,7 +178,7 @@ pub fn stop_rival() {
 }
 
 fn first_difference(
-    boards: Texts<'_>,
+    boards: &[&[u8]],
     rows_before: u64,
     expected: &[u8],
     printed: &[u8],

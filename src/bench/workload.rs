@@ -5,13 +5,12 @@ use std::ops::Range;
 use anyhow::{Result, anyhow, ensure};
 use clap::ValueEnum;
 
-use crate::admiral::deep::Cache;
 use crate::admiral::{self, Admiral, AdmiralSampler, Tier};
 use crate::camelot::{self, Camelot, CamelotSampler, Size};
 use crate::corpus::{Boards, Judge, Plan};
-use crate::outcome::NO_LIMIT;
+use crate::puzzle::outcome::NO_LIMIT;
+use crate::puzzle::sampler::{Between, Random, Sampler, Want};
 use crate::puzzle::{Puzzle, TextList};
-use crate::sampler::{Between, Random, Sampler, Want};
 
 const SEED: u64 = 1998;
 /// The plain Admiral solver takes too long beyond this depth.
@@ -45,17 +44,24 @@ pub struct Instance {
 }
 
 impl Instance {
-    pub fn new(workload: Workload, tier: Option<Tier>, rows: Option<u64>, cache: Cache) -> Self {
+    pub fn new(
+        workload: Workload,
+        tier: Option<Tier>,
+        rows: Option<u64>,
+        context: &crate::Context,
+    ) -> Self {
         let camelot = |size, least, most| {
-            Solver::Camelot(Camelot::new(cache.kernel, size), Between { least, most })
+            Solver::Camelot(Camelot::new(&context.runtime, size), Between { least, most })
         };
         let solver = match workload {
             Workload::CamelotFew => camelot(Size::STANDARD, 4, 4),
             Workload::CamelotMixed => camelot(Size::STANDARD, 0, 63),
             Workload::CamelotLarge => camelot(Size { rows: 30, columns: 26 }, 10, 10),
-            Workload::AdmiralNear | Workload::AdmiralAny => {
-                Solver::Admiral(Admiral(admiral::Solver::with_cache(cache, tier)))
-            }
+            Workload::AdmiralNear | Workload::AdmiralAny => Solver::Admiral(Admiral::new(
+                &context.runtime,
+                &context.shared.admiral_tables,
+                tier,
+            )),
         };
         let usual_rows = match (workload, tier) {
             (Workload::CamelotLarge, _) => 500_000,
@@ -84,7 +90,11 @@ impl Instance {
     }
 
     pub fn limit(&self) -> u32 {
-        if self.tier.is_some() { NO_LIMIT } else { self.puzzle().default_limit() }
+        if self.tier.is_some() {
+            NO_LIMIT
+        } else {
+            self.puzzle().limit_for(b"", crate::MoveLimit::Contest)
+        }
     }
 
     /// What `muster solve` needs to be told beyond the file's name.
@@ -149,10 +159,9 @@ impl Boards for Instance {
                 &CamelotSampler::new(camelot, Some(*knights), false)
                     .map_err(|reason| anyhow!(reason))?,
             ),
-            Solver::Admiral(admiral) if self.tier.is_some() => draw(
-                &AdmiralSampler::new(admiral, Between::ANY, false)
-                    .map_err(anyhow::Error::from_boxed)?,
-            ),
+            Solver::Admiral(admiral) if self.tier.is_some() => {
+                draw(&AdmiralSampler::new(admiral, Between::ANY, false)?)
+            }
             Solver::Admiral(_) => {
                 for row in rows {
                     let random = &mut Random::new(SEED, Want::Moves(Between::ANY), row);

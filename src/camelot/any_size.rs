@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::distances::{Distances, UNREACHABLE};
 use super::route::Gathering;
 use super::{Board, Square};
-use crate::kernel::{Lanes, set_bits};
+use crate::platform::kernel::{Lanes, set_bits};
 
 /// Buffers that are reused from board to board.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::str::FromStr;
 
 use super::{Size, Square};
-use crate::text::{decode, excerpt, skip};
+use crate::platform::text::{decode, excerpt, skip};
 
 pub(crate) const MAX_KNIGHTS: usize = 4096;
 const SEPARATORS: &[u8] = b",;";

@@ -1,14 +1,16 @@
 //! Camelot as the engine sees it: chunks of boards as text.
 
 use fearless_simd::{Simd, dispatch};
-use smallvec::SmallVec;
 
 use super::solver::Worker;
-use super::{Board, Move, ParseError, Size, Solver, Square, standard};
-use crate::kernel::Kernel;
-use crate::outcome::{NO_LIMIT, Outcome};
-use crate::puzzle::{Answers, Ask, Failure, Fault, Flaw, Likeness, Puzzle, TextList, Texts};
-use crate::text::{trim, words};
+use super::{Board, ParseError, Position, Size, Solver, Square, standard};
+use crate::platform::text::trim;
+use crate::puzzle::outcome::{NO_LIMIT, Outcome};
+use crate::puzzle::{
+    self, Answers, InvalidBoard, Likeness, MoveLimit, Notation, Query, Rules, SolutionError, Solve,
+    TextList,
+};
+use crate::runtime::{Result, Runtime};
 
 pub(crate) struct Camelot {
     pub(super) solver: Solver,
@@ -17,8 +19,8 @@ pub(crate) struct Camelot {
 }
 
 impl Camelot {
-    pub fn new(kernel: Kernel, size: Size) -> Self {
-        Self { solver: Solver::with_kernel(kernel), size }
+    pub fn new(runtime: &Runtime, size: Size) -> Self {
+        Self { solver: Solver::with_kernel(runtime.kernel), size }
     }
 
     /// Parses and solves a board in any spelling, and adds its solution to `solutions` if given.
@@ -49,17 +51,18 @@ impl Camelot {
     fn answer_all<S: Simd>(
         &self,
         simd: S,
-        boards: Texts<'_>,
-        ask: Ask<'_>,
+        boards: &[&[u8]],
+        ask: Query<'_>,
         outcomes: &mut [Option<Outcome>],
         solutions: &mut TextList,
     ) {
+        let limit = ask.limit.resolve(NO_LIMIT);
         let mut state = (self.solver.worker(), Board::lone_king(self.size));
         // Its own function, which keeps the loop for packed 8x8 boards small.
         let mut in_full = |text: &[u8], solution: Option<&mut Vec<u8>>| {
             simd.vectorize(
                 #[inline(always)]
-                || self.answer_one(simd, &mut state, text, ask.limit, solution),
+                || self.answer_one(simd, &mut state, text, limit, solution),
             )
         };
         let rows = outcomes.iter_mut().zip(boards.iter());
@@ -71,7 +74,7 @@ impl Camelot {
             let tables = &*standard::TABLES;
             for (outcome, text) in rows {
                 *outcome = match tables.solve_packed(simd, text) {
-                    Some(moves) => Some(Outcome::within(moves, ask.limit)),
+                    Some(moves) => Some(Outcome::within(moves, limit)),
                     None => in_full(text, None),
                 };
             }
@@ -83,30 +86,30 @@ impl Camelot {
     }
 }
 
-impl Puzzle for Camelot {
-    fn answer(
-        &self,
-        boards: Texts<'_>,
-        ask: Ask<'_>,
-        answers: &mut Answers,
-    ) -> Result<(), Failure> {
-        let Answers { outcomes, solutions } = answers;
-        outcomes.resize(boards.spans.len(), None);
-        solutions.clear();
-        dispatch!(self.solver.kernel.level, simd => self.answer_all(simd, boards, ask, outcomes, solutions));
-        Ok(())
+impl Solve for Camelot {
+    fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers> {
+        let mut answers = Answers { outcomes: vec![None; boards.len()], ..Answers::default() };
+        let Answers { outcomes, solutions, .. } = &mut answers;
+        dispatch!(self.solver.kernel.level, simd => self.answer_all(simd, boards, query, outcomes, solutions));
+        Ok(answers)
     }
 
-    fn fault(&self, board: &[u8]) -> Option<Fault> {
+    fn is_slow(&self, _limit: MoveLimit) -> bool {
+        false
+    }
+
+    fn limit_for(&self, _board: &[u8], limit: MoveLimit) -> u32 {
+        limit.resolve(NO_LIMIT)
+    }
+}
+
+impl Notation for Camelot {
+    fn check(&self, board: &[u8]) -> Option<InvalidBoard> {
         let error = Board::parse(board, self.size).err()?;
         let needs_size = matches!(error, ParseError::OffBoard(..)) && !board.contains(&b':');
         let hint =
-            "for larger boards pass --size ROWSxCOLS, or write the size first: 30x26:K12A1Z30";
-        let is_digits = !board.iter().any(u8::is_ascii_alphabetic)
-            && board.iter().filter(|byte| byte.is_ascii_digit()).count() > 20;
-        let other = is_digits
-            .then_some("a run solves one puzzle, and this one is Camelot; --puzzle chooses");
-        Some(Fault { reason: error.to_string(), hint: needs_size.then_some(hint).or(other) })
+            "for larger boards pass {size=ROWSxCOLS}, or write the size first: 30x26:K12A1Z30";
+        Some(InvalidBoard { reason: error.to_string(), hint: needs_size.then_some(hint) })
     }
 
     fn likeness(&self, text: &[u8]) -> Likeness {
@@ -120,7 +123,24 @@ impl Puzzle for Camelot {
         }
     }
 
-    fn spills(&self, board: &[u8], next: &[u8]) -> bool {
+    fn resembles(&self, text: &[u8]) -> bool {
+        text.windows(2).any(|pair| pair[0].is_ascii_alphabetic() && pair[1].is_ascii_digit())
+    }
+
+    fn is_size(&self, text: &[u8]) -> bool {
+        Size::parse(text).is_ok()
+    }
+
+    fn write_with_size(&self, board: &[u8], size: &[u8], out: &mut Vec<u8>) {
+        if !board.contains(&b':') && !trim(size).is_empty() {
+            // Written in full, so that a cell which is no size makes the board invalid.
+            out.extend_from_slice(trim(size));
+            out.push(b':');
+        }
+        out.extend_from_slice(board);
+    }
+
+    fn continues_in(&self, board: &[u8], next: &[u8]) -> bool {
         matches!(Square::leading(trim(next), Size::LARGEST), Some((Some(_), [])))
             && Board::parse(board, self.size).is_ok_and(|board| board.knights.is_empty())
     }
@@ -130,22 +150,21 @@ impl Puzzle for Camelot {
             board.canonical().write(out);
         }
     }
+}
 
-    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, Flaw> {
-        let board = Board::parse(board, self.size).map_err(|_| Flaw::NoBoard)?;
-        let mut moves = SmallVec::<[Move; 32]>::new();
-        for word in words(solution, b",") {
-            moves.push(Move::parse(word)?);
+impl Rules for Camelot {
+    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
+        let board = Board::parse(board, self.size).map_err(|_| SolutionError::InvalidBoard)?;
+        puzzle::replay(Position::from(board), solution)
+    }
+
+    fn walk(&self, board: &[u8], solution: &[u8], positions: &mut TextList) {
+        if let Ok(board) = Board::parse(board, self.size) {
+            puzzle::walk(Position::from(board), solution, positions);
         }
-        let count = moves.len() as u32;
-        if board.play(&moves)?.is_solved() { Ok(count) } else { Err(Flaw::Unfinished(count)) }
     }
 
-    fn default_limit(&self) -> u32 {
-        NO_LIMIT
-    }
-
-    fn may_search(&self, _limit: u32) -> bool {
-        false
+    fn is_move(&self, word: &[u8]) -> bool {
+        super::Move::parse(word).is_ok()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::square::JUMPS;
 use super::{Size, Square};
-use crate::kernel::{Lanes, set_bits};
+use crate::platform::kernel::{Lanes, set_bits};
 
 /// The distance to a square that a knight cannot reach, and to the padding after the last square.
 /// Real distances stay below 64.

@@ -26,16 +26,12 @@
 
 mod any_size;
 mod board;
-#[cfg(feature = "cli")]
 mod bulk;
 mod distances;
 mod moves;
-#[cfg(feature = "cli")]
 mod picture;
-#[cfg(any(feature = "cli", test))]
 pub(crate) mod reference;
 mod route;
-#[cfg(feature = "cli")]
 mod sampler;
 mod solver;
 mod square;
@@ -44,8 +40,8 @@ mod standard;
 mod tests;
 
 pub use board::{Board, ParseError};
+use moves::Position;
 pub use moves::{Move, Piece};
 pub use solver::Solver;
 pub use square::{Size, Square};
-#[cfg(feature = "cli")]
 pub(crate) use {board::MAX_KNIGHTS, bulk::Camelot, sampler::CamelotSampler};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Board, Size, Square};
-use crate::text::decode;
+use crate::platform::text::decode;
 use crate::{IllegalMove, ParseMoveError};
 
 /// What makes a move.
@@ -125,5 +125,53 @@ impl Board {
             self.king = to;
         }
         Ok(())
+    }
+}
+
+/// A board, and the knight that the king has mounted, if any.
+#[derive(Clone)]
+pub(super) struct Position {
+    board: Board,
+    steed: Option<usize>,
+}
+
+impl From<Board> for Position {
+    fn from(board: Board) -> Self {
+        Self { board, steed: None }
+    }
+}
+
+impl crate::puzzle::Position for Position {
+    type Move = Move;
+
+    fn parse_move(word: &[u8]) -> Result<Move, ParseMoveError> {
+        Move::parse(word)
+    }
+
+    fn legal_moves(&self) -> Vec<Move> {
+        let mut origins: Vec<_> = self.board.pieces().collect();
+        origins.sort_unstable();
+        origins.dedup();
+        let mut moves = Vec::new();
+        for piece in [Piece::King, Piece::Knight, Piece::Mounted] {
+            for &from in &origins {
+                let targets = self.board.size.squares().filter(|to| to.king_distance(from) <= 2);
+                let steps = targets.map(|to| Move { piece, from, to });
+                moves.extend(steps.filter(|&step| self.clone().play(step).is_ok()));
+            }
+        }
+        moves
+    }
+
+    fn play(&mut self, step: Move) -> Result<(), &'static str> {
+        self.board.step(step, &mut self.steed)
+    }
+
+    fn is_goal(&self) -> bool {
+        self.board.is_solved()
+    }
+
+    fn write(&self, out: &mut Vec<u8>) {
+        self.board.write(out);
     }
 }

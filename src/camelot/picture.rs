@@ -1,7 +1,7 @@
 //! Camelot boards for people to look at.
 
 use super::{Board, Camelot, Move, Piece, Square};
-use crate::picture::{Depict, Diagram, Ink, Svg};
+use crate::puzzle::picture::{Depict, Diagram, Ink, Svg};
 
 const SQUARE: f64 = 44.0;
 const GATHERING: &str = "#8fd3a0";

@@ -3,8 +3,8 @@
 use super::distances::Distances;
 use super::solver::Worker;
 use super::{Board, Camelot, Piece, Size, Square, reference};
-use crate::puzzle::Failure;
-use crate::sampler::{Between, Draw, Random, Sampler, Want};
+use crate::puzzle::sampler::{Between, Draw, Random, Sampler, Want};
+use crate::runtime::Result;
 
 pub(crate) struct CamelotSampler<'a> {
     camelot: &'a Camelot,
@@ -193,12 +193,7 @@ struct Drawer<'a> {
 }
 
 impl Draw for Drawer<'_> {
-    fn draw(
-        &mut self,
-        want: Want,
-        random: &mut Random,
-        out: &mut Vec<u8>,
-    ) -> Result<Option<u64>, Failure> {
+    fn draw(&mut self, want: Want, random: &mut Random, out: &mut Vec<u8>) -> Result<Option<u64>> {
         let knights = self.sampler.knights_for(want);
         // Working out the patience takes longer than most draws, so the first few do without.
         let patience = std::cell::LazyCell::new(|| self.sampler.patience(want));

@@ -10,7 +10,7 @@ use super::distances::{DistanceCache, Distances};
 use super::route::{self, Gathering};
 use super::{Board, Move, Size, any_size, standard};
 use crate::Outcome;
-use crate::kernel::Kernel;
+use crate::platform::kernel::Kernel;
 
 /// Solves Camelot boards exactly. It keeps distance tables, so share one between threads.
 #[derive(Default)]
@@ -25,7 +25,6 @@ impl Solver {
         Self::default()
     }
 
-    #[cfg(any(feature = "cli", test))]
     pub(crate) fn with_kernel(kernel: Kernel) -> Self {
         Self { kernel, cache: DistanceCache::default() }
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::ParseError;
-use crate::text::{excerpt, leading_number, skip};
+use crate::platform::text::{excerpt, leading_number, skip};
 
 /// A knight's jumps as (rows, columns), in the order of the squares that they reach.
 pub(crate) const JUMPS: [(i8, i8); 8] =
@@ -159,5 +159,11 @@ impl FromStr for Size {
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}x{}", self.rows, self.columns)
+    }
+}
+
+impl serde::Serialize for Size {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }

@@ -11,7 +11,7 @@ use fearless_simd::{prelude::*, u8x64};
 use super::distances::Distances;
 use super::route::Gathering;
 use super::{Board, Size};
-use crate::kernel::Lanes;
+use crate::platform::kernel::Lanes;
 
 pub(super) static TABLES: LazyLock<Tables> = LazyLock::new(Tables::new);
 
@@ -82,7 +82,6 @@ impl Tables {
     }
 
     /// The answer straight from text such as `D4A3A8`. `None` leaves the text to the full parser.
-    #[cfg(feature = "cli")]
     #[inline(always)]
     pub fn solve_packed<S: Simd>(&self, simd: S, text: &[u8]) -> Option<u32> {
         let ([king, knights @ ..], []) = text.as_chunks::<2>() else { return None };

@@ -2,7 +2,7 @@ use std::collections::{HashSet, VecDeque};
 
 use super::*;
 use crate::Outcome;
-use crate::kernel::Kernel;
+use crate::platform::kernel::Kernel;
 
 fn random_board(rng: &mut fastrand::Rng, size: Size, knights: usize) -> Board {
     // A few squares shared by many knights are what makes sums overflow.
@@ -125,10 +125,9 @@ fn both_kernels_choose_the_same_square() {
     }
 }
 
-#[cfg(feature = "cli")]
 #[test]
 fn text_gives_the_same_answers_as_parsed_boards() {
-    use crate::puzzle::{Answers, Ask, Puzzle, TextList};
+    use crate::puzzle::{MoveLimit, Query, Solve, TextList};
     let mut rng = fastrand::Rng::with_seed(4);
     let mut texts: Vec<_> =
         random_boards(4).iter().map(|board| board.to_string().into_bytes()).collect();
@@ -144,9 +143,10 @@ fn text_gives_the_same_answers_as_parsed_boards() {
         .collect();
     let list: TextList = texts.iter().collect();
     for kernel in Kernel::available() {
-        let mut answers = Answers::default();
-        Camelot::new(kernel, Size::STANDARD)
-            .answer(list.texts(), Ask::moves(u32::MAX), &mut answers)
+        let mut runtime = crate::runtime::Runtime::default();
+        runtime.kernel = kernel;
+        let answers = Camelot::new(&runtime, Size::STANDARD)
+            .solve(&list.to_slices(), Query::moves(MoveLimit::None))
             .unwrap();
         assert!(answers.outcomes == expected, "{kernel:?}");
     }
@@ -159,12 +159,11 @@ fn a_far_pickup_beats_the_two_square_shortcut() {
     assert_eq!(reference::solve_with_pickups_within(&board, 2), Some(10));
 }
 
-#[cfg(feature = "cli")]
 #[test]
 fn the_two_square_shortcut_fails_on_the_edge_cases() {
-    use crate::sampler::Sampler;
+    use crate::puzzle::sampler::Sampler;
     for size in ["8x8", "12x10", "30x26"] {
-        let camelot = Camelot::new(Kernel::default(), size.parse().unwrap());
+        let camelot = Camelot::new(&Default::default(), size.parse().unwrap());
         let cases = CamelotSampler::new(&camelot, None, false).unwrap().edge_cases();
         let boards = cases.iter().map(|case| case.parse::<Board>().unwrap());
         let failures = boards.filter(|board| {

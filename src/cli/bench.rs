@@ -78,7 +78,7 @@ pub fn run(engine: &Engine, arguments: &Arguments, mut threads: Vec<usize>) -> R
     print(&format!("{machine}\n"))?;
     let (mut measurements, mut rivals, mut all_agree) = (Vec::new(), Vec::new(), true);
     for instance in &instances {
-        let measurement = progress.watch(&instance.name(), None, || harness.measure(instance))?;
+        let measurement = engine.watch(|| harness.measure(instance))?;
         let mut table = measurement.table();
         if let Some((command, judge)) = arguments.versus.as_ref().zip(instance.judge()) {
             let finding = versus::compare(command, instance, judge, folder.path())?;
@@ -123,7 +123,7 @@ impl Arguments {
         }
         let instances = workloads.iter().flat_map(|&workload| {
             let tiers = if workload == Workload::AdmiralAny { &tiers[..] } else { &[None] };
-            tiers.iter().map(move |&tier| Instance::new(workload, tier, self.rows, engine.cache()))
+            tiers.iter().map(move |&tier| Instance::new(workload, tier, self.rows, &engine.context))
         });
         Ok(instances.collect())
     }
@@ -136,7 +136,7 @@ fn scratch_folder(instances: &[Instance], warnings: &mut Vec<String>) -> Result<
     let (memory, mut builder) = (Path::new("/dev/shm"), tempfile::Builder::new());
     builder.prefix("muster-bench-");
     let has_room = fs4::available_space(memory)
-        .is_ok_and(|free| free.min(crate::memory::limits().available) > needed);
+        .is_ok_and(|free| free.min(crate::platform::memory::limits().available) > needed);
     has_room.then(|| builder.tempdir_in(memory).ok()).flatten().map(Ok).unwrap_or_else(|| {
         warnings.push(format!(
             "/dev/shm has no room, so the files are in {} and the disk may be what is measured",

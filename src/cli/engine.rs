@@ -8,13 +8,13 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::progress::Progress;
+use crate::ContextOptions;
 use crate::admiral::deep::Cache;
-use crate::admiral::{self, Admiral, Tier};
+use crate::admiral::{Admiral, Tier};
 use crate::batch::{Monitor, Source};
 use crate::camelot::{Camelot, Size};
-use crate::kernel::Kernel;
+use crate::platform::kernel::Kernel;
 use crate::puzzle::Puzzle;
-use crate::text::printable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum PuzzleName {
@@ -41,6 +41,7 @@ impl PuzzleName {
 }
 
 pub struct Engine {
+    pub context: crate::Context,
     pub kernel: Kernel,
     pub progress: Arc<Progress>,
     pub started: Instant,
@@ -51,48 +52,41 @@ impl Engine {
         let started = Instant::now();
         #[cfg(target_os = "linux")]
         widen_pipes();
-        let kernel = match std::env::var_os("MUSTER_KERNEL").filter(|name| !name.is_empty()) {
-            None => Kernel::default(),
-            Some(name) => Kernel::available()
-                .into_iter()
-                .find(|kernel| name.eq_ignore_ascii_case(kernel.name()))
-                .with_context(|| {
-                    let names: Vec<_> = Kernel::available().into_iter().map(Kernel::name).collect();
-                    format!(
-                        "MUSTER_KERNEL is \"{}\", but this CPU runs only: {}",
-                        printable(&name.to_string_lossy()),
-                        names.join(", ")
-                    )
-                })?,
-        };
+        let kernel = std::env::var_os("MUSTER_KERNEL").filter(|name| !name.is_empty());
+        let kernel = kernel.map(|name| name.to_string_lossy().into_owned());
+        let progress = Arc::new(Progress::new(quiet));
+        let context =
+            crate::Context::with_options(&ContextOptions { threads, kernel, cache_dir: None })
+                .map_err(|error| error.at("MUSTER_KERNEL"))?
+                .for_run(progress.clone());
         rayon::ThreadPoolBuilder::new()
             .num_threads(threads.unwrap_or(0))
             .build_global()
             .context("cannot start the threads; lower --threads")?;
-        Ok(Self { kernel, progress: Arc::new(Progress::new(quiet)), started })
+        Ok(Self { kernel: context.runtime.kernel, context, progress, started })
+    }
+
+    /// Shows progress while `job` runs.
+    pub fn watch<T>(&self, job: impl FnOnce() -> T) -> T {
+        self.progress.watch(&self.context, job)
     }
 
     pub fn cache(&self) -> Cache {
-        let progress = Arc::clone(&self.progress);
-        Cache {
-            kernel: self.kernel,
-            on_event: Box::new(move |event| progress.table_event(event)),
-            ..Cache::default()
-        }
+        self.context.shared.admiral_tables.for_run(&self.context.runtime)
     }
 
     pub fn camelot(&self, size: Size) -> Camelot {
-        Camelot::new(self.kernel, size)
+        Camelot::new(&self.context.runtime, size)
     }
 
     pub fn admiral(&self, tier: Option<Tier>) -> Admiral {
-        Admiral(admiral::Solver::with_cache(self.cache(), tier))
+        Admiral::new(&self.context.runtime, &self.context.shared.admiral_tables, tier)
     }
 
-    pub fn puzzle(&self, name: PuzzleName, size: Size, tier: Option<Tier>) -> Box<dyn Puzzle> {
+    pub fn puzzle(&self, name: PuzzleName, size: Size, tier: Option<Tier>) -> Arc<dyn Puzzle> {
         match name {
-            PuzzleName::Camelot => Box::new(self.camelot(size)),
-            PuzzleName::Admiral => Box::new(self.admiral(tier)),
+            PuzzleName::Camelot => Arc::new(self.camelot(size)),
+            PuzzleName::Admiral => Arc::new(self.admiral(tier)),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::batch::output::ensure_distinct;
 use crate::batch::{Monitor, Output, pipeline};
 use crate::camelot::Size;
 use crate::corpus::judge::{Judge, Reader};
-use crate::puzzle::{Answers, Ask, TextList};
+use crate::puzzle::{MoveLimit, Query, TextList};
 
 /// Read and answer an online judge's input, as a contest solution would
 #[derive(clap::Args)]
@@ -38,7 +38,6 @@ pub fn puzzle_of(judge: Judge) -> PuzzleName {
 struct Batch {
     boards: TextList,
     input_bytes: u64,
-    answers: Answers,
     out: Vec<u8>,
 }
 
@@ -63,16 +62,14 @@ pub fn run(engine: &Engine, Arguments { judge, input, output }: &Arguments) -> R
         reader.source().expected_length().inspect(|&length| progress.expect(length));
         Ok(has_more.then_some(batch.input_bytes as usize))
     };
-    let work = |Batch { boards, input_bytes, answers, out }: &mut Batch| {
-        puzzle
-            .answer(boards.texts(), Ask::moves(judge.limit()), answers)
-            .map_err(anyhow::Error::from_boxed)?;
+    let work = |Batch { boards, input_bytes, out }: &mut Batch| {
+        let answers = puzzle.solve(&boards.to_slices(), Query::moves(MoveLimit::Contest))?;
         out.clear();
         answers.outcomes.iter().for_each(|&outcome| judge.write_answer(outcome, out));
         progress.advance(*input_bytes, answers.outcomes.len() as u64);
         Ok(())
     };
-    progress.watch("solving", None, || {
+    engine.watch(|| {
         progress.begin(0, 0);
         pipeline::run(read, work, |batch| output.write_during(progress, &batch.out))
     })?;

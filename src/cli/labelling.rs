@@ -7,16 +7,16 @@ use anyhow::{Result, bail};
 use super::engine::PuzzleName;
 use super::summary::Summary;
 use super::{Engine, extra_output, file};
+use crate::Observer;
 use crate::admiral::Tier;
 use crate::batch::tally::INVALID;
 use crate::batch::{
-    self, Column, Format, Job, Labeller, Layout, Monitor, Output, Overrides, Settings, Shard,
-    Source, Tally,
+    self, Column, Format, Job, Layout, Monitor, Output, Overrides, Settings, Shard, Source, Tally,
 };
 use crate::camelot::Size;
 use crate::corpus::Judge;
-use crate::outcome::NO_LIMIT;
 use crate::puzzle::Puzzle;
+use crate::puzzle::outcome::NO_LIMIT;
 
 #[derive(clap::Args)]
 #[group(id = "table")]
@@ -119,7 +119,7 @@ pub enum Purpose {
 /// An input whose layout and puzzle are known.
 pub struct Input {
     pub layout: Layout,
-    pub puzzle: Box<dyn Puzzle>,
+    pub puzzle: std::sync::Arc<dyn Puzzle>,
     name: PuzzleName,
 }
 
@@ -152,7 +152,7 @@ impl Arguments {
         let layout = batch::detect(
             &mut source,
             &overrides,
-            &puzzles.iter().map(Box::as_ref).collect::<Vec<_>>(),
+            &puzzles.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
         )?;
         layout.notes.iter().for_each(|note| engine.progress.note(note));
 
@@ -176,7 +176,11 @@ impl Arguments {
         engine: &Engine,
         mut source: Source,
         input: &Input,
-        labeller: &dyn Labeller,
+        (operation, claims, reads): (
+            &dyn crate::ops::Operation,
+            crate::ops::Claims<usize>,
+            &[&str],
+        ),
         purpose: Purpose,
         mut settings: Settings,
     ) -> Result<Tally> {
@@ -203,7 +207,10 @@ impl Arguments {
             ),
             ("--strict", self.strict.to_string()),
             ("--shard", text(self.shard.map(|shard| shard.to_string()))),
-            ("added columns", labeller.columns().join(",")),
+            (
+                "added columns",
+                operation.fields().iter().map(|field| field.name).collect::<Vec<_>>().join(","),
+            ),
         ];
         settings.extend(shared.map(|(name, value)| (name.into(), value)));
 
@@ -211,7 +218,9 @@ impl Arguments {
         let job = Job {
             layout,
             puzzle: &**puzzle,
-            labeller,
+            operation,
+            claims,
+            reads,
             kernel: engine.kernel,
             monitor: &*engine.progress,
             output,
@@ -224,11 +233,12 @@ impl Arguments {
             settings,
         };
         let is_verify = purpose == Purpose::Verify;
-        let mut finished = engine.progress.watch(
-            if is_verify { "verifying" } else { "solving" },
-            Some(&**puzzle),
-            || job.run(&mut source),
-        )?;
+        engine.progress.event(crate::Event::Stage {
+            name: if is_verify { "verifying" } else { "solving" },
+            work: 0,
+            rows: 0,
+        });
+        let mut finished = engine.watch(|| job.run(&mut source))?;
 
         let summary = Summary::new(engine, &finished.tally, finished.resumed_rows);
         if let Some(mut output) = summary_file {
@@ -237,7 +247,9 @@ impl Arguments {
         }
         finished.outputs.into_iter().rev().try_for_each(Output::finish)?;
         summary.print(true);
-        finished.tally.hints.iter().for_each(|hint| engine.progress.hint(hint));
+        finished.tally.hints.iter().for_each(|hint| {
+            engine.progress.hint(&super::spell(&crate::Message::hint(hint.clone())))
+        });
         if finished.tally.statuses[INVALID] > batch::INVALID_ROWS_NAMED && rejects.is_none() {
             engine.progress.hint("--rejects FILE lists every invalid row with its line and cause");
         }

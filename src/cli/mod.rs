@@ -101,8 +101,9 @@ pub fn main() -> ExitCode {
         Err(error) => {
             let _ = writeln!(
                 io::stderr(),
-                "{} {error:#}",
-                console::style("error:").for_stderr().red().bold()
+                "{} {}",
+                console::style("error:").for_stderr().red().bold(),
+                describe(&error)
             );
             signals::mention_resume();
             ExitCode::from(2)
@@ -115,8 +116,8 @@ fn run(Arguments { command, threads, quiet }: Arguments) -> Result<Finish> {
         threads.len() < 2 || matches!(command, Command::Bench(_)),
         "--threads takes one number; only `bench` takes a list"
     );
-    signals::watch();
     let engine = &Engine::start(threads.iter().copied().max(), quiet)?;
+    signals::watch(&engine.context);
     match command {
         Command::Solve(arguments) => solve::run(engine, &arguments),
         Command::Judge(arguments) => judge::run(engine, &arguments),
@@ -132,6 +133,28 @@ fn run(Arguments { command, threads, quiet }: Arguments) -> Result<Finish> {
         }
         Command::Man => print(&manual_page()?),
     }
+}
+
+/// The error and its causes, with the options in a cure spelled as flags.
+fn describe(error: &anyhow::Error) -> String {
+    let cause =
+        |cause: &(dyn std::error::Error + 'static)| match cause.downcast_ref::<crate::Error>() {
+            Some(error) => spell(error.message()),
+            None => cause.to_string(),
+        };
+    error.chain().map(cause).collect::<Vec<_>>().join(": ")
+}
+
+/// The message, with the options in its cure spelled as flags.
+fn spell(message: &crate::Message) -> String {
+    message.render(|name, value| {
+        let flag = match name {
+            "rows" => "-n".into(),
+            "output" => "-o".into(),
+            _ => format!("--{}", name.replace('_', "-")),
+        };
+        value.map_or(flag.clone(), |value| format!("{flag} {value}"))
+    })
 }
 
 /// One page that has every command's options.

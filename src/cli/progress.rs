@@ -3,27 +3,24 @@
 //! Workers only add to counters. One thread reads them ten times a second and draws.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use console::style;
+use console::{Term, measure_text_width, style};
 use indicatif::{HumanCount, HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 
-use super::signals::RESUMABLE;
-use crate::admiral::deep::Event;
-use crate::batch::{Monitor, output};
+use super::spell;
 use crate::bench::abbreviate;
-use crate::puzzle::Puzzle;
+use crate::{Context, Event, Observer};
 
 const TICK: Duration = Duration::from_millis(100);
-const BETWEEN_PLAIN_LINES: Duration = Duration::from_secs(30);
-/// The rate has settled enough by then to give advice on.
-const BEFORE_ADVICE: Duration = Duration::from_secs(5);
-const UNKNOWN: u64 = u64::MAX;
+const PLAIN_LINE_INTERVAL: Duration = Duration::from_secs(30);
+/// How long the rate must have been measured before advice is based on it.
+const ADVICE_DELAY: Duration = Duration::from_secs(5);
+const UNKNOWN_TOTAL: u64 = u64::MAX;
+const BAR_WIDTH: usize = 24;
 
 pub struct Progress {
     pub quiet: bool,
@@ -32,41 +29,53 @@ pub struct Progress {
     work: AtomicU64,
     total: AtomicU64,
     rows: AtomicU64,
+    is_resumable: AtomicBool,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    /// When the job's own work began, and the work and rows that were done by then.
-    job: Option<(Instant, u64, u64)>,
-    /// What the job is waiting for, since when, and how many thousandths of that are done.
-    chore: Option<(String, Instant, Option<u64>)>,
-    /// The file that a table is being built into.
-    unfinished: Option<PathBuf>,
+    stage: Option<Stage>,
+    wait: Option<Wait>,
     bar: Option<ProgressBar>,
     has_advised: bool,
+}
+
+/// The run's current stage. Rates count from `since`, when so much was already done.
+struct Stage {
+    name: String,
+    since: Instant,
+    work_before: u64,
+    rows_before: u64,
+}
+
+/// What the stage is waiting for, such as a table build.
+struct Wait {
+    task: String,
+    since: Instant,
+    fraction: Option<f64>,
 }
 
 /// What to show at one moment.
 struct View {
     label: String,
     fraction: Option<f64>,
-    counts: String,
+    rows: Option<u64>,
+    rate: Option<f64>,
     time_left: Option<Duration>,
 }
 
 impl Progress {
     pub fn new(quiet: bool) -> Self {
         let bars = MultiProgress::new();
-        let is_drawn = !quiet && !bars.is_hidden();
         Self {
             quiet,
-            is_drawn,
-
+            is_drawn: !quiet && !bars.is_hidden(),
             bars,
             work: 0.into(),
-            total: UNKNOWN.into(),
+            total: UNKNOWN_TOTAL.into(),
             rows: 0.into(),
+            is_resumable: false.into(),
             state: Mutex::default(),
         }
     }
@@ -75,17 +84,18 @@ impl Progress {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Shows progress while `job` runs, with any advice that its `puzzle` has.
-    pub fn watch<T>(&self, label: &str, puzzle: Option<&dyn Puzzle>, job: impl FnOnce() -> T) -> T {
+    /// Shows progress while `job` runs, with any advice that `context` has.
+    pub fn watch<T>(&self, context: &Context, job: impl FnOnce() -> T) -> T {
         if self.quiet {
             return job();
         }
         let (running, stopped) = mpsc::channel::<()>();
         let result = std::thread::scope(|scope| {
-            scope.spawn(move || {
+            // If the system refuses the thread, the job can still run without a display.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, move || {
                 let mut last_line = Instant::now();
                 while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                    self.tick(label, puzzle, &mut last_line);
+                    self.tick(context, &mut last_line);
                 }
             });
             let _running = running;
@@ -94,123 +104,54 @@ impl Progress {
         if let Some(bar) = std::mem::take(&mut *self.state()).bar {
             bar.finish_and_clear();
         }
-        self.total.store(UNKNOWN, Relaxed);
         result
     }
 
-    fn view(&self, label: &str, state: &State) -> Option<View> {
-        let time_left = |since: Instant, done: u64, left: u64| {
-            Duration::try_from_secs_f64(since.elapsed().as_secs_f64() * left as f64 / done as f64)
-                .ok()
+    fn view(&self, state: &State) -> Option<View> {
+        let time_left = |since: Instant, done: f64, left: f64| {
+            Duration::try_from_secs_f64(since.elapsed().as_secs_f64() * left / done).ok()
         };
-        if let Some((label, since, done)) = state.chore.clone() {
-            let time_left = done
-                .filter(|&done| done >= 50)
-                .and_then(|done| time_left(since, done, 1000 - done));
-            return Some(View {
-                label,
-                fraction: done.map(|done| done as f64 / 1000.0),
-                counts: String::new(),
-                time_left,
-            });
+        if let Some(Wait { task, since, fraction }) = &state.wait {
+            let settled = fraction.filter(|&done| done >= 0.05);
+            let time_left = settled.and_then(|done| time_left(*since, done, 1.0 - done));
+            let (label, fraction) = (task.clone(), *fraction);
+            return Some(View { label, fraction, rows: None, rate: None, time_left });
         }
-        let (since, work_before, rows_before) = state.job?;
-        let [work, total, rows] =
-            [&self.work, &self.total, &self.rows].map(|counter| counter.load(Relaxed));
-        let total = Some(total.max(work)).filter(|&total| total != UNKNOWN);
-        let rate = (rows - rows_before) as f64 / since.elapsed().as_secs_f64();
+        let stage = state.stage.as_ref()?;
+        let (work, rows) = (self.work.load(Relaxed), self.rows.load(Relaxed));
+        let total =
+            Some(self.total.load(Relaxed).max(work)).filter(|&total| total != UNKNOWN_TOTAL);
+        let rate =
+            rows.saturating_sub(stage.rows_before) as f64 / stage.since.elapsed().as_secs_f64();
+        let done = work.saturating_sub(stage.work_before) as f64;
         Some(View {
-            label: label.into(),
+            label: stage.name.clone(),
             fraction: total.map(|total| work as f64 / total.max(1) as f64),
-            counts: if rows == 0 {
-                String::new()
-            } else {
-                format!("{} boards, {}/s", HumanCount(rows), abbreviate(rate))
-            },
-            time_left: total.and_then(|total| time_left(since, work - work_before, total - work)),
+            rows: (rows > 0).then_some(rows),
+            rate: (rows > 0).then_some(rate),
+            time_left: total.and_then(|total| time_left(stage.since, done, (total - work) as f64)),
         })
     }
 
-    fn tick(&self, label: &str, puzzle: Option<&dyn Puzzle>, last_line: &mut Instant) {
+    fn tick(&self, context: &Context, last_line: &mut Instant) {
         let mut state = self.state();
-        let Some(View { label, fraction, counts, time_left }) = self.view(label, &state) else {
-            return;
-        };
-        let details = [
-            counts,
-            time_left.map_or(String::new(), |left| format!("{:#} left", HumanDuration(left))),
-        ];
-        let details =
-            details.into_iter().filter(|detail| !detail.is_empty()).collect::<Vec<_>>().join(", ");
+        let Some(view) = self.view(&state) else { return };
         if self.is_drawn {
-            let bar = state.bar.get_or_insert_with(|| self.bars.add(ProgressBar::new(1000)));
-            let template = if fraction.is_some() {
-                "{prefix:.bold} {bar:24.cyan/blue} {percent:>3}% {wide_msg}"
-            } else {
-                "{spinner:.cyan} {prefix:.bold} {wide_msg}"
-            };
-            bar.set_style(
-                ProgressStyle::with_template(template)
-                    .expect("the templates are valid")
-                    .progress_chars("━╸─"),
-            );
-            bar.set_prefix(label);
-            bar.set_message(details);
-            bar.set_position((1000.0 * fraction.unwrap_or(0.0)) as u64);
-            bar.tick();
-        } else if last_line.elapsed() >= BETWEEN_PLAIN_LINES {
+            view.draw(state.bar.get_or_insert_with(|| self.bars.add(ProgressBar::new(1000))));
+        } else if last_line.elapsed() >= PLAIN_LINE_INTERVAL {
             *last_line = Instant::now();
-            self.print(&format!(
-                "{label}:{} {details}",
-                fraction.map_or(String::new(), |fraction| format!(" {:.0}%", 100.0 * fraction))
-            ));
+            let percent = view.fraction.map(|fraction| format!(" {:.0}%", 100.0 * fraction));
+            let details = view.details(usize::MAX);
+            self.print(&format!("{}:{} {details}", view.label, percent.unwrap_or_default()));
         }
-        let has_settled = state.chore.is_none()
-            && state.job.is_some_and(|(since, ..)| since.elapsed() >= BEFORE_ADVICE);
-        if let Some(advice) = puzzle
-            .zip(time_left)
-            .filter(|_| has_settled && !state.has_advised)
-            .and_then(|(puzzle, left)| puzzle.advice(left))
+        let has_settled = state.wait.is_none()
+            && state.stage.as_ref().is_some_and(|stage| stage.since.elapsed() >= ADVICE_DELAY);
+        if has_settled
+            && !state.has_advised
+            && let Some(advice) = view.time_left.and_then(|left| context.advice(left))
         {
             state.has_advised = true;
-            self.hint(&advice);
-        }
-    }
-
-    pub fn table_event(&self, event: Event<'_>) {
-        let mut state = self.state();
-        match event {
-            Event::Waiting(tier) => {
-                self.note(&format!("another process is building the {tier} tables"));
-                state.chore = Some(("waiting for the tables".into(), Instant::now(), None));
-            }
-            Event::Writing(path) => {
-                self.note(&format!(
-                    "building tables in {}, once",
-                    path.parent().unwrap_or(path).display()
-                ));
-                output::disposable().push(state.unfinished.insert(path.into()).clone());
-            }
-            Event::Building(tier, done) => {
-                let chore = state.chore.get_or_insert_with(|| {
-                    (format!("building the {tier} tables"), Instant::now(), None)
-                });
-                chore.2 = chore.2.max(Some(done));
-            }
-            Event::Done => {
-                let unfinished = state.unfinished.take();
-                output::disposable().retain(|path| Some(path) != unfinished.as_ref());
-                state.chore = None;
-                state.job = state
-                    .job
-                    .map(|_| (Instant::now(), self.work.load(Relaxed), self.rows.load(Relaxed)));
-            }
-            Event::Replacing(error) => {
-                self.note(&format!("{}; building it again", error.problem()))
-            }
-            Event::InMemory(error) => {
-                self.note(&format!("{error}; the tables will be kept in memory for this run"))
-            }
+            self.hint(&spell(&advice));
         }
     }
 
@@ -219,45 +160,143 @@ impl Progress {
         self.bars.suspend(|| _ = writeln!(io::stderr(), "{line}"));
     }
 
-    pub fn hint(&self, text: &str) {
-        if !self.quiet {
-            self.print(&format!("{} {text}", style("hint:").for_stderr().cyan().bold()));
-        }
-    }
-}
-
-impl Monitor for Progress {
-    fn begin(&self, work: u64, rows: u64) {
-        let mut state = self.state();
-        self.work.store(work, Relaxed);
-        self.rows.store(rows, Relaxed);
-        state.job = Some((Instant::now(), work, rows));
-    }
-
-    fn expect(&self, work: u64) {
-        self.total.store(work, Relaxed);
-    }
-
-    fn advance(&self, work: u64, rows: u64) {
-        self.work.fetch_add(work, Relaxed);
-        self.rows.fetch_add(rows, Relaxed);
-    }
-
-    fn set_resumable(&self, resumable: bool) {
-        RESUMABLE.store(resumable, Relaxed);
-    }
-
-    fn suspend(&self, write: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        self.bars.suspend(write)
-    }
-
-    fn note(&self, text: &str) {
+    pub fn note(&self, text: &str) {
         if !self.quiet {
             self.print(&format!("{} {text}", style("note:").for_stderr().bold()));
         }
     }
 
+    pub fn hint(&self, text: &str) {
+        if !self.quiet {
+            self.print(&format!("{} {text}", style("hint:").for_stderr().cyan().bold()));
+        }
+    }
+
+    /// Printed even when quiet.
+    pub fn warning(&self, text: &str) {
+        self.print(&format!("{} {text}", style("warning:").for_stderr().yellow().bold()));
+    }
+
+    /// Tells the user about `--resume`, if the run that is ending has a checkpoint.
+    pub fn mention_resume(&self) {
+        if self.is_resumable.load(Relaxed) {
+            self.print(
+                "The work so far is kept: the same command with --resume goes on from there.",
+            );
+        }
+    }
+}
+
+impl View {
+    /// The counts and the time left, or as many of them as fit in `width`.
+    fn details(&self, width: usize) -> String {
+        let all = [
+            self.rows.map(|rows| format!("{} boards", HumanCount(rows))),
+            self.rate.map(|rate| format!("{}/s", abbreviate(rate))),
+            self.time_left.map(|left| format!("{:#} left", HumanDuration(left))),
+        ];
+        let all: Vec<_> = all.into_iter().flatten().collect();
+        let mut choices = (0..all.len()).map(|dropped| all[dropped..].join(", "));
+        choices.find(|details| details.len() <= width).unwrap_or_default()
+    }
+
+    fn draw(&self, bar: &ProgressBar) {
+        const PERCENT_AND_SPACES: usize = 7;
+        let columns = usize::from(Term::stderr().size().1);
+        let room = columns.saturating_sub(measure_text_width(&self.label) + PERCENT_AND_SPACES);
+        let bar_width = BAR_WIDTH.min(room / 3);
+        let (template, room) = match self.fraction {
+            Some(_) => (
+                format!(
+                    "{{prefix:.bold}} {{bar:{bar_width}.cyan/blue}} {{percent:>3}}% {{wide_msg}}"
+                ),
+                room - bar_width,
+            ),
+            None => ("{spinner:.cyan} {prefix:.bold} {wide_msg}".into(), room),
+        };
+        let bar_style = ProgressStyle::with_template(&template).expect("the templates are valid");
+        bar.set_style(bar_style.progress_chars("━╸─"));
+        bar.set_prefix(self.label.clone());
+        bar.set_message(self.details(room));
+        bar.set_position((1000.0 * self.fraction.unwrap_or(0.0)) as u64);
+        bar.tick();
+    }
+}
+
+impl Observer for Progress {
+    fn event(&self, event: Event<'_>) {
+        match event {
+            Event::Stage { name, work, rows } => {
+                let (name, since) = (name.into(), Instant::now());
+                let mut state = self.state();
+                state.stage = Some(Stage { name, since, work_before: work, rows_before: rows });
+                self.work.store(work, Relaxed);
+                self.rows.store(rows, Relaxed);
+                self.total.store(UNKNOWN_TOTAL, Relaxed);
+            }
+            Event::Total(work) => self.total.store(work, Relaxed),
+            Event::Advance { work, rows } => {
+                self.work.fetch_add(work, Relaxed);
+                self.rows.fetch_add(rows, Relaxed);
+            }
+            Event::Waiting { task, fraction } => {
+                let mut state = self.state();
+                let same_wait = state.wait.take().filter(|wait| wait.task == task);
+                let since = same_wait.map_or_else(Instant::now, |wait| wait.since);
+                state.wait = Some(Wait { task: task.into(), since, fraction });
+            }
+            Event::WaitEnded => {
+                let mut state = self.state();
+                state.wait = None;
+                // The wait says nothing about the stage's own rate.
+                if let Some(stage) = &mut state.stage {
+                    stage.since = Instant::now();
+                    stage.work_before = self.work.load(Relaxed);
+                    stage.rows_before = self.rows.load(Relaxed);
+                }
+            }
+            Event::Note(message) => self.note(&spell(message)),
+            Event::Warning(message) => self.warning(&spell(message)),
+            Event::InvalidRow(message) => {
+                self.print(&style(spell(message)).for_stderr().yellow().to_string());
+            }
+            // Even when quiet, since the corpus cannot be made again without it.
+            Event::Seed(seed) => self.print(&format!("seed: {seed}")),
+            Event::Resumable(is_resumable) => self.is_resumable.store(is_resumable, Relaxed),
+        }
+    }
+
+    fn suspend(&self, write: &mut dyn FnMut()) {
+        self.bars.suspend(write);
+    }
+}
+
+impl crate::batch::Monitor for Progress {
+    fn begin(&self, work: u64, rows: u64) {
+        self.event(Event::Stage { name: "working", work, rows });
+    }
+
+    fn expect(&self, work: u64) {
+        self.event(Event::Total(work));
+    }
+
+    fn advance(&self, work: u64, rows: u64) {
+        self.event(Event::Advance { work, rows });
+    }
+
+    fn set_resumable(&self, resumable: bool) {
+        super::signals::RESUMABLE.store(resumable, Relaxed);
+    }
+
+    fn suspend(&self, write: &mut dyn FnMut() -> anyhow::Result<()>) -> anyhow::Result<()> {
+        self.bars.suspend(write)
+    }
+
+    fn note(&self, text: &str) {
+        Self::note(self, text);
+    }
+
     fn warn(&self, text: &str) {
-        self.print(&style(text).for_stderr().yellow().to_string());
+        self.print(text);
     }
 }

@@ -9,10 +9,10 @@ use super::engine::PuzzleName;
 use super::{Engine, Finish, extra_output, print};
 use crate::admiral::Tier;
 use crate::camelot::Size;
-use crate::outcome::{NO_LIMIT, Outcome};
-use crate::picture::{Diagram, Ink};
-use crate::puzzle::{Answers, Ask, Likeness, Puzzle, TextList};
-use crate::text::words;
+use crate::platform::text::words;
+use crate::puzzle::outcome::Outcome;
+use crate::puzzle::picture::{Diagram, Ink};
+use crate::puzzle::{Likeness, MoveLimit, Puzzle, Query};
 
 /// More steps than fit in about so many characters are listed instead of drawn.
 const MOST_DRAWN: usize = 12_000;
@@ -48,24 +48,22 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
         .map(puzzle)
         .find(|puzzle| puzzle.likeness(&board) > Likeness::None);
     let puzzle = recognised.unwrap_or_else(|| puzzle(PuzzleName::guess(&board)));
-    if let Some(fault) = puzzle.fault(&board) {
-        bail!("{}{}", fault.reason, fault.hint.map_or(String::new(), |hint| format!("; {hint}")));
+    if let Some(fault) = puzzle.check(&board) {
+        let error = crate::Error::input(fault.reason);
+        bail!(fault.hint.into_iter().fold(error, crate::Error::with_cure));
     }
     let svg_file = extra_output(&arguments.svg)?;
 
-    let (boards, mut answers) = (TextList::from_iter([&board]), Answers::default());
-    let solve = || {
-        puzzle.answer(boards.texts(), Ask { solutions: true, ..Ask::moves(NO_LIMIT) }, &mut answers)
-    };
-    engine.progress.watch("solving", None, solve).map_err(anyhow::Error::from_boxed)?;
-    let solution = answers.solutions.texts().get(0);
+    let query = Query { solutions: true, ..Query::moves(MoveLimit::None) };
+    let answers = engine.watch(|| puzzle.solve(&[&board], query))?;
+    let solution = answers.solutions.get(0);
     let moves: Vec<_> = words(solution, b"").collect();
     let answer = match answers.outcomes[0] {
         Some(Outcome::Solved(1)) => "1 move".into(),
         Some(Outcome::Solved(moves)) => format!("{moves} moves"),
         _ => "unsolvable".into(),
     };
-    let title = format!("{}: {answer}", crate::text::excerpt(&board));
+    let title = format!("{}: {answer}", crate::platform::text::excerpt(&board));
 
     match svg_file {
         Some(file) => {

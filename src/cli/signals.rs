@@ -16,18 +16,20 @@ pub fn mention_resume() {
 }
 
 #[cfg(unix)]
-pub fn watch() {
+pub fn watch(context: &crate::Context) {
     use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 
     // With SIGXFSZ caught, a write past the file size limit fails like one to a full disk.
     let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else {
         return;
     };
+    let context = context.clone();
     std::thread::spawn(move || {
         let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else { return };
         // The lock is held to the end, so that no other thread finishes or keeps a file now.
         let disposable = crate::batch::output::disposable();
         disposable.iter().for_each(|path| crate::batch::output::delete(path));
+        context.runtime.cleanup.delete_all(|| {});
         crate::bench::versus::stop_rival();
         if console::Term::stderr().is_term() {
             let _ = writeln!(std::io::stderr());
@@ -39,4 +41,4 @@ pub fn watch() {
 
 /// Elsewhere a stopped run leaves its working files, which the next run to that output takes over.
 #[cfg(not(unix))]
-pub fn watch() {}
+pub fn watch(_context: &crate::Context) {}

@@ -5,8 +5,9 @@ use anyhow::Result;
 use super::labelling::{self, Purpose};
 use super::{Engine, Finish};
 use crate::batch::tally::{INVALID, TOO_DIFFICULT};
-use crate::batch::{Chunk, Labeller, RowWriter};
-use crate::puzzle::{Ask, Failure, Puzzle};
+use crate::ops::Claims;
+use crate::ops::solve::{SolveOptions, Solver};
+use crate::puzzle::MoveLimit;
 
 /// Add the fewest moves and a status to every row of a file of boards
 #[derive(clap::Args)]
@@ -33,13 +34,20 @@ pub struct Arguments {
 
 pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
     let (source, input) = arguments.table.open(engine)?;
-    let limit = arguments.max_moves.unwrap_or(input.puzzle.default_limit());
-    let solver = Solver { puzzle: &*input.puzzle, limit, arguments };
+    let limit = arguments.max_moves.unwrap_or(input.puzzle.limit_for(b"", MoveLimit::Contest));
+    let Arguments { solution, canonical, .. } = *arguments;
+    let options = SolveOptions {
+        max_moves: MoveLimit::AtMost(limit),
+        solution,
+        canonical,
+        ..Default::default()
+    };
+    let solver = Solver::new(input.puzzle.clone(), &options);
     let tally = arguments.table.run(
         engine,
         source,
         &input,
-        &solver,
+        (&solver, Claims::NONE, &[]),
         Purpose::Solve,
         [labelling::limit_setting(limit)].into(),
     )?;
@@ -49,56 +57,4 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
         ));
     }
     Ok(Finish::clean_if(tally.statuses[INVALID] == 0))
-}
-
-struct Solver<'a> {
-    puzzle: &'a dyn Puzzle,
-    limit: u32,
-    arguments: &'a Arguments,
-}
-
-impl Labeller for Solver<'_> {
-    fn columns(&self) -> Vec<&'static str> {
-        let extras = [
-            self.arguments.solution.then_some("solution"),
-            self.arguments.canonical.then_some("canonical"),
-        ];
-        ["moves", "status"].into_iter().chain(extras.into_iter().flatten()).collect()
-    }
-
-    fn may_search(&self) -> bool {
-        self.puzzle.may_search(self.limit)
-    }
-
-    fn label(
-        &self,
-        Chunk { rows, boards, answers, on_progress, .. }: Chunk<'_>,
-        out: &mut RowWriter<'_>,
-    ) -> Result<(), Failure> {
-        let Arguments { solution, canonical, .. } = *self.arguments;
-        self.puzzle.answer(
-            boards,
-            Ask { limit: self.limit, solutions: solution, on_progress },
-            answers,
-        )?;
-        if !solution && !canonical {
-            out.rows_with_outcomes(rows, &answers.outcomes);
-            return Ok(());
-        }
-        let mut spelling = Vec::new();
-        for (row, &outcome) in answers.outcomes.iter().enumerate() {
-            out.carry(rows, row);
-            out.outcome(outcome);
-            if solution {
-                out.notation(answers.solutions.texts().get(row));
-            }
-            if canonical {
-                spelling.clear();
-                self.puzzle.write_canonical(boards.get(row), &mut spelling);
-                out.notation(&spelling);
-            }
-            out.end();
-        }
-        Ok(())
-    }
 }

@@ -8,7 +8,7 @@ use super::Engine;
 use crate::batch::Tally;
 use crate::batch::tally::STATUSES;
 use crate::bench::abbreviate;
-use crate::corpus::verdict::{VERDICTS, Verdict};
+use crate::ops::verify::verdict::{VERDICTS, Verdict};
 
 const FORMAT_VERSION: u32 = 1;
 const HISTOGRAM_LINES: usize = 8;

@@ -61,7 +61,7 @@ pub fn run(engine: &Engine, command: &Command) -> Result<Finish> {
             return print(format!("moves,boards\n{lines}").as_bytes());
         }
         Command::Build { tier } => {
-            progress.watch("checking", None, || cache.build(tier, check))?;
+            engine.watch(|| cache.build(tier, check))?;
             let (size, seconds) =
                 (HumanBytes(cache.size(tier).unwrap_or(0)), engine.started.elapsed().as_secs_f64());
             format!(
@@ -71,7 +71,7 @@ pub fn run(engine: &Engine, command: &Command) -> Result<Finish> {
         }
         Command::Check { tier } => {
             let tables = open(&cache, tier)?;
-            progress.watch("checking", None, || check(&tables))?;
+            engine.watch(|| check(&tables))?;
             format!("the {tier} tables are sound")
         }
         Command::Remove { tier } => {

@@ -4,11 +4,11 @@ use anyhow::{Result, bail};
 
 use super::labelling::{self, Purpose};
 use super::{Engine, Finish};
-use crate::batch::tally::{increase, is_status};
-use crate::batch::{Chunk, Column, Labeller, Layout, Monitor, RowWriter};
-use crate::corpus::verdict::{Claims, Judgement, VERDICTS, Verdict};
-use crate::outcome::Outcome;
-use crate::puzzle::{Ask, Failure, Puzzle, TextList};
+use crate::batch::tally::is_status;
+use crate::batch::{Column, Layout, Monitor};
+use crate::ops::Claims;
+use crate::ops::verify::{Verifier, VerifyOptions};
+use crate::puzzle::{MoveLimit, Puzzle};
 
 const CLAIMS: [&str; 3] = ["solution", "moves", "status"];
 
@@ -44,14 +44,23 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
             .note(&format!("{note}; --solution-column and --moves-column choose others"));
     }
     let reads = if is_by_name { &CLAIMS[..] } else { &[] };
-    let verifier = Verifier { puzzle: &*input.puzzle, limit: arguments.max_moves, columns, reads };
+    let options =
+        VerifyOptions { max_moves: MoveLimit::AtMost(arguments.max_moves), ..Default::default() };
+    let verifier = Verifier::new(input.puzzle.clone(), &options);
+    let claims = Claims { solution: columns[0], moves: columns[1], status: columns[2] };
     let judged = columns
         .map(|column| column.map_or(String::new(), |column| (column + 1).to_string()))
         .join(",");
     let settings =
         [labelling::limit_setting(arguments.max_moves), ("judged columns".into(), judged)];
-    let tally =
-        arguments.table.run(engine, source, &input, &verifier, Purpose::Verify, settings.into())?;
+    let tally = arguments.table.run(
+        engine,
+        source,
+        &input,
+        (&verifier, claims, reads),
+        Purpose::Verify,
+        settings.into(),
+    )?;
     Ok(Finish::clean_if(tally.verdicts.first().copied().unwrap_or(0) == tally.rows))
 }
 
@@ -117,83 +126,4 @@ fn unnamed_results(layout: &Layout, puzzle: &dyn Puzzle) -> [Option<usize>; 3] {
     };
     let is_solution = |&column: &usize| column < layout.width && !is_canonical(column);
     [Some(status + 1).filter(is_solution), Some(status - 1), Some(status)]
-}
-
-struct Verifier<'a> {
-    puzzle: &'a dyn Puzzle,
-    limit: u32,
-    columns: [Option<usize>; 3],
-    reads: &'static [&'static str],
-}
-
-impl Labeller for Verifier<'_> {
-    fn columns(&self) -> Vec<&'static str> {
-        vec!["optimum", "verdict", "reward", "detail"]
-    }
-
-    fn reads(&self) -> &[&str] {
-        self.reads
-    }
-
-    fn may_search(&self) -> bool {
-        self.puzzle.may_search(self.limit)
-    }
-
-    fn label(
-        &self,
-        Chunk { rows, boards, answers, tally, on_progress }: Chunk<'_>,
-        out: &mut RowWriter<'_>,
-    ) -> Result<(), Failure> {
-        self.puzzle.answer(
-            boards,
-            Ask { limit: self.limit, solutions: false, on_progress },
-            answers,
-        )?;
-        let claims = |row: usize| {
-            Claims::read(
-                self.puzzle,
-                boards.get(row),
-                self.columns.map(|column| Some(rows.cell(row, column?))),
-            )
-        };
-
-        // A count or a solution past the limit may still be optimal, which takes the true optimum to tell.
-        let is_open = |&row: &usize| {
-            answers.outcomes[row] == Some(Outcome::TooDifficult)
-                && claims(row).reach_past(self.limit)
-        };
-        let open: Vec<_> = (0..answers.outcomes.len()).filter(is_open).collect();
-        let exact = crate::corpus::outcomes(
-            self.puzzle,
-            &open.iter().map(|&row| boards.get(row)).collect::<TextList>(),
-        )?;
-        open.into_iter()
-            .zip(exact)
-            .for_each(|(row, outcome)| answers.outcomes[row] = Some(outcome));
-
-        for (row, &truth) in answers.outcomes.iter().enumerate() {
-            let Judgement { verdict, reward, detail } = match truth {
-                Some(truth) => claims(row).judge(truth, self.limit),
-                None => Judgement::failed(
-                    Verdict::Invalid,
-                    rows.fault(row, boards, self.puzzle)
-                        .map(|fault| fault.reason)
-                        .unwrap_or_default(),
-                ),
-            };
-            increase(&mut tally.verdicts, verdict as usize, 1);
-            tally.reward += (reward * 1e6).round() as u64;
-            out.carry(rows, row);
-            out.number(truth.and_then(Outcome::moves));
-            out.notation(VERDICTS[verdict as usize].as_bytes());
-            match verdict {
-                Verdict::Invalid => out.digits(None),
-                Verdict::Correct => out.digits(Some("1")),
-                _ => out.digits(Some(&reward.to_string())),
-            }
-            out.text(&detail);
-            out.end();
-        }
-        Ok(())
-    }
 }

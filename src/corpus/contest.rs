@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Boards, Folder, Judge, next_rows};
 use crate::batch::{Monitor, Tally, pipeline};
-use crate::puzzle::{Answers, Ask, Puzzle, TextList};
+use crate::puzzle::{Answers, MoveLimit, Puzzle, Query, TextList};
 
 pub struct Contest {
     judge: Judge,
@@ -44,11 +44,10 @@ impl Contest {
         let work = |test: &mut Test| {
             test.boards.clear();
             boards.fill(test.rows.clone(), &mut test.boards)?;
-            puzzle
-                .answer(test.boards.texts(), Ask::moves(judge.limit()), &mut test.answers)
-                .map_err(anyhow::Error::from_boxed)?;
+            test.answers =
+                puzzle.solve(&test.boards.to_slices(), Query::moves(MoveLimit::Contest))?;
             let (mut input, mut answers) = (Vec::new(), Vec::new());
-            judge.write_input(test.boards.texts().iter(), &mut input);
+            judge.write_input(test.boards.iter(), &mut input);
             test.answers
                 .outcomes
                 .iter()

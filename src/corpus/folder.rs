@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use super::manifest::{self, MANIFEST};
 use crate::batch::output::{beside, disposable, dispose, resolve};
-use crate::text::printable;
+use crate::platform::text::printable;
 
 const LOCK: &str = ".lock";
 

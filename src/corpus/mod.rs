@@ -8,7 +8,6 @@ mod plan;
 pub mod split;
 mod table;
 pub mod unique;
-pub mod verdict;
 
 use std::ops::Range;
 
@@ -19,8 +18,8 @@ pub use plan::{Boards, Plan};
 pub use split::Splits;
 pub use table::{Columns, Part, Table};
 
-use crate::outcome::{NO_LIMIT, Outcome};
-use crate::puzzle::{Answers, Ask, Puzzle, TextList};
+use crate::puzzle::outcome::Outcome;
+use crate::puzzle::{MoveLimit, Puzzle, Query, TextList};
 
 /// The pipeline's reading stage when there is no input: moves up to `count` of `rows` to `chunk`.
 fn next_rows(rows: &mut Range<u64>, count: u64, chunk: &mut Range<u64>) -> Option<usize> {
@@ -31,9 +30,6 @@ fn next_rows(rows: &mut Range<u64>, count: u64, chunk: &mut Range<u64>) -> Optio
 
 /// The outcomes of valid boards.
 pub fn outcomes(puzzle: &dyn Puzzle, boards: &TextList) -> anyhow::Result<Vec<Outcome>> {
-    let mut answers = Answers::default();
-    puzzle
-        .answer(boards.texts(), Ask::moves(NO_LIMIT), &mut answers)
-        .map_err(anyhow::Error::from_boxed)?;
+    let answers = puzzle.solve(&boards.to_slices(), Query::moves(MoveLimit::None))?;
     Ok(answers.outcomes.into_iter().flatten().collect())
 }

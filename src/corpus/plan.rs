@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, anyhow, bail};
 
 use crate::puzzle::TextList;
-use crate::sampler::{Between, Random, Sampler, Want};
+use crate::puzzle::sampler::{Between, Random, Sampler, Want};
 
 /// A share is kept in billionths, so that the rows do not depend on floating point.
 pub const WHOLE: u64 = 1_000_000_000;
@@ -93,7 +93,7 @@ impl Boards for Plan<'_> {
             let (want, number) = self.slot(drawn);
             let draws = boards
                 .push_with(|out| drawer.draw(want, &mut Random::new(self.seed, want, number), out));
-            draws.map_err(anyhow::Error::from_boxed)?.ok_or_else(|| {
+            draws?.ok_or_else(|| {
                 let cure = "change --knights, --size or --moves to make them likelier";
                 anyhow!("gave up on {want} after {} fruitless draws: they are too rare or do not exist; {cure}", self.sampler.patience(want))
             })?;

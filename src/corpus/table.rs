@@ -7,8 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Boards, Splits, next_rows};
 use crate::batch::{Compression, Format, Monitor, Output, RowWriter, Style, Tally, pipeline};
-use crate::outcome::NO_LIMIT;
-use crate::puzzle::{Answers, Ask, Puzzle, TextList};
+use crate::puzzle::{Answers, MoveLimit, Puzzle, Query, TextList};
 
 /// The columns after `id` and `board`.
 #[derive(Clone, Copy, Default)]
@@ -105,14 +104,14 @@ impl Table<'_> {
         boards.clear();
         self.boards.fill(rows.clone(), boards)?;
         if labels {
-            let ask = Ask { solutions: solution, ..Ask::moves(NO_LIMIT) };
-            self.puzzle.answer(boards.texts(), ask, answers).map_err(anyhow::Error::from_boxed)?;
+            let ask = Query { solutions: solution, ..Query::moves(MoveLimit::None) };
+            *answers = self.puzzle.solve(&boards.to_slices(), ask)?;
         }
         parts.resize_with(count, Default::default);
         parts.iter_mut().for_each(|(bytes, _)| bytes.clear());
 
         let mut canonical = Vec::new();
-        for (index, board) in boards.texts().iter().enumerate() {
+        for (index, board) in boards.iter().enumerate() {
             canonical.clear();
             if writes_canonical || self.splits.is_some() {
                 self.puzzle.write_canonical(board, &mut canonical);
@@ -130,7 +129,7 @@ impl Table<'_> {
                 tally.rows += 1;
             }
             if solution {
-                out.notation(answers.solutions.texts().get(index));
+                out.notation(answers.solutions.get(index));
             }
             if writes_canonical {
                 out.notation(&canonical);

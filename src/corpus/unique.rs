@@ -12,8 +12,8 @@ use rayon::prelude::*;
 
 use super::plan::{Boards, Plan};
 use crate::batch::Monitor;
+use crate::puzzle::sampler::{Random, Want};
 use crate::puzzle::{Puzzle, TextList};
-use crate::sampler::{Random, Want};
 
 /// A repeat costs about as much time as this many rejected draws.
 const DRAWS_PER_REPEAT: u64 = 16;
@@ -125,8 +125,7 @@ impl Chooser<'_> {
     /// Takes the leading boards, which leaves fewer of their kinds to draw.
     fn lead(&mut self, strata: &mut [Stratum]) -> Result<()> {
         let leading: TextList = self.plan.leading.iter().take(self.plan.rows as usize).collect();
-        for (board, outcome) in leading.texts().iter().zip(super::outcomes(self.puzzle, &leading)?)
-        {
+        for (board, outcome) in leading.iter().zip(super::outcomes(self.puzzle, &leading)?) {
             self.seen.insert(self.fingerprint(board, &mut Vec::new()));
             strata[0].push(board);
             for stratum in strata.iter_mut() {
@@ -186,8 +185,7 @@ impl Chooser<'_> {
             let before = stratum.len();
             stratum.ran_out = stratum.left == Some(0);
             let pieces = if stratum.ran_out { Vec::new() } else { self.draw(want, numbers)? };
-            for (board, drawn) in
-                pieces.iter().flat_map(|(boards, drawn)| boards.texts().iter().zip(drawn))
+            for (board, drawn) in pieces.iter().flat_map(|(boards, drawn)| boards.iter().zip(drawn))
             {
                 stratum.next_draw += 1;
                 let (fingerprint, draws) = drawn.unwrap_or((0, u64::MAX));
@@ -214,26 +212,27 @@ impl Chooser<'_> {
     fn draw(&self, want: Want, numbers: Range<u64>) -> Result<Vec<Piece>> {
         let first_failure = AtomicU64::new(u64::MAX);
         let step = ((numbers.end - numbers.start) as usize / 64).max(1);
-        let piece = |start: u64| {
-            let (mut drawer, mut scratch, (mut boards, mut drawn)) =
-                (self.plan.sampler.drawer(), Vec::new(), Piece::default());
-            for number in (start..numbers.end)
-                .take(step)
-                .take_while(|&number| number < first_failure.load(Relaxed))
-            {
-                let draws = boards.push_with(|out| {
-                    drawer.draw(want, &mut Random::new(self.plan.seed, want, number), out)
-                });
-                let draws = draws.map_err(anyhow::Error::from_boxed)?;
-                drawn.push(draws.map(|draws| {
-                    (self.fingerprint(boards.texts().get(drawn.len()), &mut scratch), draws)
-                }));
-                if draws.is_none() {
-                    first_failure.fetch_min(number, Relaxed);
+        let piece =
+            |start: u64| {
+                let (mut drawer, mut scratch, (mut boards, mut drawn)) =
+                    (self.plan.sampler.drawer(), Vec::new(), Piece::default());
+                for number in (start..numbers.end)
+                    .take(step)
+                    .take_while(|&number| number < first_failure.load(Relaxed))
+                {
+                    let draws = boards.push_with(|out| {
+                        drawer.draw(want, &mut Random::new(self.plan.seed, want, number), out)
+                    });
+                    let draws = draws?;
+                    drawn.push(draws.map(|draws| {
+                        (self.fingerprint(boards.get(drawn.len()), &mut scratch), draws)
+                    }));
+                    if draws.is_none() {
+                        first_failure.fetch_min(number, Relaxed);
+                    }
                 }
-            }
-            Ok((boards, drawn))
-        };
+                Ok((boards, drawn))
+            };
         numbers.clone().step_by(step).collect::<Vec<_>>().into_par_iter().map(piece).collect()
     }
 }

@@ -7,9 +7,9 @@ use crate::batch::{
     self, Chunker, Format, Overrides, RowWriter, Rows, Source, Style, Syntax, delimited,
 };
 use crate::camelot::{self, Camelot, Size};
-use crate::kernel::Kernel;
-use crate::puzzle::{Answers, Ask, Puzzle, TextList};
-use crate::text::skip;
+use crate::platform::kernel::Kernel;
+use crate::platform::text::skip;
+use crate::puzzle::{MoveLimit, Puzzle, Query};
 
 type Table = Vec<Vec<Vec<u8>>>;
 
@@ -18,7 +18,9 @@ fn source(bytes: &[u8]) -> Option<Source> {
 }
 
 fn puzzles() -> (Camelot, Admiral) {
-    (Camelot::new(Kernel::default(), Size::STANDARD), Admiral(admiral::Solver::new()))
+    let context = crate::Context::new();
+    let admiral = Admiral::new(&context.runtime, &context.shared.admiral_tables, None);
+    (Camelot::new(&context.runtime, Size::STANDARD), admiral)
 }
 
 fn read_with_csv(bytes: &[u8], delimiter: u8) -> Table {
@@ -152,27 +154,23 @@ pub fn notation(data: &[u8]) {
         data.split_at(data.iter().position(|&byte| byte == b'\n').unwrap_or(data.len()));
     let (camelot, admiral) = puzzles();
     for puzzle in [&camelot as &dyn Puzzle, &admiral] {
-        let (mut canonical, mut answers) = (Vec::new(), Answers::default());
+        let mut canonical = Vec::new();
         puzzle.write_canonical(board, &mut canonical);
-        let boards = TextList::from_iter([board, &canonical]);
-        puzzle.answer(boards.texts(), Ask::moves(puzzle.default_limit()), &mut answers).unwrap();
-        let outcome = answers.outcomes[0];
-        puzzle
-            .answer(
-                boards.texts(),
-                Ask { solutions: true, ..Ask::moves(puzzle.default_limit()) },
-                &mut answers,
-            )
-            .unwrap();
+        let (boards, query) = ([board, &canonical], Query::moves(MoveLimit::Contest));
+        let outcome = puzzle.solve(&boards, query).unwrap().outcomes[0];
+        let answers = puzzle.solve(&boards, Query { solutions: true, ..query }).unwrap();
         assert_eq!(answers.outcomes, [outcome; 2]);
-        assert_eq!(outcome.is_none(), puzzle.fault(board).is_some());
+        assert_eq!(outcome.is_none(), puzzle.check(board).is_some());
         let optimum = outcome.and_then(crate::Outcome::moves);
         assert!(
-            optimum.is_none()
-                || puzzle.replay(board, answers.solutions.texts().get(0)).ok() == optimum
+            optimum.is_none() || puzzle.replay(board, answers.solutions.get(0)).ok() == optimum
         );
         if let Ok(length) = puzzle.replay(board, solution) {
-            assert!(optimum.map_or(length > puzzle.default_limit(), |optimum| optimum <= length));
+            assert!(
+                optimum.map_or(length > puzzle.limit_for(board, MoveLimit::Contest), |optimum| {
+                    optimum <= length
+                })
+            );
         }
     }
 }

@@ -15,8 +15,8 @@ use super::links::Links;
 use super::pattern::{BITS_USED, Pattern, Word};
 use super::shuffle::Shuffles;
 use crate::admiral::grid::Position;
-use crate::kernel::{Kernel, Lanes};
-use crate::memory;
+use crate::platform::kernel::{Kernel, Lanes};
+use crate::platform::memory;
 
 /// The positions that a level found in one block.
 pub(super) struct Found<'a> {

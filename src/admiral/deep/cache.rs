@@ -9,11 +9,10 @@ use std::path::{Path, PathBuf};
 
 use super::file::{TableFile, TableWriter};
 use super::{TableError, Tables, Tier};
-use crate::kernel::Kernel;
-use crate::memory;
+use crate::platform::kernel::Kernel;
+use crate::platform::memory;
 
 /// What a cache is doing, for those who show progress.
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) enum Event<'a> {
     /// Another process is building the tier.
     Waiting(Tier),
@@ -110,7 +109,6 @@ impl Cache {
     }
 
     /// Deletes the tier and what a killed build left of it.
-    #[cfg(feature = "cli")]
     pub fn remove(&self, tier: Tier) -> Result<(), TableError> {
         let path = self.path(tier)?;
         for file in [path.with_extension("partial"), path].iter().filter(|file| file.exists()) {

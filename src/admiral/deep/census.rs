@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::builder::Found;
 use super::index::INDEX;
 use crate::admiral::Board;
-use crate::kernel::set_bits;
+use crate::platform::kernel::set_bits;
 
 /// No board needs more moves.
 pub(crate) const DEEPEST: u8 = 75;

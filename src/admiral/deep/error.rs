@@ -33,7 +33,6 @@ impl TableError {
     }
 
     /// The message without its cure.
-    #[cfg(feature = "cli")]
     pub(crate) fn problem(&self) -> String {
         self.to_string().rsplit_once("; ").map(|(problem, _)| problem.into()).unwrap_or_default()
     }
@@ -54,5 +53,11 @@ impl TableError {
 
     pub(super) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |error| Self(Arc::new(Cause::Io { action, path: path.into(), error }))
+    }
+}
+
+impl From<TableError> for crate::Error {
+    fn from(error: TableError) -> Self {
+        Self::new(crate::ErrorKind::Table, error.to_string())
     }
 }

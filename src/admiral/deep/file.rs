@@ -14,7 +14,7 @@ use memmap2::Mmap;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::{TableError, Tier};
-use crate::memory;
+use crate::platform::memory;
 
 pub(crate) const FORMAT_VERSION: u64 = 1;
 const MAGIC: u64 = u64::from_le_bytes(*b"MUSTERTB");

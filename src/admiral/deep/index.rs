@@ -41,7 +41,7 @@ impl Block {
     /// The cells of the light ships, or of the heavy ones.
     pub fn cells(self, light: bool) -> impl Iterator<Item = usize> {
         let heavies = !(self.lights | 1 << self.flagship) & ((1 << CORE_CELLS) - 1);
-        crate::kernel::set_bits(if light { self.lights } else { heavies }.into())
+        crate::platform::kernel::set_bits(if light { self.lights } else { heavies }.into())
     }
 
     pub fn position(self, light: &Order, heavy: &Order) -> Position {

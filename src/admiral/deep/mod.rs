@@ -21,12 +21,11 @@ pub(crate) use cache::Cache;
 pub(crate) use census::DEEPEST;
 pub use error::TableError;
 pub use tier::Tier;
-#[cfg(feature = "cli")]
 pub(crate) use {cache::Event, census::LISTED_FROM, file::FORMAT_VERSION};
 
 use super::grid::Position;
 use super::moves::Path;
-use crate::kernel::Kernel;
+use crate::platform::kernel::Kernel;
 use file::TableFile;
 use index::Coordinates;
 use pattern::Pattern;
@@ -118,7 +117,6 @@ impl Tables {
     }
 }
 
-#[cfg(feature = "cli")]
 impl Tables {
     /// Verifies every page, telling `on_progress` of the bytes just done.
     pub fn check(&self, on_progress: &(dyn Fn(usize) + Sync)) -> Result<(), TableError> {

@@ -15,7 +15,7 @@ use super::{DEEPEST, Table, TableError, Tables, Task};
 use crate::admiral::grid::Position;
 use crate::admiral::moves::Path;
 use crate::admiral::near::{Lookup, REACH};
-use crate::kernel::set_bits;
+use crate::platform::kernel::set_bits;
 
 const NODES_AT_ONCE: usize = 8;
 const SEEN_BITS: u32 = 12;

@@ -7,7 +7,7 @@ use fearless_simd::{prelude::*, u8x16, u8x64};
 
 use super::links::{Link, Links};
 use super::pattern::{BITS_USED, Pattern, Word};
-use crate::kernel::Lanes;
+use crate::platform::kernel::Lanes;
 
 /// What each reordering does to the blocks of one table.
 pub(super) struct Shuffles {

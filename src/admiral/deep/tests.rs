@@ -7,7 +7,7 @@ use super::links::Links;
 use super::pattern::{Merge, Pattern};
 use super::*;
 use crate::admiral::grid;
-use crate::kernel::set_bits;
+use crate::platform::kernel::set_bits;
 
 #[test]
 fn coordinates_name_each_position_or_its_mirror_image() {

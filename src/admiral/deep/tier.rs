@@ -8,7 +8,7 @@ use super::census::Census;
 use super::file::TableWriter;
 use super::links::Links;
 use super::pattern::{Merge, Pattern};
-use crate::kernel::Kernel;
+use crate::platform::kernel::Kernel;
 
 /// A set of tables for boards beyond 20 moves. All give the same answers; larger ones are faster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,7 +27,6 @@ pub enum Tier {
 pub(super) const MOST_TABLES: usize = 3;
 
 impl Tier {
-    #[cfg(feature = "cli")]
     pub(crate) const ALL: [Self; 3] = [Self::Small, Self::Large, Self::Complete];
 
     /// The tier's merged puzzles, in the order of its file.

@@ -9,7 +9,7 @@ pub(crate) use layout::REACH;
 
 use super::grid::{self, Direction, Position};
 use super::moves::Path;
-use crate::memory::prefetch;
+use crate::platform::memory::prefetch;
 
 #[repr(align(64))]
 struct Aligned<T>(T);
@@ -87,7 +87,6 @@ pub(super) fn finish<'a>(mut walks: impl Iterator<Item = (Position, &'a mut Path
 }
 
 /// Every position in the table with its depth, mirror images included, in no useful order.
-#[cfg(any(feature = "cli", test))]
 pub(super) fn positions() -> impl Iterator<Item = (Position, u8)> {
     SLOT_BYTES.0.as_chunks().0.iter().filter(|slot| *slot != Lookup::MISS.slot).flat_map(|slot| {
         let key = u64::from_le_bytes(*slot) >> KEY_SHIFT;

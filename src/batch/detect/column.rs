@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 use super::Overrides;
 use super::sample::Record;
 use crate::batch::tally::is_status;
+use crate::platform::text::{excerpt, trim};
 use crate::puzzle::Likeness;
-use crate::text::{excerpt, trim};
 
 /// A column as the user names it.
 #[derive(Clone, Debug)]
@@ -109,7 +109,8 @@ impl Column {
     /// Its place among `names`, if it has any: in its own case, or else in any.
     pub fn matches(name: &str, names: Option<&[Vec<u8>]>) -> Vec<usize> {
         let (names, name) = (names.unwrap_or_default(), trim(name.as_bytes()));
-        let exact = matching(names, |other| crate::text::decode(other).as_bytes() == name);
+        let exact =
+            matching(names, |other| crate::platform::text::decode(other).as_bytes() == name);
         if exact.is_empty() {
             matching(names, |other| other.eq_ignore_ascii_case(name))
         } else {

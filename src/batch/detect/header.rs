@@ -1,8 +1,8 @@
 //! Finds the header among the first records, without ever taking a row for a title.
 
 use super::sample::Record;
+use crate::platform::text::trim;
 use crate::puzzle::Likeness;
-use crate::text::trim;
 
 /// The column in which `record` has `name`, in any case, unless it is plainly a row.
 pub fn names_column(record: &Record, name: &str) -> Option<usize> {

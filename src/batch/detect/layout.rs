@@ -9,8 +9,8 @@ use super::column::{NoBoards, board_column, columns_with_boards};
 use super::sample::{Head, Record};
 use super::{Column, Overrides, header, syntax};
 use crate::batch::Syntax;
+use crate::platform::text::{excerpt, trim};
 use crate::puzzle::Likeness;
-use crate::text::{excerpt, trim};
 
 #[derive(Debug)]
 pub struct Layout {

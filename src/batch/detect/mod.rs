@@ -10,9 +10,9 @@ use anyhow::Result;
 
 use super::chunker::{Chunker, RECORD_LIMIT, count_lines};
 use super::{InputError, Rows, Source, Syntax, delimited, jsonl};
-use crate::kernel::Kernel;
+use crate::platform::kernel::Kernel;
+use crate::platform::text::excerpt;
 use crate::puzzle::Puzzle;
-use crate::text::excerpt;
 pub use column::Column;
 use column::NoBoards;
 pub use layout::Layout;

@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 
 use crate::batch::Syntax;
 use crate::batch::jsonl::{self, Key, Object};
+use crate::platform::text::{skip, trim};
 use crate::puzzle::{Likeness, Puzzle};
-use crate::text::{skip, trim};
 
 pub struct Cell {
     pub text: Vec<u8>,

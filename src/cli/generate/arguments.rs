@@ -13,7 +13,7 @@ use crate::cli::file;
 use crate::cli::judge::puzzle_of;
 use crate::corpus::split::{fraction, parse_share};
 use crate::corpus::{Columns, Judge, Splits};
-use crate::sampler::Between;
+use crate::puzzle::sampler::Between;
 
 /// Make random boards with their true optima: a table, train and test splits, or contest tests
 #[derive(clap::Args)]

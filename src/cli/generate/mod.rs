@@ -17,7 +17,7 @@ use crate::camelot::{CamelotSampler, Size};
 use crate::corpus::manifest::{CARD, MANIFEST, Manifest};
 use crate::corpus::{self, Boards, Contest, Folder, Judge, Part, Plan, Splits, Table, unique};
 use crate::puzzle::Puzzle;
-use crate::sampler::{Between, Sampler};
+use crate::puzzle::sampler::{Between, Sampler};
 
 /// Where the boards go. It is opened before they are drawn, so that a bad path fails at once.
 enum Destination<'a> {
@@ -43,10 +43,9 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
         }
         PuzzleName::Admiral => {
             let admiral = engine.admiral(arguments.tables);
-            let sampler = engine.progress.watch("preparing", None, || {
-                AdmiralSampler::new(&admiral, arguments.moves(), arguments.balanced)
-            });
-            generate(engine, arguments, &admiral, &sampler.map_err(anyhow::Error::from_boxed)?)
+            let sampler = engine
+                .watch(|| AdmiralSampler::new(&admiral, arguments.moves(), arguments.balanced));
+            generate(engine, arguments, &admiral, &sampler?)
         }
     }
 }
@@ -81,10 +80,7 @@ fn generate(
         begin();
         unique::select(&plan, puzzle, progress)
     };
-    let selection = arguments
-        .is_unique()
-        .then(|| progress.watch("choosing boards", Some(puzzle), choose))
-        .transpose()?;
+    let selection = arguments.is_unique().then(|| engine.watch(choose)).transpose()?;
     let shortfalls = selection.iter().flat_map(|selection| &selection.shortfalls);
     let notes: Vec<_> = shortfalls
         .map(|(want, count)| {
@@ -104,7 +100,7 @@ fn generate(
         splits: arguments.split.as_ref(),
         rows_per_chunk: if sampler.is_slow() { 64 } else { 2048 },
     };
-    let tally = progress.watch("generating", Some(puzzle), || {
+    let tally = engine.watch(|| {
         begin();
         match destination {
             Destination::Contest(contest) => contest.write(puzzle, table.boards, progress),

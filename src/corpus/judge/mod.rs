@@ -12,7 +12,6 @@ pub use reader::Reader;
 use crate::Outcome;
 use crate::admiral;
 use crate::camelot::{self, Size};
-use crate::outcome::NO_LIMIT;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Judge {
@@ -27,7 +26,7 @@ pub enum Judge {
 impl Judge {
     /// The judge whose input starts like this, of the two that could not pass for a list of boards.
     pub fn recognise(head: &[u8]) -> Option<Self> {
-        let words: Vec<_> = crate::text::words(head, b"").take(22).collect();
+        let words: Vec<_> = crate::platform::text::words(head, b"").take(22).collect();
         let is_number = |word: &&[u8]| word.iter().all(u8::is_ascii_digit);
         match &words[..] {
             [_, ships @ ..]
@@ -44,10 +43,6 @@ impl Judge {
             }
             _ => None,
         }
-    }
-
-    pub fn limit(self) -> u32 {
-        if self == Self::Hdu6171 { 20 } else { NO_LIMIT }
     }
 
     /// The most boards that the statement allows in one file.

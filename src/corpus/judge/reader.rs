@@ -6,8 +6,8 @@ use super::Judge;
 use crate::admiral;
 use crate::batch::{Chunker, InputError, Source, lines};
 use crate::camelot::{self, MAX_KNIGHTS, Size};
+use crate::platform::text::{excerpt, leading_number, words};
 use crate::puzzle::TextList;
-use crate::text::{excerpt, leading_number, words};
 
 /// The end-of-file mark of DOS, which old test files still carry.
 const IGNORED: &[u8] = b"\x1A";

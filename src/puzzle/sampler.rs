@@ -8,8 +8,8 @@ use std::fmt;
 use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::RngCore;
 
-use crate::outcome::NO_LIMIT;
-use crate::puzzle::Failure;
+use crate::puzzle::outcome::NO_LIMIT;
+use crate::runtime::Result;
 
 /// A range of counts, with both ends included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,12 +86,7 @@ pub trait Sampler: Sync {
 
 pub trait Draw {
     /// Appends a board and returns how many draws it took, or `None` when patience runs out.
-    fn draw(
-        &mut self,
-        want: Want,
-        random: &mut Random,
-        out: &mut Vec<u8>,
-    ) -> Result<Option<u64>, Failure>;
+    fn draw(&mut self, want: Want, random: &mut Random, out: &mut Vec<u8>) -> Result<Option<u64>>;
 }
 
 /// The random numbers for one board.

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use crate::Outcome;
-use crate::puzzle::{Flaw, Puzzle};
-use crate::text::{excerpt, leading_number, trim};
+use crate::platform::text::{excerpt, leading_number, trim};
+use crate::puzzle::{Puzzle, SolutionError};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,7 +52,7 @@ enum Claim {
 }
 
 /// A row's claims, from its `solution`, `moves` and `status` cells.
-pub struct Claims([Option<Claim>; 3]);
+pub struct RowClaims([Option<Claim>; 3]);
 
 fn no_solution(cell: &[u8]) -> Option<Claim> {
     let is = |word: &[u8]| cell.eq_ignore_ascii_case(word);
@@ -61,7 +61,7 @@ fn no_solution(cell: &[u8]) -> Option<Claim> {
     too_difficult.or(is(b"unsolvable").then_some(Outcome::Unsolvable)).map(Claim::NoSolution)
 }
 
-impl Claims {
+impl RowClaims {
     /// Reads the cells of the columns that are judged, and replays the solution.
     pub fn read(puzzle: &dyn Puzzle, board: &[u8], cells: [Option<&[u8]>; 3]) -> Self {
         let [solution, moves, status] = cells.map(|cell| cell.map(trim));
@@ -96,11 +96,13 @@ impl Claims {
         let solution = solution.filter(|cell| !(cell.is_empty() && says_none)).map(|cell| {
             no_solution(cell).unwrap_or_else(|| match puzzle.replay(board, cell) {
                 Ok(length) => Claim::Solution(length),
-                Err(flaw @ Flaw::Illegal(_)) => Claim::Flawed(Verdict::Illegal, flaw.to_string()),
-                Err(flaw @ Flaw::Unfinished(_)) => {
+                Err(flaw @ SolutionError::Illegal(_)) => {
+                    Claim::Flawed(Verdict::Illegal, flaw.to_string())
+                }
+                Err(flaw @ SolutionError::Unfinished(_)) => {
                     Claim::Flawed(Verdict::Unfinished, flaw.to_string())
                 }
-                Err(flaw @ (Flaw::Unreadable(_) | Flaw::NoBoard)) => {
+                Err(flaw @ (SolutionError::Unreadable(_) | SolutionError::InvalidBoard)) => {
                     Claim::Flawed(Verdict::Unreadable, flaw.to_string())
                 }
             })

@@ -56,6 +56,6 @@ pub struct ParseMoveError {
 
 impl ParseMoveError {
     pub(crate) fn new(found: &[u8], example: &'static str) -> Self {
-        Self { found: crate::text::excerpt(found), example }
+        Self { found: crate::platform::text::excerpt(found), example }
     }
 }

@@ -27,7 +27,6 @@ pub(crate) fn skip<'a>(mut text: &'a [u8], separators: &[u8]) -> &'a [u8] {
 }
 
 /// Drops the spaces at both ends.
-#[cfg(feature = "cli")]
 pub(crate) fn trim(text: &[u8]) -> &[u8] {
     let mut text = skip(text, b"");
     // A lone 0xA0 is a space in Latin-1, but in UTF-8 it may be the end of a letter.
@@ -42,7 +41,6 @@ pub(crate) fn trim(text: &[u8]) -> &[u8] {
 }
 
 /// The words of `text`, between spaces and `separators`.
-#[cfg(any(feature = "cli", test))]
 pub(crate) fn words<'a>(
     mut text: &'a [u8],
     separators: &'a [u8],
@@ -117,7 +115,6 @@ mod tests {
         assert_eq!(found, [b"a", b"b", b"c", b"d", b"e"]);
     }
 
-    #[cfg(feature = "cli")]
     #[test]
     fn trimming_spares_a_letter_that_ends_like_a_space() {
         assert_eq!(trim(" voilà\u{a0} ".as_bytes()), "voilà".as_bytes());

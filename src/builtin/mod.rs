@@ -1,0 +1,191 @@
+//! The list of puzzles. The rest of the engine reaches a puzzle only through here.
+
+mod mixed;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::admiral::{self, Admiral, Tier};
+use crate::camelot::{Camelot, Size};
+use crate::puzzle::{Likeness, Puzzle};
+use crate::runtime::{Message, Runtime};
+use mixed::Mixed;
+
+/// One of the puzzles.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[non_exhaustive]
+pub enum PuzzleName {
+    /// Gather a king and knights on one square.
+    Camelot,
+    /// A triangular sliding puzzle.
+    Admiral,
+}
+
+/// Which puzzle the boards belong to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PuzzleChoice {
+    /// The puzzle of most of the first boards.
+    #[default]
+    Detect,
+    /// Each board is of the puzzle that its notation shows.
+    Mixed,
+    /// This puzzle.
+    #[serde(untagged)]
+    Only(PuzzleName),
+}
+
+/// How to read and solve boards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct BoardOptions {
+    /// The puzzle.
+    pub puzzle: PuzzleChoice,
+    /// The size of Camelot boards that give none.
+    pub size: Size,
+    /// The tables for Admiral past 20 moves; by default the best in the cache, or else `Small`.
+    /// All give the same answers, so a resumed run may change them.
+    #[serde(skip)]
+    pub tables: Option<Tier>,
+}
+
+impl Default for BoardOptions {
+    fn default() -> Self {
+        Self { puzzle: PuzzleChoice::Detect, size: Size::STANDARD, tables: None }
+    }
+}
+
+/// What the puzzles keep from one run to the next.
+pub(crate) struct Shared {
+    pub admiral_tables: Arc<admiral::TableCache>,
+}
+
+impl Shared {
+    /// `None` keeps tables in `MUSTER_CACHE_DIR`, or else in the user's cache folder.
+    pub fn new(cache_dir: Option<PathBuf>) -> Self {
+        Self { admiral_tables: Arc::new(admiral::TableCache::new(cache_dir)) }
+    }
+
+    /// Makes a puzzle for one run. This is cheap: tables are opened when a board needs them.
+    pub fn puzzle(
+        &self,
+        name: PuzzleName,
+        options: &BoardOptions,
+        runtime: &Runtime,
+    ) -> Arc<dyn Puzzle> {
+        match name {
+            PuzzleName::Camelot => Arc::new(Camelot::new(runtime, options.size)),
+            PuzzleName::Admiral => {
+                Arc::new(Admiral::new(runtime, &self.admiral_tables, options.tables))
+            }
+        }
+    }
+
+    /// What the user could do to shorten a run that has this long to go.
+    pub fn advice(&self, time_left: Duration) -> Option<Message> {
+        self.admiral_tables.advice(time_left)
+    }
+}
+
+/// Every puzzle, set up for one run, and the means to tell their boards apart.
+#[derive(Clone)]
+pub(crate) struct Puzzles {
+    choice: PuzzleChoice,
+    all: Vec<(PuzzleName, Arc<dyn Puzzle>)>,
+}
+
+impl Puzzles {
+    /// The puzzle is that of most of this many boards at the start.
+    pub const SAMPLE: usize = 200;
+
+    pub fn new(shared: &Shared, options: &BoardOptions, runtime: &Runtime) -> Self {
+        let names = <PuzzleName as strum::VariantArray>::VARIANTS.iter();
+        let all = names.map(|&name| (name, shared.puzzle(name, options, runtime))).collect();
+        Self { choice: options.puzzle, all }
+    }
+
+    /// The puzzles that the user's choice leaves open.
+    fn candidates(&self) -> impl Iterator<Item = &(PuzzleName, Arc<dyn Puzzle>)> {
+        self.all.iter().filter(|(name, _)| match self.choice {
+            PuzzleChoice::Only(chosen) => chosen == *name,
+            PuzzleChoice::Detect | PuzzleChoice::Mixed => true,
+        })
+    }
+
+    /// How much `text` looks like a board of any candidate.
+    pub fn likeness(&self, text: &[u8]) -> Likeness {
+        self.candidates().map(|(_, puzzle)| puzzle.likeness(text)).max().unwrap_or_default()
+    }
+
+    /// The puzzle that `text` looks like a board of, if any.
+    fn recognise(&self, text: &[u8]) -> Option<PuzzleName> {
+        let likenesses = self.all.iter().map(|(name, puzzle)| (puzzle.likeness(text), *name));
+        let (likeness, name) = likenesses.max_by_key(|&(likeness, _)| likeness)?;
+        (likeness > Likeness::None).then_some(name)
+    }
+
+    /// The puzzle that a text which is no board was most probably meant for.
+    fn guess(&self, text: &[u8]) -> PuzzleName {
+        self.all.iter().rfind(|(_, puzzle)| puzzle.resembles(text)).unwrap_or(&self.all[0]).0
+    }
+
+    /// The user's choice, or else the puzzle of most of `boards`; `None` if none is like a board.
+    pub fn detect(&self, boards: &[&[u8]]) -> Option<PuzzleChoice> {
+        if self.choice != PuzzleChoice::Detect {
+            return Some(self.choice);
+        }
+        let votes: Vec<_> =
+            boards.iter().filter_map(|board| self.recognise(board)).take(Self::SAMPLE).collect();
+        let count = |name: &PuzzleName| votes.iter().filter(|&vote| vote == name).count();
+        // In reverse, so that a tie goes to the puzzle that is listed first.
+        let winner = self.all.iter().rev().map(|(name, _)| *name).max_by_key(count)?;
+        (!votes.is_empty()).then_some(PuzzleChoice::Only(winner))
+    }
+
+    /// Like [`Self::detect`], but guesses from the first text if there is no board to go by.
+    pub fn choose(&self, boards: &[&[u8]]) -> PuzzleChoice {
+        self.detect(boards).unwrap_or_else(|| {
+            let first = boards.iter().find(|board| !board.is_empty());
+            PuzzleChoice::Only(self.guess(first.copied().unwrap_or_default()))
+        })
+    }
+
+    /// The puzzle that answers for `choice`.
+    pub fn get(&self, choice: PuzzleChoice) -> Arc<dyn Puzzle> {
+        match self.all.iter().find(|(name, _)| choice == PuzzleChoice::Only(*name)) {
+            Some((_, puzzle)) => Arc::clone(puzzle),
+            None => Arc::new(Mixed(self.clone())),
+        }
+    }
+
+    /// Whether some puzzle takes `text` as a valid board.
+    pub fn is_any_board(&self, text: &[u8]) -> bool {
+        self.all.iter().any(|(_, puzzle)| puzzle.check(text).is_none())
+    }
+}
+
+impl std::fmt::Display for PuzzleChoice {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Detect => f.pad("detect"),
+            Self::Mixed => f.pad("mixed"),
+            Self::Only(name) => name.fmt(f),
+        }
+    }
+}

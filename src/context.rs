@@ -1,0 +1,118 @@
+//! The threads, tables and observer that operations run with.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::builtin::{BoardOptions, Puzzles, Shared};
+use crate::platform::kernel::Kernel;
+use crate::platform::text::printable;
+use crate::runtime::{Error, Message, Observer, Pool, Result, Runtime};
+
+/// What operations run with: a thread pool, a vector kernel, the table cache, an observer, and a
+/// means to cancel. Keep one for as long as its threads and open tables are of use.
+///
+/// Clones share everything, cancellation included. [`Context::for_run`] gives a run an observer
+/// and a cancellation of its own.
+#[derive(Clone)]
+pub struct Context {
+    pub(crate) runtime: Runtime,
+    pub(crate) shared: Arc<Shared>,
+}
+
+/// How to set up a [`Context`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ContextOptions {
+    /// Worker threads; by default, the cores available. They start when first needed.
+    pub threads: Option<usize>,
+    /// `portable`, `avx2` or `avx512`; by default, the fastest that this CPU runs.
+    pub kernel: Option<String>,
+    /// The folder of Admiral's tables; by default `MUSTER_CACHE_DIR`, or else the user's cache.
+    pub cache_dir: Option<PathBuf>,
+}
+
+impl Context {
+    /// A context with the default options.
+    pub fn new() -> Self {
+        Self::assemble(Kernel::default(), &ContextOptions::default())
+    }
+
+    /// A context with these options. It fails if this CPU cannot run the kernel.
+    pub fn with_options(options: &ContextOptions) -> Result<Self> {
+        let kernel = options.kernel.as_deref().map(find_kernel).transpose()?;
+        Ok(Self::assemble(kernel.unwrap_or_default(), options))
+    }
+
+    fn assemble(kernel: Kernel, options: &ContextOptions) -> Self {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let pool = Arc::new(Pool::new(options.threads.unwrap_or_else(cores)));
+        Self {
+            runtime: Runtime::new(kernel, pool, Runtime::default().observer),
+            shared: Arc::new(Shared::new(options.cache_dir.clone())),
+        }
+    }
+
+    /// A context with the same threads and tables, which reports to `observer` and is cancelled
+    /// on its own.
+    #[must_use]
+    pub fn for_run(&self, observer: Arc<dyn Observer>) -> Self {
+        let runtime = Runtime::new(self.runtime.kernel, Arc::clone(&self.runtime.pool), observer);
+        Self { runtime, shared: Arc::clone(&self.shared) }
+    }
+
+    /// Makes the operations on this context and its clones fail within a fraction of a second,
+    /// with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled). It cannot be undone.
+    pub fn cancel(&self) {
+        self.runtime.cancel();
+    }
+
+    /// The number of worker threads.
+    pub fn threads(&self) -> usize {
+        self.runtime.pool.threads()
+    }
+
+    /// The name of the vector kernel.
+    pub fn kernel(&self) -> &'static str {
+        self.runtime.kernel.name()
+    }
+
+    /// What the user could do to shorten a run that has `time_left` to go, such as using larger
+    /// tables.
+    pub fn advice(&self, time_left: Duration) -> Option<Message> {
+        self.shared.advice(time_left)
+    }
+
+    pub(crate) fn puzzles(&self, options: &BoardOptions) -> Puzzles {
+        Puzzles::new(&self.shared, options, &self.runtime)
+    }
+}
+
+fn find_kernel(name: &str) -> Result<Kernel> {
+    let available = Kernel::available();
+    available.iter().copied().find(|kernel| name.eq_ignore_ascii_case(kernel.name())).ok_or_else(
+        || {
+            let names: Vec<_> = available.iter().map(|kernel| kernel.name()).collect();
+            let (name, names) = (printable(name), names.join(", "));
+            Error::options(format!(
+                "there is no kernel \"{name}\" here; this CPU runs only: {names}"
+            ))
+        },
+    )
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("threads", &self.threads())
+            .field("kernel", &self.kernel())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,19 @@
+//! The operations: options and boards in, typed columns out. Nothing here knows of files.
+
+mod column;
+mod in_memory;
+mod labels;
+mod operation;
+pub mod schema;
+pub mod solve;
+mod table;
+mod tally;
+pub mod verify;
+
+pub(crate) use column::{Column, NULL};
+pub use in_memory::TextColumn;
+pub(crate) use labels::LabelColumns;
+pub(crate) use operation::{Cell, Claims, Input, Labelled, Operation};
+pub use schema::{DataType, Field};
+pub use table::{Table, Value};
+pub(crate) use tally::{Status, Tally};

@@ -1,0 +1,60 @@
+//! Every column that an operation can add: its name, its type and its meaning.
+
+/// The type of a column's values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DataType {
+    /// Counts, which may be null.
+    Integer,
+    /// Fractions, which may be null.
+    Float,
+    /// Text, which may be empty but is never null.
+    Text,
+}
+
+/// A column that Muster writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Field {
+    /// Its name. In a file it gets a suffix such as `_2` if the input has that name already.
+    pub name: &'static str,
+    /// The type of its values.
+    pub data_type: DataType,
+    /// What it holds, in a line of Markdown.
+    pub description: &'static str,
+}
+
+const fn integer(name: &'static str, description: &'static str) -> Field {
+    Field { name, data_type: DataType::Integer, description }
+}
+
+const fn float(name: &'static str, description: &'static str) -> Field {
+    Field { name, data_type: DataType::Float, description }
+}
+
+const fn text(name: &'static str, description: &'static str) -> Field {
+    Field { name, data_type: DataType::Text, description }
+}
+
+pub(crate) const ID: Field = integer("id", "The row's number in the whole corpus");
+pub(crate) const BOARD: Field = text("board", "The board, in Muster's notation");
+
+pub(crate) const MOVES: Field =
+    integer("moves", "The fewest moves that solve it; empty if none do");
+pub(crate) const STATUS: Field =
+    text("status", "`solved`, `too_difficult`, `unsolvable` or `invalid`");
+pub(crate) const SOLUTION: Field = text(
+    "solution",
+    "One optimal solution; there may be others, and `muster verify` accepts them all",
+);
+pub(crate) const BEST_MOVES: Field =
+    text("best_moves", "Every first move of an optimal solution, with spaces between them");
+pub(crate) const CANONICAL: Field =
+    text("canonical", "One spelling for all boards that are equal up to symmetry");
+pub(crate) const PROMPT: Field =
+    text("prompt", "The rules, the board and the notation to answer in");
+
+pub(crate) const OPTIMUM: Field = integer("optimum", "The fewest moves that solve the board");
+pub(crate) const VERDICT: Field = text("verdict", "How the row's claims were judged");
+pub(crate) const REWARD: Field = float("reward", "From 0 to 1; empty if the board is invalid");
+pub(crate) const DETAIL: Field = text("detail", "Why the verdict is not `correct`");

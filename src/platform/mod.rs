@@ -1,0 +1,5 @@
+//! What the machine offers: vector instructions, memory, and text as bytes. It imports nothing.
+
+pub mod kernel;
+pub mod memory;
+pub mod text;

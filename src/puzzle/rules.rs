@@ -1,0 +1,81 @@
+//! A puzzle's rules: which moves are legal, and where they lead. Nothing here needs a solver.
+
+use std::fmt;
+
+use super::TextList;
+use super::outcome::{IllegalMove, ParseMoveError};
+use crate::platform::text::words;
+
+/// A position during play, with all that decides which moves are legal.
+pub(crate) trait Position {
+    type Move: Copy + fmt::Display;
+
+    fn parse_move(word: &[u8]) -> Result<Self::Move, ParseMoveError>;
+
+    /// Every distinct legal move, in the puzzle's documented order.
+    fn legal_moves(&self) -> Vec<Self::Move>;
+
+    /// Plays a move, or names the rule that it breaks and changes nothing.
+    fn play(&mut self, step: Self::Move) -> Result<(), &'static str>;
+
+    fn is_goal(&self) -> bool;
+
+    /// Appends the position in the notation of boards.
+    fn write(&self, out: &mut Vec<u8>);
+}
+
+/// The rules, applied to boards and moves as text.
+pub(crate) trait Rules {
+    /// Plays `solution` on `board` and returns its length.
+    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError>;
+
+    /// Appends `board`, then the position after each move up to the first that is unreadable or
+    /// illegal. Appends nothing if the board is invalid.
+    fn walk(&self, board: &[u8], solution: &[u8], positions: &mut TextList);
+
+    /// Whether `word` is a move in the notation, legal or not.
+    fn is_move(&self, word: &[u8]) -> bool;
+}
+
+/// Why a text does not solve a board.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum SolutionError {
+    #[error("the board is invalid")]
+    InvalidBoard,
+    /// Some word is not a move. This comes before an illegal move, wherever the word stands.
+    #[error(transparent)]
+    Unreadable(#[from] ParseMoveError),
+    #[error(transparent)]
+    Illegal(#[from] IllegalMove),
+    /// These many legal moves do not end at the goal.
+    #[error("not solved after {0} moves")]
+    Unfinished(u32),
+}
+
+/// [`Rules::replay`] for any kind of position.
+#[inline]
+pub(crate) fn replay<P: Position>(mut position: P, solution: &[u8]) -> Result<u32, SolutionError> {
+    let mut words = words(solution, b",");
+    let mut length = 0;
+    while let Some(word) = words.next() {
+        let step = P::parse_move(word)?;
+        length += 1;
+        if let Err(reason) = position.play(step) {
+            words.try_for_each(|word| P::parse_move(word).map(drop))?;
+            let number = length as usize;
+            return Err(IllegalMove { number, text: step.to_string(), reason }.into());
+        }
+    }
+    if position.is_goal() { Ok(length) } else { Err(SolutionError::Unfinished(length)) }
+}
+
+/// [`Rules::walk`] for any kind of position.
+pub(crate) fn walk<P: Position>(mut position: P, solution: &[u8], positions: &mut TextList) {
+    positions.push_with(|out| position.write(out));
+    for word in words(solution, b",") {
+        if !P::parse_move(word).is_ok_and(|step| position.play(step).is_ok()) {
+            return;
+        }
+        positions.push_with(|out| position.write(out));
+    }
+}

@@ -1,0 +1,72 @@
+//! What the engine asks of a puzzle's solver, and what it gets back.
+
+use serde::Serialize;
+
+use super::TextList;
+use super::outcome::{NO_LIMIT, Outcome};
+use crate::runtime::Result;
+
+pub(crate) trait Solve {
+    /// Answers each of `boards`. It fails only for reasons such as a damaged table.
+    fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers>;
+
+    /// Whether a board may take milliseconds under this limit, so that chunks should be small.
+    fn is_slow(&self, limit: MoveLimit) -> bool;
+
+    /// `limit` as a number of moves for `board`.
+    fn limit_for(&self, board: &[u8], limit: MoveLimit) -> u32;
+}
+
+/// The most moves that a solution may have. Boards that need more are too difficult.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MoveLimit {
+    /// Every solvable board is solved.
+    #[default]
+    None,
+    /// The limit of the contest that set the puzzle: 20 for Admiral, and none for Camelot.
+    Contest,
+    /// This many moves.
+    #[serde(untagged)]
+    AtMost(u32),
+}
+
+impl MoveLimit {
+    /// The limit as a number, for a puzzle whose contest has the limit `contest`.
+    pub(crate) fn resolve(self, contest: u32) -> u32 {
+        match self {
+            Self::None => NO_LIMIT,
+            Self::Contest => contest,
+            Self::AtMost(moves) => moves,
+        }
+    }
+}
+
+/// What to find out about each board.
+#[derive(Clone, Copy)]
+pub(crate) struct Query<'a> {
+    pub limit: MoveLimit,
+    pub solutions: bool,
+    pub best_moves: bool,
+    /// Called with the number of slow boards just finished, ahead of the rest of their chunk.
+    pub on_progress: &'a (dyn Fn(usize) + Sync),
+}
+
+impl Query<'_> {
+    /// Asks for move counts only.
+    pub fn moves(limit: MoveLimit) -> Self {
+        Self { limit, solutions: false, best_moves: false, on_progress: &|_| {} }
+    }
+}
+
+/// The answers for a chunk of boards.
+#[derive(Default)]
+pub(crate) struct Answers {
+    /// One for each board; `None` where the text is not a board.
+    pub outcomes: Vec<Option<Outcome>>,
+    /// If asked for, one for each board: an optimal solution, or empty unless it was solved.
+    pub solutions: TextList,
+    /// If asked for, one for each board: every first move of an optimal solution, with spaces
+    /// between them, in the order of `Position::legal_moves`.
+    pub best_moves: TextList,
+}

@@ -1,0 +1,62 @@
+//! What every long computation needs: threads, a kernel, progress, cancellation and clean-up.
+//!
+//! The library has no process-wide state. Code that runs for long is handed a [`Runtime`].
+
+mod cleanup;
+mod error;
+mod message;
+mod observer;
+mod pool;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+pub(crate) use cleanup::{Cleanup, Scratch};
+pub use error::{Error, ErrorKind, Result};
+pub use message::Message;
+pub use observer::{Event, Observer};
+pub(crate) use pool::Pool;
+
+use crate::platform::kernel::Kernel;
+
+/// The services of one run. Clones share all of them.
+#[derive(Clone)]
+pub(crate) struct Runtime {
+    pub kernel: Kernel,
+    pub pool: Arc<Pool>,
+    pub observer: Arc<dyn Observer>,
+    pub cleanup: Arc<Cleanup>,
+    cancelled: Arc<AtomicBool>,
+}
+
+impl Runtime {
+    pub fn new(kernel: Kernel, pool: Arc<Pool>, observer: Arc<dyn Observer>) -> Self {
+        Self { kernel, pool, observer, cleanup: Arc::default(), cancelled: Arc::default() }
+    }
+
+    pub fn emit(&self, event: Event<'_>) {
+        self.observer.event(event);
+    }
+
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Relaxed);
+    }
+
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Relaxed)
+    }
+
+    /// Fails once the run is cancelled. Long loops call this every few milliseconds.
+    #[inline]
+    pub fn check_cancelled(&self) -> Result<()> {
+        if self.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
+    }
+}
+
+impl Default for Runtime {
+    /// Runs on the caller's rayon pool, and reports to nobody.
+    fn default() -> Self {
+        Self::new(Kernel::default(), Arc::new(Pool::ambient()), Arc::new(observer::Silent))
+    }
+}

@@ -1,0 +1,63 @@
+//! How a run reports its progress. The library itself prints nothing.
+
+use super::Message;
+
+/// Receives a run's events, from any of its threads. It should return quickly.
+pub trait Observer: Send + Sync {
+    /// Handles one event.
+    fn event(&self, event: Event<'_>);
+
+    /// Calls `write`, which sends rows to a terminal. A progress bar hides itself meanwhile.
+    fn suspend(&self, write: &mut dyn FnMut()) {
+        write();
+    }
+}
+
+/// Something that happened during a run. Work is in any unit that grows evenly, such as bytes.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// A stage starts, and the counts of work and rows start again.
+    Stage {
+        /// What is being done, such as `solving`.
+        name: &'a str,
+        /// The work that an interrupted run had already done.
+        work: u64,
+        /// The rows that an interrupted run had already done.
+        rows: u64,
+    },
+    /// The stage has this much work in all. An estimate may be revised.
+    Total(u64),
+    /// More of the stage is done.
+    Advance {
+        /// The work since the last event.
+        work: u64,
+        /// The rows since the last event.
+        rows: u64,
+    },
+    /// The stage is waiting for something else, such as a table build. Repeats as that advances.
+    Waiting {
+        /// What it waits for, such as `building the small tables`.
+        task: &'a str,
+        /// How much of that is done, from 0 to 1, if known.
+        fraction: Option<f64>,
+    },
+    /// The wait is over, whether or not its task succeeded.
+    WaitEnded,
+    /// A choice that Muster made, or a fact that the user may want to know.
+    Note(&'a Message),
+    /// The results may not be what the user meant. Sent once for each kind.
+    Warning(&'a Message),
+    /// One of the first few invalid rows, with its place.
+    InvalidRow(&'a Message),
+    /// `generate` has chosen this seed, since none was given.
+    Seed(u64),
+    /// Whether the run could be resumed if it stopped now.
+    Resumable(bool),
+}
+
+pub(super) struct Silent;
+
+impl Observer for Silent {
+    fn event(&self, _event: Event<'_>) {}
+}
