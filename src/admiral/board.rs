@@ -78,8 +78,11 @@ fn in_words(count: usize) -> String {
 impl Board {
     /// The ships row by row, from the top.
     pub fn ships(&self) -> [u8; 21] {
-        let mut digits = self.written().into_iter().filter(u8::is_ascii_digit);
-        std::array::from_fn(|_| digits.next().map_or(0, |digit| digit - b'0'))
+        let mut ships = [0; 21];
+        for (cell, (row, column)) in CELLS.into_iter().enumerate() {
+            ships[usize::from(row * (row + 1) / 2 + column)] = grid::ship(self.0, cell);
+        }
+        ships
     }
 
     /// Whether every ship is in the row of its number.

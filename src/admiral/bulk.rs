@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::deep::{Cache, Event as CacheEvent};
 use super::moves::Path;
 use super::{Board, Move, ParseError, Solver, Tier, near};
+use crate::Outcome;
 use crate::puzzle::{
     self, Answers, InvalidBoard, Likeness, MoveLimit, Notation, Query, Rules, SolutionError, Solve,
     TextList,
@@ -22,6 +23,11 @@ pub(crate) struct TableCache {
 impl TableCache {
     pub fn new(folder: Option<PathBuf>) -> Self {
         Self { folder: folder.or(Cache::default().folder), last_used: Mutex::default() }
+    }
+
+    /// The size of the tier's file, if there is one.
+    pub fn size(&self, tier: Tier) -> Option<u64> {
+        Some(std::fs::metadata(self.folder.as_ref()?.join(format!("{tier}.table"))).ok()?.len())
     }
 
     pub fn for_run(&self, runtime: &Runtime) -> Cache {
@@ -78,6 +84,42 @@ impl Admiral {
     pub fn new(runtime: &Runtime, cache: &Arc<TableCache>, tier: Option<Tier>) -> Self {
         Self(Solver::with_cache(cache.for_run(runtime), tier), Arc::clone(cache))
     }
+
+    /// The outcome of each board under `limit`.
+    pub fn outcomes(&self, boards: &[Board], limit: u32) -> Result<Vec<Outcome>> {
+        let boards: Vec<_> = boards.iter().copied().map(Some).collect();
+        let mut outcomes = vec![None; boards.len()];
+        self.0.solve_chunk(&boards, limit, &mut outcomes, None, &|_| {})?;
+        Ok(outcomes.into_iter().flatten().collect())
+    }
+
+    /// Every board of a depth from `LISTED_FROM` on, in a fixed order; `None` unless the run uses
+    /// the complete tier.
+    pub fn deepest_boards(&self, depth: u8) -> Result<Option<Vec<Board>>> {
+        if self.0.chosen_tier() != Tier::Complete {
+            return Ok(None);
+        }
+        Ok(Some(self.0.tables()?.deepest_boards(depth)?))
+    }
+
+    /// A move is optimal if the board after it can be solved in one move fewer.
+    fn best_moves(
+        &self,
+        boards: &[Option<Board>],
+        outcomes: &[Option<Outcome>],
+    ) -> Result<TextList> {
+        let mut texts = TextList::default();
+        for (board, outcome) in boards.iter().zip(outcomes) {
+            let mut best = Vec::new();
+            if let (Some(board), Some(Outcome::Solved(moves @ 1..))) = (board, outcome) {
+                let (steps, next): (Vec<_>, Vec<_>) = board.successors().unzip();
+                let solved = steps.iter().zip(self.outcomes(&next, moves - 1)?);
+                best.extend(solved.filter_map(|(step, next)| next.moves().map(|_| step.name())));
+            }
+            texts.push(best.join(" ").as_bytes());
+        }
+        Ok(texts)
+    }
 }
 
 impl Solve for Admiral {
@@ -93,6 +135,9 @@ impl Solve for Admiral {
         }
         for path in &paths {
             answers.solutions.push_with(|out| write_path(path, out));
+        }
+        if query.best_moves {
+            answers.best_moves = self.best_moves(&boards, &answers.outcomes)?;
         }
         Ok(answers)
     }

@@ -21,9 +21,13 @@ pub enum Move {
 }
 
 impl Move {
-    /// In the order of [`Direction`].
-    pub(crate) const ALL: [Self; 4] =
-        [Self::UpLeft, Self::UpRight, Self::DownLeft, Self::DownRight];
+    /// The four moves in their documented order. `step as usize` is a move's index here.
+    pub const ALL: [Self; 4] = [Self::UpLeft, Self::UpRight, Self::DownLeft, Self::DownRight];
+
+    #[inline(always)]
+    fn is_legal_at(self, position: Position) -> bool {
+        NEIGHBOURS[usize::from(position.flagship)][self as usize] != NOWHERE
+    }
 
     pub(super) fn name(self) -> &'static str {
         ["UL", "UR", "DL", "DR"][self as usize]
@@ -55,21 +59,56 @@ impl fmt::Display for Move {
     }
 }
 
+/// The only rule that a move can break.
+const OFF_THE_BOARD: &str = "the flagship would leave the board";
+
 impl Board {
+    /// The moves that keep the flagship on the board, in the order of [`Move::ALL`].
+    ///
+    /// ```
+    /// use muster::admiral::{Board, Move};
+    ///
+    /// let board: Board = "1/01/222/3333/44444/555555".parse()?;
+    /// let moves: Vec<Move> = board.legal_moves().collect();
+    /// assert_eq!(moves, [Move::UpRight, Move::DownLeft, Move::DownRight]);
+    /// assert!(board.play(Move::UpRight)?.is_solved());
+    /// assert!(board.play(Move::UpLeft).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn legal_moves(&self) -> impl Iterator<Item = Move> + use<> {
+        let position = Position::new(self.0);
+        Move::ALL.into_iter().filter(move |&step| step.is_legal_at(position))
+    }
+
+    /// The board after one move.
+    #[inline]
+    pub fn play(&self, step: Move) -> Result<Self, IllegalMove> {
+        self.replay(&[step])
+    }
+
     /// Plays `moves` by the rules and returns where the ships end up.
+    #[inline]
     pub fn replay(&self, moves: &[Move]) -> Result<Self, IllegalMove> {
         let mut position = Position::new(self.0);
         for (number, &step) in (1..).zip(moves) {
-            if NEIGHBOURS[usize::from(position.flagship)][step as usize] == NOWHERE {
+            if !step.is_legal_at(position) {
                 return Err(IllegalMove {
                     number,
-                    text: step.to_string(),
-                    reason: "the flagship would leave the board",
+                    text: step.name().into(),
+                    reason: OFF_THE_BOARD,
                 });
             }
             position = position.step(step as Direction);
         }
         Ok(Self(position.cells))
+    }
+
+    /// Each legal move with the board that it leads to.
+    #[inline]
+    pub(super) fn successors(self) -> impl Iterator<Item = (Move, Self)> {
+        let position = Position::new(self.0);
+        self.legal_moves().map(move |step| (step, Self(position.step(step as Direction).cells)))
     }
 }
 
@@ -81,11 +120,11 @@ impl crate::puzzle::Position for Board {
     }
 
     fn legal_moves(&self) -> Vec<Move> {
-        Move::ALL.into_iter().filter(|&step| self.replay(&[step]).is_ok()).collect()
+        Board::legal_moves(self).collect()
     }
 
     fn play(&mut self, step: Move) -> Result<(), &'static str> {
-        *self = self.replay(&[step]).map_err(|error| error.reason)?;
+        *self = Board::play(self, step).map_err(|error| error.reason)?;
         Ok(())
     }
 

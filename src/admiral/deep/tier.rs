@@ -1,7 +1,7 @@
 //! The sets of tables that a user can choose between, and how each is built.
 
+use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::{fmt, io};
 
 use super::builder::{self, Found};
 use super::census::Census;
@@ -11,7 +11,20 @@ use super::pattern::{Merge, Pattern};
 use crate::platform::kernel::Kernel;
 
 /// A set of tables for boards beyond 20 moves. All give the same answers; larger ones are faster.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Tier {
@@ -81,11 +94,5 @@ impl Tier {
             out.append(&builder::build(pattern, &links, kernel, &on_found)?)?;
         }
         census.map_or(Ok(()), |census| out.append(&census.into_bytes()))
-    }
-}
-
-impl fmt::Display for Tier {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["small", "large", "complete"][*self as usize])
     }
 }
