@@ -1,5 +1,7 @@
 //! The list of puzzles. The rest of the engine reaches a puzzle only through here.
 
+#[cfg_attr(not(feature = "files"), allow(dead_code))]
+pub(crate) mod judge;
 mod mixed;
 
 use std::path::PathBuf;
@@ -12,6 +14,7 @@ use crate::admiral::{self, Admiral, Tier};
 use crate::camelot::{Camelot, Size};
 use crate::puzzle::{Likeness, Puzzle};
 use crate::runtime::{Message, Runtime};
+pub use judge::Judge;
 use mixed::Mixed;
 
 /// One of the puzzles.

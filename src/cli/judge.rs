@@ -7,9 +7,9 @@ use anyhow::{Result, bail};
 use super::engine::PuzzleName;
 use super::{Engine, Finish, file};
 use crate::batch::output::ensure_distinct;
-use crate::batch::{Monitor, Output, pipeline};
+use crate::batch::{Chunker, InputError, Monitor, Output, lines, pipeline};
+use crate::builtin::Judge;
 use crate::camelot::Size;
-use crate::corpus::judge::{Judge, Reader};
 use crate::puzzle::{MoveLimit, Query, TextList};
 
 /// Read and answer an online judge's input, as a contest solution would
@@ -28,6 +28,21 @@ pub struct Arguments {
     /// Where the answers go [default: standard output]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
+}
+
+impl clap::ValueEnum for Judge {
+    fn value_variants<'a>() -> &'a [Self] {
+        strum::VariantArray::VARIANTS
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        let help = match self {
+            Self::Poj1178 => "Camelot on 8x8 boards, one to a line",
+            Self::Usaco => "Camelot on one board of any size",
+            Self::Hdu6171 => "Admiral within 20 moves",
+        };
+        Some(clap::builder::PossibleValue::new(<&str>::from(self)).help(help))
+    }
 }
 
 pub fn puzzle_of(judge: Judge) -> PuzzleName {
@@ -52,15 +67,33 @@ pub fn run(engine: &Engine, Arguments { judge, input, output }: &Arguments) -> R
             source.name
         );
     }
-    let mut reader = Reader::new(*judge, &mut source);
+    let (name, mut parser) = (source.name.clone(), judge.parser());
+    let mut chunker = Chunker::of_lines(&mut source);
+    let (mut chunk, mut line_number, mut has_ended) = (Vec::new(), 0, false);
 
     let read = |batch: &mut Batch| {
-        let start = reader.source().offset();
+        if has_ended {
+            return Ok(None);
+        }
         batch.boards.clear();
-        let has_more = reader.read(&mut batch.boards)?;
-        batch.input_bytes = reader.source().offset() - start;
-        reader.source().expected_length().inspect(|&length| progress.expect(length));
-        Ok(has_more.then_some(batch.input_bytes as usize))
+        chunker
+            .next(&mut chunk)
+            .map_err(|error| InputError::locate(error.into(), &name, line_number))?;
+        for (_, line) in lines(&chunk) {
+            line_number += 1;
+            parser
+                .read_line(line, &mut batch.boards)
+                .map_err(|error| error.at(format_args!("{name}, line {line_number}")))?;
+        }
+        has_ended = chunk.is_empty();
+        if has_ended {
+            parser.finish(&mut batch.boards).map_err(|error| {
+                error.at(format_args!("{name} ends too soon, after line {line_number}"))
+            })?;
+        }
+        batch.input_bytes = chunk.len() as u64;
+        chunker.source.expected_length().inspect(|&length| progress.expect(length));
+        Ok(Some(chunk.len()))
     };
     let work = |Batch { boards, input_bytes, out }: &mut Batch| {
         let answers = puzzle.solve(&boards.to_slices(), Query::moves(MoveLimit::Contest))?;

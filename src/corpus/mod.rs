@@ -2,7 +2,6 @@
 
 mod contest;
 mod folder;
-pub mod judge;
 pub mod manifest;
 mod plan;
 pub mod split;
@@ -11,9 +10,9 @@ pub mod unique;
 
 use std::ops::Range;
 
+pub use crate::builtin::Judge;
 pub use contest::Contest;
 pub use folder::Folder;
-pub use judge::Judge;
 pub use plan::{Boards, Plan};
 pub use split::Splits;
 pub use table::{Columns, Part, Table};
