@@ -45,6 +45,6 @@ pub use context::{Context, ContextOptions};
 pub use ops::solve::{SolveOptions, solve};
 pub use ops::verify::{VerifyOptions, verify};
 pub use ops::{DataType, Field, Table, TextColumn, Value};
-pub use puzzle::MoveLimit;
 pub use puzzle::outcome::{IllegalMove, Outcome, ParseMoveError};
+pub use puzzle::{MoveLimit, PromptStyle};
 pub use runtime::{Error, ErrorKind, Event, Message, Observer, Result};

@@ -196,6 +196,12 @@ impl Rules for Admiral {
         }
     }
 
+    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
+        if let Ok(board) = Board::parse(board) {
+            puzzle::advance(board, solution, moves, out);
+        }
+    }
+
     fn is_move(&self, word: &[u8]) -> bool {
         Move::parse(word).is_ok()
     }

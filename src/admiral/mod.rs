@@ -23,6 +23,7 @@ mod grid;
 mod moves;
 mod near;
 mod picture;
+mod prompt;
 pub(crate) mod reference;
 mod sampler;
 mod solver;

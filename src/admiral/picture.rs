@@ -69,17 +69,4 @@ impl Depict for Admiral {
         }
         svg.finish()
     }
-
-    fn prompt(&self, board: &[u8]) -> String {
-        format!(
-            "Solve this sliding puzzle in the fewest moves. The triangle has six centred rows, numbered 0 at the top to 5 at the \
-             bottom. A move swaps the 0 with a number that touches it in the row above or the row below, never with one in its \
-             own row. The puzzle is solved when every number is in the row of that number: the 0 at the top, the two 1s below \
-             it, and so on down to the six 5s.\n\n{}\n\
-             Answer with the moves only, separated by spaces. A move says where the 0 goes: UL (up and left), UR (up and right), \
-             DL (down and left) or DR (down and right). If the puzzle is already solved, answer with nothing. If it cannot be \
-             solved, answer: unsolvable",
-            self.diagram(board, &[])
-        )
-    }
 }

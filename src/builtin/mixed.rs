@@ -3,8 +3,8 @@
 use super::Puzzles;
 use crate::puzzle::picture::Diagram;
 use crate::puzzle::{
-    Answers, Depict, InvalidBoard, Likeness, MoveLimit, Notation, Puzzle, Query, Rules,
-    SolutionError, Solve, TextList,
+    Answers, Depict, Describe, InvalidBoard, Likeness, MoveLimit, Notation, Puzzle, Query, Rules,
+    SolutionError, Solve, TextList, Wording,
 };
 use crate::runtime::Result;
 
@@ -99,6 +99,10 @@ impl Rules for Mixed {
         self.of(board).walk(board, solution, positions);
     }
 
+    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
+        self.of(board).advance(board, solution, moves, out);
+    }
+
     fn is_move(&self, word: &[u8]) -> bool {
         self.all().any(|puzzle| puzzle.is_move(word))
     }
@@ -112,8 +116,14 @@ impl Depict for Mixed {
     fn svg(&self, board: &[u8], moves: &[&[u8]], title: &str) -> String {
         self.of(board).svg(board, moves, title)
     }
+}
 
-    fn prompt(&self, board: &[u8]) -> String {
-        self.of(board).prompt(board)
+impl Describe for Mixed {
+    fn wording(&self, board: &[u8]) -> &'static Wording {
+        self.of(board).wording(board)
+    }
+
+    fn describe(&self, board: &[u8]) -> String {
+        self.of(board).describe(board)
     }
 }

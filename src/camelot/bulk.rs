@@ -164,6 +164,12 @@ impl Rules for Camelot {
         }
     }
 
+    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
+        if let Ok(board) = Board::parse(board, self.size) {
+            puzzle::advance(Position::from(board), solution, moves, out);
+        }
+    }
+
     fn is_move(&self, word: &[u8]) -> bool {
         super::Move::parse(word).is_ok()
     }

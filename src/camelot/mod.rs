@@ -30,6 +30,7 @@ mod bulk;
 mod distances;
 mod moves;
 mod picture;
+mod prompt;
 pub(crate) mod reference;
 mod route;
 mod sampler;

@@ -146,28 +146,4 @@ impl Depict for Camelot {
         svg.label((gathering + 29.0, y), "gathering square");
         svg.finish()
     }
-
-    fn prompt(&self, text: &[u8]) -> String {
-        let (board, ..) = self.played(text, &[]);
-        let squares: Vec<_> = board.knights.iter().map(Square::to_string).collect();
-        let knights = match &squares[..] {
-            [] => "There are no knights".into(),
-            [only] => format!("There is one knight (N), on {only}"),
-            all => format!("There are {} knights (N), on {}", all.len(), all.join(", ")),
-        };
-        format!(
-            "Bring all the pieces on this board to one square, of your choice, in the fewest moves. A move moves one piece as in \
-             chess: the king one square in any direction, a knight two squares one way and one square sideways. Any number of \
-             pieces may share a square, and none blocks another. On a square with a knight, the king may mount it at no cost; \
-             from then to the end the two move together as that knight, one move a jump.\n\n\
-             The board has {} rows and {} columns. The king (K) is on {}. {knights}.\n\n{}\n\
-             Answer with the moves only, separated by spaces. Write K:A1-B1 for the king on foot, N:B1-C3 for a knight alone, \
-             and KN:B1-C3 for a knight that carries the king; the first KN move mounts him. If the pieces are already on one \
-             square, answer with nothing. If they can never meet, answer: unsolvable",
-            board.size.rows,
-            board.size.columns,
-            board.king,
-            self.diagram(text, &[]),
-        )
-    }
 }

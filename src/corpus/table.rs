@@ -135,7 +135,7 @@ impl Table<'_> {
                 out.notation(&canonical);
             }
             if prompt {
-                out.text(&self.puzzle.prompt(board));
+                out.text(&self.puzzle.prompt(board, crate::PromptStyle::Plain));
             }
             out.end();
         }

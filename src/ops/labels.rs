@@ -2,7 +2,7 @@
 
 use super::{Column, Field, Labelled, Status, schema};
 use crate::Outcome;
-use crate::puzzle::{Answers, MoveLimit, Puzzle, Query, TextList};
+use crate::puzzle::{Answers, MoveLimit, PromptStyle, Puzzle, Query, TextList};
 use crate::runtime::Result;
 
 /// Which of the columns are wanted.
@@ -13,7 +13,7 @@ pub(crate) struct LabelColumns {
     pub solution: bool,
     pub best_moves: bool,
     pub canonical: bool,
-    pub prompt: bool,
+    pub prompt: Option<PromptStyle>,
 }
 
 impl LabelColumns {
@@ -24,7 +24,7 @@ impl LabelColumns {
             (schema::SOLUTION, self.solution),
             (schema::BEST_MOVES, self.best_moves),
             (schema::CANONICAL, self.canonical),
-            (schema::PROMPT, self.prompt),
+            (schema::PROMPT, self.prompt.is_some()),
         ];
         all.into_iter().filter_map(|(field, is_wanted)| is_wanted.then_some(field)).collect()
     }
@@ -55,10 +55,10 @@ impl LabelColumns {
             }
             columns.push(Column::Notation(spellings));
         }
-        if self.prompt {
+        if let Some(style) = self.prompt {
             let is_valid = |row: usize| outcomes.get(row).is_none_or(Option::is_some);
             let prompt =
-                |row| if is_valid(row) { puzzle.prompt(boards[row]) } else { String::new() };
+                |row| if is_valid(row) { puzzle.prompt(boards[row], style) } else { String::new() };
             columns.push(Column::Text((0..boards.len()).map(prompt).collect()));
         }
         let mut labelled = Labelled::new(columns, outcomes);

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::builtin::BoardOptions;
 use crate::context::Context;
-use crate::puzzle::{MoveLimit, Puzzle};
+use crate::puzzle::{MoveLimit, PromptStyle, Puzzle};
 use crate::runtime::Result;
 
 /// What [`solve`] finds out about each board.
@@ -29,6 +29,8 @@ pub struct SolveOptions {
     pub canonical: bool,
     /// Adds `prompt`: the rules, the board and the notation to answer in.
     pub prompt: bool,
+    /// The wording of the prompt; by default, plain. It implies `prompt`.
+    pub prompt_style: Option<PromptStyle>,
 }
 
 /// Solves boards in memory. The table has a row for each board, with `moves`, `status`, and any
@@ -59,7 +61,8 @@ pub(crate) struct Solver {
 
 impl Solver {
     pub fn new(puzzle: Arc<dyn Puzzle>, options: &SolveOptions) -> Self {
-        let SolveOptions { max_moves, solution, best_moves, canonical, prompt, .. } = *options;
+        let SolveOptions { max_moves, solution, best_moves, canonical, .. } = *options;
+        let prompt = PromptStyle::requested(options.prompt, options.prompt_style);
         let columns = LabelColumns { outcome: true, solution, best_moves, canonical, prompt };
         Self { puzzle, limit: max_moves, columns }
     }
@@ -71,7 +74,7 @@ impl Operation for Solver {
     }
 
     fn is_slow(&self) -> bool {
-        self.columns.prompt || self.puzzle.is_slow(self.limit)
+        self.columns.prompt.is_some() || self.puzzle.is_slow(self.limit)
     }
 
     fn apply(&self, input: &Input<'_>) -> Result<Labelled> {

@@ -6,6 +6,7 @@
 mod notation;
 pub mod outcome;
 pub mod picture;
+mod prompt;
 mod rules;
 pub mod sampler;
 mod solving;
@@ -13,12 +14,14 @@ mod texts;
 
 pub(crate) use notation::{InvalidBoard, Likeness, Notation};
 pub(crate) use picture::Depict;
-pub(crate) use rules::{Position, Rules, SolutionError, replay, walk};
+pub use prompt::PromptStyle;
+pub(crate) use prompt::{Describe, Wording};
+pub(crate) use rules::{Position, Rules, SolutionError, advance, replay, walk};
 pub use solving::MoveLimit;
 pub(crate) use solving::{Answers, Query, Solve};
 pub(crate) use texts::TextList;
 
 /// A puzzle with its tables and options.
-pub(crate) trait Puzzle: Notation + Rules + Solve + Depict + Send + Sync {}
+pub(crate) trait Puzzle: Notation + Rules + Solve + Depict + Describe + Send + Sync {}
 
-impl<T: Notation + Rules + Solve + Depict + Send + Sync> Puzzle for T {}
+impl<T: Notation + Rules + Solve + Depict + Describe + Send + Sync> Puzzle for T {}

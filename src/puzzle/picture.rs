@@ -1,4 +1,4 @@
-//! How a puzzle shows a board: as lines of text, as SVG, and as a question in plain English.
+//! How a puzzle shows a board: as lines of text, and as SVG.
 
 use std::fmt::{self, Write};
 
@@ -9,9 +9,6 @@ pub trait Depict {
 
     /// The board and its solution.
     fn svg(&self, board: &[u8], moves: &[&[u8]], title: &str) -> String;
-
-    /// The rules, the board, and the notation to answer in.
-    fn prompt(&self, board: &[u8]) -> String;
 }
 
 /// What a piece of a diagram is, for a terminal to colour it by.

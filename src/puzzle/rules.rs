@@ -33,6 +33,9 @@ pub(crate) trait Rules {
     /// illegal. Appends nothing if the board is invalid.
     fn walk(&self, board: &[u8], solution: &[u8], positions: &mut TextList);
 
+    /// Appends the position after the first `moves` moves of `solution`, which must be legal.
+    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>);
+
     /// Whether `word` is a move in the notation, legal or not.
     fn is_move(&self, word: &[u8]) -> bool;
 }
@@ -78,4 +81,18 @@ pub(crate) fn walk<P: Position>(mut position: P, solution: &[u8], positions: &mu
         }
         positions.push_with(|out| position.write(out));
     }
+}
+
+/// [`Rules::advance`] for any kind of position.
+pub(crate) fn advance<P: Position>(
+    mut position: P,
+    solution: &[u8],
+    moves: u32,
+    out: &mut Vec<u8>,
+) {
+    for word in words(solution, b",").take(moves as usize) {
+        let is_legal = P::parse_move(word).is_ok_and(|step| position.play(step).is_ok());
+        debug_assert!(is_legal);
+    }
+    position.write(out);
 }

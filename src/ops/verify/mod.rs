@@ -28,6 +28,8 @@ pub struct VerifyOptions {
     pub boards: BoardOptions,
     /// The claim `too_difficult` is true of boards that need more moves.
     pub max_moves: MoveLimit,
+    /// Takes each solution as a model's reply, finds the answer in it, and adds that as `answer`.
+    pub extract: bool,
 }
 
 /// Replays each solution on its board. The table has `optimum`, `verdict`, `reward` and `detail`.

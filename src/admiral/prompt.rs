@@ -1,0 +1,28 @@
+//! Admiral in words, for a language model.
+
+use super::Admiral;
+use crate::puzzle::{Depict, Describe, Wording};
+
+const WORDING: Wording = Wording {
+    rules: "Solve this sliding puzzle in the fewest moves. The triangle has six centred rows, \
+            numbered 0 at the top to 5 at the bottom. A move swaps the 0 with a number that \
+            touches it in the row above or the row below, never with one in its own row. The \
+            puzzle is solved when every number is in the row of that number: the 0 at the top, \
+            the two 1s below it, and so on down to the six 5s.",
+    notation: "A move says where the 0 goes: UL (up and left), UR (up and right), \
+               DL (down and left) or DR (down and right).",
+    if_solved: "the puzzle is already solved",
+    if_unsolvable: "it cannot be solved",
+    example_board: "1/21/202/3333/44444/555555",
+    example_solution: "UL UR",
+};
+
+impl Describe for Admiral {
+    fn wording(&self, _board: &[u8]) -> &'static Wording {
+        &WORDING
+    }
+
+    fn describe(&self, board: &[u8]) -> String {
+        self.diagram(board, &[]).to_string()
+    }
+}

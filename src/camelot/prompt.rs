@@ -1,0 +1,41 @@
+//! Camelot in words, for a language model.
+
+use super::{Board, Camelot, Square};
+use crate::puzzle::{Depict, Describe, Wording};
+
+const WORDING: Wording = Wording {
+    rules: "Bring all the pieces on this board to one square, of your choice, in the fewest \
+            moves. A move moves one piece as in chess: the king one square in any direction, a \
+            knight two squares one way and one square sideways. Any number of pieces may share a \
+            square, and none blocks another. On a square with a knight, the king may mount it at \
+            no cost; from then to the end the two move together as that knight, one move a jump.",
+    notation: "Write K:A1-B1 for the king on foot, N:B1-C3 for a knight alone, and KN:B1-C3 for \
+               a knight that carries the king; the first KN move mounts him.",
+    if_solved: "the pieces are already on one square",
+    if_unsolvable: "they can never meet",
+    example_board: "5x5:A1B1D1E4",
+    example_solution: "K:A1-B1 KN:B1-C3 N:D1-C3 N:E4-C3",
+};
+
+impl Describe for Camelot {
+    fn wording(&self, _board: &[u8]) -> &'static Wording {
+        &WORDING
+    }
+
+    fn describe(&self, text: &[u8]) -> String {
+        let Ok(board) = Board::parse(text, self.size) else { return String::new() };
+        let squares: Vec<_> = board.knights().iter().map(Square::to_string).collect();
+        let knights = match &squares[..] {
+            [] => "There are no knights".into(),
+            [only] => format!("There is one knight (N), on {only}"),
+            all => format!("There are {} knights (N), on {}", all.len(), all.join(", ")),
+        };
+        format!(
+            "The board has {} rows and {} columns. The king (K) is on {}. {knights}.\n\n{}",
+            board.size().rows,
+            board.size().columns,
+            board.king(),
+            self.diagram(text, &[]),
+        )
+    }
+}
