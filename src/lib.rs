@@ -26,6 +26,13 @@ mod platform;
 mod puzzle;
 mod runtime;
 
+#[cfg(feature = "files")]
+mod dataset;
+#[cfg(feature = "files")]
+mod formats;
+#[cfg(feature = "files")]
+mod pipeline;
+
 #[cfg(feature = "cli")]
 mod batch;
 #[cfg(feature = "cli")]
@@ -42,6 +49,10 @@ pub mod internals;
 
 pub use builtin::{BoardOptions, PuzzleChoice, PuzzleName};
 pub use context::{Context, ContextOptions};
+#[cfg(feature = "files")]
+pub use dataset::{Shard, Summary, WriteOptions};
+#[cfg(feature = "files")]
+pub use formats::{ColumnSelector, Compression, Format, Quoting, detect::ReadOptions};
 pub use ops::solve::{SolveOptions, solve};
 pub use ops::verify::{VerifyOptions, verify};
 pub use ops::{DataType, Field, Table, TextColumn, Value};

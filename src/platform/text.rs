@@ -70,12 +70,10 @@ pub(crate) fn leading_number(mut text: &[u8]) -> Option<(u32, &[u8])> {
     Some((number?, text))
 }
 
-/// Reads bytes as UTF-8 or, if they are not, as Latin-1.
+/// Reads bytes as UTF-8 or, if they are not, as Windows-1252.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    match std::str::from_utf8(bytes) {
-        Ok(text) => Cow::Borrowed(text),
-        Err(_) => bytes.iter().copied().map(char::from).collect(),
-    }
+    std::str::from_utf8(bytes)
+        .map_or_else(|_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0, Cow::from)
 }
 
 /// The start of `bytes`, short and with control characters escaped, for a message.

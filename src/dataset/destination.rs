@@ -1,0 +1,122 @@
+//! What an output path asks for: one table, a folder of parts, or a result for each input.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::Shard;
+use super::paths::{names_a_folder, shown, unless_standard};
+use crate::formats::{Compression, Format};
+use crate::runtime::{Error, Event, Message, Result, Runtime};
+
+/// The most parts that one run writes.
+const MAX_PARTS: u32 = 99_999;
+
+/// How rows are written. What is not set follows from the output's name, or from the inputs.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct WriteOptions {
+    /// The format.
+    pub format: Option<Format>,
+    /// The compression of files in a folder or of standard output, or Parquet's codec.
+    pub compress: Option<Compression>,
+    /// Writes this many files at the same time, into the output folder.
+    pub parts: Option<u32>,
+}
+
+/// A format with its compression.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct FileType {
+    pub format: Format,
+    pub compression: Option<Compression>,
+}
+
+impl FileType {
+    /// The name of one part in a folder. The names sort in the order of the parts.
+    pub fn part_name(self, part: Shard) -> PathBuf {
+        let digits = part.count().to_string().len().max(5);
+        format!("part-{:0digits$}.{}", part.number(), self.format.extensions(self.compression))
+            .into()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Destination<'a> {
+    /// One table, in a file or else on standard output.
+    Table {
+        path: Option<&'a Path>,
+        file_type: FileType,
+    },
+    Parts {
+        folder: &'a Path,
+        count: u32,
+    },
+    /// A folder that was named without a number of parts.
+    Folder(&'a Path),
+}
+
+impl<'a> Destination<'a> {
+    pub fn new(
+        runtime: &Runtime,
+        output: Option<&'a Path>,
+        options: &WriteOptions,
+    ) -> Result<Self> {
+        match (output.and_then(unless_standard), options.parts) {
+            (_, Some(count)) if !(1..=MAX_PARTS).contains(&count) => {
+                Err(Error::options(format!("cannot write {count} parts"))
+                    .with_cure(format!("give {{parts}} from 1 to {MAX_PARTS}")))
+            }
+            (Some(folder), Some(count))
+                if names_a_folder(folder) || Format::of_name(folder).is_none() =>
+            {
+                Ok(Self::Parts { folder, count })
+            }
+            (_, Some(_)) => Err(Error::options("parts are written into a folder")
+                .with_cure("name one, as in {output=results/}")),
+            (Some(folder), None) if names_a_folder(folder) => Ok(Self::Folder(folder)),
+            (path, None) => Ok(Self::Table { path, file_type: file_type(runtime, path, options)? }),
+        }
+    }
+
+    pub fn folder(self) -> Option<&'a Path> {
+        match self {
+            Self::Table { .. } => None,
+            Self::Parts { folder, .. } | Self::Folder(folder) => Some(folder),
+        }
+    }
+}
+
+fn file_type(runtime: &Runtime, path: Option<&Path>, options: &WriteOptions) -> Result<FileType> {
+    let Some(path) = path else {
+        return Ok(FileType {
+            format: options.format.unwrap_or_default(),
+            compression: options.compress,
+        });
+    };
+    let format = options.format.or(Format::of_name(path)).unwrap_or_default();
+    let named = Compression::of_name(path);
+    if format == Format::Parquet && named.is_some() {
+        return Err(Error::options(format!("{} would be Parquet inside an archive", shown(path)))
+            .with_cure("end the name with .parquet; {compress} chooses its codec"));
+    }
+    if let Some(compression) =
+        options.compress.filter(|&asked| format != Format::Parquet && Some(asked) != named)
+    {
+        return Err(Error::options(format!("the name {} does not say {compression}", shown(path)))
+            .with_cure(format!(
+                "end it with .{}, or leave out {{compress}}",
+                compression.extension()
+            )));
+    }
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    if options.format.is_none()
+        && ["json", "xlsx", "xls", "xz", "bz2", "zip", "arrow"].contains(&&extension[..])
+    {
+        let note = Message::new(format!("the output is plain CSV, despite .{extension}"))
+            .with_cure(
+                "Muster writes .parquet, and .csv, .tsv and .jsonl with or without .gz or .zst",
+            );
+        runtime.emit(Event::Note(&note));
+    }
+    Ok(FileType { format, compression: named.or(options.compress) })
+}

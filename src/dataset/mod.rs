@@ -1,0 +1,18 @@
+//! Operations from files to files: inputs, outputs, parts and checkpoints.
+
+mod destination;
+mod folder;
+mod output;
+mod ownership;
+pub(crate) mod paths;
+mod shard;
+mod summary;
+mod table_writer;
+
+pub use destination::WriteOptions;
+pub(crate) use destination::{Destination, FileType};
+pub(crate) use folder::Folder;
+pub(crate) use output::{Output, open_locked};
+pub use shard::Shard;
+pub use summary::Summary;
+pub(crate) use table_writer::TableWriter;

@@ -1,0 +1,228 @@
+//! An output that appears whole or not at all.
+//!
+//! Bytes go to a hidden working file beside the output, which is renamed when it is complete. Its
+//! name is fixed, so that a later run can resume it, and it is locked, so that no two runs share it.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use same_file::Handle;
+
+use super::paths::{beside, names_a_folder, resolve, shown};
+use crate::platform::files::check_closing;
+use crate::runtime::{Error, ErrorKind, Result, Runtime, Scratch};
+
+pub(crate) struct Output {
+    /// Its name in messages.
+    pub name: String,
+    length: u64,
+    sink: Sink,
+    runtime: Runtime,
+    is_main: bool,
+}
+
+enum Sink {
+    /// Standard output, a device or a named pipe, which cannot be replaced or taken back.
+    Stream { stream: Box<dyn Write + Send>, is_terminal: bool },
+    /// A file that is renamed to `target` at the end.
+    Working { working: Arc<WorkingFile>, target: PathBuf },
+    /// A file in a working folder, whose owner moves or deletes it.
+    Staged(File),
+}
+
+/// A locked file that is deleted on drop, unless it is kept.
+pub(super) struct WorkingFile {
+    /// Before `file`, so that the file is deleted while it is still locked.
+    pub scratch: Scratch,
+    pub file: File,
+}
+
+impl Output {
+    /// Opens an empty output: standard output for `None`.
+    pub fn create(runtime: &Runtime, path: Option<&Path>) -> Result<Self> {
+        let mut output = Self::open(runtime, path)?;
+        output.cut_to(0)?;
+        output.working_file().inspect(|working| working.scratch.set_kept(false));
+        Ok(output)
+    }
+
+    /// Opens an output with whatever an interrupted run left in it; [`Self::cut_to`] must follow.
+    pub(super) fn open(runtime: &Runtime, path: Option<&Path>) -> Result<Self> {
+        let name = path.map_or("standard output".into(), shown);
+        let sink =
+            path.map_or_else(|| Ok(Sink::stream(io::stdout())), |path| Sink::open(runtime, path));
+        Self::with_sink(runtime, name, sink)
+    }
+
+    /// Opens a file of a working folder, and keeps its first `length` bytes.
+    pub(super) fn staged(
+        runtime: &Runtime,
+        name: String,
+        path: &Path,
+        length: u64,
+    ) -> Result<Self> {
+        let file = File::options().write(true).create(true).truncate(length == 0).open(path);
+        let mut output = Self::with_sink(runtime, name, file.map(Sink::Staged))?;
+        if length > 0 {
+            output.cut_to(length)?;
+        }
+        Ok(output)
+    }
+
+    fn with_sink(runtime: &Runtime, name: String, sink: io::Result<Sink>) -> Result<Self> {
+        let sink = sink.map_err(|error| write_error(&name, error))?;
+        Ok(Self { name, length: 0, sink, runtime: runtime.clone(), is_main: false })
+    }
+
+    /// Makes this the run's main output, whose reader may end the run by closing the pipe.
+    #[must_use]
+    pub fn into_main(self) -> Self {
+        Self { is_main: true, ..self }
+    }
+
+    /// How many bytes it has.
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    pub(super) fn working_file(&self) -> Option<&Arc<WorkingFile>> {
+        match &self.sink {
+            Sink::Working { working, .. } => Some(working),
+            Sink::Stream { .. } | Sink::Staged(_) => None,
+        }
+    }
+
+    fn file(&self) -> Option<&File> {
+        match &self.sink {
+            Sink::Working { working, .. } => Some(&working.file),
+            Sink::Staged(file) => Some(file),
+            Sink::Stream { .. } => None,
+        }
+    }
+
+    pub(super) fn cut_to(&mut self, length: u64) -> Result<()> {
+        self.length = length;
+        let Some(mut file) = self.file() else { return Ok(()) };
+        let cut = file.set_len(length).and_then(|()| file.seek(SeekFrom::Start(length)));
+        cut.map(drop).map_err(|error| write_error(&self.name, error))
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let mut written = Ok(());
+        match &mut self.sink {
+            Sink::Stream { stream, is_terminal } => {
+                let mut write = || written = stream.write_all(bytes).and_then(|()| stream.flush());
+                if *is_terminal { self.runtime.observer.suspend(&mut write) } else { write() }
+            }
+            Sink::Working { working, .. } => written = (&working.file).write_all(bytes),
+            Sink::Staged(file) => written = file.write_all(bytes),
+        }
+        written.map_err(|error| match error.kind() {
+            io::ErrorKind::BrokenPipe if self.is_main => Error::new(
+                ErrorKind::ClosedPipe,
+                format!("the reader of {} has closed it", self.name),
+            ),
+            _ => {
+                Error::io(format!("cannot write {} beyond byte {}", self.name, self.length), error)
+            }
+        })?;
+        self.length += bytes.len() as u64;
+        Ok(())
+    }
+
+    /// Fails unless the file has taken every byte.
+    pub(super) fn check_written(&self) -> Result<()> {
+        let Some(file) = self.file() else { return Ok(()) };
+        let check = || {
+            check_closing(file)?;
+            // Locks do not reach from node to node on every network file system.
+            match file.metadata()?.len() == self.length {
+                true => Ok(()),
+                false => Err(io::Error::other("another program has changed its working file")),
+            }
+        };
+        check().map_err(|error| write_error(&self.name, error))
+    }
+
+    /// Renames the working file. [`Self::check_written`] must come first.
+    pub(super) fn put_in_place(self) -> Result<()> {
+        if let Sink::Working { working, target } = &self.sink {
+            self.runtime.check_cancelled()?;
+            let renamed =
+                self.runtime.cleanup.uninterrupted(|| fs::rename(working.scratch.path(), target));
+            renamed.map_err(|error| Error::io(format!("cannot replace {}", self.name), error))?;
+            working.scratch.set_kept(true);
+        }
+        Ok(())
+    }
+
+    /// Checks the output, and puts it in its place.
+    pub fn finish(self) -> Result<()> {
+        self.check_written()?;
+        self.put_in_place()
+    }
+
+    /// Writes a whole small file.
+    pub fn save(mut self, bytes: &[u8]) -> Result<()> {
+        self.write(bytes)?;
+        self.finish()
+    }
+}
+
+fn write_error(name: &str, error: io::Error) -> Error {
+    Error::io(format!("cannot write {name}"), error)
+}
+
+impl Sink {
+    fn stream(stream: impl Write + IsTerminal + Send + 'static) -> Self {
+        Self::Stream { is_terminal: stream.is_terminal(), stream: Box::new(stream) }
+    }
+
+    fn open(runtime: &Runtime, path: &Path) -> io::Result<Self> {
+        if names_a_folder(path) {
+            return Err(io::Error::other("it is a folder; give a file's name"));
+        }
+        let existing = fs::metadata(path).ok();
+        let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
+            .iter()
+            .any(|place| path.starts_with(place));
+        if is_descriptor || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+            return Ok(Self::stream(File::options().append(true).open(path)?));
+        }
+        if existing.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+        }
+        let target = resolve(path)?;
+        let path = beside(&target, "partial");
+        let file = open_locked(&path)?;
+        if let Some(metadata) = existing {
+            let _ = file.set_permissions(metadata.permissions());
+        }
+        // An interrupted run's rows stay until this run has decided to start again.
+        let has_rows = file.metadata()?.len() > 0;
+        let scratch = runtime.cleanup.scratch(path);
+        scratch.set_kept(has_rows);
+        Ok(Self::Working { working: Arc::new(WorkingFile { scratch, file }), target })
+    }
+}
+
+/// Opens or creates a file and locks it, on file systems that have locks.
+pub(crate) fn open_locked(path: &Path) -> io::Result<File> {
+    loop {
+        let file =
+            File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            return Err(io::Error::other(
+                "another run is writing it; wait for that, or choose another name",
+            ));
+        }
+        // The run that held the lock may have renamed this very file in the meantime.
+        match Handle::from_path(path) {
+            Ok(found) if found == Handle::from_file(file.try_clone()?)? => return Ok(file),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Paths: their names in messages, where they really lead, and whether two are the same file.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use same_file::Handle;
+
+use crate::platform::text::printable;
+use crate::runtime::{Error, Result};
+
+/// The path, unless it is `-`, which means standard input or output.
+pub(crate) fn unless_standard(path: &Path) -> Option<&Path> {
+    (path != Path::new("-")).then_some(path)
+}
+
+/// A path for a message.
+pub(crate) fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}
+
+/// Whether the path is a folder, or ends with a slash.
+pub(crate) fn names_a_folder(path: &Path) -> bool {
+    path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
+}
+
+/// Where a file really is or would be, behind any links.
+pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
+    const MAX_LINKS: usize = 40;
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+            return Err(io::Error::other("it has no name"));
+        };
+        let folder = fs::canonicalize(folder).map_err(|error| {
+            io::Error::new(error.kind(), format!("its folder {} is missing", shown(folder)))
+        })?;
+        match fs::read_link(folder.join(name)) {
+            Ok(link) => path = folder.join(link),
+            Err(_) => return Ok(folder.join(name)),
+        }
+    }
+    Err(io::Error::other("its links go round in a circle"))
+}
+
+/// The name of a hidden working file beside `target`.
+pub(crate) fn beside(target: &Path, purpose: &str) -> PathBuf {
+    let name = target.file_name().unwrap_or_default();
+    let mut hidden = OsString::from(".");
+    // File systems allow 255 bytes.
+    if name.len() <= 200 {
+        hidden.push(name);
+    } else {
+        hidden.push(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(name.as_encoded_bytes())));
+    }
+    hidden.push(format!(".muster-{purpose}"));
+    target.with_file_name(hidden)
+}
+
+/// Refuses outputs that are an input or one another. `None` is standard input or output.
+pub(crate) fn ensure_distinct(inputs: &[Option<&Path>], outputs: &[Option<&Path>]) -> Result<()> {
+    let mut places = Vec::new();
+    for &output in outputs {
+        let name = output.map_or("standard output".into(), shown);
+        if let Some(file) = regular_file(output, Handle::stdout)
+            && inputs
+                .iter()
+                .any(|&input| regular_file(input, Handle::stdin).as_ref() == Some(&file))
+        {
+            let which = if inputs.len() == 1 { "the input" } else { "one of the inputs" };
+            return Err(
+                Error::options(format!("{name} is {which}")).with_cure("write to another file")
+            );
+        }
+        // Devices such as /dev/null can be shared.
+        let place = match output {
+            Some(path) if path.exists() && !path.is_file() => continue,
+            Some(path) => Some(resolve(path).unwrap_or_else(|_| path.into())),
+            None => None,
+        };
+        if places.contains(&place) {
+            return Err(Error::options(format!("{name} is named for two outputs"))
+                .with_cure("give each its own file"));
+        }
+        places.push(place);
+    }
+    Ok(())
+}
+
+/// Opening a named pipe would disturb it, so only regular files are compared.
+fn regular_file(path: Option<&Path>, standard: fn() -> io::Result<Handle>) -> Option<Handle> {
+    match path {
+        Some(path) => path.is_file().then(|| Handle::from_path(path).ok())?,
+        None => standard()
+            .ok()
+            .filter(|handle| handle.as_file().metadata().is_ok_and(|metadata| metadata.is_file())),
+    }
+}

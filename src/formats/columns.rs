@@ -1,0 +1,210 @@
+//! Columns as the user names them, and reading one out of a chunk.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use super::rows::Kind;
+use super::{Rows, json};
+use crate::ops::Cell;
+use crate::platform::text::{decode, excerpt, trim};
+use crate::puzzle::TextList;
+use crate::runtime::{Error, Result};
+
+/// A column of an input file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(untagged)]
+pub enum ColumnSelector {
+    /// By its name. In JSON Lines and Parquet this may be a dotted path into a nested value, with
+    /// numbers for list items: `choices.0.message.content`.
+    Name(String),
+    /// By its place, counting from 1.
+    Number(usize),
+}
+
+impl FromStr for ColumnSelector {
+    type Err = Error;
+
+    /// Reads digits as a number, and anything else as a name.
+    fn from_str(text: &str) -> Result<Self> {
+        match text.parse() {
+            Ok(0) => Err(Error::options("columns count from 1")),
+            Ok(number) => Ok(Self::Number(number)),
+            Err(_) => Ok(Self::Name(text.into())),
+        }
+    }
+}
+
+/// The columns of an input.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Columns {
+    /// `None` if the input has no header.
+    pub names: Option<Vec<Vec<u8>>>,
+    pub width: usize,
+    /// Whether cells can hold lists and objects.
+    pub can_nest: bool,
+}
+
+/// A name without spaces around it, or the `# ` that NumPy puts before a header.
+pub(crate) fn bare_name(name: &[u8]) -> &[u8] {
+    let name = trim(name);
+    name.strip_prefix(b"# ").map_or(name, trim)
+}
+
+impl Columns {
+    pub fn named(names: Vec<Vec<u8>>, can_nest: bool) -> Self {
+        Self { width: names.len(), names: Some(names), can_nest }
+    }
+
+    /// The columns whose names pass `test`.
+    pub fn matching(&self, test: impl Fn(&[u8]) -> bool) -> Vec<usize> {
+        let names = self.names.iter().flatten().enumerate();
+        names.filter(|(_, name)| test(bare_name(name))).map(|(column, _)| column).collect()
+    }
+
+    /// The columns called `name` in its own case, or else in any.
+    pub fn called(&self, name: &str) -> Vec<usize> {
+        let name = bare_name(name.as_bytes());
+        let exact = self.matching(|other| decode(other).as_bytes() == name);
+        if exact.is_empty() {
+            self.matching(|other| other.eq_ignore_ascii_case(name))
+        } else {
+            exact
+        }
+    }
+
+    /// A column's name for a message, if it has one.
+    pub fn name(&self, column: usize) -> Option<String> {
+        Some(excerpt(bare_name(&self.names.as_ref()?[column]))).filter(|name| !name.is_empty())
+    }
+
+    /// A column for a message, as in `2 ("board")`.
+    pub fn describe(&self, column: usize) -> String {
+        let name = self.name(column).map(|name| format!(" (\"{name}\")"));
+        format!("{}{}", column + 1, name.unwrap_or_default())
+    }
+
+    /// The first few names, for a message.
+    pub fn list(&self) -> String {
+        let names = self.names.iter().flatten().take(12).map(|name| excerpt(trim(name)));
+        names.collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn find(&self, selector: &ColumnSelector) -> Result<ColumnRef> {
+        let name = match selector {
+            &ColumnSelector::Number(number) if (1..=self.width).contains(&number) => {
+                return Ok(ColumnRef::whole(number - 1));
+            }
+            ColumnSelector::Number(number) => {
+                let problem = format!("there is no column {number}, only {}", self.width);
+                return Err(Error::input(problem).with_cure("columns count from 1"));
+            }
+            ColumnSelector::Name(name) => name,
+        };
+        let shown = excerpt(name.as_bytes());
+        if self.names.is_none() {
+            let problem = format!("there is no header with a column \"{shown}\"");
+            return Err(Error::input(problem).with_cure("give the column's number"));
+        }
+        match self.called(name)[..] {
+            [only] => Ok(ColumnRef::whole(only)),
+            [first, second, ..] => {
+                let problem =
+                    format!("columns {} and {} have one name", self.describe(first), second + 1);
+                Err(Error::input(problem).with_cure("give the number"))
+            }
+            [] => self.find_path(name).ok_or_else(|| {
+                Error::input(format!(
+                    "there is no column \"{shown}\"; the columns are {}",
+                    self.list()
+                ))
+            }),
+        }
+    }
+
+    /// The column with the longest name that starts the dotted `path`.
+    fn find_path(&self, path: &str) -> Option<ColumnRef> {
+        let mut dots = path.rmatch_indices('.').filter(|_| self.can_nest);
+        dots.find_map(|(dot, _)| {
+            let index = *self.called(&path[..dot]).first()?;
+            Some(ColumnRef { index, path: Some(path[dot + 1..].into()) })
+        })
+    }
+}
+
+/// A column of one input, or a part of each of its nested values.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ColumnRef {
+    pub index: usize,
+    pub path: Option<String>,
+}
+
+impl fmt::Display for ColumnRef {
+    /// The column's number from 1, and any path.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.index + 1)?;
+        self.path.iter().try_for_each(|path| write!(f, ".{path}"))
+    }
+}
+
+impl ColumnRef {
+    pub fn whole(index: usize) -> Self {
+        Self { index, path: None }
+    }
+
+    /// The part of `cell` that this refers to, if it is there.
+    pub fn within<'a>(&self, cell: &'a [u8]) -> Option<Cow<'a, [u8]>> {
+        match &self.path {
+            Some(path) => json::cell(json::descend(cell, path.as_bytes())?),
+            None => Some(cell.into()),
+        }
+    }
+
+    pub fn select<'a>(&self, rows: &'a Rows) -> Selection<'a> {
+        if self.path.is_none() {
+            return Selection::Column(rows, self.index);
+        }
+        let (mut texts, mut is_present) = (TextList::default(), Vec::new());
+        for row in 0..rows.len() {
+            let is_nested = rows.span(row, self.index).kind == Kind::Json;
+            let part = self.within(rows.text(row, self.index)).filter(|_| is_nested);
+            texts.push(part.as_deref().unwrap_or_default());
+            is_present.push(part.is_some());
+        }
+        Selection::Parts { texts, is_present }
+    }
+}
+
+/// The cells of a [`ColumnRef`] in one chunk.
+pub(crate) enum Selection<'a> {
+    Column(&'a Rows, usize),
+    Parts { texts: TextList, is_present: Vec<bool> },
+}
+
+impl Selection<'_> {
+    /// Each row's text, which is empty if it is null or missing.
+    pub fn texts(&self) -> Vec<&[u8]> {
+        match self {
+            Self::Column(rows, column) => rows.texts(*column),
+            Self::Parts { texts, .. } => texts.to_slices(),
+        }
+    }
+
+    pub fn cells(&self) -> Vec<Cell<'_>> {
+        match self {
+            Self::Column(rows, column) if rows.is_plain => {
+                rows.texts(*column).into_iter().map(Some).collect()
+            }
+            Self::Column(rows, column) => {
+                (0..rows.len()).map(|row| rows.cell(row, *column)).collect()
+            }
+            Self::Parts { texts, is_present } => texts
+                .iter()
+                .zip(is_present)
+                .map(|(text, is_present)| is_present.then_some(text))
+                .collect(),
+        }
+    }
+}

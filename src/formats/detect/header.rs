@@ -1,0 +1,165 @@
+//! Finds the header among the first records, without ever taking a row for a title.
+
+use super::sample::Record;
+use crate::formats::columns::bare_name;
+use crate::platform::text::trim;
+use crate::puzzle::Likeness;
+
+/// The record that names the board column. Only titles may stand above it.
+pub fn find_by_name(records: &[Record], name: &str) -> Option<usize> {
+    let first_with_board = records.iter().position(|record| record.likeness() > Likeness::None);
+    let searched = first_with_board.map_or(records.len(), |index| index + 1);
+    let candidates = (0..searched).filter_map(|index| {
+        let column = records[index]
+            .cells()
+            .position(|cell| bare_name(cell).eq_ignore_ascii_case(name.as_bytes()))?;
+        let rows = &records[index + 1..];
+        let first_row = rows.iter().find(|row| row.has_board_in(column));
+        let follows_a_row =
+            first_row.is_some_and(|row| records[..index].iter().any(|above| is_like(above, row)));
+        let is_header = !follows_a_row && can_be_header(&records[index], rows, first_row);
+        // Of several, the best has boards below its name, is no comment, and comes first.
+        is_header.then_some((first_row.is_none(), is_comment(&records[index]), index))
+    });
+    candidates.min().map(|(_, _, index)| index)
+}
+
+/// Whether a record that has the board column's name is a header, rather than a row with a note
+/// that says "board", a title such as `Board,,`, or a comment. `first_row` has a board below the name.
+fn can_be_header(record: &Record, rows: &[Record], first_row: Option<&Record>) -> bool {
+    let heads_boards = |column: usize| rows.iter().any(|row| row.has_board_in(column));
+    let is_first_of_rows =
+        (0..record.width()).any(|column| record.has_board_in(column) && heads_boards(column));
+    let is_sure_board = record.likeness() == Likeness::Strong;
+    match first_row {
+        // NumPy writes its header as a comment: `# board,moves`.
+        Some(row) if is_comment(record) && record.filled().count() > 1 => {
+            record.width() == row.width()
+        }
+        Some(_) if is_comment(record) => false,
+        Some(_) => !(is_first_of_rows && is_sure_board),
+        None => {
+            let is_title = record.width() > 1
+                && record.filled().count() == 1
+                && rows.iter().any(|row| row.likeness() > Likeness::None);
+            let is_remark = is_comment(record)
+                && record.get(0).is_some_and(|cell| trim(cell) != bare_name(cell))
+                && !rows.is_empty();
+            !(is_first_of_rows || is_sure_board || is_title || is_remark)
+        }
+    }
+}
+
+/// The record above the first board that reads like the columns' names, if there is one.
+pub fn guess(records: &[Record], board_column: usize, width: usize) -> Option<usize> {
+    let is_row = |record: &Record| {
+        record.likeness() == Likeness::Strong || record.has_board_in(board_column)
+    };
+    let (above, rows) = records.split_at(records.iter().position(is_row).unwrap_or(records.len()));
+    let is_like_a_row = |record: &Record| rows.first().is_some_and(|row| is_like(record, row));
+    let names_the_boards = |record: &Record| {
+        !is_comment(record)
+            && record.get(board_column).is_some_and(|cell| is_name(trim(cell)))
+            && (width == 1 || board_column > 0 || record.filled().count() > 1)
+    };
+
+    // A word above a column of numbers is surely no row, and the last such line is the header.
+    let is_sure = |record: &Record| {
+        names_the_boards(record) && rows.first().is_some_and(|row| names_a_number(record, row))
+    };
+    let before_rows = above.iter().position(is_like_a_row).unwrap_or(above.len());
+    if let Some(index) = above[..before_rows].iter().rposition(is_sure) {
+        return Some(index);
+    }
+
+    // Otherwise any later line may be a bad row, so only the first after the titles can be it.
+    let is_header = |record: &Record| {
+        names_the_boards(record) && !record.filled().any(is_number) && !is_like_a_row(record)
+    };
+    let is_title = |record: &Record| {
+        is_comment(record)
+            || (width > 1 && record.filled().count() == 1 && record.filled().all(is_name))
+    };
+    let index = above.iter().position(|record| is_header(record) || !is_title(record))?;
+    is_header(&above[index]).then_some(index)
+}
+
+/// Whether the rows start with R's row names, for which the header has no cell.
+pub fn lacks_row_names(header: &Record, rows: &[Record], name: &str) -> bool {
+    let column =
+        header.cells().position(|cell| bare_name(cell).eq_ignore_ascii_case(name.as_bytes()));
+    column.is_some_and(|column| {
+        rows.iter().all(|row| row.width() == header.width() + 1 && !row.has_board_in(column))
+            && rows.iter().any(|row| row.has_board_in(column + 1))
+    })
+}
+
+/// A line such as `# notes`, but not a row such as `#1,D4A3` or a spreadsheet's `#N/A`.
+pub fn is_comment(record: &Record) -> bool {
+    let text = record.get(0).map_or(&[][..], trim);
+    let is_alone = || record.filled().count() == 1;
+    let is_prose = |rest: &[u8]| match rest {
+        [] => is_alone(),
+        [b' ' | b'\t' | b'#' | b'!', ..] => true,
+        _ => is_alone() && has_word(rest) && rest.iter().any(u8::is_ascii_lowercase),
+    };
+    text.strip_prefix(b"#").or_else(|| text.strip_prefix(b"//")).is_some_and(is_prose)
+        && record.likeness() == Likeness::None
+}
+
+/// Each cell of `record` with the cell of `row` below it.
+fn pairs<'a>(record: &'a Record, row: &'a Record) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+    record.cells().map(trim).zip(row.cells().map(trim))
+}
+
+/// Whether `record` has a word where `row` has a number.
+fn names_a_number(record: &Record, row: &Record) -> bool {
+    pairs(record, row).any(|(cell, below)| is_name(cell) && is_number(below))
+}
+
+/// Whether `record` might be a row like `row`: it has a cell that differs only in its numbers.
+fn is_like(record: &Record, row: &Record) -> bool {
+    let without_numbers = |text: &[u8]| {
+        let mut shape: Vec<_> =
+            text.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }).collect();
+        shape.dedup_by(|one, other| *one == b'0' && *other == b'0');
+        shape
+    };
+    let is_title = row.width() > 1 && record.width() == 1;
+    !is_title
+        && !names_a_number(record, row)
+        && pairs(record, row).any(|(cell, below)| {
+            !cell.is_empty() && without_numbers(cell) == without_numbers(below)
+        })
+}
+
+/// Numbers, dates and times.
+fn is_number(text: &[u8]) -> bool {
+    text.iter().any(u8::is_ascii_digit)
+        && text.iter().all(|byte| byte.is_ascii_digit() || b"+,-./:".contains(byte))
+}
+
+fn is_letter(byte: &u8) -> bool {
+    byte.is_ascii_alphabetic() || !byte.is_ascii()
+}
+
+/// Three letters in a row make a word. A mistyped board rarely has them.
+fn has_word(text: &[u8]) -> bool {
+    text.windows(3).any(|letters| letters.iter().all(is_letter))
+}
+
+/// Whether a cell is a column's name, rather than a bad board or the mark of a missing value.
+fn is_name(text: &[u8]) -> bool {
+    const MISSING: [&str; 11] = [
+        "na", "n/a", "nan", "null", "none", "nil", "missing", "error", "invalid", "unknown", "tbd",
+    ];
+    let is_spreadsheet_error = text.starts_with(b"#") && !text.iter().any(u8::is_ascii_lowercase);
+    if is_spreadsheet_error || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+    {
+        return false;
+    }
+    match text.iter().position(u8::is_ascii_digit) {
+        Some(first_digit) => has_word(&text[..first_digit]),
+        None => text.iter().any(is_letter),
+    }
+}

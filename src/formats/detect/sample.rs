@@ -1,0 +1,157 @@
+//! The first records of an input, read one way, with the cells that look like boards marked.
+
+use std::ops::Range;
+
+use csv_core::{ReadFieldResult, ReaderBuilder};
+use indexmap::IndexSet;
+
+use crate::builtin::Puzzles;
+use crate::formats::records::{lines, past_line_feed};
+use crate::formats::{Quoting, Syntax, json, jsonl};
+use crate::platform::text::{skip, trim};
+use crate::puzzle::Likeness;
+
+/// The most columns that an input may have.
+pub const MAX_COLUMNS: usize = 1 << 20;
+/// Sampling stops after this many cells, which bounds its memory whatever the input.
+const MAX_CELLS: usize = 1 << 21;
+/// The keys in the first 64 KiB of JSON Lines become columns. Later ones do up to this many.
+const MAX_LATE_KEYS: usize = 1 << 12;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Record {
+    /// Its bytes in the head, with its line break.
+    pub(super) place: Range<usize>,
+    /// Its cells, one after another.
+    text: Vec<u8>,
+    /// Where each cell ends in `text`, and how much it looks like a board.
+    cells: Vec<(u32, Likeness)>,
+}
+
+impl Record {
+    pub(super) fn new<T: AsRef<[u8]>>(
+        place: Range<usize>,
+        cells: impl Iterator<Item = T>,
+        puzzles: &Puzzles,
+    ) -> Self {
+        let mut record = Self { place, ..Self::default() };
+        for cell in cells {
+            let cell = cell.as_ref();
+            record.text.extend_from_slice(cell);
+            let likeness = if cell.is_empty() { Likeness::None } else { puzzles.likeness(cell) };
+            record.cells.push((record.text.len() as u32, likeness));
+        }
+        record
+    }
+
+    pub fn width(&self) -> usize {
+        self.cells.len()
+    }
+
+    pub fn get(&self, column: usize) -> Option<&[u8]> {
+        let end = self.cells.get(column)?.0 as usize;
+        let start = column.checked_sub(1).map_or(0, |left| self.cells[left].0 as usize);
+        Some(&self.text[start..end])
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.width()).filter_map(|column| self.get(column))
+    }
+
+    /// Its cells that are not blank, without the spaces around them.
+    pub(super) fn filled(&self) -> impl Iterator<Item = &[u8]> {
+        self.cells().map(trim).filter(|text| !text.is_empty())
+    }
+
+    /// The likeness of its most board-like cell.
+    pub(super) fn likeness(&self) -> Likeness {
+        self.cells.iter().map(|&(_, likeness)| likeness).max().unwrap_or_default()
+    }
+
+    pub(super) fn has_board_in(&self, column: usize) -> bool {
+        self.cells.get(column).is_some_and(|&(_, likeness)| likeness > Likeness::None)
+    }
+}
+
+/// The start of an input.
+pub struct Head<'a> {
+    pub bytes: &'a [u8],
+    /// Whether it is all of the input. If not, its last record may be cut short.
+    pub is_whole: bool,
+    pub max_records: usize,
+    pub quoting: Quoting,
+    pub puzzles: &'a Puzzles,
+}
+
+impl Head<'_> {
+    /// The whole records that are not empty. Unlike the splitter, this reads any bytes at all,
+    /// since most delimiters that it is asked to try are wrong.
+    pub fn records(&self, syntax: Syntax) -> Vec<Record> {
+        let (delimiter, blanks) = match syntax {
+            Syntax::Delimited(delimiter) => (delimiter, &b""[..]),
+            _ => (0, &b",;"[..]),
+        };
+        let mut reader = ReaderBuilder::new()
+            .delimiter(delimiter)
+            .quoting(self.quoting != Quoting::None)
+            .escape((self.quoting == Quoting::Backslash).then_some(b'\\'))
+            .build();
+        let (mut text, mut cell_ends) = (vec![0; self.bytes.len() + 1], vec![0]);
+        let (mut records, mut cells) = (Vec::new(), 0);
+        let (mut start, mut read, mut written) = (0, 0, 0);
+        while records.len() < self.max_records && cells < MAX_CELLS {
+            let (result, taken, given) =
+                reader.read_field(&self.bytes[read..], &mut text[written..]);
+            read += taken;
+            written += given;
+            let record_end = match result {
+                ReadFieldResult::Field { record_end } => record_end,
+                ReadFieldResult::InputEmpty if self.is_whole => continue,
+                _ => break,
+            };
+            if cell_ends.len() <= MAX_COLUMNS + 1 {
+                cell_ends.push(written);
+            }
+            if !record_end {
+                continue;
+            }
+            let line_breaks =
+                self.bytes[start..].iter().take_while(|byte| matches!(byte, b'\n' | b'\r'));
+            let place = start + line_breaks.count()..past_line_feed(self.bytes, read);
+            start = place.end;
+            if !skip(&text[..written], blanks).is_empty()
+                && (self.is_whole || start < self.bytes.len())
+            {
+                let texts = cell_ends.windows(2).map(|ends| &text[ends[0]..ends[1]]);
+                records.push(Record::new(place, texts, self.puzzles));
+                cells += cell_ends.len();
+            }
+            cell_ends.truncate(1);
+            written = 0;
+        }
+        records
+    }
+
+    /// The first lines' keys, and their objects as records with a cell for each key seen so far.
+    pub fn objects(&self) -> (Vec<Vec<u8>>, Vec<Record>) {
+        let (mut keys, mut records, mut cells) = (IndexSet::<Vec<u8>>::new(), Vec::new(), 0);
+        for (start, line) in lines(self.bytes) {
+            if start > 1 << 16 && keys.len() >= MAX_LATE_KEYS {
+                break;
+            }
+            let Some(object) = jsonl::object(line) else { continue };
+            let mut members = Vec::new();
+            for (key, value) in json::items(object).take(MAX_COLUMNS + 1) {
+                members.push((keys.insert_full(json::unquote(key).into_owned()).0, value));
+            }
+            if records.len() < self.max_records && cells < MAX_CELLS {
+                let mut values = vec![&b"null"[..]; keys.len()];
+                members.into_iter().for_each(|(column, value)| values[column] = value);
+                let texts = values.into_iter().map(|value| json::cell(value).unwrap_or_default());
+                records.push(Record::new(start..start + line.len(), texts, self.puzzles));
+                cells += keys.len();
+            }
+        }
+        (keys.into_iter().collect(), records)
+    }
+}

@@ -1,0 +1,95 @@
+//! Tells JSON Lines, delimited columns and a bare list of boards apart.
+
+use super::sample::{Head, Record};
+use crate::formats::{Syntax, lines};
+use crate::platform::text::{skip, trim};
+use crate::puzzle::Likeness;
+
+/// How many lines are looked at for JSON objects, or for the board column's name.
+const FIRST_LINES: usize = 20;
+
+fn opens_object(text: &[u8]) -> bool {
+    let inside = skip(text, b"").strip_prefix(b"{");
+    inside.is_some_and(|inside| matches!(inside.trim_ascii_start(), [b'"' | b'}', ..]))
+}
+
+pub fn is_json_array(bytes: &[u8]) -> bool {
+    bytes.trim_ascii_start().strip_prefix(b"[").is_some_and(opens_object)
+}
+
+/// Whether the first line opens an object, or most of the first lines do.
+pub fn is_json_lines(bytes: &[u8]) -> bool {
+    let filled = lines(bytes).map(|(_, line)| line).filter(|line| !line.trim_ascii().is_empty());
+    let first: Vec<_> = filled.take(FIRST_LINES).collect();
+    let objects = first.iter().filter(|line| opens_object(line)).count();
+    opens_object(bytes) || 2 * objects >= first.len().max(1)
+}
+
+/// The delimiter that Excel's `sep=;` line declares.
+pub fn declared_delimiter(line: &[u8]) -> Option<u8> {
+    let line = line.strip_prefix(b"\"").and_then(|line| line.strip_suffix(b"\"")).unwrap_or(line);
+    let (key, [delimiter, padding @ ..]) = line.split_at_checked(4)? else { return None };
+    let is_declaration = key.eq_ignore_ascii_case(b"sep=")
+        && padding.iter().all(|byte| byte == delimiter || *byte == b',');
+    (is_declaration && *delimiter != b'"' && delimiter.is_ascii()).then_some(*delimiter)
+}
+
+/// How well a delimiter fits. The fields are compared in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    /// Whether it makes a cell of the board column's name.
+    finds_name: bool,
+    /// The records that it divides and finds a board in. A sure board counts twice.
+    boards: usize,
+    divided_records: usize,
+}
+
+impl Fit {
+    fn of(records: &[Record], name: &str) -> Self {
+        let divided = || records.iter().filter(|record| record.width() > 1);
+        let has_name = |record: &Record| {
+            record.cells().any(|cell| trim(cell).eq_ignore_ascii_case(name.as_bytes()))
+        };
+        let score = |record: &Record| match record.likeness() {
+            Likeness::None => 0,
+            Likeness::Weak => 1,
+            Likeness::Strong => 2,
+        };
+        Self {
+            finds_name: divided().take(FIRST_LINES).any(has_name),
+            boards: divided().map(score).sum(),
+            divided_records: divided().count(),
+        }
+    }
+}
+
+/// The delimiter that fits best. There is none if boards have commas or semicolons of their own
+/// and fill their lines, as `D4,A3,A8` does.
+pub fn choose(head: &Head<'_>, name: &str) -> Syntax {
+    let present = b"|\t;,".iter().filter(|delimiter| head.bytes.contains(delimiter));
+    let readings = present.map(|&delimiter| {
+        let records = head.records(Syntax::Delimited(delimiter));
+        (Fit::of(&records, name), delimiter, records)
+    });
+    let Some((fit, delimiter, records)) = readings.max_by_key(|(fit, ..)| *fit) else {
+        return Syntax::Lines;
+    };
+
+    let (mut lines_that_are_boards, mut boards_in_cells) = (0, 0);
+    for record in &records {
+        let has_board = record.likeness() > Likeness::None;
+        let is_one_board = record.likeness() < Likeness::Strong
+            && head.puzzles.likeness(&head.bytes[record.place.clone()]) > Likeness::None;
+        if is_one_board || (has_board && record.width() == 1) {
+            lines_that_are_boards += 1;
+        } else if has_board {
+            boards_in_cells += 1;
+        }
+    }
+    let has_columns = if lines_that_are_boards + fit.boards == 0 {
+        2 * fit.divided_records > records.len()
+    } else {
+        boards_in_cells > 0 && 4 * boards_in_cells >= lines_that_are_boards
+    };
+    if fit.finds_name || has_columns { Syntax::Delimited(delimiter) } else { Syntax::Lines }
+}

@@ -1,0 +1,67 @@
+//! How a text file divides into records and cells.
+
+use serde::Serialize;
+
+/// What a double quote means in delimited text.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Quoting {
+    /// Quotes enclose a cell, and a quote within them is written twice.
+    #[default]
+    Csv,
+    /// Like `Csv`, but within quotes `\"` is a quote and `\\` a backslash, as Spark writes them.
+    Backslash,
+    /// A quote is ordinary text, as in most TSV files.
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    /// CSV with this delimiter.
+    Delimited(u8),
+    /// CSV of one column, in which commas are text.
+    Lines,
+    /// One JSON object a line.
+    Json,
+}
+
+impl Syntax {
+    /// The byte that ends a cell, if the syntax is a kind of CSV.
+    pub fn delimiter(self) -> Option<u8> {
+        match self {
+            Self::Delimited(delimiter) => Some(delimiter),
+            Self::Lines => Some(b'\n'),
+            Self::Json => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Dialect {
+    pub syntax: Syntax,
+    pub quoting: Quoting,
+}
+
+impl Dialect {
+    /// Every line break ends a record.
+    pub const LINES: Self = Self { syntax: Syntax::Lines, quoting: Quoting::None };
+
+    /// The delimiter, if a line break can be inside a quoted cell.
+    pub fn quoting_delimiter(self) -> Option<u8> {
+        self.syntax.delimiter().filter(|_| self.quoting != Quoting::None)
+    }
+}

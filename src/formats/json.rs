@@ -1,0 +1,260 @@
+//! Finds where JSON values end, checking their syntax without building them.
+//!
+//! `serde_json` cannot do this job, since it refuses the `NaN` and `Infinity` that Python writes.
+//! Each function takes the place where a value starts, and returns the place after it or else the
+//! place of the first byte that is wrong. The text must be UTF-8.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+pub type Scanned = Result<usize, usize>;
+
+#[inline(always)]
+pub fn skip_space(text: &[u8], mut at: usize) -> usize {
+    while matches!(text.get(at), Some(b' ' | b'\t' | b'\n' | b'\r')) {
+        at += 1;
+    }
+    at
+}
+
+/// The end of a string, and whether it has escapes.
+#[inline(always)]
+pub fn string_end(text: &[u8], start: usize) -> Result<(usize, bool), usize> {
+    let mut at = start + 1;
+    let mut has_escapes = false;
+    loop {
+        at = next_special(text, at);
+        match text.get(at..).unwrap_or_default() {
+            [b'"', ..] => return Ok((at + 1, has_escapes)),
+            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => at += 2,
+            [b'\\', b'u', rest @ ..]
+                if rest.get(..4).is_some_and(|hex| hex.iter().all(u8::is_ascii_hexdigit)) =>
+            {
+                at += 6;
+            }
+            _ => return Err(at),
+        }
+        has_escapes = true;
+    }
+}
+
+/// The first quote, backslash or control character from `at` on, looked for eight bytes at a time.
+#[inline(always)]
+fn next_special(text: &[u8], mut at: usize) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    // Sets the top bit of the first byte that is below `limit`, and perhaps of later ones.
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
+    let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+    while let Some(bytes) = text.get(at..).and_then(<[u8]>::first_chunk) {
+        let word = u64::from_le_bytes(*bytes);
+        let special = (below(word, b' ') | equal(word, b'"') | equal(word, b'\\')) & (ONES << 7);
+        if special != 0 {
+            return at + special.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    while text.get(at).is_some_and(|&byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+        at += 1;
+    }
+    at
+}
+
+#[inline(always)]
+fn digits_end(text: &[u8], start: usize) -> Scanned {
+    let count = text
+        .get(start..)
+        .unwrap_or_default()
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
+    if count > 0 { Ok(start + count) } else { Err(start) }
+}
+
+#[inline(always)]
+fn number_end(text: &[u8], start: usize) -> Scanned {
+    let first_digit = start + usize::from(text[start] == b'-');
+    let mut at = match text.get(first_digit) {
+        Some(b'0') => first_digit + 1,
+        _ => digits_end(text, first_digit)?,
+    };
+    if text.get(at) == Some(&b'.') {
+        at = digits_end(text, at + 1)?;
+    }
+    if matches!(text.get(at), Some(b'e' | b'E')) {
+        at = digits_end(text, at + 1 + usize::from(matches!(text.get(at + 1), Some(b'+' | b'-'))))?;
+    }
+    Ok(at)
+}
+
+#[inline(always)]
+fn scalar_end(text: &[u8], start: usize) -> Scanned {
+    const WORDS: [&[u8]; 6] = [b"null", b"true", b"false", b"NaN", b"Infinity", b"-Infinity"];
+    match text.get(start..).unwrap_or_default() {
+        [b'"', ..] => string_end(text, start).map(|(end, _)| end),
+        [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => number_end(text, start),
+        rest => WORDS
+            .iter()
+            .find(|word| rest.starts_with(word))
+            .map(|word| start + word.len())
+            .ok_or(start),
+    }
+}
+
+#[inline(always)]
+pub fn value_end(text: &[u8], start: usize) -> Scanned {
+    match text.get(start) {
+        Some(b'[' | b'{') => container_end(text, start),
+        _ => scalar_end(text, start),
+    }
+}
+
+/// The key that starts at `start`, with its quotes, and where its value starts.
+pub fn key(text: &[u8], start: usize) -> Result<(Range<usize>, usize), usize> {
+    if text.get(start) != Some(&b'"') {
+        return Err(start);
+    }
+    let (end, _) = string_end(text, start)?;
+    let colon = skip_space(text, end);
+    if text.get(colon) == Some(&b':') {
+        Ok((start..end, skip_space(text, colon + 1)))
+    } else {
+        Err(colon)
+    }
+}
+
+/// Keeps its own stack, so that no depth of nesting overflows the thread's.
+fn container_end(text: &[u8], mut at: usize) -> Scanned {
+    let mut closers = smallvec::SmallVec::<[u8; 16]>::new();
+    loop {
+        // A value starts at `at`.
+        let mut has_just_opened = false;
+        if let Some(&opener @ (b'[' | b'{')) = text.get(at) {
+            closers.push(if opener == b'[' { b']' } else { b'}' });
+            has_just_opened = true;
+            at += 1;
+        } else {
+            at = scalar_end(text, at)?;
+        }
+        loop {
+            let Some(&closer) = closers.last() else { return Ok(at) };
+            at = skip_space(text, at);
+            if text.get(at) == Some(&closer) {
+                closers.pop();
+                has_just_opened = false;
+                at += 1;
+                continue;
+            }
+            if !has_just_opened {
+                at = if text.get(at) == Some(&b',') {
+                    skip_space(text, at + 1)
+                } else {
+                    return Err(at);
+                };
+            }
+            if closer == b'}' {
+                at = key(text, at)?.1;
+            }
+            break;
+        }
+    }
+}
+
+/// The items of a valid list or object: each key with its quotes, which is empty in a list, and
+/// each value.
+pub fn items(container: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    let is_object = container.first() == Some(&b'{');
+    let mut at = if is_object || container.first() == Some(&b'[') { 1 } else { container.len() };
+    std::iter::from_fn(move || {
+        let start = skip_space(container, at);
+        let (name, start) = if is_object { key(container, start).ok()? } else { (0..0, start) };
+        let end = value_end(container, start).ok()?;
+        at = skip_space(container, end) + 1;
+        Some((&container[name], &container[start..end]))
+    })
+}
+
+/// The text of a valid string. One with half a surrogate pair stays as it is written.
+pub fn unquote(string: &[u8]) -> Cow<'_, [u8]> {
+    if !string.contains(&b'\\') {
+        return string[1..string.len() - 1].into();
+    }
+    serde_json::from_slice::<String>(string).map_or(string.into(), |text| text.into_bytes().into())
+}
+
+/// A valid value as a cell: a string's text, `None` for null, and anything else as it is written.
+pub fn cell(value: &[u8]) -> Option<Cow<'_, [u8]>> {
+    match value {
+        b"null" => None,
+        [b'"', ..] => Some(unquote(value)),
+        _ => Some(value.into()),
+    }
+}
+
+/// The part of `value` at a path of keys and list indices. A key that has dots of its own wins.
+pub fn descend<'a>(value: &'a [u8], path: &[u8]) -> Option<&'a [u8]> {
+    let is_list = value.first() == Some(&b'[');
+    let matches = items(value).enumerate().filter_map(|(index, (key, item))| {
+        let name = if is_list { index.to_string().into_bytes().into() } else { unquote(key) };
+        match path.strip_prefix(&*name)? {
+            [] => Some((name.len(), item, None)),
+            [b'.', rest @ ..] => Some((name.len(), item, Some(rest))),
+            _ => None,
+        }
+    });
+    let (_, item, rest) = matches.max_by_key(|&(length, ..)| length)?;
+    rest.map_or(Some(item), |rest| descend(item, rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_scanner_accepts_what_serde_json_does() {
+        let pieces = [
+            "{",
+            "}",
+            "[",
+            "]",
+            ",",
+            ":",
+            " ",
+            "\"a\"",
+            "\"a\":",
+            "\"long enough \\\" é\"",
+            "\"",
+            "\\u00e9",
+            "\\",
+            "1",
+            "0",
+            "-",
+            ".5",
+            "e3",
+            "null",
+            "true",
+            "\t",
+            "{\"k\":",
+            "[]",
+        ];
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut accepted = 0;
+        for _ in 0..60_000 {
+            let text: String =
+                (0..rng.usize(1..7)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+            let text = text.trim();
+            let is_valid = serde_json::from_str::<&serde_json::value::RawValue>(text).is_ok();
+            assert_eq!(value_end(text.as_bytes(), 0) == Ok(text.len()), is_valid, "{text}");
+            accepted += usize::from(is_valid);
+        }
+        assert!(accepted > 2000);
+    }
+
+    #[test]
+    fn paths_lead_through_objects_and_lists() {
+        let value = br#"{"a": [NaN, {"b": "x"}], "c": {"d": 1}, "c.d": -Infinity}"#;
+        assert_eq!(value_end(value, 0), Ok(value.len()));
+        assert_eq!(descend(value, b"a.1.b"), Some(&b"\"x\""[..]));
+        assert_eq!(descend(value, b"c.d"), Some(&b"-Infinity"[..]));
+        assert_eq!(descend(value, b"a.2"), None);
+    }
+}

@@ -1,0 +1,131 @@
+//! Where lines and records end, found without splitting them into cells.
+
+use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr, memrchr2};
+
+use super::{Dialect, LineError, Quoting};
+use crate::runtime::Error;
+
+/// The longest record, in bytes.
+pub const RECORD_LIMIT: usize = 16 << 20;
+
+pub fn record_too_long() -> LineError {
+    let error = Error::input("this record is longer than 16 MiB, which is the limit")
+        .with_cure("look for a quote that is never closed, or pass {quoting=none}");
+    LineError::new(0, error)
+}
+
+/// Counts line breaks: LF, CRLF and CR.
+pub fn count_lines(bytes: &[u8]) -> u64 {
+    let lone_returns =
+        memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n')).count();
+    (memchr_iter(b'\n', bytes).count() + lone_returns) as u64
+}
+
+/// Each line of `bytes` without its line break, and where it starts.
+pub fn lines(bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let start = next;
+        let rest = bytes.get(start..).filter(|rest| !rest.is_empty())?;
+        let length = memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+        next += length + if rest[length..].starts_with(b"\r\n") { 2 } else { 1 };
+        Some((start, &rest[..length]))
+    })
+}
+
+/// Moves `end` past the LF if it falls in the middle of a CRLF.
+pub fn past_line_feed(bytes: &[u8], end: usize) -> usize {
+    end + usize::from(end > 0 && bytes[end - 1..].starts_with(b"\r\n"))
+}
+
+/// The place after each line break outside quotes, in bytes that start with a record.
+pub fn record_ends(bytes: &[u8], dialect: Dialect) -> impl Iterator<Item = usize> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let found = at + memchr3(b'\n', b'\r', b'"', &bytes[at..])?;
+            at = found + 1;
+            if bytes[found] != b'"' {
+                return Some(at);
+            }
+            let starts_cell = |delimiter| found == 0 || ends_cell(bytes[found - 1], delimiter);
+            if dialect.quoting_delimiter().is_some_and(starts_cell) {
+                at = closing_quote(bytes, at, dialect.quoting)? + 1;
+            }
+        }
+    })
+}
+
+fn ends_cell(byte: u8, delimiter: u8) -> bool {
+    byte == delimiter || byte == b'\n' || byte == b'\r'
+}
+
+/// The quote that closes the cell whose text starts at `at`.
+pub fn closing_quote(bytes: &[u8], mut at: usize, quoting: Quoting) -> Option<usize> {
+    loop {
+        let rest = bytes.get(at..)?;
+        at += if quoting == Quoting::Backslash {
+            memchr2(b'"', b'\\', rest)
+        } else {
+            memchr(b'"', rest)
+        }?;
+        if bytes[at] == b'"' && bytes.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+/// The last of [`record_ends`]. Usually only the last few bytes have to be read.
+pub fn last_record_end(bytes: &[u8], dialect: Dialect) -> Option<usize> {
+    match dialect.quoting_delimiter() {
+        None => last_line_end(bytes),
+        Some(delimiter) if dialect.quoting == Quoting::Csv => last_csv_end(bytes, delimiter),
+        Some(_) if memchr(b'"', bytes).is_none() => last_line_end(bytes),
+        Some(_) => record_ends(bytes, dialect).last(),
+    }
+}
+
+fn last_line_end(bytes: &[u8]) -> Option<usize> {
+    memrchr2(b'\n', b'\r', bytes).map(|at| at + 1)
+}
+
+/// Reads backwards. Only a run of an odd number of quotes matters. After a delimiter or a line
+/// break it opens a quoted cell, or closes one: it toggles. After anything else it closes one or is
+/// plain text, and either way what follows is outside quotes. So it is enough to count the toggles
+/// since the last run of that second kind.
+fn last_csv_end(mut bytes: &[u8], delimiter: u8) -> Option<usize> {
+    let mut toggles = Vec::new();
+    loop {
+        toggles.clear();
+        let mut known_outside = 0;
+        let mut run_start = bytes.len();
+        while let Some(last_quote) = memrchr(b'"', &bytes[..run_start]) {
+            let before_run = bytes[..last_quote].iter().rposition(|&byte| byte != b'"');
+            run_start = before_run.map_or(0, |at| at + 1);
+            if (last_quote + 1 - run_start).is_multiple_of(2) {
+                continue;
+            }
+            if before_run.is_some_and(|at| !ends_cell(bytes[at], delimiter)) {
+                known_outside = run_start;
+                break;
+            }
+            toggles.push(run_start);
+        }
+        // The stretches between toggles are outside and inside in turn, and are listed last first.
+        toggles.push(known_outside);
+        let mut end = bytes.len();
+        for (toggles_before, &start) in (0..toggles.len()).rev().zip(&toggles) {
+            if toggles_before % 2 == 0
+                && let Some(found) = last_line_end(&bytes[start..end])
+            {
+                return Some(start + found);
+            }
+            end = start;
+        }
+        if known_outside == 0 {
+            return None;
+        }
+        bytes = &bytes[..known_outside];
+    }
+}

@@ -1,0 +1,189 @@
+//! A chunk of input as a table in which every row has a cell in every column, whatever the format.
+
+use std::ops::Range;
+
+use super::LineError;
+use crate::ops::Cell;
+use crate::platform::buffer::Buffer;
+use crate::puzzle::InvalidBoard;
+use crate::runtime::Error;
+
+/// Spare bytes after the text, so that it can be read and copied in whole vectors.
+pub const PADDING: usize = 128;
+
+/// A range of a chunk's bytes. [`Rows::finish`] refuses a chunk that is too long for one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    #[inline(always)]
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// What a cell was in its file, which other formats may need to know.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    /// Padding for a short row, or a key that the object lacks.
+    #[default]
+    Missing,
+    /// A null in JSON or Parquet.
+    Null,
+    /// CSV text without quotes. Other programs read an empty one as null.
+    Bare,
+    /// A string, even if it is empty.
+    String,
+    /// A number, a boolean, a list or an object, written as JSON.
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CellSpan {
+    pub text: Span,
+    pub kind: Kind,
+}
+
+/// How much work it takes to write a row's cells again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Form {
+    /// The record is its cells and the delimiters between them, and no cell needs quotes.
+    Bare,
+    /// No cell needs quotes, unless it is an empty string.
+    Simple,
+    /// Any cell may need quotes.
+    Other,
+    /// The record is a JSON object with no space inside its braces' ends or outside them.
+    Object,
+    /// The record is any other JSON object. It may have keys that are not among the columns.
+    LooseObject,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Record {
+    /// The record as it stands in the input, without its line break.
+    pub text: Span,
+    pub form: Form,
+}
+
+#[derive(Default)]
+pub(crate) struct Rows {
+    /// The chunk, then the cells that had to be decoded, each followed by [`PADDING`].
+    pub text: Buffer,
+    pub records: Vec<Record>,
+    pub width: usize,
+    /// The rows that are invalid whatever their board, in order.
+    pub malformed: Vec<(usize, InvalidBoard)>,
+    /// How many empty rows and repeated headers were left out.
+    pub skipped: u64,
+    pub repeated_headers: u64,
+    pub lines: u64,
+    /// Where the first cell starts that has text after its closing quote.
+    pub text_after_quote: Option<usize>,
+    /// The rows that have a line break within quotes.
+    pub multi_line: Vec<usize>,
+    /// Row by row, `width` to each. Empty if `cell_ends` is in use.
+    pub(super) cells: Vec<CellSpan>,
+    /// In a plain chunk of CSV, where each cell ends. It may go on beyond the last.
+    pub(super) cell_ends: Vec<u32>,
+    pub(super) is_plain: bool,
+    /// Decoded cells, until they can join `text`.
+    pub(super) decoded: Vec<u8>,
+}
+
+impl Rows {
+    /// Forgets the last chunk's rows, and returns the length of the chunk that is now in `text`.
+    pub(super) fn begin(&mut self, width: usize) -> usize {
+        self.records.clear();
+        self.cells.clear();
+        self.malformed.clear();
+        self.multi_line.clear();
+        self.decoded.clear();
+        self.width = width;
+        self.skipped = 0;
+        self.repeated_headers = 0;
+        self.lines = 0;
+        self.text_after_quote = None;
+        self.is_plain = false;
+        self.text.extend(&[b'\n'; PADDING]);
+        self.text.len() - PADDING
+    }
+
+    pub(super) fn finish(&mut self) -> Result<(), LineError> {
+        self.text.extend(&self.decoded);
+        self.text.extend(&[0; PADDING]);
+        match u32::try_from(self.text.len()) {
+            Ok(_) => Ok(()),
+            Err(_) => {
+                Err(LineError::new(0, Error::input("the cells from here on are too large to read")))
+            }
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn span(&self, row: usize, column: usize) -> CellSpan {
+        let index = row * self.width + column;
+        if !self.is_plain {
+            return self.cells[index];
+        }
+        let start = index.checked_sub(1).map_or(0, |previous| self.cell_ends[previous] + 1);
+        CellSpan { text: Span { start, end: self.cell_ends[index] }, kind: Kind::Bare }
+    }
+
+    /// A cell's text, which is empty if it is null or missing.
+    #[inline(always)]
+    pub fn text(&self, row: usize, column: usize) -> &[u8] {
+        &self.text.bytes()[self.span(row, column).text.range()]
+    }
+
+    #[inline(always)]
+    pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        let CellSpan { text, kind } = self.span(row, column);
+        (!matches!(kind, Kind::Missing | Kind::Null)).then(|| &self.text.bytes()[text.range()])
+    }
+
+    /// The text of every cell in one column.
+    pub fn texts(&self, column: usize) -> Vec<&[u8]> {
+        let bytes = self.text.bytes();
+        if !self.is_plain {
+            return self
+                .cells
+                .chunks_exact(self.width)
+                .map(|row| &bytes[row[column].text.range()])
+                .collect();
+        }
+        let rows = self.cell_ends[..self.len() * self.width].chunks_exact(self.width);
+        match column.checked_sub(1) {
+            Some(left) => {
+                rows.map(|ends| &bytes[ends[left] as usize + 1..ends[column] as usize]).collect()
+            }
+            None => {
+                let starts = self.records.iter().map(|record| record.text.start as usize);
+                rows.zip(starts).map(|(ends, start)| &bytes[start..ends[0] as usize]).collect()
+            }
+        }
+    }
+
+    /// The record of a row as it stands in the input.
+    pub fn record(&self, row: usize) -> &[u8] {
+        &self.text.bytes()[self.records[row].text.range()]
+    }
+
+    /// Why a row is invalid whatever its board, if it is.
+    pub fn why_malformed(&self, row: usize) -> Option<&InvalidBoard> {
+        let index = self.malformed.binary_search_by_key(&row, |&(row, _)| row).ok()?;
+        Some(&self.malformed[index].1)
+    }
+}

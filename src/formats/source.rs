@@ -1,0 +1,371 @@
+//! An input as a stream of plain bytes: decompressed, UTF-8 if it was UTF-16, without a byte-order mark.
+
+use std::fs::{File, Metadata};
+use std::io::{self, Cursor, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
+
+use super::records::{self, RECORD_LIMIT, count_lines, last_record_end, past_line_feed};
+use super::signature::{self, BYTE_ORDER_MARK};
+use super::{Compression, Dialect, LineError};
+use crate::platform::buffer::Buffer;
+use crate::platform::files;
+use crate::platform::text::printable;
+use crate::runtime::{Error, Result, Runtime};
+
+/// A file's length and modification time, which tell whether it has changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub length: u64,
+    pub modified: Duration,
+}
+
+impl Stamp {
+    /// `None` unless it is a regular file.
+    pub fn of(metadata: &Metadata) -> Option<Self> {
+        let modified = metadata
+            .modified()
+            .ok()
+            .and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        metadata
+            .is_file()
+            .then(|| Self { length: metadata.len(), modified: modified.unwrap_or_default() })
+    }
+}
+
+/// An open input, before anything is read from it.
+pub(crate) struct Opened {
+    /// The input's name in messages.
+    pub name: String,
+    pub file: Arc<File>,
+    /// `None` for a pipe or a device.
+    pub stamp: Option<Stamp>,
+}
+
+impl Opened {
+    /// Opens a file, or standard input for `None`.
+    pub fn new(path: Option<&Path>) -> Result<Self> {
+        let name = path.map_or("standard input".into(), |path| printable(&path.to_string_lossy()));
+        let open = || {
+            let file = path.map_or_else(files::standard_input, File::open)?;
+            // The files of /proc claim to be empty, so those that do are read like pipes.
+            let stamp = Stamp::of(&file.metadata()?).filter(|stamp| stamp.length > 0);
+            Ok((Arc::new(file), stamp))
+        };
+        let (file, stamp) =
+            open().map_err(|error| Error::io(format!("cannot open {name}"), error))?;
+        Ok(Self { name, file, stamp })
+    }
+
+    pub fn is_parquet(&self) -> bool {
+        let mut head = [0; 5];
+        let length = self.stamp.map_or(Ok(0), |_| files::read_at(&self.file, &mut head, 0));
+        length.is_ok_and(|length| signature::is_parquet(&head[..length]))
+    }
+
+    /// Fails if the file is not as it was when it was opened.
+    pub fn check_unchanged(&self) -> Result<()> {
+        let Some(stamp) = self.stamp else { return Ok(()) };
+        let metadata = self.file.metadata().map_err(|error| read_error(&self.name, error))?;
+        if Stamp::of(&metadata) == Some(stamp) { Ok(()) } else { Err(self.changed()) }
+    }
+
+    pub fn changed(&self) -> Error {
+        changed(&self.name)
+    }
+}
+
+fn changed(name: &str) -> Error {
+    Error::input(format!("{name} was cut or changed while it was being read"))
+        .with_cure("run again once nothing is writing to it")
+}
+
+/// The error for a failed read of a file whose length is known.
+pub(super) fn read_error(name: &str, error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => changed(name),
+        _ => Error::io(format!("cannot read {name}"), error),
+    }
+}
+
+pub(crate) struct Source {
+    pub name: String,
+    reader: Box<dyn Read + Send>,
+    runtime: Runtime,
+    /// Bytes that have been read but not consumed.
+    pending: Buffer,
+    /// How many plain bytes have been consumed.
+    offset: u64,
+    has_ended: bool,
+    /// Whether to hand over each line as it arrives, instead of waiting for a full chunk.
+    is_line_buffered: bool,
+    /// Whether the last chunk ended with a CR whose LF may be yet to come.
+    follows_return: bool,
+    compression: Option<Compression>,
+    /// The length of the byte-order mark, if the stored bytes need no other decoding.
+    mark_length: Option<u64>,
+    stored_length: Option<u64>,
+    stored_read: Arc<AtomicU64>,
+}
+
+impl Source {
+    pub fn open(runtime: &Runtime, input: &Opened, is_line_buffered: bool) -> Result<Self> {
+        let stored_read = Arc::new(AtomicU64::new(0));
+        let stored = Stored {
+            file: Arc::clone(&input.file),
+            may_block: input.stamp.is_none(),
+            runtime: runtime.clone(),
+            bytes_read: Arc::clone(&stored_read),
+        };
+        let source = Self::from_reader(runtime, input.name.clone(), stored, is_line_buffered)?;
+        Ok(Self { stored_length: input.stamp.map(|stamp| stamp.length), stored_read, ..source })
+    }
+
+    pub fn from_reader(
+        runtime: &Runtime,
+        name: String,
+        reader: impl Read + Send + 'static,
+        is_line_buffered: bool,
+    ) -> Result<Self> {
+        let mut source = Self {
+            name,
+            reader: Box::new(reader),
+            runtime: runtime.clone(),
+            pending: Buffer::default(),
+            offset: 0,
+            has_ended: false,
+            is_line_buffered,
+            follows_return: false,
+            compression: None,
+            mark_length: None,
+            stored_length: None,
+            stored_read: Arc::default(),
+        };
+        source.add_decoders().map_err(|error| error.locate(&source.name, 0))?;
+        Ok(source)
+    }
+
+    fn add_decoders(&mut self) -> Result<(), LineError> {
+        // Twice, since pipelines do compress what is compressed already.
+        for _ in 0..2 {
+            let Some(compression) = signature::compression(self.head()?) else { break };
+            self.compression = Some(compression);
+            let stored = self.take_reader();
+            self.reader =
+                compression.decompress(stored).map_err(|error| read_error(&self.name, error))?;
+        }
+        if let Some((format, cure)) = signature::unreadable_format(self.head()?) {
+            return Err(Error::input(format!("{} is {format}", self.name)).with_cure(cure).into());
+        }
+        if let Some(encoding) = signature::utf16(self.pending.bytes()) {
+            let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+            self.reader = Box::new(decoder.encoding(Some(encoding)).build(self.take_reader()));
+            return Ok(());
+        }
+        let has_mark = self.pending.bytes().starts_with(BYTE_ORDER_MARK);
+        let mark_length = if has_mark { BYTE_ORDER_MARK.len() } else { 0 };
+        self.pending.skip(mark_length);
+        self.mark_length = self.compression.is_none().then_some(mark_length as u64);
+        Ok(())
+    }
+
+    /// The first bytes, or on a line-buffered input those that have come.
+    fn head(&mut self) -> Result<&[u8], LineError> {
+        self.peek(if self.is_line_buffered { 1 } else { signature::LENGTH })
+    }
+
+    /// All the bytes not yet consumed, for a decoder to read.
+    fn take_reader(&mut self) -> impl Read + Send + use<> {
+        let head = Cursor::new(self.pending.bytes().to_vec());
+        self.pending.clear();
+        let rest = std::mem::replace(&mut self.reader, Box::new(io::empty()));
+        head.chain(rest.take(if std::mem::take(&mut self.has_ended) { 0 } else { u64::MAX }))
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    pub fn is_line_buffered(&self) -> bool {
+        self.is_line_buffered
+    }
+
+    /// The length of the byte-order mark, if the file's bytes can be read by position.
+    pub fn mark_length(&self) -> Option<u64> {
+        self.mark_length
+    }
+
+    /// The length of the rest, once all of it is in memory.
+    pub fn remaining(&self) -> Option<usize> {
+        self.has_ended.then(|| self.pending.len())
+    }
+
+    /// How many bytes of the file have been read, before any decompression.
+    pub fn stored_bytes_read(&self) -> u64 {
+        self.stored_read.load(Relaxed)
+    }
+
+    /// The number of plain bytes in all: for an archive, an estimate that improves as it is read.
+    pub fn expected_length(&self) -> Option<u64> {
+        let decoded = self.offset + self.pending.len() as u64;
+        let ratio = decoded as f64 / self.stored_bytes_read().max(1) as f64;
+        let estimate = self.stored_length.map(|stored| (stored as f64 * ratio) as u64);
+        if self.has_ended { Some(decoded) } else { estimate }
+    }
+
+    /// Reads once, asking for `wanted` bytes. An error's line counts from the first pending byte.
+    fn read_some(&mut self, wanted: usize) -> Result<(), LineError> {
+        let result = self.reader.read(self.pending.room(wanted.clamp(1 << 12, 1 << 20)));
+        self.runtime.check_cancelled()?;
+        match (result, self.compression) {
+            (Ok(0), _) => self.has_ended = true,
+            (Ok(count), _) => self.pending.advance(count),
+            (Err(error), _) if error.kind() == io::ErrorKind::Interrupted => {}
+            // An error from the system passes through a decompressor, and says nothing of the data.
+            (Err(error), Some(compression)) if error.raw_os_error().is_none() => {
+                let error = Error::input(format!(
+                    "the {compression} data is truncated or damaged ({error})"
+                ))
+                .with_cure("fetch or compress the file again");
+                return Err(LineError::new(count_lines(self.pending.bytes()), error));
+            }
+            (Err(error), _) => return Err(read_error(&self.name, error).into()),
+        }
+        Ok(())
+    }
+
+    /// The next bytes, which stay unconsumed: at least `length` of them, unless the input ends.
+    pub fn peek(&mut self, length: usize) -> Result<&[u8], LineError> {
+        while self.pending.len() < length && !self.has_ended {
+            self.read_some(length - self.pending.len())?;
+        }
+        Ok(self.pending.bytes())
+    }
+
+    /// Consumes bytes that have been peeked at.
+    pub fn consume(&mut self, count: usize) {
+        self.follows_return = self.pending.len() == count && self.pending.bytes().ends_with(b"\r");
+        self.pending.skip(count);
+        self.offset += count as u64;
+    }
+
+    /// Goes forward to `offset`, or to the end if that comes first.
+    pub fn skip_to(&mut self, offset: u64) -> Result<()> {
+        while self.offset < offset {
+            let wanted = (offset - self.offset).min(1 << 18) as usize;
+            let found = self.peek(wanted).map(<[u8]>::len);
+            let found = found.map_err(|LineError { line, error }| match line {
+                Some(_) => error.at(&self.name),
+                None => error,
+            })?;
+            if found == 0 {
+                break;
+            }
+            self.consume(found.min(wanted));
+        }
+        Ok(())
+    }
+
+    /// Replaces `chunk` with the next whole records, or empties it at the end. They take at most
+    /// `size` bytes, unless the first is longer, and none ends beyond the offset `stop`.
+    ///
+    /// Where a chunk ends depends only on where it starts, so a resumed run repeats an unbroken
+    /// one even in its compressed bytes.
+    pub fn next_chunk(
+        &mut self,
+        dialect: Dialect,
+        size: usize,
+        stop: u64,
+        chunk: &mut Buffer,
+    ) -> Result<(), LineError> {
+        let room = usize::try_from(stop.saturating_sub(self.offset)).unwrap_or(usize::MAX);
+        let length = match self.is_line_buffered {
+            true => self.arrived_length(dialect)?,
+            false => self.chunk_length(dialect, size, room)?,
+        };
+        chunk.clear();
+        if self.pending.len() > 2 * length || self.is_line_buffered {
+            chunk.extend(&self.pending.bytes()[..length]);
+            self.consume(length);
+        } else {
+            // It is quicker to hand over the buffer and copy back the rest.
+            std::mem::swap(chunk, &mut self.pending);
+            self.pending.extend(&chunk.bytes()[length..]);
+            chunk.truncate(length);
+            self.offset += length as u64;
+        }
+        Ok(())
+    }
+
+    /// Replaces `line` with the next line and its line break, or empties it at the end.
+    pub fn next_line(&mut self, line: &mut Buffer) -> Result<(), LineError> {
+        let length = self.chunk_length(Dialect::LINES, 1, usize::MAX)?;
+        line.clear();
+        line.extend(&self.pending.bytes()[..length]);
+        self.consume(length);
+        Ok(())
+    }
+
+    fn chunk_length(
+        &mut self,
+        dialect: Dialect,
+        size: usize,
+        room: usize,
+    ) -> Result<usize, LineError> {
+        let mut window = size.min(room);
+        loop {
+            // One byte more tells the end of the input, and a CR from a CRLF.
+            let bytes = self.peek(window + 1)?;
+            let seen = &bytes[..window.min(bytes.len())];
+            let end = if window > size {
+                records::record_ends(seen, dialect).next()
+            } else {
+                last_record_end(seen, dialect).filter(|_| bytes.len() > window)
+            };
+            match end {
+                Some(end) => return Ok(past_line_feed(bytes, end)),
+                None if bytes.len() <= window => return Ok(bytes.len()),
+                None if window == room => return Ok(0),
+                None if window > RECORD_LIMIT => return Err(records::record_too_long()),
+                None => window = (2 * window).min(RECORD_LIMIT + 1).min(room),
+            }
+        }
+    }
+
+    /// The length of the whole records that have arrived, waiting only if there is none.
+    fn arrived_length(&mut self, dialect: Dialect) -> Result<usize, LineError> {
+        if self.follows_return && self.peek(1)?.starts_with(b"\n") {
+            self.consume(1);
+        }
+        loop {
+            match last_record_end(self.pending.bytes(), dialect) {
+                Some(end) => return Ok(end),
+                None if self.has_ended => return Ok(self.pending.len()),
+                None if self.pending.len() > RECORD_LIMIT => return Err(records::record_too_long()),
+                None => self.read_some(1 << 16)?,
+            }
+        }
+    }
+}
+
+/// The bytes of the file or pipe itself.
+struct Stored {
+    file: Arc<File>,
+    may_block: bool,
+    runtime: Runtime,
+    bytes_read: Arc<AtomicU64>,
+}
+
+impl Read for Stored {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // A silent pipe must not keep a cancelled run alive.
+        while self.may_block && !files::wait_until_readable(&self.file, Duration::from_millis(50)) {
+            self.runtime.check_cancelled().map_err(io::Error::other)?;
+        }
+        let count = (&*self.file).read(buffer)?;
+        self.bytes_read.fetch_add(count as u64, Relaxed);
+        Ok(count)
+    }
+}

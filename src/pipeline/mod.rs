@@ -1,0 +1,185 @@
+//! The ordered scheduler: batches are read in order, worked on in parallel, and written in order.
+//!
+//! A [`Job`] has any number of outputs, each fed by one or more sections of input in turn.
+//! Different sections are read at the same time, and different outputs are written at the same
+//! time. A bounded number of batches circulate, which bounds memory and reuses their buffers.
+//!
+//! There are no reader or writer threads. The worker that reads a batch also works on it, while
+//! the bytes are in its cache, and whoever finishes the batch that is due writes all that are
+//! ready. No worker ever waits for another, so the work may use rayon too.
+
+mod queue;
+mod simple;
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rayon::Scope;
+
+use crate::runtime::{Error, Result, Runtime};
+use queue::{Due, Place, Queue, ReadTask};
+pub(crate) use simple::run;
+
+pub(crate) trait Job: Sync {
+    /// The state of reading one section.
+    type Reader: Send;
+    /// The state of writing one output.
+    type Writer: Send;
+    type Batch: Default + Send;
+
+    fn open_reader(&self, output: usize, section: usize) -> Result<Self::Reader>;
+
+    /// Fills or assigns the next batch, and returns the memory that it will need, in bytes.
+    /// Returns `None` at the end of the section.
+    fn read(&self, reader: &mut Self::Reader, batch: &mut Self::Batch) -> Result<Option<usize>>;
+
+    fn work(&self, batch: &mut Self::Batch) -> Result<()>;
+
+    fn open_writer(&self, output: usize) -> Result<Self::Writer>;
+
+    fn write(&self, writer: &mut Self::Writer, batch: &mut Self::Batch) -> Result<()>;
+
+    /// Called when all the batches of the writer's output have been written.
+    fn close_writer(&self, writer: Self::Writer) -> Result<()>;
+}
+
+/// An output that is still to be written, and the sections that it still needs.
+#[derive(Clone, Debug)]
+pub(crate) struct Assignment {
+    pub output: usize,
+    pub sections: std::ops::Range<usize>,
+}
+
+/// The error that ended a job, and the output that met it.
+pub(crate) struct Failure {
+    pub output: usize,
+    pub error: Error,
+}
+
+/// Runs `job` on the runtime's threads.
+///
+/// An error ends its output in its turn: everything before it is written, and nothing after it.
+/// After an error in the input, the earlier outputs are still finished, so that the error that is
+/// returned is the first in order whatever the threads did.
+pub(crate) fn run_job<J: Job>(
+    runtime: &Runtime,
+    job: &J,
+    assignments: Vec<Assignment>,
+) -> Result<(), Failure> {
+    let threads = runtime.pool.threads();
+    let queue = Mutex::new(Queue::new(assignments, threads));
+    let scheduler = Scheduler { runtime, job, queue };
+    let ran = runtime.pool.install(|| {
+        rayon::scope(|scope| scheduler.turn(scope));
+        Ok(())
+    });
+    ran.map_err(|error| Failure { output: 0, error })?;
+    scheduler.queue.into_inner().unwrap_or_else(PoisonError::into_inner).into_result()
+}
+
+/// Runs `job` on the caller's thread. Waking the workers would only delay a tiny job.
+pub(crate) fn run_job_here<J: Job>(
+    runtime: &Runtime,
+    job: &J,
+    assignments: Vec<Assignment>,
+) -> Result<(), Failure> {
+    let mut batch = J::Batch::default();
+    for Assignment { output, sections } in assignments {
+        let write_output = || {
+            let mut writer = job.open_writer(output)?;
+            for section in sections {
+                let mut reader = job.open_reader(output, section)?;
+                while job.read(&mut reader, &mut batch)?.is_some() {
+                    runtime.check_cancelled()?;
+                    job.work(&mut batch)?;
+                    job.write(&mut writer, &mut batch)?;
+                }
+            }
+            job.close_writer(writer)
+        };
+        write_output().map_err(|error| Failure { output, error })?;
+    }
+    Ok(())
+}
+
+struct Scheduler<'a, J: Job> {
+    runtime: &'a Runtime,
+    job: &'a J,
+    queue: Mutex<Queue<J>>,
+}
+
+impl<J: Job> Scheduler<'_, J> {
+    fn queue(&self) -> MutexGuard<'_, Queue<J>> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Starts another turn if there is a batch for it to read.
+    fn call_for_help<'s>(&'s self, scope: &Scope<'s>, mut queue: MutexGuard<'_, Queue<J>>) {
+        let is_wanted = queue.reserve_turn();
+        // Spawning may wake a thread, which is too slow to do under the lock.
+        drop(queue);
+        if is_wanted {
+            scope.spawn(|scope| self.turn(scope));
+        }
+    }
+
+    /// Takes one batch through the stages, then writes whatever else has become due.
+    fn turn<'s>(&'s self, scope: &Scope<'s>) {
+        let mut queue = self.queue();
+        let Some(task) = queue.begin_turn(rayon::current_thread_index()) else { return };
+        self.call_for_help(scope, queue);
+        let output = task.place.output;
+        self.read_and_work(scope, task);
+        self.write_due(scope, output);
+    }
+
+    fn read_and_work<'s>(&'s self, scope: &Scope<'s>, task: ReadTask<J>) {
+        let ReadTask { place, reader, mut slot } = task;
+        let Some(Place { output, section }) = place.has_section().then_some(place) else {
+            return self.queue().end_section(place, slot);
+        };
+        let read = || {
+            self.runtime.check_cancelled()?;
+            let mut reader = reader.map_or_else(|| self.job.open_reader(output, section), Ok)?;
+            Ok(self.job.read(&mut reader, &mut slot.batch)?.map(|bytes| (reader, bytes)))
+        };
+        let (reader, result) = match read() {
+            Ok(None) => return self.queue().end_section(place, slot),
+            Ok(Some((reader, bytes))) => {
+                slot.bytes = bytes;
+                (Some(reader), Ok(()))
+            }
+            Err(error) => (None, Err(error)),
+        };
+        let mut queue = self.queue();
+        let number = queue.return_reader(place, reader, slot.bytes);
+        self.call_for_help(scope, queue);
+
+        let result = result.and_then(|()| self.job.work(&mut slot.batch));
+        self.queue().submit(place, number, slot, result);
+    }
+
+    fn write_due<'s>(&'s self, scope: &Scope<'s>, output: usize) {
+        loop {
+            let mut queue = self.queue();
+            let due = queue.take_due(output);
+            self.call_for_help(scope, queue);
+            let Some((writer, due)) = due else { return };
+            let writer = writer.map_or_else(|| self.job.open_writer(output), Ok);
+            match due {
+                Due::Batch(mut slot, result) => {
+                    let written = writer.and_then(|mut writer| {
+                        result?;
+                        self.job.write(&mut writer, &mut slot.batch).map(|()| writer)
+                    });
+                    self.queue().return_writer(output, written, slot);
+                }
+                Due::Close => {
+                    let closed = writer.and_then(|writer| self.job.close_writer(writer));
+                    self.queue().close(output, closed);
+                }
+            }
+        }
+    }
+}
