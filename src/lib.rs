@@ -54,8 +54,9 @@ pub use dataset::{Shard, Summary, WriteOptions};
 #[cfg(feature = "files")]
 pub use formats::{ColumnSelector, Compression, Format, Quoting, detect::ReadOptions};
 pub use ops::solve::{SolveOptions, solve};
-pub use ops::verify::{VerifyOptions, verify};
-pub use ops::{DataType, Field, Table, TextColumn, Value};
+pub use ops::steps::{StepsOptions, steps};
+pub use ops::verify::{RewardKind, VerifyOptions, verify};
+pub use ops::{ColumnValues, DataType, Field, Table, TextColumn, Value};
 pub use puzzle::outcome::{IllegalMove, Outcome, ParseMoveError};
 pub use puzzle::{MoveLimit, PromptStyle};
 pub use runtime::{Error, ErrorKind, Event, Message, Observer, Result};

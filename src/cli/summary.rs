@@ -8,7 +8,7 @@ use super::Engine;
 use crate::batch::Tally;
 use crate::batch::tally::STATUSES;
 use crate::bench::abbreviate;
-use crate::ops::verify::verdict::{VERDICTS, Verdict};
+use crate::ops::verify::Verdict;
 
 const FORMAT_VERSION: u32 = 1;
 const HISTOGRAM_LINES: usize = 8;
@@ -29,7 +29,7 @@ impl<'a> Summary<'a> {
     }
 
     fn verdicts(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        VERDICTS.into_iter().zip(self.tally.verdicts.iter().copied().chain(std::iter::repeat(0)))
+        Verdict::NAMES.iter().copied().zip(self.tally.verdicts.iter().copied().chain(std::iter::repeat(0)))
     }
 
     /// Over the rows whose boards are valid.

@@ -2,6 +2,8 @@
 
 #[cfg(any(test, fuzzing))]
 pub mod properties;
+#[cfg(fuzzing)]
+pub use crate::ops::verify::extract::properties::extraction;
 
 use clap::ValueEnum;
 

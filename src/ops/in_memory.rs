@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Cell, Claims, Input, Operation, Table};
+use super::{Cell, Claims, Column, Input, Labelled, Operation, Status, Table, schema};
 use crate::builtin::{BoardOptions, Puzzles};
 use crate::context::Context;
-use crate::puzzle::Puzzle;
-use crate::runtime::{Error, Event, Result};
+use crate::platform::text::decode;
+use crate::puzzle::{InvalidBoard, Puzzle, TextList};
+use crate::runtime::{Error, Event, Message, Result};
 
 const CHUNK_ROWS: usize = 4096;
 const SLOW_CHUNK_ROWS: usize = 512;
@@ -77,6 +78,34 @@ pub(super) fn puzzle_of(
     puzzles.get(detected.unwrap_or_else(|| puzzles.choose(&sample(0))))
 }
 
+/// The `board` column: each board as it was given, in UTF-8.
+fn board_column(boards: &[&[u8]]) -> Column {
+    let bytes = boards.iter().map(|board| board.len()).sum();
+    let mut texts = TextList::with_capacity(boards.len(), bytes);
+    boards.iter().for_each(|board| texts.push(board));
+    if !texts.as_parts().0.is_ascii() {
+        texts = boards.iter().map(|board| decode(board).into_owned()).collect();
+    }
+    Column::Text(texts)
+}
+
+/// The index of the first invalid board, and what is wrong with it.
+fn first_invalid(
+    puzzle: &dyn Puzzle,
+    boards: &dyn TextColumn,
+    chunks: &[Labelled],
+) -> Option<(usize, Message)> {
+    let chunk = chunks.iter().position(|chunk| chunk.tally.count(Status::Invalid) > 0)?;
+    let start: usize = chunks[..chunk].iter().map(|chunk| chunk.outcomes.len()).sum();
+    let index = start + chunks[chunk].outcomes.iter().position(Option::is_none)?;
+    let InvalidBoard { reason, hint } = puzzle.check(texts(boards, index..index + 1)[0])?;
+    Some(match hint {
+        Some(hint) => (index, Message::new(reason).with_cure(hint)),
+        None => (index, Message::new(reason)),
+    })
+}
+
+/// Applies `operation` to all rows. The table has `board`, then the operation's columns.
 pub(super) fn run(
     context: &Context,
     stage: &str,
@@ -98,12 +127,17 @@ pub(super) fn run(
         runtime.check_cancelled()?;
         let chunk = start..rows.min(start + chunk_rows);
         let boards = texts(boards, chunk.clone());
-        let labelled = operation.apply(&Input {
+        let mut labelled = operation.apply(&Input {
             boards: &boards,
             claims: claims.map(|&column| cells(column, chunk.clone())),
             why_invalid: &|row| puzzle.check(boards[row]).map(|why| why.reason).unwrap_or_default(),
             on_progress: &|_| {},
         })?;
+        let board_column = match &labelled.source_rows {
+            Some(rows) => board_column(&boards).take(rows),
+            None => board_column(&boards),
+        };
+        labelled.columns.insert(0, board_column);
         runtime.emit(Event::Advance { work: chunk.len() as u64, rows: chunk.len() as u64 });
         Ok(labelled)
     };
@@ -115,5 +149,8 @@ pub(super) fn run(
             .pool
             .install(|| (0..rows).into_par_iter().step_by(chunk_rows).map(label).collect())?
     };
-    Ok(Table::new(operation.fields(), chunks))
+    let first_invalid = first_invalid(puzzle, boards, &chunks);
+    let mut table = Table::new([vec![schema::BOARD], operation.fields()].concat(), chunks);
+    table.first_invalid = first_invalid;
+    Ok(table)
 }

@@ -6,8 +6,11 @@ mod labels;
 mod operation;
 pub mod schema;
 pub mod solve;
+pub mod steps;
 mod table;
 mod tally;
+#[cfg(test)]
+mod tests;
 pub mod verify;
 
 pub(crate) use column::{Column, NULL};
@@ -15,5 +18,5 @@ pub use in_memory::TextColumn;
 pub(crate) use labels::LabelColumns;
 pub(crate) use operation::{Cell, Claims, Input, Labelled, Operation};
 pub use schema::{DataType, Field};
-pub use table::{Table, Value};
+pub use table::{ColumnValues, Table, Value};
 pub(crate) use tally::{Status, Tally};

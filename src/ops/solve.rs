@@ -33,8 +33,9 @@ pub struct SolveOptions {
     pub prompt_style: Option<PromptStyle>,
 }
 
-/// Solves boards in memory. The table has a row for each board, with `moves`, `status`, and any
-/// other columns that the options ask for. An invalid board is a row with that status.
+/// Solves boards in memory. The table has a row for each board, with `board`, `moves`, `status`,
+/// and any other columns that the options ask for. An invalid board is a row with that
+/// status.
 ///
 /// ```
 /// use muster::{Context, SolveOptions, Value};

@@ -1,6 +1,7 @@
 //! The result of an operation in memory.
 
 use super::{Column, Field, Labelled, NULL, Tally};
+use crate::runtime::Message;
 
 /// The columns that an operation has made.
 #[derive(Clone, Debug)]
@@ -11,6 +12,8 @@ pub struct Table {
     /// The row at which each chunk ends.
     ends: Vec<usize>,
     tally: Tally,
+    /// The input row of the first invalid board, and what is wrong with it.
+    pub(super) first_invalid: Option<(usize, Message)>,
 }
 
 /// One cell of a [`Table`].
@@ -27,10 +30,50 @@ pub enum Value<'a> {
     Text(&'a str),
 }
 
+/// The values of one column in one chunk of a [`Table`], laid out so that the buffers can become
+/// an Arrow or NumPy array without a copy.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum ColumnValues {
+    /// Counts. A negative value is a null.
+    Integer(Vec<i64>),
+    /// Fractions. NaN is a null.
+    Float(Vec<f64>),
+    /// Text from a short list of words, such as a status.
+    Category {
+        /// The words.
+        names: &'static [&'static str],
+        /// For each row, the index of its word.
+        codes: Vec<u8>,
+    },
+    /// Any text.
+    Text {
+        /// The rows' texts, joined. Each is valid UTF-8.
+        bytes: Vec<u8>,
+        /// Row `i` is `bytes[offsets[i]..offsets[i + 1]]`, as in Arrow's large strings.
+        offsets: Vec<i64>,
+    },
+}
+
+impl From<Column> for ColumnValues {
+    fn from(column: Column) -> Self {
+        match column {
+            Column::Integer(values) => Self::Integer(values),
+            Column::Float(values) => Self::Float(values),
+            Column::Category { names, codes } => Self::Category { names, codes },
+            Column::Notation(texts) | Column::Text(texts) => {
+                let (bytes, ends) = texts.into_parts();
+                let offsets = std::iter::once(0).chain(ends).map(|end| end as i64).collect();
+                Self::Text { bytes, offsets }
+            }
+        }
+    }
+}
+
 impl Table {
     pub(crate) fn new(fields: Vec<Field>, labelled: Vec<Labelled>) -> Self {
         let mut table =
-            Self { fields, chunks: Vec::new(), ends: Vec::new(), tally: Tally::default() };
+            Self { fields, chunks: Vec::new(), ends: Vec::new(), tally: Tally::default(), first_invalid: None };
         for Labelled { columns, tally, .. } in labelled {
             table.ends.push(table.rows() + columns.first().map_or(0, Column::len));
             table.chunks.push(columns);
@@ -47,6 +90,35 @@ impl Table {
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.ends.last().copied().unwrap_or(0)
+    }
+
+    /// The index among the boards of the first one that is invalid, and what is wrong with it.
+    ///
+    /// ```
+    /// let table = muster::solve(&muster::Context::new(), &["A1B2", "A1B2?"], &Default::default())?;
+    /// let (index, why) = table.first_invalid().unwrap();
+    /// assert_eq!((index, why.text()), (1, "expected a square such as D4, found \"?\""));
+    /// # Ok::<(), muster::Error>(())
+    /// ```
+    pub fn first_invalid(&self) -> Option<(usize, &Message)> {
+        self.first_invalid.as_ref().map(|(index, why)| (*index, why))
+    }
+
+    /// Takes the table apart into consecutive chunks of rows. Each has the values of every column,
+    /// in the order of [`Table::fields`].
+    ///
+    /// ```
+    /// use muster::{ColumnValues, Context};
+    ///
+    /// let table = muster::solve(&Context::new(), &["A1B1C3", "2x2:A1A2B2"], &Default::default())?;
+    /// let columns = table.into_chunks().next().unwrap();
+    /// let bytes = b"A1B1C32x2:A1A2B2".to_vec();
+    /// assert_eq!(columns[0], ColumnValues::Text { bytes, offsets: vec![0, 6, 16] });
+    /// assert_eq!(columns[1], ColumnValues::Integer(vec![2, -1]));
+    /// # Ok::<(), muster::Error>(())
+    /// ```
+    pub fn into_chunks(self) -> impl ExactSizeIterator<Item = Vec<ColumnValues>> {
+        self.chunks.into_iter().map(|columns| columns.into_iter().map(Into::into).collect())
     }
 
     /// The value in a row and a column, or `None` if the table has no such cell.

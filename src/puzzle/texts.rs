@@ -50,6 +50,11 @@ impl TextList {
         (&self.bytes, &self.ends)
     }
 
+    /// [`Self::as_parts`], by value.
+    pub fn into_parts(self) -> (Vec<u8>, Vec<usize>) {
+        (self.bytes, self.ends)
+    }
+
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();

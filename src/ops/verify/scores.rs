@@ -1,45 +1,188 @@
-//! What `verify` has counted.
+//! What `verify` has counted. Checkpoints store all of this, so a field keeps its stored name and
+//! a new one needs a default.
+
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
+use strum::EnumCount;
 
-use super::verdict::{VERDICTS, Verdict};
-use crate::ops::tally::increase;
+use super::verdict::Verdict;
+use crate::Outcome;
 
-/// Checkpoints store this, so a field keeps its name and a new one needs a default.
+/// Rewards are summed as whole numbers of this many to 1, so that their order does not matter.
+const REWARD_UNITS: f64 = 1e6;
+
+/// The verdicts and rewards of a run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Scores {
-    /// Rows by [`Verdict`].
-    verdicts: Vec<u64>,
-    /// The sum of the rewards in millionths, which unlike a float is the same in any order.
-    reward: u64,
+    #[serde(flatten)]
+    pub overall: VerdictCounts,
+    /// The rows with valid boards, sorted by difficulty. Release 1 did not store these.
+    by_difficulty: Vec<(Difficulty, VerdictCounts)>,
+    /// Each distinct board, but only in a run with a report, since this grows with the input.
+    pub(super) by_board: HashMap<Box<str>, Samples>,
 }
 
-impl Scores {
-    pub(super) fn count(&mut self, verdict: Verdict, reward: f64) {
-        increase(&mut self.verdicts, verdict as usize, 1);
-        self.reward += (reward * 1e6).round() as u64;
+/// What `solve` says of a valid board. Results are broken down by this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Difficulty {
+    #[strum(to_string = "{0}")]
+    Optimum(u32),
+    TooDifficult,
+    Unsolvable,
+}
+
+impl Difficulty {
+    pub fn optimum(self) -> Option<u32> {
+        match self {
+            Self::Optimum(optimum) => Some(optimum),
+            Self::TooDifficult | Self::Unsolvable => None,
+        }
+    }
+}
+
+impl From<Outcome> for Difficulty {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Solved(optimum) => Self::Optimum(optimum),
+            Outcome::TooDifficult => Self::TooDifficult,
+            Outcome::Unsolvable => Self::Unsolvable,
+        }
+    }
+}
+
+/// The rows of one board.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Samples {
+    pub difficulty: Difficulty,
+    pub rows: u64,
+    pub correct: u64,
+}
+
+/// The verdicts and rewards of some rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct VerdictCounts {
+    #[serde(deserialize_with = "pad_with_zeros")]
+    verdicts: [u64; Verdict::COUNT],
+    #[serde(rename = "reward")]
+    reward_units: u64,
+}
+
+/// Release 1 left off the last verdicts if no row had them.
+fn pad_with_zeros<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<[u64; Verdict::COUNT], D::Error> {
+    let stored = Vec::<u64>::deserialize(deserializer)?;
+    Ok(std::array::from_fn(|verdict| stored.get(verdict).copied().unwrap_or(0)))
+}
+
+impl VerdictCounts {
+    #[inline]
+    fn count_row(&mut self, verdict: Verdict, reward: f64) {
+        self.verdicts[verdict as usize] += 1;
+        self.reward_units += (reward * REWARD_UNITS + 0.5) as u64;
     }
 
     pub fn add(&mut self, other: &Self) {
-        for (verdict, &count) in other.verdicts.iter().enumerate() {
-            increase(&mut self.verdicts, verdict, count);
-        }
-        self.reward += other.reward;
+        self.verdicts.iter_mut().zip(other.verdicts).for_each(|(sum, count)| *sum += count);
+        self.reward_units += other.reward_units;
+    }
+
+    pub fn count(&self, verdict: Verdict) -> u64 {
+        self.verdicts[verdict as usize]
     }
 
     /// Each verdict by name, with its count.
-    pub fn verdict_counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        VERDICTS.into_iter().zip(self.verdicts.iter().copied().chain(std::iter::repeat(0)))
+    pub fn by_name(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        Verdict::NAMES.iter().copied().zip(self.verdicts)
     }
 
-    pub fn correct(&self) -> u64 {
-        self.verdicts.get(Verdict::Correct as usize).copied().unwrap_or(0)
+    /// The number of rows whose boards are valid.
+    pub fn judged(&self) -> u64 {
+        self.verdicts.iter().sum::<u64>() - self.count(Verdict::Invalid)
     }
 
     /// Over the rows whose boards are valid.
     pub fn mean_reward(&self) -> Option<f64> {
-        let judged: u64 = self.verdicts.iter().take(Verdict::Invalid as usize).sum();
-        (judged > 0).then(|| self.reward as f64 / 1e6 / judged as f64)
+        let judged = self.judged();
+        (judged > 0).then(|| self.reward_units as f64 / REWARD_UNITS / judged as f64)
+    }
+}
+
+impl Scores {
+    /// Counts a chunk's rows. A row without a difficulty has an invalid board.
+    pub(super) fn of(rows: impl Iterator<Item = (Option<Difficulty>, Verdict, f64)>) -> Self {
+        let mut scores = Self::default();
+        // Indexing by the optimum is much quicker than a search for each row.
+        let mut by_optimum: Vec<VerdictCounts> = Vec::new();
+        for (difficulty, verdict, reward) in rows {
+            let counts = match difficulty {
+                Some(Difficulty::Optimum(optimum)) => {
+                    if by_optimum.len() <= optimum as usize {
+                        by_optimum.resize(optimum as usize + 1, VerdictCounts::default());
+                    }
+                    &mut by_optimum[optimum as usize]
+                }
+                Some(other) => scores.counts_of(other),
+                None => &mut scores.overall,
+            };
+            counts.count_row(verdict, if difficulty.is_some() { reward } else { 0.0 });
+        }
+        for (optimum, counts) in (0..).zip(by_optimum).filter(|(_, counts)| counts.judged() > 0) {
+            *scores.counts_of(Difficulty::Optimum(optimum)) = counts;
+        }
+        scores.by_difficulty.iter().for_each(|(_, counts)| scores.overall.add(counts));
+        scores
+    }
+
+    fn counts_of(&mut self, difficulty: Difficulty) -> &mut VerdictCounts {
+        let groups = &mut self.by_difficulty;
+        let index = groups.partition_point(|(other, _)| *other < difficulty);
+        if groups.get(index).is_none_or(|(other, _)| *other != difficulty) {
+            groups.insert(index, (difficulty, VerdictCounts::default()));
+        }
+        &mut groups[index].1
+    }
+
+    pub(super) fn add_samples(&mut self, board: &str, samples: Samples) {
+        if let Some(sum) = self.by_board.get_mut(board) {
+            sum.rows += samples.rows;
+            sum.correct += samples.correct;
+        } else {
+            self.by_board.insert(board.into(), samples);
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.overall.add(&other.overall);
+        for (difficulty, counts) in &other.by_difficulty {
+            self.counts_of(*difficulty).add(counts);
+        }
+        other.by_board.iter().for_each(|(board, &samples)| self.add_samples(board, samples));
+    }
+
+    /// The counts for each difficulty, in order. It is empty rather than partial in a run that has
+    /// resumed from a checkpoint of release 1.
+    pub fn by_difficulty(&self) -> &[(Difficulty, VerdictCounts)] {
+        let rows: u64 = self.by_difficulty.iter().map(|(_, counts)| counts.judged()).sum();
+        if rows == self.overall.judged() { &self.by_difficulty } else { &[] }
+    }
+
+    /// Each verdict by name, with its count.
+    pub fn verdict_counts(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        self.overall.by_name()
+    }
+
+    pub fn correct(&self) -> u64 {
+        self.overall.count(Verdict::Correct)
+    }
+
+    /// Over the rows whose boards are valid.
+    pub fn mean_reward(&self) -> Option<f64> {
+        self.overall.mean_reward()
     }
 }

@@ -1,0 +1,108 @@
+//! `steps`: a row for each position on the way from a board to its goal.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{
+    Claims, Column, Field, Input, Labelled, Operation, Table, TextColumn, in_memory, schema,
+};
+use crate::Outcome;
+use crate::builtin::BoardOptions;
+use crate::context::Context;
+use crate::platform::text::words;
+use crate::puzzle::{MoveLimit, Puzzle, Query, TextList};
+use crate::runtime::Result;
+
+/// Which boards [`steps`] follows to the goal.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct StepsOptions {
+    /// The puzzle, the default size and the tables.
+    #[serde(flatten)]
+    pub boards: BoardOptions,
+    /// Boards that need more moves count as having no solution.
+    pub max_moves: MoveLimit,
+}
+
+/// Follows each board along the solution that [`solve`](crate::solve) gives. The table has a row
+/// for each position, the goal included, with `board`, `step`, `position`, `moves_left`, `move`
+/// and `best_moves`. A board without a solution keeps one row, in which only `board` has a value.
+///
+/// ```
+/// use muster::{Context, StepsOptions, Value};
+///
+/// let boards = ["1/20/212/3333/44444/555555"];
+/// let table = muster::steps(&Context::new(), &boards, &StepsOptions::default())?;
+/// assert_eq!(table.rows(), 4);
+/// assert_eq!(table.get(2, "position"), Some(Value::Text("1/01/222/3333/44444/555555")));
+/// assert_eq!(table.get(2, "moves_left"), Some(Value::Integer(1)));
+/// assert_eq!(table.get(2, "move"), Some(Value::Text("UR")));
+/// # Ok::<(), muster::Error>(())
+/// ```
+pub fn steps(context: &Context, boards: &dyn TextColumn, options: &StepsOptions) -> Result<Table> {
+    let puzzle = in_memory::puzzle_of(context, boards, &options.boards);
+    let operation = Stepper::new(Arc::clone(&puzzle), options);
+    in_memory::run(context, "solving", &operation, &*puzzle, boards, Claims::NONE)
+}
+
+pub(crate) struct Stepper {
+    puzzle: Arc<dyn Puzzle>,
+    limit: MoveLimit,
+}
+
+impl Stepper {
+    pub fn new(puzzle: Arc<dyn Puzzle>, options: &StepsOptions) -> Self {
+        Self { puzzle, limit: options.max_moves }
+    }
+}
+
+impl Operation for Stepper {
+    fn fields(&self) -> Vec<Field> {
+        vec![schema::STEP, schema::POSITION, schema::MOVES_LEFT, schema::MOVE, schema::BEST_MOVES]
+    }
+
+    fn is_slow(&self) -> bool {
+        true
+    }
+
+    fn repeats_rows(&self) -> bool {
+        true
+    }
+
+    fn apply(&self, input: &Input<'_>) -> Result<Labelled> {
+        let counts = Query::moves(self.limit);
+        let query = Query { solutions: true, on_progress: input.on_progress, ..counts };
+        let solved = self.puzzle.solve(input.boards, query)?;
+
+        let (mut source_rows, mut steps) = (Vec::new(), Vec::new());
+        let (mut positions, mut moves) = (TextList::default(), TextList::default());
+        for (row, solution) in solved.solutions.iter().enumerate() {
+            if let Some(optimum) = solved.outcomes[row].and_then(Outcome::moves) {
+                steps.extend((0..=optimum).map(Some));
+                self.puzzle.walk(input.boards[row], solution, &mut positions);
+                words(solution, b"").for_each(|word| moves.push(word));
+            } else {
+                steps.push(None);
+                positions.push(b"");
+            }
+            // No move is made from the goal, or from a board without a solution.
+            moves.push(b"");
+            source_rows.resize(steps.len(), row);
+        }
+        // An empty position is no board, so it gets neither a count nor best moves.
+        let along = self.puzzle.solve(&positions.to_slices(), Query { best_moves: true, ..counts })?;
+
+        let columns = vec![
+            Column::integers(steps.into_iter()),
+            Column::Notation(positions),
+            Column::integers(along.outcomes.iter().map(|outcome| outcome.and_then(Outcome::moves))),
+            Column::Notation(moves),
+            Column::Notation(along.best_moves),
+        ];
+        let mut labelled = Labelled::new(columns, solved.outcomes);
+        labelled.tally.extra_rows = (source_rows.len() - input.boards.len()) as u64;
+        labelled.source_rows = Some(source_rows);
+        Ok(labelled)
+    }
+}

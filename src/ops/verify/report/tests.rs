@@ -1,0 +1,95 @@
+use super::*;
+use crate::ops::Tally;
+use crate::ops::verify::scores::Samples;
+
+/// The scores of boards, each given as its optimum, its rows and how many of those are correct.
+fn scores(boards: &[(u32, u64, u64)]) -> Scores {
+    let mut sum = Scores::default();
+    for (board, &(optimum, rows, correct)) in boards.iter().enumerate() {
+        let difficulty = Difficulty::Optimum(optimum);
+        let row = |row: u64| match row < correct {
+            true => (Some(difficulty), Verdict::Correct, 1.0),
+            false => (Some(difficulty), Verdict::Longer, 0.5),
+        };
+        let mut scores = Scores::of((0..rows).map(row));
+        scores.add_samples(&board.to_string(), Samples { difficulty, rows, correct });
+        sum.add(&scores);
+    }
+    sum
+}
+
+fn overall(boards: &[(u32, u64, u64)]) -> Group {
+    Report::new(&scores(boards)).overall
+}
+
+#[track_caller]
+fn assert_interval(boards: &[(u32, u64, u64)], expected: [f64; 2]) {
+    let interval = overall(boards).interval().unwrap();
+    assert_eq!([interval.low, interval.high].map(|end| (end * 1e4).round() / 1e4), expected);
+}
+
+#[test]
+fn pass_at_k_is_the_share_of_subsets_with_a_correct_row() {
+    for correct in 0..=7 {
+        for k in 1..=7 {
+            let subsets = || (0..1u32 << 7).filter(|subset| subset.count_ones() == k);
+            let passing = subsets().filter(|subset| subset % (1 << correct) != 0).count();
+            let found = overall(&[(3, 7, correct)]).pass_at(k.into()).unwrap();
+            assert!((found - passing as f64 / subsets().count() as f64).abs() < 1e-12);
+        }
+    }
+}
+
+#[test]
+fn pass_at_k_weighs_boards_alike_and_leaves_none_out() {
+    let group = overall(&[(3, 2, 2), (3, 8, 0)]);
+    assert_eq!(group.share(Verdict::Correct), Some(0.2));
+    assert_eq!([1, 2, 3].map(|k| group.pass_at(k)), [Some(0.5), Some(0.5), None]);
+}
+
+#[test]
+fn repeating_an_answer_does_not_narrow_the_interval() {
+    let boards = |rows: u64, right: usize| -> Vec<_> {
+        (0..10).map(|board| (3, rows, if board < right { rows } else { 0 })).collect()
+    };
+    for rows in [1, 50] {
+        assert_interval(&boards(rows, 8), [0.4902, 0.9433]);
+        assert_interval(&boards(rows, 0), [0.0, 0.2775]);
+        assert_interval(&boards(rows, 10), [0.7225, 1.0]);
+    }
+    // Boards that are all alike count by their rows.
+    assert_interval(&[(3, 10, 5); 10], [0.4038, 0.5962]);
+}
+
+#[test]
+fn ranges_cover_every_row_once() {
+    let report = Report::new(&scores(&[(2, 1, 1), (3, 2, 0), (9, 4, 1)]));
+    let rows = |(name, group): (String, Group)| format!("{name}: {}", group.rows());
+    let found: Vec<_> = report.ranges(3).into_iter().map(rows).collect();
+    assert_eq!(found, ["2-4: 3", "5-7: 0", "8-9: 4"]);
+}
+
+#[test]
+fn scores_survive_a_checkpoint() {
+    let tally = Tally { scores: scores(&[(2, 4, 1), (5, 4, 3)]), ..Tally::default() };
+    let stored = serde_json::to_string(&tally).unwrap();
+    assert_eq!(serde_json::from_str::<Tally>(&stored).unwrap(), tally);
+}
+
+#[test]
+fn counts_of_release_1_load_and_give_no_partial_breakdown() {
+    let stored = r#"{"rows": 4, "verdicts": [3, 1], "reward": 3500000}"#;
+    let mut resumed = serde_json::from_str::<Tally>(stored).unwrap().scores;
+    resumed.add(&scores(&[(2, 4, 1)]));
+    assert_eq!((resumed.correct(), resumed.mean_reward()), (4, Some(0.75)));
+    assert!(resumed.by_difficulty().is_empty());
+}
+
+#[test]
+fn a_report_of_no_rows_has_no_figures() {
+    let report = Report::new(&Scores::default());
+    assert_eq!(report.json(RewardKind::Ratio)["overall"]["accuracy"], Value::Null);
+    for format in [ReportFormat::Markdown, ReportFormat::Svg] {
+        assert!(!report.render(format, RewardKind::Ratio).contains("NaN"));
+    }
+}

@@ -1,0 +1,148 @@
+use std::ops::Range;
+
+use super::*;
+use crate::ops::tests::{cells, mixed};
+use crate::{PromptStyle, SolveOptions};
+
+/// Three moves from the goal: `DL UL UR`.
+const NEAR: &str = "1/20/212/3333/44444/555555";
+
+fn options(reward: RewardKind) -> VerifyOptions {
+    VerifyOptions { boards: mixed(), reward, ..VerifyOptions::default() }
+}
+
+/// Some of the columns of one judged row, with `-` for a null.
+fn judged(board: &str, answer: &str, options: &VerifyOptions, columns: &[&str]) -> String {
+    let table = verify(&Context::new(), &[board], &[answer], options).unwrap();
+    columns.iter().map(|column| cells(&table, column).concat()).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn each_reward_follows_its_formula() {
+    for (board, answer, ratio, binary, progress) in [
+        (NEAR, "DL UL UR", 1.0, 1.0, 1.0),
+        (NEAR, "DL UL UR DR UL", 0.6, 0.0, (1.0 + 1.0 / 3.0) / 2.0),
+        (NEAR, "DL UL", 0.0, 0.0, 2.0 / 3.0 / 2.0),
+        (NEAR, "DL UL UL UR", 0.0, 0.0, 2.0 / 3.0 / 2.0),
+        (NEAR, "DL UL UR UR", 0.0, 0.0, 0.5),
+        (NEAR, "DR DR DR", 0.0, 0.0, 0.0),
+        (NEAR, "", 0.0, 0.0, 0.0),
+        (NEAR, "DL UL oops", 0.0, 0.0, 0.0),
+        (NEAR, "unsolvable", 0.0, 0.0, 0.0),
+        ("A1B1C3", "K:A1-B1", 0.0, 0.0, 0.25),
+        ("E5", "K:E5-E6", 0.0, 0.0, 0.75),
+        ("E5", "K:E5-E7", 0.0, 0.0, 0.0),
+        ("3x3:A1B2C3", "K:A1-B2", 0.0, 0.0, 0.0),
+        ("3x3:A1B2C3", "unsolvable", 1.0, 1.0, 1.0),
+    ] {
+        let found = [RewardKind::Ratio, RewardKind::Binary, RewardKind::Progress]
+            .map(|reward| judged(board, answer, &options(reward), &["reward"]));
+        assert_eq!(found, [ratio, binary, progress].map(|reward: f64| reward.to_string()), "{answer}");
+    }
+}
+
+#[test]
+fn analysis_finds_the_first_mistake() {
+    for max_moves in [MoveLimit::None, MoveLimit::AtMost(1)] {
+        let options = VerifyOptions { analyze: true, max_moves, ..options(RewardKind::Ratio) };
+        for (board, answer, expected) in [
+            (NEAR, "DL UL UR", "3 0 -"),
+            (NEAR, "DL", "1 2 -"),
+            (NEAR, "", "0 3 -"),
+            (NEAR, "UR DL", "0 3 1"),
+            (NEAR, "DL UL UL", "2 1 3"),
+            (NEAR, "DL DL UR UL UR", "5 0 2"),
+            (NEAR, "DL UL UR DR UL", "5 0 4"),
+            (NEAR, "DL oops", "- - -"),
+            ("3x3:A1B2C3", "K:A1-B2", "1 - 1"),
+            ("3x3:A1B2C3", "unsolvable", "- - -"),
+            ("A1Z9", "K:A1-B2", "- - -"),
+        ] {
+            let found = judged(board, answer, &options, &["length", "remaining", "first_mistake"]);
+            assert_eq!(found, expected, "{answer}");
+        }
+    }
+}
+
+#[test]
+fn analysis_agrees_with_solving_every_position() {
+    use crate::admiral::{Board, reference};
+
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut random_move = |board: Board| rng.choice(board.legal_moves().collect::<Vec<_>>()).unwrap();
+    let optimum = |board: Board| reference::solve(board, 20).unwrap().len();
+    let (mut boards, mut answers, mut expected) = (Vec::new(), Vec::new(), Vec::new());
+    for case in 0..100 {
+        let scramble = |board: Board, _| board.play(random_move(board)).unwrap();
+        let start = (0..10).fold(NEAR.parse().unwrap(), scramble);
+        let mut moves = reference::solve(start, 20).unwrap();
+        moves.truncate(case % 9);
+        for _ in 0..case % 4 {
+            moves.push(random_move(start.replay(&moves).unwrap()));
+        }
+        let left = |played: usize| optimum(start.replay(&moves[..played]).unwrap());
+        let mistake = (1..=moves.len()).find(|&played| left(played) >= left(played - 1));
+        let mistake = mistake.map_or("-".into(), |number| number.to_string());
+        expected.push((left(moves.len()).to_string(), mistake));
+        boards.push(start.to_string());
+        answers.push(moves.iter().map(|step| format!("{step} ")).collect::<String>());
+    }
+    let options = VerifyOptions { analyze: true, ..VerifyOptions::default() };
+    let table = verify(&Context::new(), &boards, &answers, &options).unwrap();
+    let found = cells(&table, "remaining").into_iter().zip(cells(&table, "first_mistake"));
+    assert_eq!(found.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_null_or_missing_answer_earns_nothing_even_on_a_solved_board() {
+    struct Nulls;
+    impl TextColumn for Nulls {
+        fn rows(&self) -> usize {
+            1
+        }
+
+        fn read<'a>(&'a self, rows: Range<usize>, cells: &mut Vec<Option<&'a [u8]>>) {
+            cells.extend(rows.map(|_| None));
+        }
+    }
+    for extract in [false, true] {
+        let options = VerifyOptions { extract, ..options(RewardKind::Progress) };
+        for answers in [&Nulls as &dyn TextColumn, &["NA"], &["\\N"]] {
+            let table = verify(&Context::new(), &["E5"], answers, &options).unwrap();
+            assert_eq!([cells(&table, "verdict"), cells(&table, "reward")], [["unreadable"], ["0"]]);
+        }
+    }
+}
+
+#[test]
+fn what_a_prompt_asks_for_is_accepted() {
+    let strict = options(RewardKind::Binary);
+    let extracting = VerifyOptions { extract: true, ..strict.clone() };
+    let prompt = |board: &str, style| {
+        let options = SolveOptions { prompt_style: Some(style), ..SolveOptions::default() };
+        cells(&crate::solve(&Context::new(), &[board], &options).unwrap(), "prompt").concat()
+    };
+    let puzzle = crate::ops::in_memory::puzzle_of(&Context::new(), &[NEAR], &mixed());
+    for (solved, unsolvable) in [
+        ("E5", "3x3:A1B2C3"),
+        ("0/11/222/3333/44444/555555", "0/11/222/3333/44445/455555"),
+    ] {
+        let tagged = prompt(solved, PromptStyle::Tagged);
+        let element = |rest: &str| format!("<answer>{}</answer>", rest.split_once('<').unwrap().0);
+        let elements: Vec<_> = tagged.split("<answer>").skip(1).map(element).collect();
+        let example = puzzle.wording(solved.as_bytes()).example_board;
+        assert_eq!(elements.len(), 3);
+        for (board, reply) in [example, solved, unsolvable].into_iter().zip(elements) {
+            assert_eq!(judged(board, &reply, &extracting, &["verdict"]), "correct", "{reply}");
+        }
+
+        let plain = prompt(solved, PromptStyle::Plain);
+        assert!(plain.contains("answer with nothing") && plain.ends_with("answer: unsolvable"));
+        assert_eq!(judged(solved, "", &strict, &["verdict"]), "correct");
+        for (reply, options) in
+            [("unsolvable", &strict), ("unsolvable", &extracting), ("answer: unsolvable", &extracting)]
+        {
+            assert_eq!(judged(unsolvable, reply, options, &["verdict"]), "correct");
+        }
+    }
+}
