@@ -29,7 +29,10 @@ impl<'a> Summary<'a> {
     }
 
     fn verdicts(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        Verdict::NAMES.iter().copied().zip(self.tally.verdicts.iter().copied().chain(std::iter::repeat(0)))
+        Verdict::NAMES
+            .iter()
+            .copied()
+            .zip(self.tally.verdicts.iter().copied().chain(std::iter::repeat(0)))
     }
 
     /// Over the rows whose boards are valid.

@@ -59,12 +59,17 @@ pub(crate) const VERDICT: Field = text("verdict", "How the row's claims were jud
 pub(crate) const REWARD: Field = float("reward", "From 0 to 1; empty if the board is invalid");
 pub(crate) const DETAIL: Field = text("detail", "Why the verdict is not `correct`");
 pub(crate) const ANSWER: Field = text("answer", "The answer that was found in the reply");
-pub(crate) const LENGTH: Field = integer("length", "The number of legal moves before any illegal one");
-pub(crate) const REMAINING: Field = integer("remaining", "The optimum from where the legal moves end");
-pub(crate) const FIRST_MISTAKE: Field =
-    integer("first_mistake", "The number, from 1, of the first move that is illegal or not optimal");
+pub(crate) const LENGTH: Field =
+    integer("length", "The number of legal moves before any illegal one");
+pub(crate) const REMAINING: Field =
+    integer("remaining", "The optimum from where the legal moves end");
+pub(crate) const FIRST_MISTAKE: Field = integer(
+    "first_mistake",
+    "The number, from 1, of the first move that is illegal or not optimal",
+);
 
 pub(crate) const STEP: Field = integer("step", "The number of moves played so far");
 pub(crate) const POSITION: Field = text("position", "The board after those moves");
-pub(crate) const MOVES_LEFT: Field = integer("moves_left", "The fewest moves that solve the position");
+pub(crate) const MOVES_LEFT: Field =
+    integer("moves_left", "The fewest moves that solve the position");
 pub(crate) const MOVE: Field = text("move", "The solution's next move; empty at the goal");

@@ -91,7 +91,8 @@ impl Operation for Stepper {
             source_rows.resize(steps.len(), row);
         }
         // An empty position is no board, so it gets neither a count nor best moves.
-        let along = self.puzzle.solve(&positions.to_slices(), Query { best_moves: true, ..counts })?;
+        let along =
+            self.puzzle.solve(&positions.to_slices(), Query { best_moves: true, ..counts })?;
 
         let columns = vec![
             Column::integers(steps.into_iter()),

@@ -72,8 +72,13 @@ impl From<Column> for ColumnValues {
 
 impl Table {
     pub(crate) fn new(fields: Vec<Field>, labelled: Vec<Labelled>) -> Self {
-        let mut table =
-            Self { fields, chunks: Vec::new(), ends: Vec::new(), tally: Tally::default(), first_invalid: None };
+        let mut table = Self {
+            fields,
+            chunks: Vec::new(),
+            ends: Vec::new(),
+            tally: Tally::default(),
+            first_invalid: None,
+        };
         for Labelled { columns, tally, .. } in labelled {
             table.ends.push(table.rows() + columns.first().map_or(0, Column::len));
             table.chunks.push(columns);

@@ -111,8 +111,11 @@ fn count_optimal_moves(
     plays: &[Play<'_>],
     remaining: &[Option<u32>],
 ) -> Result<Vec<u32>> {
-    let mut searches: Vec<_> =
-        plays.iter().zip(remaining).map(|(play, &remaining)| Search::new(play, remaining)).collect();
+    let mut searches: Vec<_> = plays
+        .iter()
+        .zip(remaining)
+        .map(|(play, &remaining)| Search::new(play, remaining))
+        .collect();
     loop {
         let (mut open, mut probes) = (Vec::new(), Vec::new());
         for (search, &play) in searches.iter_mut().zip(plays) {

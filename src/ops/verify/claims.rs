@@ -203,7 +203,8 @@ mod tests {
         }
         assert_eq!(read_count(b"0.000e+00"), Some(Claim::Count(0)));
         assert_eq!(read_count(b"1.2e1"), Some(Claim::Count(12)));
-        for text in ["4.5", "4.00000000000000001", "41e-1", "1e-400", "-4", "inf", "4e", "4,0", "."] {
+        for text in ["4.5", "4.00000000000000001", "41e-1", "1e-400", "-4", "inf", "4e", "4,0", "."]
+        {
             assert_eq!(whole_number(text.as_bytes()), None, "{text}");
         }
     }

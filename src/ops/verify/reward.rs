@@ -51,5 +51,9 @@ impl RewardKind {
 
 /// The `progress` reward for legal moves that end `remaining` moves from the goal.
 pub(super) fn partial_credit(optimum: u32, remaining: u32) -> f64 {
-    if remaining < optimum { f64::from(optimum - remaining) / f64::from(optimum) / 2.0 } else { 0.0 }
+    if remaining < optimum {
+        f64::from(optimum - remaining) / f64::from(optimum) / 2.0
+    } else {
+        0.0
+    }
 }

@@ -37,7 +37,11 @@ fn each_reward_follows_its_formula() {
     ] {
         let found = [RewardKind::Ratio, RewardKind::Binary, RewardKind::Progress]
             .map(|reward| judged(board, answer, &options(reward), &["reward"]));
-        assert_eq!(found, [ratio, binary, progress].map(|reward: f64| reward.to_string()), "{answer}");
+        assert_eq!(
+            found,
+            [ratio, binary, progress].map(|reward: f64| reward.to_string()),
+            "{answer}"
+        );
     }
 }
 
@@ -69,7 +73,8 @@ fn analysis_agrees_with_solving_every_position() {
     use crate::admiral::{Board, reference};
 
     let mut rng = fastrand::Rng::with_seed(1);
-    let mut random_move = |board: Board| rng.choice(board.legal_moves().collect::<Vec<_>>()).unwrap();
+    let mut random_move =
+        |board: Board| rng.choice(board.legal_moves().collect::<Vec<_>>()).unwrap();
     let optimum = |board: Board| reference::solve(board, 20).unwrap().len();
     let (mut boards, mut answers, mut expected) = (Vec::new(), Vec::new(), Vec::new());
     for case in 0..100 {
@@ -109,7 +114,10 @@ fn a_null_or_missing_answer_earns_nothing_even_on_a_solved_board() {
         let options = VerifyOptions { extract, ..options(RewardKind::Progress) };
         for answers in [&Nulls as &dyn TextColumn, &["NA"], &["\\N"]] {
             let table = verify(&Context::new(), &["E5"], answers, &options).unwrap();
-            assert_eq!([cells(&table, "verdict"), cells(&table, "reward")], [["unreadable"], ["0"]]);
+            assert_eq!(
+                [cells(&table, "verdict"), cells(&table, "reward")],
+                [["unreadable"], ["0"]]
+            );
         }
     }
 }
@@ -123,10 +131,9 @@ fn what_a_prompt_asks_for_is_accepted() {
         cells(&crate::solve(&Context::new(), &[board], &options).unwrap(), "prompt").concat()
     };
     let puzzle = crate::ops::in_memory::puzzle_of(&Context::new(), &[NEAR], &mixed());
-    for (solved, unsolvable) in [
-        ("E5", "3x3:A1B2C3"),
-        ("0/11/222/3333/44444/555555", "0/11/222/3333/44445/455555"),
-    ] {
+    for (solved, unsolvable) in
+        [("E5", "3x3:A1B2C3"), ("0/11/222/3333/44444/555555", "0/11/222/3333/44445/455555")]
+    {
         let tagged = prompt(solved, PromptStyle::Tagged);
         let element = |rest: &str| format!("<answer>{}</answer>", rest.split_once('<').unwrap().0);
         let elements: Vec<_> = tagged.split("<answer>").skip(1).map(element).collect();
@@ -139,9 +146,11 @@ fn what_a_prompt_asks_for_is_accepted() {
         let plain = prompt(solved, PromptStyle::Plain);
         assert!(plain.contains("answer with nothing") && plain.ends_with("answer: unsolvable"));
         assert_eq!(judged(solved, "", &strict, &["verdict"]), "correct");
-        for (reply, options) in
-            [("unsolvable", &strict), ("unsolvable", &extracting), ("answer: unsolvable", &extracting)]
-        {
+        for (reply, options) in [
+            ("unsolvable", &strict),
+            ("unsolvable", &extracting),
+            ("answer: unsolvable", &extracting),
+        ] {
             assert_eq!(judged(unsolvable, reply, options, &["verdict"]), "correct");
         }
     }

@@ -7,7 +7,16 @@ use crate::Outcome;
 
 /// The values of the `verdict` column, from best to worst. Checkpoints store counts in this order.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumCount, strum::VariantArray, strum::VariantNames,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::EnumCount,
+    strum::VariantArray,
+    strum::VariantNames,
 )]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Verdict {
@@ -39,11 +48,20 @@ impl Verdict {
 pub(super) enum Judgement<'a> {
     Correct,
     /// A legal solution that is not the shortest.
-    Longer { length: u32, optimum: u32 },
+    Longer {
+        length: u32,
+        optimum: u32,
+    },
     /// A claim that the truth about the board contradicts.
-    Wrong { truth: Outcome, limit: u32 },
+    Wrong {
+        truth: Outcome,
+        limit: u32,
+    },
     /// A claim that fails whatever the optimum is.
-    Rejected { verdict: Verdict, reason: &'a str },
+    Rejected {
+        verdict: Verdict,
+        reason: &'a str,
+    },
 }
 
 impl<'a> Judgement<'a> {

@@ -65,7 +65,8 @@ impl Verifier {
     /// Solves the boards under the limit, and then without it those whose rows need the optimum.
     /// For example, a solution that is longer than the limit may still be optimal.
     fn solve(&self, chunk: &Chunk<'_>, input: &Input<'_>) -> Result<Vec<Option<Outcome>>> {
-        let query = Query { on_progress: input.on_progress, ..Query::moves(self.options.max_moves) };
+        let query =
+            Query { on_progress: input.on_progress, ..Query::moves(self.options.max_moves) };
         let mut outcomes = self.puzzle.solve(chunk.boards, query)?.outcomes;
 
         let needs_optimum = |&row: &usize| {
@@ -94,7 +95,11 @@ impl Verifier {
         for (row, (&board, &truth)) in chunk.boards.iter().zip(outcomes).enumerate() {
             let Some(truth) = truth else {
                 let reason = &why_invalid(row);
-                judged.push(None, Judgement::Rejected { verdict: Verdict::Invalid, reason }, f64::NAN);
+                judged.push(
+                    None,
+                    Judgement::Rejected { verdict: Verdict::Invalid, reason },
+                    f64::NAN,
+                );
                 continue;
             };
             let (claims, limit) = (self.claims(chunk, row), self.limit(board));

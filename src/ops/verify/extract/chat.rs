@@ -39,7 +39,8 @@ pub(super) fn last_assistant_message(reply: &str) -> Option<Cow<'_, str>> {
     } else {
         serde_json::from_str::<Bytes<'_>>(content).ok()?.0.into_owned()
     };
-    let lossy = |error: std::string::FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into();
+    let lossy =
+        |error: std::string::FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into();
     Some(String::from_utf8(text).unwrap_or_else(lossy).into())
 }
 

@@ -33,7 +33,10 @@ pub fn extraction(reply: &[u8]) {
     assert_eq!(answer(around("", "</think>\nUR DL")).as_deref(), Some("UR DL"));
     // No earlier answer competes with the last element.
     let last = answer(around("", "<answer>UR DL</answer>"));
-    assert!(last.as_deref() == Some("UR DL") || reply.to_ascii_lowercase().windows(7).any(|tag| tag == b"<think>"));
+    assert!(
+        last.as_deref() == Some("UR DL")
+            || reply.to_ascii_lowercase().windows(7).any(|tag| tag == b"<think>")
+    );
 
     // Only the assistant's message counts, and it is read as it would be on its own.
     let text = format!("So, {}", String::from_utf8_lossy(reply));

@@ -8,15 +8,8 @@ use super::IsMove;
 /// at each of them.
 const LONGEST_MOVE: usize = 16;
 
-const LATEX_ARROWS: [&str; 7] = [
-    "to",
-    "rightarrow",
-    "Rightarrow",
-    "longrightarrow",
-    "Longrightarrow",
-    "implies",
-    "mapsto",
-];
+const LATEX_ARROWS: [&str; 7] =
+    ["to", "rightarrow", "Rightarrow", "longrightarrow", "Longrightarrow", "implies", "mapsto"];
 const LATEX_FORMATTING: [&str; 14] = [
     "text", "textbf", "textit", "textrm", "textsf", "texttt", "mathbf", "mathit", "mathrm",
     "mathsf", "mathtt", "boxed", "quad", "qquad",
@@ -56,7 +49,9 @@ impl Role {
             '-' | '\u{2010}'..='\u{2015}' | '−' => Self::Dash,
             '>' | '→' | '⇒' | '⟶' | '⟹' | '➔' | '➜' | '➡' => Self::Dash,
             ',' | ';' | '，' | '；' | '、' | '•' | '=' => Self::Ignored,
-            '*' | '_' | '`' | '$' | '~' | '"' | '\'' | '“' | '”' | '‘' | '’' => Self::Ignored,
+            '*' | '_' | '`' | '$' | '~' | '"' | '\'' | '“' | '”' | '‘' | '’' => {
+                Self::Ignored
+            }
             '(' | ')' | '[' | ']' | '{' | '}' => Self::Ignored,
             // Characters of no width.
             '\u{200B}' | '\u{FE0F}' | '\u{FEFF}' => Self::Ignored,

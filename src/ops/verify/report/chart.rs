@@ -111,10 +111,12 @@ pub(super) fn render(report: &Report, reward: RewardKind) -> String {
 }
 
 fn title(overall: &Group) -> String {
-    let (Some(share), Some(interval)) = (overall.share(Verdict::Correct), overall.interval()) else {
+    let (Some(share), Some(interval)) = (overall.share(Verdict::Correct), overall.interval())
+    else {
         return "No row has a valid board".into();
     };
-    let counted = |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let counted =
+        |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     format!(
         "{} to {}: {} correct (95% interval {} to {})",
         counted(overall.rows(), "answer"),

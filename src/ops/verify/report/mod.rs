@@ -95,7 +95,8 @@ impl Report {
                 let mut sum = Group::default();
                 let range = Difficulty::Optimum(first)..=Difficulty::Optimum(last);
                 self.by_difficulty.range(range).for_each(|(_, group)| sum.add(group));
-                let name = if first == last { first.to_string() } else { format!("{first}-{last}") };
+                let name =
+                    if first == last { first.to_string() } else { format!("{first}-{last}") };
                 ranges.push((name, sum));
             }
         }
@@ -130,7 +131,8 @@ impl Report {
         object["interval"] = json!(group.interval().map(|interval| [interval.low, interval.high]));
         object["mean_reward"] = group.counts.mean_reward().into();
         let pass_at = |&k: &u64| Some((k.to_string(), group.pass_at(k)?.into()));
-        object["pass_at_k"] = self.k_values.iter().filter_map(pass_at).collect::<Map<_, _>>().into();
+        object["pass_at_k"] =
+            self.k_values.iter().filter_map(pass_at).collect::<Map<_, _>>().into();
         object
     }
 }
