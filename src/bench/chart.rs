@@ -1,78 +1,188 @@
-//! The scaling chart: each workload's rate against threads, on logarithmic axes.
+//! The scaling chart: speed-up against threads, with one panel for each mode.
 
-use super::report::Machine;
-use super::{Measurement, abbreviate};
+use super::measurement::Mode;
+use super::{Measurement, Report, abbreviate, count};
 use crate::puzzle::picture::Svg;
 
-/// Okabe and Ito's colours, which people with colour blindness can tell apart.
-const COLOURS: [&str; 7] =
-    ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000"];
-const LEFT: f64 = 70.0;
-const RIGHT: f64 = 430.0;
-const TOP: f64 = 60.0;
-const BOTTOM: f64 = 380.0;
+/// Okabe and Ito's colours, which people with colour blindness can tell apart, and a brown.
+const COLOURS: [&str; 8] =
+    ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000", "#8c6d31"];
+const GRID: &str = "#e4e7eb";
+const GUIDE: &str = "#7b8794";
 
-pub fn svg(machine: &Machine, measurements: &[Measurement]) -> String {
-    let title = format!(
-        "Boards a second, file to file ({}, {} cores, {})",
-        machine.cpu, machine.cores, machine.kernel
-    );
-    let mut svg = Svg::new(760, 440, &title);
-    let curve = |measurement: &Measurement| {
-        measurement
-            .sweep
-            .iter()
-            .map(|point| (point.threads, measurement.figures(point).boards_per_second))
-            .collect()
-    };
-    let curves: Vec<Vec<_>> = measurements.iter().map(curve).collect();
-    let Some(threads) = curves.first() else { return svg.finish() };
+const LEFT_MARGIN: f64 = 64.0;
+const PANEL_TOP: f64 = 92.0;
+const PANEL_SIDE: f64 = 250.0;
+const PANEL_GAP: f64 = 44.0;
+const PANEL_BOTTOM: f64 = PANEL_TOP + PANEL_SIDE;
+/// The room between a panel's edge and its first and last thread counts.
+const INSET: f64 = 14.0;
+const LEGEND_TOP: f64 = PANEL_BOTTOM + 62.0;
+const LEGEND_LINE: f64 = 18.0;
+/// The least distance between the centres of two labels on the threads axis.
+const LABEL_SPACING: f64 = 13.0;
+/// Each workload is drawn this far to the right of the one before, so that error bars stay apart.
+const DODGE: f64 = 2.5;
 
-    let decades = || curves.iter().flatten().map(|(_, rate)| rate.log10());
-    let (lowest, highest) = (
-        decades().fold(f64::MAX, f64::min).floor(),
-        decades().fold(f64::MIN, f64::max).floor() + 1.0,
-    );
-    let (fewest, most) = (threads[0].0 as f64, threads[threads.len() - 1].0 as f64);
-    let x = |threads: usize| {
-        LEFT + 20.0
-            + (RIGHT - LEFT - 40.0) * (threads as f64 / fewest).log2()
-                / (most / fewest).log2().max(1e-9)
-    };
-    let y = |rate: f64| BOTTOM - (BOTTOM - TOP) * (rate.log10() - lowest) / (highest - lowest);
-    for decade in lowest as i32..=highest as i32 {
-        let rate = 10f64.powi(decade);
-        svg.line(&[(LEFT, y(rate)), (RIGHT, y(rate))], "#d9dee3", 1.0);
-        svg.text(
-            (LEFT - 28.0, y(rate)),
-            12.0,
-            Svg::DARK,
-            &abbreviate(rate).replace(".00", "").replace(".0", ""),
-        );
+pub fn svg(report: &Report) -> String {
+    let Report { machine, workloads, .. } = report;
+    let width = LEFT_MARGIN + 3.0 * (PANEL_SIDE + PANEL_GAP) - PANEL_GAP / 2.0;
+    let height = LEGEND_TOP + LEGEND_LINE * (workloads.len() + 1) as f64 + 10.0;
+    let mut svg = Svg::new(width as usize, height as usize, "Speed-up against threads");
+    let subtitle = format!("{}; {}", machine.hardware(), machine.build());
+    svg.text((width / 2.0, 44.0), 12.0, GUIDE, &subtitle);
+    let Some(axes) = Axes::new(workloads) else { return svg.finish() };
+
+    let (x, y) = (20.0, PANEL_TOP + PANEL_SIDE / 2.0);
+    svg.add(format_args!(r#"<g transform="rotate(-90 {x} {y})">"#));
+    svg.text((x, y), 13.0, Svg::DARK, &format!("speed-up over {}", count(axes.fewest(), "thread")));
+    svg.add(format_args!("</g>"));
+
+    for (index, mode) in Mode::ALL.into_iter().enumerate() {
+        let left = LEFT_MARGIN + index as f64 * (PANEL_SIDE + PANEL_GAP);
+        let panel = Panel { axes: &axes, mode, left };
+        panel.draw_axes(&mut svg);
+        panel.draw_guides(&mut svg, machine.cores);
+        for (index, workload) in workloads.iter().enumerate() {
+            let shift = DODGE * (index as f64 - (workloads.len() - 1) as f64 / 2.0);
+            let colour = COLOURS[index % COLOURS.len()];
+            panel.draw_curve(&mut svg, workload, colour, shift);
+            panel.draw_legend(&mut svg, workload, colour, LEGEND_TOP + LEGEND_LINE * index as f64);
+        }
     }
-    threads.iter().for_each(|&(count, _)| {
-        svg.text((x(count), BOTTOM + 16.0), 12.0, Svg::DARK, &count.to_string())
-    });
-    svg.text(((LEFT + RIGHT) / 2.0, BOTTOM + 38.0), 13.0, Svg::DARK, "threads");
-
-    // Each label stands beside the end of its line, or just below the label above.
-    let end = |index: usize| curves[index][threads.len() - 1].1;
-    let mut order: Vec<_> = (0..curves.len()).collect();
-    order.sort_by(|&one, &other| end(other).total_cmp(&end(one)));
-    let mut label_y = 0.0;
-    for index in order {
-        let (colour, measurement) = (COLOURS[index % COLOURS.len()], &measurements[index]);
-        let points: Vec<_> =
-            curves[index].iter().map(|&(threads, rate)| (x(threads), y(rate))).collect();
-        svg.line(&points, colour, 2.5);
-        points.iter().for_each(|&point| svg.circle(point, 3.0, colour, colour));
-        label_y = y(end(index)).max(label_y + 17.0);
-        let speed_up = measurement.figures(&measurement.sweep[threads.len() - 1]).speed_up;
-        svg.circle((RIGHT + 16.0, label_y), 3.0, colour, colour);
-        svg.label(
-            (RIGHT + 27.0, label_y),
-            &format!("{}: {}/s, speed-up {speed_up:.2}", measurement.name, abbreviate(end(index))),
-        );
-    }
+    let caption = format!(
+        "The legends give boards a second and speed-up on {}. Error bars show the spread of the rounds.",
+        count(axes.most(), "thread")
+    );
+    svg.text((width / 2.0, height - 18.0), 12.0, GUIDE, &caption);
     svg.finish()
+}
+
+/// The linear scales that all panels share.
+struct Axes {
+    threads: Vec<usize>,
+    /// The distance between grid lines, in speed-up.
+    step: f64,
+    /// The speed-up at the top of a panel.
+    top: f64,
+}
+
+impl Axes {
+    fn new(workloads: &[Measurement]) -> Option<Self> {
+        let first = workloads.first()?;
+        let threads: Vec<_> = first.sweep.iter().map(|point| point.threads).collect();
+        let mut highest = first.ideal_speed_up(*threads.last()?);
+        for workload in workloads {
+            let cells = workload.sweep.iter().flat_map(|point| Mode::ALL.map(|mode| (point, mode)));
+            for speed_up in cells.filter_map(|(point, mode)| workload.speed_up(point, mode)) {
+                highest = highest.max(speed_up.value + speed_up.error());
+            }
+        }
+        // A power of two, like the thread counts, that gives four to eight grid lines.
+        let step = (highest / 4.0).log2().floor().exp2();
+        Some(Self { threads, step, top: 1.04 * highest })
+    }
+
+    fn fewest(&self) -> usize {
+        self.threads[0]
+    }
+
+    fn most(&self) -> usize {
+        self.threads[self.threads.len() - 1]
+    }
+
+    fn y(&self, speed_up: f64) -> f64 {
+        PANEL_BOTTOM - PANEL_SIDE * speed_up.max(0.0) / self.top
+    }
+}
+
+struct Panel<'a> {
+    axes: &'a Axes,
+    mode: Mode,
+    left: f64,
+}
+
+impl Panel<'_> {
+    fn x(&self, threads: usize) -> f64 {
+        let (fewest, most) = (self.axes.fewest(), self.axes.most());
+        let share =
+            if most == fewest { 0.5 } else { (threads - fewest) as f64 / (most - fewest) as f64 };
+        self.left + INSET + share * (PANEL_SIDE - 2.0 * INSET)
+    }
+
+    fn draw_axes(&self, svg: &mut Svg) {
+        let Self { axes, left, .. } = *self;
+        let (centre, right) = (left + PANEL_SIDE / 2.0, left + PANEL_SIDE);
+        let title = match self.mode {
+            Mode::InMemory => "Solving in memory",
+            Mode::IntoParts => "A file into parts",
+            Mode::IntoOneFile => "A file into one file",
+        };
+        svg.text((centre, PANEL_TOP - 16.0), 14.0, Svg::DARK, title);
+        for line in 0..=(axes.top / axes.step) as u32 {
+            let speed_up = f64::from(line) * axes.step;
+            let y = axes.y(speed_up);
+            svg.line(&[(left, y), (right, y)], if line == 0 { GUIDE } else { GRID }, 1.0);
+            svg.text((left - 15.0, y), 11.0, Svg::DARK, &speed_up.to_string());
+        }
+        let mut last_label = f64::MIN;
+        for &threads in &axes.threads {
+            let x = self.x(threads);
+            svg.line(&[(x, PANEL_BOTTOM), (x, PANEL_BOTTOM + 4.0)], GUIDE, 1.0);
+            if x - last_label >= LABEL_SPACING {
+                svg.text((x, PANEL_BOTTOM + 15.0), 11.0, Svg::DARK, &threads.to_string());
+                last_label = x;
+            }
+        }
+        svg.text((centre, PANEL_BOTTOM + 34.0), 13.0, Svg::DARK, "threads");
+    }
+
+    /// The ideal line, and where the machine's cores run out.
+    fn draw_guides(&self, svg: &mut Svg, cores: usize) {
+        let (fewest, most) = (self.axes.fewest(), self.axes.most());
+        let ideal = |threads| (self.x(threads), self.axes.y(threads as f64 / fewest as f64));
+        svg.add(format_args!(r#"<g stroke-dasharray="5 5">"#));
+        svg.line(&[ideal(fewest), ideal(most)], GUIDE, 1.5);
+        svg.line(
+            &[(self.left + 30.0, PANEL_TOP + 24.0), (self.left + 55.0, PANEL_TOP + 24.0)],
+            GUIDE,
+            1.5,
+        );
+        svg.add(format_args!("</g>"));
+        svg.label((self.left + 61.0, PANEL_TOP + 24.0), "ideal");
+        if (fewest..most).contains(&cores) {
+            let x = self.x(cores);
+            svg.line(&[(x, PANEL_TOP), (x, PANEL_BOTTOM)], GUIDE, 0.7);
+            svg.text((x, PANEL_TOP - 4.0), 10.0, GUIDE, &count(cores, "core"));
+        }
+    }
+
+    fn draw_curve(&self, svg: &mut Svg, workload: &Measurement, colour: &str, shift: f64) {
+        // With many thread counts, a shift would be mistaken for another count.
+        let shift =
+            shift * (self.x(self.axes.fewest() + 1) - self.x(self.axes.fewest())).min(30.0) / 30.0;
+        let mut curve = Vec::new();
+        for point in &workload.sweep {
+            let Some(speed_up) = workload.speed_up(point, self.mode) else { continue };
+            let x = self.x(point.threads) + shift;
+            let ends =
+                [-1.0, 1.0].map(|side| self.axes.y(speed_up.value + side * speed_up.error()));
+            svg.line(&ends.map(|y| (x, y)), colour, 1.0);
+            ends.iter().for_each(|&y| svg.line(&[(x - 3.5, y), (x + 3.5, y)], colour, 1.0));
+            curve.push((x, self.axes.y(speed_up.value)));
+        }
+        svg.line(&curve, colour, 1.8);
+        curve.iter().for_each(|&point| svg.circle(point, 1.5, colour, colour));
+    }
+
+    fn draw_legend(&self, svg: &mut Svg, workload: &Measurement, colour: &str, y: f64) {
+        let figures = workload.sweep.last().and_then(|point| {
+            let (rate, speed_up) =
+                (workload.rate(point, self.mode)?, workload.speed_up(point, self.mode)?);
+            Some(format!("{}/s, {:.2}×", abbreviate(rate.value), speed_up.value))
+        });
+        svg.circle((self.left + 4.0, y), 3.0, colour, colour);
+        let figures = figures.unwrap_or("not run".into());
+        svg.label((self.left + 14.0, y), &format!("{}: {figures}", workload.name));
+    }
 }

@@ -1,252 +1,297 @@
-//! Times one workload: `muster solve` and `dd` as whole processes, in turn, round after round.
+//! Times a workload in every mode and on every number of threads, in turn, round after round.
+//!
+//! Taking turns spreads a drift in the machine's speed evenly over all the figures. The library is
+//! timed within this process, with its threads started and its tables open, so start-up is in none
+//! of the rates.
 
-use std::ffi::OsString;
-use std::fs;
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
-use serde::Serialize;
+use anyhow::{Context as _, Result};
+use xxhash_rust::xxh3::Xxh3;
 
-use super::samples::Samples;
-use super::{Instance, Workload};
-use crate::batch::{Monitor, Output};
-use crate::corpus::{Columns, Part, Table};
-use crate::puzzle::{MoveLimit, Query, TextList};
+use super::file_job::{FileJob, NULL_DEVICE, Target};
+use super::in_memory::InMemory;
+use super::measurement::Point;
+use super::{Instance, Measurement, ScratchFolder, Workload, processes};
+use crate::runtime::Pool;
+use crate::{Context, ContextOptions, Event, Observer};
 
-const ROUNDS: std::ops::RangeInclusive<usize> = 3..=9;
+const MIN_ROUNDS: usize = 3;
+const MAX_ROUNDS: usize = 9;
 /// As many rounds are run as fit in this time, within those bounds.
-const TIME_FOR_ROUNDS: Duration = Duration::from_secs(10);
+const TIME_FOR_ROUNDS: Duration = Duration::from_secs(7);
+/// The floor compares quickest runs, which takes this many rounds to be steady.
+const FLOOR_ROUNDS: usize = 7;
+/// A job that takes more copies' time than this is too far from the floor to need those rounds.
+const NEAR_FLOOR: f64 = 10.0;
+const IN_MEMORY_RUN_SECONDS: f64 = 0.08;
 const REFERENCE_TIME: Duration = Duration::from_millis(300);
-const NOWHERE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
+const SET_UP_RUNS: usize = 5;
 
-#[derive(Default, Serialize)]
-pub struct Measurement {
-    pub name: String,
-    pub rows: u64,
-    pub input_bytes: u64,
-    pub result_bytes: u64,
-    /// XXH3 of the result file.
-    pub checksum: String,
-    /// How many rows the reference solver confirmed, and its rate on one thread.
-    pub reference_rows: u64,
-    pub reference_boards_per_second: Option<f64>,
-    /// On the most threads, where the system tells.
-    pub peak_memory_bytes: Option<u64>,
-    /// A whole process that solves one board.
-    pub set_up: Samples,
-    /// `dd` copying the result file.
-    pub floor: Samples,
-    /// With `--solution`, on the most threads.
-    pub with_solutions: Samples,
-    /// How many of the rows are solved from memory for `solving_alone`.
-    pub solving_alone_rows: u64,
-    pub sweep: Vec<Point>,
-}
-
-#[derive(Default, Serialize)]
-pub struct Point {
-    pub threads: usize,
-    /// File to file.
-    pub end_to_end: Samples,
-    /// File to nowhere. Searches, whose output takes no time to speak of, do without.
-    pub output_discarded: Samples,
-    /// Board text to answer.
-    pub solving_alone: Samples,
-}
-
-impl Point {
-    /// The timings that speed-up is worked out from.
-    pub fn unhindered(&self) -> &Samples {
-        if self.output_discarded.0.is_empty() { &self.end_to_end } else { &self.output_discarded }
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// Boards are repeated until each run is long enough to time well.
+    Full,
+    /// The user chose the number of rows, and each run goes over them once.
+    AsGiven,
 }
 
 pub struct Harness<'a> {
-    pub folder: &'a Path,
+    pub context: &'a Context,
+    pub scratch: &'a ScratchFolder,
     /// From fewest to most.
     pub threads: &'a [usize],
-    pub monitor: &'a dyn Monitor,
+    /// The cores that this process may use.
+    pub cores: usize,
+    pub effort: Effort,
+}
+
+/// What is timed in each round.
+struct Jobs<'a> {
+    in_memory: InMemory,
+    files: FileJob<'a>,
+    with_solutions: Option<FileJob<'a>>,
+    /// A search takes so much longer than writing that only one way of writing is timed.
+    is_search: bool,
 }
 
 impl Harness<'_> {
-    pub fn measure(&self, instance: &Instance) -> Result<Measurement> {
-        let [input, single, result, copy, solutions] =
-            ["boards.csv", "one.csv", "results.csv", "copy.csv", "solutions.csv"]
-                .map(|name| self.folder.join(name));
-        let solve = |input: &Path, output: &Path, threads: usize| -> Result<Command> {
-            let mut command = Command::new(std::env::current_exe()?);
-            command
-                .arg("solve")
-                .arg(input)
-                .arg("-o")
-                .arg(output)
-                .args(["--quiet", &format!("--threads={threads}")])
-                .args(instance.flags());
-            Ok(command)
+    pub fn measure_workload(&self, instance: &Instance) -> Result<Measurement> {
+        self.begin_stage(&instance.name());
+        let folder = self.scratch.fresh_subfolder("input")?;
+        let mut files = FileJob {
+            scratch: self.scratch,
+            input: folder.join("boards.csv"),
+            read: Default::default(),
+            options: instance.solve_options(),
+            result_name: "results.csv".into(),
+            max_repeats: 1,
         };
-        let most_threads = self.threads.last().copied().unwrap_or(1);
-        let mut measurement =
-            Measurement { name: instance.name(), rows: instance.rows, ..Measurement::default() };
-        self.write_boards(instance, 1, &single)?;
-        measurement.input_bytes = self.write_boards(instance, instance.rows, &input)?;
+        instance.write_csv(instance.rows, &files.input)?;
+        let result = folder.join(&files.result_name);
+        let mut measurement = self.warm_up(instance.name(), &files, &result)?;
+        measurement.rows = instance.rows;
+        measurement.puzzle = instance.workload.puzzle().to_string();
+        check_against_reference(instance, &result, &mut measurement)?;
+        self.measure_cold_runs(instance, &files, &mut measurement)?;
 
-        // The warm-up also builds any missing table, and brings the tables into memory.
-        measurement.peak_memory_bytes = peak_memory(solve(&input, &result, most_threads)?)?;
-        inspect(instance, &result, &mut measurement)?;
-        let _ = time(dd(&result, &copy));
-
-        let is_search = instance.tier.is_some();
-        measurement.solving_alone_rows = instance.rows.div_ceil(10);
-        let chunks = in_memory(
-            instance,
-            measurement.solving_alone_rows,
-            if is_search { 256 } else { 2048 },
-        )?;
-        let pools = self
-            .threads
-            .iter()
-            .map(|&threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build())
-            .collect::<Result<Vec<_>, _>>()?;
-        pools.last().map(|pool| pool.install(|| time_solving(instance, &chunks))).transpose()?;
-        measurement.sweep =
-            self.threads.iter().map(|&threads| Point { threads, ..Point::default() }).collect();
-
-        let started = Instant::now();
-        self.monitor.begin(0, 0);
-        for round in 1..=*ROUNDS.end() {
-            for (point, pool) in measurement.sweep.iter_mut().zip(&pools) {
-                point.solving_alone.0.push(pool.install(|| time_solving(instance, &chunks))?);
-                if !is_search {
-                    point.output_discarded.0.push(time(solve(
-                        &input,
-                        Path::new(NOWHERE),
-                        point.threads,
-                    )?)?);
-                }
-                fs::remove_file(&result)?;
-                point.end_to_end.0.push(time(solve(&input, &result, point.threads)?)?);
-            }
-            // Like Muster, dd writes to memory that has just been freed, which is the quickest kind.
-            let _ = fs::remove_file(&copy);
-            measurement.floor.0.extend(time(dd(&result, &copy)).ok());
-            if matches!(instance.workload, Workload::CamelotFew | Workload::AdmiralNear) {
-                let _ = fs::remove_file(&solutions);
-                let mut command = solve(&input, &solutions, most_threads)?;
-                command.arg("--solution");
-                measurement.with_solutions.0.push(time(command)?);
-            }
-            measurement.set_up.0.push(time(solve(&single, Path::new(NOWHERE), most_threads)?)?);
-            let fitting = TIME_FOR_ROUNDS.div_duration_f64(started.elapsed()) * round as f64;
-            let rounds = (fitting as usize).clamp(*ROUNDS.start(), *ROUNDS.end());
-            self.monitor.expect(rounds as u64);
-            self.monitor.advance(1, 0);
-            if round >= rounds {
-                break;
-            }
+        if self.effort == Effort::Full {
+            // The inputs of all lengths take twice the room of the longest. Half is left free.
+            let bytes_per_repeat = 2 * measurement.input_bytes + measurement.result_bytes;
+            files.max_repeats = self.scratch.room / 2 / bytes_per_repeat;
         }
-        let _ = [input, result, copy, solutions].map(fs::remove_file);
+        let has_solutions =
+            matches!(instance.workload, Workload::CamelotFew | Workload::AdmiralNear);
+        let with_solutions = has_solutions.then(|| {
+            let mut job = FileJob { max_repeats: 1, ..files.clone() };
+            job.options.solution = true;
+            job
+        });
+        let boards = instance.boards(0..instance.rows.div_ceil(10))?;
+        let in_memory = InMemory::new(instance.puzzle(), instance.limit(), &boards);
+        let jobs = Jobs { in_memory, files, with_solutions, is_search: instance.is_search() };
+        self.run_rounds(&jobs, &result, &mut measurement)?;
         Ok(measurement)
     }
 
-    /// Writes `id,board` and returns the file's length.
-    fn write_boards(&self, instance: &Instance, rows: u64, path: &Path) -> Result<u64> {
-        let (puzzle, columns, format) = (instance.puzzle(), Columns::default(), Default::default());
-        let mut parts = [Part::new(Output::create(Some(path))?)];
-        Table {
-            puzzle,
-            boards: instance,
-            monitor: self.monitor,
-            columns,
-            format,
-            splits: None,
-            rows_per_chunk: 4096,
+    /// Solves the input once into `result`, which also builds any missing table.
+    fn warm_up(&self, name: String, files: &FileJob<'_>, result: &Path) -> Result<Measurement> {
+        let rows =
+            files.solve(&self.context_with(self.most_threads()), &files.input, result, None)?;
+        Ok(Measurement {
+            name,
+            rows,
+            input_bytes: fs::metadata(&files.input)?.len(),
+            result_bytes: fs::metadata(result)?.len(),
+            checksum: checksum(result)?,
+            ..Measurement::default()
+        })
+    }
+
+    /// Set-up and peak memory are those of a whole process, if Muster is a program of its own.
+    /// Inside Python, set-up is timed on a new context, and the memory is not measured.
+    fn measure_cold_runs(
+        &self,
+        instance: &Instance,
+        files: &FileJob<'_>,
+        measurement: &mut Measurement,
+    ) -> Result<()> {
+        let one_board = files.input.with_file_name("one-board.csv");
+        instance.write_csv(1, &one_board)?;
+        let program = processes::own_program();
+        let command = |input: &Path, output: &Path| {
+            let mut command = Command::new(program.as_ref()?);
+            command.arg("solve").arg(input).arg("-o").arg(output).args(instance.flags());
+            command.args(["--quiet", "--threads", &self.most_threads().to_string()]);
+            Some(command)
+        };
+        let output = self.scratch.fresh_subfolder("output")?.join(&files.result_name);
+        if let Some(mut command) = command(&files.input, &output) {
+            measurement.peak_memory_bytes = processes::peak_memory(&mut command)?;
         }
-        .write(0..rows, &mut parts)?;
-        let [Part { output, .. }] = parts;
-        let length = output.length;
-        output.finish().map(|()| length)
+        let options = ContextOptions {
+            threads: Some(self.most_threads()),
+            kernel: Some(self.context.kernel().into()),
+            ..ContextOptions::default()
+        };
+        for _ in 0..if instance.tier.is_some() { MIN_ROUNDS } else { SET_UP_RUNS } {
+            let started = Instant::now();
+            match command(&one_board, NULL_DEVICE.as_ref()) {
+                Some(mut command) => _ = processes::time(&mut command)?,
+                None => {
+                    _ = files.solve(
+                        &Context::with_options(&options)?,
+                        &one_board,
+                        NULL_DEVICE.as_ref(),
+                        None,
+                    )?
+                }
+            }
+            measurement.set_up.add_run(started.elapsed().as_secs_f64());
+        }
+        Ok(())
+    }
+
+    fn run_rounds(
+        &self,
+        jobs: &Jobs<'_>,
+        result: &Path,
+        measurement: &mut Measurement,
+    ) -> Result<()> {
+        let contexts: Vec<_> = self.threads.iter().map(|&count| self.context_with(count)).collect();
+        let fullest = &contexts[contexts.len() - 1];
+        measurement.solving_alone_rows = jobs.in_memory.rows();
+        measurement.sweep = self.empty_sweep(&jobs.in_memory)?;
+
+        let (mut round, mut rounds, started) = (0, MIN_ROUNDS, Instant::now());
+        while round < rounds {
+            for (point, context) in measurement.sweep.iter_mut().zip(&contexts) {
+                jobs.in_memory.time(context, &mut point.solving_alone)?;
+                if !jobs.is_search {
+                    jobs.files.time(context, Target::Parts, &mut point.into_parts)?;
+                }
+                jobs.files.time(context, Target::OneFile, &mut point.end_to_end)?;
+            }
+            self.time_floor(result, measurement)?;
+            round += 1;
+            let fitting = TIME_FOR_ROUNDS.div_duration_f64(started.elapsed()) * round as f64;
+            rounds = (fitting as usize).clamp(MIN_ROUNDS, MAX_ROUNDS);
+            self.finish_round(rounds + 1);
+        }
+
+        let last = measurement.sweep.len() - 1;
+        if measurement.times_floor(&measurement.sweep[last]).is_some_and(|times| times < NEAR_FLOOR)
+        {
+            for _ in round..FLOOR_ROUNDS {
+                jobs.files.time(
+                    fullest,
+                    Target::OneFile,
+                    &mut measurement.sweep[last].end_to_end,
+                )?;
+                self.time_floor(result, measurement)?;
+            }
+        }
+        // The jobs that are only footnotes to the table get the fewest rounds.
+        for _ in 0..MIN_ROUNDS {
+            for (point, context) in measurement.sweep.iter_mut().zip(&contexts) {
+                if !jobs.is_search {
+                    jobs.files.time(context, Target::Nowhere, &mut point.output_discarded)?;
+                }
+            }
+            if let Some(job) = &jobs.with_solutions {
+                job.time(fullest, Target::OneFile, &mut measurement.with_solutions)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The points to fill. In memory every core gets the same work, so all runs last alike.
+    fn empty_sweep(&self, in_memory: &InMemory) -> Result<Vec<Point>> {
+        let passes_per_core = in_memory.passes_in(&self.context_with(1), IN_MEMORY_RUN_SECONDS)?;
+        let point = |&threads: &usize| {
+            let mut point = Point { threads, ..Point::default() };
+            if self.effort == Effort::Full {
+                point.solving_alone.repeats = passes_per_core * self.busy_cores(threads);
+            }
+            point
+        };
+        Ok(self.threads.iter().map(point).collect())
+    }
+
+    fn time_floor(&self, result: &Path, measurement: &mut Measurement) -> Result<()> {
+        let copy = self.scratch.fresh_subfolder("output")?.join("copy");
+        measurement.floor.seconds.extend(processes::time_copy(result, &copy));
+        Ok(())
+    }
+
+    pub fn most_threads(&self) -> usize {
+        self.threads.last().copied().unwrap_or(1)
+    }
+
+    pub(super) fn busy_cores(&self, threads: usize) -> u64 {
+        threads.min(self.cores) as u64
+    }
+
+    /// The harness's context, with its tables and its cancellation, on a pool of its own.
+    pub(super) fn context_with(&self, threads: usize) -> Context {
+        let mut context = self.context.clone();
+        context.runtime.pool = Arc::new(Pool::new(threads));
+        context.runtime.observer = Arc::new(WaitsOnly(Arc::clone(&context.runtime.observer)));
+        context
+    }
+
+    pub(super) fn begin_stage(&self, name: &str) {
+        self.context.runtime.emit(Event::Stage { name, work: 0, rows: 0 });
+    }
+
+    pub(super) fn finish_round(&self, rounds: usize) {
+        self.context.runtime.emit(Event::Total(rounds as u64));
+        self.context.runtime.emit(Event::Advance { work: 1, rows: 0 });
     }
 }
 
-fn dd(from: &Path, to: &Path) -> Command {
-    let operand = |key: &str, path: &Path| OsString::from_iter([key.as_ref(), path.as_os_str()]);
-    let mut command = Command::new("dd");
-    command
-        .args([operand("if=", from), operand("of=", to), "bs=256k".into()])
-        .stderr(Stdio::null());
-    command
-}
+/// Shows the user a table build, but not the progress and the notes of each timed run.
+struct WaitsOnly(Arc<dyn Observer>);
 
-fn time(mut command: Command) -> Result<f64> {
-    let started = Instant::now();
-    let status = command.status()?;
-    ensure!(status.success(), "{command:?} failed ({status})");
-    Ok(started.elapsed().as_secs_f64())
-}
-
-/// Runs `command`, and reads its high-water mark of memory for as long as it lives.
-fn peak_memory(mut command: Command) -> Result<Option<u64>> {
-    let (mut child, mut peak) = (command.spawn()?, None);
-    let report = PathBuf::from(format!("/proc/{}/status", child.id()));
-    loop {
-        if let Some(status) = child.try_wait()? {
-            ensure!(status.success(), "{command:?} failed ({status})");
-            return Ok(peak);
+impl Observer for WaitsOnly {
+    fn event(&self, event: Event<'_>) {
+        if matches!(event, Event::Waiting { .. } | Event::WaitEnded) {
+            self.0.event(event);
         }
-        let text = fs::read_to_string(&report).unwrap_or_default();
-        let kibibytes = text.lines().find_map(|line| {
-            line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<u64>().ok()
-        });
-        peak = kibibytes.map(|kibibytes| kibibytes << 10).or(peak);
-        std::thread::sleep(Duration::from_millis(2));
     }
 }
 
-/// Hashes the result file, and holds its first rows to the reference solver, which that times too.
-fn inspect(instance: &Instance, result: &Path, measurement: &mut Measurement) -> Result<()> {
-    let (mut file, mut hash) = (
-        BufReader::with_capacity(1 << 18, fs::File::open(result)?),
-        xxhash_rust::xxh3::Xxh3::new(),
-    );
+fn checksum(path: &Path) -> io::Result<String> {
+    let (mut file, mut hash) = (BufReader::with_capacity(1 << 18, File::open(path)?), Xxh3::new());
     while let length @ 1.. = file.fill_buf()?.len() {
         hash.update(file.buffer());
         file.consume(length);
-        measurement.result_bytes += length as u64;
     }
-    measurement.checksum = format!("{:016x}", hash.digest());
+    Ok(format!("{:016x}", hash.digest()))
+}
 
-    let (mut results, started) = (csv::Reader::from_path(result)?, Instant::now());
-    for record in results.records().take_while(|_| started.elapsed() < REFERENCE_TIME) {
-        let record = record?;
-        instance
-            .check(record[1].as_bytes(), record[2].parse().ok())
-            .context("a wrong answer; please report this")?;
+/// Holds the first rows of `result` to the reference solver, which this also times.
+fn check_against_reference(
+    instance: &Instance,
+    result: &Path,
+    measurement: &mut Measurement,
+) -> Result<()> {
+    let mut results = csv::Reader::from_path(result)?;
+    let started = Instant::now();
+    for record in results.deserialize() {
+        let (_id, board, moves, _status): (u64, String, Option<u32>, String) = record?;
+        instance.check(&board, moves).context("a wrong answer; please report this")?;
         measurement.reference_rows += 1;
+        if started.elapsed() >= REFERENCE_TIME {
+            break;
+        }
     }
-    measurement.reference_boards_per_second = instance
-        .tier
-        .is_none()
-        .then(|| measurement.reference_rows as f64 / started.elapsed().as_secs_f64());
+    let rate = measurement.reference_rows as f64 / started.elapsed().as_secs_f64();
+    measurement.reference_boards_per_second = instance.tier.is_none().then_some(rate);
     Ok(())
-}
-
-fn in_memory(instance: &Instance, rows: u64, chunk: u64) -> Result<Vec<TextList>> {
-    (0..rows.div_ceil(chunk))
-        .into_par_iter()
-        .map(|index| instance.boards(index * chunk..rows.min((index + 1) * chunk)))
-        .collect()
-}
-
-fn time_solving(instance: &Instance, chunks: &[TextList]) -> Result<f64> {
-    let (puzzle, ask, started) =
-        (instance.puzzle(), Query::moves(MoveLimit::AtMost(instance.limit())), Instant::now());
-    chunks
-        .par_iter()
-        .with_max_len(8)
-        .try_for_each(|chunk| puzzle.solve(&chunk.to_slices(), ask).map(drop))?;
-    Ok(started.elapsed().as_secs_f64())
 }

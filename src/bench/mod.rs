@@ -1,16 +1,34 @@
-//! Measures throughput: the workloads, the harness that times them, and the reports.
+//! The benchmark: its workloads, the harness that times them, and the reports. Also the running of
+//! other people's solvers, which `muster judge --against` shares.
 
 pub mod chart;
+pub mod compare;
+mod document;
+pub mod external;
+mod file_job;
 mod harness;
-pub mod report;
+mod in_memory;
+mod machine;
+mod measurement;
+mod processes;
+mod report;
 mod samples;
+mod score;
+mod scratch;
+mod sections;
 pub mod versus;
 mod workload;
 
-pub use harness::{Harness, Measurement};
+pub use document::Document;
+pub use harness::{Effort, Harness};
+pub use machine::Machine;
+use measurement::Measurement;
+pub use report::Report;
+pub use score::Score;
+pub use scratch::ScratchFolder;
 pub use workload::{Instance, Workload};
 
-/// A number in three digits or so: `950`, `12.3k`, `4.56M`.
+/// A number in three digits: `950`, `12.3k`, `4.56M`.
 pub fn abbreviate(number: f64) -> String {
     let (scale, suffix) = [(1e9, "G"), (1e6, "M"), (1e3, "k")]
         .into_iter()
@@ -23,6 +41,16 @@ pub fn abbreviate(number: f64) -> String {
         1 + usize::from(number < 9.995)
     };
     format!("{number:.decimals$}{suffix}")
+}
+
+fn milliseconds(seconds: f64) -> String {
+    let decimals = if seconds < 0.001 { 3 } else { 1 };
+    format!("{:.decimals$} ms", 1e3 * seconds)
+}
+
+/// Like `1 thread` or `2 threads`.
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 #[test]

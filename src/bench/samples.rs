@@ -1,44 +1,113 @@
-//! Repeated timings, and statistics that one disturbed run does not move.
+//! Repeated timings of one job, and statistics that one disturbed run does not move.
 
+use serde::Deserialize;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-/// One value for each round.
-#[derive(Clone, Default)]
-pub struct Samples(pub Vec<f64>);
+/// The timings of one job, one for each round.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct Samples {
+    /// The time of each run divided by `repeats`, which is the time for one pass over the boards.
+    #[serde(rename = "samples")]
+    pub seconds: Vec<f64>,
+    /// How many times each run went over the boards, to last long enough to be timed.
+    pub repeats: u64,
+}
+
+impl Default for Samples {
+    fn default() -> Self {
+        Self { seconds: Vec::new(), repeats: 1 }
+    }
+}
 
 impl Samples {
+    /// Records a run of `self.repeats` passes.
+    pub fn add_run(&mut self, seconds: f64) {
+        self.seconds.push(seconds / self.repeats as f64);
+    }
+
     pub fn median(&self) -> Option<f64> {
-        let mut sorted = self.0.clone();
-        sorted.sort_by(f64::total_cmp);
-        Some((sorted.get(sorted.len() / 2)? + sorted[(sorted.len() - 1) / 2]) / 2.0)
+        median(self.seconds.clone())
     }
 
-    /// The median distance from the median, as a share of it.
+    pub fn quickest(&self) -> Option<f64> {
+        self.seconds.iter().copied().reduce(f64::min)
+    }
+
+    /// The median absolute deviation, as a share of the median. Reports print it after `±`.
     pub fn spread(&self) -> Option<f64> {
-        let median = self.median()?;
-        Self(self.0.iter().map(|sample| (sample / median - 1.0).abs()).collect()).median()
+        let middle = self.median()?;
+        median(self.seconds.iter().map(|seconds| (seconds / middle - 1.0).abs()).collect())
     }
 
-    /// The median of the ratios round by round, which cancels a drift in the machine's speed.
-    pub fn ratio_to(&self, other: &Self) -> Option<f64> {
-        Self(self.0.iter().zip(&other.0).map(|(own, other)| own / other).collect()).median()
+    /// The median rate, for passes over `rows` boards.
+    pub fn rate(&self, rows: u64) -> Option<Estimate> {
+        let value = rows as f64 / self.median()?;
+        let estimate = Estimate { value, spread: self.spread()? };
+        (value.is_finite() && value > 0.0).then_some(estimate)
     }
+}
+
+fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    let upper = values.get(values.len() / 2)?;
+    let lower = values[(values.len() - 1) / 2];
+    Some((lower + upper) / 2.0)
 }
 
 impl Serialize for Samples {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Samples", 3)?;
+        let mut fields = serializer.serialize_struct("Samples", 5)?;
         fields.serialize_field("median_seconds", &self.median())?;
+        fields.serialize_field("quickest_seconds", &self.quickest())?;
         fields.serialize_field("spread", &self.spread())?;
-        fields.serialize_field("samples", &self.0)?;
+        fields.serialize_field("repeats", &self.repeats)?;
+        fields.serialize_field("samples", &self.seconds)?;
         fields.end()
     }
 }
 
-#[test]
-fn one_slow_round_changes_little() {
-    let samples = Samples(vec![4.0, 90.0, 5.0, 3.0, 4.0]);
-    assert_eq!((samples.median(), samples.spread()), (Some(4.0), Some(0.25)));
-    assert_eq!(samples.ratio_to(&Samples(vec![2.0, 2.0, 2.0, 2.0])), Some(2.25));
-    assert_eq!(Samples::default().median(), None);
+/// A measured figure, and its uncertainty as a share of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    pub value: f64,
+    pub spread: f64,
+}
+
+impl Estimate {
+    /// The ratio to `base`. The spreads of independent figures add in quadrature.
+    pub fn over(self, base: Self) -> Self {
+        Self { value: self.value / base.value, spread: self.spread.hypot(base.spread) }
+    }
+
+    /// The uncertainty in the figure's own unit.
+    pub fn error(self) -> f64 {
+        self.value * self.spread
+    }
+
+    /// The spread as reports print it.
+    pub fn plus_or_minus(self) -> String {
+        format!("±{:.0}%", 100.0 * self.spread)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_slow_round_changes_little() {
+        let mut samples = Samples { repeats: 2, ..Samples::default() };
+        assert_eq!(samples.rate(100), None);
+        [8.0, 180.0, 10.0, 6.0, 8.0].into_iter().for_each(|seconds| samples.add_run(seconds));
+        assert_eq!(samples.rate(100), Some(Estimate { value: 25.0, spread: 0.25 }));
+        assert_eq!(samples.quickest(), Some(3.0));
+    }
+
+    #[test]
+    fn a_ratio_is_less_certain_than_either_side() {
+        let ratio =
+            Estimate { value: 6.0, spread: 0.03 }.over(Estimate { value: 3.0, spread: 0.04 });
+        assert_eq!((ratio.value, ratio.plus_or_minus()), (2.0, "±5%".into()));
+    }
 }

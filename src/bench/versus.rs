@@ -1,37 +1,56 @@
-//! Times somebody's own solver on a workload's boards, fed as its judge would feed them.
+//! `bench --versus`: times somebody's own solver on a workload, and checks its answers.
 //!
 //! The solver may be a million times slower than Muster, so it gets ten times as many boards at
-//! each step, until a step takes long enough to time.
+//! each step, until a step takes long enough to time. Then it gets the edge cases, untimed.
 
 use std::fmt;
-use std::fs::{self, File};
-use std::path::Path;
-use std::process::Command;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
-use wait_timeout::ChildExt;
 
+use super::external::{self, Difference, Ending, ExternalSolver};
 use super::{Instance, abbreviate};
-use crate::corpus::Judge;
-use crate::platform::text::excerpt;
-use crate::puzzle::{MoveLimit, Query};
+use crate::builtin::Judge;
 
+const FIRST_STEP_BOARDS: u64 = 10;
 const LONG_ENOUGH: Duration = Duration::from_millis(500);
 /// A solver hangs if it takes this long, plus twice what its last step leads one to expect.
-const PATIENCE: Duration = Duration::from_secs(10);
+const BASE_TIME_LIMIT: Duration = Duration::from_secs(10);
 
-/// The process id of the running solver, or 0.
-static RIVAL: AtomicU32 = AtomicU32::new(0);
+/// How a solver did on one workload. The field names here and below are keys of the JSON report.
+#[derive(Serialize)]
+pub struct Versus {
+    pub workload: String,
+    pub command: String,
+    pub format: Judge,
+    pub finding: Finding,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    #[serde(flatten)]
+    pub result: Verdict,
+    /// Whether the solver was started once for each board.
+    process_per_board: bool,
+    /// The edge case on which it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    edge_case: Option<EdgeCase>,
+}
+
+#[derive(Serialize)]
+pub struct EdgeCase {
+    pub board: String,
+    pub purpose: String,
+}
 
 #[derive(Serialize)]
 #[serde(tag = "result", rename_all = "snake_case")]
-pub enum Finding {
+pub enum Verdict {
     Agrees {
         boards: u64,
         seconds: f64,
+        edge_cases: usize,
     },
     Disagrees {
         row: u64,
@@ -39,8 +58,9 @@ pub enum Finding {
         expected: String,
         found: Option<String>,
     },
-    /// It printed more lines than there are boards.
-    Chatters {
+    /// It printed this after the last answer.
+    #[serde(rename = "chatters")]
+    PrintsExtra {
         found: String,
     },
     Crashes {
@@ -56,147 +76,158 @@ pub enum Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Agrees { boards, seconds } => write!(
-                f,
-                "agrees on {boards} boards, at {}/s",
-                abbreviate(*boards as f64 / seconds)
-            ),
-            Self::Disagrees { row, board, expected, found } => {
-                let found = found.as_ref().map_or("printed nothing for it".into(), |found| {
-                    format!("printed \"{found}\"")
-                });
+        match &self.result {
+            Verdict::Agrees { boards, seconds, edge_cases } => {
+                let rate = abbreviate(*boards as f64 / seconds);
                 write!(
                     f,
-                    "disagrees on board {row}, {board}: the answer is {expected}, and it {found}"
-                )
+                    "agrees on {boards} boards, at {rate}/s, and on {edge_cases} edge cases"
+                )?;
             }
-            Self::Chatters { found } => {
-                write!(f, "disagrees: it printed \"{found}\" after the last answer")
-            }
-            Self::Crashes { boards, status, stderr } => {
-                write!(f, "crashed on {boards} board(s) ({status}) {stderr}")
-            }
-            Self::Hangs { boards, seconds } => {
-                write!(f, "hangs: timed out on {boards} board(s) after {seconds:.0} s")
-            }
-        }
-    }
-}
-
-pub fn compare(command: &str, instance: &Instance, judge: Judge, folder: &Path) -> Result<Finding> {
-    let (mut count, mut patience) = (instance.rows.min(10), PATIENCE);
-    loop {
-        let boards = instance.boards(0..count)?;
-        let texts = boards.to_slices();
-        let answers = instance.puzzle().solve(&texts, Query::moves(MoveLimit::Contest))?;
-        let (mut elapsed, per_process) =
-            (Duration::ZERO, if judge == Judge::Usaco { 1 } else { count as usize });
-        for (first, texts) in (0..).step_by(per_process).zip(texts.chunks(per_process)) {
-            let mut expected = Vec::new();
-            answers.outcomes[first..][..texts.len()]
-                .iter()
-                .for_each(|&outcome| judge.write_answer(outcome, &mut expected));
-            let finding = match run(command, judge, texts, folder, patience)? {
-                Ok((time, printed)) => {
-                    elapsed += time;
-                    first_difference(texts, first as u64, &expected, &printed)
+            Verdict::Disagrees { row, board, expected, found } => {
+                let kind = if self.edge_case.is_some() { "edge case" } else { "board" };
+                write!(f, "disagrees on {kind} {row}, {board}: the answer is {expected}, and it ")?;
+                match found {
+                    Some(found) => write!(f, "printed \"{found}\"")?,
+                    None => write!(f, "printed nothing for it")?,
                 }
-                Err(finding) => Some(finding),
-            };
-            if let Some(finding) = finding {
-                return Ok(finding);
+            }
+            Verdict::PrintsExtra { found } => {
+                write!(f, "disagrees: it printed \"{found}\" after the last answer")?;
+            }
+            Verdict::Crashes { boards, status, stderr } => {
+                write!(f, "crashed on {boards} board(s) ({status}) {stderr}")?;
+            }
+            Verdict::Hangs { boards, seconds } => {
+                write!(f, "hangs: stopped on {boards} board(s) after {seconds:.0} s")?;
             }
         }
-        if elapsed >= LONG_ENOUGH || count == instance.rows {
-            return Ok(Finding::Agrees { boards: count, seconds: elapsed.as_secs_f64() });
+        if let Some(EdgeCase { board, purpose }) = &self.edge_case {
+            write!(f, "\n    the edge case is {board}: {purpose}")?;
         }
-        (count, patience) = (instance.rows.min(10 * count), PATIENCE + 20 * elapsed);
+        if self.process_per_board {
+            write!(f, "\n    it reads one board, so it was started once for each")?;
+        }
+        Ok(())
     }
 }
 
-/// The solver's time and what it printed, unless it crashed or hung.
-fn run(
-    command: &str,
+/// Returns `None` if no judge asks what this workload asks.
+pub fn run(solver: &ExternalSolver<'_>, instance: &Instance) -> Result<Option<Versus>> {
+    let Some(judge) = instance.workload.judge() else { return Ok(None) };
+    let mut trial = Trial { solver, judge, process_per_board: judge == Judge::Usaco };
+    let mut result = trial.time_workload(instance)?;
+    let mut failed_case = None;
+    if let Verdict::Agrees { edge_cases: passed, .. } = &mut result {
+        for case in instance.edge_cases()? {
+            let attempt = trial.attempt(&[case.board.as_bytes()], *passed, BASE_TIME_LIMIT)?;
+            if let Some(failure) = attempt.failure {
+                result = failure;
+                failed_case = Some(case);
+                break;
+            }
+            *passed += 1;
+        }
+    }
+    let finding =
+        Finding { result, process_per_board: trial.process_per_board, edge_case: failed_case };
+    Ok(Some(Versus {
+        workload: instance.name(),
+        command: solver.command.into(),
+        format: judge,
+        finding,
+    }))
+}
+
+struct Trial<'a> {
+    solver: &'a ExternalSolver<'a>,
     judge: Judge,
-    boards: &[&[u8]],
-    folder: &Path,
-    patience: Duration,
-) -> Result<Result<(Duration, Vec<u8>), Finding>> {
-    let [input, output, errors] =
-        ["versus.in", "versus.out", "versus.err"].map(|name| folder.join(name));
-    let mut text = Vec::new();
-    judge.write_input(boards.iter().copied(), &mut text);
-    fs::write(&input, text)?;
-
-    let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
-    let mut process = Command::new(shell);
-    process
-        .args([flag, command])
-        .stdin(File::open(&input)?)
-        .stdout(File::create(&output)?)
-        .stderr(File::create(&errors)?);
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut process, 0);
-    let (started, boards) = (Instant::now(), boards.len());
-    let mut child =
-        process.spawn().with_context(|| format!("cannot start {shell} for --versus"))?;
-    RIVAL.store(child.id(), Relaxed);
-    // One that prints without end would fill the folder, which is in memory, long before it timed out.
-    let is_flooding = || {
-        [&output, &errors].iter().any(|file| {
-            fs::metadata(file).is_ok_and(|file| file.len() > (64 << 20) + 64 * boards as u64)
-        })
-    };
-    let status = loop {
-        let status = child.wait_timeout(Duration::from_millis(50))?;
-        if status.is_some() || started.elapsed() > patience || is_flooding() {
-            break status;
-        }
-    };
-    let elapsed = started.elapsed();
-    stop_rival();
-    let _ = (child.kill(), child.wait());
-    Ok(match status {
-        None => Err(Finding::Hangs { boards, seconds: elapsed.as_secs_f64() }),
-        Some(status) if !status.success() => Err(Finding::Crashes {
-            boards,
-            status: status.to_string(),
-            stderr: excerpt(fs::read(&errors)?.trim_ascii()),
-        }),
-        Some(_) => Ok((elapsed, fs::read(&output)?)),
-    })
+    process_per_board: bool,
 }
 
-/// Ends the solver and whatever it has started.
-pub fn stop_rival() {
-    let _id = RIVAL.swap(0, Relaxed);
-    #[cfg(unix)]
-    if let Some(group) = rustix::process::Pid::from_raw(_id as i32) {
-        let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
-    }
+/// One process of the solver.
+struct Attempt {
+    time: Duration,
+    /// How many answers it printed; none if it did not finish.
+    answers: usize,
+    failure: Option<Verdict>,
 }
 
-fn first_difference(
-    boards: &[&[u8]],
-    rows_before: u64,
-    expected: &[u8],
-    printed: &[u8],
-) -> Option<Finding> {
-    let answers = |text| {
-        crate::batch::lines(text).map(|(_, line)| line.trim_ascii()).filter(|line| !line.is_empty())
-    };
-    let mut printed = answers(printed);
-    for ((row, board), expected) in (rows_before + 1..).zip(boards.iter()).zip(answers(expected)) {
-        let found = printed.next();
-        if found != Some(expected) {
-            return Some(Finding::Disagrees {
-                row,
-                board: String::from_utf8_lossy(board).into(),
-                expected: excerpt(expected),
-                found: found.map(excerpt),
-            });
+impl Trial<'_> {
+    fn time_workload(&mut self, instance: &Instance) -> Result<Verdict> {
+        let mut rows = instance.rows.min(FIRST_STEP_BOARDS);
+        let mut time_limit = BASE_TIME_LIMIT;
+        loop {
+            let boards = instance.boards(0..rows)?;
+            let boards = boards.to_slices();
+            let batch_size = if self.process_per_board { 1 } else { boards.len() };
+            let mut time = Duration::ZERO;
+            for (index, batch) in boards.chunks(batch_size).enumerate() {
+                let attempt = self.attempt(batch, index * batch_size, time_limit)?;
+                if rows <= FIRST_STEP_BOARDS && self.reads_one_board(batch, &attempt)? {
+                    self.process_per_board = true;
+                    return self.time_workload(instance);
+                } else if let Some(failure) = attempt.failure {
+                    return Ok(failure);
+                }
+                time += attempt.time;
+            }
+            if time >= LONG_ENOUGH || rows == instance.rows {
+                return Ok(Verdict::Agrees {
+                    boards: rows,
+                    seconds: time.as_secs_f64(),
+                    edge_cases: 0,
+                });
+            }
+            rows = instance.rows.min(10 * rows);
+            time_limit = BASE_TIME_LIMIT + 20 * time;
         }
     }
-    printed.next().map(|line| Finding::Chatters { found: excerpt(line) })
+
+    /// POJ's statement has one board in a file, so a correct solver need not read more. Given
+    /// several, such a solver prints one answer or crashes; given one, it answers.
+    fn reads_one_board(&self, batch: &[&[u8]], attempt: &Attempt) -> Result<bool> {
+        let has_hung = matches!(attempt.failure, Some(Verdict::Hangs { .. }));
+        if self.judge != Judge::Poj1178 || batch.len() == 1 || attempt.answers > 1 || has_hung {
+            return Ok(false);
+        }
+        Ok(self.attempt(&batch[..1], 0, BASE_TIME_LIMIT)?.answers == 1)
+    }
+
+    /// Runs one process on `boards`, which follow `rows_before` others.
+    fn attempt(
+        &self,
+        boards: &[&[u8]],
+        rows_before: usize,
+        time_limit: Duration,
+    ) -> Result<Attempt> {
+        let (path, mut input) = (self.solver.folder.join("solver.in"), Vec::new());
+        self.judge.write_input(boards.iter().copied(), &mut input);
+        std::fs::write(&path, input)?;
+        let external::Run { time, ending } = self.solver.run(&path, time_limit)?;
+
+        let mut answers = 0;
+        let failure = match ending {
+            Ending::Finished(printed) => {
+                answers = external::answer_lines(&printed).count();
+                let correct = external::correct_output(self.solver.context, self.judge, boards)?;
+                external::first_difference(&correct, &printed).map(|difference| match difference {
+                    Difference::Answer { index, expected, found } => Verdict::Disagrees {
+                        row: (rows_before + index + 1) as u64,
+                        board: String::from_utf8_lossy(boards[index]).into(),
+                        expected,
+                        found,
+                    },
+                    Difference::Extra(found) => Verdict::PrintsExtra { found },
+                })
+            }
+            Ending::Crashed { status, stderr } => {
+                Some(Verdict::Crashes { boards: boards.len(), status: status.to_string(), stderr })
+            }
+            Ending::TimedOut | Ending::PrintedTooMuch => {
+                Some(Verdict::Hangs { boards: boards.len(), seconds: time.as_secs_f64() })
+            }
+        };
+        Ok(Attempt { time, answers, failure })
+    }
 }

@@ -1,46 +1,85 @@
-//! The benchmark's boards, which come from a fixed seed, and the reference's view of them.
+//! The benchmark's boards, which come from a fixed seed.
+//!
+//! Reports can be compared only while their checksums agree, so a workload's boards never change.
 
+use std::fs::File;
+use std::io::Write;
 use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
-use clap::ValueEnum;
+use anyhow::{Context as _, ensure};
+use rayon::prelude::*;
 
-use crate::admiral::{self, Admiral, AdmiralSampler, Tier};
-use crate::camelot::{self, Camelot, CamelotSampler, Size};
-use crate::corpus::{Boards, Judge, Plan};
-use crate::puzzle::outcome::NO_LIMIT;
-use crate::puzzle::sampler::{Between, Random, Sampler, Want};
+use super::versus::EdgeCase;
+use crate::admiral::{self, Tier};
+use crate::builtin::Judge;
+use crate::camelot::{self, Size};
+use crate::puzzle::sampler::{Between, Random, Want};
 use crate::puzzle::{Puzzle, TextList};
+use crate::runtime::Result;
+use crate::{Context, MoveLimit, PuzzleChoice, PuzzleName, SolveOptions};
 
 const SEED: u64 = 1998;
-/// The plain Admiral solver takes too long beyond this depth.
+const LONGEST_WALK: usize = 40;
+/// The reference solver takes too long on Admiral boards that are deeper.
 const REFERENCE_REACH: u32 = 26;
+/// A file is drawn this many rows at a time on each thread.
+const ROWS_PER_TASK: u64 = 1 << 14;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+/// In the order of the report. New ones go last among those that need no tables, since scripts
+/// find the first four by position.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Workload {
-    /// 8x8, 4 knights
     CamelotFew,
-    /// 8x8, 0 to 63 knights
     CamelotMixed,
-    /// 30x26, 10 knights
     CamelotLarge,
-    /// Random walks of 1 to 40 moves, with a limit of 20
     AdmiralNear,
-    /// Uniform over solvable boards, with no limit, on each tier in the cache
+    CamelotSizes,
     AdmiralAny,
 }
 
-enum Solver {
-    Camelot(Camelot, Between),
-    Admiral(Admiral),
+impl Workload {
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::CamelotFew => "8x8, 4 knights",
+            Self::CamelotMixed => "8x8, 0 to 63 knights",
+            Self::CamelotLarge => "30x26, 10 knights",
+            Self::AdmiralNear => "Random walks of 1 to 40 moves, with a limit of 20",
+            Self::CamelotSizes => {
+                "5 to 30 rows and 5 to 26 columns, drawn for each board; 10 knights"
+            }
+            Self::AdmiralAny => {
+                "Uniform over solvable boards, with no limit, on each tier in the cache"
+            }
+        }
+    }
+
+    pub fn puzzle(self) -> PuzzleName {
+        self.judge().map_or(PuzzleName::Admiral, Judge::puzzle)
+    }
+
+    /// The judge that asks the same question.
+    pub fn judge(self) -> Option<Judge> {
+        match self {
+            Self::CamelotFew | Self::CamelotMixed => Some(Judge::Poj1178),
+            Self::CamelotLarge | Self::CamelotSizes => Some(Judge::Usaco),
+            Self::AdmiralNear => Some(Judge::Hdu6171),
+            Self::AdmiralAny => None,
+        }
+    }
 }
 
-/// A workload with its size and its solver.
+/// A workload with its number of rows and its tables.
 pub struct Instance {
     pub workload: Workload,
+    /// The tables that solve `admiral-any`.
     pub tier: Option<Tier>,
     pub rows: u64,
-    solver: Solver,
+    context: Context,
 }
 
 impl Instance {
@@ -48,130 +87,135 @@ impl Instance {
         workload: Workload,
         tier: Option<Tier>,
         rows: Option<u64>,
-        context: &crate::Context,
+        context: &Context,
     ) -> Self {
-        let camelot = |size, least, most| {
-            Solver::Camelot(Camelot::new(&context.runtime, size), Between { least, most })
-        };
-        let solver = match workload {
-            Workload::CamelotFew => camelot(Size::STANDARD, 4, 4),
-            Workload::CamelotMixed => camelot(Size::STANDARD, 0, 63),
-            Workload::CamelotLarge => camelot(Size { rows: 30, columns: 26 }, 10, 10),
-            Workload::AdmiralNear | Workload::AdmiralAny => Solver::Admiral(Admiral::new(
-                &context.runtime,
-                &context.shared.admiral_tables,
-                tier,
-            )),
-        };
         let usual_rows = match (workload, tier) {
-            (Workload::CamelotLarge, _) => 500_000,
+            (Workload::CamelotLarge | Workload::CamelotSizes, _) => 500_000,
             (_, Some(Tier::Small)) => 10_000,
             (_, Some(Tier::Large)) => 100_000,
             (_, Some(Tier::Complete)) => 3_000_000,
             (_, None) => 5_000_000,
         };
-        Self { workload, tier, rows: rows.unwrap_or(usual_rows), solver }
+        Self { workload, tier, rows: rows.unwrap_or(usual_rows), context: context.clone() }
     }
 
     pub fn name(&self) -> String {
-        let name = self
-            .workload
-            .to_possible_value()
-            .map(|value| value.get_name().to_string())
-            .unwrap_or_default();
-        self.tier.map_or(name.clone(), |tier| format!("{name} ({tier})"))
+        let name: &str = self.workload.into();
+        self.tier.map_or(name.into(), |tier| format!("{name} ({tier})"))
     }
 
-    pub fn puzzle(&self) -> &dyn Puzzle {
-        match &self.solver {
-            Solver::Camelot(camelot, _) => camelot,
-            Solver::Admiral(admiral) => admiral,
-        }
+    /// Whether each board takes a search.
+    pub fn is_search(&self) -> bool {
+        self.tier.is_some_and(|tier| tier != Tier::Complete)
     }
 
-    pub fn limit(&self) -> u32 {
-        if self.tier.is_some() {
-            NO_LIMIT
-        } else {
-            self.puzzle().limit_for(b"", crate::MoveLimit::Contest)
-        }
+    pub fn limit(&self) -> MoveLimit {
+        if self.workload == Workload::AdmiralAny { MoveLimit::None } else { MoveLimit::Contest }
     }
 
-    /// What `muster solve` needs to be told beyond the file's name.
+    pub fn solve_options(&self) -> SolveOptions {
+        let mut options = SolveOptions { max_moves: self.limit(), ..SolveOptions::default() };
+        options.boards.tables = self.tier;
+        options
+    }
+
+    /// The same options as flags of `muster solve`.
     pub fn flags(&self) -> Vec<String> {
-        self.tier
-            .iter()
-            .flat_map(|tier| ["--max-moves=none".into(), format!("--tables={tier}")])
-            .collect()
+        let flags = |tier| vec!["--max-moves=none".into(), format!("--tables={tier}")];
+        self.tier.map(flags).unwrap_or_default()
     }
 
-    /// The judge that asks the same question.
-    pub fn judge(&self) -> Option<Judge> {
+    pub fn puzzle(&self) -> Arc<dyn Puzzle> {
+        let puzzles = self.context.puzzles(&self.solve_options().boards);
+        puzzles.get(PuzzleChoice::Only(self.workload.puzzle()))
+    }
+
+    /// The boards of `rows`, counted from 0.
+    pub fn boards(&self, rows: Range<u64>) -> Result<TextList> {
+        use crate::puzzle::sampler::Sampler;
+        let draw = |sampler: &dyn Sampler| {
+            let (mut boards, mut drawer, want) =
+                (TextList::default(), sampler.drawer(), Want::Moves(Between::ANY));
+            for row in rows.clone() {
+                boards
+                    .push_with(|out| drawer.draw(want, &mut Random::new(SEED, want, row), out))?;
+            }
+            Ok(boards)
+        };
+        let camelot = |size, least, most| {
+            let camelot = camelot::Camelot::new(&self.context.runtime, size);
+            draw(
+                &camelot::CamelotSampler::new(&camelot, Some(Between { least, most }), false)
+                    .map_err(crate::Error::options)?,
+            )
+        };
         match self.workload {
-            Workload::CamelotFew | Workload::CamelotMixed => Some(Judge::Poj1178),
-            Workload::CamelotLarge => Some(Judge::Usaco),
-            Workload::AdmiralNear => Some(Judge::Hdu6171),
-            Workload::AdmiralAny => None,
+            Workload::CamelotFew => camelot(Size::STANDARD, 4, 4),
+            Workload::CamelotMixed => camelot(Size::STANDARD, 0, 63),
+            Workload::CamelotLarge | Workload::CamelotSizes => {
+                camelot(Size { rows: 30, columns: 26 }, 10, 10)
+            }
+            Workload::AdmiralNear => Ok(rows.map(|row| random_walk(row).written()).collect()),
+            Workload::AdmiralAny => {
+                let admiral = admiral::Admiral::new(
+                    &self.context.runtime,
+                    &self.context.shared.admiral_tables,
+                    self.tier,
+                );
+                draw(&admiral::AdmiralSampler::new(&admiral, Between::ANY, false)?)
+            }
         }
     }
 
-    pub fn boards(&self, rows: Range<u64>) -> Result<TextList> {
-        let mut boards = TextList::default();
-        self.fill(rows, &mut boards).map(|()| boards)
+    pub fn edge_cases(&self) -> Result<Vec<EdgeCase>> {
+        Ok(Vec::new())
     }
 
-    /// Fails unless the plain solver finds `moves` too. It cannot reach deep Admiral boards, of
-    /// which it confirms only that they are beyond its reach.
-    pub fn check(&self, board: &[u8], moves: Option<u32>) -> Result<()> {
-        let reach = if self.tier.is_some() { REFERENCE_REACH } else { self.limit() };
-        let expected = match self.solver {
-            Solver::Camelot(..) => {
-                camelot::reference::solve(&camelot::Board::parse(board, Size::STANDARD)?)
+    /// Writes the first `rows` boards as CSV, with the columns `id` and `board`.
+    pub fn write_csv(&self, rows: u64, path: &Path) -> anyhow::Result<()> {
+        let lines_from = |&start: &u64| {
+            self.context.runtime.check_cancelled()?;
+            let mut lines = Vec::new();
+            let boards = self.boards(start..rows.min(start + ROWS_PER_TASK))?;
+            for (id, board) in (start + 1..).zip(boards.iter()) {
+                lines.extend_from_slice(itoa::Buffer::new().format(id).as_bytes());
+                lines.push(b',');
+                lines.extend_from_slice(board);
+                lines.push(b'\n');
             }
-            Solver::Admiral(_) => admiral::reference::solve(admiral::Board::parse(board)?, reach)
-                .map(|moves| moves.len() as u32),
+            Ok(lines)
         };
-        ensure!(
-            moves.filter(|&moves| moves <= reach) == expected,
-            "{} got {moves:?}, and the reference {expected:?}",
-            String::from_utf8_lossy(board)
-        );
+        let cannot_write = || format!("cannot write {}", path.display());
+        let mut file = File::create(path).with_context(cannot_write)?;
+        file.write_all(b"id,board\n").with_context(cannot_write)?;
+        let starts: Vec<_> = (0..rows).step_by(ROWS_PER_TASK as usize).collect();
+        for starts in starts.chunks(self.context.threads()) {
+            let draw = || starts.par_iter().map(lines_from).collect::<Result<Vec<_>>>();
+            for lines in self.context.runtime.pool.install(draw)? {
+                file.write_all(&lines).with_context(cannot_write)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails unless the reference solver also finds `moves`. Of a deep Admiral board, it confirms
+    /// only that the board is beyond its reach.
+    pub fn check(&self, board: &str, moves: Option<u32>) -> anyhow::Result<()> {
+        let (found, expected) = if self.workload.puzzle() == PuzzleName::Camelot {
+            (moves, camelot::reference::solve(&board.parse()?))
+        } else {
+            let reach =
+                self.puzzle().limit_for(board.as_bytes(), self.limit()).min(REFERENCE_REACH);
+            let solution = admiral::reference::solve(board.parse()?, reach);
+            (moves.filter(|&moves| moves <= reach), solution.map(|moves| moves.len() as u32))
+        };
+        ensure!(found == expected, "{board} got {moves:?}, and the reference solver {expected:?}");
         Ok(())
     }
 }
 
-impl Boards for Instance {
-    fn fill(&self, rows: Range<u64>, boards: &mut TextList) -> Result<()> {
-        let mut draw = |sampler: &dyn Sampler| {
-            Plan {
-                sampler,
-                seed: SEED,
-                rows: self.rows,
-                moves: Between::ANY,
-                balanced: false,
-                unsolvable: 0,
-                leading: Vec::new(),
-            }
-            .fill(rows.clone(), boards)
-        };
-        match &self.solver {
-            Solver::Camelot(camelot, knights) => draw(
-                &CamelotSampler::new(camelot, Some(*knights), false)
-                    .map_err(|reason| anyhow!(reason))?,
-            ),
-            Solver::Admiral(admiral) if self.tier.is_some() => {
-                draw(&AdmiralSampler::new(admiral, Between::ANY, false)?)
-            }
-            Solver::Admiral(_) => {
-                for row in rows {
-                    let random = &mut Random::new(SEED, Want::Moves(Between::ANY), row);
-                    let steps = 1 + random.below(40);
-                    boards.push_with(|out| {
-                        out.extend_from_slice(&admiral::Board::scrambled(random, steps).written())
-                    });
-                }
-                Ok(())
-            }
-        }
-    }
+fn random_walk(row: u64) -> admiral::Board {
+    let random = &mut Random::new(SEED, Want::Moves(Between::ANY), row);
+    let steps = 1 + random.below(LONGEST_WALK);
+    admiral::Board::scrambled(random, steps)
 }

@@ -2,108 +2,170 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
-use serde_json::json;
+use anyhow::{Result, ensure};
+use clap::builder::PossibleValue;
+use strum::VariantArray;
 
-use super::{Engine, Finish, extra_output, file};
+use super::{Engine, Finish, file};
 use crate::admiral::Tier;
-use crate::batch::output::disposable;
-use crate::batch::{Monitor, Output};
-use crate::bench::report::{self, Machine};
-use crate::bench::versus::{self, Finding};
-use crate::bench::{Harness, Instance, Workload, chart};
+use crate::bench::compare::{self, Side};
+use crate::bench::external::ExternalSolver;
+use crate::bench::versus::{self, Verdict};
+use crate::bench::{
+    Document, Effort, Harness, Instance, Machine, Report, Score, ScratchFolder, Workload, chart,
+};
+use crate::dataset::{Output, paths};
 
-/// Measure throughput on this machine, beside a plain file copy and the reference solvers
+/// The room that the widest workload's input and results take in the scratch folder.
+const SCRATCH_BYTES_PER_ROW: u64 = 320;
+
+/// Measure how fast this machine solves boards, on one thread and on many
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   muster bench
   muster bench --workload camelot-mixed --threads 1,2,4,8 --json bench.json --svg scaling.svg
+  muster bench --input boards.csv --markdown report.md
+  muster bench --compare before.json after.json
   muster bench --workload admiral-near --versus ./my-hdu6171-solver")]
 pub struct Arguments {
     /// Run only this workload; may be repeated [default: all]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     workload: Vec<Workload>,
 
-    /// Boards in each workload [default: 10,000 to 5,000,000, by workload]
+    /// Time exactly this many boards of each workload [default: enough to time well]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=100_000_000))]
     rows: Option<u64>,
 
-    /// Also write every sample here, as JSON
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
-
-    /// Also draw the scaling chart here
-    #[arg(long, value_name = "FILE")]
-    svg: Option<PathBuf>,
-
-    /// Also time this shell command, fed the boards in the judge's format [default workload: camelot-few]
+    /// Also time and check this shell command, which reads boards in a judge's format [default workload: camelot-few]
     #[arg(long, value_name = "COMMAND")]
     versus: Option<String>,
+
+    /// Measure nothing, and compare two reports from --json
+    #[arg(long, num_args = 2, value_names = ["A.json", "B.json"], action = clap::ArgAction::Set)]
+    #[arg(conflicts_with_all = ["workload", "rows", "versus", "json", "svg"])]
+    compare: Vec<PathBuf>,
+
+    /// Also write the report here as JSON, with every timing
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    json: Option<PathBuf>,
+
+    /// Also write the report here as Markdown
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    markdown: Option<PathBuf>,
+
+    /// Also draw a chart of speed-up against threads here
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    svg: Option<PathBuf>,
 }
 
-pub fn run(engine: &Engine, arguments: &Arguments, mut threads: Vec<usize>) -> Result<Finish> {
-    let (machine, progress) = (Machine::this(engine.kernel), &*engine.progress);
+impl clap::ValueEnum for Workload {
+    fn value_variants<'a>() -> &'a [Self] {
+        Self::VARIANTS
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(<&str>::from(self)).help(self.description()))
+    }
+}
+
+pub fn run(engine: &Engine, arguments: &Arguments, threads: Vec<usize>) -> Result<Finish> {
+    let mut outputs = Outputs::open(engine, arguments)?;
+    if let [a, b] = &arguments.compare[..] {
+        let read = |path: &Path| {
+            Report::read(path).map(|report| Side { name: paths::shown(path), report })
+        };
+        let comparison = compare::compare(&read(a)?, &read(b)?)?;
+        save(outputs.markdown.take(), || comparison.to_markdown())?;
+        outputs.print(&comparison)?;
+        return Ok(Finish::Clean);
+    }
+
+    let report = measure(engine, arguments, threads, &mut outputs)?;
+    save(outputs.json.take(), || report.to_json())?;
+    save(outputs.markdown.take(), || report.to_markdown())?;
+    save(outputs.svg.take(), || chart::svg(&report))?;
+    report.warnings.iter().for_each(|warning| engine.progress.warning(warning));
+    if let Some(score) = &report.score {
+        outputs.print(&score.section())?;
+    }
+    let agrees = |versus: &versus::Versus| matches!(versus.finding.result, Verdict::Agrees { .. });
+    Ok(Finish::clean_if(report.versus.iter().all(agrees)))
+}
+
+/// Runs the benchmark, and prints each workload's section as soon as it is measured.
+fn measure(
+    engine: &Engine,
+    arguments: &Arguments,
+    mut threads: Vec<usize>,
+    outputs: &mut Outputs<'_>,
+) -> Result<Report> {
+    let context = &engine.context;
+    let mut report = Report::new(Machine::detect(context));
     if threads.is_empty() {
-        threads.extend(
-            (0..)
-                .map(|power| 1 << power)
-                .take_while(|&count| count < machine.cores)
-                .chain([machine.cores]),
-        );
+        threads = report.machine.thread_sweep();
     }
     threads.sort_unstable();
     threads.dedup();
+
     let instances = arguments.instances(engine)?;
-    let (json_file, svg_file) = (extra_output(&arguments.json)?, extra_output(&arguments.svg)?);
-    let is_stdout_taken =
-        [&arguments.json, &arguments.svg].iter().any(|path| path.is_some() && file(path).is_none());
-    let mut stdout = Output::create(None)?;
-    let mut print = |text: &str| {
-        if !is_stdout_taken {
-            return stdout.write(format!("{text}\n").as_bytes());
-        }
-        progress.print(text);
-        Ok(())
+    let most_rows = instances.iter().map(|instance| instance.rows).max().unwrap_or(0);
+    let scratch = ScratchFolder::create(context, SCRATCH_BYTES_PER_ROW * most_rows)?;
+    let effort = if arguments.rows.is_some() { Effort::AsGiven } else { Effort::Full };
+    let harness = Harness {
+        context,
+        scratch: &scratch,
+        threads: &threads,
+        cores: report.machine.cores,
+        effort,
     };
+    report.warnings = setting_warnings(&report.machine, &harness);
 
-    let mut warnings =
-        Vec::from_iter(machine.debug_build.then(|| {
-            "this is a debug build; measure one from `cargo build --release`".to_string()
-        }));
-    let folder = scratch_folder(&instances, &mut warnings)?;
-    disposable().push(folder.path().into());
-    let harness = Harness { folder: folder.path(), threads: &threads, monitor: progress };
-
-    print(&format!("{machine}\n"))?;
-    let (mut measurements, mut rivals, mut all_agree) = (Vec::new(), Vec::new(), true);
+    outputs.print(&report.introduction())?;
     for instance in &instances {
-        let measurement = engine.watch(|| harness.measure(instance))?;
-        let mut table = measurement.table();
-        if let Some((command, judge)) = arguments.versus.as_ref().zip(instance.judge()) {
-            let finding = versus::compare(command, instance, judge, folder.path())?;
-            table += &format!("  versus ({judge} format): {finding}\n");
-            all_agree &= matches!(finding, Finding::Agrees { .. });
-            rivals.push(
-                json!({ "workload": measurement.name, "command": command, "finding": finding }),
-            );
+        let measurement = engine.watch(|| harness.measure_workload(instance))?;
+        if let Some(command) = &arguments.versus {
+            let solver = ExternalSolver { context, command, folder: scratch.path() };
+            report.versus.extend(versus::run(&solver, instance)?);
         }
-        print(&table)?;
-        warnings.extend(measurement.noise_warning());
-        measurements.push(measurement);
+        outputs.print(&report.workload_section(&measurement))?;
+        report.add(measurement);
     }
-    warnings.iter().for_each(|warning| progress.warn(&format!("warning: {warning}")));
-    json_file
-        .map(|file| file.save(report::json(&machine, &measurements, &rivals, &warnings).as_bytes()))
-        .transpose()?;
-    svg_file.map(|file| file.save(chart::svg(&machine, &measurements).as_bytes())).transpose()?;
-    Ok(Finish::clean_if(all_agree))
+    // With --versus the question is about a solver, and not about the machine.
+    if arguments.versus.is_none() {
+        let score = engine.watch(|| Score::measure(&harness))?;
+        report.warnings.extend(score.warning());
+        report.score = Some(score);
+    }
+    Ok(report)
+}
+
+/// What is wrong with the way that the benchmark was started, whatever it measures.
+fn setting_warnings(machine: &Machine, harness: &Harness<'_>) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if machine.debug_build {
+        warnings.push("this is a debug build; measure one from `cargo build --release`".into());
+    }
+    let (threads, cores) = (harness.most_threads(), machine.cores);
+    if threads > cores {
+        warnings.push(format!(
+            "there are more threads than cores ({threads} on {cores}), so the speed-up cannot go on \
+             rising; lower --threads"
+        ));
+    }
+    if !harness.scratch.is_in_memory {
+        warnings.push(format!(
+            "/dev/shm is missing or has no room, so the files are in {} and the disk may be what \
+             is measured",
+            paths::shown(&std::env::temp_dir())
+        ));
+    }
+    warnings
 }
 
 impl Arguments {
     fn instances(&self, engine: &Engine) -> Result<Vec<Instance>> {
         let workloads = match (&self.workload[..], &self.versus) {
-            ([], None) => Workload::value_variants(),
+            ([], None) => Workload::VARIANTS,
             ([], Some(_)) => &[Workload::CamelotFew],
             (named, _) => named,
         };
@@ -111,37 +173,80 @@ impl Arguments {
             self.versus.is_none() || workloads != [Workload::AdmiralAny],
             "no judge asks for admiral-any, so --versus cannot; use admiral-near"
         );
-        let mut tiers: Vec<_> = Tier::ALL
-            .into_iter()
-            .filter(|&tier| engine.cache().size(tier).is_some())
-            .map(Some)
-            .collect();
-        if tiers.is_empty() && self.workload.contains(&Workload::AdmiralAny) {
-            tiers.push(Some(Tier::Small));
-        } else if tiers.is_empty() && workloads.contains(&Workload::AdmiralAny) {
-            engine.progress.note("admiral-any is left out, since the cache has no tables; `muster tables build small` adds it");
+        let mut instances = Vec::new();
+        for &workload in workloads {
+            let tiers = match workload {
+                Workload::AdmiralAny => self.tiers(engine).into_iter().map(Some).collect(),
+                _ => vec![None],
+            };
+            let instance = |tier| Instance::new(workload, tier, self.rows, &engine.context);
+            instances.extend(tiers.into_iter().map(instance));
         }
-        let instances = workloads.iter().flat_map(|&workload| {
-            let tiers = if workload == Workload::AdmiralAny { &tiers[..] } else { &[None] };
-            tiers.iter().map(move |&tier| Instance::new(workload, tier, self.rows, &engine.context))
-        });
-        Ok(instances.collect())
+        Ok(instances)
+    }
+
+    /// The tiers in the cache. If there is none, `small` is built only for a user who asked for it.
+    fn tiers(&self, engine: &Engine) -> Vec<Tier> {
+        let cache = engine.cache();
+        let mut tiers: Vec<_> =
+            Tier::ALL.into_iter().filter(|&tier| cache.size(tier).is_some()).collect();
+        if tiers.is_empty() && self.workload.contains(&Workload::AdmiralAny) {
+            tiers.push(Tier::Small);
+        } else if tiers.is_empty() {
+            engine.progress.note(
+                "admiral-any is left out, since the cache has no tables; `muster tables build small` adds it",
+            );
+        }
+        tiers
     }
 }
 
-/// A folder in memory if there is room, so that the disk is not what gets measured.
-fn scratch_folder(instances: &[Instance], warnings: &mut Vec<String>) -> Result<tempfile::TempDir> {
-    const BYTES_PER_ROW: u64 = 320;
-    let needed = BYTES_PER_ROW * instances.iter().map(|instance| instance.rows).max().unwrap_or(0);
-    let (memory, mut builder) = (Path::new("/dev/shm"), tempfile::Builder::new());
-    builder.prefix("muster-bench-");
-    let has_room = fs4::available_space(memory)
-        .is_ok_and(|free| free.min(crate::platform::memory::limits().available) > needed);
-    has_room.then(|| builder.tempdir_in(memory).ok()).flatten().map(Ok).unwrap_or_else(|| {
-        warnings.push(format!(
-            "/dev/shm has no room, so the files are in {} and the disk may be what is measured",
-            std::env::temp_dir().display()
-        ));
-        builder.tempdir().context("cannot make a folder for the workloads; set TMPDIR")
-    })
+/// Where the report goes. The files are opened first, so that a bad path fails before the work.
+struct Outputs<'a> {
+    engine: &'a Engine,
+    /// `None` if one of the files is `-`. The tables then go to standard error.
+    stdout: Option<Output>,
+    has_printed: bool,
+    json: Option<Output>,
+    markdown: Option<Output>,
+    svg: Option<Output>,
+}
+
+impl<'a> Outputs<'a> {
+    fn open(engine: &'a Engine, arguments: &Arguments) -> Result<Self> {
+        let runtime = &engine.context.runtime;
+        let Arguments { json, markdown, svg, compare, .. } = arguments;
+        let files: Vec<_> =
+            [json, markdown, svg].into_iter().filter(|path| path.is_some()).map(file).collect();
+        let inputs: Vec<_> = compare.iter().map(|path| Some(path.as_path())).collect();
+        paths::ensure_distinct(&inputs, &files)?;
+        let open = |path: &Option<PathBuf>| {
+            path.is_some().then(|| Output::create(runtime, file(path))).transpose()
+        };
+        let stdout = (!files.contains(&None)).then(|| Output::create(runtime, None)).transpose()?;
+        // A closed pipe ends the run quietly only if nothing else was to come of it.
+        let is_all = files.is_empty() && arguments.versus.is_none();
+        Ok(Self {
+            engine,
+            stdout: if is_all { stdout.map(Output::into_main) } else { stdout },
+            has_printed: false,
+            json: open(json)?,
+            markdown: open(markdown)?,
+            svg: open(svg)?,
+        })
+    }
+
+    fn print(&mut self, section: &Document) -> Result<()> {
+        let gap = if std::mem::replace(&mut self.has_printed, true) { "\n" } else { "" };
+        let text = format!("{gap}{}", section.to_text());
+        match &mut self.stdout {
+            Some(stdout) => stdout.write(text.as_bytes())?,
+            None => self.engine.progress.print(text.trim_end()),
+        }
+        Ok(())
+    }
+}
+
+fn save(output: Option<Output>, contents: impl FnOnce() -> String) -> Result<()> {
+    Ok(output.map_or(Ok(()), |output| output.save(contents().as_bytes()))?)
 }

@@ -30,7 +30,6 @@ pub fn watch(context: &crate::Context) {
         let disposable = crate::batch::output::disposable();
         disposable.iter().for_each(|path| crate::batch::output::delete(path));
         context.runtime.cleanup.delete_all(|| {});
-        crate::bench::versus::stop_rival();
         if console::Term::stderr().is_term() {
             let _ = writeln!(std::io::stderr());
         }

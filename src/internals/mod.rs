@@ -5,8 +5,6 @@ pub mod properties;
 #[cfg(fuzzing)]
 pub use crate::ops::verify::extract::properties::extraction;
 
-use clap::ValueEnum;
-
 pub use crate::cli::main;
 
 use crate::bench::{Instance, Workload};
@@ -20,14 +18,15 @@ pub fn kernels() -> Vec<&'static str> {
 
 /// A job that answers the first `rows` boards of one of `muster bench`'s workloads, from memory.
 pub fn solving(workload: &str, kernel: &str, rows: u64, solutions: bool) -> impl FnMut() + use<> {
-    let workload = Workload::from_str(workload, false).expect("a workload's name");
+    let workload: Workload = workload.parse().expect("a workload's name");
     let options = crate::ContextOptions { kernel: Some(kernel.into()), ..Default::default() };
     let context = crate::Context::with_options(&options).expect("a kernel's name");
     let instance = Instance::new(workload, None, Some(rows), &context);
     let boards = instance.boards(0..rows).expect("the boards need no tables");
+    let puzzle = instance.puzzle();
     move || {
         let query = Query { solutions, ..Query::moves(MoveLimit::Contest) };
-        let answers = instance.puzzle().solve(&boards.to_slices(), query);
+        let answers = puzzle.solve(&boards.to_slices(), query);
         std::hint::black_box(answers.expect("the boards need no tables"));
     }
 }

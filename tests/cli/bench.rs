@@ -39,7 +39,8 @@ fn versus_tells_right_from_wrong_crashed_and_hung() {
         ("camelot-large", "muster judge usaco", 0, "agrees on 30 boards"),
         ("admiral-near", "muster judge hdu6171", 0, "agrees on 30 boards"),
         ("camelot-few", "muster judge poj1178 | sed 23s/^/9/", 1, "disagrees on board 23"),
-        ("camelot-few", "muster judge poj1178 | head -n 1", 1, "printed nothing for it"),
+        ("camelot-few", "muster judge poj1178 | head -n 2", 1, "printed nothing for it"),
+        ("camelot-few", "head -n 1 | muster judge poj1178", 0, "started once for each"),
         ("camelot-few", "echo oops >&2; exit 3", 1, "crashed on 10 board(s) (exit status: 3) oops"),
         ("camelot-few", "sleep 999", 1, "hangs"),
     ] {

@@ -1,3 +1,5 @@
+use std::io::{BufRead, BufReader, Read, Write};
+
 use crate::workdir::*;
 
 const TRIANGLE: &str = "1\n2 0\n2 1 2\n3 3 3 3\n4 4 4 4 4\n5 5 5 5 5 5\n";
@@ -58,33 +60,13 @@ fn generated_tests_keep_the_statements_limits_and_the_judge_reproduces_them() {
             .run(&format!("generate {request} --seed 1 --edge-cases --format {judge} -o tests"))
             .ok();
         assert_eq!(folder.list("tests").len(), 2 * files);
+        folder.run(&format!("judge {judge} --validate --tests tests")).ok();
         for number in 1..=files {
             let (input, answer) = (
                 folder.read(&format!("tests/{number:02}.in")),
                 folder.read(&format!("tests/{number:02}.ans")),
             );
             pipe(&format!("judge {judge}"), &input).ok().prints(&answer);
-            let words: Vec<_> = input.split_whitespace().collect();
-            let mut squares: Vec<String> = match judge {
-                "poj1178" => input
-                    .trim()
-                    .as_bytes()
-                    .chunks(2)
-                    .map(|square| String::from_utf8_lossy(square).into())
-                    .collect(),
-                "usaco" => words[2..].chunks(2).map(<[_]>::concat).collect(),
-                _ => Vec::new(),
-            };
-            squares.sort();
-            assert!(
-                squares.windows(2).all(|pair| pair[0] != pair[1]) && answer != "impossible\n",
-                "{input}"
-            );
-            assert!(
-                judge != "hdu6171"
-                    || (answer.lines().count() <= 10
-                        && input.lines().count() == 1 + 6 * answer.lines().count())
-            );
         }
         folder
             .run(&format!("generate {request} --seed 2 --edge-cases --format {judge} -o tests"))
@@ -95,4 +77,89 @@ fn generated_tests_keep_the_statements_limits_and_the_judge_reproduces_them() {
     run("generate camelot -n 1 --size 9x9 --format poj1178 -o tests").fails("8x8 boards only");
     run("generate camelot -n 1 --size 31x9 --format usaco -o tests").fails("at most 30 rows");
     run("generate camelot -n 1 --format hdu6171 -o tests").fails("a format for admiral");
+}
+
+/// Each line is sent only after the answer to the one before has come, so waiting would hang.
+#[test]
+fn line_buffered_answers_each_board_before_the_next_is_sent() {
+    let first_case = format!("2\n{TRIANGLE}");
+    for (judge, exchanges) in [
+        ("poj1178", [("E5\n", "0\n"), ("\nD4A3A8H1H8\r\n", "10\n")]),
+        ("hdu6171", [(&first_case[..], "3\n"), (TRIANGLE, "3\n")]),
+    ] {
+        let folder = Workdir::new();
+        let mut child = folder.command(&format!("judge {judge} --line-buffered")).spawn().unwrap();
+        let mut answers = BufReader::new(child.stdout.take().unwrap());
+        for (question, expected) in exchanges {
+            child.stdin.as_ref().unwrap().write_all(question.as_bytes()).unwrap();
+            let mut answer = String::new();
+            answers.read_line(&mut answer).unwrap();
+            assert_eq!(answer, expected);
+        }
+        assert!(child.wait().unwrap().success());
+    }
+    pipe("judge usaco --line-buffered", "8 8\nD 4\nA 3 A 8\nH 1 H 8").ok().prints("10\n");
+    pipe("judge poj1178 --line-buffered", "E5\nZ9\nE5\n").fails("line 2: Z9").prints("0\n");
+}
+
+#[test]
+fn validation_prints_no_answer_and_names_the_line_and_the_rule() {
+    let run = pipe("judge hdu6171 --validate", format!("1\n{TRIANGLE}")).ok().prints("");
+    assert_eq!(run.stderr, "");
+    pipe("judge usaco --validate -q", "8 8\nD 4\nA 3 A 3\n")
+        .exits(1)
+        .prints("")
+        .says("standard input, line 3: no two knights may share a square");
+    let folder = Workdir::new();
+    folder.write("1.in", "A1A1\n").write("2.in", "A1\n").write("3.in", "A9\n");
+    let run = folder.run("judge poj1178 --validate --tests .").exits(1).says("1.in, line 1");
+    assert_eq!(run.says("3.in, line 1").stderr.lines().count(), 2);
+    folder.run("judge poj1178 --validate 4.in").fails("cannot read 4.in");
+    folder.run("judge poj1178 --validate 2.in -o 2.ans").fails("cannot be used with");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_solver_gets_a_verdict_for_each_test() {
+    let folder = Workdir::new();
+    folder.write("2.in", "D4A3A8H1H8\n").write("10.in", "E5\n").write("10.ans", "0\n");
+    let against = |solver: &str, flags: &str| {
+        folder.shell(&format!("muster judge poj1178 --tests . --against '{solver}' {flags}"))
+    };
+    let run = against("muster judge poj1178", "").ok();
+    let lines: Vec<_> = run.stdout.lines().collect();
+    assert!(lines[0].starts_with("2.in ") && lines[1].ends_with(" s  accepted"), "{lines:?}");
+    assert!(lines[2].starts_with("2 of 2 passed") && run.stderr.is_empty(), "{run:?}");
+
+    for (solver, flags, verdict) in [
+        ("echo 0", "", "wrong answer: case 1, D4A3A8H1H8: expected 10, found \"0\""),
+        ("true", "", "expected 10, found nothing"),
+        ("muster judge poj1178; echo done", "", "found \"done\" after the last answer"),
+        ("echo oops >&2; exit 3", "", "runtime error (exit status: 3) oops"),
+        ("sleep 999", "--time-limit 0.1", "time limit exceeded"),
+        ("yes", "", "output limit exceeded"),
+    ] {
+        let run = against(solver, flags).exits(1);
+        assert!(run.stdout.contains(verdict), "{}", run.stdout);
+    }
+    folder.write("2.ans", "11\n");
+    against("muster judge poj1178", "").ok().says("2.ans is wrong");
+    against("true", "--time-limit 0").fails("a time above 0");
+    folder.write("3.in", "Z9\n");
+    against("true", "").fails("3.in, line 1").prints("");
+    Workdir::new().run("judge usaco --tests . --against true").fails("has no .in files");
+}
+
+/// The solver's child holds a pipe open, so the pipe ends only once that child has been killed.
+#[cfg(unix)]
+#[test]
+fn nothing_that_a_solver_started_outlives_muster() {
+    let folder = Workdir::new();
+    folder.write("1.in", "E5\n").shell("mkfifo alive").ok();
+    let mut command = folder.command("judge poj1178 --tests . --time-limit 999 --against");
+    let mut muster = command.arg("sleep 999 >alive & wait").spawn().unwrap();
+    let mut alive = std::fs::File::open(folder.path("alive")).unwrap();
+    folder.shell(&format!("kill {}", muster.id())).ok();
+    assert!(!muster.wait().unwrap().success());
+    assert_eq!(alive.read(&mut [0]).unwrap(), 0);
 }

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cli")]
 pub(crate) mod parser;
+#[cfg(feature = "cli")]
+mod validate;
 
 use std::io::Write;
 
@@ -10,6 +12,8 @@ use serde::Serialize;
 use super::PuzzleName;
 use crate::camelot::{self, Size, Square};
 use crate::platform::text::words;
+use crate::puzzle::{MoveLimit, Puzzle, Query};
+use crate::runtime::Result;
 use crate::{Outcome, admiral};
 
 /// The number of ships on an Admiral board, the flagship included.
@@ -101,6 +105,18 @@ impl Judge {
                 boards.flat_map(admiral::Board::parse).for_each(|board| write_triangle(board, out));
             }
         }
+    }
+
+    /// Solves `boards` with this judge's puzzle, and appends the output that the judge expects.
+    pub(crate) fn answer(
+        self,
+        puzzle: &dyn Puzzle,
+        boards: &[&[u8]],
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let answers = puzzle.solve(boards, Query::moves(MoveLimit::Contest))?;
+        answers.outcomes.into_iter().for_each(|outcome| self.write_answer(outcome, out));
+        Ok(())
     }
 
     /// Appends the line that the judge expects for a board.

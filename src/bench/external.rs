@@ -1,0 +1,156 @@
+//! Runs somebody's own solver as a judge would: a shell command, with a file on standard input.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result};
+use wait_timeout::ChildExt;
+
+use crate::Context;
+use crate::builtin::{BoardOptions, Judge, PuzzleChoice};
+use crate::platform::text::{excerpt, printable};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// A solver may print this much more than the length of its input. One that printed without end
+/// would fill the scratch folder long before it timed out.
+const OUTPUT_ALLOWANCE: u64 = 64 << 20;
+
+pub struct ExternalSolver<'a> {
+    pub context: &'a Context,
+    pub command: &'a str,
+    /// Where its output is kept while it runs.
+    pub folder: &'a Path,
+}
+
+pub struct Run {
+    pub time: Duration,
+    pub ending: Ending,
+}
+
+pub enum Ending {
+    /// It exited with code 0, and printed this.
+    Finished(Vec<u8>),
+    Crashed {
+        status: ExitStatus,
+        stderr: String,
+    },
+    TimedOut,
+    PrintedTooMuch,
+}
+
+impl ExternalSolver<'_> {
+    pub fn run(&self, input: &Path, time_limit: Duration) -> Result<Run> {
+        let [stdout, stderr] = ["solver.out", "solver.err"].map(|name| self.folder.join(name));
+        let input = File::open(input)
+            .with_context(|| format!("cannot open {}", printable(&input.to_string_lossy())))?;
+        let output_limit = OUTPUT_ALLOWANCE + input.metadata()?.len();
+        let has_printed_too_much = || {
+            let is_too_long = |path| fs::metadata(path).is_ok_and(|file| file.len() > output_limit);
+            is_too_long(&stdout) || is_too_long(&stderr)
+        };
+
+        let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+        let mut command = Command::new(shell);
+        command.args([flag, self.command]).stdin(input);
+        command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
+        #[cfg(unix)]
+        let _group = ProcessGroup::enclose(&mut command).context("cannot start sh")?;
+
+        let started = Instant::now();
+        let mut child = command.spawn().with_context(|| format!("cannot start {shell}"))?;
+        let status = loop {
+            let time_left = time_limit.saturating_sub(started.elapsed());
+            let status = child.wait_timeout(time_left.min(POLL_INTERVAL))?;
+            let must_stop = time_left.is_zero() || self.context.runtime.is_cancelled();
+            if status.is_some() || must_stop || has_printed_too_much() {
+                break status;
+            }
+        };
+        let time = started.elapsed();
+        let _ = child.kill();
+        child.wait()?;
+        self.context.runtime.check_cancelled()?;
+
+        let ending = match status {
+            _ if has_printed_too_much() => Ending::PrintedTooMuch,
+            Some(status) if status.success() => Ending::Finished(fs::read(&stdout)?),
+            Some(status) => Ending::Crashed { status, stderr: last_line(&fs::read(&stderr)?) },
+            None => Ending::TimedOut,
+        };
+        Ok(Run { time, ending })
+    }
+}
+
+/// The last line is where an interpreter names the error that ended it.
+fn last_line(text: &[u8]) -> String {
+    answer_lines(text).last().map(excerpt).unwrap_or_default()
+}
+
+/// A process group that is killed when this is dropped, or when Muster ends in any way.
+///
+/// Its leader is a shell that waits for the end of a pipe from Muster, and then kills its own
+/// group. So neither a solver nor anything that it started outlives its run, even after `kill -9`.
+#[cfg(unix)]
+struct ProcessGroup {
+    leader: std::process::Child,
+}
+
+#[cfg(unix)]
+impl ProcessGroup {
+    /// Makes a group for `command` to run in.
+    fn enclose(command: &mut Command) -> std::io::Result<Self> {
+        use std::os::unix::process::CommandExt;
+        use std::process::Stdio;
+
+        let mut leader = Command::new("sh");
+        leader.args(["-c", "read -r _; kill -s KILL 0"]).process_group(0);
+        let leader =
+            leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        command.process_group(leader.id() as i32);
+        Ok(Self { leader })
+    }
+}
+
+#[cfg(unix)]
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        // `wait` closes the pipe first.
+        let _ = self.leader.wait();
+    }
+}
+
+/// What a correct solver prints for `boards`.
+pub fn correct_output(context: &Context, judge: Judge, boards: &[&[u8]]) -> Result<Vec<u8>> {
+    let puzzle = context.puzzles(&BoardOptions::default()).get(PuzzleChoice::Only(judge.puzzle()));
+    let mut output = Vec::new();
+    judge.answer(&*puzzle, boards, &mut output)?;
+    Ok(output)
+}
+
+/// The answers in an output. As on most judges, blank lines and spaces around a line do not count.
+pub fn answer_lines(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines = output.split(|&byte| byte == b'\n' || byte == b'\r');
+    lines.map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
+}
+
+/// Where a solver's output first differs from the correct one.
+pub enum Difference {
+    /// The answer for the board at `index` is wrong, or missing.
+    Answer { index: usize, expected: String, found: Option<String> },
+    /// This line follows the last answer.
+    Extra(String),
+}
+
+pub fn first_difference(correct: &[u8], printed: &[u8]) -> Option<Difference> {
+    let mut printed = answer_lines(printed);
+    for (index, expected) in answer_lines(correct).enumerate() {
+        let found = printed.next();
+        if found != Some(expected) {
+            let (expected, found) = (excerpt(expected), found.map(excerpt));
+            return Some(Difference::Answer { index, expected, found });
+        }
+    }
+    printed.next().map(|line| Difference::Extra(excerpt(line)))
+}

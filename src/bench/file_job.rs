@@ -1,0 +1,104 @@
+//! Times `solve` from a file to files, as a call of the library within this process.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::ScratchFolder;
+use super::samples::Samples;
+use crate::{Context, ReadOptions, SolveOptions};
+
+pub const NULL_DEVICE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
+/// A quicker run is given a longer input, if the job allows it.
+const LEAST_RUN_SECONDS: f64 = 0.05;
+
+/// Where a timed run writes.
+#[derive(Clone, Copy)]
+pub enum Target {
+    OneFile,
+    /// One part for each thread.
+    Parts,
+    Nowhere,
+}
+
+#[derive(Clone)]
+pub struct FileJob<'a> {
+    pub scratch: &'a ScratchFolder,
+    pub input: PathBuf,
+    pub read: ReadOptions,
+    pub options: SolveOptions,
+    /// The name of a result file, whose extension gives the format.
+    pub result_name: String,
+    /// How many times the input's rows may be repeated to make a run longer. Above 1, the input
+    /// must be a CSV file with a header, in the scratch folder.
+    pub max_repeats: u64,
+}
+
+impl FileJob<'_> {
+    /// Adds one run to `samples`. The first also settles how often the rows are repeated.
+    pub fn time(&self, context: &Context, target: Target, samples: &mut Samples) -> Result<()> {
+        loop {
+            let input = self.repeated_input(samples.repeats)?;
+            // This frees the last run's output. Memory that was just freed is the quickest to
+            // write to, so every run and every copy starts with the same advantage.
+            let folder = self.scratch.fresh_subfolder("output")?;
+            let (output, parts) = match target {
+                Target::OneFile => (folder.join(&self.result_name), None),
+                Target::Parts => (folder.join("parts"), Some(context.threads() as u32)),
+                Target::Nowhere => (NULL_DEVICE.into(), None),
+            };
+            let started = Instant::now();
+            self.solve(context, &input, &output, parts)?;
+            let seconds = started.elapsed().as_secs_f64();
+
+            let may_grow = samples.seconds.is_empty() && 2 * samples.repeats <= self.max_repeats;
+            if seconds >= LEAST_RUN_SECONDS || !may_grow {
+                samples.add_run(seconds);
+                return Ok(());
+            }
+            samples.repeats *= 2;
+        }
+    }
+
+    pub fn solve(
+        &self,
+        context: &Context,
+        input: &Path,
+        output: &Path,
+        parts: Option<u32>,
+    ) -> Result<u64> {
+        let _ = (parts, &self.read);
+        let mut command = std::process::Command::new(std::env::current_exe()?);
+        command.arg("solve").arg(input).arg("-o").arg(output).arg("-q");
+        command.arg(format!("--threads={}", context.threads()));
+        command.args(self.options.solution.then_some("--solution"));
+        if let Some(tier) = self.options.boards.tables {
+            command.args(["--max-moves=none".into(), format!("--tables={tier}")]);
+        }
+        super::processes::time(&mut command).map(|_| 0)
+    }
+
+    /// A file with the input's header, and then its rows `repeats` times over.
+    fn repeated_input(&self, repeats: u64) -> io::Result<PathBuf> {
+        if repeats == 1 {
+            return Ok(self.input.clone());
+        }
+        let path = self.input.with_file_name(format!("boards-times-{repeats}.csv"));
+        if !path.exists() {
+            let mut file = File::create(&path)?;
+            for copy in 0..repeats {
+                let (mut input, mut header) =
+                    (BufReader::new(File::open(&self.input)?), Vec::new());
+                input.read_until(b'\n', &mut header)?;
+                if copy == 0 {
+                    file.write_all(&header)?;
+                }
+                io::copy(&mut input, &mut file)?;
+            }
+        }
+        Ok(path)
+    }
+}

@@ -1,0 +1,81 @@
+//! Times the solvers alone: from board text in memory to answers, which are thrown away.
+
+use std::hint::black_box;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::samples::Samples;
+use crate::Context;
+use crate::puzzle::{Answers, MoveLimit, Puzzle, Query, TextList};
+use crate::runtime::Result;
+
+const CHUNK_ROWS: usize = 2048;
+/// For searches. Small chunks let the threads finish at about the same time.
+const SLOW_CHUNK_ROWS: usize = 256;
+
+pub struct InMemory {
+    puzzle: Arc<dyn Puzzle>,
+    limit: MoveLimit,
+    chunks: Vec<TextList>,
+}
+
+impl InMemory {
+    pub fn new(puzzle: Arc<dyn Puzzle>, limit: MoveLimit, boards: &TextList) -> Self {
+        let chunk_rows = if puzzle.is_slow(limit) { SLOW_CHUNK_ROWS } else { CHUNK_ROWS };
+        let boards = boards.to_slices();
+        let chunks = boards.chunks(chunk_rows).map(|chunk| chunk.iter().collect()).collect();
+        Self { puzzle, limit, chunks }
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.chunks.iter().map(|chunk| chunk.len() as u64).sum()
+    }
+
+    fn solve(&self, chunk: &TextList) -> Result<Answers> {
+        self.puzzle.solve(&chunk.to_slices(), Query::moves(self.limit))
+    }
+
+    /// XXH3 of a line `board,moves` for each board. The moves are blank unless it is solved.
+    pub fn checksum(&self) -> Result<String> {
+        let (mut hash, mut digits) = (Xxh3::new(), itoa::Buffer::new());
+        for chunk in &self.chunks {
+            for (board, outcome) in chunk.iter().zip(self.solve(chunk)?.outcomes) {
+                let moves = outcome.and_then(|outcome| outcome.moves());
+                let moves = moves.map_or("", |moves| digits.format(moves));
+                [board, b",", moves.as_bytes(), b"\n"].iter().for_each(|bytes| hash.update(bytes));
+            }
+        }
+        Ok(format!("{:016x}", hash.digest()))
+    }
+
+    /// How many passes over the boards keep the one thread of `context` busy for `seconds`.
+    pub fn passes_in(&self, context: &Context, seconds: f64) -> Result<u64> {
+        Ok((seconds / self.run(context, 1)?).ceil().clamp(1.0, 1e6) as u64)
+    }
+
+    /// Adds one run of `samples.repeats` passes, shared among the context's threads.
+    pub fn time(&self, context: &Context, samples: &mut Samples) -> Result<()> {
+        self.run(context, samples.repeats).map(|seconds| samples.add_run(seconds))
+    }
+
+    fn run(&self, context: &Context, passes: u64) -> Result<f64> {
+        let (chunks, next) = (self.chunks.len() as u64, AtomicU64::new(0));
+        // Each thread takes one chunk at a time, so fast and slow cores finish together.
+        let work = |_: rayon::BroadcastContext<'_>| loop {
+            let number = next.fetch_add(1, Relaxed);
+            if number >= passes * chunks {
+                return Ok(());
+            }
+            context.runtime.check_cancelled()?;
+            black_box(self.solve(&self.chunks[(number % chunks) as usize])?);
+        };
+        context.runtime.pool.install(|| {
+            let started = Instant::now();
+            rayon::broadcast(work).into_iter().collect::<Result<()>>()?;
+            Ok(started.elapsed().as_secs_f64())
+        })
+    }
+}

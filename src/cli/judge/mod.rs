@@ -1,0 +1,146 @@
+//! `muster judge`: answers a judge's input, validates it, or tries a solver on a folder of tests.
+
+mod against;
+mod answer;
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValue;
+
+use super::{Engine, Finish, file};
+use crate::builtin::Judge;
+use crate::dataset::paths::shown;
+
+/// Answer an online judge's input as a contest solution would, or check tests and solvers
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  echo D4A3A8H1H8 | muster judge poj1178
+  muster judge usaco camelot.in -o camelot.out
+  muster judge hdu6171 --validate tests/01.in
+  muster judge hdu6171 --against ./my-solver --tests tests --time-limit 2")]
+#[command(group(clap::ArgGroup::new("check").args(["validate", "against"])))]
+pub struct Arguments {
+    /// Whose format to read and write
+    #[arg(ignore_case = true, value_name = "FORMAT")]
+    judge: Judge,
+
+    /// The judge's input [default: standard input]
+    input: Option<PathBuf>,
+
+    /// Where the answers go [default: standard output]
+    #[arg(short, long, value_name = "PATH", conflicts_with = "check")]
+    output: Option<PathBuf>,
+
+    /// Print each answer as soon as its board has arrived [default: if the input is a terminal]
+    #[arg(long, conflicts_with = "check")]
+    line_buffered: bool,
+
+    /// Print no answer; exit with 1 unless the input keeps the statement's limits and layout
+    #[arg(long, help_heading = "Checking")]
+    validate: bool,
+
+    /// Run this shell command on each of the --tests, and list its verdicts and times
+    #[arg(long, value_name = "COMMAND", requires = "tests", help_heading = "Checking")]
+    against: Option<String>,
+
+    /// The folder of .in files for --against or --validate
+    #[arg(long, value_name = "FOLDER", requires = "check", conflicts_with = "input")]
+    #[arg(help_heading = "Checking")]
+    tests: Option<PathBuf>,
+
+    /// How long --against lets the solver run on each test [default: 10]
+    #[arg(long, value_name = "SECONDS", requires = "against", value_parser = parse_time_limit)]
+    #[arg(help_heading = "Checking")]
+    time_limit: Option<Duration>,
+}
+
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
+
+fn parse_time_limit(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let limit = seconds.or_else(|| humantime::parse_duration(text).ok());
+    limit.filter(|limit| !limit.is_zero()).ok_or("expected a time above 0, such as 2, 0.5 or 500ms")
+}
+
+impl clap::ValueEnum for Judge {
+    fn value_variants<'a>() -> &'a [Self] {
+        strum::VariantArray::VARIANTS
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let help = match self {
+            Self::Poj1178 => "Camelot on 8x8 boards, one to a line",
+            Self::Usaco => "Camelot on one board of any size",
+            Self::Hdu6171 => "Admiral within 20 moves",
+        };
+        Some(PossibleValue::new(<&str>::from(self)).help(help))
+    }
+}
+
+pub fn puzzle_of(judge: Judge) -> super::engine::PuzzleName {
+    if judge == Judge::Hdu6171 {
+        super::engine::PuzzleName::Admiral
+    } else {
+        super::engine::PuzzleName::Camelot
+    }
+}
+
+pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
+    let judge = arguments.judge;
+    let tests = arguments.tests.as_deref().map(list_tests).transpose()?;
+    match (&arguments.against, tests) {
+        (Some(command), Some(tests)) => {
+            let time_limit = arguments.time_limit.unwrap_or(DEFAULT_TIME_LIMIT);
+            against::run(engine, judge, command, &tests, time_limit)
+        }
+        (None, Some(tests)) => {
+            let mut all_valid = true;
+            for test in &tests {
+                all_valid &= validate(engine, judge, Some(test))?;
+            }
+            Ok(Finish::clean_if(all_valid))
+        }
+        _ if arguments.validate => {
+            validate(engine, judge, file(&arguments.input)).map(Finish::clean_if)
+        }
+        _ => answer::run(engine, arguments).map(|()| Finish::Clean),
+    }
+}
+
+/// The `.in` files of a folder: the numbered ones by number, and then the others by name.
+fn list_tests(folder: &Path) -> Result<Vec<PathBuf>> {
+    let list =
+        || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
+    let mut tests = list().with_context(|| format!("cannot read the folder {}", shown(folder)))?;
+    tests.retain(|path| path.extension().is_some_and(|extension| extension == "in"));
+    ensure!(
+        !tests.is_empty(),
+        "{} has no .in files; `muster generate --format` makes some",
+        shown(folder)
+    );
+    let number = |path: &Path| path.file_stem()?.to_str()?.parse::<u64>().ok();
+    tests.sort_by_cached_key(|path| (number(path).unwrap_or(u64::MAX), path.clone()));
+    Ok(tests)
+}
+
+/// Whether the input is valid. If not, it prints the line and the rule.
+fn validate(engine: &Engine, judge: Judge, input: Option<&Path>) -> Result<bool> {
+    let name = input.map_or("standard input".into(), shown);
+    // The bytes are taken as they are, since a judge does not decompress or decode them either.
+    let read = || {
+        let reader: Box<dyn Read> = match input {
+            Some(path) => Box::new(File::open(path)?),
+            None => Box::new(io::stdin()),
+        };
+        let mut bytes = Vec::new();
+        reader.take(Judge::MAX_VALID_LENGTH).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let bytes = read().with_context(|| format!("cannot read {name}"))?;
+    let Err(violation) = judge.validate(&bytes) else { return Ok(true) };
+    engine.progress.print(&format!("{name}, line {}: {}", violation.line, violation.rule));
+    Ok(false)
+}
