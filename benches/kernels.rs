@@ -33,6 +33,11 @@ fn camelot_large(bencher: Bencher<'_, '_>, kernel: &str) {
     run(bencher, "camelot-large", kernel, false);
 }
 
+#[divan::bench(args = kernels())]
+fn camelot_sizes(bencher: Bencher<'_, '_>, kernel: &str) {
+    run(bencher, "camelot-sizes", kernel, false);
+}
+
 /// The near table is read with scalar code, whatever the kernel.
 #[divan::bench(args = [false, true])]
 fn admiral_near_with_solutions(bencher: Bencher<'_, '_>, solutions: bool) {

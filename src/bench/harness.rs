@@ -266,7 +266,8 @@ impl Observer for WaitsOnly {
     }
 }
 
-fn checksum(path: &Path) -> io::Result<String> {
+/// XXH3 of a file, in hexadecimal.
+pub fn checksum(path: &Path) -> io::Result<String> {
     let (mut file, mut hash) = (BufReader::with_capacity(1 << 18, File::open(path)?), Xxh3::new());
     while let length @ 1.. = file.fill_buf()?.len() {
         hash.update(file.buffer());

@@ -20,9 +20,10 @@ pub mod versus;
 mod workload;
 
 pub use document::Document;
-pub use harness::{Effort, Harness};
+pub use harness::{Effort, Harness, checksum};
 pub use machine::Machine;
 use measurement::Measurement;
+pub use processes::peak_memory;
 pub use report::Report;
 pub use score::Score;
 pub use scratch::ScratchFolder;

@@ -5,6 +5,7 @@ pub mod properties;
 #[cfg(fuzzing)]
 pub use crate::ops::verify::extract::properties::extraction;
 
+pub use crate::bench::{checksum, peak_memory};
 pub use crate::cli::main;
 
 use crate::bench::{Instance, Workload};
@@ -29,4 +30,9 @@ pub fn solving(workload: &str, kernel: &str, rows: u64, solutions: bool) -> impl
         let answers = puzzle.solve(&boards.to_slices(), query);
         std::hint::black_box(answers.expect("the boards need no tables"));
     }
+}
+
+/// Writes the first `rows` boards of one of `muster bench`'s workloads, as `id,board`.
+pub fn write_workload(workload: &str, rows: u64, path: &std::path::Path) -> anyhow::Result<()> {
+    Instance::new(workload.parse()?, None, Some(rows), &crate::Context::new()).write_csv(rows, path)
 }

@@ -1,0 +1,226 @@
+//! Holds the program to the project's targets for speed and memory, on two threads.
+//!
+//! ```text
+//! cargo bench --bench targets                 every target, in a few minutes
+//! cargo bench --bench targets -- floor json   those whose name has one of these words
+//! cargo bench --bench targets -- --list       only their names
+//! cargo bench --bench targets -- --smoke      on a thousandth of the rows, to see that they run
+//! ```
+//!
+//! It fails unless every chosen target is measured and met. Some need more than this program:
+//!
+//! - `MUSTER_RELEASE_1` is the path of release 1's program, and `MUSTER_RELEASE_1_CACHE` the folder
+//!   of its tables.
+//! - `MUSTER_SLOW_IO` is a program that runs its arguments with slowed file reads and writes.
+//! - `MUSTER_CACHE_DIR` is the folder of this program's tables. They are never built here.
+
+mod lab;
+mod measures;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use lab::{Lab, Unavailable};
+use measures::Figure;
+
+/// "No slower" leaves this much for noise.
+const NO_SLOWER: Bound = Bound::AtLeast(0.95);
+
+#[derive(Clone, Copy)]
+enum Bound {
+    AtMost(f64),
+    AtLeast(f64),
+}
+
+type Measure = Box<dyn Fn(&Lab) -> Result<Figure>>;
+
+#[derive(Default)]
+struct Targets(Vec<(String, Bound, Measure)>);
+
+impl Targets {
+    fn add(
+        &mut self,
+        name: impl Into<String>,
+        bound: Bound,
+        measure: impl Fn(&Lab) -> Result<Figure> + 'static,
+    ) {
+        self.0.push((name.into(), bound, Box::new(measure)));
+    }
+
+    /// A job's time as a multiple of the time to copy its result.
+    fn add_floor(&mut self, name: &str, times: f64, command: String) {
+        let measure = move |lab: &Lab| measures::times_floor(lab, &command);
+        self.add(format!("x floor: {name}"), Bound::AtMost(times), measure);
+    }
+}
+
+/// In a command, `@NAME` is an input that [`Lab`] makes, and `#N` a number of rows.
+fn targets() -> Targets {
+    let mut targets = Targets::default();
+    add_floor_targets(&mut targets);
+    add_rate_targets(&mut targets);
+    add_data_set_targets(&mut targets);
+    add_release_1_targets(&mut targets);
+    targets
+}
+
+fn add_floor_targets(targets: &mut Targets) {
+    for name in ["camelot-few", "camelot-mixed", "admiral-near"] {
+        targets.add_floor(name, 1.25, format!("solve @{name}.csv -o out.csv"));
+        targets.add_floor(
+            &format!("{name} as JSONL"),
+            2.0,
+            format!("solve @{name}.jsonl -o out.jsonl"),
+        );
+    }
+    for name in ["camelot-few", "admiral-near"] {
+        let (solve, verify) = (format!("{name} --solution"), format!("verify {name}"));
+        targets.add_floor(&solve, 2.0, format!("solve @{name}.csv --solution -o out.csv"));
+        targets.add_floor(&verify, 2.0, format!("verify @{name}.solutions.csv -o out.csv"));
+    }
+    for (request, times) in [("generate camelot --knights 4", 2.0), ("generate admiral", 3.5)] {
+        targets.add_floor(request, times, format!("{request} -n #5000000 --seed 1 -o out.csv"));
+    }
+    for name in ["camelot-large", "camelot-sizes"] {
+        targets.add_floor(name, 7.0, format!("solve @{name}.csv -o out.csv"));
+    }
+}
+
+fn add_rate_targets(targets: &mut Targets) {
+    for name in ["camelot-few", "admiral-near"] {
+        targets.add(format!("M boards/s: {name} --best-moves"), Bound::AtLeast(2.0), move |lab| {
+            measures::best_moves_rate(lab, name)
+        });
+    }
+    targets.add(
+        "MB/s: verify --extract, 2 KB replies",
+        Bound::AtLeast(200.0),
+        measures::extraction_rate,
+    );
+    for name in ["camelot-few", "camelot-large", "admiral-near"] {
+        targets.add(format!("speed-up: {name}, no output"), Bound::AtLeast(1.8), move |lab| {
+            measures::speed_up(lab, name)
+        });
+    }
+    for (name, limit) in [("camelot-few", 10.0), ("admiral-near", 100.0)] {
+        targets.add(format!("ms for one board: {name}"), Bound::AtMost(limit), move |lab| {
+            measures::one_board(lab, name)
+        });
+    }
+}
+
+fn add_data_set_targets(targets: &mut Targets) {
+    for command in ["solve", "judge poj1178"] {
+        targets.add(
+            format!("ms a line: {command} --line-buffered"),
+            Bound::AtMost(1.0),
+            move |lab| measures::line_latency(lab, command),
+        );
+    }
+    for (name, mebibytes, command) in [
+        ("camelot-few", 128.0, "solve @camelot-few.csv -o out.csv"),
+        ("camelot-mixed", 128.0, "solve @camelot-mixed.csv -o out.csv"),
+        ("camelot-large", 128.0, "solve @camelot-large.csv -o out.csv"),
+        ("admiral-near", 128.0, "solve @admiral-near.csv -o out.csv"),
+        (
+            "ten times the rows, into parts",
+            128.0,
+            "solve @camelot-few.tenfold.csv --parts 16 -o out/",
+        ),
+        ("10,000 files into a folder", 128.0, "solve @camelot-few.files -o out/"),
+        ("Parquet", 512.0, "solve @camelot-few.parquet -o out.parquet"),
+        ("Parquet, ten times the rows", 512.0, "solve @camelot-few.tenfold.parquet -o out.parquet"),
+    ] {
+        targets.add(format!("peak MiB: {name}"), Bound::AtMost(mebibytes), move |lab| {
+            measures::peak_memory(lab, command)
+        });
+    }
+    targets.add("serial %: camelot-few into parts", Bound::AtMost(3.0), measures::serial_share);
+    targets.add("slow I/O: speed-up of 16 parts", Bound::AtLeast(12.0), measures::slow_io_speed_up);
+}
+
+fn add_release_1_targets(targets: &mut Targets) {
+    for name in ["camelot-few", "camelot-mixed", "camelot-large", "admiral-near"] {
+        targets.add(format!("x release 1: {name}"), NO_SLOWER, move |lab| {
+            measures::times_release_1(lab, &format!("solve @{name}.csv -o out.csv"))
+        });
+    }
+    for (tier, rows, flags, bound) in [
+        ("small", 10_000, "", NO_SLOWER),
+        ("large", 100_000, "", NO_SLOWER),
+        ("complete", 1_000_000, " --solution", NO_SLOWER),
+        ("complete", 30_000_000, "", Bound::AtLeast(7.0)),
+    ] {
+        targets.add(format!("x release 1: admiral-any, {tier}{flags}"), bound, move |lab| {
+            measures::tier_times_release_1(lab, tier, rows, flags)
+        });
+    }
+}
+
+fn main() -> Result<ExitCode> {
+    let (flags, filters): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|argument| argument.starts_with("--"));
+    let has_flag = |flag: &str| flags.iter().any(|given| given == flag);
+    let Targets(mut targets) = targets();
+    targets.retain(|(name, ..)| {
+        let is_named = |filter: &String| name.to_lowercase().contains(&filter.to_lowercase());
+        filters.is_empty() || filters.iter().any(is_named)
+    });
+    anyhow::ensure!(!targets.is_empty(), "no target has such a name; --list shows them");
+    // `cargo test --all-targets` runs this too, but without --bench.
+    if has_flag("--list") || !(has_flag("--bench") || has_flag("--smoke")) {
+        targets.iter().for_each(|(name, ..)| println!("{name}"));
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let is_smoke_test = has_flag("--smoke");
+    let lab = Lab::new(if is_smoke_test { 1000 } else { 1 })?;
+    let (mut met, mut failed) = (0, 0);
+    println!("{:<47} {:>8} {:>8}  result", "target", "figure", "bound");
+    for (name, bound, measure) in &targets {
+        let measured = measure(&lab);
+        anyhow::ensure!(!lab.is_interrupted(), "interrupted");
+        let (figure, result) = match measured {
+            Ok(Figure { value, basis }) => {
+                met += usize::from(bound.admits(value));
+                let verdict = if bound.admits(value) { "met" } else { "MISSED" };
+                (format!("{value:.2}"), format!("{verdict} ({basis})"))
+            }
+            Err(error) if error.is::<Unavailable>() => {
+                ("-".into(), format!("NOT MEASURED: {error}"))
+            }
+            Err(error) => {
+                failed += 1;
+                ("-".into(), format!("FAILED: {error:#}"))
+            }
+        };
+        println!("{name:<47} {figure:>8} {:>8}  {result}", bound.to_string());
+    }
+    if is_smoke_test {
+        println!("This was a smoke test, so the figures mean nothing. {failed} failed to run.");
+        return Ok(ExitCode::from(u8::from(failed > 0)));
+    }
+    println!("{met} of {} targets were met.", targets.len());
+    Ok(ExitCode::from(u8::from(met < targets.len())))
+}
+
+impl Bound {
+    /// A figure that is not a finite number meets no bound.
+    fn admits(self, value: f64) -> bool {
+        value.is_finite()
+            && match self {
+                Self::AtMost(most) => value <= most,
+                Self::AtLeast(least) => value >= least,
+            }
+    }
+}
+
+impl std::fmt::Display for Bound {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::AtMost(most) => write!(f, "<= {most}"),
+            Self::AtLeast(least) => write!(f, ">= {least}"),
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! How each kind of figure is measured. Every run is a whole process, from file to file in memory.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use muster::internals;
+
+use crate::lab::{self, Lab, MUSTER, Unavailable, required};
+
+const ROUNDS: usize = 7;
+/// For runs that take seconds.
+const FEW_ROUNDS: usize = 3;
+
+pub struct Figure {
+    pub value: f64,
+    /// What it was worked out from.
+    pub basis: String,
+}
+
+fn ratio(numerator: f64, denominator: f64) -> Figure {
+    let basis = format!("{:.0} ms / {:.0} ms", 1e3 * numerator, 1e3 * denominator);
+    Figure { value: numerator / denominator, basis }
+}
+
+/// The quickest time of each of two commands, which take turns.
+fn race(lab: &Lab, mut first: Command, mut second: Command) -> Result<Figure> {
+    let mut quickest = [f64::INFINITY; 2];
+    for _ in 0..ROUNDS {
+        quickest[0] = quickest[0].min(lab.time(&mut first)?);
+        quickest[1] = quickest[1].min(lab.time(&mut second)?);
+    }
+    Ok(ratio(quickest[0], quickest[1]))
+}
+
+/// The quickest run, divided by the quickest copy of its result. The line ends with the output.
+pub fn times_floor(lab: &Lab, line: &str) -> Result<Figure> {
+    let mut job = lab.command(MUSTER, line)?;
+    lab.time(&mut job)?;
+    let result = lab.input_path("result");
+    fs::create_dir_all(lab.input_path(""))?;
+    fs::rename(lab.output(line.rsplit(' ').next().unwrap_or_default()), &result)?;
+
+    let mut copy = Command::new("dd");
+    copy.args([format!("if={}", result.display()), format!("of={}", lab.output("copy").display())]);
+    copy.arg("bs=256k");
+    race(lab, job, copy)
+}
+
+pub fn speed_up(lab: &Lab, workload: &str) -> Result<Figure> {
+    let on = |threads| {
+        lab.command(MUSTER, &format!("solve @{workload}.csv -o /dev/null --threads {threads}"))
+    };
+    race(lab, on(1)?, on(2)?)
+}
+
+/// `amount`, in millions, for each second of the quickest run.
+fn millions_a_second(lab: &Lab, amount: u64, line: &str) -> Result<Figure> {
+    let seconds = lab.quickest(FEW_ROUNDS, &mut lab.command(MUSTER, line)?)?;
+    let millions = amount as f64 / 1e6;
+    Ok(Figure {
+        value: millions / seconds,
+        basis: format!("{millions:.0}M in {:.0} ms", 1e3 * seconds),
+    })
+}
+
+pub fn best_moves_rate(lab: &Lab, workload: &str) -> Result<Figure> {
+    let line = format!("solve @{workload}.csv --best-moves -o out.csv");
+    millions_a_second(lab, lab.rows_of(workload), &line)
+}
+
+/// `verify` succeeds only if it finds the correct answer in every reply.
+pub fn extraction_rate(lab: &Lab) -> Result<Figure> {
+    let bytes = lab.input("camelot-few.replies.jsonl")?.metadata()?.len();
+    millions_a_second(lab, bytes, "verify @camelot-few.replies.jsonl --extract -o out.jsonl")
+}
+
+/// The median of `seconds`, in milliseconds.
+fn median_milliseconds(mut seconds: Vec<f64>) -> Figure {
+    seconds.sort_by(f64::total_cmp);
+    let percentile = |percent: usize| 1e3 * seconds[seconds.len() * percent / 100];
+    let basis = format!("median of {}; 99th percentile {:.2}", seconds.len(), percentile(99));
+    Figure { value: percentile(50), basis }
+}
+
+pub fn one_board(lab: &Lab, workload: &str) -> Result<Figure> {
+    let mut command = lab.command(MUSTER, &format!("solve @{workload}.one.csv -o out.csv"))?;
+    (0..100).map(|_| lab.time(&mut command)).collect::<Result<_>>().map(median_milliseconds)
+}
+
+/// From writing a board to reading its answer, for each board after the first.
+pub fn line_latency(lab: &Lab, subcommand: &str) -> Result<Figure> {
+    let rows = lab::rows(&lab.input("camelot-few.csv")?)?;
+    lab.clear_outputs()?;
+    let mut command = lab.command(MUSTER, &format!("{subcommand} --line-buffered"))?;
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let (mut questions, answers) =
+        child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
+    let (mut answers, mut seconds) = (BufReader::new(answers).lines(), Vec::new());
+    for row in rows.take(2001) {
+        let question = format!("{}\n", row?.rsplit(',').next().unwrap_or_default());
+        let started = Instant::now();
+        questions.write_all(question.as_bytes())?;
+        // `solve` prints a header before its first answer.
+        while answers.next().context("it gave no answer")??.contains("status") {}
+        seconds.push(started.elapsed().as_secs_f64());
+    }
+    drop(questions);
+    ensure!(child.wait()?.success(), "it failed at the end");
+    Ok(median_milliseconds(seconds.split_off(1)))
+}
+
+pub fn peak_memory(lab: &Lab, line: &str) -> Result<Figure> {
+    let mut command = lab.command(MUSTER, line)?;
+    lab.clear_outputs()?;
+    let bytes = internals::peak_memory(&mut command)?.context("the system did not tell")?;
+    Ok(Figure { value: bytes as f64 / f64::from(1 << 20), basis: "resident".into() })
+}
+
+/// While a run on two threads is serial, one core is idle. So the serial time is twice the wall
+/// time less the CPU time, and its share of all the work is that divided by the CPU time.
+pub fn serial_share(lab: &Lab) -> Result<Figure> {
+    let mut command = lab.command(MUSTER, "solve @camelot-few.csv --parts 2 -o out/")?;
+    lab.time(&mut command)?;
+    // CPU time comes in hundredths of a second, so it is summed over many runs.
+    let cpu_before = children_cpu_seconds()?;
+    let wall = (0..40).map(|_| lab.time(&mut command)).sum::<Result<f64>>()?;
+    let cpu = children_cpu_seconds()? - cpu_before;
+    let basis = format!("{wall:.2} s of wall time, {cpu:.2} s of CPU time");
+    Ok(Figure { value: 100.0 * (2.0 * wall - cpu) / cpu, basis })
+}
+
+/// The user and system time of the children that have ended.
+fn children_cpu_seconds() -> Result<f64> {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let stat = fs::read_to_string("/proc/self/stat")?;
+    // They are the 14th and 15th fields after the program's name, which may hold spaces.
+    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+    let ticks = fields.skip(13).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()?;
+    Ok(ticks / TICKS_PER_SECOND)
+}
+
+/// Threads that sleep in slowed reads and writes need no core, so two cores can show how well the
+/// I/O of sixteen threads overlaps.
+pub fn slow_io_speed_up(lab: &Lab) -> Result<Figure> {
+    let wrapper = required("MUSTER_SLOW_IO")?;
+    // Muster's own clock leaves out the wrapper's start-up.
+    let seconds = |flags: &str| {
+        let mut command = Command::new(&wrapper);
+        let line = format!("solve @camelot-few.csv --summary summary.json {flags}");
+        lab.add_arguments(command.arg(MUSTER), &line)?;
+        lab.time(&mut command)?;
+        let summary: serde_json::Value =
+            serde_json::from_slice(&fs::read(lab.output("summary.json"))?)?;
+        summary["seconds"].as_f64().context("the summary has no seconds")
+    };
+    let mut parts = f64::INFINITY;
+    for _ in 0..FEW_ROUNDS {
+        parts = parts.min(seconds("--threads 16 --parts 16 -o out/")?);
+    }
+    Ok(ratio(seconds("--threads 1 -o out.csv")?, parts))
+}
+
+/// Release 1's time, divided by this program's. Both must write the same `out.csv`.
+pub fn times_release_1(lab: &Lab, line: &str) -> Result<Figure> {
+    let mut old = lab.command(required("MUSTER_RELEASE_1")?, line)?;
+    let mut new = lab.command(MUSTER, line)?;
+    let result_of = |command: &mut Command| {
+        lab.time(command)?;
+        anyhow::Ok(internals::checksum(&lab.output("out.csv"))?)
+    };
+    ensure!(result_of(&mut old)? == result_of(&mut new)?, "the results differ");
+    race(lab, old, new)
+}
+
+/// The same for `admiral-any`. The programs do not take turns, since the tables of both may not
+/// fit in memory together.
+pub fn tier_times_release_1(lab: &Lab, tier: &str, rows: u64, flags: &str) -> Result<Figure> {
+    let (old_program, old_cache) =
+        (required("MUSTER_RELEASE_1")?, required("MUSTER_RELEASE_1_CACHE")?);
+    let table = |cache: &Path| cache.join(format!("{tier}.table"));
+    let cache = required("MUSTER_CACHE_DIR")?;
+    for cache in [&old_cache, &cache] {
+        let missing = Unavailable(format!("no {tier} tables in {}", cache.display()));
+        ensure!(table(cache).exists(), missing);
+    }
+    lab.clear_inputs();
+    fs::create_dir_all(lab.input_path(""))?;
+    internals::write_workload("admiral-any", lab.scaled(rows), &lab.input_path("admiral-any.csv"))?;
+
+    let line = format!("solve @admiral-any.csv --max-moves none --tables {tier}{flags} -o out.csv");
+    let measure = |program: PathBuf, cache: &Path| {
+        // Reading the file brings the tables into memory.
+        std::io::copy(&mut File::open(table(cache))?, &mut std::io::sink())?;
+        let mut command = lab.command(program, &line)?;
+        let mut seconds = lab.time(command.env("MUSTER_CACHE_DIR", cache))?;
+        // A long run averages out the noise by itself.
+        if seconds < 20.0 {
+            seconds = seconds.min(lab.quickest(FEW_ROUNDS - 1, &mut command)?);
+        }
+        anyhow::Ok((seconds, internals::checksum(&lab.output("out.csv"))?))
+    };
+    let (old_seconds, old_result) = measure(old_program, &old_cache)?;
+    let (new_seconds, new_result) = measure(MUSTER.into(), &cache)?;
+    ensure!(old_result == new_result, "the results differ");
+    Ok(ratio(old_seconds, new_seconds))
+}
