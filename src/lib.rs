@@ -39,20 +39,19 @@ mod batch;
 mod bench;
 #[cfg(feature = "cli")]
 mod cli;
-#[cfg(feature = "cli")]
-mod corpus;
 
 /// For this package's own program, benchmarks and fuzz targets. Nothing in it is stable.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod internals;
 
-pub use builtin::{BoardOptions, PuzzleChoice, PuzzleName};
+pub use builtin::{BoardOptions, Judge, PuzzleChoice, PuzzleName};
 pub use context::{Context, ContextOptions};
 #[cfg(feature = "files")]
-pub use dataset::{Shard, Summary, WriteOptions};
+pub use dataset::{CorpusFiles, Shard, Summary, WriteOptions, generate_files};
 #[cfg(feature = "files")]
 pub use formats::{ColumnSelector, Compression, Format, Quoting, detect::ReadOptions};
+pub use ops::generate::{GenerateOptions, Generator, Splits, UnsolvableKind, generate};
 pub use ops::solve::{SolveOptions, solve};
 pub use ops::steps::{StepsOptions, steps};
 pub use ops::verify::{RewardKind, VerifyOptions, verify};

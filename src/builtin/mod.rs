@@ -3,6 +3,7 @@
 #[cfg_attr(not(feature = "files"), allow(dead_code))]
 pub(crate) mod judge;
 mod mixed;
+mod samplers;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -43,6 +43,7 @@ mod tests;
 pub use board::{Board, ParseError};
 use moves::Position;
 pub use moves::{Move, Piece};
+pub use sampler::Sizes;
 pub use solver::Solver;
 pub use square::{Size, Square};
 pub(crate) use {board::MAX_KNIGHTS, bulk::Camelot, sampler::CamelotSampler};

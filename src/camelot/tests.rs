@@ -160,20 +160,6 @@ fn a_far_pickup_beats_the_two_square_shortcut() {
 }
 
 #[test]
-fn the_two_square_shortcut_fails_on_the_edge_cases() {
-    use crate::puzzle::sampler::Sampler;
-    for size in ["8x8", "12x10", "30x26"] {
-        let camelot = Camelot::new(&Default::default(), size.parse().unwrap());
-        let cases = CamelotSampler::new(&camelot, None, false).unwrap().edge_cases();
-        let boards = cases.iter().map(|case| case.parse::<Board>().unwrap());
-        let failures = boards.filter(|board| {
-            reference::solve_with_pickups_within(board, 2) != reference::solve(board)
-        });
-        assert!(failures.count() >= 2, "{size}");
-    }
-}
-
-#[test]
 fn spellings_and_faults() {
     let read = |text: &str| {
         text.parse::<Board>().map_or_else(|error| error.to_string(), |board| board.to_string())

@@ -13,8 +13,8 @@ use crate::batch::tally::INVALID;
 use crate::batch::{
     self, Column, Format, Job, Layout, Monitor, Output, Overrides, Settings, Shard, Source, Tally,
 };
+use crate::builtin::Judge;
 use crate::camelot::Size;
-use crate::corpus::Judge;
 use crate::puzzle::Puzzle;
 use crate::puzzle::outcome::NO_LIMIT;
 

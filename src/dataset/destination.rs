@@ -61,11 +61,7 @@ impl<'a> Destination<'a> {
         output: Option<&'a Path>,
         options: &WriteOptions,
     ) -> Result<Self> {
-        match (output.and_then(unless_standard), options.parts) {
-            (_, Some(count)) if !(1..=MAX_PARTS).contains(&count) => {
-                Err(Error::options(format!("cannot write {count} parts"))
-                    .with_cure(format!("give {{parts}} from 1 to {MAX_PARTS}")))
-            }
+        match (output.and_then(unless_standard), options.parts.map(check_parts).transpose()?) {
             (Some(folder), Some(count))
                 if names_a_folder(folder) || Format::of_name(folder).is_none() =>
             {
@@ -84,6 +80,14 @@ impl<'a> Destination<'a> {
             Self::Parts { folder, .. } | Self::Folder(folder) => Some(folder),
         }
     }
+}
+
+pub(super) fn check_parts(count: u32) -> Result<u32> {
+    if (1..=MAX_PARTS).contains(&count) {
+        return Ok(count);
+    }
+    Err(Error::options(format!("cannot write {count} parts"))
+        .with_cure(format!("give {{parts}} from 1 to {MAX_PARTS}")))
 }
 
 fn file_type(runtime: &Runtime, path: Option<&Path>, options: &WriteOptions) -> Result<FileType> {

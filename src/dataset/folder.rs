@@ -31,7 +31,7 @@ pub(crate) struct Folder {
 }
 
 /// Folders that a run has made, deepest first. Those that are still empty are removed on drop.
-struct MadeFolders(Vec<PathBuf>);
+pub(super) struct MadeFolders(pub Vec<PathBuf>);
 
 impl Drop for MadeFolders {
     fn drop(&mut self) {

@@ -1,5 +1,6 @@
 //! Operations from files to files: inputs, outputs, parts and checkpoints.
 
+mod corpus;
 mod destination;
 mod folder;
 mod output;
@@ -9,6 +10,7 @@ mod shard;
 mod summary;
 mod table_writer;
 
+pub use corpus::{CorpusFiles, generate_files};
 pub use destination::WriteOptions;
 pub(crate) use destination::{Destination, FileType};
 pub(crate) use folder::Folder;

@@ -33,6 +33,15 @@ impl Column {
         }
     }
 
+    /// The memory that the values take.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Integer(_) | Self::Float(_) => 8 * self.len(),
+            Self::Category { codes, .. } => codes.len(),
+            Self::Notation(texts) | Self::Text(texts) => texts.as_parts().0.len() + 8 * self.len(),
+        }
+    }
+
     /// The values of `rows`, in that order.
     pub fn take(&self, rows: &[usize]) -> Self {
         fn pick<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {

@@ -1,6 +1,7 @@
 //! The operations: options and boards in, typed columns out. Nothing here knows of files.
 
 mod column;
+pub mod generate;
 mod in_memory;
 mod labels;
 mod operation;

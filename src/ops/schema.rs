@@ -38,6 +38,7 @@ const fn text(name: &'static str, description: &'static str) -> Field {
 
 pub(crate) const ID: Field = integer("id", "The row's number in the whole corpus");
 pub(crate) const BOARD: Field = text("board", "The board, in Muster's notation");
+pub(crate) const SPLIT: Field = text("split", "The name of the split that the board belongs to");
 
 pub(crate) const MOVES: Field =
     integer("moves", "The fewest moves that solve it; empty if none do");

@@ -4,12 +4,14 @@
 //! sampler spends its numbers may change.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::RngCore;
 
-use crate::puzzle::outcome::NO_LIMIT;
-use crate::runtime::Result;
+use super::TextList;
+use super::outcome::NO_LIMIT;
+use crate::runtime::{Message, Result};
 
 /// A range of counts, with both ends included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +34,17 @@ impl Between {
     pub fn len(self) -> u64 {
         u64::from(self.most - self.least) + 1
     }
+
+    /// The smallest range that holds both.
+    pub fn union(self, other: Self) -> Self {
+        Self { least: self.least.min(other.least), most: self.most.max(other.most) }
+    }
+}
+
+impl From<&RangeInclusive<u32>> for Between {
+    fn from(range: &RangeInclusive<u32>) -> Self {
+        Self { least: *range.start(), most: *range.end() }
+    }
 }
 
 impl fmt::Display for Between {
@@ -52,6 +65,17 @@ pub enum Want {
     Unsolvable,
 }
 
+impl Want {
+    /// Whether a board of this optimum is of the kind. `None` is an unsolvable board.
+    #[inline]
+    pub fn matches(self, optimum: Option<u32>) -> bool {
+        match self {
+            Self::Moves(moves) => optimum.is_some_and(|optimum| moves.contains(optimum)),
+            Self::Unsolvable => optimum.is_none(),
+        }
+    }
+}
+
 impl fmt::Display for Want {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -63,30 +87,122 @@ impl fmt::Display for Want {
     }
 }
 
-/// A puzzle's source of random boards.
-pub trait Sampler: Sync {
-    /// Why there is no such board, where that can be proved.
-    fn impossible(&self, want: Want) -> Option<String>;
+/// What a corpus asks of any puzzle's sampler.
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    /// The optima of the solvable boards.
+    pub moves: Between,
+    /// Whether each optimum is drawn on its own.
+    pub balanced: bool,
+    /// Whether unsolvable boards are made from solvable ones, by the smallest change.
+    pub near_misses: bool,
+}
 
-    /// How many such boards there surely are, up to symmetry, where that is known.
+impl Request {
+    /// The optima of the solvable board that a near miss is made from.
+    pub fn moves_of_original(self, random: &mut Random) -> Between {
+        if !self.balanced {
+            return self.moves;
+        }
+        Between::exactly(self.moves.least + random.below(self.moves.len() as usize) as u32)
+    }
+}
+
+/// A board on which a typical wrong solver fails.
+#[derive(Clone, Debug)]
+pub struct EdgeCase {
+    pub board: String,
+    /// What it tests, as a phrase in lower case.
+    pub purpose: &'static str,
+    /// The version of the edge cases that added it. A list has older cases first.
+    pub version: u32,
+}
+
+/// Which kinds of edge case an output can take.
+#[derive(Clone, Copy, Debug)]
+pub struct EdgeCaseLimits {
+    /// Sizes other than those that are drawn.
+    pub other_sizes: bool,
+    pub unsolvable: bool,
+    /// Several pieces on one square, which the contests' statements rule out.
+    pub shared_squares: bool,
+}
+
+/// A puzzle's source of random boards.
+pub trait Sampler: Send + Sync {
+    /// Why there is no such board, where that can be proved.
+    fn impossible(&self, want: Want) -> Option<Message>;
+
+    /// A lower bound on the number of such boards up to symmetry, where one is known. It is exact
+    /// wherever a corpus could use them all up.
     fn classes(&self, want: Want) -> Option<u64>;
 
-    /// After so many fruitless draws, there are taken to be no more such boards.
+    /// An upper bound on the number of such boards, with symmetric twins counted apart.
+    fn most_boards(&self, want: Want) -> u64;
+
+    /// The number of fruitless draws in a row after which no such board is expected any more.
     fn patience(&self, want: Want) -> u64;
 
     /// Whether a board may take milliseconds to find, so that chunks should be small.
     fn is_slow(&self) -> bool;
 
-    /// Boards on which common wrong solutions fail.
-    fn edge_cases(&self) -> Vec<String>;
+    /// The rules and the notation, in Markdown, for a data-set card.
+    fn rules_and_notation(&self) -> &'static str;
 
-    /// One thread's means of drawing.
+    /// No two of them are equal up to symmetry.
+    fn edge_cases(&self, limits: EdgeCaseLimits) -> Vec<EdgeCase>;
+
+    /// A start of the printed `solution`, after which it meets no board that a corpus can hold.
+    fn moves_among_boards<'a>(&self, solution: &'a [u8]) -> &'a [u8] {
+        solution
+    }
+
+    /// Makes the state that one thread needs to draw boards.
     fn drawer(&self) -> Box<dyn Draw + '_>;
 }
 
+/// Identifies a drawn board: each kind of board has its own numbered series.
+#[derive(Clone, Copy, Debug)]
+pub struct Slot {
+    pub want: Want,
+    pub number: u64,
+}
+
+/// How the search for one board ended.
+#[derive(Clone, Copy, Debug)]
+pub enum Drawn {
+    /// It was found at this draw, counting from 1.
+    After(u64),
+    /// The sampler's patience ran out.
+    GaveUp(GaveUp),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct GaveUp {
+    pub want: Want,
+    /// The least and the greatest optimum among the rejected boards, if any was solvable.
+    pub optima: Option<Between>,
+}
+
 pub trait Draw {
-    /// Appends a board and returns how many draws it took, or `None` when patience runs out.
-    fn draw(&mut self, want: Want, random: &mut Random, out: &mut Vec<u8>) -> Result<Option<u64>>;
+    /// Appends a board of the wanted kind, unless it gives up.
+    fn draw(&mut self, want: Want, random: &mut Random, out: &mut Vec<u8>) -> Result<Drawn>;
+
+    /// Appends the board of each slot, and stops if it gives up on one.
+    fn draw_all(
+        &mut self,
+        seed: u64,
+        slots: &[Slot],
+        out: &mut TextList,
+    ) -> Result<Option<GaveUp>> {
+        for &Slot { want, number } in slots {
+            let random = &mut Random::new(seed, want, number);
+            if let Drawn::GaveUp(failure) = out.push_with(|out| self.draw(want, random, out))? {
+                return Ok(Some(failure));
+            }
+        }
+        Ok(None)
+    }
 }
 
 /// The random numbers for one board.

@@ -1,0 +1,65 @@
+//! Complete lists of the boards of the depths that are too rare to find by chance.
+
+use rayon::prelude::*;
+
+use super::depths;
+use crate::admiral::deep::{DEEPEST, LISTED_FROM};
+use crate::admiral::near::{self, REACH};
+use crate::admiral::{Admiral, Board};
+use crate::puzzle::sampler::{Between, Request};
+use crate::runtime::{Error, Result, Runtime};
+
+/// Whether boards within `moves` are picked from a list.
+pub(super) fn is_listed(moves: Between) -> bool {
+    moves.most <= REACH.into() || moves.least >= LISTED_FROM.into()
+}
+
+/// The boards of the listed depths that a request can ask for. A seed picks them by their place,
+/// so their order must never change: by depth, and then by their packed cells.
+pub(super) struct Lists {
+    boards: Vec<Board>,
+    /// Where each depth starts, and where the last one ends.
+    starts: Vec<usize>,
+}
+
+impl Lists {
+    pub fn new(runtime: &Runtime, admiral: &Admiral, request: Request) -> Result<Self> {
+        let is_wanted = |depth: u8| {
+            let drawn_from =
+                if request.balanced { Between::exactly(depth.into()) } else { request.moves };
+            request.moves.contains(depth.into()) && is_listed(drawn_from)
+        };
+        let mut layers = vec![Vec::new(); usize::from(DEEPEST) + 1];
+        if (0..=REACH).any(is_wanted) {
+            for (core, core_depth) in near::positions() {
+                for (board, forced_moves) in Board::with_core(core) {
+                    let depth = core_depth + forced_moves;
+                    if depth <= REACH && is_wanted(depth) {
+                        layers[usize::from(depth)].push(board);
+                    }
+                }
+            }
+            runtime.pool.install(|| {
+                layers.par_iter_mut().for_each(|layer| layer.sort_unstable_by_key(|board| board.0));
+                Ok(())
+            })?;
+        }
+        for depth in (LISTED_FROM..=DEEPEST).filter(|&depth| is_wanted(depth)) {
+            layers[usize::from(depth)] = admiral.deepest_boards(depth)?.ok_or_else(|| {
+                Error::options(format!(
+                    "boards of {LISTED_FROM} moves or more are too rare to find without the complete tables"
+                ))
+                .with_cure("pass {tables=complete}")
+            })?;
+        }
+        let starts =
+            (0..=layers.len()).map(|depth| layers[..depth].iter().map(Vec::len).sum()).collect();
+        Ok(Self { boards: layers.concat(), starts })
+    }
+
+    #[inline]
+    pub fn boards(&self, moves: Between) -> &[Board] {
+        let depths = depths(moves);
+        &self.boards[self.starts[depths.start]..self.starts[depths.end]]
+    }
+}

@@ -1,0 +1,232 @@
+//! Random Admiral boards, uniform among those of the depths wanted.
+//!
+//! Boards within 20 moves and boards of 69 or more are picked from sorted lists. The others are
+//! drawn uniformly from all solvable boards until one has the right depth. Which way is taken
+//! depends on the depths alone, so every tier gives the same boards.
+
+mod edge_cases;
+mod lists;
+mod near_miss;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::deep::DEEPEST;
+use super::grid::{CELLS, CORE_CELLS, Direction, GOAL, NEIGHBOURS, NOWHERE, Position};
+use super::near::REACH;
+use super::solver::row_distance;
+use super::{Admiral, Board};
+use crate::puzzle::sampler::{
+    Between, Draw, Drawn, EdgeCase, EdgeCaseLimits, Random, Request, Sampler, Want,
+};
+use crate::runtime::{Message, Result, Runtime};
+use lists::{Lists, is_listed};
+
+/// How many boards have each depth, in thousands and rounded down. They size the batches of draws
+/// and bound `--unique`; no label comes from them.
+#[rustfmt::skip]
+pub(super) const THOUSANDS: [u64; DEEPEST as usize + 1] = [
+    0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 4, 7, 16, 27, 60, 94, 203, 311, 653, 964, 1_978, 2_823, 5_656,
+    7_797, 15_236, 20_254, 38_565, 49_375, 91_567, 112_793, 203_631, 241_135, 423_681, 482_036,
+    824_233, 900_542, 1_498_261, 1_570_729, 2_541_781, 2_553_901, 4_016_953, 3_861_455, 5_897_661,
+    5_411_261, 8_015_042, 6_997_677, 10_035_445, 8_306_413, 11_511_661, 8_991_653, 12_012_142,
+    8_800_845, 11_295_075, 7_700_392, 9_449_878, 5_928_972, 6_913_260, 3_932_358, 4_319_653,
+    2_183_750, 2_235_762, 978_343, 920_754, 336_492, 286_182, 83_133, 62_545, 13_395, 8_696, 1_209,
+    661, 47, 21, 0, 0,
+];
+
+/// The ships other than the flagship. The last two are the 5s that a solvable board has in its corners.
+const FLEET: [u8; 20] = [1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 5, 5, 5, 5, 5, 5];
+
+/// Shallow boards have few near misses, and nobody has counted them. This is about a second's worth.
+const PATIENCE_FOR_NEAR_MISSES: u64 = 200_000;
+
+pub(crate) struct AdmiralSampler {
+    runtime: Runtime,
+    admiral: Arc<Admiral>,
+    request: Request,
+    lists: Lists,
+}
+
+impl AdmiralSampler {
+    pub fn new(runtime: &Runtime, admiral: Arc<Admiral>, request: Request) -> Result<Self> {
+        let lists = Lists::new(runtime, &admiral, request)?;
+        Ok(Self { runtime: runtime.clone(), admiral, request, lists })
+    }
+
+    #[inline]
+    fn solvable_within(&self, moves: Between, random: &mut Random) -> Result<Board> {
+        if depths(moves).len() == THOUSANDS.len() {
+            Ok(any_solvable(random))
+        } else if is_listed(moves) {
+            let list = self.lists.boards(moves);
+            Ok(list[random.below(list.len())])
+        } else {
+            self.draw_until_fit(moves, random)
+        }
+    }
+
+    /// Rejection sampling. The candidates are solved in batches, but the first that fits is
+    /// taken, so the size of a batch does not change the board.
+    fn draw_until_fit(&self, moves: Between, random: &mut Random) -> Result<Board> {
+        let expected_draws = thousands(Between::ANY) / thousands(moves);
+        let batch = (expected_draws / 8).clamp(1, 4096);
+        // The row distance is a lower bound on the optimum, and has its parity.
+        let might_fit = |board: &Board| {
+            board.core().is_some_and(|(core, forced)| {
+                let least = u32::from(row_distance(core)) + u32::from(forced.is_some());
+                least <= moves.most && (moves.len() > 1 || least % 2 == moves.most % 2)
+            })
+        };
+        loop {
+            self.runtime.check_cancelled()?;
+            let boards: Vec<_> =
+                (0..batch).map(|_| any_solvable(random)).filter(might_fit).collect();
+            let outcomes = self.admiral.outcomes(&boards, moves.most)?;
+            if let Some(index) =
+                outcomes.iter().position(|outcome| Want::Moves(moves).matches(outcome.moves()))
+            {
+                return Ok(boards[index]);
+            }
+        }
+    }
+}
+
+/// The depths within `moves` that some board has.
+fn depths(moves: Between) -> Range<usize> {
+    let count = THOUSANDS.len();
+    count.min(moves.least as usize)..(count - 1).min(moves.most as usize) + 1
+}
+
+fn thousands(moves: Between) -> u64 {
+    THOUSANDS[depths(moves)].iter().sum()
+}
+
+/// The first `N` ships of the fleet in uniform order, with the flagship in the cell `flagship`.
+#[inline]
+fn arrange<const N: usize>(random: &mut Random, flagship: usize) -> u64 {
+    let mut ships: [u8; N] = std::array::from_fn(|index| FLEET[index]);
+    random.choose(&mut ships, N - 1);
+    let cell = |index: usize| index + usize::from(index >= flagship);
+    (0..N).map(|index| u64::from(ships[index]) << (3 * cell(index))).sum()
+}
+
+/// Each of the flagship's 21 cells has as many solvable boards. A corner's are those of the cell
+/// above it, one move on.
+#[inline]
+fn any_solvable(random: &mut Random) -> Board {
+    let cell = random.below(CELLS.len());
+    let is_corner = cell >= CORE_CELLS;
+    // A corner has one neighbour, and `NOWHERE` is greater than any cell.
+    let flagship =
+        if is_corner { NEIGHBOURS[cell].into_iter().fold(NOWHERE, u8::min) } else { cell as u8 };
+    let core = Position { cells: arrange::<{ CORE_CELLS - 1 }>(random, flagship.into()), flagship };
+    let (board, _) =
+        Board::with_core(core).nth(is_corner.into()).expect("a corner is below that cell");
+    board
+}
+
+fn any_unsolvable(random: &mut Random) -> Board {
+    loop {
+        let flagship = random.below(CELLS.len());
+        let board = Board(arrange::<{ FLEET.len() }>(random, flagship));
+        if board.core().is_none() {
+            return board;
+        }
+    }
+}
+
+impl Sampler for AdmiralSampler {
+    fn impossible(&self, want: Want) -> Option<Message> {
+        let least = match want {
+            Want::Moves(moves) => moves.least,
+            Want::Unsolvable => return None,
+        };
+        (least > DEEPEST.into()).then(|| {
+            Message::new(format!("no board needs more than {DEEPEST} moves"))
+                .with_cure("lower {moves}")
+        })
+    }
+
+    fn classes(&self, want: Want) -> Option<u64> {
+        match want {
+            Want::Moves(moves) if is_listed(moves) => {
+                let is_first_of_class = |board: &&Board| board.0 <= board.mirrored().0;
+                Some(self.lists.boards(moves).iter().filter(is_first_of_class).count() as u64)
+            }
+            Want::Moves(moves) => Some(thousands(moves) * 1000 / 2),
+            Want::Unsolvable => None,
+        }
+    }
+
+    fn most_boards(&self, want: Want) -> u64 {
+        match want {
+            Want::Moves(moves) if is_listed(moves) => self.lists.boards(moves).len() as u64,
+            Want::Moves(moves) => (thousands(moves) + depths(moves).len() as u64) * 1000,
+            Want::Unsolvable => u64::MAX,
+        }
+    }
+
+    fn patience(&self, want: Want) -> u64 {
+        if want == Want::Unsolvable && self.request.near_misses {
+            PATIENCE_FOR_NEAR_MISSES
+        } else {
+            u64::MAX
+        }
+    }
+
+    fn is_slow(&self) -> bool {
+        self.request.moves.most > REACH.into()
+    }
+
+    fn rules_and_notation(&self) -> &'static str {
+        "A triangle of six centred rows holds one 0 (the flagship), two 1s, three 2s, four 3s, five 4s and six 5s. A move\n\
+         swaps the 0 with a number that touches it in the row above or below. The goal is to put every number in its own\n\
+         row, from the 0 at the top to the 5s at the bottom, in the fewest moves. Some boards cannot be solved.\n\n\
+         A board lists its rows from the top: `1/20/212/3333/44444/555555`. A move says where the 0 goes: `UL`, `UR`, `DL`\n\
+         or `DR`, for up or down and left or right. Moves have spaces between them."
+    }
+
+    fn edge_cases(&self, _limits: EdgeCaseLimits) -> Vec<EdgeCase> {
+        edge_cases::list()
+    }
+
+    fn drawer(&self) -> Box<dyn Draw + '_> {
+        Box::new(self)
+    }
+}
+
+impl Draw for &AdmiralSampler {
+    #[inline]
+    fn draw(&mut self, want: Want, random: &mut Random, out: &mut Vec<u8>) -> Result<Drawn> {
+        let board = match want {
+            Want::Moves(moves) => self.solvable_within(moves, random)?,
+            Want::Unsolvable if self.request.near_misses => {
+                let moves = self.request.moves_of_original(random);
+                near_miss::draw(random, |random| self.solvable_within(moves, random))?
+            }
+            Want::Unsolvable => any_unsolvable(random),
+        };
+        out.extend_from_slice(&board.written());
+        Ok(Drawn::After(1))
+    }
+}
+
+impl Board {
+    /// The end of a random walk from the goal, which steps back only out of a corner. That is a
+    /// biased draw, which suits a benchmark of the near table and no corpus.
+    pub(crate) fn scrambled(random: &mut Random, steps: usize) -> Self {
+        let mut position = Position::new(GOAL);
+        let mut back: Option<Direction> = None;
+        for _ in 0..steps {
+            let neighbours = NEIGHBOURS[usize::from(position.flagship)];
+            let mut onward =
+                (0..4).filter(|&way| neighbours[usize::from(way)] != NOWHERE && Some(way) != back);
+            let choice = random.below(onward.clone().count().max(1));
+            let direction = onward.nth(choice).or(back).expect("every cell has a neighbour");
+            position = position.step(direction);
+            back = Some(direction ^ 3);
+        }
+        Self(position.cells)
+    }
+}

@@ -1,0 +1,246 @@
+//! Random Camelot boards: a uniform size, a uniform number of knights, and distinct uniform squares.
+
+mod edge_cases;
+mod sizes;
+mod space;
+
+use std::cell::LazyCell;
+use std::sync::Arc;
+
+pub use sizes::Sizes;
+
+use super::solver::Worker;
+use super::{Board, Camelot, Size, Square};
+use crate::puzzle::sampler::{
+    Between, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Request, Sampler, Want,
+};
+use crate::runtime::{Error, Message, Result, Runtime};
+use space::Space;
+
+/// A row keeps its size for this many draws. The sizes therefore stay uniform, except that one
+/// on which the wanted boards are very rare gives way to the others.
+const DRAWS_PER_SIZE: u64 = 1000;
+
+const KING_STEPS: [(i8, i8); 8] =
+    [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)];
+
+pub(crate) struct CamelotSampler {
+    runtime: Runtime,
+    camelot: Arc<Camelot>,
+    request: Request,
+    /// One for each size, the smallest area first.
+    spaces: Vec<Space>,
+}
+
+impl CamelotSampler {
+    /// By default a board has anything from no knights to as many as fit.
+    pub fn new(
+        runtime: &Runtime,
+        camelot: Arc<Camelot>,
+        request: Request,
+        sizes: &Sizes,
+        knights: Option<Between>,
+    ) -> Result<Self> {
+        let mut sizes = sizes.as_slice().to_vec();
+        sizes.sort_by_key(|size| size.area());
+        if let Some(knights) = knights {
+            check_room(sizes[sizes.len() - 1], knights.most)?;
+            check_room(sizes[0], knights.least)?;
+        }
+        let spaces =
+            sizes.iter().map(|&size| Space::new(size, knights.unwrap_or(Between::ANY))).collect();
+        Ok(Self { runtime: runtime.clone(), camelot, request, spaces })
+    }
+
+    fn largest(&self) -> &Space {
+        &self.spaces[self.spaces.len() - 1]
+    }
+
+    fn impossible_in(&self, space: &Space, want: Want) -> Option<Message> {
+        let has_no_original =
+            want == Want::Unsolvable && self.request.near_misses && space.knights_cannot_move();
+        space.impossible(want).or_else(|| {
+            has_no_original.then(|| {
+                Message::new(format!(
+                    "no board of two knights on {} is solvable, so none is nearly so",
+                    space.size
+                ))
+                .with_cure("pass {unsolvable_kind=random}")
+            })
+        })
+    }
+}
+
+fn check_room(size: Size, knights: u32) -> Result<()> {
+    let room = size.area() - 1;
+    if knights as usize <= room {
+        return Ok(());
+    }
+    Err(Error::options(format!("the {size} board has room for {room} knights beside the king"))
+        .with_cure("lower {knights} or raise {size}"))
+}
+
+impl Sampler for CamelotSampler {
+    fn impossible(&self, want: Want) -> Option<Message> {
+        let is_possible = self.spaces.iter().any(|space| self.impossible_in(space, want).is_none());
+        if is_possible { None } else { self.impossible_in(self.largest(), want) }
+    }
+
+    fn classes(&self, _want: Want) -> Option<u64> {
+        None
+    }
+
+    fn most_boards(&self, want: Want) -> u64 {
+        self.spaces.iter().map(|space| space.boards(want)).fold(0, u64::saturating_add)
+    }
+
+    fn patience(&self, want: Want) -> u64 {
+        self.largest().patience(want)
+    }
+
+    fn is_slow(&self) -> bool {
+        self.largest().knights.most > 256
+    }
+
+    fn rules_and_notation(&self) -> &'static str {
+        "One king and some knights stand on a board and move as in chess, one piece a move. Any number may share a\n\
+         square, and none blocks another. On a square with a knight the king may mount it at no cost; from then on the\n\
+         two move as that knight. The goal is to bring every piece to one square in the fewest moves. On small or narrow\n\
+         boards the knights may be unable to meet.\n\n\
+         A board lists its squares with the king's first: `D4A3A8H1H8`. A size other than 8x8 comes before them, as rows\n\
+         by columns: `30x26:K12A1Z30`. A move is `K:A1-B1` for the king on foot, `N:B1-C3` for a knight, and `KN:B1-C3`\n\
+         for a knight that carries the king. Moves have spaces between them."
+    }
+
+    fn edge_cases(&self, limits: EdgeCaseLimits) -> Vec<EdgeCase> {
+        let sizes: Vec<_> = self.spaces.iter().map(|space| space.size).collect();
+        edge_cases::list(&self.camelot.solver, &sizes, limits)
+    }
+
+    /// Only the knight that fetches the king can leave the gathering square again, and only once.
+    /// So after four jumps to that square it holds three knights for good, as no board does.
+    fn moves_among_boards<'a>(&self, solution: &'a [u8]) -> &'a [u8] {
+        let Some(last_dash) = memchr::memrchr(b'-', solution) else { return solution };
+        let to_gathering = &solution[last_dash..];
+        let (mut length, mut arrivals) = (0, 0);
+        for word in solution.split(|&byte| byte == b' ') {
+            length += word.len();
+            arrivals += u8::from(!word.starts_with(b"K:") && word.ends_with(to_gathering));
+            if arrivals == 4 {
+                return &solution[..length];
+            }
+            length += 1;
+        }
+        solution
+    }
+
+    fn drawer(&self) -> Box<dyn Draw + '_> {
+        let board = Board::lone_king(self.largest().size);
+        Box::new(Drawer {
+            sampler: self,
+            worker: self.camelot.solver.worker(),
+            board,
+            deck: Vec::new(),
+        })
+    }
+}
+
+struct Drawer<'a> {
+    sampler: &'a CamelotSampler,
+    worker: Worker<'a>,
+    /// The latest draw.
+    board: Board,
+    /// The squares, to be shuffled.
+    deck: Vec<Square>,
+}
+
+impl<'a> Drawer<'a> {
+    #[inline]
+    fn choose_space(&self, want: Want, random: &mut Random) -> &'a Space {
+        let sampler = self.sampler;
+        // A single size spends no random number.
+        if let [only] = &sampler.spaces[..] {
+            return only;
+        }
+        // The draws on a size that cannot have such boards would all be wasted.
+        let attempts =
+            (0..DRAWS_PER_SIZE).map(|_| &sampler.spaces[random.below(sampler.spaces.len())]);
+        let mut possible = attempts.filter(|space| sampler.impossible_in(space, want).is_none());
+        possible.next().unwrap_or(sampler.largest())
+    }
+
+    #[inline]
+    fn place_pieces(&mut self, space: &Space, knights: Between, random: &mut Random) {
+        let count = knights.least as usize + random.below(knights.len() as usize);
+        self.deck.clear();
+        self.deck.extend_from_slice(&space.squares);
+        random.choose(&mut self.deck, count + 1);
+        self.board.size = space.size;
+        self.board.king = self.deck[0];
+        self.board.knights.clear();
+        self.board.knights.extend_from_slice(&self.deck[1..=count]);
+    }
+
+    /// Shifts one knight to a free square next to its own, if that makes the board unsolvable.
+    fn make_unsolvable(&mut self, random: &mut Random) -> bool {
+        let knights = 0..self.board.knights.len();
+        let mut shifts: Vec<_> =
+            knights.flat_map(|knight| KING_STEPS.map(|step| (knight, step))).collect();
+        let count = shifts.len();
+        random.choose(&mut shifts, count);
+        for (knight, step) in shifts {
+            let from = self.board.knights[knight];
+            let to = from.offset(step);
+            if self.board.size.contains(to) && self.board.pieces().all(|square| square != to) {
+                self.board.knights[knight] = to;
+                if self.worker.outcome(&self.board).moves().is_none() {
+                    return true;
+                }
+                self.board.knights[knight] = from;
+            }
+        }
+        false
+    }
+}
+
+impl Draw for Drawer<'_> {
+    #[inline]
+    fn draw(&mut self, want: Want, random: &mut Random, out: &mut Vec<u8>) -> Result<Drawn> {
+        let sampler = self.sampler;
+        let is_near_miss = want == Want::Unsolvable && sampler.request.near_misses;
+        // Working out the patience takes longer than most draws, so the first ones do without.
+        let patience = LazyCell::new(|| sampler.patience(want));
+        let mut optima: Option<Between> = None;
+        let mut draws = 0;
+        while draws < DRAWS_PER_SIZE || draws < *patience {
+            let space = self.choose_space(want, random);
+            let kind = if is_near_miss {
+                Want::Moves(sampler.request.moves_of_original(random))
+            } else {
+                want
+            };
+            let knights = space.knights_for(kind);
+            let last_draw =
+                if draws == 0 { DRAWS_PER_SIZE } else { patience.min(draws + DRAWS_PER_SIZE) };
+            while draws < last_draw {
+                sampler.runtime.check_cancelled()?;
+                draws += 1;
+                self.place_pieces(space, knights, random);
+                let fits = (kind == Want::Moves(Between::ANY) && space.is_always_solvable) || {
+                    let optimum = self.worker.outcome(&self.board).moves();
+                    optima = optimum
+                        .map(Between::exactly)
+                        .into_iter()
+                        .chain(optima)
+                        .reduce(Between::union);
+                    kind.matches(optimum)
+                };
+                if fits && (!is_near_miss || self.make_unsolvable(random)) {
+                    self.board.write(out);
+                    return Ok(Drawn::After(draws));
+                }
+            }
+        }
+        Ok(Drawn::GaveUp(GaveUp { want, optima }))
+    }
+}

@@ -1,0 +1,149 @@
+//! Writes generated boards as a folder of contest tests: `01.in`, `01.ans` and so on.
+
+use std::path::Path;
+
+use super::folder::CorpusFolder;
+use super::manifest::{self, MANIFEST};
+use super::{CorpusFiles, begin_generating};
+use crate::builtin::Judge;
+use crate::camelot::Size;
+use crate::dataset::WriteOptions;
+use crate::dataset::paths::shown;
+use crate::ops::Tally;
+use crate::ops::generate::{GenerateOptions, Generator, Plan};
+use crate::pipeline;
+use crate::puzzle::{MoveLimit, Query, TextList};
+use crate::runtime::{Error, Event, Message, Result};
+
+/// The names of the files of `count` tests, which are numbered from 1.
+#[derive(Clone, Copy)]
+pub(super) struct TestNames {
+    pub count: u64,
+}
+
+impl TestNames {
+    fn stem(self, number: u64) -> String {
+        let digits = self.count.to_string().len().max(2);
+        format!("{number:0digits$}")
+    }
+
+    pub fn input(self, number: u64) -> String {
+        self.stem(number) + ".in"
+    }
+
+    fn answers(self, number: u64) -> String {
+        self.stem(number) + ".ans"
+    }
+
+    pub fn contains(self, name: &str) -> bool {
+        let Some((stem, "in" | "ans")) = name.split_once('.') else { return false };
+        stem.parse()
+            .is_ok_and(|number| (1..=self.count).contains(&number) && stem == self.stem(number))
+    }
+}
+
+/// Refuses options that the judge's statement has no room for.
+pub(super) fn check(judge: Judge, options: &GenerateOptions, write: &WriteOptions) -> Result<()> {
+    let refuse = |cause: String, cure: &'static str| Err(Error::options(cause).with_cure(cure));
+    if judge.puzzle() != options.puzzle {
+        return refuse(
+            format!("{judge} is a format for {}", judge.puzzle()),
+            "change the puzzle or {format}",
+        );
+    }
+    let columns = options.columns();
+    let has_columns = !columns.outcome
+        || columns.solution
+        || columns.best_moves
+        || columns.canonical
+        || columns.prompt.is_some();
+    if has_columns || options.split.is_some() {
+        return refuse(
+            format!("{judge} has no columns or splits"),
+            "leave out {solution}, {best_moves}, {canonical}, {prompt}, {no_labels} and {split}",
+        );
+    }
+    if write.format.is_some() || write.compress.is_some() || write.parts.is_some() {
+        return refuse(
+            format!("{judge} has a plain file for each test"),
+            "leave out {compress}, {parts} and any other format",
+        );
+    }
+    let sizes = options.size.as_ref().map_or(&[][..], |sizes| sizes.as_slice());
+    match judge {
+        Judge::Poj1178 if sizes.iter().any(|&size| size != Size::STANDARD) => {
+            refuse(format!("{judge} has 8x8 boards only"), "use {format=usaco} for other sizes")
+        }
+        Judge::Usaco if sizes.iter().any(|size| size.rows() > Judge::USACO_MAX_ROWS) => {
+            refuse(format!("{judge} has at most {} rows", Judge::USACO_MAX_ROWS), "lower {size}")
+        }
+        Judge::Usaco if options.unsolvable > 0.0 => {
+            refuse(format!("{judge} has solvable boards only"), "leave out {unsolvable}")
+        }
+        _ => Ok(()),
+    }
+}
+
+#[derive(Default)]
+struct Test {
+    number: u64,
+    tally: Tally,
+}
+
+pub(super) fn write(
+    path: &Path,
+    judge: Judge,
+    plan: Plan,
+    files: &CorpusFiles,
+) -> Result<(Generator, Tally)> {
+    let (runtime, rows, per_file) =
+        (plan.runtime.clone(), plan.options.rows, judge.boards_per_file());
+    let names = TestNames { count: rows.div_ceil(per_file) };
+    let folder = CorpusFolder::create(&runtime, path, |name| names.contains(name))?;
+    let generator = Generator::from_plan(plan)?;
+    begin_generating(&generator, rows);
+
+    let mut numbers = 1..=names.count;
+    let assign = |test: &mut Test| {
+        Ok(numbers.next().map(|number| {
+            test.number = number;
+            0
+        }))
+    };
+    let write_test = |test: &mut Test| {
+        let mut boards = TextList::default();
+        generator
+            .boards((test.number - 1) * per_file..rows.min(test.number * per_file), &mut boards)?;
+        let outcomes = generator
+            .plan()
+            .puzzle
+            .solve(&boards.to_slices(), Query::moves(MoveLimit::Contest))?
+            .outcomes;
+        let (mut input, mut answers) = (Vec::new(), Vec::new());
+        judge.write_input(boards.iter(), &mut input);
+        outcomes.iter().for_each(|&outcome| judge.write_answer(outcome, &mut answers));
+        folder.save(&names.input(test.number), &input)?;
+        folder.save(&names.answers(test.number), &answers)?;
+        test.tally = Tally::of(&outcomes);
+        Ok(())
+    };
+    let mut tally = Tally::default();
+    pipeline::run(&runtime, assign, write_test, |test| {
+        tally.add(&test.tally);
+        runtime.emit(Event::Advance { work: test.tally.rows, rows: test.tally.rows });
+        Ok(())
+    })?;
+    folder
+        .save(MANIFEST, manifest::of_tests(&generator, files, judge, names, &tally).as_bytes())?;
+
+    let replaced = folder.earlier_files().filter(|name| name.ends_with(".in")).count();
+    folder.publish()?;
+    if replaced > 0 {
+        let tests = if replaced == 1 { "test" } else { "tests" };
+        runtime.emit(Event::Note(&Message::new(format!(
+            "replaced {replaced} earlier {tests} in {}",
+            shown(path)
+        ))));
+    }
+    Ok((generator, tally))
+}

@@ -1,0 +1,172 @@
+//! `manifest.json`: how a folder of splits or of contest tests was made, and which files it has.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::CorpusFiles;
+use super::card::CARD;
+use super::contest::TestNames;
+use super::splits::{DataFile, Split};
+use crate::builtin::Judge;
+use crate::ops::Tally;
+use crate::ops::generate::{EDGE_CASE_VERSION, Generator, Plan, UnsolvableKind};
+use crate::puzzle::sampler::Between;
+
+pub(super) const MANIFEST: &str = "manifest.json";
+/// Keys may be added within a version.
+const FORMAT_VERSION: u32 = 1;
+/// It goes up whenever the wording of a prompt changes.
+const PROMPT_VERSION: u32 = 1;
+
+/// The command that makes the same files again, without `-o`.
+pub(super) fn command(plan: &Plan, files: &CorpusFiles) -> String {
+    fn text(value: Option<impl ToString>) -> Option<String> {
+        value.map(|value| value.to_string())
+    }
+    let options = &plan.options;
+    let valued = [
+        ("moves", text(Some(plan.request.moves))),
+        ("knights", text(options.knights.as_ref().map(Between::from))),
+        ("size", text(options.size.as_ref())),
+        ("unsolvable", text(Some(options.unsolvable).filter(|&share| share > 0.0))),
+        (
+            "unsolvable-kind",
+            text(Some(options.unsolvable_kind).filter(|&kind| kind != UnsolvableKind::Random)),
+        ),
+        ("edge-case-version", text(options.wanted_edge_cases())),
+        ("prompt-style", text(options.prompt_style)),
+        ("split", text(options.split.as_ref())),
+        ("format", text(files.judge).or(text(files.write.format))),
+        ("compress", text(files.write.compress)),
+        ("parts", text(files.write.parts)),
+        ("license", files.license.clone()),
+    ];
+    let switches = [
+        ("balanced", options.balanced),
+        ("unique", options.unique),
+        ("no-overlap", options.no_overlap),
+        ("solution", options.solution),
+        ("best-moves", options.best_moves),
+        ("canonical", options.canonical),
+        ("prompt", options.prompt),
+        ("no-labels", options.no_labels),
+    ];
+    let mut command =
+        format!("muster generate {} -n {} --seed {}", options.puzzle, options.rows, plan.seed);
+    command.extend(
+        valued.into_iter().filter_map(|(flag, value)| Some(format!(" --{flag} {}", value?))),
+    );
+    command.extend(
+        switches.into_iter().filter(|&(_, is_on)| is_on).map(|(flag, _)| format!(" --{flag}")),
+    );
+    command
+}
+
+/// The text of a manifest that has the keys of `contents` after those that all have.
+fn document(generator: &Generator, files: &CorpusFiles, contents: Value) -> String {
+    let plan = generator.plan();
+    let mut manifest = json!({
+        "generator": "muster",
+        "format_version": FORMAT_VERSION,
+        "version": env!("CARGO_PKG_VERSION"),
+        "prompt_version": PROMPT_VERSION,
+        "edge_case_version": plan.options.wanted_edge_cases().unwrap_or(EDGE_CASE_VERSION),
+        "command": command(plan, files),
+        "puzzle": plan.options.puzzle,
+        "seed": plan.seed,
+        "rows": plan.options.rows,
+    });
+    extend(&mut manifest, contents);
+    manifest["notes"] = generator.notes().iter().map(|note| note.text()).collect();
+    format!("{manifest:#}\n")
+}
+
+fn extend(object: &mut Value, more: Value) {
+    if let (Value::Object(object), Value::Object(more)) = (object, more) {
+        object.extend(more);
+    }
+}
+
+fn counts(tally: &Tally) -> Value {
+    let moves = tally.histogram().map(|(moves, count)| (moves.to_string(), count));
+    json!({ "status": Value::from_iter(tally.status_counts()), "moves": Value::from_iter(moves) })
+}
+
+pub(super) fn of_splits(
+    generator: &Generator,
+    files: &CorpusFiles,
+    splits: &[Split<'_>],
+) -> String {
+    let file = |file: &DataFile| json!({ "file": file.name, "rows": file.rows, "bytes": file.bytes, "sha256": file.sha256 });
+    let split = |split: &Split<'_>| {
+        let mut entry = match files.write.parts {
+            None => file(&split.files[0]),
+            Some(_) => {
+                json!({ "parts": Value::from_iter(split.files.iter().map(file)), "rows": split.tally.rows })
+            }
+        };
+        extend(&mut entry, counts(&split.tally));
+        entry["overlap"] = split.overlap.into();
+        (split.name.to_string(), entry)
+    };
+    let contents = json!({
+        "license": files.license,
+        "columns": Value::from_iter(generator.fields().iter().map(|field| field.name)),
+        "splits": Value::from_iter(splits.iter().map(split)),
+    });
+    document(generator, files, contents)
+}
+
+pub(super) fn of_tests(
+    generator: &Generator,
+    files: &CorpusFiles,
+    judge: Judge,
+    names: TestNames,
+    tally: &Tally,
+) -> String {
+    let (plan, per_file) = (generator.plan(), judge.boards_per_file());
+    let edge_cases = (0..plan.options.rows).zip(&plan.edge_cases).map(|(row, case)| {
+        json!({ "file": names.input(row / per_file + 1), "case": row % per_file + 1, "purpose": case.purpose })
+    });
+    let mut contents =
+        json!({ "judge": judge, "tests": names.count, "edge_cases": Value::from_iter(edge_cases) });
+    extend(&mut contents, counts(tally));
+    document(generator, files, contents)
+}
+
+/// The files that an earlier manifest in a folder accounts for.
+#[derive(Default)]
+pub(super) struct ListedFiles {
+    names: HashSet<String>,
+    tests: Option<TestNames>,
+}
+
+impl ListedFiles {
+    /// Lists nothing unless the folder has a manifest of Muster's.
+    pub fn read(folder: &Path) -> Self {
+        let text = std::fs::read(folder.join(MANIFEST)).unwrap_or_default();
+        let manifest: Value = serde_json::from_slice(&text).unwrap_or_default();
+        if manifest["generator"] != "muster" {
+            return Self::default();
+        }
+        let mut names = HashSet::from([MANIFEST.to_string()]);
+        for split in manifest["splits"].as_object().into_iter().flat_map(|splits| splits.values()) {
+            let files =
+                split["parts"].as_array().map_or(std::slice::from_ref(split), Vec::as_slice);
+            names.extend(
+                files
+                    .iter()
+                    .filter_map(|file| file["file"].as_str())
+                    .chain([CARD])
+                    .map(String::from),
+            );
+        }
+        Self { names, tests: manifest["tests"].as_u64().map(|count| TestNames { count }) }
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.names.contains(name) || self.tests.is_some_and(|tests| tests.contains(name))
+    }
+}

@@ -1,0 +1,152 @@
+//! `generate` to files: one table, a folder of parts, a folder of splits, or contest tests.
+
+mod card;
+mod contest;
+mod folder;
+mod manifest;
+mod splits;
+mod tables;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use serde_json::Map;
+
+use super::paths::unless_standard;
+use super::{Destination, FileType, Folder, Output, Shard, Summary, WriteOptions};
+use crate::builtin::Judge;
+use crate::context::Context;
+use crate::ops::Tally;
+use crate::ops::generate::{GenerateOptions, Generator, Plan};
+use crate::runtime::{Error, Event, Result};
+
+/// Where [`generate_files`] writes, and in which form.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CorpusFiles {
+    /// The file, or the folder for splits, parts and contest tests; by default standard output.
+    pub output: Option<PathBuf>,
+    /// The format, the compression and the number of parts.
+    pub write: WriteOptions,
+    /// Writes a folder of tests for this judge instead of rows: `01.in`, `01.ans` and so on.
+    pub judge: Option<Judge>,
+    /// Makes only this part of the rows.
+    pub shard: Option<Shard>,
+    /// The licence to state in the data-set card of a folder of splits, such as `cc-by-4.0`.
+    pub license: Option<String>,
+}
+
+/// Generates a corpus into a file or a folder, which appears whole or not at all. With splits, the
+/// folder has a file for each, `manifest.json`, and a data-set card in `README.md`.
+///
+/// ```
+/// use muster::{Context, CorpusFiles, GenerateOptions, PuzzleName};
+///
+/// let folder = tempfile::tempdir()?;
+/// let mut options = GenerateOptions::new(PuzzleName::Camelot, 1000);
+/// options.knights = Some(4..=4);
+/// options.split = Some("train=0.9,test=0.1".parse()?);
+/// let mut files = CorpusFiles::default();
+/// files.output = Some(folder.path().into());
+/// let summary = muster::generate_files(&Context::new(), &options, &files)?;
+/// assert_eq!(summary.rows(), 1000);
+/// assert!(folder.path().join("test.csv").exists());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn generate_files(
+    context: &Context,
+    options: &GenerateOptions,
+    files: &CorpusFiles,
+) -> Result<Summary> {
+    let started = Instant::now();
+    files.check(options)?;
+    // Each writer opens its output before it chooses boards, so that a bad path fails at once.
+    let plan = || Plan::new(context, options, files.judge);
+    let mut details = Map::new();
+    let (generator, tally) = match (files.judge, &options.split) {
+        (Some(judge), _) => contest::write(files.folder()?, judge, plan()?, files)?,
+        (None, Some(splits)) => {
+            splits::write(files.folder()?, splits, plan()?, files, &mut details)?
+        }
+        (None, None) => write_rows(plan()?, files)?,
+    };
+    generator.report_notes();
+    details.insert("seed".into(), generator.seed().into());
+    Ok(Summary { details, ..Summary::new(context, started, options.puzzle.to_string(), tally) })
+}
+
+impl CorpusFiles {
+    fn folder(&self) -> Result<&Path> {
+        self.output.as_deref().and_then(unless_standard).ok_or_else(|| {
+            Error::options("splits and contest tests are written into a folder")
+                .with_cure("name it with {output}")
+        })
+    }
+
+    /// The type of files whose names the user does not give.
+    fn file_type(&self) -> FileType {
+        FileType { format: self.write.format.unwrap_or_default(), compression: self.write.compress }
+    }
+
+    fn check(&self, options: &GenerateOptions) -> Result<()> {
+        let refuse = |cause: &str, cure: &'static str| Err(Error::options(cause).with_cure(cure));
+        if self.shard.is_some() {
+            if options.seed.is_none() {
+                return refuse("all shards must belong to one corpus", "{shard} needs {seed}");
+            } else if options.is_unique() {
+                return refuse(
+                    "among unique boards, each row depends on all the rows before it",
+                    "{shard} cannot go with {unique} or {split}",
+                );
+            } else if self.judge.is_some() {
+                return refuse("a judge's format has tests and not rows", "leave out {shard}");
+            }
+        }
+        if let Some(license) = &self.license {
+            if options.split.is_none() {
+                return refuse(
+                    "only a folder of splits has a card to state a licence in",
+                    "pass {split=train=1}, or leave out {license}",
+                );
+            }
+            card::check_license(license)?;
+        }
+        self.judge.map_or(Ok(()), |judge| contest::check(judge, options, &self.write))
+    }
+}
+
+/// Writes one table, or a folder of parts.
+fn write_rows(plan: Plan, files: &CorpusFiles) -> Result<(Generator, Tally)> {
+    let shard = files.shard.unwrap_or(Shard::WHOLE);
+    let (root, count) =
+        match Destination::new(&plan.runtime, files.output.as_deref(), &files.write)? {
+            Destination::Parts { folder, count } => (folder, count),
+            Destination::Folder(folder) => (folder, 1),
+            Destination::Table { path, file_type } => {
+                let output = Output::create(&plan.runtime, path)?.into_main();
+                let generator = Generator::from_plan(plan)?;
+                let tally = tables::write_one(&generator, file_type, shard, output)?;
+                return Ok((generator, tally));
+            }
+        };
+    let (parts, file_type) = (shard.split(count)?, files.file_type());
+    let names = parts.iter().map(|&part| file_type.part_name(part)).collect();
+    let job = xxhash_rust::xxh3::xxh3_64(manifest::command(&plan, files).as_bytes());
+    let folder = Folder::create(&plan.runtime, root, job, files.shard, names)?;
+    let generator = Generator::from_plan(plan)?;
+    let tallies = tables::write(&generator, file_type, &parts, &|part, _| folder.output(part, 0))?;
+    folder.publish()?;
+    Ok((generator, total(tallies.iter().flatten())))
+}
+
+fn total<'a>(tallies: impl IntoIterator<Item = &'a Tally>) -> Tally {
+    let mut total = Tally::default();
+    tallies.into_iter().for_each(|tally| total.add(tally));
+    total
+}
+
+fn begin_generating(generator: &Generator, rows: u64) {
+    let runtime = &generator.plan().runtime;
+    runtime.emit(Event::Stage { name: "generating", work: 0, rows: 0 });
+    runtime.emit(Event::Total(rows));
+}

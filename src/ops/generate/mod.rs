@@ -1,0 +1,214 @@
+//! `generate`: random boards with their true optima.
+
+mod options;
+mod overlap;
+mod plan;
+mod repeats;
+mod splits;
+mod stream;
+mod unique;
+
+use std::fmt;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+pub(crate) use options::EDGE_CASE_VERSION;
+pub use options::{GenerateOptions, UnsolvableKind};
+pub(crate) use plan::{Plan, edge_cases_for};
+use splits::Share;
+pub use splits::Splits;
+
+use super::{Column, Field, Labelled, Table, schema};
+use crate::context::Context;
+use crate::puzzle::{MoveLimit, TextList};
+use crate::runtime::{Error, Event, Message, Result};
+use unique::{Chooser, Selection};
+
+const CHUNK_ROWS: u64 = 2048;
+const SLOW_CHUNK_ROWS: u64 = 64;
+
+/// Generates a corpus in memory. The table has `id` (from 1), `board`, `moves` and `status`, then
+/// any other columns that the options ask for, and last `split` if there are splits.
+///
+/// ```
+/// use muster::{Context, GenerateOptions, PuzzleName, Value};
+///
+/// let mut options = GenerateOptions::new(PuzzleName::Admiral, 100);
+/// options.seed = Some(1);
+/// options.moves = Some(8..=11);
+/// options.balanced = true;
+/// let table = muster::generate(&Context::new(), &options)?;
+/// assert_eq!(table.rows(), 100);
+/// assert_eq!(table.get(1, "moves"), Some(Value::Integer(9)));
+/// # Ok::<(), muster::Error>(())
+/// ```
+pub fn generate(context: &Context, options: &GenerateOptions) -> Result<Table> {
+    let generator = Generator::new(context, options)?;
+    context.runtime.emit(Event::Stage { name: "generating", work: 0, rows: 0 });
+    context.runtime.emit(Event::Total(options.rows));
+    generator.rows(0..options.rows)
+}
+
+/// A corpus of which any rows can be had, without drawing those before them.
+///
+/// Making one may take a tenth of a second, or for unique boards as long as choosing them all.
+/// After that, a row costs the same wherever it is.
+///
+/// ```
+/// use muster::{Context, GenerateOptions, Generator, PuzzleName, Value};
+///
+/// let options = GenerateOptions::new(PuzzleName::Camelot, Generator::MAX_ROWS);
+/// let generator = Generator::new(&Context::new(), &options)?;
+/// let table = generator.rows(1_000_000_000..1_000_000_010)?;
+/// assert_eq!(table.get(0, "id"), Some(Value::Integer(1_000_000_001)));
+/// # Ok::<(), muster::Error>(())
+/// ```
+pub struct Generator {
+    plan: Plan,
+    /// The boards, if they had to be chosen all together.
+    selection: Option<Selection>,
+    /// For each split, how many of its boards lie on a solution of an earlier one, if counted.
+    overlaps: Option<Vec<u64>>,
+    notes: Vec<Message>,
+}
+
+impl Generator {
+    /// The most rows that a corpus can have, since an `id` is a signed 64-bit integer.
+    pub const MAX_ROWS: u64 = i64::MAX as u64;
+
+    /// Checks the options and prepares to draw. The generator reports to `context`'s observer,
+    /// runs on its threads, and stops when it is cancelled.
+    pub fn new(context: &Context, options: &GenerateOptions) -> Result<Self> {
+        let generator = Self::from_plan(Plan::new(context, options, None)?)?;
+        generator.report_notes();
+        Ok(generator)
+    }
+
+    pub(crate) fn from_plan(plan: Plan) -> Result<Self> {
+        let mut notes = Vec::from_iter(plan.missing_edge_cases_note());
+        let (mut selection, mut overlaps) = (None, None);
+        if plan.options.is_unique() {
+            let mut chooser = Chooser::run(&plan)?;
+            if let Some(splits) = &plan.options.split {
+                if plan.options.no_overlap {
+                    overlap::remove(&mut chooser, splits)?;
+                }
+                if plan.options.no_overlap || plan.options.solution {
+                    let counts = overlap::count(&plan, splits, &chooser.selection)?;
+                    chooser.notes.extend(overlap::notes(splits, &chooser.selection, &counts));
+                    overlaps = Some(counts);
+                }
+            }
+            notes.append(&mut chooser.notes);
+            selection = Some(chooser.selection);
+        } else {
+            notes.extend(repeats::note(&plan)?);
+        }
+        Ok(Self { plan, selection, overlaps, notes })
+    }
+
+    /// The seed that was given, or else the one that was chosen.
+    pub fn seed(&self) -> u64 {
+        self.plan.seed
+    }
+
+    /// These rows of the corpus, counted from 0, with the columns that [`generate`] gives.
+    /// A few rows are made on the caller's thread.
+    pub fn rows(&self, rows: Range<u64>) -> Result<Table> {
+        let total = self.plan.options.rows;
+        if rows.start > rows.end || rows.end > total {
+            return Err(Error::options(format!(
+                "the corpus has {total} rows, so it has no rows {rows:?}"
+            )));
+        }
+        let splits = self.plan.options.split.as_ref();
+        let chunk = |index: u64| {
+            let start = rows.start + index * self.chunk_rows();
+            let rows = start..rows.end.min(start + self.chunk_rows());
+            let mut labelled = self.label(rows.clone())?;
+            self.plan
+                .runtime
+                .emit(Event::Advance { work: labelled.tally.rows, rows: labelled.tally.rows });
+            if let Some(splits) = splits {
+                labelled
+                    .columns
+                    .push(Column::Text(rows.map(|row| splits.name(self.split_of(row))).collect()));
+            }
+            Ok(labelled)
+        };
+        let chunks = match (rows.end - rows.start).div_ceil(self.chunk_rows()) {
+            0 | 1 => vec![chunk(0)?],
+            count => self
+                .plan
+                .runtime
+                .pool
+                .install(|| (0..count).into_par_iter().map(chunk).collect())?,
+        };
+        let mut fields = self.fields();
+        fields.extend(splits.map(|_| schema::SPLIT));
+        Ok(Table::new(fields, chunks))
+    }
+
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// What the user should know about the corpus.
+    pub(crate) fn notes(&self) -> &[Message] {
+        &self.notes
+    }
+
+    pub(crate) fn report_notes(&self) {
+        self.notes.iter().for_each(|note| self.plan.runtime.emit(Event::Note(note)));
+    }
+
+    /// How many boards of a split lie on a solution of an earlier one, if that was counted.
+    pub(crate) fn overlap(&self, split: usize) -> Option<u64> {
+        Some(self.overlaps.as_ref()?[split])
+    }
+
+    /// The columns of [`Self::label`].
+    pub(crate) fn fields(&self) -> Vec<Field> {
+        [vec![schema::ID, schema::BOARD], self.plan.options.columns().fields()].concat()
+    }
+
+    /// How many rows make a good piece of work for one thread.
+    pub(crate) fn chunk_rows(&self) -> u64 {
+        if self.plan.sampler.is_slow() { SLOW_CHUNK_ROWS } else { CHUNK_ROWS }
+    }
+
+    /// The number of the split that has this row; 0 if there are no splits.
+    pub(crate) fn split_of(&self, row: u64) -> usize {
+        self.selection.as_ref().map_or(0, |selection| selection.rows[row as usize].split as usize)
+    }
+
+    /// Appends the boards of `rows`, on the caller's thread.
+    pub(crate) fn boards(&self, rows: Range<u64>, boards: &mut TextList) -> Result<()> {
+        self.plan.runtime.check_cancelled()?;
+        let Some(selection) = &self.selection else { return self.plan.draw_rows(rows, boards) };
+        rows.for_each(|row| boards.push(selection.board(selection.rows[row as usize])));
+        Ok(())
+    }
+
+    /// Makes the columns of `rows`, on the caller's thread.
+    pub(crate) fn label(&self, rows: Range<u64>) -> Result<Labelled> {
+        let Plan { options, puzzle, .. } = &self.plan;
+        let mut boards = TextList::default();
+        self.boards(rows.clone(), &mut boards)?;
+        let mut labelled =
+            options.columns().fill(&**puzzle, &boards.to_slices(), MoveLimit::None, &|_| {})?;
+        let ids = rows.map(|row| row as i64 + 1).collect();
+        labelled.columns.splice(..0, [Column::Integer(ids), Column::Notation(boards)]);
+        Ok(labelled)
+    }
+}
+
+impl fmt::Debug for Generator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Generator")
+            .field("seed", &self.seed())
+            .field("options", &self.plan.options)
+            .finish_non_exhaustive()
+    }
+}

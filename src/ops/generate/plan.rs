@@ -1,0 +1,181 @@
+//! Which board goes in which row. Unless the boards must be unique, any row can be drawn alone.
+
+use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{GenerateOptions, Share};
+use crate::builtin::Judge;
+use crate::context::Context;
+use crate::puzzle::sampler::{
+    Between, EdgeCase, EdgeCaseLimits, GaveUp, Request, Sampler, Slot, Want,
+};
+use crate::puzzle::{Puzzle, TextList};
+use crate::runtime::{Error, Event, Message, Result, Runtime};
+
+/// A corpus whose options have been checked, but of which no board has been drawn.
+pub(crate) struct Plan {
+    pub runtime: Runtime,
+    pub options: GenerateOptions,
+    pub puzzle: Arc<dyn Puzzle>,
+    pub sampler: Box<dyn Sampler>,
+    pub seed: u64,
+    pub request: Request,
+    /// The share of unsolvable boards among the drawn ones.
+    unsolvable: Share,
+    /// The boards of the first rows. There may be more of them than rows.
+    pub edge_cases: Vec<EdgeCase>,
+    /// The row of the first drawn board, which follows the edge cases of version 1. Later edge
+    /// cases replace the first drawn boards, so that all other rows stay as they were released.
+    pub first_drawn_row: u64,
+}
+
+impl Plan {
+    /// With a `judge`, the edge cases keep the limits of its statement.
+    pub fn new(context: &Context, options: &GenerateOptions, judge: Option<Judge>) -> Result<Self> {
+        options.check()?;
+        let runtime = context.runtime.clone();
+        let (puzzle, sampler) = context.shared.sampler(options, &runtime)?;
+        let mut edge_cases = Vec::new();
+        if let Some(version) = options.wanted_edge_cases() {
+            edge_cases = sampler.edge_cases(EdgeCaseLimits {
+                other_sizes: options.size.is_none() && judge != Some(Judge::Poj1178),
+                unsolvable: judge != Some(Judge::Usaco),
+                shared_squares: judge.is_none(),
+            });
+            edge_cases.retain(|case| case.version <= version);
+        }
+        let plan = Self {
+            runtime,
+            options: options.clone(),
+            puzzle,
+            sampler,
+            // Short enough to type, and to pass through JSON unrounded.
+            seed: options.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 24),
+            request: options.request(),
+            unsolvable: Share::from_fraction(options.unsolvable).expect("it was checked"),
+            first_drawn_row: edge_cases.iter().filter(|case| case.version == 1).count() as u64,
+            edge_cases,
+        };
+        plan.check_possible()?;
+        if options.seed.is_none() {
+            plan.runtime.emit(Event::Seed(plan.seed));
+        }
+        Ok(plan)
+    }
+
+    /// Refuses what can be proved impossible.
+    fn check_possible(&self) -> Result<()> {
+        let mut wants = Vec::new();
+        if self.unsolvable < Share::ALL || self.request.near_misses {
+            wants.push(Want::Moves(self.request.moves));
+            // Among unique boards, deeper ones make up for shallow depths that have none.
+            wants.extend((!self.options.is_unique()).then(|| self.stratum(0)));
+            wants.push(self.stratum(self.stratum_count() - 1));
+        }
+        wants.extend((self.unsolvable > Share::NONE).then_some(Want::Unsolvable));
+        for want in wants {
+            if let Some(reason) = self.sampler.impossible(want) {
+                return Err(Error::from_message(crate::ErrorKind::Options, reason)
+                    .at(format!("there are no {want}")));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn drawn_rows(&self) -> u64 {
+        self.options.rows.saturating_sub(self.first_drawn_row)
+    }
+
+    /// How many of the first `drawn` boards are unsolvable. They are spread evenly.
+    pub fn unsolvable_among(&self, drawn: u64) -> u64 {
+        self.unsolvable.of(drawn)
+    }
+
+    /// The kinds of solvable board that take turns: each depth if balanced, or else just one.
+    pub fn strata(&self) -> impl Iterator<Item = Want> {
+        (0..self.stratum_count()).map(|turn| self.stratum(turn))
+    }
+
+    pub fn stratum_count(&self) -> u64 {
+        if self.request.balanced { self.request.moves.len() } else { 1 }
+    }
+
+    fn stratum(&self, turn: u64) -> Want {
+        let Request { moves, balanced, .. } = self.request;
+        Want::Moves(if balanced { Between::exactly(moves.least + turn as u32) } else { moves })
+    }
+
+    /// The slot of the board that follows `drawn` others.
+    #[inline]
+    fn slot(&self, drawn: u64) -> Slot {
+        let mut solvable = drawn;
+        if self.unsolvable > Share::NONE {
+            let unsolvable = self.unsolvable_among(drawn);
+            if self.unsolvable_among(drawn + 1) > unsolvable {
+                return Slot { want: Want::Unsolvable, number: unsolvable };
+            }
+            solvable -= unsolvable;
+        }
+        if !self.request.balanced {
+            return Slot { want: Want::Moves(self.request.moves), number: solvable };
+        }
+        let strata = self.stratum_count();
+        Slot { want: self.stratum(solvable % strata), number: solvable / strata }
+    }
+
+    /// Appends the boards of `rows`, counted from 0.
+    pub fn draw_rows(&self, rows: Range<u64>, boards: &mut TextList) -> Result<()> {
+        let after_edge_cases = (self.edge_cases.len() as u64).clamp(rows.start, rows.end);
+        for row in rows.start..after_edge_cases {
+            boards.push(self.edge_cases[row as usize].board.as_bytes());
+        }
+        let slots: Vec<_> =
+            (after_edge_cases..rows.end).map(|row| self.slot(row - self.first_drawn_row)).collect();
+        self.draw_slots(&slots, boards)
+    }
+
+    pub fn draw_slots(&self, slots: &[Slot], boards: &mut TextList) -> Result<()> {
+        let Some(GaveUp { want, optima }) =
+            self.sampler.drawer().draw_all(self.seed, slots, boards)?
+        else {
+            return Ok(());
+        };
+        let (patience, reached) = (self.sampler.patience(want), optima_reached(optima));
+        let cause = format!(
+            "gave up on {want} after {patience} fruitless draws{reached}: they are too rare or do not exist"
+        );
+        Err(Error::options(cause)
+            .with_cure("change {knights}, {size} or {moves} to make them likelier"))
+    }
+
+    /// Says so if there are fewer rows than edge cases.
+    pub fn missing_edge_cases_note(&self) -> Option<Message> {
+        let (rows, cases) = (self.options.rows, self.edge_cases.len() as u64);
+        (rows < cases).then(|| {
+            Message::new(format!("only the first {rows} of the {cases} edge cases fit"))
+                .with_cure(format!("pass {{rows={cases}}} or more"))
+        })
+    }
+}
+
+/// A clause to follow "fruitless draws".
+pub(super) fn optima_reached(optima: Option<Between>) -> String {
+    match optima {
+        None => String::new(),
+        Some(Between { least, most }) if least == most => {
+            format!(", whose optimum was always {least}")
+        }
+        Some(Between { least, most }) => format!(", whose optima ran from {least} to {most}"),
+    }
+}
+
+/// The default edge cases that the statement of `judge` allows.
+pub(crate) fn edge_cases_for(context: &Context, judge: Judge) -> Result<Vec<EdgeCase>> {
+    let options = GenerateOptions {
+        seed: Some(0),
+        edge_cases: true,
+        ..GenerateOptions::new(judge.puzzle(), 0)
+    };
+    Ok(Plan::new(context, &options, Some(judge))?.edge_cases)
+}
