@@ -14,11 +14,14 @@ use rayon::prelude::*;
 use super::versus::EdgeCase;
 use crate::admiral::{self, Tier};
 use crate::builtin::Judge;
-use crate::camelot::{self, Size};
+use crate::camelot;
+use crate::ops::generate::edge_cases_for;
 use crate::puzzle::sampler::{Between, Random, Want};
 use crate::puzzle::{Puzzle, TextList};
 use crate::runtime::Result;
-use crate::{Context, MoveLimit, PuzzleChoice, PuzzleName, SolveOptions};
+use crate::{
+    Context, GenerateOptions, Generator, MoveLimit, PuzzleChoice, PuzzleName, SolveOptions,
+};
 
 const SEED: u64 = 1998;
 const LONGEST_WALK: usize = 40;
@@ -132,43 +135,33 @@ impl Instance {
 
     /// The boards of `rows`, counted from 0.
     pub fn boards(&self, rows: Range<u64>) -> Result<TextList> {
-        use crate::puzzle::sampler::Sampler;
-        let draw = |sampler: &dyn Sampler| {
-            let (mut boards, mut drawer, want) =
-                (TextList::default(), sampler.drawer(), Want::Moves(Between::ANY));
-            for row in rows.clone() {
-                boards
-                    .push_with(|out| drawer.draw(want, &mut Random::new(SEED, want, row), out))?;
+        let (size, knights) = match self.workload {
+            Workload::AdmiralNear => {
+                return Ok(rows.map(|row| random_walk(row).written()).collect());
             }
-            Ok(boards)
+            Workload::AdmiralAny => (None, None),
+            Workload::CamelotFew => (None, Some(4..=4)),
+            Workload::CamelotMixed => (None, Some(0..=63)),
+            Workload::CamelotLarge => (Some("30x26"), Some(10..=10)),
+            Workload::CamelotSizes => (Some("5..30x5..26"), Some(10..=10)),
         };
-        let camelot = |size, least, most| {
-            let camelot = camelot::Camelot::new(&self.context.runtime, size);
-            draw(
-                &camelot::CamelotSampler::new(&camelot, Some(Between { least, most }), false)
-                    .map_err(crate::Error::options)?,
-            )
+        let options = GenerateOptions {
+            seed: Some(SEED),
+            moves: Some(GenerateOptions::ANY),
+            size: size.map(|size| size.parse().expect("these are sizes")),
+            knights,
+            ..GenerateOptions::new(self.workload.puzzle(), rows.end)
         };
-        match self.workload {
-            Workload::CamelotFew => camelot(Size::STANDARD, 4, 4),
-            Workload::CamelotMixed => camelot(Size::STANDARD, 0, 63),
-            Workload::CamelotLarge | Workload::CamelotSizes => {
-                camelot(Size { rows: 30, columns: 26 }, 10, 10)
-            }
-            Workload::AdmiralNear => Ok(rows.map(|row| random_walk(row).written()).collect()),
-            Workload::AdmiralAny => {
-                let admiral = admiral::Admiral::new(
-                    &self.context.runtime,
-                    &self.context.shared.admiral_tables,
-                    self.tier,
-                );
-                draw(&admiral::AdmiralSampler::new(&admiral, Between::ANY, false)?)
-            }
-        }
+        let mut boards = TextList::default();
+        Generator::new(&self.context, &options)?.boards(rows, &mut boards)?;
+        Ok(boards)
     }
 
+    /// Those that the workload's judge allows.
     pub fn edge_cases(&self) -> Result<Vec<EdgeCase>> {
-        Ok(Vec::new())
+        let Some(judge) = self.workload.judge() else { return Ok(Vec::new()) };
+        let cases = edge_cases_for(&self.context, judge)?.into_iter();
+        Ok(cases.map(|case| EdgeCase { board: case.board, purpose: case.purpose.into() }).collect())
     }
 
     /// Writes the first `rows` boards as CSV, with the columns `id` and `board`.
