@@ -52,6 +52,7 @@ pub use dataset::{CorpusFiles, Shard, Summary, WriteOptions, generate_files};
 #[cfg(feature = "files")]
 pub use formats::{ColumnSelector, Compression, Format, Quoting, detect::ReadOptions};
 pub use ops::generate::{GenerateOptions, Generator, Splits, UnsolvableKind, generate};
+pub use ops::show::{Drawing, ShowOptions, show};
 pub use ops::solve::{SolveOptions, solve};
 pub use ops::steps::{StepsOptions, steps};
 pub use ops::verify::{RewardKind, VerifyOptions, verify};

@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::admiral::{self, Admiral, Tier};
-use crate::camelot::{Camelot, Size};
+use crate::camelot::{self, Camelot, Size};
 use crate::puzzle::{Likeness, Puzzle};
 use crate::runtime::{Message, Runtime};
 pub use judge::Judge;
@@ -77,13 +77,14 @@ impl Default for BoardOptions {
 
 /// What the puzzles keep from one run to the next.
 pub(crate) struct Shared {
+    pub camelot_tables: Arc<camelot::TableCache>,
     pub admiral_tables: Arc<admiral::TableCache>,
 }
 
 impl Shared {
     /// `None` keeps tables in `MUSTER_CACHE_DIR`, or else in the user's cache folder.
     pub fn new(cache_dir: Option<PathBuf>) -> Self {
-        Self { admiral_tables: Arc::new(admiral::TableCache::new(cache_dir)) }
+        Self { camelot_tables: Arc::default(), admiral_tables: Arc::new(admiral::TableCache::new(cache_dir)) }
     }
 
     /// Makes a puzzle for one run. This is cheap: tables are opened when a board needs them.
@@ -94,7 +95,7 @@ impl Shared {
         runtime: &Runtime,
     ) -> Arc<dyn Puzzle> {
         match name {
-            PuzzleName::Camelot => Arc::new(Camelot::new(runtime, options.size)),
+            PuzzleName::Camelot => { let tables = Arc::clone(&self.camelot_tables); Arc::new(Camelot::with_tables(runtime, tables, options.size)) }
             PuzzleName::Admiral => {
                 Arc::new(Admiral::new(runtime, &self.admiral_tables, options.tables))
             }

@@ -1,160 +1,238 @@
-//! The kernel for boards of any size.
+//! The kernel for boards of any size, where one vector holds a value for each square of a row.
 //!
 //! The king's surcharge is never negative, so a square whose knight sum alone reaches the best
-//! total so far cannot beat it. The kernel sums all squares at once, then visits them from the
-//! smallest sum upward until that happens. The surcharge is at least the king's walk to the pickup
-//! square, so only pickups nearer to him than the amount to beat need looking at.
+//! total so far cannot beat it. The kernel sums all squares, takes the total of the square with
+//! the least sum, and works out the surcharges of only the few squares that could do better. A
+//! surcharge is at least the king's walk to the pickup square, so only the rows nearer to him than
+//! the amount to beat need looking at.
 
-use fearless_simd::{prelude::*, u8x64};
-use smallvec::SmallVec;
+use fearless_simd::{prelude::*, u8x32, u8x64, u16x32};
 
-use super::distances::{Distances, UNREACHABLE};
+use super::distances::{BAND_ROWS, DistanceMap, Distances, ROW_LANES};
 use super::route::Gathering;
 use super::{Board, Square};
 use crate::platform::kernel::{Lanes, set_bits};
 
-/// Buffers that are reused from board to board.
+type Row = [u8; ROW_LANES];
+
+/// The column of each lane.
+const COLUMNS: Row = {
+    let mut columns = [0; ROW_LANES];
+    let mut lane = 0;
+    while lane < ROW_LANES {
+        columns[lane] = lane as u8;
+        lane += 1;
+    }
+    columns
+};
+
+/// The search of one board after another, with the buffers that it reuses.
 #[derive(Default)]
-pub(super) struct Scratch {
+pub(super) struct Search<'a> {
+    /// The distances from each knight.
+    knights: Vec<DistanceMap<'a>>,
+    /// Each square's knight sum less `base`, two rows to a block. It is 255 off the board, and
+    /// wherever the sum is too large to matter.
     sums: Vec<Lanes>,
-    wide_sums: Vec<[u32; 64]>,
+    base: u32,
+    /// The exact sums, for boards on which they do not fit in a byte.
+    wide_sums: Vec<[u32; ROW_LANES]>,
+    /// The blocks of `sums` that have squares worth trying, each with a bit for those squares.
+    candidates: Vec<(usize, u64)>,
 }
 
-/// Finds a best gathering of a board that has knights: with `first`, the one on the first square.
-#[inline(always)]
-pub(super) fn gather<S: Simd>(
-    simd: S,
-    distances: &Distances,
-    board: &Board,
-    first: bool,
-    scratch: &mut Scratch,
-) -> Option<Gathering> {
-    let size = board.size;
-    let from_first_knight = distances.bytes_to(board.knights[0]);
-    let mut knights = SmallVec::<[&[Lanes]; 32]>::with_capacity(board.knights.len());
-    for &knight in &board.knights {
-        if from_first_knight[size.index(knight)] == UNREACHABLE {
+impl<'a> Search<'a> {
+    /// The fewest moves for a board that has knights, or `None` if they cannot meet.
+    #[inline(always)]
+    pub fn fewest_moves<S: Simd>(
+        &mut self,
+        simd: S,
+        distances: Distances<'a>,
+        board: &Board,
+    ) -> Option<u32> {
+        if !distances.can_meet(&board.knights) {
             return None;
         }
-        knights.push(distances.to(knight));
-    }
+        self.knights.clear();
+        self.knights.extend(board.knights.iter().map(|&knight| distances.map(knight)));
+        let king = King::new(simd, distances, board.king);
+        let least_sum = self.sum_knights(simd, board);
 
-    // Only sums within one king's walk of the least matter, and those must not have saturated.
-    let longest_walk = size.rows.max(size.columns);
-    let (mut least, mut base) = (byte_sums(simd, &knights, &mut scratch.sums), 0);
-    if least >= u8::MAX - longest_walk {
-        (least, base) = (0, sums_above_least(&knights, scratch));
-    }
-
-    let (mut best, mut best_index, mut best_sum) = (u8::MAX, 0, 0);
-    let mut sum = least;
-    while sum < best || (first && sum == best) {
-        for (block, sums) in scratch.sums.iter().enumerate() {
-            for lane in set_bits(sums.load(simd).simd_eq(sum).to_bitmask()) {
-                let index = block * 64 + lane;
-                let to_beat = (best - sum).saturating_add(u8::from(first && index < best_index));
-                let surcharge = surcharge(simd, distances, board.king, &knights, index, to_beat);
-                if surcharge < to_beat {
-                    (best, best_index, best_sum) = (sum + surcharge, index, sum);
+        self.find_sums_below(simd, least_sum + 1);
+        let (block, squares) = self.candidates[0];
+        let first_guess = square_at(block, squares.trailing_zeros() as usize);
+        let mut best = least_sum + king.surcharge(&self.knights, first_guess, u8::MAX);
+        if best > least_sum {
+            self.find_sums_below(simd, best);
+            for &(block, squares) in &self.candidates {
+                for lane in set_bits(squares) {
+                    let (square, sum) = (square_at(block, lane), self.sums[block].0[lane]);
+                    if sum < best && square != first_guess {
+                        best = sum + king.surcharge(&self.knights, square, best - sum);
+                    }
                 }
             }
         }
-        sum += 1;
+        Some(self.base + u32::from(best))
     }
-    Some(Gathering {
-        square: size.square(best_index),
-        moves: base + u32::from(best),
-        surcharge: best - best_sum,
-    })
-}
 
-/// Sums the knights' distances in saturating bytes and returns the least sum.
-#[inline(always)]
-fn byte_sums<S: Simd>(simd: S, knights: &[&[Lanes]], sums: &mut Vec<Lanes>) -> u8 {
-    sums.resize(knights[0].len(), Lanes([0; 64]));
-    let mut least = u8x64::splat(simd, u8::MAX);
-    for (block, out) in sums.iter_mut().enumerate() {
-        let mut sum = u8x64::splat(simd, 0);
-        for knight in knights {
-            sum = sum.saturating_add(knight[block].load(simd));
-        }
-        sum.store_array(&mut out.0);
-        least = least.min(sum);
-    }
-    least.reduce_min()
-}
-
-/// Sums in lanes that cannot overflow, returns the least sum, and leaves each square's excess over
-/// it in `scratch.sums`. An unreachable square's excess is far beyond any king's walk.
-#[inline(always)]
-fn sums_above_least(knights: &[&[Lanes]], scratch: &mut Scratch) -> u32 {
-    scratch.wide_sums.clear();
-    for block in 0..scratch.sums.len() {
-        let mut total = [0u32; 64];
-        for group in knights.chunks(256) {
-            let mut sum = [0u16; 64];
-            for knight in group {
-                for (sum, &distance) in sum.iter_mut().zip(&knight[block].0) {
-                    *sum += u16::from(distance);
+    /// Appends every optimal gathering of `board`, in the order of their squares.
+    #[inline(always)]
+    pub fn gatherings<S: Simd>(
+        &mut self,
+        simd: S,
+        distances: Distances<'a>,
+        board: &Board,
+        found: &mut Vec<Gathering>,
+    ) -> Option<u32> {
+        let moves = self.fewest_moves(simd, distances, board)?;
+        let king = King::new(simd, distances, board.king);
+        let best = (moves - self.base) as u8;
+        self.find_sums_below(simd, best + 1);
+        for &(block, squares) in &self.candidates {
+            for lane in set_bits(squares) {
+                let (square, surcharge) = (square_at(block, lane), best - self.sums[block].0[lane]);
+                if king.surcharge(&self.knights, square, surcharge + 1) == surcharge {
+                    found.push(Gathering { square, surcharge });
                 }
             }
-            for (total, sum) in total.iter_mut().zip(sum) {
-                *total += u32::from(sum);
+        }
+        Some(moves)
+    }
+
+    /// Fills `sums` and `base`, and returns the least of `sums`.
+    #[inline(always)]
+    fn sum_knights<S: Simd>(&mut self, simd: S, board: &Board) -> u8 {
+        let size = board.size;
+        self.sums.resize(size.rows().next_multiple_of(BAND_ROWS) / 2, Lanes([0; 64]));
+        self.base = 0;
+        // Only sums within one king's walk of the least matter, and those must not have saturated.
+        let largest_exact = u8::MAX - 1 - size.rows.max(size.columns);
+        let least = self.sum_in_bytes(simd, board);
+        if least <= largest_exact {
+            return least;
+        }
+        self.sum_exactly(simd, board);
+        0
+    }
+
+    /// Sums with saturation, a band of rows at a time so that the sums stay in registers.
+    #[inline(always)]
+    fn sum_in_bytes<S: Simd>(&mut self, simd: S, board: &Board) -> u8 {
+        let margin = margin(simd, board.size.columns);
+        let mut least = u8x32::splat(simd, u8::MAX);
+        let bands: &mut [[Row; BAND_ROWS]] = bytemuck::cast_slice_mut(&mut self.sums);
+        for (index, out) in bands.iter_mut().enumerate() {
+            let first_row = index * BAND_ROWS;
+            let mut sums = [margin; BAND_ROWS];
+            for knight in &self.knights {
+                let band = knight.band(first_row);
+                for (row, sum) in sums.iter_mut().enumerate() {
+                    *sum = sum.saturating_add(band.row(simd, row));
+                }
+            }
+            for (row, (sum, out)) in sums.into_iter().zip(out).enumerate() {
+                let sum = sum | if first_row + row < board.size.rows() { 0 } else { u8::MAX };
+                sum.store_array(out);
+                least = least.min(sum);
             }
         }
-        scratch.wide_sums.push(total);
+        least.reduce_min()
     }
-    let totals = scratch.wide_sums.as_flattened();
-    let least = totals.iter().copied().min().unwrap_or(0);
-    for (excess, total) in
-        bytemuck::cast_slice_mut::<_, u8>(&mut scratch.sums).iter_mut().zip(totals)
-    {
-        *excess = (total - least).min(u8::MAX.into()) as u8;
+
+    /// Sums in lanes that cannot overflow, and takes the least sum as `base`. The sum of a square
+    /// that the knights cannot reach exceeds it by far more than any king's walk.
+    #[inline(always)]
+    fn sum_exactly<S: Simd>(&mut self, simd: S, board: &Board) {
+        // This many bytes add up within 16 bits.
+        const GROUP: usize = 256;
+        self.wide_sums.clear();
+        for row in 0..board.size.rows() {
+            let mut totals = [0; ROW_LANES];
+            for group in self.knights.chunks(GROUP) {
+                let mut sums = u16x32::splat(simd, 0);
+                for knight in group {
+                    let (low, high) = knight.row(simd, row).widen();
+                    sums += low.combine(high);
+                }
+                for (total, sum) in totals.iter_mut().zip(sums.to_array()) {
+                    *total += u32::from(sum);
+                }
+            }
+            totals[board.size.columns()..].fill(u32::MAX);
+            self.wide_sums.push(totals);
+        }
+        let totals = self.wide_sums.as_flattened();
+        self.base = totals.iter().copied().min().unwrap_or(0);
+        let sums: &mut [u8] = bytemuck::cast_slice_mut(&mut self.sums);
+        for (sum, total) in sums.iter_mut().zip(totals) {
+            *sum = (total - self.base).min(u8::MAX.into()) as u8;
+        }
     }
-    least
+
+    /// Fills `candidates` with the squares whose sum is below `bound`.
+    #[inline(always)]
+    fn find_sums_below<S: Simd>(&mut self, simd: S, bound: u8) {
+        let bound = u8x64::splat(simd, bound);
+        self.candidates.resize(self.sums.len(), (0, 0));
+        let mut count = 0;
+        for (block, sums) in self.sums.iter().enumerate() {
+            // An empty block is overwritten by the next, which is faster than a branch.
+            let squares = sums.load(simd).simd_lt(bound).to_bitmask();
+            self.candidates[count] = (block, squares);
+            count += usize::from(squares != 0);
+        }
+        self.candidates.truncate(count);
+    }
 }
 
-/// The king's surcharge for gathering on square `index`: exact if below `to_beat`, else no lower.
 #[inline(always)]
-fn surcharge<S: Simd>(
+fn square_at(block: usize, lane: usize) -> Square {
+    Square { row: (2 * block + lane / ROW_LANES) as u8, column: (lane % ROW_LANES) as u8 }
+}
+
+/// 0 in the lanes of a board's columns, and 255 past them.
+#[inline(always)]
+fn margin<S: Simd>(simd: S, columns: u8) -> u8x32<S> {
+    let is_past = u8x32::load_array(simd, COLUMNS).simd_ge(columns);
+    is_past.select(u8x32::splat(simd, u8::MAX), u8x32::splat(simd, 0))
+}
+
+/// What the surcharges of one board have in common.
+struct King<'a, S: Simd> {
     simd: S,
-    distances: &Distances,
-    king: Square,
-    knights: &[&[Lanes]],
-    index: usize,
-    to_beat: u8,
-) -> u8 {
-    let size = distances.size;
-    let [rows, columns] = &distances.coordinates[index / 64];
-    let target = Square { row: rows.0[index % 64], column: columns.0[index % 64] };
-    let on_foot = king.king_distance(target);
-    let Some(reach) = on_foot.min(to_beat).checked_sub(1) else { return on_foot };
-    let nearest =
-        Square { row: king.row.saturating_sub(reach), column: king.column.saturating_sub(reach) };
-    let farthest = Square {
-        row: (king.row + reach).min(size.rows - 1),
-        column: (king.column + reach).min(size.columns - 1),
-    };
-
-    let to_target = distances.to(target);
-    let mut least = u8x64::splat(simd, on_foot);
-    for block in size.index(nearest) / 64..size.index(farthest) / 64 + 1 {
-        let onward = to_target[block].load(simd);
-        let mut detour = u8x64::splat(simd, u8::MAX);
-        for knight in knights {
-            let direct = knight[index / 64].0[index % 64];
-            detour =
-                detour.min(knight[block].load(simd).saturating_add(onward).saturating_sub(direct));
-        }
-        let [rows, columns] = &distances.coordinates[block];
-        let walk =
-            difference(rows.load(simd), king.row).max(difference(columns.load(simd), king.column));
-        least = least.min(detour.saturating_add(walk));
-    }
-    least.reduce_min()
+    distances: Distances<'a>,
+    square: Square,
+    /// How many columns each lane is from the king; 255 off the board.
+    columns_away: u8x32<S>,
 }
 
-#[inline(always)]
-fn difference<S: Simd>(lanes: u8x64<S>, value: u8) -> u8x64<S> {
-    lanes.max(value) - lanes.min(value)
+impl<'a, S: Simd> King<'a, S> {
+    #[inline(always)]
+    fn new(simd: S, distances: Distances<'a>, square: Square) -> Self {
+        let columns = u8x32::load_array(simd, COLUMNS);
+        let away = columns.max(square.column) - columns.min(square.column);
+        Self { simd, distances, square, columns_away: away | margin(simd, distances.size.columns) }
+    }
+
+    /// The surcharge for gathering on `target`, or `to_beat` if that is less.
+    #[inline(always)]
+    fn surcharge(&self, knights: &[DistanceMap<'_>], target: Square, to_beat: u8) -> u8 {
+        let (simd, king) = (self.simd, self.square);
+        let to_beat = to_beat.min(king.king_distance(target));
+        let from_target = self.distances.map(target);
+        let mut least = u8x32::splat(simd, to_beat);
+        let first_row = (king.row + 1).saturating_sub(to_beat);
+        for row in first_row..self.distances.size.rows.min(king.row + to_beat) {
+            let onward = from_target.row(simd, row.into());
+            let mut detour = u8x32::splat(simd, u8::MAX);
+            for knight in knights {
+                let by_pickup = knight.row(simd, row.into()).saturating_add(onward);
+                detour = detour.min(by_pickup.saturating_sub(knight.at(target)));
+            }
+            let walk = self.columns_away.max(row.abs_diff(king.row));
+            least = least.min(detour.saturating_add(walk));
+        }
+        least.reduce_min()
+    }
 }

@@ -1,14 +1,15 @@
 //! A board and its notation.
 
 use std::fmt;
-use std::io::Write;
 use std::str::FromStr;
 
 use super::{Size, Square};
-use crate::platform::text::{decode, excerpt, skip};
+use crate::platform::text::{decode, excerpt, leading_number, skip};
 
 pub(crate) const MAX_KNIGHTS: usize = 4096;
-const SEPARATORS: &[u8] = b",;";
+
+/// What may stand between squares, besides spaces.
+pub(super) const SEPARATORS: &[u8] = b",;";
 
 /// A king and up to 4,096 knights on a board of up to 99 rows and 26 columns.
 ///
@@ -20,7 +21,7 @@ pub struct Board {
     pub(crate) knights: Vec<Square>,
 }
 
-/// Why a text is not a Camelot board.
+/// Why a text, or a list of pieces, is not a Camelot board.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ParseError {
@@ -39,6 +40,9 @@ pub enum ParseError {
     /// There are more than 4,096 knights.
     #[error("more than {MAX_KNIGHTS} knights, which is the limit")]
     TooManyKnights,
+    /// The king on this square is said to have mounted, but his knight is not there.
+    #[error("a mounted king needs his knight on the same square, listed first: {0}+{0}")]
+    NoMount(Square),
 }
 
 impl Board {
@@ -67,45 +71,49 @@ impl Board {
     pub fn canonical(&self) -> Self {
         let Size { rows, columns } = self.size;
         let size = Size { rows: rows.max(columns), columns: rows.min(columns) };
-        let image = |symmetry: u8, square: Square| {
-            let row = if symmetry & 1 == 0 { square.row } else { rows - 1 - square.row };
-            let column =
-                if symmetry & 2 == 0 { square.column } else { columns - 1 - square.column };
-            if symmetry & 4 == 0 {
-                Square { row, column }
-            } else {
-                Square { row: column, column: row }
-            }
+        let symmetries = Symmetry::all().filter(|symmetry| symmetry.resize(self.size) == size);
+        let king_under = |symmetry: Symmetry| symmetry.apply(self.size, self.king);
+        let knights_under = |symmetry: Symmetry| {
+            let images = self.knights.iter().map(|&knight| symmetry.apply(self.size, knight));
+            let mut knights: Vec<_> = images.collect();
+            knights.sort_unstable_by_key(|knight| knight.sort_key());
+            knights
         };
-        // Symmetries 4 to 7 swap rows with columns; the image has no more columns than rows.
-        let symmetries = if rows >= columns { 0 } else { 4 }..if rows <= columns { 8 } else { 4 };
-        let king =
-            symmetries.clone().map(|symmetry| image(symmetry, self.king)).min().unwrap_or_default();
-        let knights =
-            symmetries.filter(|&symmetry| image(symmetry, self.king) == king).map(|symmetry| {
-                let mut knights: Vec<_> =
-                    self.knights.iter().map(|&knight| image(symmetry, knight)).collect();
-                knights
-                    .sort_unstable_by_key(|knight| u16::from_be_bytes([knight.row, knight.column]));
-                knights
-            });
-        Self { size, king, knights: knights.min().unwrap_or_default() }
+        let king = symmetries.clone().map(king_under).min().unwrap_or_default();
+        let ties = symmetries.filter(|&symmetry| king_under(symmetry) == king);
+        Self { size, king, knights: ties.map(knights_under).min().unwrap_or_default() }
     }
 
     pub(crate) fn lone_king(size: Size) -> Self {
         Self { size, king: Square::default(), knights: Vec::new() }
     }
 
+    /// A board that `text` can be read into without another allocation.
+    pub(super) fn with_room_for(text: &[u8]) -> Self {
+        let knights = Vec::with_capacity((text.len() / 2).min(MAX_KNIGHTS));
+        Self { knights, ..Self::lone_king(Size::STANDARD) }
+    }
+
     /// Reads a board, which has `default_size` unless it gives its own.
     pub(crate) fn parse(text: &[u8], default_size: Size) -> Result<Self, ParseError> {
-        let mut board = Self::lone_king(default_size);
-        board.knights.reserve((text.len() / 2).min(MAX_KNIGHTS));
+        let mut board = Self::with_room_for(text);
         board.read(text, default_size)?;
         Ok(board)
     }
 
     /// [`Self::parse`] into an existing board, which saves an allocation.
     pub(crate) fn read(&mut self, text: &[u8], default_size: Size) -> Result<(), ParseError> {
+        let rest = self.read_size_and_king(text, default_size)?;
+        self.read_knights(rest)
+    }
+
+    /// Reads the start of a board, and returns the rest of the text.
+    #[inline]
+    pub(super) fn read_size_and_king<'a>(
+        &mut self,
+        text: &'a [u8],
+        default_size: Size,
+    ) -> Result<&'a [u8], ParseError> {
         let mut text = skip(text, SEPARATORS);
         self.size = default_size;
         if text.first().is_some_and(u8::is_ascii_digit)
@@ -118,6 +126,11 @@ impl Board {
             return Err(ParseError::Empty);
         }
         self.king = take_square(&mut text, self.size)?;
+        Ok(text)
+    }
+
+    #[inline]
+    pub(super) fn read_knights(&mut self, mut text: &[u8]) -> Result<(), ParseError> {
         self.knights.clear();
         while !text.is_empty() {
             if self.knights.len() == MAX_KNIGHTS {
@@ -129,10 +142,18 @@ impl Board {
     }
 
     pub(crate) fn write(&self, out: &mut Vec<u8>) {
+        self.write_size_and_king(out);
+        self.knights.iter().for_each(|knight| knight.write(out));
+    }
+
+    pub(super) fn write_size_and_king(&self, out: &mut Vec<u8>) {
         if self.size != Size::STANDARD {
-            let _ = write!(out, "{}:", self.size);
+            for (count, ending) in [(self.size.rows, b'x'), (self.size.columns, b':')] {
+                out.extend_from_slice(itoa::Buffer::new().format(count).as_bytes());
+                out.push(ending);
+            }
         }
-        self.pieces().for_each(|square| square.write(out));
+        self.king.write(out);
     }
 
     /// The king's square, then the knights'.
@@ -141,18 +162,52 @@ impl Board {
     }
 }
 
+/// Takes a square, and any separators after it, off the front of `text`.
 #[inline(always)]
 fn take_square(text: &mut &[u8], size: Size) -> Result<Square, ParseError> {
-    match Square::leading(text, size) {
-        Some((Some(square), rest)) => {
-            *text = skip(rest, SEPARATORS);
-            Ok(square)
-        }
-        Some((None, rest)) => Err(ParseError::OffBoard(
-            excerpt(&text[..text.len() - rest.len()]).to_uppercase(),
-            size,
-        )),
-        None => Err(ParseError::Square(excerpt(text))),
+    let (square, rest) = Square::leading(text, size).ok_or_else(|| why_no_square(text, size))?;
+    *text = skip(rest, SEPARATORS);
+    Ok(square)
+}
+
+#[cold]
+fn why_no_square(text: &[u8], size: Size) -> ParseError {
+    if let [b'A'..=b'Z' | b'a'..=b'z', digits @ ..] = text
+        && let Some((_, rest)) = leading_number(digits)
+    {
+        let square = &text[..text.len() - rest.len()];
+        return ParseError::OffBoard(excerpt(square).to_uppercase(), size);
+    }
+    ParseError::Square(excerpt(text))
+}
+
+/// A rotation or a mirror image: up to two flips, and then perhaps a swap of rows with columns.
+#[derive(Clone, Copy)]
+struct Symmetry {
+    flips_rows: bool,
+    flips_columns: bool,
+    transposes: bool,
+}
+
+impl Symmetry {
+    fn all() -> impl Iterator<Item = Self> + Clone {
+        (0..8).map(|bits: u8| Self {
+            flips_rows: bits & 1 != 0,
+            flips_columns: bits & 2 != 0,
+            transposes: bits & 4 != 0,
+        })
+    }
+
+    /// The size of the image of a board of `size`.
+    fn resize(self, size: Size) -> Size {
+        if self.transposes { Size { rows: size.columns, columns: size.rows } } else { size }
+    }
+
+    /// The image of a square on a board of `size`.
+    fn apply(self, size: Size, Square { row, column }: Square) -> Square {
+        let row = if self.flips_rows { size.rows - 1 - row } else { row };
+        let column = if self.flips_columns { size.columns - 1 - column } else { column };
+        if self.transposes { Square { row: column, column: row } } else { Square { row, column } }
     }
 }
 

@@ -1,14 +1,16 @@
 //! Camelot as the engine sees it: chunks of boards as text.
 
+use std::sync::Arc;
+
 use fearless_simd::{Simd, dispatch};
 
 use super::solver::Worker;
-use super::{Board, ParseError, Position, Size, Solver, Square, standard};
+use super::{Board, Move, ParseError, Position, Size, Solver, Square, TableCache};
 use crate::platform::text::trim;
 use crate::puzzle::outcome::{NO_LIMIT, Outcome};
 use crate::puzzle::{
-    self, Answers, InvalidBoard, Likeness, MoveLimit, Notation, Query, Rules, SolutionError, Solve,
-    TextList,
+    self, Answers, InvalidBoard, Likeness, MoveLimit, Notation, Position as _, Query, Rules,
+    SolutionError, Solve, TextList,
 };
 use crate::runtime::{Result, Runtime};
 
@@ -19,79 +21,104 @@ pub(crate) struct Camelot {
 }
 
 impl Camelot {
+    /// The puzzle with tables of its own.
     pub fn new(runtime: &Runtime, size: Size) -> Self {
-        Self { solver: Solver::with_kernel(runtime.kernel), size }
+        Self::with_tables(runtime, Arc::default(), size)
     }
 
-    /// Parses and solves a board in any spelling, and adds its solution to `solutions` if given.
-    #[inline(always)]
-    fn answer_one<S: Simd>(
-        &self,
-        simd: S,
-        (worker, board): &mut (Worker<'_>, Board),
-        text: &[u8],
-        limit: u32,
-        solution: Option<&mut Vec<u8>>,
-    ) -> Option<Outcome> {
-        board.read(text, self.size).ok()?;
-        let Some(gathering) = worker.gather(simd, board, solution.is_some()) else {
-            return Some(Outcome::Unsolvable);
-        };
-        if let Some(out) = solution.filter(|_| (1..=limit).contains(&gathering.moves)) {
-            worker.trace(board, gathering, |step| {
-                step.write(out);
-                out.push(b' ');
-            });
-            out.pop();
-        }
-        Some(Outcome::within(gathering.moves, limit))
+    pub fn with_tables(runtime: &Runtime, tables: Arc<TableCache>, size: Size) -> Self {
+        Self { solver: Solver { kernel: runtime.kernel, tables }, size }
     }
 
+    pub(super) fn parse(&self, text: &[u8]) -> Result<Position, ParseError> {
+        Position::parse(text, self.size)
+    }
+
+    /// The outcome of each board, and nothing else.
     #[inline(always)]
-    fn answer_all<S: Simd>(
-        &self,
-        simd: S,
-        boards: &[&[u8]],
-        ask: Query<'_>,
-        outcomes: &mut [Option<Outcome>],
-        solutions: &mut TextList,
-    ) {
-        let limit = ask.limit.resolve(NO_LIMIT);
-        let mut state = (self.solver.worker(), Board::lone_king(self.size));
-        // Its own function, which keeps the loop for packed 8x8 boards small.
-        let mut in_full = |text: &[u8], solution: Option<&mut Vec<u8>>| {
+    fn count_moves<S: Simd>(&self, simd: S, boards: &[&[u8]], limit: u32) -> Answers {
+        let mut worker = self.solver.worker();
+        let mut position = Position::from(Board::lone_king(self.size));
+        // `vectorize` makes this a function of its own, which keeps the loop below small.
+        let mut parse_and_solve = |text: &[u8]| {
             simd.vectorize(
                 #[inline(always)]
-                || self.answer_one(simd, &mut state, text, limit, solution),
+                || {
+                    position.read(text, self.size).ok()?;
+                    Some(outcome(worker.fewest_moves(simd, position.board()), limit))
+                },
             )
         };
-        let rows = outcomes.iter_mut().zip(boards.iter());
-        if ask.solutions {
-            for (outcome, text) in rows {
-                *outcome = solutions.push_with(|out| in_full(text, Some(out)));
+        let mut outcomes = vec![None; boards.len()];
+        let standard = (self.size == Size::STANDARD).then(|| self.solver.tables.standard());
+        for (outcome, text) in outcomes.iter_mut().zip(boards) {
+            *outcome = if let Some(tables) = standard
+                && let Some(moves) = tables.solve_packed(simd, text)
+            {
+                Some(Outcome::within(moves, limit))
+            } else {
+                parse_and_solve(text)
+            };
+        }
+        Answers { outcomes, ..Answers::default() }
+    }
+
+    /// The outcome of each board, with its solution or its best moves as `query` asks.
+    #[inline(always)]
+    fn list_moves<S: Simd>(&self, simd: S, boards: &[&[u8]], query: Query<'_>) -> Answers {
+        let limit = query.limit.resolve(NO_LIMIT);
+        let mut worker = self.solver.worker();
+        let mut position = Position::from(Board::lone_king(self.size));
+        let mut answers = Answers::default();
+        answers.outcomes.reserve(boards.len());
+        for text in boards {
+            let outcome = match position.read(text, self.size) {
+                Ok(()) => Some(outcome(worker.find_gatherings(simd, position.board()), limit)),
+                Err(_) => None,
+            };
+            answers.outcomes.push(outcome);
+            let has_moves = matches!(outcome, Some(Outcome::Solved(1..)));
+            if query.solutions {
+                answers.solutions.push_with(|out| {
+                    if has_moves {
+                        self.write_solution(&worker, position.board(), out);
+                    }
+                });
             }
-        } else if self.size == Size::STANDARD {
-            let tables = &*standard::TABLES;
-            for (outcome, text) in rows {
-                *outcome = match tables.solve_packed(simd, text) {
-                    Some(moves) => Some(Outcome::within(moves, limit)),
-                    None => in_full(text, None),
-                };
-            }
-        } else {
-            for (outcome, text) in rows {
-                *outcome = in_full(text, None);
+            if query.best_moves {
+                answers.best_moves.push_with(|out| {
+                    if has_moves {
+                        worker.for_each_best_move(&position, |step| step.write_word(out));
+                        out.pop();
+                    }
+                });
             }
         }
+        answers
     }
+
+    fn write_solution(&self, worker: &Worker<'_>, board: &Board, out: &mut Vec<u8>) {
+        let distances = self.solver.tables.distances(board.size);
+        worker.route(board).for_each_leg(board, |leg| {
+            leg.moves(distances).for_each(|step| step.write_word(out));
+        });
+        out.pop();
+    }
+}
+
+#[inline(always)]
+fn outcome(fewest_moves: Option<u32>, limit: u32) -> Outcome {
+    fewest_moves.map_or(Outcome::Unsolvable, |moves| Outcome::within(moves, limit))
 }
 
 impl Solve for Camelot {
     fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers> {
-        let mut answers = Answers { outcomes: vec![None; boards.len()], ..Answers::default() };
-        let Answers { outcomes, solutions, .. } = &mut answers;
-        dispatch!(self.solver.kernel.level, simd => self.answer_all(simd, boards, query, outcomes, solutions));
-        Ok(answers)
+        let level = self.solver.kernel.level;
+        Ok(if query.solutions || query.best_moves {
+            dispatch!(level, simd => self.list_moves(simd, boards, query))
+        } else {
+            dispatch!(level, simd => self.count_moves(simd, boards, query.limit.resolve(NO_LIMIT)))
+        })
     }
 
     fn is_slow(&self, _limit: MoveLimit) -> bool {
@@ -105,7 +132,7 @@ impl Solve for Camelot {
 
 impl Notation for Camelot {
     fn check(&self, board: &[u8]) -> Option<InvalidBoard> {
-        let error = Board::parse(board, self.size).err()?;
+        let error = self.parse(board).err()?;
         let needs_size = matches!(error, ParseError::OffBoard(..)) && !board.contains(&b':');
         let hint =
             "for larger boards pass {size=ROWSxCOLS}, or write the size first: 30x26:K12A1Z30";
@@ -113,10 +140,10 @@ impl Notation for Camelot {
     }
 
     fn likeness(&self, text: &[u8]) -> Likeness {
-        match Board::parse(text, Size::LARGEST) {
-            Ok(board) if !board.knights.is_empty() => Likeness::Strong,
+        match Position::parse(text, Size::LARGEST) {
+            Ok(position) if !position.knights().is_empty() => Likeness::Strong,
             // One square off the board, such as Q1, is more likely an id or a column's name.
-            Ok(_) if Board::parse(text, self.size).is_ok() => Likeness::Weak,
+            Ok(_) if self.parse(text).is_ok() => Likeness::Weak,
             Err(ParseError::TooManyKnights) => Likeness::Strong,
             Err(ParseError::OffBoard(..)) if text.contains(&b':') => Likeness::Strong,
             _ => Likeness::None,
@@ -133,7 +160,7 @@ impl Notation for Camelot {
 
     fn write_with_size(&self, board: &[u8], size: &[u8], out: &mut Vec<u8>) {
         if !board.contains(&b':') && !trim(size).is_empty() {
-            // Written in full, so that a cell which is no size makes the board invalid.
+            // The cell is copied unchecked, so that one which is no size makes the board invalid.
             out.extend_from_slice(trim(size));
             out.push(b':');
         }
@@ -141,36 +168,36 @@ impl Notation for Camelot {
     }
 
     fn continues_in(&self, board: &[u8], next: &[u8]) -> bool {
-        matches!(Square::leading(trim(next), Size::LARGEST), Some((Some(_), [])))
-            && Board::parse(board, self.size).is_ok_and(|board| board.knights.is_empty())
+        matches!(Square::leading(trim(next), Size::LARGEST), Some((_, [])))
+            && self.parse(board).is_ok_and(|position| position.knights().is_empty())
     }
 
     fn write_canonical(&self, board: &[u8], out: &mut Vec<u8>) {
-        if let Ok(board) = Board::parse(board, self.size) {
-            board.canonical().write(out);
+        if let Ok(position) = self.parse(board) {
+            position.canonical().write(out);
         }
     }
 }
 
 impl Rules for Camelot {
     fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
-        let board = Board::parse(board, self.size).map_err(|_| SolutionError::InvalidBoard)?;
-        puzzle::replay(Position::from(board), solution)
+        let position = self.parse(board).map_err(|_| SolutionError::InvalidBoard)?;
+        puzzle::replay(position, solution)
     }
 
     fn walk(&self, board: &[u8], solution: &[u8], positions: &mut TextList) {
-        if let Ok(board) = Board::parse(board, self.size) {
-            puzzle::walk(Position::from(board), solution, positions);
+        if let Ok(position) = self.parse(board) {
+            puzzle::walk(position, solution, positions);
         }
     }
 
     fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
-        if let Ok(board) = Board::parse(board, self.size) {
-            puzzle::advance(Position::from(board), solution, moves, out);
+        if let Ok(position) = self.parse(board) {
+            puzzle::advance(position, solution, moves, out);
         }
     }
 
     fn is_move(&self, word: &[u8]) -> bool {
-        super::Move::parse(word).is_ok()
+        Move::parse(word).is_ok()
     }
 }

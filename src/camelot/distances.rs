@@ -1,117 +1,213 @@
-//! Knight distances for one board size, and a bounded cache of them for all sizes.
+//! Knight distances on boards of every size.
+//!
+//! When both sides of a board are 5 or more, a knight needs as many jumps as on an endless board,
+//! with one exception: a corner and its diagonal neighbour are 4 apart, not 2. All those sizes
+//! therefore share a table of distances by offset, and the distances from a square are a window
+//! into it. Narrow boards do differ, so each of their sizes has a small table of its own.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::collections::VecDeque;
+use std::sync::OnceLock;
+
+use fearless_simd::{prelude::*, u8x32};
 
 use super::square::JUMPS;
 use super::{Size, Square};
-use crate::platform::kernel::{Lanes, set_bits};
+use crate::platform::kernel::Lanes;
 
-/// The distance to a square that a knight cannot reach, and to the padding after the last square.
-/// Real distances stay below 64.
+/// The distance to a square that a knight cannot reach. Real distances stay below 64.
 pub(super) const UNREACHABLE: u8 = u8::MAX;
 
-/// Each square's tables are worked out on first use, so that a rare size costs little.
-pub(super) struct Distances {
+/// The lanes of the vector that holds one row of a board. Those past its last column hold junk.
+pub(super) const ROW_LANES: usize = 32;
+
+/// The rows that [`DistanceMap::band`] gives at once. Those past a board's last row hold junk.
+pub(super) const BAND_ROWS: usize = 8;
+
+/// The bytes from one row of a table to the next: a cache line, so that no row straddles two.
+const STRIDE: usize = size_of::<Lanes>();
+
+/// The knight distances between one square and all the squares of its board.
+#[derive(Clone, Copy)]
+pub(super) struct DistanceMap<'a>(&'a [u8]);
+
+impl DistanceMap<'_> {
+    #[inline(always)]
+    pub fn at(self, square: Square) -> u8 {
+        self.0[square.row() * STRIDE + square.column()]
+    }
+
+    #[inline(always)]
+    pub fn row<S: Simd>(self, simd: S, row: usize) -> u8x32<S> {
+        u8x32::from_slice(simd, &self.0[row * STRIDE..row * STRIDE + ROW_LANES])
+    }
+
+    /// The map of [`BAND_ROWS`] rows from `first_row` on. Its rows need no further bounds checks.
+    #[inline(always)]
+    pub fn band(self, first_row: usize) -> Self {
+        Self(&self.0[first_row * STRIDE..][..BAND_ROWS * STRIDE])
+    }
+
+    /// The jumps from `from` that lead closer to this map's square, as a bit for each of [`JUMPS`].
+    #[inline(always)]
+    pub fn closer_jumps(self, size: Size, from: Square) -> u8 {
+        let distance = self.at(from);
+        let mut jumps = 0;
+        for (bit, jump) in JUMPS.into_iter().enumerate() {
+            let to = from.offset(jump);
+            let to = std::hint::select_unpredictable(size.contains(to), to, from);
+            jumps |= u8::from(self.at(to) < distance) << bit;
+        }
+        jumps
+    }
+}
+
+/// The knight distances of one board size.
+#[derive(Clone, Copy)]
+pub(super) struct Distances<'a> {
     pub size: Size,
-    /// The row and the column of the square in each lane.
-    pub coordinates: Vec<[Lanes; 2]>,
-    to_square: Vec<OnceLock<Box<[Lanes]>>>,
-    first_jumps: Vec<OnceLock<Box<[u8]>>>,
+    /// `None` for the sizes that share [`BY_OFFSET`].
+    narrow: Option<&'a NarrowTable>,
 }
 
-impl Distances {
-    pub fn new(size: Size) -> Self {
-        let mut coordinates = vec![[Lanes([0; 64]); 2]; size.area().div_ceil(64)];
-        for (index, square) in size.squares().enumerate() {
-            let [rows, columns] = &mut coordinates[index / 64];
-            (rows.0[index % 64], columns.0[index % 64]) = (square.row, square.column);
-        }
-        let to_square = vec![OnceLock::new(); size.area()];
-        Self { size, coordinates, to_square, first_jumps: vec![OnceLock::new(); size.area()] }
-    }
+impl<'a> Distances<'a> {
+    pub const STANDARD: Self = Self { size: Size::STANDARD, narrow: None };
 
-    /// The knight distance between `square` and every square.
     #[inline(always)]
-    pub fn to(&self, square: Square) -> &[Lanes] {
-        self.to_square[self.size.index(square)].get_or_init(|| self.search(square))
+    pub fn new(size: Size, narrow_tables: &'a NarrowTables) -> Self {
+        let is_narrow = size.rows.min(size.columns) < 5;
+        Self { size, narrow: is_narrow.then(|| narrow_tables.get(size)) }
     }
 
-    /// [`Self::to`] as one byte for each square.
     #[inline(always)]
-    pub fn bytes_to(&self, square: Square) -> &[u8] {
-        bytemuck::cast_slice(self.to(square))
+    pub fn map(self, square: Square) -> DistanceMap<'a> {
+        let (table, start) = match self.narrow {
+            Some(narrow) => (&narrow.lines[..], narrow.starts[self.size.index(square)]),
+            None => {
+                let line = ZERO_OFFSET.row() - square.row();
+                let lane = ZERO_OFFSET.column() - square.column();
+                (&BY_OFFSET[table_for(self.size, square)][..], line * STRIDE + lane)
+            }
+        };
+        DistanceMap(&bytemuck::cast_slice(table)[start..])
     }
 
-    /// For each square, the first of [`JUMPS`] that brings a knight closer to `target`.
-    #[inline]
-    pub fn first_jumps(&self, target: Square) -> &[u8] {
-        self.first_jumps[self.size.index(target)].get_or_init(|| {
-            let (size, distances) = (self.size, self.bytes_to(target));
-            let closer = |from, to| {
-                size.contains(to) && distances[size.index(to)] < distances[size.index(from)]
-            };
-            let first =
-                |from: Square| JUMPS.iter().position(|&jump| closer(from, from.offset(jump)));
-            size.squares().map(|from| first(from).unwrap_or(0) as u8).collect()
-        })
-    }
-
-    /// A breadth-first search with a word for each row. In a file of many sizes it is most of the work.
-    fn search(&self, start: Square) -> Box<[Lanes]> {
-        let (rows, columns) = (usize::from(self.size.rows), usize::from(self.size.columns));
-        let mut lanes = vec![Lanes([UNREACHABLE; 64]); self.coordinates.len()];
-        let distances: &mut [u8] = bytemuck::cast_slice_mut(&mut lanes);
-        let mut unvisited = vec![(1u32 << columns) - 1; rows];
-        // Two empty rows at each end let every row look two rows up and down.
-        let (mut reached, mut frontier) = (vec![0u32; rows], vec![0u32; rows + 4]);
-        reached[usize::from(start.row)] = 1 << start.column;
-        for distance in 0.. {
-            let mut any = 0;
-            for ((new, reached), unvisited) in
-                frontier[2..].iter_mut().zip(&reached).zip(&mut unvisited)
-            {
-                *new = reached & *unvisited;
-                (*unvisited, any) = (*unvisited ^ *new, any | *new);
-            }
-            if any == 0 {
-                break;
-            }
-            for (row, &new) in distances.chunks_exact_mut(columns).zip(&frontier[2..rows + 2]) {
-                set_bits(new.into()).for_each(|column| row[column] = distance);
-            }
-            for (reached, around) in reached.iter_mut().zip(frontier.windows(5)) {
-                let (near, far) = (around[1] | around[3], around[0] | around[4]);
-                *reached = near << 2 | near >> 2 | far << 1 | far >> 1;
-            }
+    /// Whether all of `knights`, which must not be empty, can reach one another.
+    #[inline(always)]
+    pub fn can_meet(self, knights: &[Square]) -> bool {
+        self.narrow.is_none() || {
+            let from_first = self.map(knights[0]);
+            knights.iter().all(|&knight| from_first.at(knight) != UNREACHABLE)
         }
-        lanes.into()
     }
 }
 
-/// Shares [`Distances`] between threads. All sizes together would take gigabytes.
-#[derive(Default)]
-pub(super) struct DistanceCache(Mutex<Cached>);
+/// Where the offset (0, 0) is in a table of [`BY_OFFSET`].
+const ZERO_OFFSET: Square =
+    Square { row: Size::LARGEST.rows - 1, column: Size::LARGEST.columns - 1 };
 
-#[derive(Default)]
-struct Cached {
-    by_size: HashMap<Size, Arc<Distances>>,
-    bytes_when_full: usize,
+const OFFSET_LINES: usize = 2 * Size::LARGEST.rows as usize + BAND_ROWS;
+
+/// Distances by offset. The last table is that of the endless board. The other four are for the
+/// squares that the corner exception affects: each has a 4 for one of the diagonal neighbours.
+static BY_OFFSET: [[Lanes; OFFSET_LINES]; 5] = {
+    let (zero_line, zero_lane) = (ZERO_OFFSET.row as usize, ZERO_OFFSET.column as usize);
+    let mut endless = [Lanes([UNREACHABLE; STRIDE]); OFFSET_LINES];
+    let mut line = 0;
+    while line <= 2 * zero_line {
+        let mut lane = 0;
+        while lane <= 2 * zero_lane {
+            endless[line].0[lane] =
+                endless_distance(line.abs_diff(zero_line), lane.abs_diff(zero_lane));
+            lane += 1;
+        }
+        line += 1;
+    }
+    let mut tables = [endless; 5];
+    tables[0][zero_line - 1].0[zero_lane - 1] = 4;
+    tables[1][zero_line - 1].0[zero_lane + 1] = 4;
+    tables[2][zero_line + 1].0[zero_lane - 1] = 4;
+    tables[3][zero_line + 1].0[zero_lane + 1] = 4;
+    tables
+};
+
+/// Which table of [`BY_OFFSET`] has the distances from `square`.
+#[inline(always)]
+fn table_for(size: Size, square: Square) -> usize {
+    let rows_from_edge = square.row.min(size.rows - 1 - square.row);
+    let columns_from_edge = square.column.min(size.columns - 1 - square.column);
+    if rows_from_edge != columns_from_edge || rows_from_edge > 1 {
+        return 4;
+    }
+    // This is a corner or its diagonal neighbour, and the other of the two is its partner.
+    let partner_is_above = square.row == 0 || square.row == size.rows - 2;
+    let partner_is_to_the_right = square.column == 0 || square.column == size.columns - 2;
+    2 * usize::from(partner_is_above) + usize::from(partner_is_to_the_right)
 }
 
-impl DistanceCache {
-    const BUDGET: usize = 64 << 20;
+/// The jumps that take a knight this many rows and columns on a board without edges.
+const fn endless_distance(rows: usize, columns: usize) -> u8 {
+    let (long, short) = if rows > columns { (rows, columns) } else { (columns, rows) };
+    match (long, short) {
+        (1, 0) => 3,
+        (2, 2) => 4,
+        _ => {
+            // A jump covers at most 2 along one axis and 3 along both, and changes the colour.
+            let (by_one_axis, by_both) = (long.div_ceil(2), (long + short).div_ceil(3));
+            let jumps = if by_one_axis > by_both { by_one_axis } else { by_both };
+            (jumps + (jumps + long + short) % 2) as u8
+        }
+    }
+}
 
-    pub fn get(&self, size: Size) -> Arc<Distances> {
-        let mut cached = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(distances) = cached.by_size.get(&size) {
-            return Arc::clone(distances);
+/// The tables of the sizes with a side of 4 or less, each built on first use. All of them together
+/// take about 20 MB.
+#[derive(Default)]
+pub(super) struct NarrowTables(OnceLock<Vec<OnceLock<NarrowTable>>>);
+
+impl NarrowTables {
+    fn get(&self, size: Size) -> &NarrowTable {
+        let by_size = self.0.get_or_init(|| vec![OnceLock::new(); Size::LARGEST.area()]);
+        let last_square = Square { row: size.rows - 1, column: size.columns - 1 };
+        by_size[Size::LARGEST.index(last_square)].get_or_init(|| NarrowTable::new(size))
+    }
+}
+
+/// The distance map of every square of one size. Several maps lie side by side in the lines.
+#[derive(Clone)]
+struct NarrowTable {
+    lines: Box<[Lanes]>,
+    /// For each square, the byte at which its map starts.
+    starts: Box<[usize]>,
+}
+
+impl NarrowTable {
+    fn new(size: Size) -> Self {
+        let maps_across = (STRIDE - ROW_LANES) / size.columns() + 1;
+        let start = |index: usize| {
+            index / maps_across * size.rows() * STRIDE + index % maps_across * size.columns()
+        };
+        let starts: Box<[usize]> = (0..size.area()).map(start).collect();
+        let line_count = size.area().div_ceil(maps_across) * size.rows() + BAND_ROWS;
+        let mut lines = vec![Lanes([UNREACHABLE; STRIDE]); line_count];
+        for (square, &start) in size.squares().zip(&starts) {
+            breadth_first_search(size, square, &mut bytemuck::cast_slice_mut(&mut lines)[start..]);
         }
-        let bytes = 2 * size.area() * (size.area() + 96);
-        if cached.bytes_when_full + bytes > Self::BUDGET {
-            *cached = Cached::default();
+        Self { lines: lines.into(), starts }
+    }
+}
+
+/// Writes the distances from `origin` into `map`, in which all squares start as unreachable.
+fn breadth_first_search(size: Size, origin: Square, map: &mut [u8]) {
+    let index = |square: Square| square.row() * STRIDE + square.column();
+    map[index(origin)] = 0;
+    let mut queue = VecDeque::from([origin]);
+    while let Some(from) = queue.pop_front() {
+        for jump in JUMPS {
+            let to = from.offset(jump);
+            if size.contains(to) && map[index(to)] == UNREACHABLE {
+                map[index(to)] = map[index(from)] + 1;
+                queue.push_back(to);
+            }
         }
-        cached.bytes_when_full += bytes;
-        Arc::clone(cached.by_size.entry(size).or_insert(Arc::new(Distances::new(size))))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! The pieces move as in chess. Any number may share a square, and none blocks another. On a
 //! square with a knight the king may mount it, and from then on the two move as that knight.
+//! A [`Board`] says where the pieces stand, and a [`Position`] also whether the king has mounted.
 //!
 //! ```
 //! use muster::Outcome;
@@ -22,14 +23,17 @@
 //     X(k,g) = min over squares m of [ D(king,m) + N(k,m) + N(m,g) ] - N(k,g)
 //
 // X is the "surcharge" for the king: he walks to m, where knight k picks him up on its way.
-// With m = g he walks all the way. The answer is the least cost over all g.
+// With m = g he walks all the way. The answer is the least cost over all g. A king who shares a
+// square with a knight has no surcharge, so whether he has mounted yet makes no difference to it.
 
 mod any_size;
+mod best_moves;
 mod board;
 mod bulk;
 mod distances;
 mod moves;
 mod picture;
+mod position;
 mod prompt;
 pub(crate) mod reference;
 mod route;
@@ -41,9 +45,10 @@ mod standard;
 mod tests;
 
 pub use board::{Board, ParseError};
-use moves::Position;
 pub use moves::{Move, Piece};
 pub use sampler::Sizes;
+pub use position::Position;
 pub use solver::Solver;
+pub(crate) use solver::TableCache;
 pub use square::{Size, Square};
 pub(crate) use {board::MAX_KNIGHTS, bulk::Camelot, sampler::CamelotSampler};

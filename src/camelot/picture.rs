@@ -1,9 +1,14 @@
 //! Camelot boards for people to look at.
 
-use super::{Board, Camelot, Move, Piece, Square};
-use crate::puzzle::picture::{Depict, Diagram, Ink, Svg};
+use std::collections::HashSet;
 
+use super::{Camelot, Move, Piece, Position, Size, Square};
+use crate::puzzle::picture::{Depict, Diagram, Ink, Point, Svg};
+
+/// The side of a square, in pixels.
 const SQUARE: f64 = 44.0;
+const DARK_SQUARE: &str = "#ddd5c3";
+const LIGHT_SQUARE: &str = "#f5f1e6";
 const GATHERING: &str = "#8fd3a0";
 const PICKUP: &str = "#8e3bbf";
 
@@ -15,135 +20,181 @@ fn colour(piece: Piece) -> &'static str {
     }
 }
 
-impl Camelot {
-    /// The board before and after `moves`.
-    fn played(&self, board: &[u8], moves: &[&[u8]]) -> (Board, Vec<Move>, Board) {
-        let start = Board::parse(board, self.size).expect("the board is valid");
+/// A sequence of moves, with the positions before and after it.
+struct Game {
+    start: Position,
+    moves: Vec<Move>,
+    end: Position,
+}
+
+impl Game {
+    fn new(camelot: &Camelot, board: &[u8], moves: &[&[u8]]) -> Self {
+        let start = camelot.parse(board).expect("the board is valid");
         let moves: Vec<_> = moves.iter().flat_map(|word| Move::parse(word)).collect();
         let end = start.replay(&moves).expect("the moves are legal");
-        (start, moves, end)
+        Self { start, moves, end }
     }
 }
 
-/// What stands on a square: `K`, `N`, `KN`, or with several knights `3N` or `K3`; `+` is many.
-fn occupants(board: &Board, square: Square) -> Option<(Ink, String)> {
-    let knights = board.knights.iter().filter(|&&knight| knight == square).count();
+/// What stands on a square: `K`, `N` or `KN`; with several knights `3N` or `K3`, and from ten on
+/// `+N` or `K+`.
+fn occupants(position: &Position, square: Square) -> Option<(Ink, String)> {
+    let knights = position.knights().iter().filter(|&&knight| knight == square).count();
     let count = char::from_digit(knights as u32, 10).unwrap_or('+');
-    Some(match (board.king == square, knights) {
+    Some(match (position.king() == square, knights) {
         (false, 0) => return None,
         (false, 1) => (Ink::Piece, "N".into()),
         (false, _) => (Ink::Piece, format!("{count}N")),
         (true, 0) => (Ink::Leader, "K".into()),
         (true, 1) => (Ink::Leader, "KN".into()),
-        (true, _) => (if board.is_solved() { Ink::Home } else { Ink::Leader }, format!("K{count}")),
+        (true, _) if position.is_solved() => (Ink::Home, format!("K{count}")),
+        (true, _) => (Ink::Leader, format!("K{count}")),
     })
 }
 
-fn arrow(svg: &mut Svg, from: (f64, f64), to: (f64, f64), colour: &str) {
-    let length = (to.0 - from.0).hypot(to.1 - from.1);
-    let (x, y) = ((to.0 - from.0) / length, (to.1 - from.1) / length);
-    let short_of_end =
-        |back: f64, side: f64| (to.0 - back * x - side * y, to.1 - back * y + side * x);
-    svg.line(&[from, short_of_end(6.0, 0.0)], colour, 2.5);
-    svg.line(
-        &[short_of_end(14.0, 4.5), short_of_end(6.0, 0.0), short_of_end(14.0, -4.5)],
-        colour,
-        2.5,
-    );
+fn letter(column: u8) -> char {
+    char::from(b'A' + column)
 }
 
 impl Depict for Camelot {
     fn diagram(&self, board: &[u8], moves: &[&[u8]]) -> Diagram {
-        let (_, moves, board) = self.played(board, moves);
-        let line = |row: u8| {
-            let squares = (0..board.size.columns).map(|column| {
-                let square = Square { row, column };
-                let vacated = moves.last().is_some_and(|step| step.from == square);
-                let empty =
-                    if vacated { (Ink::Changed, "o".into()) } else { (Ink::Faint, ".".into()) };
-                let (ink, text) = occupants(&board, square).unwrap_or(empty);
-                (ink, format!("{text:>3}"))
-            });
-            std::iter::once((Ink::Faint, format!("{:>2}", row + 1))).chain(squares).collect()
+        let Game { moves, end, .. } = Game::new(self, board, moves);
+        let Size { rows, columns } = end.size();
+        let vacated = moves.last().map(|step| step.from);
+        let cell = |square| {
+            let (ink, text) = match occupants(&end, square) {
+                Some(pieces) => pieces,
+                None if vacated == Some(square) => (Ink::Changed, "o".into()),
+                None => (Ink::Faint, ".".into()),
+            };
+            (ink, format!("{text:>3}"))
         };
-        let letters: String = (0..board.size.columns)
-            .map(|column| format!("{:>3}", char::from(b'A' + column)))
-            .collect();
-        Diagram(
-            (0..board.size.rows)
-                .rev()
-                .map(line)
-                .chain([vec![(Ink::Faint, format!("  {letters}"))]])
-                .collect(),
-        )
+        let mut lines = Vec::new();
+        for row in (0..rows).rev() {
+            let mut line = vec![(Ink::Faint, format!("{:>2}", row + 1))];
+            line.extend((0..columns).map(|column| cell(Square { row, column })));
+            lines.push(line);
+        }
+        let letters: String = (0..columns).map(|column| format!("{:>3}", letter(column))).collect();
+        lines.push(vec![(Ink::Faint, format!("  {letters}"))]);
+        Diagram(lines)
     }
 
     fn svg(&self, board: &[u8], moves: &[&[u8]], title: &str) -> String {
-        let (start, moves, end) = self.played(board, moves);
-        let (rows, columns) = (f64::from(start.size.rows), f64::from(start.size.columns));
-        let width = (columns * SQUARE + 64.0).max(416.0);
-        let (left, bottom) = ((width - columns * SQUARE) / 2.0, 44.0 + rows * SQUARE);
-        let centre = |square: Square| {
-            (
-                left + (f64::from(square.column) + 0.5) * SQUARE,
-                bottom - (f64::from(square.row) + 0.5) * SQUARE,
-            )
-        };
-        let mut svg = Svg::new(width as usize, bottom as usize + 80, title);
+        let game = Game::new(self, board, moves);
+        let has_key = !game.moves.is_empty() || game.end.is_solved();
+        let mut picture = Picture::new(game.start.size(), title, has_key);
+        picture.draw_squares(&game.end);
+        picture.draw_moves(&game.moves);
+        picture.draw_pieces(&game.start);
+        if has_key {
+            picture.draw_key();
+        }
+        picture.svg.finish()
+    }
+}
 
-        for square in start.size.squares() {
-            let (x, y) = centre(square);
-            let shade = if (square.row + square.column) % 2 == 0 { "#ddd5c3" } else { "#f5f1e6" };
-            let fill = if end.is_solved() && square == end.king { GATHERING } else { shade };
-            svg.rectangle((x - SQUARE / 2.0, y - SQUARE / 2.0), (SQUARE, SQUARE), fill);
+/// A picture of a board, with a title above it and perhaps a key below.
+struct Picture {
+    svg: Svg,
+    width: f64,
+    /// The board's left edge.
+    left: f64,
+    /// The board's lower edge.
+    bottom: f64,
+}
+
+impl Picture {
+    fn new(size: Size, title: &str, has_key: bool) -> Self {
+        let board_width = f64::from(size.columns) * SQUARE;
+        let width = (board_width + 64.0).max(416.0);
+        let bottom = 44.0 + f64::from(size.rows) * SQUARE;
+        let height = bottom as usize + if has_key { 80 } else { 32 };
+        let svg = Svg::new(width as usize, height, title);
+        Self { svg, width, left: (width - board_width) / 2.0, bottom }
+    }
+
+    fn centre(&self, square: Square) -> Point {
+        let x = self.left + (f64::from(square.column) + 0.5) * SQUARE;
+        let y = self.bottom - (f64::from(square.row) + 0.5) * SQUARE;
+        (x, y)
+    }
+
+    /// The squares and their names, with the gathering square marked if `end` is solved.
+    fn draw_squares(&mut self, end: &Position) {
+        for square in end.size().squares() {
+            let (x, y) = self.centre(square);
+            let fill = if end.is_solved() && square == end.king() {
+                GATHERING
+            } else if (square.row + square.column) % 2 == 0 {
+                DARK_SQUARE
+            } else {
+                LIGHT_SQUARE
+            };
+            self.svg.rectangle((x - SQUARE / 2.0, y - SQUARE / 2.0), (SQUARE, SQUARE), fill);
             if square.column == 0 {
-                svg.text((left - 14.0, y), 12.0, Svg::DARK, &(square.row + 1).to_string());
+                let number = (square.row + 1).to_string();
+                self.svg.text((self.left - 14.0, y), 12.0, Svg::DARK, &number);
             }
             if square.row == 0 {
-                svg.text(
-                    (x, bottom + 12.0),
-                    12.0,
-                    Svg::DARK,
-                    &char::from(b'A' + square.column).to_string(),
-                );
+                let letter = letter(square.column).to_string();
+                self.svg.text((x, self.bottom + 12.0), 12.0, Svg::DARK, &letter);
             }
         }
-        let mut drawn = std::collections::HashSet::new();
+    }
+
+    /// An arrow for each distinct move, and a ring where the king starts to ride.
+    fn draw_moves(&mut self, moves: &[Move]) {
+        let mut drawn = HashSet::new();
         for step in moves.iter().filter(|&step| drawn.insert(step)) {
-            arrow(&mut svg, centre(step.from), centre(step.to), colour(step.piece));
+            self.draw_arrow(self.centre(step.from), self.centre(step.to), colour(step.piece));
         }
         if let Some(first_ride) = moves.iter().find(|step| step.piece == Piece::Mounted) {
-            svg.circle(centre(first_ride.from), 18.0, "none", PICKUP);
+            self.svg.circle(self.centre(first_ride.from), 18.0, "none", PICKUP);
         }
-        for square in start.size.squares() {
-            if let Some((ink, text)) = occupants(&start, square) {
-                svg.circle(
-                    centre(square),
-                    13.0,
-                    colour(if ink == Ink::Piece { Piece::Knight } else { Piece::King }),
-                    "white",
-                );
-                svg.text(centre(square), 13.0, "white", &text);
-            }
-        }
+    }
 
-        let key = |column: u8, row: f64| {
-            (width / 2.0 - 176.0 + 118.0 * f64::from(column), bottom + 40.0 + 22.0 * row)
-        };
-        for (column, (piece, name)) in (0..).zip([
+    fn draw_pieces(&mut self, position: &Position) {
+        for square in position.size().squares() {
+            let Some((_, text)) = occupants(position, square) else { continue };
+            let piece = match square == position.king() {
+                true if position.is_mounted() => Piece::Mounted,
+                true => Piece::King,
+                false => Piece::Knight,
+            };
+            self.svg.circle(self.centre(square), 13.0, colour(piece), "white");
+            self.svg.text(self.centre(square), 13.0, "white", &text);
+        }
+    }
+
+    /// The key: a line of three arrows, and a line of two marks.
+    fn draw_key(&mut self) {
+        let columns = [0.0, 118.0, 236.0].map(|indent| self.width / 2.0 - 176.0 + indent);
+        let arrows = [
             (Piece::King, "king walks"),
             (Piece::Knight, "knight jumps"),
             (Piece::Mounted, "king rides"),
-        ]) {
-            let (x, y) = key(column, 0.0);
-            arrow(&mut svg, (x, y), (x + 28.0, y), colour(piece));
-            svg.label((x + 29.0, y), name);
+        ];
+        let y = self.bottom + 40.0;
+        for (x, (piece, name)) in columns.into_iter().zip(arrows) {
+            self.draw_arrow((x, y), (x + 28.0, y), colour(piece));
+            self.svg.label((x + 29.0, y), name);
         }
-        let [(pickup, y), (gathering, _)] = [key(0, 1.0), key(1, 1.0)];
-        svg.circle((pickup + 11.0, y), 7.0, "none", PICKUP);
-        svg.label((pickup + 29.0, y), "pickup");
-        svg.rectangle((gathering + 3.0, y - 8.0), (16.0, 16.0), GATHERING);
-        svg.label((gathering + 29.0, y), "gathering square");
-        svg.finish()
+        let y = y + 22.0;
+        self.svg.circle((columns[0] + 11.0, y), 7.0, "none", PICKUP);
+        self.svg.label((columns[0] + 29.0, y), "pickup");
+        self.svg.rectangle((columns[1] + 3.0, y - 8.0), (16.0, 16.0), GATHERING);
+        self.svg.label((columns[1] + 29.0, y), "gathering square");
+    }
+
+    fn draw_arrow(&mut self, from: Point, to: Point, colour: &str) {
+        let length = (to.0 - from.0).hypot(to.1 - from.1);
+        let (x, y) = ((to.0 - from.0) / length, (to.1 - from.1) / length);
+        // A point that lies `back` pixels before the end, and `side` pixels off the shaft.
+        let near_end =
+            |back: f64, side: f64| (to.0 - back * x - side * y, to.1 - back * y + side * x);
+        let tip = near_end(6.0, 0.0);
+        self.svg.line(&[from, tip], colour, 2.5);
+        self.svg.line(&[near_end(14.0, 4.5), tip, near_end(14.0, -4.5)], colour, 2.5);
     }
 }

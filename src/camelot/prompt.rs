@@ -1,6 +1,6 @@
 //! Camelot in words, for a language model.
 
-use super::{Board, Camelot, Square};
+use super::{Camelot, Square};
 use crate::puzzle::{Depict, Describe, Wording};
 
 const WORDING: Wording = Wording {
@@ -23,15 +23,20 @@ impl Describe for Camelot {
     }
 
     fn describe(&self, text: &[u8]) -> String {
-        let Ok(board) = Board::parse(text, self.size) else { return String::new() };
+        let Ok(board) = self.parse(text) else { return String::new() };
         let squares: Vec<_> = board.knights().iter().map(Square::to_string).collect();
         let knights = match &squares[..] {
             [] => "There are no knights".into(),
             [only] => format!("There is one knight (N), on {only}"),
             all => format!("There are {} knights (N), on {}", all.len(), all.join(", ")),
         };
+        let mounted = if board.is_mounted() {
+            " The king has already mounted a knight on his square."
+        } else {
+            ""
+        };
         format!(
-            "The board has {} rows and {} columns. The king (K) is on {}. {knights}.\n\n{}",
+            "The board has {} rows and {} columns. The king (K) is on {}. {knights}.{mounted}\n\n{}",
             board.size().rows,
             board.size().columns,
             board.king(),

@@ -6,13 +6,26 @@
 use std::collections::VecDeque;
 
 use super::square::JUMPS;
-use super::{Board, Size, Square};
+use super::{Board, Position, Size, Square};
 
+/// The distance to a square that a knight cannot reach. No real total comes near it.
 const FAR: u64 = 1 << 32;
 
 /// The fewest moves, or `None` if the knights cannot meet.
 pub(crate) fn solve(board: &Board) -> Option<u32> {
     solve_with_pickups_within(board, u8::MAX)
+}
+
+/// Like [`solve`], for a king who may have mounted. If he has, only the knights have to move.
+pub(crate) fn solve_position(position: &Position) -> Option<u32> {
+    if !position.is_mounted() {
+        return solve(position.board());
+    }
+    let size = position.size();
+    let knights: Vec<_> =
+        position.knights().iter().map(|&knight| knight_distances(size, knight)).collect();
+    let totals = (0..size.area()).map(|goal| knights.iter().map(|knight| knight[goal]).sum());
+    totals.filter_map(|total: u64| u32::try_from(total).ok()).min()
 }
 
 /// The answer if the king walks at most `reach` squares to be picked up. A reach of 2 is a popular
@@ -42,6 +55,7 @@ pub(crate) fn solve_with_pickups_within(board: &Board, reach: u8) -> Option<u32>
     u32::try_from(best).ok()
 }
 
+/// The distance from `start` to each square, in the order of [`Size::index`].
 pub(super) fn knight_distances(size: Size, start: Square) -> Vec<u64> {
     let mut distances = vec![FAR; size.area()];
     let mut queue = VecDeque::from([(start, 0)]);

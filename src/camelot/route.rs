@@ -1,4 +1,4 @@
-//! Turns a best gathering into moves, by one fixed rule, so that every kernel prints the same.
+//! Turns an optimal gathering into moves, by one fixed rule, so that every kernel prints the same.
 //!
 //! The pieces gather on the first optimal square (A1, B1, ... A2). The king walks there if that is
 //! optimal; otherwise the first knight that can do so optimally fetches him from the first such
@@ -9,77 +9,96 @@ use super::distances::Distances;
 use super::square::JUMPS;
 use super::{Board, Move, Piece, Square};
 
-/// Where the pieces meet, and at what cost.
-#[derive(Clone, Copy, Debug)]
+/// A square on which the pieces can meet in the fewest moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Gathering {
     pub square: Square,
-    pub moves: u32,
-    /// The part of `moves` that is spent on the king's account.
+    /// The moves that the king adds: his steps, and the detour of the knight that fetches him.
     pub surcharge: u8,
 }
 
-/// Calls `emit` with each move of the solution.
-#[inline]
-pub(super) fn trace(
-    distances: &Distances,
-    board: &Board,
-    gathering: Gathering,
-    mut emit: impl FnMut(Move),
-) {
-    let pickup = pickup(distances, board, gathering);
-    let (mut from, end_of_walk) =
-        (board.king, pickup.map_or(gathering.square, |(_, square)| square));
-    while from != end_of_walk {
-        let to = from.offset((
-            end_of_walk.row.cmp(&from.row) as i8,
-            end_of_walk.column.cmp(&from.column) as i8,
-        ));
-        emit(Move { piece: Piece::King, from, to });
-        from = to;
+impl Gathering {
+    /// The squares, in order, from which the knight on `knight` can fetch the king at no more than
+    /// the surcharge. If he can as well walk all the way, the gathering square is among them.
+    #[inline]
+    pub fn pickups(
+        self,
+        distances: Distances<'_>,
+        king: Square,
+        knight: Square,
+    ) -> impl Iterator<Item = Square> {
+        let (outward, onward) = (distances.map(knight), distances.map(self.square));
+        let allowed = u32::from(onward.at(knight)) + u32::from(self.surcharge);
+        distances.size.squares_around(king, self.surcharge).filter(move |&pickup| {
+            let jumps = u32::from(outward.at(pickup)) + u32::from(onward.at(pickup));
+            jumps + u32::from(king.king_distance(pickup)) == allowed
+        })
+    }
+}
+
+/// The printed solution of a board, in outline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Route {
+    pub target: Square,
+    /// Where the king's walk ends.
+    pub pickup: Square,
+    /// The index of the knight that carries him from there, unless he walks to the target.
+    pub carrier: Option<usize>,
+}
+
+/// One piece's way from one square to another. It has no moves if the two are the same.
+#[derive(Clone, Copy)]
+pub(super) struct Leg {
+    pub piece: Piece,
+    pub from: Square,
+    pub to: Square,
+}
+
+impl Route {
+    pub fn new(distances: Distances<'_>, board: &Board, gathering: Gathering) -> Self {
+        let target = gathering.square;
+        if board.king.king_distance(target) == gathering.surcharge {
+            return Self { target, pickup: target, carrier: None };
+        }
+        let mut knights = board.knights.iter().enumerate();
+        let route = knights.find_map(|(index, &knight)| {
+            let pickup = gathering.pickups(distances, board.king, knight).next()?;
+            Some(Self { target, pickup, carrier: Some(index) })
+        });
+        route.expect("a surcharge below the king's walk comes from some pickup")
     }
 
-    let mut ride = |piece, mut from: Square, target: Square| {
-        let first_jumps = distances.first_jumps(target);
-        while from != target {
-            let to = from.offset(JUMPS[usize::from(first_jumps[board.size.index(from)])]);
-            emit(Move { piece, from, to });
-            from = to;
-        }
-    };
-    for (index, &knight) in board.knights.iter().enumerate() {
-        match pickup {
-            Some((steed, square)) if steed == index => {
-                ride(Piece::Knight, knight, square);
-                ride(Piece::Mounted, square, gathering.square);
+    #[inline(always)]
+    pub fn for_each_leg(self, board: &Board, mut visit: impl FnMut(Leg)) {
+        visit(Leg { piece: Piece::King, from: board.king, to: self.pickup });
+        for (index, &knight) in board.knights.iter().enumerate() {
+            if self.carrier == Some(index) {
+                visit(Leg { piece: Piece::Knight, from: knight, to: self.pickup });
+                visit(Leg { piece: Piece::Mounted, from: self.pickup, to: self.target });
+            } else {
+                visit(Leg { piece: Piece::Knight, from: knight, to: self.target });
             }
-            _ => ride(Piece::Knight, knight, gathering.square),
         }
     }
 }
 
-/// The knight that fetches the king and the square where it does, unless he walks.
-#[inline]
-fn pickup(distances: &Distances, board: &Board, gathering: Gathering) -> Option<(usize, Square)> {
-    let (size, king, surcharge) = (board.size, board.king, gathering.surcharge);
-    if king.king_distance(gathering.square) == surcharge {
-        return None;
-    }
-    let near =
-        |centre: u8, count: u8| centre.saturating_sub(surcharge)..count.min(centre + surcharge + 1);
-    let onward = distances.bytes_to(gathering.square);
-    for (index, &knight) in board.knights.iter().enumerate() {
-        let outward = distances.bytes_to(knight);
-        let allowed = u32::from(onward[size.index(knight)]) + u32::from(surcharge);
-        for row in near(king.row, size.rows) {
-            for column in near(king.column, size.columns) {
-                let square = Square { row, column };
-                let jumps =
-                    u32::from(outward[size.index(square)]) + u32::from(onward[size.index(square)]);
-                if jumps + u32::from(king.king_distance(square)) == allowed {
-                    return Some((index, square));
-                }
+impl Leg {
+    #[inline]
+    pub fn moves(self, distances: Distances<'_>) -> impl Iterator<Item = Move> {
+        let Self { piece, mut from, to: end } = self;
+        let to_end = distances.map(end);
+        std::iter::from_fn(move || {
+            if from == end {
+                return None;
             }
-        }
+            let offset = if piece == Piece::King {
+                (end.row.cmp(&from.row) as i8, end.column.cmp(&from.column) as i8)
+            } else {
+                JUMPS[to_end.closer_jumps(distances.size, from).trailing_zeros() as usize]
+            };
+            let step = Move { piece, from, to: from.offset(offset) };
+            from = step.to;
+            Some(step)
+        })
     }
-    unreachable!("a surcharge below the king's walk comes from some pickup")
 }

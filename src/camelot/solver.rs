@@ -1,32 +1,49 @@
-//! Chooses the kernel and the tables for each board.
+//! The solver, which chooses the kernel and the tables for each board.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fearless_simd::{Simd, dispatch};
 use rayon::prelude::*;
 
-use super::distances::{DistanceCache, Distances};
-use super::route::{self, Gathering};
-use super::{Board, Move, Size, any_size, standard};
+use super::best_moves::BestMoves;
+use super::distances::{Distances, NarrowTables};
+use super::route::{Gathering, Route};
+use super::{Board, Move, Position, Size, any_size, standard};
 use crate::Outcome;
 use crate::platform::kernel::Kernel;
 
-/// Solves Camelot boards exactly. It keeps distance tables, so share one between threads.
+/// Solves Camelot boards exactly. It builds tables as it needs them, so keep one for many boards,
+/// and share it between threads.
 #[derive(Default)]
 pub struct Solver {
     pub(super) kernel: Kernel,
-    cache: DistanceCache,
+    pub(super) tables: Arc<TableCache>,
+}
+
+/// The tables that solvers can share, each built on first use.
+#[derive(Default)]
+pub(crate) struct TableCache {
+    standard: OnceLock<Box<standard::Tables>>,
+    narrow: NarrowTables,
+}
+
+impl TableCache {
+    #[inline(always)]
+    pub(super) fn standard(&self) -> &standard::Tables {
+        self.standard.get_or_init(|| Box::new(standard::Tables::new()))
+    }
+
+    #[inline(always)]
+    pub(super) fn distances(&self, size: Size) -> Distances<'_> {
+        Distances::new(size, &self.narrow)
+    }
 }
 
 impl Solver {
     /// A solver that uses the best vector instructions of this CPU.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    pub(crate) fn with_kernel(kernel: Kernel) -> Self {
-        Self { kernel, cache: DistanceCache::default() }
     }
 
     /// The fewest moves that gather all pieces.
@@ -42,14 +59,39 @@ impl Solver {
     /// One optimal sequence of moves, always the same one, or `None` if the board is unsolvable.
     pub fn solution(&self, board: &Board) -> Option<Vec<Move>> {
         let mut worker = self.worker();
-        let gathering = dispatch!(self.kernel.level, simd => worker.gather(simd, board, true))?;
-        let mut moves = Vec::with_capacity(gathering.moves as usize);
-        worker.trace(board, gathering, |step| moves.push(step));
+        let length = dispatch!(self.kernel.level, simd => worker.find_gatherings(simd, board))?;
+        let distances = self.tables.distances(board.size);
+        let mut moves = Vec::with_capacity(length as usize);
+        worker.route(board).for_each_leg(board, |leg| moves.extend(leg.moves(distances)));
         Some(moves)
     }
 
+    /// Every first move of an optimal solution, in the order of [`Position::legal_moves`]. There
+    /// are none if the position is solved or unsolvable.
+    ///
+    /// ```
+    /// use muster::camelot::{Move, Solver};
+    ///
+    /// let moves = Solver::new().best_moves(&"A1B1C3".parse()?);
+    /// assert_eq!(Vec::from_iter(moves.iter().map(Move::to_string)), ["K:A1-B1", "N:C3-B1"]);
+    /// # Ok::<(), muster::camelot::ParseError>(())
+    /// ```
+    pub fn best_moves(&self, position: &Position) -> Vec<Move> {
+        let mut worker = self.worker();
+        dispatch!(self.kernel.level, simd => worker.find_gatherings(simd, position.board()));
+        let mut moves = Vec::new();
+        worker.for_each_best_move(position, |step| moves.push(step));
+        moves
+    }
+
     pub(super) fn worker(&self) -> Worker<'_> {
-        Worker { solver: self, recent: None, scratch: any_size::Scratch::default() }
+        Worker {
+            kernel: self.kernel,
+            tables: &self.tables,
+            search: any_size::Search::default(),
+            gatherings: Vec::new(),
+            best_moves: BestMoves::default(),
+        }
     }
 }
 
@@ -59,55 +101,61 @@ impl fmt::Debug for Solver {
     }
 }
 
-/// One thread's use of a [`Solver`] for a run of boards.
+/// One thread's use of a [`Solver`], with buffers that are reused from board to board.
 pub(super) struct Worker<'a> {
-    solver: &'a Solver,
-    /// Spares a run of boards of one size the cache's lock.
-    recent: Option<Arc<Distances>>,
-    scratch: any_size::Scratch,
+    kernel: Kernel,
+    tables: &'a TableCache,
+    search: any_size::Search<'a>,
+    /// What the last call of [`Self::find_gatherings`] found.
+    gatherings: Vec<Gathering>,
+    best_moves: BestMoves,
 }
 
 impl Worker<'_> {
     pub fn outcome(&mut self, board: &Board) -> Outcome {
-        dispatch!(self.solver.kernel.level, simd => self.gather(simd, board, false))
-            .map_or(Outcome::Unsolvable, |gathering| Outcome::Solved(gathering.moves))
+        dispatch!(self.kernel.level, simd => self.fewest_moves(simd, board))
+            .map_or(Outcome::Unsolvable, Outcome::Solved)
     }
 
-    /// A best gathering: with `first`, the one that [`Self::trace`] needs.
+    /// The fewest moves, or `None` if the board is unsolvable.
     #[inline(always)]
-    pub fn gather<S: Simd>(&mut self, simd: S, board: &Board, first: bool) -> Option<Gathering> {
+    pub fn fewest_moves<S: Simd>(&mut self, simd: S, board: &Board) -> Option<u32> {
         if board.knights.is_empty() {
-            return Some(Gathering { square: board.king, moves: 0, surcharge: 0 });
+            return Some(0);
         }
         if board.size == Size::STANDARD
-            && let Some(gathering) = standard::TABLES.gather(simd, board)
+            && let Some(moves) = self.tables.standard().fewest_moves(simd, board)
         {
-            return Some(gathering);
+            return Some(moves);
         }
-        let distances = distances_for(board.size, &mut self.recent, self.solver);
-        any_size::gather(simd, distances, board, first, &mut self.scratch)
+        self.search.fewest_moves(simd, self.tables.distances(board.size), board)
     }
 
-    #[inline]
-    pub fn trace(&mut self, board: &Board, gathering: Gathering, emit: impl FnMut(Move)) {
-        route::trace(
-            distances_for(board.size, &mut self.recent, self.solver),
-            board,
-            gathering,
-            emit,
-        );
+    /// Like [`Self::fewest_moves`], and keeps every optimal gathering for the methods below.
+    #[inline(always)]
+    pub fn find_gatherings<S: Simd>(&mut self, simd: S, board: &Board) -> Option<u32> {
+        let found = &mut self.gatherings;
+        found.clear();
+        if board.knights.is_empty() {
+            found.push(Gathering { square: board.king, surcharge: 0 });
+            return Some(0);
+        }
+        if board.size == Size::STANDARD
+            && let Some(moves) = self.tables.standard().gatherings(simd, board, found)
+        {
+            return Some(moves);
+        }
+        self.search.gatherings(simd, self.tables.distances(board.size), board, found)
     }
-}
 
-#[inline]
-fn distances_for<'a>(
-    size: Size,
-    recent: &'a mut Option<Arc<Distances>>,
-    solver: &Solver,
-) -> &'a Distances {
-    if size == Size::STANDARD {
-        return &standard::TABLES.distances;
+    /// The printed solution of the solvable board whose gatherings were last found.
+    pub fn route(&self, board: &Board) -> Route {
+        Route::new(self.tables.distances(board.size), board, self.gatherings[0])
     }
-    recent.take_if(|distances| distances.size != size);
-    recent.get_or_insert_with(|| solver.cache.get(size))
+
+    /// Calls `emit` with each best move of the position whose gatherings were last found.
+    pub fn for_each_best_move(&mut self, position: &Position, emit: impl FnMut(Move)) {
+        let distances = self.tables.distances(position.size());
+        self.best_moves.for_each(distances, position, &self.gatherings, emit);
+    }
 }

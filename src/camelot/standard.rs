@@ -1,91 +1,119 @@
 //! The kernel for 8x8 boards, where one 64-byte vector holds a value for every square.
 //!
 //! The king's surcharge is tabulated for every king, knight and gathering square (256 KiB), so a
-//! knight costs one addition and one minimum. Sums saturate at 255; a least total below that has
-//! not saturated and is exact, and any other board is left to the general kernel.
+//! knight costs one addition and one minimum. Sums saturate at 255. A least total below that is
+//! exact, and the kernel declines any other board, which the general kernel then solves.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::OnceLock;
 
 use fearless_simd::{prelude::*, u8x64};
 
+use super::board::MAX_KNIGHTS;
 use super::distances::Distances;
 use super::route::Gathering;
-use super::{Board, Size};
-use crate::platform::kernel::Lanes;
+use super::{Board, Size, Square};
+use crate::platform::kernel::{Lanes, set_bits};
 
-pub(super) static TABLES: LazyLock<Tables> = LazyLock::new(Tables::new);
+const SIZE: Size = Size::STANDARD;
+
+/// For each of the 64 squares, a value for every square.
+type Table = [Lanes; 64];
 
 pub(super) struct Tables {
-    pub distances: Arc<Distances>,
-    /// `knight[k]`: the distances from square k.
-    knight: [Lanes; 64],
-    /// `surcharge[king][k]`: the surcharges if the knight on k fetches the king, or he walks.
-    surcharge: Box<[[Lanes; 64]; 64]>,
+    jumps: Table,
+    walks: Table,
+    /// `surcharges[king][knight]`: the surcharge for each gathering square if this knight fetches
+    /// the king, or he walks. A king's table is built on first use, so one board costs little.
+    surcharges: [OnceLock<Box<Table>>; 64],
+}
+
+/// What gathering on each square costs.
+struct Costs<S: Simd> {
+    totals: u8x64<S>,
+    surcharges: u8x64<S>,
 }
 
 impl Tables {
-    fn new() -> Self {
-        let size = Size::STANDARD;
-        let distances = Arc::new(Distances::new(size));
-        let knight: [Lanes; 64] = std::array::from_fn(|k| distances.to(size.square(k))[0]);
-        let fetching = |king: usize, k: usize| {
-            let mut total = [u8::MAX; 64];
-            for (pickup, onward) in knight.iter().enumerate() {
-                let to_meet =
-                    size.square(king).king_distance(size.square(pickup)) + knight[k].0[pickup];
-                for (total, onward) in total.iter_mut().zip(onward.0) {
-                    *total = (*total).min(to_meet + onward);
-                }
-            }
-            Lanes(std::array::from_fn(|g| total[g] - knight[k].0[g]))
+    pub fn new() -> Self {
+        let table = |distance: fn(Square, Square) -> u8| {
+            std::array::from_fn(|from| {
+                Lanes(std::array::from_fn(|to| distance(SIZE.square(from), SIZE.square(to))))
+            })
         };
-        let surcharge: Box<[[Lanes; 64]]> =
-            (0..64).map(|king| std::array::from_fn(|k| fetching(king, k))).collect();
         Self {
-            distances,
-            knight,
-            surcharge: surcharge.try_into().expect("one table for each of 64 squares"),
+            jumps: table(|from, to| Distances::STANDARD.map(from).at(to)),
+            walks: table(Square::king_distance),
+            surcharges: [const { OnceLock::new() }; 64],
         }
     }
 
-    /// The knight sums and the king's surcharges for every gathering square.
+    #[cold]
+    fn tabulate_surcharges(&self, king: usize) -> Box<Table> {
+        Box::new(self.jumps.map(|Lanes(direct)| {
+            let mut with_king = [u8::MAX; 64];
+            for (pickup, onward) in self.jumps.iter().enumerate() {
+                let to_meet = self.walks[king].0[pickup] + direct[pickup];
+                for (total, onward) in with_king.iter_mut().zip(onward.0) {
+                    *total = (*total).min(to_meet + onward);
+                }
+            }
+            Lanes(std::array::from_fn(|target| with_king[target] - direct[target]))
+        }))
+    }
+
+    /// The squares are indices, of which only the low six bits count.
     #[inline(always)]
     fn costs<S: Simd>(
         &self,
         simd: S,
         king: usize,
         knights: impl Iterator<Item = usize>,
-    ) -> [u8x64<S>; 2] {
-        let surcharges = &self.surcharge[king % 64];
-        let (mut sum, mut surcharge) = (u8x64::splat(simd, 0), u8x64::splat(simd, u8::MAX));
+    ) -> Costs<S> {
+        let king = king % 64;
+        let by_knight = self.surcharges[king].get_or_init(|| self.tabulate_surcharges(king));
+        let mut sums = u8x64::splat(simd, 0);
+        let mut surcharges = u8x64::splat(simd, u8::MAX);
         for knight in knights {
-            sum = sum.saturating_add(self.knight[knight % 64].load(simd));
-            surcharge = surcharge.min(surcharges[knight % 64].load(simd));
+            sums = sums.saturating_add(self.jumps[knight % 64].load(simd));
+            surcharges = surcharges.min(by_knight[knight % 64].load(simd));
         }
-        [sum, surcharge]
+        Costs { totals: sums.saturating_add(surcharges), surcharges }
     }
 
-    /// The best gathering on the first square, unless the sums saturate.
     #[inline(always)]
-    pub fn gather<S: Simd>(&self, simd: S, board: &Board) -> Option<Gathering> {
-        let index = |&square| Size::STANDARD.index(square);
-        let [sum, surcharge] =
-            self.costs(simd, index(&board.king), board.knights.iter().map(index));
-        let total = sum.saturating_add(surcharge);
-        let moves = total.reduce_min();
-        let first = total.simd_eq(moves).to_bitmask().trailing_zeros() as usize;
-        (moves < u8::MAX).then(|| Gathering {
-            square: Size::STANDARD.square(first),
-            moves: moves.into(),
-            surcharge: surcharge.as_array()[first],
-        })
+    fn costs_of<S: Simd>(&self, simd: S, board: &Board) -> Costs<S> {
+        let knights = board.knights.iter().map(|&knight| SIZE.index(knight));
+        self.costs(simd, SIZE.index(board.king), knights)
     }
 
-    /// The answer straight from text such as `D4A3A8`. `None` leaves the text to the full parser.
+    /// The fewest moves, unless the kernel declines.
+    #[inline(always)]
+    pub fn fewest_moves<S: Simd>(&self, simd: S, board: &Board) -> Option<u32> {
+        self.costs_of(simd, board).least()
+    }
+
+    /// Appends every optimal gathering and returns the fewest moves, unless the kernel declines.
+    #[inline(always)]
+    pub fn gatherings<S: Simd>(
+        &self,
+        simd: S,
+        board: &Board,
+        found: &mut Vec<Gathering>,
+    ) -> Option<u32> {
+        let costs = self.costs_of(simd, board);
+        let moves = costs.least()?;
+        for index in set_bits(costs.totals.simd_eq(moves as u8).to_bitmask()) {
+            let surcharge = costs.surcharges.as_array()[index];
+            found.push(Gathering { square: SIZE.square(index), surcharge });
+        }
+        Some(moves)
+    }
+
+    /// The fewest moves straight from packed text such as `D4A3A8`. It declines any other spelling.
     #[inline(always)]
     pub fn solve_packed<S: Simd>(&self, simd: S, text: &[u8]) -> Option<u32> {
         let ([king, knights @ ..], []) = text.as_chunks::<2>() else { return None };
-        if knights.is_empty() || knights.len() > super::board::MAX_KNIGHTS {
+        if knights.len() > MAX_KNIGHTS {
             return None;
         }
         // After the subtraction a square has its column in bits 0-2, its row in bits 8-10, and
@@ -97,8 +125,16 @@ impl Tables {
             stray_bits |= offsets;
             usize::from(offsets | offsets >> 5)
         };
-        let [sum, surcharge] = self.costs(simd, index(king), knights.iter().map(index));
-        let moves = sum.saturating_add(surcharge).reduce_min();
-        (stray_bits & !0x0707 == 0 && moves < u8::MAX).then_some(moves.into())
+        let moves = self.costs(simd, index(king), knights.iter().map(index)).least();
+        moves.filter(|_| stray_bits & !0x0707 == 0)
+    }
+}
+
+impl<S: Simd> Costs<S> {
+    /// The least total, unless it has saturated. It has on a board without knights.
+    #[inline(always)]
+    fn least(&self) -> Option<u32> {
+        let moves = self.totals.reduce_min();
+        (moves < u8::MAX).then_some(moves.into())
     }
 }

@@ -6,6 +6,7 @@ mod in_memory;
 mod labels;
 mod operation;
 pub mod schema;
+pub mod show;
 pub mod solve;
 pub mod steps;
 mod table;

@@ -11,7 +11,7 @@ pub trait Depict {
     fn svg(&self, board: &[u8], moves: &[&[u8]], title: &str) -> String;
 }
 
-/// What a piece of a diagram is, for a terminal to colour it by.
+/// What a part of a diagram shows, which decides its colour in a terminal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ink {
     /// Labels and empty squares.
@@ -26,7 +26,7 @@ pub enum Ink {
     Changed,
 }
 
-/// Lines of ASCII text.
+/// Lines of ASCII text, each made of pieces that have one ink.
 #[derive(Default)]
 pub struct Diagram(pub Vec<Vec<(Ink, String)>>);
 
@@ -38,10 +38,14 @@ impl fmt::Display for Diagram {
     }
 }
 
-/// A self-contained SVG document on a white ground, which reads in dark themes too.
+/// Pixels from the left and from the top.
+pub type Point = (f64, f64);
+
+/// A self-contained SVG document. Its background is white, so it stays legible in dark themes.
 pub struct Svg(String);
 
 impl Svg {
+    /// The colour of ordinary text.
     pub const DARK: &str = "#1f2933";
 
     /// Starts a picture with a title in its top 40 pixels.
@@ -57,12 +61,13 @@ impl Svg {
         svg
     }
 
+    /// Appends raw markup on a line of its own.
     pub fn add(&mut self, element: fmt::Arguments<'_>) {
         let _ = write!(self.0, "\n{element}");
     }
 
     /// Text centred on a point.
-    pub fn text(&mut self, (x, y): (f64, f64), size: f64, colour: &str, text: &str) {
+    pub fn text(&mut self, (x, y): Point, size: f64, colour: &str, text: &str) {
         self.add(format_args!(
             r#"<text x="{x:.1}" y="{:.1}" font-size="{size}" fill="{colour}">{}</text>"#,
             y + 0.35 * size,
@@ -71,7 +76,7 @@ impl Svg {
     }
 
     /// Text that starts at a point.
-    pub fn label(&mut self, (x, y): (f64, f64), text: &str) {
+    pub fn label(&mut self, (x, y): Point, text: &str) {
         self.add(format_args!(
             r#"<text x="{x:.1}" y="{:.1}" font-size="12" text-anchor="start" fill="{}">{}</text>"#,
             y + 4.0,
@@ -80,17 +85,17 @@ impl Svg {
         ));
     }
 
-    pub fn rectangle(&mut self, (x, y): (f64, f64), (width, height): (f64, f64), fill: &str) {
+    pub fn rectangle(&mut self, (x, y): Point, (width, height): (f64, f64), fill: &str) {
         self.add(format_args!(
             r#"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" fill="{fill}"/>"#
         ));
     }
 
-    pub fn circle(&mut self, (x, y): (f64, f64), radius: f64, fill: &str, stroke: &str) {
+    pub fn circle(&mut self, (x, y): Point, radius: f64, fill: &str, stroke: &str) {
         self.add(format_args!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}" fill="{fill}" stroke="{stroke}" stroke-width="2"/>"#));
     }
 
-    pub fn line(&mut self, points: &[(f64, f64)], colour: &str, width: f64) {
+    pub fn line(&mut self, points: &[Point], colour: &str, width: f64) {
         let points: Vec<_> = points.iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect();
         self.add(format_args!(
             r#"<polyline points="{}" fill="none" stroke="{colour}" stroke-width="{width}" stroke-linecap="round" stroke-linejoin="round"/>"#,

@@ -41,3 +41,9 @@ fn pictures_have_every_step() {
     // Two strokes to an arrow, and three arrows in the key.
     assert_eq!(folder.read("c.svg").matches("<polyline").count(), 2 * (10 + 3));
 }
+
+#[test]
+fn a_mounted_king_rides_from_the_first_move() {
+    assert!(run("show D2+D2B1").ok().stdout.starts_with("D2+D2B1: 1 move\nKN:D2-B1\n"));
+    run("show D2+B1D2").fails("listed first: D2+D2");
+}

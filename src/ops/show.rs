@@ -1,0 +1,165 @@
+//! `show`: one board drawn as text or as SVG, alone or with its solution.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::Outcome;
+use crate::builtin::BoardOptions;
+use crate::context::Context;
+use crate::platform::text::{decode, excerpt, words};
+use crate::puzzle::picture::{Diagram, Ink};
+use crate::puzzle::{MoveLimit, Puzzle, Query};
+use crate::runtime::{Error, Result};
+
+/// If the diagrams of all steps would take more characters than this, only the first and the last
+/// are drawn.
+const MAX_DIAGRAM_TEXT: usize = 12_000;
+
+/// The spaces between two diagrams that stand side by side.
+const GAP: usize = 4;
+
+/// What [`show`] draws.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ShowOptions {
+    /// The puzzle, the default size and the tables.
+    pub boards: BoardOptions,
+    /// Solves the board, with no move limit, and draws the solution too.
+    pub solution: bool,
+}
+
+/// A board that is ready to be drawn. It displays as text, and [`Drawing::svg`] gives a picture.
+#[derive(Clone)]
+pub struct Drawing {
+    puzzle: Arc<dyn Puzzle>,
+    board: Vec<u8>,
+    title: String,
+    /// `None` if the solution was not asked for; empty if there are no moves.
+    solution: Option<String>,
+}
+
+/// Draws a board of either puzzle. It fails if the board is invalid.
+///
+/// ```
+/// use muster::{Context, ShowOptions};
+///
+/// let drawing = muster::show(&Context::new(), "2x3:A1C1A2", &ShowOptions::default())?;
+/// assert_eq!(drawing.to_string(), "2x3:A1C1A2\n\n 2  N  .  .\n 1  K  .  N\n    A  B  C\n");
+/// assert!(drawing.svg().starts_with("<svg"));
+/// # Ok::<(), muster::Error>(())
+/// ```
+pub fn show(context: &Context, board: &str, options: &ShowOptions) -> Result<Drawing> {
+    let board = board.as_bytes();
+    let puzzles = context.puzzles(&options.boards);
+    let puzzle = puzzles.get(puzzles.choose(&[board]));
+    if let Some(invalid) = puzzle.check(board) {
+        return Err(invalid.hint.into_iter().fold(Error::input(invalid.reason), Error::with_cure));
+    }
+    let mut drawing =
+        Drawing { puzzle, board: board.into(), title: excerpt(board), solution: None };
+    if options.solution {
+        let query = Query { solutions: true, ..Query::moves(MoveLimit::None) };
+        let answers = drawing.puzzle.solve(&[board], query)?;
+        drawing.title += &match answers.outcomes[0] {
+            Some(Outcome::Solved(1)) => ": 1 move".into(),
+            Some(Outcome::Solved(moves)) => format!(": {moves} moves"),
+            _ => ": unsolvable".into(),
+        };
+        drawing.solution = Some(decode(answers.solutions.get(0)).into());
+    }
+    Ok(drawing)
+}
+
+/// One diagram with its caption, if it has one.
+struct Panel {
+    lines: Vec<Vec<(Ink, String)>>,
+    caption: Option<String>,
+}
+
+impl Drawing {
+    /// The width of the text when no terminal says otherwise.
+    pub(crate) const DEFAULT_WIDTH: usize = 96;
+
+    /// A self-contained SVG document.
+    pub fn svg(&self) -> String {
+        self.puzzle.svg(&self.board, &self.moves(), &self.title)
+    }
+
+    /// The text that `Display` gives, for lines of `width` characters, with each part passed
+    /// through `paint`. The title has the ink of an ordinary piece.
+    pub(crate) fn text(&self, width: usize, paint: &dyn Fn(Ink, &str) -> String) -> String {
+        let mut text = paint(Ink::Piece, &self.title) + "\n";
+        if let Some(solution) = self.solution.as_ref().filter(|moves| !moves.is_empty()) {
+            text.extend([solution, "\n"]);
+        }
+        let panels: Vec<_> = self.panels().iter().map(|panel| panel.paint(paint)).collect();
+        let panel_width = GAP + panels.iter().flatten().map(|line| line.width).max().unwrap_or(0);
+        for side_by_side in panels.chunks(((width + GAP) / panel_width).max(1)) {
+            text.push('\n');
+            for row in 0..side_by_side[0].len() {
+                let lines = side_by_side.iter().map(|panel| &panel[row]);
+                let padded = lines.map(|line| line.padded_to(panel_width));
+                text.extend([padded.collect::<String>().trim_end(), "\n"]);
+            }
+        }
+        text
+    }
+
+    fn moves(&self) -> Vec<&[u8]> {
+        words(self.solution.as_deref().unwrap_or_default().as_bytes(), b"").collect()
+    }
+
+    /// The board at the start and after each move.
+    fn panels(&self) -> Vec<Panel> {
+        let moves = self.moves();
+        let diagram = |played: usize| self.puzzle.diagram(&self.board, &moves[..played]);
+        let panel = |played: usize| {
+            let caption = match moves[..played].last() {
+                Some(step) => Some(format!("{played}. {}", decode(step))),
+                None => self.solution.is_some().then(|| "start".into()),
+            };
+            let Diagram(lines) = diagram(played);
+            Panel { lines, caption }
+        };
+        if diagram(0).to_string().len() * moves.len() <= MAX_DIAGRAM_TEXT {
+            (0..=moves.len()).map(panel).collect()
+        } else {
+            vec![panel(0), panel(moves.len())]
+        }
+    }
+}
+
+/// A line of text that may hold colour codes, and the width that it takes on the screen.
+struct PaintedLine {
+    text: String,
+    width: usize,
+}
+
+impl PaintedLine {
+    fn padded_to(&self, width: usize) -> String {
+        self.text.clone() + &" ".repeat(width - self.width)
+    }
+}
+
+impl Panel {
+    fn paint(&self, paint: &dyn Fn(Ink, &str) -> String) -> Vec<PaintedLine> {
+        let caption = self.caption.clone().map(|text| PaintedLine { width: text.len(), text });
+        let lines = self.lines.iter().map(|parts| PaintedLine {
+            text: parts.iter().map(|(ink, text)| paint(*ink, text)).collect(),
+            width: parts.iter().map(|(_, text)| text.len()).sum(),
+        });
+        caption.into_iter().chain(lines).collect()
+    }
+}
+
+impl fmt::Display for Drawing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text(Self::DEFAULT_WIDTH, &|_, text| text.into()))
+    }
+}
+
+impl fmt::Debug for Drawing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Drawing").field("title", &self.title).finish_non_exhaustive()
+    }
+}
