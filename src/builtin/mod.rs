@@ -84,7 +84,10 @@ pub(crate) struct Shared {
 impl Shared {
     /// `None` keeps tables in `MUSTER_CACHE_DIR`, or else in the user's cache folder.
     pub fn new(cache_dir: Option<PathBuf>) -> Self {
-        Self { camelot_tables: Arc::default(), admiral_tables: Arc::new(admiral::TableCache::new(cache_dir)) }
+        Self {
+            camelot_tables: Arc::default(),
+            admiral_tables: Arc::new(admiral::TableCache::new(cache_dir)),
+        }
     }
 
     /// Makes a puzzle for one run. This is cheap: tables are opened when a board needs them.
@@ -95,7 +98,10 @@ impl Shared {
         runtime: &Runtime,
     ) -> Arc<dyn Puzzle> {
         match name {
-            PuzzleName::Camelot => { let tables = Arc::clone(&self.camelot_tables); Arc::new(Camelot::with_tables(runtime, tables, options.size)) }
+            PuzzleName::Camelot => {
+                let tables = Arc::clone(&self.camelot_tables);
+                Arc::new(Camelot::with_tables(runtime, tables, options.size))
+            }
             PuzzleName::Admiral => {
                 Arc::new(Admiral::new(runtime, &self.admiral_tables, options.tables))
             }

@@ -4,8 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Size, Square};
-use crate::platform::text::decode;
 use crate::ParseMoveError;
+use crate::platform::text::decode;
 
 /// The piece that makes a move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

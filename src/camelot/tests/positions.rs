@@ -121,7 +121,8 @@ fn best_moves_are_those_after_which_the_reference_needs_one_move_fewer() {
         random_position(&mut rng, size, knights)
     };
     let far_pickups = ["A8D3F6F4", "A1H7E5H4", "G8A5A1A5", "B1F8H7F8"].map(str::parse);
-    let positions: Vec<_> = (0..600).map(position).chain(far_pickups.into_iter().flatten()).collect();
+    let positions: Vec<_> =
+        (0..600).map(position).chain(far_pickups.into_iter().flatten()).collect();
 
     const LIMIT: u32 = 6;
     let solver = Solver::new();
@@ -145,7 +146,9 @@ fn best_moves_are_those_after_which_the_reference_needs_one_move_fewer() {
 
     let texts: TextList = positions.iter().map(Position::to_string).collect();
     for kernel in Kernel::available() {
-        for (limit, expected) in [(MoveLimit::None, &all), (MoveLimit::AtMost(LIMIT), &within_limit)] {
+        for (limit, expected) in
+            [(MoveLimit::None, &all), (MoveLimit::AtMost(LIMIT), &within_limit)]
+        {
             let query = Query { best_moves: true, ..Query::moves(limit) };
             let answers = engine(kernel).solve(&texts.to_slices(), query).unwrap();
             assert!(answers.best_moves == *expected, "{kernel:?} {limit:?}");
