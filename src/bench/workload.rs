@@ -195,7 +195,7 @@ impl Instance {
     /// only that the board is beyond its reach.
     pub fn check(&self, board: &str, moves: Option<u32>) -> anyhow::Result<()> {
         let (found, expected) = if self.workload.puzzle() == PuzzleName::Camelot {
-            (moves, camelot::reference::solve(&board.parse()?))
+            (moves, camelot::reference::solve_position(&board.parse()?))
         } else {
             let reach =
                 self.puzzle().limit_for(board.as_bytes(), self.limit()).min(REFERENCE_REACH);
