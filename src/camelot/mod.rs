@@ -46,8 +46,8 @@ mod tests;
 
 pub use board::{Board, ParseError};
 pub use moves::{Move, Piece};
-pub use sampler::Sizes;
 pub use position::Position;
+pub use sampler::Sizes;
 pub use solver::Solver;
 pub(crate) use solver::TableCache;
 pub use square::{Size, Square};
