@@ -38,13 +38,15 @@ pub fn svg(report: &Report) -> String {
     svg.text((x, y), 13.0, Svg::DARK, &format!("speed-up over {}", count(axes.fewest(), "thread")));
     svg.add(format_args!("</g>"));
 
+    // On a crowded axis, a shifted point would seem to belong to another thread count.
+    let dodge = if axes.most() - axes.fewest() < 8 { DODGE } else { 0.0 };
     for (index, mode) in Mode::ALL.into_iter().enumerate() {
         let left = LEFT_MARGIN + index as f64 * (PANEL_SIDE + PANEL_GAP);
         let panel = Panel { axes: &axes, mode, left };
         panel.draw_axes(&mut svg);
         panel.draw_guides(&mut svg, machine.cores);
         for (index, workload) in workloads.iter().enumerate() {
-            let shift = DODGE * (index as f64 - (workloads.len() - 1) as f64 / 2.0);
+            let shift = dodge * (index as f64 - (workloads.len() - 1) as f64 / 2.0);
             let colour = COLOURS[index % COLOURS.len()];
             panel.draw_curve(&mut svg, workload, colour, shift);
             panel.draw_legend(&mut svg, workload, colour, LEGEND_TOP + LEGEND_LINE * index as f64);
@@ -63,7 +65,8 @@ struct Axes {
     threads: Vec<usize>,
     /// The distance between grid lines, in speed-up.
     step: f64,
-    /// The speed-up at the top of a panel.
+    /// The speed-ups at the bottom and the top of a panel.
+    bottom: f64,
     top: f64,
 }
 
@@ -71,16 +74,19 @@ impl Axes {
     fn new(workloads: &[Measurement]) -> Option<Self> {
         let first = workloads.first()?;
         let threads: Vec<_> = first.sweep.iter().map(|point| point.threads).collect();
+        let mut lowest = 1.0_f64;
         let mut highest = first.ideal_speed_up(*threads.last()?);
         for workload in workloads {
             let cells = workload.sweep.iter().flat_map(|point| Mode::ALL.map(|mode| (point, mode)));
             for speed_up in cells.filter_map(|(point, mode)| workload.speed_up(point, mode)) {
+                lowest = lowest.min(speed_up.value - speed_up.error());
                 highest = highest.max(speed_up.value + speed_up.error());
             }
         }
         // A power of two, like the thread counts, that gives four to eight grid lines.
-        let step = (highest / 4.0).log2().floor().exp2();
-        Some(Self { threads, step, top: 1.04 * highest })
+        let step = ((highest - lowest).max(1.0) / 4.0).log2().floor().exp2();
+        let bottom = (((lowest / step).ceil() - 1.0) * step).max(0.0);
+        Some(Self { threads, step, bottom, top: highest + step / 4.0 })
     }
 
     fn fewest(&self) -> usize {
@@ -92,7 +98,7 @@ impl Axes {
     }
 
     fn y(&self, speed_up: f64) -> f64 {
-        PANEL_BOTTOM - PANEL_SIDE * speed_up.max(0.0) / self.top
+        PANEL_BOTTOM - PANEL_SIDE * (speed_up - self.bottom).max(0.0) / (self.top - self.bottom)
     }
 }
 
@@ -119,11 +125,11 @@ impl Panel<'_> {
             Mode::IntoOneFile => "A file into one file",
         };
         svg.text((centre, PANEL_TOP - 16.0), 14.0, Svg::DARK, title);
-        for line in 0..=(axes.top / axes.step) as u32 {
-            let speed_up = f64::from(line) * axes.step;
+        for line in 0..=((axes.top - axes.bottom) / axes.step) as u32 {
+            let speed_up = axes.bottom + f64::from(line) * axes.step;
             let y = axes.y(speed_up);
             svg.line(&[(left, y), (right, y)], if line == 0 { GUIDE } else { GRID }, 1.0);
-            svg.text((left - 15.0, y), 11.0, Svg::DARK, &speed_up.to_string());
+            svg.text((left - 16.0, y), 11.0, Svg::DARK, &speed_up.to_string());
         }
         let mut last_label = f64::MIN;
         for &threads in &axes.threads {
@@ -141,15 +147,13 @@ impl Panel<'_> {
     fn draw_guides(&self, svg: &mut Svg, cores: usize) {
         let (fewest, most) = (self.axes.fewest(), self.axes.most());
         let ideal = |threads| (self.x(threads), self.axes.y(threads as f64 / fewest as f64));
+        let (key_x, key_y) = (self.left + 36.0, PANEL_TOP + 24.0);
+        svg.rectangle((key_x - 6.0, key_y - 9.0), (74.0, 18.0), "white");
+        svg.label((key_x + 31.0, key_y), "ideal");
         svg.add(format_args!(r#"<g stroke-dasharray="5 5">"#));
+        svg.line(&[(key_x, key_y), (key_x + 25.0, key_y)], GUIDE, 1.5);
         svg.line(&[ideal(fewest), ideal(most)], GUIDE, 1.5);
-        svg.line(
-            &[(self.left + 30.0, PANEL_TOP + 24.0), (self.left + 55.0, PANEL_TOP + 24.0)],
-            GUIDE,
-            1.5,
-        );
         svg.add(format_args!("</g>"));
-        svg.label((self.left + 61.0, PANEL_TOP + 24.0), "ideal");
         if (fewest..most).contains(&cores) {
             let x = self.x(cores);
             svg.line(&[(x, PANEL_TOP), (x, PANEL_BOTTOM)], GUIDE, 0.7);
@@ -158,9 +162,6 @@ impl Panel<'_> {
     }
 
     fn draw_curve(&self, svg: &mut Svg, workload: &Measurement, colour: &str, shift: f64) {
-        // With many thread counts, a shift would be mistaken for another count.
-        let shift =
-            shift * (self.x(self.axes.fewest() + 1) - self.x(self.axes.fewest())).min(30.0) / 30.0;
         let mut curve = Vec::new();
         for point in &workload.sweep {
             let Some(speed_up) = workload.speed_up(point, self.mode) else { continue };
@@ -184,5 +185,47 @@ impl Panel<'_> {
         svg.circle((self.left + 4.0, y), 3.0, colour, colour);
         let figures = figures.unwrap_or("not run".into());
         svg.label((self.left + 14.0, y), &format!("{}: {figures}", workload.name));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bench::Machine;
+    use crate::bench::measurement::tests::measurement;
+
+    /// Workloads that follow Amdahl's law, with one file held to four times one thread's rate.
+    fn report(cores: usize) -> Report {
+        let mut report = Report::new(Machine { cores, ..Machine::default() });
+        for (name, serial) in [("camelot-few", 0.02), ("camelot-large", 0.005), ("<mine>", 0.04)] {
+            let times = |threads: usize| {
+                let time = |serial: f64| serial + (1.0 - serial) / threads as f64;
+                (threads, [time(serial / 10.0), time(serial), time(serial).max(0.25)])
+            };
+            let sweep: Vec<_> = report.machine.thread_sweep().into_iter().map(times).collect();
+            report.add(measurement(name, serial, &sweep));
+        }
+        report
+    }
+
+    #[test]
+    fn every_line_stays_within_the_panels() {
+        for cores in [1, 2, 6, 64] {
+            let svg = svg(&report(cores));
+            let lines = svg.split("points=\"").skip(1).filter_map(|rest| rest.split('"').next());
+            for point in lines.flat_map(str::split_whitespace) {
+                let y: f64 = point.split_once(',').unwrap().1.parse().unwrap();
+                assert!((PANEL_TOP..=PANEL_BOTTOM + 4.0).contains(&y), "{point} for {cores} cores");
+            }
+            assert_eq!(svg.matches("&lt;mine&gt;: ").count(), 3);
+        }
+    }
+
+    #[test]
+    fn each_legend_gives_the_speed_up_of_its_own_panel() {
+        let svg = svg(&report(64));
+        for legend in ["56.8M/s, 56.84×", "28.3M/s, 28.32×", "4.00M/s, 4.00×"] {
+            assert!(svg.contains(&format!("camelot-few: {legend}")), "{legend}");
+        }
     }
 }

@@ -57,7 +57,7 @@ impl Score {
 
         let (mut jobs, mut workloads) = (Vec::new(), Vec::new());
         for (workload, rows) in WORKLOADS {
-            let instance = Instance::new(workload, None, Some(rows), harness.context);
+            let instance = Instance::new(workload, None, Some(rows), harness.context)?;
             let job =
                 InMemory::new(instance.puzzle(), instance.limit(), &instance.boards(0..rows)?);
             let checksum = job.checksum()?;

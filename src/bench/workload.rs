@@ -65,6 +65,25 @@ impl Workload {
         self.judge().map_or(PuzzleName::Admiral, Judge::puzzle)
     }
 
+    /// The options with which `generate` draws the same boards. It draws no random walks.
+    fn generate_options(self, rows: u64) -> Option<GenerateOptions> {
+        let (size, knights) = match self {
+            Self::AdmiralNear => return None,
+            Self::AdmiralAny => (None, None),
+            Self::CamelotFew => (None, Some(4..=4)),
+            Self::CamelotMixed => (None, Some(0..=63)),
+            Self::CamelotLarge => (Some("30x26"), Some(10..=10)),
+            Self::CamelotSizes => (Some("5..30x5..26"), Some(10..=10)),
+        };
+        Some(GenerateOptions {
+            seed: Some(SEED),
+            moves: Some(GenerateOptions::ANY),
+            size: size.map(|size| size.parse().expect("these are valid sizes")),
+            knights,
+            ..GenerateOptions::new(self.puzzle(), rows)
+        })
+    }
+
     /// The judge that asks the same question.
     pub fn judge(self) -> Option<Judge> {
         match self {
@@ -83,6 +102,8 @@ pub struct Instance {
     pub tier: Option<Tier>,
     pub rows: u64,
     context: Context,
+    /// `None` for random walks.
+    generator: Option<Generator>,
 }
 
 impl Instance {
@@ -91,7 +112,7 @@ impl Instance {
         tier: Option<Tier>,
         rows: Option<u64>,
         context: &Context,
-    ) -> Self {
+    ) -> Result<Self> {
         let usual_rows = match (workload, tier) {
             (Workload::CamelotLarge | Workload::CamelotSizes, _) => 500_000,
             (_, Some(Tier::Small)) => 10_000,
@@ -99,7 +120,10 @@ impl Instance {
             (_, Some(Tier::Complete)) => 3_000_000,
             (_, None) => 5_000_000,
         };
-        Self { workload, tier, rows: rows.unwrap_or(usual_rows), context: context.clone() }
+        let rows = rows.unwrap_or(usual_rows);
+        let options = workload.generate_options(rows);
+        let generator = options.map(|options| Generator::new(context, &options)).transpose()?;
+        Ok(Self { workload, tier, rows, context: context.clone(), generator })
     }
 
     pub fn name(&self) -> String {
@@ -135,29 +159,15 @@ impl Instance {
 
     /// The boards of `rows`, counted from 0.
     pub fn boards(&self, rows: Range<u64>) -> Result<TextList> {
-        let (size, knights) = match self.workload {
-            Workload::AdmiralNear => {
-                return Ok(rows.map(|row| random_walk(row).written()).collect());
-            }
-            Workload::AdmiralAny => (None, None),
-            Workload::CamelotFew => (None, Some(4..=4)),
-            Workload::CamelotMixed => (None, Some(0..=63)),
-            Workload::CamelotLarge => (Some("30x26"), Some(10..=10)),
-            Workload::CamelotSizes => (Some("5..30x5..26"), Some(10..=10)),
-        };
-        let options = GenerateOptions {
-            seed: Some(SEED),
-            moves: Some(GenerateOptions::ANY),
-            size: size.map(|size| size.parse().expect("these are sizes")),
-            knights,
-            ..GenerateOptions::new(self.workload.puzzle(), rows.end)
+        let Some(generator) = &self.generator else {
+            return Ok(rows.map(|row| random_walk(row).written()).collect());
         };
         let mut boards = TextList::default();
-        Generator::new(&self.context, &options)?.boards(rows, &mut boards)?;
+        generator.boards(rows, &mut boards)?;
         Ok(boards)
     }
 
-    /// Those that the workload's judge allows.
+    /// The edge cases that the workload's judge allows.
     pub fn edge_cases(&self) -> Result<Vec<EdgeCase>> {
         let Some(judge) = self.workload.judge() else { return Ok(Vec::new()) };
         let cases = edge_cases_for(&self.context, judge)?.into_iter();

@@ -179,8 +179,9 @@ impl Arguments {
                 Workload::AdmiralAny => self.tiers(engine).into_iter().map(Some).collect(),
                 _ => vec![None],
             };
-            let instance = |tier| Instance::new(workload, tier, self.rows, &engine.context);
-            instances.extend(tiers.into_iter().map(instance));
+            for tier in tiers {
+                instances.push(Instance::new(workload, tier, self.rows, &engine.context)?);
+            }
         }
         Ok(instances)
     }

@@ -22,7 +22,7 @@ pub fn solving(workload: &str, kernel: &str, rows: u64, solutions: bool) -> impl
     let workload: Workload = workload.parse().expect("a workload's name");
     let options = crate::ContextOptions { kernel: Some(kernel.into()), ..Default::default() };
     let context = crate::Context::with_options(&options).expect("a kernel's name");
-    let instance = Instance::new(workload, None, Some(rows), &context);
+    let instance = Instance::new(workload, None, Some(rows), &context).expect("valid options");
     let boards = instance.boards(0..rows).expect("the boards need no tables");
     let puzzle = instance.puzzle();
     move || {
@@ -34,5 +34,6 @@ pub fn solving(workload: &str, kernel: &str, rows: u64, solutions: bool) -> impl
 
 /// Writes the first `rows` boards of one of `muster bench`'s workloads, as `id,board`.
 pub fn write_workload(workload: &str, rows: u64, path: &std::path::Path) -> anyhow::Result<()> {
-    Instance::new(workload.parse()?, None, Some(rows), &crate::Context::new()).write_csv(rows, path)
+    Instance::new(workload.parse()?, None, Some(rows), &crate::Context::new())?
+        .write_csv(rows, path)
 }

@@ -81,14 +81,6 @@ impl clap::ValueEnum for Judge {
     }
 }
 
-pub fn puzzle_of(judge: Judge) -> super::engine::PuzzleName {
-    if judge == Judge::Hdu6171 {
-        super::engine::PuzzleName::Admiral
-    } else {
-        super::engine::PuzzleName::Camelot
-    }
-}
-
 pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
     let judge = arguments.judge;
     let tests = arguments.tests.as_deref().map(list_tests).transpose()?;
