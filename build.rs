@@ -1,6 +1,7 @@
 //! Builds the table of Admiral positions within 20 moves, which the program embeds so that it
 //! answers the contest's question at once and without a cache.
 
+#[allow(dead_code, reason = "the library uses the rest")]
 #[path = "src/admiral/grid.rs"]
 mod grid;
 #[path = "src/admiral/near/layout.rs"]
@@ -11,7 +12,9 @@ use std::process::Command;
 use std::{env, fs, io};
 
 use grid::{Position, mirror};
-use layout::{BUCKETS, KEY_SHIFT, REACH, SLOTS, WAYS_DOWN, bucket, hash, key, slot};
+use layout::{
+    BUCKETS, FREE_SLOT, KEY_SHIFT, REACH, SLOTS, SOLUTION_BYTES, bucket, hash, key, slot,
+};
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -22,77 +25,95 @@ fn main() -> io::Result<()> {
         String::from_utf8_lossy(&compiler.stdout).trim()
     );
 
-    let (pilots, slots) = place(&entries());
-    let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    fs::write(folder.join("near-pilots"), pilots.as_flattened())?;
-    fs::write(folder.join("near-slots"), slots.as_flattened())
-}
-
-fn directions(position: Position) -> impl Iterator<Item = u8> {
-    (0..4).filter(move |direction| position.directions() >> direction & 1 == 1)
-}
-
-/// A breadth-first search. Moves change the depth by one, so only the layer before can recur.
-fn entries() -> Vec<u64> {
-    let (mut previous, mut layer) = (Vec::new(), vec![Position::CORE_GOAL.cells]);
-    let mut entries = Vec::new();
-    for depth in 0..=REACH {
-        let mut next = Vec::new();
-        for &cells in &layer {
-            let ways = [cells, mirror(cells)].map(Position::new).map(|position| {
-                let downhill = |&direction: &u8| {
-                    previous.binary_search(&key(position.step(direction).cells)).is_ok()
-                };
-                directions(position).find(downhill).unwrap_or(0)
-            });
-            let way = WAYS_DOWN
-                .iter()
-                .position(|&case| case == ways)
-                .expect("both go up or both go down");
-            entries.push((cells << KEY_SHIFT) + u64::from(depth) * 6 + way as u64);
-            if depth < REACH {
-                let position = Position::new(cells);
-                next.extend(
-                    directions(position).map(|direction| key(position.step(direction).cells)),
-                );
-            }
-        }
-        next.sort_unstable();
-        next.dedup();
-        next.retain(|cells| previous.binary_search(cells).is_err());
-        (previous, layer) = (layer, next);
+    let entries = search();
+    let pilots = find_pilots(&entries);
+    let mut slots = vec![FREE_SLOT; SLOTS];
+    let mut solutions = vec![[[0; SOLUTION_BYTES]; 2]; SLOTS];
+    for entry in &entries {
+        let hash = hash(entry.key);
+        let slot = slot(hash, pilots[bucket(hash)]);
+        slots[slot] = (entry.key << KEY_SHIFT | u64::from(entry.depth)).to_le_bytes();
+        solutions[slot] =
+            entry.solutions.map(|moves| std::array::from_fn(|byte| moves.to_le_bytes()[byte]));
     }
-    entries
+
+    let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let pilots: Vec<u8> = pilots.into_iter().flat_map(u16::to_le_bytes).collect();
+    fs::write(folder.join("near-pilots"), pilots)?;
+    fs::write(folder.join("near-slots"), slots.as_flattened())?;
+    fs::write(folder.join("near-solutions"), solutions.as_flattened().as_flattened())
+}
+
+/// A position and its mirror image.
+struct Entry {
+    key: u64,
+    depth: u8,
+    /// The first optimal solution of the key, and that of its mirror image.
+    solutions: [u64; 2],
+}
+
+/// Each legal direction, in order, with the cells that it leads to.
+fn successors(cells: u64) -> impl Iterator<Item = (u8, u64)> {
+    let position = Position::new(cells);
+    let directions = (0..4).filter(move |direction| position.directions() >> direction & 1 == 1);
+    directions.map(move |direction| (direction, position.step(direction).cells))
+}
+
+/// Finds the entry of `cells` in a layer that is sorted by key.
+fn find(layer: &[Entry], cells: u64) -> Option<&Entry> {
+    layer.binary_search_by_key(&key(cells), |entry| entry.key).ok().map(|index| &layer[index])
+}
+
+/// A breadth-first search. A move changes the depth by one, so only the layer before can recur.
+fn search() -> Vec<Entry> {
+    let goal = Entry { key: Position::CORE_GOAL.cells, depth: 0, solutions: [0; 2] };
+    let mut layers = vec![Vec::new(), vec![goal]];
+    for depth in 1..=REACH {
+        let [.., before_last, last] = &layers[..] else { unreachable!("there are two layers") };
+        let reached = last.iter().flat_map(|entry| successors(entry.key));
+        let mut keys: Vec<_> = reached.map(|(_, cells)| key(cells)).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        keys.retain(|&key| find(before_last, key).is_none());
+
+        let first_solution = |cells: u64| {
+            let mut solutions = successors(cells).filter_map(|(direction, next)| {
+                let entry = find(last, next)?;
+                Some(entry.solutions[usize::from(next != entry.key)] << 2 | u64::from(direction))
+            });
+            solutions.next().expect("the position was reached from the last layer")
+        };
+        let entry = |key| Entry { key, depth, solutions: [key, mirror(key)].map(first_solution) };
+        let layer = keys.into_iter().map(entry).collect();
+        layers.push(layer);
+    }
+    layers.into_iter().flatten().collect()
 }
 
 /// Finds each bucket's pilot, the fullest buckets first, while free slots are plentiful.
-fn place(entries: &[u64]) -> (Vec<[u8; 2]>, Vec<[u8; 8]>) {
+fn find_pilots(entries: &[Entry]) -> Vec<u16> {
     let mut buckets = vec![Vec::new(); BUCKETS];
-    for &entry in entries {
-        buckets[bucket(hash(entry >> KEY_SHIFT))].push(entry);
+    for hash in entries.iter().map(|entry| hash(entry.key)) {
+        buckets[bucket(hash)].push(hash);
     }
     let mut order: Vec<usize> = (0..BUCKETS).collect();
     order.sort_by_key(|&index| std::cmp::Reverse(buckets[index].len()));
 
-    // No position has all bits set, so that marks a free slot.
-    const FREE: [u8; 8] = [u8::MAX; 8];
-    let (mut pilots, mut slots) = (vec![[0; 2]; BUCKETS], vec![FREE; SLOTS]);
+    let mut pilots = vec![0; BUCKETS];
+    let mut is_taken = vec![false; SLOTS];
     let mut wanted = Vec::new();
     for index in order {
         let fits = |&pilot: &u16| {
             wanted.clear();
-            buckets[index].iter().all(|entry| {
-                let slot = slot(hash(entry >> KEY_SHIFT), pilot);
-                let free = slots[slot] == FREE && !wanted.contains(&slot);
+            buckets[index].iter().all(|&hash| {
+                let slot = slot(hash, pilot);
+                let is_free = !is_taken[slot] && !wanted.contains(&slot);
                 wanted.push(slot);
-                free
+                is_free
             })
         };
-        pilots[index] =
-            (0..=u16::MAX).find(fits).expect("the table has room to spare").to_le_bytes();
-        for (&slot, entry) in wanted.iter().zip(&buckets[index]) {
-            slots[slot] = entry.to_le_bytes();
-        }
+        pilots[index] = (0..=u16::MAX).find(fits).expect("the table has room to spare");
+        wanted.iter().for_each(|&slot| is_taken[slot] = true);
     }
-    (pilots, slots)
+    pilots
 }

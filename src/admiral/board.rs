@@ -121,10 +121,8 @@ impl Board {
     /// The boards that have this core, each with its number of forced moves.
     pub(super) fn with_core(core: Position) -> impl Iterator<Item = (Self, u8)> {
         let whole = Position { cells: core.cells | FIVES_IN_CORNERS << (3 * CORE_CELLS), ..core };
-        let is_corner = |cell: &u8| (CORE_CELLS..CELLS.len()).contains(&usize::from(*cell));
-        let to_corner = grid::NEIGHBOURS[usize::from(core.flagship)].iter().position(is_corner);
-        let cornered =
-            to_corner.map(|direction| (Self(whole.step(direction as Direction).cells), 1));
+        let cornered = grid::direction_to_corner(core.flagship)
+            .map(|direction| (Self(whole.step(direction).cells), 1));
         std::iter::once((Self(whole.cells), 0)).chain(cornered)
     }
 

@@ -4,6 +4,8 @@
 //! matching order, so that mirroring a position is swapping two fields. The build script shares
 //! this file.
 
+use std::ops::Range;
+
 /// The row and column of each cell.
 #[rustfmt::skip]
 pub const CELLS: [(u8, u8); 21] = [
@@ -13,14 +15,24 @@ pub const CELLS: [(u8, u8); 21] = [
     (5, 0), (5, 5),
 ];
 
-/// The cells other than the two bottom corners.
+/// The cells of the centre line. The left half comes before them.
+pub const CENTRE: Range<u8> = 8..11;
+/// The first cell of the right half, and so the distance from a left cell to its mirror image.
+pub const RIGHT_HALF: u8 = CENTRE.end;
+/// The number of cells in the *core*: all but the two bottom corners.
 pub const CORE_CELLS: usize = 19;
 pub const CORE_MASK: u64 = (1 << (3 * CORE_CELLS)) - 1;
 /// Stands for a cell beyond the edge.
 pub const NOWHERE: u8 = u8::MAX;
 
-/// Up-left, up-right, down-left or down-right, as 0 to 3. `^ 1` mirrors it and `^ 3` reverses it.
+/// Up-left, up-right, down-left or down-right, as 0 to 3.
 pub type Direction = u8;
+
+/// The direction that undoes a move.
+#[inline(always)]
+pub const fn reverse(direction: Direction) -> Direction {
+    direction ^ 3
+}
 
 pub const fn cell_at(row: u8, column: u8) -> u8 {
     let mut cell = 0;
@@ -51,13 +63,31 @@ pub const NEIGHBOURS: [[u8; 4]; 21] = {
     neighbours
 };
 
+/// The direction from `cell` to a bottom corner, if it touches one.
+#[inline]
+pub fn direction_to_corner(cell: u8) -> Option<Direction> {
+    let is_corner = |&neighbour: &u8| (CORE_CELLS..CELLS.len()).contains(&usize::from(neighbour));
+    NEIGHBOURS[usize::from(cell)].iter().position(is_corner).map(|index| index as Direction)
+}
+
+/// The mirror image of a cell of the core.
+pub fn mirror_cell(cell: u8) -> u8 {
+    match cell {
+        _ if CENTRE.contains(&cell) => cell,
+        RIGHT_HALF.. => cell - RIGHT_HALF,
+        _ => cell + RIGHT_HALF,
+    }
+}
+
 /// For each cell, one bit for each direction that leads into the core.
 const CORE_DIRECTIONS: [u8; 21] = {
     let mut directions = [0; 21];
     let mut index = 0;
     while index < 4 * CELLS.len() {
-        directions[index / 4] |=
-            ((NEIGHBOURS[index / 4][index % 4] < CORE_CELLS as u8) as u8) << (index % 4);
+        let (cell, direction) = (index / 4, index % 4);
+        if NEIGHBOURS[cell][direction] < CORE_CELLS as u8 {
+            directions[cell] |= 1 << direction;
+        }
         index += 1;
     }
     directions
@@ -81,8 +111,9 @@ pub fn ship(cells: u64, cell: usize) -> u8 {
 /// The mirror image of a position without corners.
 #[inline(always)]
 pub fn mirror(cells: u64) -> u64 {
-    let difference = (cells ^ cells >> 33) & 0xFF_FFFF;
-    cells ^ difference ^ difference << 33
+    const LEFT_MASK: u64 = (1 << (3 * CENTRE.start)) - 1;
+    let difference = (cells ^ cells >> (3 * RIGHT_HALF)) & LEFT_MASK;
+    cells ^ difference ^ difference << (3 * RIGHT_HALF)
 }
 
 /// Ships, and the cell of the flagship among them.
@@ -98,6 +129,7 @@ impl Position {
 
     #[inline(always)]
     pub const fn new(cells: u64) -> Self {
+        // The lowest bit of each cell whose three bits are all zero.
         let empty = !(cells | cells >> 1 | cells >> 2) & 0o111_111_111_111_111_111_111;
         Self { cells, flagship: (empty.trailing_zeros() / 3) as u8 }
     }
@@ -111,7 +143,12 @@ impl Position {
     /// Moves the flagship, which must have a neighbour that way.
     #[inline(always)]
     pub fn step(self, direction: Direction) -> Self {
-        let to = NEIGHBOURS[usize::from(self.flagship)][usize::from(direction & 3)];
+        self.move_to(NEIGHBOURS[usize::from(self.flagship)][usize::from(direction & 3)])
+    }
+
+    /// Swaps the flagship with the ship in the cell `to`.
+    #[inline(always)]
+    pub fn move_to(self, to: u8) -> Self {
         let ship = u64::from(ship(self.cells, to.into()));
         Self { cells: self.cells ^ ship << (3 * to) ^ ship << (3 * self.flagship), flagship: to }
     }

@@ -16,15 +16,18 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batch;
 mod board;
 mod bulk;
-pub(crate) mod deep;
+mod deep;
 mod grid;
 mod moves;
 mod near;
+mod path;
 mod picture;
 mod prompt;
 pub(crate) mod reference;
+mod row_distance;
 mod sampler;
 mod solver;
 #[cfg(test)]
@@ -34,4 +37,4 @@ pub use board::{Board, ParseError};
 pub use deep::{TableError, Tier};
 pub use moves::Move;
 pub use solver::Solver;
-pub(crate) use {bulk::Admiral, bulk::TableCache, sampler::AdmiralSampler};
+pub(crate) use {bulk::Admiral, deep::TableCache, sampler::AdmiralSampler};

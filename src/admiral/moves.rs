@@ -29,7 +29,7 @@ impl Move {
         NEIGHBOURS[usize::from(position.flagship)][self as usize] != NOWHERE
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub(super) const fn name(self) -> &'static str {
         ["UL", "UR", "DL", "DR"][self as usize]
     }
 
@@ -134,28 +134,5 @@ impl crate::puzzle::Position for Board {
 
     fn write(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.written());
-    }
-}
-
-/// Up to 96 moves, two bits each, without an allocation. No board needs more than 75.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Path {
-    bits: [u64; 3],
-    len: u8,
-}
-
-impl Path {
-    pub const CAPACITY: usize = 96;
-
-    #[inline(always)]
-    pub fn push(&mut self, direction: Direction) {
-        self.bits[usize::from(self.len / 32)] |= u64::from(direction) << (self.len % 32 * 2);
-        self.len += 1;
-    }
-
-    #[inline(always)]
-    pub fn moves(&self) -> impl ExactSizeIterator<Item = Move> {
-        (0..usize::from(self.len))
-            .map(|index| Move::ALL[(self.bits[index / 32] >> (index % 32 * 2)) as usize & 3])
     }
 }

@@ -1,5 +1,8 @@
+use std::ops::Range;
+
+use super::deep::Detail;
 use super::*;
-use crate::Outcome;
+use crate::{Context, MoveLimit, Outcome, SolveOptions, Value};
 
 fn scrambled(rng: &mut fastrand::Rng, steps: usize) -> Board {
     let (mut board, mut previous) = (Board(grid::GOAL), None);
@@ -12,6 +15,50 @@ fn scrambled(rng: &mut fastrand::Rng, steps: usize) -> Board {
     board
 }
 
+/// The ends of `count` random walks, whose lengths go through `steps`.
+pub(super) fn scrambled_boards(seed: u64, count: usize, steps: Range<usize>) -> Vec<Board> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    steps.cycle().take(count).map(|steps| scrambled(&mut rng, steps)).collect()
+}
+
+/// The moves after which the reference solver finds a solution of one move fewer than `optimum`.
+fn reference_best_moves(board: Board, optimum: usize) -> Vec<Move> {
+    let is_best = |&step: &Move| {
+        optimum > 0 && reference::solve(board.play(step).unwrap(), optimum as u32 - 1).is_some()
+    };
+    board.legal_moves().filter(is_best).collect()
+}
+
+/// Holds the counts, solutions and best moves of solvable boards to the reference solver's.
+pub(super) fn assert_equals_reference(
+    boards: &[Board],
+    limits: &[u32],
+    solve_deep: batch::DeepSolver<'_>,
+) {
+    let highest = limits.iter().copied().max().unwrap();
+    let expected = boards.iter().map(|&board| {
+        let solution = reference::solve(board, highest)?;
+        Some((reference_best_moves(board, solution.len()), solution))
+    });
+    let expected: Vec<_> = expected.collect();
+    let batch: Vec<_> = boards.iter().copied().map(Some).collect();
+    for &limit in limits {
+        let counts = batch::solve(&batch, limit, Detail::Depth, solve_deep).unwrap().outcomes;
+        let solved = batch::solve(&batch, limit, Detail::Path, solve_deep).unwrap();
+        let best_bits = batch::best_moves(&batch, &counts, solve_deep).unwrap();
+        assert_eq!(counts, solved.outcomes);
+        for (index, board) in boards.iter().enumerate() {
+            let within = expected[index].clone().filter(|(_, moves)| moves.len() as u32 <= limit);
+            let length = within.as_ref().map(|(_, moves)| moves.len() as u32);
+            assert_eq!(counts[index], Some(length.map_or(Outcome::TooDifficult, Outcome::Solved)));
+            let is_best = |&step: &Move| best_bits[index] >> step as u8 & 1 == 1;
+            let best: Vec<_> = Move::ALL.into_iter().filter(is_best).collect();
+            let solution: Vec<_> = solved.paths[index].moves().collect();
+            assert_eq!((best, solution), within.unwrap_or_default(), "{board} within {limit}");
+        }
+    }
+}
+
 #[test]
 fn the_near_table_has_the_known_number_of_boards() {
     let boards = near::positions()
@@ -20,29 +67,23 @@ fn the_near_table_has_the_known_number_of_boards() {
 }
 
 #[test]
-fn answers_and_solutions_equal_the_reference() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let boards: Vec<_> = (0..1500).map(|case| scrambled(&mut rng, case % 45)).collect();
-    for limit in [0, 7, 20] {
-        let solver = Solver::new().max_moves(limit);
-        for (board, outcome) in boards.iter().zip(solver.solve_all(&boards).unwrap()) {
-            let expected = reference::solve(*board, limit);
-            assert_eq!(
-                outcome,
-                expected
-                    .as_ref()
-                    .map_or(Outcome::TooDifficult, |moves| Outcome::Solved(moves.len() as u32))
-            );
-            assert_eq!(solver.solution(board).unwrap(), expected, "{board}");
-        }
+fn the_near_table_equals_the_reference() {
+    let no_tables: batch::DeepSolver<'_> = &|_, _| panic!("no table is needed within 20 moves");
+    assert_equals_reference(&scrambled_boards(1, 1500, 0..45), &[0, 7, 19, 20], no_tables);
+}
+
+#[test]
+fn every_solution_in_the_near_table_reaches_the_goal() {
+    for (start, depth) in near::positions() {
+        let path = path::Path::short(near::Lookup::start(start.cells).solution(), depth);
+        assert_eq!(path.directions().fold(start, grid::Position::step), grid::Position::CORE_GOAL);
     }
 }
 
 #[test]
 fn the_small_tier_equals_the_reference() {
     let cache = tempfile::tempdir().unwrap();
-    let mut rng = fastrand::Rng::with_seed(2);
-    let boards: Vec<_> = (0..150).map(|case| scrambled(&mut rng, 24 + case % 12)).collect();
+    let boards = scrambled_boards(2, 150, 24..36);
     let solver = Solver::new().cache_dir(cache.path());
     let outcomes = solver.solve_all(&boards).unwrap();
     assert!(outcomes.iter().filter(|outcome| outcome.moves() > Some(21)).count() > 50);
@@ -51,15 +92,34 @@ fn the_small_tier_equals_the_reference() {
         assert_eq!(*outcome, Outcome::Solved(expected.len() as u32), "{board}");
         assert_eq!(solver.solution(board).unwrap(), Some(expected), "{board}");
     }
-    for limit in 21..30 {
-        let expected: Vec<_> = outcomes
-            .iter()
-            .map(|outcome| Outcome::within(outcome.moves().unwrap(), limit))
-            .collect();
-        assert_eq!(
-            Solver::new().cache_dir(cache.path()).max_moves(limit).solve_all(&boards).unwrap(),
-            expected
-        );
+
+    let runtime = crate::runtime::Runtime::default();
+    let tables = TableCache::new(Some(cache.path().into())).open(Tier::Small).unwrap();
+    let limits: Vec<_> = (21..30).chain([u32::MAX]).collect();
+    let solve_deep: batch::DeepSolver<'_> =
+        &|tasks, detail| tables.solve(tasks, detail, &runtime, &|_| {});
+    assert_equals_reference(&boards, &limits, solve_deep);
+}
+
+#[test]
+fn best_moves_are_written_in_order_and_only_for_boards_that_have_some() {
+    let has_choice = |board: &&Board| {
+        let optimum = reference::solve(**board, 20).unwrap().len();
+        reference_best_moves(**board, optimum).len() > 1
+    };
+    let boards = scrambled_boards(5, 200, 12..20);
+    let board = *boards.iter().find(has_choice).unwrap();
+    let best = reference_best_moves(board, reference::solve(board, 20).unwrap().len());
+    let expected = Vec::from_iter(best.iter().map(Move::to_string)).join(" ");
+
+    let options =
+        SolveOptions { best_moves: true, max_moves: MoveLimit::Contest, ..SolveOptions::default() };
+    let text = board.to_string();
+    let texts = [&text[..], "0/11/222/3333/44444/555555", "0/11/222/3333/54444/455555", "0/1"];
+    let table = crate::solve(&Context::new(), &texts, &options).unwrap();
+    assert_eq!(table.get(0, "best_moves"), Some(Value::Text(&expected)));
+    for row in 1..texts.len() {
+        assert!(matches!(table.get(row, "best_moves"), Some(Value::Text("") | Value::Null)));
     }
 }
 

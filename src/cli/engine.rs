@@ -9,8 +9,7 @@ use anyhow::{Context, Result};
 
 use super::progress::Progress;
 use crate::ContextOptions;
-use crate::admiral::deep::Cache;
-use crate::admiral::{Admiral, Tier};
+use crate::admiral::{Admiral, TableCache, Tier};
 use crate::batch::{Monitor, Source};
 use crate::camelot::{Camelot, Size};
 use crate::platform::kernel::Kernel;
@@ -71,8 +70,8 @@ impl Engine {
         self.progress.watch(&self.context, job)
     }
 
-    pub fn cache(&self) -> Cache {
-        self.context.shared.admiral_tables.for_run(&self.context.runtime)
+    pub fn cache(&self) -> &TableCache {
+        &self.context.shared.admiral_tables
     }
 
     pub fn camelot(&self, size: Size) -> Camelot {

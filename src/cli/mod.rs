@@ -118,6 +118,7 @@ fn run(Arguments { command, threads, quiet }: Arguments) -> Result<Finish> {
     );
     let engine = &Engine::start(threads.iter().copied().max(), quiet)?;
     signals::watch(&engine.context);
+    crate::platform::mapping::survive_bus_errors();
     match command {
         Command::Solve(arguments) => solve::run(engine, &arguments),
         Command::Judge(arguments) => judge::run(engine, &arguments),

@@ -2,13 +2,11 @@
 
 use std::fmt::Write;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use indicatif::HumanBytes;
 
 use super::{Engine, Finish, print};
-use crate::admiral::deep::{Cache, FORMAT_VERSION, Tables};
-use crate::admiral::{TableError, Tier};
-use crate::batch::Monitor;
+use crate::admiral::{TableCache, Tier};
 
 /// Manage the tables that solve Admiral past 20 moves
 #[derive(clap::Subcommand)]
@@ -21,6 +19,9 @@ pub enum Command {
     Build {
         /// The tier to build
         tier: Tier,
+        /// Also replace a sound file that has an older, slower format
+        #[arg(long)]
+        upgrade: bool,
     },
     /// Show which tiers the cache has
     #[command(after_help = "Example:\n  muster tables list")]
@@ -43,83 +44,76 @@ pub enum Command {
 }
 
 pub fn run(engine: &Engine, command: &Command) -> Result<Finish> {
-    let (cache, progress) = (engine.cache(), &engine.progress);
-    let check = |tables: &Tables| -> Result<(), TableError> {
-        progress.begin(0, 0);
-        progress.expect(cache.size(tables.tier).unwrap_or(0));
-        tables.check(&|bytes| progress.advance(bytes as u64, 0))
-    };
-    let done = match *command {
-        Command::List => return print(list(&cache)?.as_bytes()),
-        Command::Layers => {
-            let layers = open(&cache, Tier::Complete)?.layers()?;
-            let lines: String = layers
-                .iter()
-                .enumerate()
-                .map(|(moves, boards)| format!("{moves},{boards}\n"))
-                .collect();
-            return print(format!("moves,boards\n{lines}").as_bytes());
-        }
-        Command::Build { tier } => {
-            engine.watch(|| cache.build(tier, check))?;
-            let (size, seconds) =
-                (HumanBytes(cache.size(tier).unwrap_or(0)), engine.started.elapsed().as_secs_f64());
-            format!(
-                "the {tier} tables are ready: {}, {size}, {seconds:.1} s",
-                cache.path(tier)?.display()
-            )
+    let (cache, runtime) = (engine.cache(), &engine.context.runtime);
+    let report = match *command {
+        Command::List => return print(list(cache)?.as_bytes()),
+        Command::Layers => return print(layers(cache)?.as_bytes()),
+        Command::Build { tier, upgrade } => {
+            if engine.watch(|| cache.build(tier, upgrade, runtime))?.is_outdated() {
+                engine.progress.hint(&upgrade_hint(tier));
+            }
+            let path = cache.path(tier)?;
+            let size = HumanBytes(cache.size(tier).unwrap_or(0));
+            let seconds = engine.started.elapsed().as_secs_f64();
+            format!("the {tier} tables are ready: {}, {size}, {seconds:.1} s", path.display())
         }
         Command::Check { tier } => {
-            let tables = open(&cache, tier)?;
-            engine.watch(|| check(&tables))?;
+            engine.watch(|| cache.check(tier, runtime))?;
             format!("the {tier} tables are sound")
         }
-        Command::Remove { tier } => {
-            let size = cache.size(tier);
-            cache.remove(tier)?;
-            size.map_or(format!("the cache has no {tier} tables"), |size| {
-                format!("removed the {tier} tables, {}", HumanBytes(size))
-            })
-        }
+        Command::Remove { tier } => match engine.watch(|| cache.remove(tier, runtime))? {
+            Some(size) => format!("removed the {tier} tables, {}", HumanBytes(size)),
+            None => format!("the cache has no {tier} tables"),
+        },
     };
-    if !progress.quiet {
-        progress.print(&done);
+    if !engine.progress.quiet {
+        engine.progress.print(&report);
     }
     Ok(Finish::Clean)
 }
 
-fn open(cache: &Cache, tier: Tier) -> Result<Tables> {
-    ensure!(
-        cache.size(tier).is_some(),
-        "there is no {}; `muster tables build {tier}` makes it",
-        cache.path(tier)?.display()
-    );
-    Ok(cache.open(tier)?)
+fn upgrade_hint(tier: Tier) -> String {
+    format!("`muster tables build {tier} --upgrade` replaces the file with a faster format")
 }
 
-fn list(cache: &Cache) -> Result<String> {
+fn layers(cache: &TableCache) -> Result<String> {
+    let layers = cache.open(Tier::Complete)?.layers()?.context("the tier has no counts")?;
+    let mut text = String::from("moves,boards\n");
+    for (moves, boards) in layers.iter().enumerate() {
+        writeln!(text, "{moves},{boards}")?;
+    }
+    Ok(text)
+}
+
+fn list(cache: &TableCache) -> Result<String> {
     let mut text = format!("{:<10}{:>11}{:>17}  state\n", "tier", "size", "memory to build");
     for tier in Tier::ALL {
-        let (disk, memory) = tier.needs();
-        let state = match cache.size(tier).map(|_| cache.open(tier)) {
-            None => "not built".into(),
-            Some(Ok(_)) => format!(
-                "built, format {FORMAT_VERSION}{}",
-                if tier == cache.best_tier() { ", the default" } else { "" }
-            ),
-            Some(Err(error)) => error.to_string(),
-        };
-        let [disk, memory] =
-            [cache.size(tier).unwrap_or(disk), memory].map(|bytes| HumanBytes(bytes).to_string());
-        writeln!(text, "{tier:<10}{disk:>11}{memory:>17}  {state}")?;
+        let needs = tier.needs();
+        let size = HumanBytes(cache.size(tier).unwrap_or(needs.disk)).to_string();
+        let memory = HumanBytes(needs.memory).to_string();
+        writeln!(text, "{tier:<10}{size:>11}{memory:>17}  {}", state(cache, tier))?;
     }
-    writeln!(
-        text,
-        "cache: {}",
-        cache
-            .folder
-            .as_ref()
-            .map_or("none; set MUSTER_CACHE_DIR".into(), |folder| folder.display().to_string())
-    )?;
+    match cache.folder() {
+        Some(folder) => writeln!(text, "cache: {}", folder.display())?,
+        None => writeln!(text, "cache: none; set MUSTER_CACHE_DIR")?,
+    }
     Ok(text)
+}
+
+fn state(cache: &TableCache, tier: Tier) -> String {
+    if cache.size(tier).is_none() {
+        return "not built".into();
+    }
+    let tables = match cache.open(tier) {
+        Ok(tables) => tables,
+        Err(error) => return error.to_string(),
+    };
+    let mut state = format!("built, format {}", tables.format());
+    if tier == cache.best_tier() {
+        state += ", the default";
+    }
+    if tables.is_outdated() {
+        state = format!("{state}; {}", upgrade_hint(tier));
+    }
+    state
 }

@@ -1,10 +1,12 @@
-//! Prefetching, mapping and measuring memory. The crate has no `unsafe` code elsewhere.
+//! Prefetching, allocating and measuring memory.
 #![allow(unsafe_code)]
 
-use std::fs::File;
 use std::io;
+use std::path::Path;
 
-use memmap2::{Mmap, MmapMut};
+use memmap2::MmapMut;
+
+use super::cgroup;
 
 /// Starts loading `value` into the cache, so that many slow reads can be under way at once.
 #[inline(always)]
@@ -23,17 +25,6 @@ pub(crate) fn prefetch<T>(value: &T) {
     let _ = address;
 }
 
-/// Maps a table file, so that all processes share one copy of it.
-pub(crate) fn map_file(file: &File) -> io::Result<Mmap> {
-    // SAFETY: the mapping is sound while nobody writes to the file. Muster never does: it
-    // replaces a table by renaming a finished file over it, which leaves a mapped one as it is.
-    let map = unsafe { Mmap::map(file) }?;
-    // Random reads of gigabytes mostly wait for address translation, which huge pages shorten.
-    #[cfg(target_os = "linux")]
-    let _ = map.advise(memmap2::Advice::HugePage);
-    Ok(map)
-}
-
 /// Allocates zeroed memory, in huge pages where the system has them.
 pub(crate) fn zeroed(bytes: usize) -> io::Result<MmapMut> {
     let map = MmapMut::map_anon(bytes)?;
@@ -42,23 +33,40 @@ pub(crate) fn zeroed(bytes: usize) -> io::Result<MmapMut> {
     Ok(map)
 }
 
-/// Bytes of memory, within a container's limit if there is one.
+/// Bytes of memory that a process may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Limits {
     pub total: u64,
+    /// What is not in use already. Cached files count as free.
     pub available: u64,
 }
 
-/// How much memory this process may use. Where the system does not say, there is no limit.
+impl Limits {
+    pub(super) const NONE: Self = Self { total: u64::MAX, available: u64::MAX };
+
+    /// A system that cannot tell a figure reports 0, which must not stop a build.
+    fn reported(total: u64, available: u64) -> Self {
+        let known = |bytes: u64| (bytes > 0).then_some(bytes);
+        let total = known(total).unwrap_or(u64::MAX);
+        Self { total, available: known(available).unwrap_or(total) }
+    }
+
+    pub(super) fn min(self, other: Self) -> Self {
+        Self { total: self.total.min(other.total), available: self.available.min(other.available) }
+    }
+}
+
+/// How much memory this process may use: the machine's, within the limits of its control groups.
 pub(crate) fn limits() -> Limits {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
-    if system.total_memory() == 0 {
-        return Limits { total: u64::MAX, available: u64::MAX };
-    }
-    let (total, available) = (system.total_memory(), system.available_memory());
-    // A container's cached files count against its limit, but give way to a build.
-    system.cgroup_limits().map_or(Limits { total, available }, |container| Limits {
-        total: total.min(container.total_memory),
-        available: available.min(container.total_memory.saturating_sub(container.rss)),
-    })
+    let machine = Limits::reported(system.total_memory(), system.available_memory());
+    if cfg!(target_os = "linux") { machine.min(cgroup::limits(Path::new("/"))) } else { machine }
+}
+
+#[test]
+fn a_figure_of_zero_is_unknown() {
+    assert_eq!(Limits::reported(0, 0), Limits::NONE);
+    assert_eq!(Limits::reported(800, 0), Limits { total: 800, available: 800 });
+    assert_eq!(Limits::reported(800, 50), Limits { total: 800, available: 50 });
 }

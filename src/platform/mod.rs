@@ -1,7 +1,9 @@
 //! What the machine offers: vector instructions, memory, and text as bytes. It imports nothing.
 
 pub mod buffer;
+mod cgroup;
 pub mod files;
 pub mod kernel;
+pub mod mapping;
 pub mod memory;
 pub mod text;

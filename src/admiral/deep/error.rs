@@ -1,63 +1,112 @@
 //! Why tables could not be used.
 
 use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use super::Tier;
+use crate::runtime::{Error, ErrorKind};
 
 /// A tier of tables could not be built or read. The message names the file and the cure.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error(transparent)]
-pub struct TableError(Arc<Cause>);
-
-#[derive(Debug, thiserror::Error)]
-enum Cause {
-    #[error("the table {} cannot be used: {cause}; replace it with `muster tables build {tier}`", path.display())]
-    Damaged { tier: Tier, path: PathBuf, cause: String },
-    #[error("building the {tier} tables takes {} of {resource}, and {} is free; {cure}", gibibytes(*needed), gibibytes(*free))]
-    NoRoom { tier: Tier, resource: String, needed: u64, free: u64, cure: &'static str },
-    #[error("cannot {action} {}: {error}; MUSTER_CACHE_DIR moves the table cache", path.display())]
-    Io { action: &'static str, path: PathBuf, error: io::Error },
-}
-
-fn gibibytes(bytes: u64) -> String {
-    format!("{:.2} GiB", bytes as f64 / f64::from(1 << 30))
+#[error("{error}")]
+pub struct TableError {
+    error: Error,
+    is_damage: bool,
 }
 
 impl TableError {
     /// Whether the file is there but cut short, corrupt or of another format, so that building
     /// the tier again is the cure.
     pub fn is_damage(&self) -> bool {
-        matches!(*self.0, Cause::Damaged { .. })
+        self.is_damage
+    }
+
+    pub(super) fn kind(&self) -> ErrorKind {
+        self.error.kind()
     }
 
     /// The message without its cure.
-    pub(crate) fn problem(&self) -> String {
-        self.to_string().rsplit_once("; ").map(|(problem, _)| problem.into()).unwrap_or_default()
+    pub(super) fn cause(&self) -> &str {
+        self.error.message().text()
     }
 
     pub(super) fn damaged(tier: Tier, path: &Path, cause: &str) -> Self {
-        Self(Arc::new(Cause::Damaged { tier, path: path.into(), cause: cause.into() }))
+        let text = format!("the table {} cannot be used: {cause}", path.display());
+        let cure = format!("replace it with `muster tables build {tier}`");
+        Self { error: Error::new(ErrorKind::Table, text).with_cure(cure), is_damage: true }
     }
 
-    pub(super) fn no_room(
-        tier: Tier,
-        resource: String,
-        needed: u64,
-        free: u64,
-        cure: &'static str,
-    ) -> Self {
-        Self(Arc::new(Cause::NoRoom { tier, resource, needed, free, cure }))
+    pub(super) fn changed(path: &Path) -> Self {
+        let path = path.display();
+        let text = format!("the table {path} was overwritten, cut short or lost during the run");
+        let cure = "run the command again; to replace a table that is in use, \
+                    copy the new one into its folder under another name, then rename it";
+        Error::new(ErrorKind::Table, text).with_cure(cure).into()
     }
 
-    pub(super) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |error| Self(Arc::new(Cause::Io { action, path: path.into(), error }))
+    pub(super) fn missing(tier: Tier, path: &Path) -> Self {
+        Error::new(ErrorKind::Table, format!("there is no {}", path.display()))
+            .with_cure(format!("`muster tables build {tier}` makes it"))
+            .into()
+    }
+
+    pub(super) fn no_cache_folder() -> Self {
+        Error::new(ErrorKind::Table, "cannot find a cache folder")
+            .with_cure("set MUSTER_CACHE_DIR")
+            .into()
+    }
+
+    pub(super) fn not_enough_memory(tier: Tier, needed: u64, free: u64) -> Self {
+        let cure = match tier {
+            Tier::Small => "free some, or keep to {max_moves=20}",
+            _ => "use a smaller tier, or copy the file from a larger machine",
+        };
+        let text = shortage(tier, "memory", needed, free);
+        Error::new(ErrorKind::Resources, text).with_cure(cure).into()
+    }
+
+    pub(super) fn not_enough_disk(tier: Tier, folder: &Path, needed: u64, free: u64) -> Self {
+        let text = shortage(tier, &format!("disk in {}", folder.display()), needed, free);
+        Error::new(ErrorKind::Table, text)
+            .with_cure("free some, or move the cache with MUSTER_CACHE_DIR")
+            .into()
+    }
+
+    /// The system refused memory or address space. `action` is like `map small.table`.
+    pub(super) fn out_of_memory(action: &str, error: io::Error) -> Self {
+        Error::new(ErrorKind::Resources, format!("cannot {action}: {error}"))
+            .with_cure("raise the limit on virtual memory (`ulimit -v`), or use a smaller tier")
+            .into()
+    }
+
+    /// A failed system call on a file of the cache. `verb` is like `read`.
+    pub(super) fn io(verb: &str, path: &Path, error: io::Error) -> Self {
+        let action = format!("{verb} {}", path.display());
+        if error.kind() == io::ErrorKind::OutOfMemory {
+            return Self::out_of_memory(&action, error);
+        }
+        Error::new(ErrorKind::Table, format!("cannot {action}: {error}"))
+            .with_cure("MUSTER_CACHE_DIR moves the table cache")
+            .into()
     }
 }
 
-impl From<TableError> for crate::Error {
+fn shortage(tier: Tier, resource: &str, needed: u64, free: u64) -> String {
+    let [needed, free] = [needed, free].map(|bytes| bytes as f64 / f64::from(1 << 30));
+    format!(
+        "building the {tier} tables takes {needed:.2} GiB of {resource}, and {free:.2} GiB is free"
+    )
+}
+
+#[doc(hidden)]
+impl From<Error> for TableError {
+    fn from(error: Error) -> Self {
+        Self { error, is_damage: false }
+    }
+}
+
+impl From<TableError> for Error {
     fn from(error: TableError) -> Self {
-        Self::new(crate::ErrorKind::Table, error.to_string())
+        error.error
     }
 }

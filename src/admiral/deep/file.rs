@@ -1,4 +1,4 @@
-//! The format of a table file, and reading one without trusting it.
+//! The container of every table file, and reading one without trusting it.
 //!
 //! A file is the data, an XXH3 checksum for each 64 KiB page of it, and a trailer of five
 //! little-endian words: magic, format version, tier, length of the data, and a checksum of the
@@ -6,158 +6,246 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use memmap2::Mmap;
+use rayon::prelude::*;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::{TableError, Tier};
+use super::{Result, TableError, Tier, on_pool};
+use crate::platform::mapping::Mapping;
 use crate::platform::memory;
+use crate::runtime::{Event, Runtime};
 
-pub(crate) const FORMAT_VERSION: u64 = 1;
 const MAGIC: u64 = u64::from_le_bytes(*b"MUSTERTB");
-const PAGE: usize = 1 << 16;
+pub(super) const PAGE: usize = 1 << 16;
 const TRAILER: usize = 5 * 8;
+
+/// The size of a file that holds this much data.
+pub(super) fn size_with_checksums(data: u64) -> u64 {
+    data + 8 * data.div_ceil(PAGE as u64) + TRAILER as u64
+}
+
+/// What follows the data in a file.
+pub(super) fn tail(page_checksums: &[u64], format: u64, tier: Tier, data_length: u64) -> Vec<u8> {
+    let trailer = [MAGIC, format, tier as u64, data_length];
+    let mut tail: Vec<_> =
+        page_checksums.iter().chain(&trailer).flat_map(|word| word.to_le_bytes()).collect();
+    tail.extend(xxh3_64(&tail).to_le_bytes());
+    tail
+}
 
 pub(super) struct TableWriter<W> {
     out: W,
-    length: u64,
+    data_length: u64,
     page: Xxh3Default,
-    checksums: Vec<u8>,
+    checksums: Vec<u64>,
 }
 
 impl<W: Write> TableWriter<W> {
     pub fn new(out: W) -> Self {
-        Self { out, length: 0, page: Xxh3Default::new(), checksums: Vec::new() }
+        Self { out, data_length: 0, page: Xxh3Default::new(), checksums: Vec::new() }
     }
 
     pub fn append(&mut self, mut data: &[u8]) -> io::Result<()> {
         self.out.write_all(data)?;
         while !data.is_empty() {
-            let room = PAGE - (self.length % PAGE as u64) as usize;
+            let room = PAGE - (self.data_length % PAGE as u64) as usize;
             let (part, rest) = data.split_at(room.min(data.len()));
             self.page.update(part);
-            (self.length, data) = (self.length + part.len() as u64, rest);
+            self.data_length += part.len() as u64;
             if part.len() == room {
                 self.end_page();
             }
+            data = rest;
         }
         Ok(())
     }
 
     fn end_page(&mut self) {
-        self.checksums.extend(self.page.digest().to_le_bytes());
+        self.checksums.push(self.page.digest());
         self.page.reset();
     }
 
-    pub fn finish(mut self, tier: Tier) -> io::Result<W> {
-        if !self.length.is_multiple_of(PAGE as u64) {
+    pub fn finish(mut self, tier: Tier) -> io::Result<()> {
+        if !self.data_length.is_multiple_of(PAGE as u64) {
             self.end_page();
         }
-        let mut tail = self.checksums;
-        tail.extend(
-            [MAGIC, FORMAT_VERSION, tier as u64, self.length].map(u64::to_le_bytes).as_flattened(),
-        );
-        tail.extend(xxh3_64(&tail).to_le_bytes());
-        self.out.write_all(&tail)?;
-        Ok(self.out)
+        self.out.write_all(&tail(&self.checksums, tier.format(), tier, self.data_length))
     }
 }
 
 pub(super) struct TableFile {
-    map: Mmap,
-    pub length: usize,
-    verified: Vec<AtomicBool>,
-    tier: Tier,
+    mapping: Mapping,
     path: PathBuf,
+    tier: Tier,
+    format: u64,
+    data_length: usize,
+    is_page_verified: Vec<AtomicBool>,
+    is_damaged: AtomicBool,
 }
 
 impl TableFile {
-    pub fn open(path: &Path, tier: Tier) -> Result<Self, TableError> {
-        let map = File::open(path)
-            .and_then(|file| memory::map_file(&file))
-            .map_err(TableError::io("read", path))?;
-        Self::new(map, path, tier)
+    pub fn open(path: &Path, tier: Tier) -> Result<Self> {
+        let file = File::open(path).map_err(|error| TableError::io("read", path, error))?;
+        let mapping = Mapping::of_file(file).map_err(|error| TableError::io("map", path, error))?;
+        Self::new(mapping, path, tier)
     }
 
     /// Checks the trailer; the pages wait for their first use.
-    pub fn new(map: Mmap, path: &Path, tier: Tier) -> Result<Self, TableError> {
-        let mut file = Self { map, length: 0, verified: Vec::new(), tier, path: path.into() };
-        let size = file.map.len();
-        let Some(start) = size.checked_sub(TRAILER) else {
-            return Err(file.damaged("it is cut short"));
+    pub fn new(mapping: Mapping, path: &Path, tier: Tier) -> Result<Self> {
+        let Trailer { format, data_length } = Trailer::read(&mapping, tier)
+            .map_err(|cause| TableError::damaged(tier, path, &cause))?;
+        Ok(Self {
+            mapping,
+            path: path.into(),
+            tier,
+            format,
+            data_length,
+            is_page_verified: (0..data_length.div_ceil(PAGE)).map(|_| false.into()).collect(),
+            is_damaged: false.into(),
+        })
+    }
+
+    pub fn tier(&self) -> Tier {
+        self.tier
+    }
+
+    pub fn format(&self) -> u64 {
+        self.format
+    }
+
+    /// Whether a new run can use this rather than open the file again.
+    pub fn is_current(&self) -> bool {
+        !self.is_damaged.load(Relaxed) && self.mapping.is_current(&self.path)
+    }
+
+    /// Returns what `read` works out from the file, unless the file has changed since it was
+    /// opened: a page is verified only once, so the result could then be wrong.
+    pub fn read<T>(&self, read: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        self.check_unchanged()?;
+        let result = read(self);
+        self.check_unchanged()?;
+        result
+    }
+
+    pub fn check_unchanged(&self) -> Result<()> {
+        if self.mapping.has_changed() { Err(TableError::changed(&self.path)) } else { Ok(()) }
+    }
+
+    /// Verifies every page, as a stage of the run.
+    pub fn verify_all(&self, runtime: &Runtime) -> Result<()> {
+        const PIECE: usize = 16 << 20;
+        runtime.emit(Event::Stage { name: "checking", work: 0, rows: 0 });
+        runtime.emit(Event::Total(self.data_length as u64));
+        let verify_piece = |offset: usize| {
+            runtime.check_cancelled()?;
+            let bytes = self.bytes(offset, PIECE.min(self.data_length - offset))?;
+            runtime.emit(Event::Advance { work: bytes.len() as u64, rows: 0 });
+            Ok(())
         };
-        let [magic, version, stored_tier, length, checksum] =
-            std::array::from_fn(|index| word(&file.map, start + 8 * index));
-        if magic != MAGIC {
-            return Err(file.damaged("it is cut short or not a table"));
-        }
-        if version != FORMAT_VERSION {
-            return Err(file.damaged(&format!(
-                "it has format {version}, and this Muster reads format {FORMAT_VERSION}"
-            )));
-        }
-        file.length = usize::try_from(length).unwrap_or(size).min(size);
-        let pages = file.length.div_ceil(PAGE);
-        if file.length + 8 * pages != start || xxh3_64(&file.map[file.length..size - 8]) != checksum
-        {
-            return Err(file.damaged("its checksums are damaged"));
-        }
-        if stored_tier != tier as u64 {
-            return Err(file.damaged("it holds another tier"));
-        }
-        file.verified.resize_with(pages, AtomicBool::default);
-        Ok(file)
+        let offsets = (0..self.data_length).into_par_iter().step_by(PIECE);
+        self.read(|_| on_pool(runtime, || offsets.try_for_each(verify_piece)))
     }
 
-    /// Asks for many bits in one tight loop. A prefetch holds up the instructions behind it until
-    /// its address is translated, so only those that stand close together overlap.
+    /// Starts loading many bytes in one tight loop. A prefetch holds up the instructions behind it
+    /// until its address is translated, so only those that stand close together overlap.
     #[inline(always)]
-    pub fn prefetch(&self, bits: impl Iterator<Item = u64>) {
-        let bytes = &self.map[..];
-        bits.for_each(|bit| memory::prefetch(&bytes[(bit / 8) as usize]));
+    pub fn prefetch(&self, offsets: impl Iterator<Item = usize>) {
+        let bytes = &self.mapping[..];
+        offsets.for_each(|offset| memory::prefetch(&bytes[offset]));
     }
 
     #[inline(always)]
-    pub fn bit(&self, bit: u64) -> Result<bool, TableError> {
+    pub fn bit(&self, bit: u64) -> Result<bool> {
         let offset = (bit / 8) as usize;
-        self.trust(offset / PAGE)?;
-        Ok(self.map[offset] >> (bit % 8) & 1 == 1)
+        self.ensure_verified(offset / PAGE)?;
+        Ok(self.mapping[offset] >> (bit % 8) & 1 == 1)
     }
 
-    pub fn bytes(&self, range: Range<usize>) -> Result<&[u8], TableError> {
-        if range.end > self.length {
+    /// The 64 bytes at `offset`, which is a multiple of 64.
+    #[inline(always)]
+    pub fn cache_line(&self, offset: usize) -> Result<&[u8; 64]> {
+        self.ensure_verified(offset / PAGE)?;
+        Ok(&self.mapping.as_chunks().0[offset / 64])
+    }
+
+    pub fn bytes(&self, offset: usize, length: usize) -> Result<&[u8]> {
+        let end = offset + length;
+        self.require_length(end)?;
+        (offset / PAGE..end.div_ceil(PAGE)).try_for_each(|page| self.ensure_verified(page))?;
+        Ok(&self.mapping[offset..end])
+    }
+
+    /// `count` little-endian 64-bit words.
+    pub fn words(&self, offset: usize, count: usize) -> Result<impl Iterator<Item = u64>> {
+        Ok(self.bytes(offset, 8 * count)?.as_chunks().0.iter().copied().map(u64::from_le_bytes))
+    }
+
+    pub fn require_length(&self, data_length: usize) -> Result<()> {
+        if data_length > self.data_length {
             return Err(self.damaged("it is too short for its tier"));
         }
-        (range.start / PAGE..range.end.div_ceil(PAGE)).try_for_each(|page| self.trust(page))?;
-        Ok(&self.map[range])
-    }
-
-    #[inline(always)]
-    fn trust(&self, page: usize) -> Result<(), TableError> {
-        if self.verified[page].load(Relaxed) { Ok(()) } else { self.verify(page) }
-    }
-
-    #[cold]
-    fn verify(&self, page: usize) -> Result<(), TableError> {
-        let start = page * PAGE;
-        if xxh3_64(&self.map[start..self.length.min(start + PAGE)])
-            != word(&self.map, self.length + 8 * page)
-        {
-            return Err(self.damaged(&format!("the page at byte {start} fails its checksum")));
-        }
-        self.verified[page].store(true, Relaxed);
         Ok(())
     }
 
+    #[inline(always)]
+    fn ensure_verified(&self, page: usize) -> Result<()> {
+        if self.is_page_verified[page].load(Relaxed) { Ok(()) } else { self.verify(page) }
+    }
+
+    #[cold]
+    fn verify(&self, page: usize) -> Result<()> {
+        let start = page * PAGE;
+        let checksum = xxh3_64(&self.mapping[start..self.data_length.min(start + PAGE)]);
+        if checksum != word_at(&self.mapping, self.data_length + 8 * page) {
+            return Err(self.damaged(&format!("the page at byte {start} fails its checksum")));
+        }
+        self.is_page_verified[page].store(true, Relaxed);
+        Ok(())
+    }
+
+    /// The error for damage that a reader has found. Later runs will open the file again.
     #[cold]
     pub fn damaged(&self, cause: &str) -> TableError {
+        self.is_damaged.store(true, Relaxed);
         TableError::damaged(self.tier, &self.path, cause)
     }
 }
 
-pub(super) fn word(bytes: &[u8], offset: usize) -> u64 {
+struct Trailer {
+    format: u64,
+    data_length: usize,
+}
+
+impl Trailer {
+    /// The trailer of `file`, or what is wrong with it.
+    fn read(file: &[u8], tier: Tier) -> Result<Self, String> {
+        let size = file.len();
+        let start = size.checked_sub(TRAILER).ok_or("it is cut short")?;
+        let [magic, format, stored_tier, data_length, checksum] =
+            std::array::from_fn(|index| word_at(file, start + 8 * index));
+        if magic != MAGIC {
+            return Err("it is cut short or not a table".into());
+        }
+        let has_right_size =
+            data_length < size as u64 && size_with_checksums(data_length) == size as u64;
+        let data_length = data_length as usize;
+        let is_sound = has_right_size && xxh3_64(&file[data_length..size - 8]) == checksum;
+        if is_sound && stored_tier != tier as u64 {
+            return Err("it holds another tier".into());
+        }
+        let newest = tier.format();
+        if !(1..=newest).contains(&format) {
+            return Err(format!("it has format {format}, and this Muster reads up to {newest}"));
+        }
+        if !is_sound {
+            return Err("its checksums are damaged".into());
+        }
+        Ok(Self { format, data_length })
+    }
+}
+
+fn word_at(bytes: &[u8], offset: usize) -> u64 {
     u64::from_le_bytes(std::array::from_fn(|index| bytes[offset + index]))
 }

@@ -7,13 +7,14 @@
 
 use std::sync::LazyLock;
 
-use crate::admiral::grid::{self, CELLS, CORE_CELLS, Position};
+use crate::admiral::grid::{self, CELLS, CENTRE, CORE_CELLS, Position, RIGHT_HALF};
+use crate::platform::kernel::set_bits;
 
+/// Constants of the puzzle, which take a few milliseconds to work out.
 pub(super) static INDEX: LazyLock<Index> = LazyLock::new(Index::new);
 
 /// The ships of one kind, in the order of their cells.
 pub(super) type Order = [u8; 9];
-const CENTRE: std::ops::Range<u8> = 8..11;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Block {
@@ -23,14 +24,31 @@ pub(super) struct Block {
 }
 
 impl Block {
+    /// Whether tables hold this block rather than its mirror image.
     pub fn is_stored(self) -> bool {
-        self.flagship >= CENTRE.end
-            || (self.flagship >= CENTRE.start && self.lights & 0xFF <= self.lights >> 11)
+        self.flagship >= RIGHT_HALF
+            || (CENTRE.contains(&self.flagship) && self.left_lights() <= self.right_lights())
     }
 
-    /// Such a block holds the mirror images of its positions too.
+    /// Whether the block is its own mirror image, and so holds both images of each position.
     pub fn is_symmetric(self) -> bool {
-        CENTRE.contains(&self.flagship) && self.lights & 0xFF == self.lights >> 11
+        CENTRE.contains(&self.flagship) && self.left_lights() == self.right_lights()
+    }
+
+    pub fn mirrored(self) -> Self {
+        let difference = self.left_lights() ^ self.right_lights();
+        Self {
+            flagship: grid::mirror_cell(self.flagship),
+            lights: self.lights ^ difference ^ difference << RIGHT_HALF,
+        }
+    }
+
+    fn left_lights(self) -> u32 {
+        self.lights & 0xFF
+    }
+
+    fn right_lights(self) -> u32 {
+        self.lights >> RIGHT_HALF
     }
 
     /// The parity of its positions' depths, which is that of the flagship's row.
@@ -38,14 +56,17 @@ impl Block {
         CELLS[usize::from(self.flagship)].0 % 2
     }
 
-    /// The cells of the light ships, or of the heavy ones.
-    pub fn cells(self, light: bool) -> impl Iterator<Item = usize> {
-        let heavies = !(self.lights | 1 << self.flagship) & ((1 << CORE_CELLS) - 1);
-        crate::platform::kernel::set_bits(if light { self.lights } else { heavies }.into())
+    pub fn light_cells(self) -> impl Iterator<Item = usize> {
+        set_bits(self.lights.into())
+    }
+
+    pub fn heavy_cells(self) -> impl Iterator<Item = usize> {
+        let others = self.lights | 1 << self.flagship;
+        set_bits((!others & ((1 << CORE_CELLS) - 1)).into())
     }
 
     pub fn position(self, light: &Order, heavy: &Order) -> Position {
-        let ships = self.cells(true).zip(light).chain(self.cells(false).zip(heavy));
+        let ships = self.light_cells().zip(light).chain(self.heavy_cells().zip(heavy));
         Position {
             cells: ships.map(|(cell, &ship)| u64::from(ship) << (3 * cell)).sum(),
             flagship: self.flagship,
@@ -61,79 +82,106 @@ pub(super) struct Coordinates {
     pub heavy: u16,
 }
 
-/// What four neighbouring cells add to a position's coordinates.
-#[derive(Clone, Copy, Default)]
+/// Some ships of one kind, read as the digits of a number.
+#[derive(Clone, Copy)]
+struct Digits {
+    value: u8,
+    /// The base to the power of the number of digits.
+    scale: u8,
+}
+
+impl Digits {
+    const NONE: Self = Self { value: 0, scale: 1 };
+
+    fn push(&mut self, digit: u8, base: u8) {
+        self.value = self.value * base + digit;
+        self.scale *= base;
+    }
+
+    #[inline(always)]
+    fn appended_to(self, number: usize) -> usize {
+        number * usize::from(self.scale) + usize::from(self.value)
+    }
+}
+
+/// What four consecutive cells add to a position's coordinates.
+#[derive(Clone, Copy)]
 #[repr(align(8))]
-struct Part {
+struct CellGroup {
+    /// One bit for each of the cells that holds a light ship.
     lights: u8,
-    /// The light ships as digits in base 3, and 3 to the power of their number.
-    light: [u8; 2],
-    /// The same for the heavy ships, in base 2.
-    heavy: [u8; 2],
+    /// The light ships in base 3.
+    light: Digits,
+    /// The heavy ships in base 2.
+    heavy: Digits,
+}
+
+impl CellGroup {
+    fn new(cells: u64) -> Self {
+        let mut group = Self { lights: 0, light: Digits::NONE, heavy: Digits::NONE };
+        for cell in 0..4 {
+            match grid::ship(cells, cell) {
+                ship @ 1..=3 => {
+                    group.lights |= 1 << cell;
+                    group.light.push(ship - 1, 3);
+                }
+                ship @ 4..=5 => group.heavy.push(ship - 4, 2),
+                _ => {}
+            }
+        }
+        group
+    }
 }
 
 pub(super) struct Index {
-    parts: Box<[Part; 4096]>,
-    /// By the flagship's cell and the lights beyond the left half: the first such block.
+    /// By the 12 bits of four cells.
+    groups: Box<[CellGroup; 4096]>,
+    /// By the flagship's cell and the lights outside the left half: the first such block.
     first_block: Vec<[u32; 2048]>,
-    /// A left half's rank among those with as many lights.
+    /// The rank of a left half's lights among the left halves with as many lights.
     left_rank: [u8; 256],
+    /// The rank of an order, by its ships read as digits.
     light_rank: Vec<u16>,
     heavy_rank: Vec<u16>,
     pub light_orders: Vec<Order>,
     pub heavy_orders: Vec<Order>,
-    /// Every stored block in order, those of even parity first.
+    /// Every stored block, by parity and then by the flagship's cell.
     pub blocks: Vec<Block>,
 }
 
 impl Index {
     fn new() -> Self {
-        let mut parts = Box::new([Part::default(); 4096]);
-        for (cells, part) in (0..).zip(parts.iter_mut()) {
-            (part.light, part.heavy) = ([0, 1], [0, 1]);
-            for cell in 0..4 {
-                let append = |[value, scale]: [u8; 2], base: u8, digit: u8| {
-                    [value * base + digit, scale * base]
-                };
-                match grid::ship(cells, cell) {
-                    ship @ 1..=3 => {
-                        (part.lights, part.light) =
-                            (part.lights | 1 << cell, append(part.light, 3, ship - 1))
-                    }
-                    ship @ 4..=5 => part.heavy = append(part.heavy, 2, ship - 4),
-                    _ => {}
-                }
-            }
-        }
-
-        let mut lefts = vec![Vec::new(); 10];
+        const LIGHT_SHIPS: u32 = 9;
+        let mut lefts_by_count = vec![Vec::new(); LIGHT_SHIPS as usize + 1];
         let left_rank = std::array::from_fn(|left| {
-            let alike = &mut lefts[left.count_ones() as usize];
-            alike.push(left as u32);
-            alike.len() as u8 - 1
+            let lefts = &mut lefts_by_count[left.count_ones() as usize];
+            lefts.push(left as u32);
+            lefts.len() as u8 - 1
         });
+
         let mut flagships: Vec<u8> = (CENTRE.start..CORE_CELLS as u8).collect();
         flagships.sort_by_key(|&flagship| Block { flagship, lights: 0 }.parity());
-        let (mut first_block, mut blocks) = (vec![[0; 2048]; flagships.len()], Vec::new());
+        let mut first_block = vec![[0; 2048]; flagships.len()];
+        let mut blocks = Vec::new();
         for flagship in flagships {
-            for rest in
-                (0..2048u32).filter(|rest| rest.count_ones() <= 9 && rest << 8 & 1 << flagship == 0)
-            {
-                first_block[usize::from(flagship - CENTRE.start)][rest as usize] =
-                    blocks.len() as u32;
-                let lefts = lefts[9 - rest.count_ones() as usize].iter();
-                blocks.extend(
-                    lefts
-                        .map(|left| Block { flagship, lights: rest << 8 | left })
-                        .filter(|block| block.is_stored()),
-                );
+            let firsts = &mut first_block[usize::from(flagship - CENTRE.start)];
+            for (rest, first) in (0u32..).zip(firsts) {
+                let lights = rest << CENTRE.start;
+                if lights.count_ones() > LIGHT_SHIPS || lights >> flagship & 1 == 1 {
+                    continue;
+                }
+                *first = blocks.len() as u32;
+                let lefts = &lefts_by_count[(LIGHT_SHIPS - lights.count_ones()) as usize];
+                let candidates = lefts.iter().map(|left| Block { flagship, lights: lights | left });
+                blocks.extend(candidates.filter(|block| block.is_stored()));
             }
         }
 
+        let groups = Box::new(std::array::from_fn(|cells| CellGroup::new(cells as u64)));
         let (light_orders, light_rank) = orders(1, &[2, 3, 4]);
         let (heavy_orders, heavy_rank) = orders(4, &[5, 4]);
         Self {
-            parts,
+            groups,
             first_block,
             left_rank,
             light_rank,
@@ -147,51 +195,51 @@ impl Index {
     /// The number of a stored block.
     #[inline(always)]
     pub fn number(&self, Block { flagship, lights }: Block) -> u32 {
-        self.first_block[usize::from(flagship - CENTRE.start)][(lights >> 8) as usize % 2048]
+        let firsts = &self.first_block[usize::from(flagship - CENTRE.start)];
+        firsts[(lights >> CENTRE.start) as usize % 2048]
             + u32::from(self.left_rank[lights as usize % 256])
     }
 
     /// The coordinates of `position` or of its mirror image, whichever is stored.
     #[inline(always)]
     pub fn locate(&self, Position { cells, flagship }: Position) -> Coordinates {
-        let part = |shift: u32| &self.parts[(cells >> shift) as usize % 4096];
-        let half_lights = |shift: u32| part(shift).lights | part(shift + 12).lights << 4;
-        let on_left = flagship < CENTRE.start;
-        let mirrored = on_left | ((flagship < CENTRE.end) & (half_lights(0) > half_lights(33)));
-        let (left, right) = if mirrored { (33, 0) } else { (0, 33) };
-        let centre = &self.parts[(cells >> 24) as usize % 512];
+        let group = |first_cell: u8| &self.groups[(cells >> (3 * first_cell)) as usize % 4096];
+        let half_lights = |first: u8| group(first).lights | group(first + 4).lights << 4;
+        // `|` and `&` avoid branches, which would be mispredicted half the time.
+        let is_on_left = flagship < CENTRE.start;
+        let is_mirrored =
+            is_on_left | ((flagship < CENTRE.end) & (half_lights(0) > half_lights(RIGHT_HALF)));
+        let (left, right) = if is_mirrored { (RIGHT_HALF, 0) } else { (0, RIGHT_HALF) };
+        let centre = &self.groups[(cells >> (3 * CENTRE.start)) as usize % 512];
 
         let (mut light, mut heavy) = (0, 0);
-        for part in [part(left), part(left + 12), centre, part(right), part(right + 12)] {
-            light = light * usize::from(part.light[1]) + usize::from(part.light[0]);
-            heavy = heavy * usize::from(part.heavy[1]) + usize::from(part.heavy[0]);
+        for group in [group(left), group(left + 4), centre, group(right), group(right + 4)] {
+            light = group.light.appended_to(light);
+            heavy = group.heavy.appended_to(heavy);
         }
-        let lights = u32::from(half_lights(left))
-            | u32::from(centre.lights) << 8
-            | u32::from(half_lights(right)) << 11;
         let block = self.number(Block {
-            flagship: if on_left { flagship + CENTRE.end } else { flagship },
-            lights,
+            flagship: if is_on_left { flagship + RIGHT_HALF } else { flagship },
+            lights: u32::from(half_lights(left))
+                | u32::from(centre.lights) << CENTRE.start
+                | u32::from(half_lights(right)) << RIGHT_HALF,
         });
         Coordinates { block, light: self.light_rank[light], heavy: self.heavy_rank[heavy] }
     }
 }
 
-/// Every order of `counts` ships numbered from `first`, and each order's rank by its digits.
-fn orders(first: u8, counts: &[usize]) -> (Vec<Order>, Vec<u16>) {
-    let (base, mut orders) = (counts.len(), Vec::new());
-    let ranks = (0..base.pow(9)).map(|digits| {
-        let order: Order =
-            std::array::from_fn(|place| first + (digits / base.pow(8 - place as u32) % base) as u8);
-        let rank = orders.len() as u16;
-        if (first..)
-            .zip(counts)
-            .all(|(ship, &count)| order.iter().filter(|&&other| other == ship).count() == count)
-        {
+/// Every order of `counts[0]` ships numbered `first_ship`, `counts[1]` of the next number, and so
+/// on. Also each order's rank, indexed by its ships read as digits.
+fn orders(first_ship: u8, counts: &[usize]) -> (Vec<Order>, Vec<u16>) {
+    let base = counts.len();
+    let (mut orders, mut ranks) = (Vec::new(), Vec::new());
+    for digits in 0..base.pow(9) {
+        let digit = |place: usize| digits / base.pow(8 - place as u32) % base;
+        let order: Order = std::array::from_fn(|place| first_ship + digit(place) as u8);
+        let count_of = |ship: u8| order.iter().filter(|&&other| other == ship).count();
+        ranks.push(orders.len() as u16);
+        if (first_ship..).zip(counts).all(|(ship, &count)| count_of(ship) == count) {
             orders.push(order);
         }
-        rank
-    });
-    let ranks = ranks.collect();
+    }
     (orders, ranks)
 }

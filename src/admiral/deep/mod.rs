@@ -1,151 +1,134 @@
-//! Boards beyond 20 moves: tables of merged puzzles, their builder, and the search over them.
+//! Boards beyond 20 moves: the tables, their builder, and the cache that keeps them.
+//!
+//! A tier is one of two kinds. A [`bounded`] tier has the depths of simpler puzzles, which guide
+//! a search. The [`exact`] tier has the depths of the puzzle itself, and needs no search.
 
+mod bit_table;
+mod bounded;
 mod builder;
 mod cache;
-mod census;
-mod descent;
 mod error;
+mod exact;
 mod file;
 mod index;
-mod links;
 mod pattern;
-mod search;
-mod shuffle;
 #[cfg(test)]
 mod tests;
 mod tier;
 
-use rayon::prelude::*;
-
-pub(crate) use cache::Cache;
-pub(crate) use census::DEEPEST;
+pub(crate) use cache::TableCache;
 pub use error::TableError;
+pub(crate) use exact::{DEEPEST, LISTED_FROM};
 pub use tier::Tier;
-pub(crate) use {cache::Event, census::LISTED_FROM, file::FORMAT_VERSION};
 
 use super::grid::Position;
-use super::moves::Path;
-use crate::platform::kernel::Kernel;
+use super::near::REACH;
+use super::path::Path;
+use crate::runtime::Runtime;
+use bounded::BoundedTables;
+use exact::ExactTable;
 use file::TableFile;
-use index::Coordinates;
-use pattern::Pattern;
-use tier::MOST_TABLES;
+use tier::Kind;
 
-/// A position beyond the near table, to be solved.
+type Result<T, E = TableError> = std::result::Result<T, E>;
+
+/// A position beyond the near table, and what the tables have found out about it.
 pub(super) struct Task {
-    /// The caller's number for it.
+    /// The caller's number for the position.
     pub index: usize,
-    start: Position,
-    /// The moves are at least `least` and have its parity. More than `most` are of no interest.
-    least: u8,
-    most: u8,
-    bounds: [u8; MOST_TABLES],
-    /// The first of the shortest ways to the rim of the near table, once found.
-    pub lead: Option<Path>,
+    pub start: Position,
+    /// A lower bound on the depth, with the same parity.
+    pub min_depth: u8,
+    /// A search may give up beyond this depth.
+    pub max_depth: u8,
+    /// The fewest moves; `None` until they are found, or if the search gave up.
+    pub depth: Option<u8>,
+    /// With [`Detail::Path`], the start of the first optimal solution. It ends in the near table.
+    pub path_to_near_table: Path,
 }
 
 impl Task {
-    pub fn new(index: usize, start: Position, least: u8, most: u8) -> Self {
-        Self { index, start, least, most, bounds: [0; MOST_TABLES], lead: None }
+    pub fn new(index: usize, start: Position, min_depth: u8, max_depth: u8) -> Self {
+        let path_to_near_table = Path::default();
+        Self { index, start, min_depth, max_depth, depth: None, path_to_near_table }
+    }
+
+    /// Records an optimal path that ends exactly [`REACH`] moves from the goal.
+    fn solved_by(&mut self, path: Path) {
+        self.depth = Some(path.len() + REACH);
+        self.path_to_near_table = path;
     }
 }
 
-/// One merged puzzle's part of a file.
-struct Table {
-    pattern: Pattern,
-    first_bit: u64,
-    /// The goal's bit.
-    goal: u64,
-    /// Whether nothing is merged.
-    is_exact: bool,
-}
-
-impl Table {
-    #[inline(always)]
-    fn bit(&self, at: Coordinates) -> u64 {
-        self.first_bit + self.pattern.bit(at)
-    }
+/// What the caller needs of each [`Task`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Detail {
+    Depth,
+    Path,
 }
 
 /// An open tier.
 pub(crate) struct Tables {
-    pub tier: Tier,
     file: TableFile,
-    tables: Vec<Table>,
-    kernel: Kernel,
+    contents: Contents,
+}
+
+enum Contents {
+    Bounded(BoundedTables),
+    Exact(ExactTable),
 }
 
 impl Tables {
-    fn new(tier: Tier, file: TableFile, kernel: Kernel) -> Result<Self, TableError> {
-        let (mut tables, mut end) = (Vec::new(), 0);
-        for pattern in tier.patterns() {
-            let first_bit = 8 * end as u64;
-            end += pattern.bytes();
-            let goal = first_bit + pattern.bit(index::INDEX.locate(Position::CORE_GOAL));
-            tables.push(Table { pattern, first_bit, goal, is_exact: tier == Tier::Complete });
-        }
-        file.bytes(end..end)?;
-        Ok(Self { tier, file, tables, kernel })
+    fn new(file: TableFile) -> Result<Self> {
+        let contents = match file.tier().kind() {
+            Kind::Bounded(merges) => Contents::Bounded(BoundedTables::open(&file, merges)?),
+            Kind::Exact => Contents::Exact(ExactTable::open(&file)?),
+        };
+        Ok(Self { file, contents })
     }
 
-    /// Solves `tasks` in parallel, in pieces small enough to keep every thread busy.
+    /// The format version of the file.
+    pub fn format(&self) -> u64 {
+        self.file.format()
+    }
+
+    /// Whether building the tier again would give a file of a newer, faster format.
+    pub fn is_outdated(&self) -> bool {
+        self.format() < self.file.tier().format()
+    }
+
+    /// Solves `tasks`. A slow search tells `on_progress` how many it has just finished.
     pub(super) fn solve(
         &self,
         tasks: &mut [Task],
+        detail: Detail,
+        runtime: &Runtime,
         on_progress: &(dyn Fn(usize) + Sync),
-    ) -> Result<(), TableError> {
-        tasks.par_chunks_mut(256).try_for_each(|tasks| {
-            let starts: Vec<_> = tasks.iter().map(|task| task.start).collect();
-            for (number, table) in self.tables.iter().enumerate() {
-                let arrived = |task: usize, path: &Path| {
-                    tasks[task].bounds[number] = path.moves().len() as u8;
-                    tasks[task].lead = table.is_exact.then_some(*path);
-                };
-                fearless_simd::dispatch!(self.kernel.level, _simd => descent::descend(&self.file, table, &starts, arrived))?;
-            }
-            if self.tier == Tier::Complete {
-                return Ok(());
-            }
-            // A board that is searched alone expands nodes beyond its solution. Only the large
-            // tier's searches are so short that this counts, and short enough to share a thread.
-            let share = tasks.len().div_ceil(rayon::current_num_threads());
-            let together = if self.tier == Tier::Large { share.min(32) } else { 1 };
-            tasks.par_chunks_mut(together).with_max_len(1).try_for_each(|tasks| {
-                search::search(self, tasks).map(|()| on_progress(tasks.len()))
-            })
+    ) -> Result<()> {
+        self.file.read(|file| match &self.contents {
+            Contents::Bounded(tables) => tables.solve(file, tasks, runtime, on_progress),
+            Contents::Exact(table) => table.solve(file, tasks, detail, runtime),
         })
+    }
+
+    /// How many boards have each depth. Only the exact tier knows.
+    pub fn layers(&self) -> Result<Option<Vec<u64>>> {
+        let Contents::Exact(table) = &self.contents else { return Ok(None) };
+        self.file.read(|file| table.layers(file)).map(Some)
+    }
+
+    /// The boards of a depth from [`LISTED_FROM`] to [`DEEPEST`], sorted. Only the exact tier knows.
+    pub(super) fn deepest_boards(
+        &self,
+        depth: u8,
+        runtime: &Runtime,
+    ) -> Result<Option<Vec<super::Board>>> {
+        let Contents::Exact(table) = &self.contents else { return Ok(None) };
+        self.file.read(|file| table.deepest_boards(file, depth, runtime)).map(Some)
     }
 }
 
-impl Tables {
-    /// Verifies every page, telling `on_progress` of the bytes just done.
-    pub fn check(&self, on_progress: &(dyn Fn(usize) + Sync)) -> Result<(), TableError> {
-        const STRIDE: usize = 16 << 20;
-        (0..self.file.length).into_par_iter().step_by(STRIDE).try_for_each(|start| {
-            self.file
-                .bytes(start..self.file.length.min(start + STRIDE))
-                .map(|bytes| on_progress(bytes.len()))
-        })
-    }
-
-    /// How many boards have each depth. Only the complete tier knows.
-    pub fn layers(&self) -> Result<Vec<u64>, TableError> {
-        self.census_words(0, census::LAYERS)
-    }
-
-    /// The boards of a depth from [`LISTED_FROM`] on, in a fixed order. Only the complete tier knows.
-    pub(super) fn deepest_boards(&self, depth: u8) -> Result<Vec<super::Board>, TableError> {
-        let counts = self.layers()?;
-        let before: u64 = counts[LISTED_FROM.into()..depth.into()].iter().sum();
-        let words = self
-            .census_words(census::LAYERS + before as usize, counts[usize::from(depth)] as usize)?;
-        Ok(words.into_iter().map(super::Board).collect())
-    }
-
-    fn census_words(&self, first: usize, count: usize) -> Result<Vec<u64>, TableError> {
-        let start =
-            self.tables.iter().map(|table| table.pattern.bytes()).sum::<usize>() + 8 * first;
-        let bytes = self.file.bytes(start..start + 8 * count)?;
-        Ok((0..count).map(|index| file::word(bytes, 8 * index)).collect())
-    }
+/// Runs `work` where its parallel iterators use the runtime's threads.
+fn on_pool<T: Send>(runtime: &Runtime, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    runtime.pool.install(|| Ok(work()))?
 }

@@ -1,18 +1,19 @@
-//! A smaller puzzle in which some ship types count as one, and the layout of its table.
+//! A smaller puzzle in which some ship types count as one, and the numbering of its positions.
 //!
 //! Whatever solves a board also solves it with ships merged, so the merged depth is a lower bound.
-//! A table keeps bit 1 of each depth. Neighbours differ by exactly one move, and their parity is
-//! known, so that bit tells whether a move leads up or down.
 //!
 //! A block is a run of 128-bit words. The 126 orders of the heavy ships select the bit, and the
 //! order of the light ones selects the word. Where the heavy ships are all merged, the places of
 //! the 3s among the light ones select the bit instead, and the order of the rest selects the word.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::index::{Coordinates, INDEX, Order};
+use super::index::{Block, Coordinates, INDEX, Order};
+use crate::admiral::grid::Position;
 
 pub(super) type Word = [u8; 16];
+pub(super) const WORD_BITS: usize = 128;
+/// The number of bits of a word that stand for positions.
 pub(super) const BITS_USED: usize = 126;
 
 /// For each ship from 0 to 5, the ship that it counts as.
@@ -31,15 +32,15 @@ pub(super) struct Axis {
 
 impl Axis {
     fn new(orders: impl Iterator<Item = Order>, selects_bits_and_words: bool) -> Self {
-        let mut rank = HashMap::new();
-        let mut orders: Vec<_> = orders.filter(|&order| rank.insert(order, 0).is_none()).collect();
+        let mut seen = HashSet::new();
+        let mut orders: Vec<_> = orders.filter(|&order| seen.insert(order)).collect();
         if selects_bits_and_words {
             orders.sort_by_cached_key(|order| {
                 let rest: Vec<_> = order.iter().copied().filter(|&ship| ship != 3).collect();
                 (rest, order.map(|ship| ship == 3))
             });
         }
-        rank.extend(orders.iter().copied().zip(0..));
+        let rank = orders.iter().copied().zip(0..).collect();
         Self { orders, rank }
     }
 }
@@ -47,7 +48,7 @@ impl Axis {
 pub(super) struct Pattern {
     pub light: Axis,
     pub heavy: Axis,
-    /// Bit numbers within a block, by unmerged order.
+    /// What each unmerged order adds to the number of a bit within its block.
     light_bits: Vec<u32>,
     heavy_bits: Vec<u32>,
     pub words_per_block: usize,
@@ -65,7 +66,9 @@ impl Pattern {
         let bits = |axis: &Axis, unmerged: &[Order], stride: usize| {
             let numbers =
                 unmerged.iter().map(|order| usize::from(axis.rank[&merged(order)]) * stride);
-            numbers.map(|number| (number / BITS_USED * 128 + number % BITS_USED) as u32).collect()
+            numbers
+                .map(|number| (number / BITS_USED * WORD_BITS + number % BITS_USED) as u32)
+                .collect()
         };
         Self {
             light_bits: bits(&light, &INDEX.light_orders, heavy.orders.len()),
@@ -76,16 +79,29 @@ impl Pattern {
         }
     }
 
+    /// The size of a table with one bit for each position.
     pub fn bytes(&self) -> usize {
         INDEX.blocks.len() * self.words_per_block * size_of::<Word>()
     }
 
-    /// The number of a position's bit in the table.
+    /// The number of a position's bit within its block.
+    #[inline(always)]
+    pub fn bit_in_block(&self, at: Coordinates) -> u32 {
+        self.light_bits[usize::from(at.light)] + self.heavy_bits[usize::from(at.heavy)]
+    }
+
+    /// The number of a position's bit among all blocks.
     #[inline(always)]
     pub fn bit(&self, at: Coordinates) -> u64 {
-        u64::from(at.block) * self.words_per_block as u64 * 128
-            + u64::from(
-                self.light_bits[usize::from(at.light)] + self.heavy_bits[usize::from(at.heavy)],
-            )
+        let block_bits = (self.words_per_block * WORD_BITS) as u64;
+        u64::from(at.block) * block_bits + u64::from(self.bit_in_block(at))
+    }
+
+    /// The position, with its ships merged, that a bit of `block` stands for.
+    pub fn position(&self, block: Block, bit_in_block: u32) -> Option<Position> {
+        let (word, bit) = (bit_in_block as usize / WORD_BITS, bit_in_block as usize % WORD_BITS);
+        let (number, heavies) = (word * BITS_USED + bit, self.heavy.orders.len());
+        let light = self.light.orders.get(number / heavies)?;
+        Some(block.position(light, &self.heavy.orders[number % heavies]))
     }
 }

@@ -1,24 +1,50 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::file::{TableFile, TableWriter};
-use super::index::INDEX;
-use super::links::Links;
+use super::bit_table::{BitTable, Destination};
+use super::builder::{Build, Found};
+use super::file::TableWriter;
+use super::index::{Coordinates, INDEX};
 use super::pattern::{Merge, Pattern};
 use super::*;
-use crate::admiral::grid;
-use crate::platform::kernel::set_bits;
+use crate::admiral::tests::{assert_equals_reference, scrambled_boards};
+use crate::admiral::{batch, grid};
+use crate::platform::kernel::{Kernel, set_bits};
+use crate::platform::mapping::Mapping;
+
+/// Two puzzles whose tables take 7 MiB. The heavy ships select the bit in the first, and the light
+/// ships in the second.
+pub(super) const TINY: [Merge; 2] = [Merge([0, 1, 1, 1, 4, 5]), Merge([0, 1, 1, 3, 4, 4])];
+
+/// A file of `tier` with the data that `fill` builds.
+pub(super) fn built_file(tier: Tier, fill: impl FnOnce(&mut Build<'_>) -> Result<()>) -> TableFile {
+    let file = tempfile::tempfile().unwrap();
+    let mut writer = TableWriter::new(&file);
+    let mut sink = |data: &[u8]| {
+        writer.append(data).unwrap();
+        Ok(())
+    };
+    fill(&mut Build::new(&Runtime::default(), "building", &mut sink)).unwrap();
+    writer.finish(tier).unwrap();
+    TableFile::new(Mapping::of_file(file).unwrap(), "test.table".as_ref(), tier).unwrap()
+}
+
+/// The positions along a long random walk from the goal.
+pub(super) fn random_walk(seed: u64) -> impl Iterator<Item = Position> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    std::iter::successors(Some(Position::CORE_GOAL), move |at| {
+        let directions: Vec<_> = set_bits(at.directions().into()).collect();
+        Some(at.step(directions[rng.usize(..directions.len())] as u8))
+    })
+}
 
 #[test]
 fn coordinates_name_each_position_or_its_mirror_image() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let mut at = Position::CORE_GOAL;
-    for _ in 0..200_000 {
-        let directions: Vec<_> = set_bits(at.directions().into()).collect();
-        at = at.step(directions[rng.usize(..directions.len())] as u8);
-        let Coordinates { block, light, heavy } = INDEX.locate(at);
-        let named = INDEX.blocks[block as usize]
-            .position(&INDEX.light_orders[light as usize], &INDEX.heavy_orders[heavy as usize]);
+    let pattern = Pattern::new(Merge::NOTHING);
+    for at in random_walk(1).take(200_000) {
+        let coordinates @ Coordinates { block, .. } = INDEX.locate(at);
+        let bit = pattern.bit_in_block(coordinates);
+        let named = pattern.position(INDEX.blocks[block as usize], bit).unwrap();
         assert!(named == at || named.cells == grid::mirror(at.cells));
     }
     let blocks: u64 =
@@ -49,18 +75,21 @@ fn plain_search(merge: Merge, reach: u8) -> HashMap<u64, (Position, u8)> {
 
 #[test]
 fn the_builder_equals_a_plain_breadth_first_search_on_every_kernel() {
-    let links = Links::new();
     // The light ships select the bit in one, and the heavy ships in the other.
     for (merge, orders) in [(Merge([0, 1, 2, 3, 4, 4]), 1260), (Merge([0, 1, 1, 1, 4, 5]), 126)] {
         const REACH: u8 = 21;
         let (pattern, expected) = (Pattern::new(merge), plain_search(merge, REACH));
         let mut tables = Kernel::available().into_iter().map(|kernel| {
             let layers: Vec<_> = (0..99).map(|_| AtomicU64::new(0)).collect();
-            let count = |found: builder::Found<'_>| {
-                let images = if found.block.is_symmetric() { 1 } else { 2 };
+            let count = |found: &Found<'_>| {
+                let images = if INDEX.blocks[found.block].is_symmetric() { 1 } else { 2 };
                 layers[found.depth as usize].fetch_add(images * u64::from(found.count), Relaxed);
             };
-            let table = builder::build(&pattern, &links, kernel, &count).unwrap().to_vec();
+            let mut runtime = Runtime::default();
+            runtime.kernel = kernel;
+            let mut no_sink = |_: &[u8]| Ok(());
+            let build = Build::new(&runtime, "building", &mut no_sink);
+            let table = bit_table::build(&pattern, &build, &count).unwrap().to_vec();
             (table, layers.into_iter().map(AtomicU64::into_inner).collect::<Vec<_>>())
         });
         let (table, layers) = tables.next().unwrap();
@@ -81,14 +110,15 @@ fn the_builder_equals_a_plain_breadth_first_search_on_every_kernel() {
 fn any_damage_to_a_file_is_noticed() {
     let mut rng = fastrand::Rng::with_seed(2);
     let data: Vec<u8> = (0..200_000).map(|_| rng.u8(..)).collect();
-    let mut writer = TableWriter::new(Vec::new());
+    let mut sound = Vec::new();
+    let mut writer = TableWriter::new(&mut sound);
     data.chunks(70_001).for_each(|part| writer.append(part).unwrap());
-    let sound = writer.finish(Tier::Small).unwrap();
+    writer.finish(Tier::Small).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let read = |bytes: &[u8], tier| {
         let path = folder.path().join("table");
         std::fs::write(&path, bytes).unwrap();
-        TableFile::open(&path, tier).and_then(|file| file.bytes(0..data.len()).map(<[u8]>::to_vec))
+        TableFile::open(&path, tier).and_then(|file| file.bytes(0, data.len()).map(<[u8]>::to_vec))
     };
     assert_eq!(read(&sound, Tier::Small).unwrap(), data);
     assert!(read(&sound, Tier::Large).unwrap_err().is_damage());
@@ -98,4 +128,38 @@ fn any_damage_to_a_file_is_noticed() {
         assert!(read(&flipped, Tier::Small).unwrap_err().is_damage(), "byte {place}");
         assert!(read(&sound[..place], Tier::Small).unwrap_err().is_damage(), "length {place}");
     }
+}
+
+/// The search takes boards one at a time with two tables, and interleaves them with three.
+#[test]
+fn the_search_equals_the_reference_alone_and_interleaved() {
+    let merges = [TINY[0], TINY[1], TINY[0]];
+    let file = built_file(Tier::Large, |build| bounded::build(&merges, build));
+    let boards = scrambled_boards(3, 80, 21..31);
+    for (count, kernel) in [2, 3, 3].into_iter().zip(Kernel::available().into_iter().cycle()) {
+        let tables = BoundedTables::open(&file, &merges[..count]).unwrap();
+        let mut runtime = Runtime::default();
+        runtime.kernel = kernel;
+        let solve_deep: batch::DeepSolver<'_> =
+            &|tasks, _| tables.solve(&file, tasks, &runtime, &|_| {});
+        assert_equals_reference(&boards, &[21, 24, 27, u32::MAX], solve_deep);
+    }
+}
+
+#[test]
+fn a_walk_through_nonsense_is_an_error() {
+    let pattern = Pattern::new(TINY[0]);
+    let file = built_file(Tier::Small, |build| build.write(&vec![0; pattern.bytes()]));
+    let starts: Vec<_> = random_walk(4).step_by(1000).take(50).collect();
+    let table = BitTable::new(pattern, 0);
+    let walked = table.descend(&file, &starts, Destination::Goal, Kernel::default(), |_, _| {});
+    assert!(walked.unwrap_err().is_damage());
+}
+
+#[test]
+fn each_tier_keeps_to_its_documented_size() {
+    let gibibytes = |bytes: u64| bytes as f64 / f64::from(1 << 30);
+    assert_eq!(Tier::Small.needs().disk, 340_147_160);
+    assert!(gibibytes(Tier::Complete.needs().disk) <= 11.0);
+    assert!(gibibytes(Tier::Complete.needs().memory) <= 18.0);
 }

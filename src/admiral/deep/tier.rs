@@ -1,14 +1,8 @@
-//! The sets of tables that a user can choose between, and how each is built.
+//! The sets of tables that a user can choose between.
 
-use std::io;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-use super::builder::{self, Found};
-use super::census::Census;
-use super::file::TableWriter;
-use super::links::Links;
+use super::builder::Build;
 use super::pattern::{Merge, Pattern};
-use crate::platform::kernel::Kernel;
+use super::{Result, bounded, exact, file};
 
 /// A set of tables for boards beyond 20 moves. All give the same answers; larger ones are faster.
 #[derive(
@@ -32,67 +26,63 @@ pub enum Tier {
     Small,
     /// 1.2 GiB, built within a minute
     Large,
-    /// 8.8 GiB, built in minutes with 18 GiB of memory
+    /// 11 GiB, built in minutes with 18 GiB of memory
     Complete,
 }
 
-/// The most tables that a tier has.
-pub(super) const MOST_TABLES: usize = 3;
+/// How a tier answers.
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    /// By a search, with lower bounds from these merged puzzles, in the order of the file.
+    Bounded(&'static [Merge]),
+    /// From the depths of the puzzle itself.
+    Exact,
+}
+
+/// What building a tier takes, in bytes.
+pub(crate) struct Needs {
+    /// The size of the file: exact for a bounded tier, and a little rounded up for the other.
+    pub disk: u64,
+    pub memory: u64,
+}
 
 impl Tier {
     pub(crate) const ALL: [Self; 3] = [Self::Small, Self::Large, Self::Complete];
 
-    /// The tier's merged puzzles, in the order of its file.
-    pub(super) fn patterns(self) -> Vec<Pattern> {
+    pub(super) fn kind(self) -> Kind {
         const TWOS_AS_ONES: Merge = Merge([0, 1, 1, 3, 4, 5]);
         const THREES_AS_TWOS: Merge = Merge([0, 1, 2, 2, 4, 5]);
         const FIVES_AS_FOURS: Merge = Merge([0, 1, 2, 3, 4, 4]);
-        let merges: &[Merge] = match self {
-            Self::Small => &[THREES_AS_TWOS, FIVES_AS_FOURS],
-            Self::Large => &[TWOS_AS_ONES, THREES_AS_TWOS, FIVES_AS_FOURS],
-            Self::Complete => &[Merge::NOTHING],
-        };
-        merges.iter().copied().map(Pattern::new).collect()
-    }
-
-    /// The size of the file and the memory that building it takes, a little rounded up.
-    pub(crate) fn needs(self) -> (u64, u64) {
-        let sizes: Vec<u64> =
-            self.patterns().iter().map(|pattern| pattern.bytes() as u64).collect();
-        let extras = if self == Self::Complete { 96 << 20 } else { 1 << 20 };
-        (
-            sizes.iter().sum::<u64>() + extras,
-            2 * sizes.iter().max().unwrap_or(&0) + 2 * extras + (64 << 20),
-        )
-    }
-
-    /// Builds the tables on the current thread pool, telling `on_progress` the thousandths done.
-    pub(super) fn build(
-        self,
-        kernel: Kernel,
-        out: &mut TableWriter<impl io::Write>,
-        on_progress: &(dyn Fn(u64) + Sync),
-    ) -> io::Result<()> {
-        on_progress(0);
-        let (patterns, links) = (self.patterns(), Links::new());
-        let census = (self == Self::Complete).then(Census::new);
-        // A block costs the same at every level that finds something in it, and about so many do.
-        const BUSY_LEVELS: u64 = 16;
-        let total: u64 = patterns.iter().map(|pattern| pattern.bytes() as u64 * BUSY_LEVELS).sum();
-        let done = AtomicU64::new(0);
-        let on_found = |found: Found<'_>| {
-            census.iter().for_each(|census| census.record(&found));
-            let work = size_of_val(found.words) as u64;
-            let before = done.fetch_add(work, Relaxed);
-            let [before, after] =
-                [before, before + work].map(|done| (1000 * done / total).min(990));
-            if after > before {
-                on_progress(after);
-            }
-        };
-        for pattern in &patterns {
-            out.append(&builder::build(pattern, &links, kernel, &on_found)?)?;
+        match self {
+            Self::Small => Kind::Bounded(&[THREES_AS_TWOS, FIVES_AS_FOURS]),
+            Self::Large => Kind::Bounded(&[TWOS_AS_ONES, THREES_AS_TWOS, FIVES_AS_FOURS]),
+            Self::Complete => Kind::Exact,
         }
-        census.map_or(Ok(()), |census| out.append(&census.into_bytes()))
+    }
+
+    /// The format version that a build writes. Every earlier one can still be read.
+    pub(super) fn format(self) -> u64 {
+        match self.kind() {
+            Kind::Bounded(_) => bounded::FORMAT,
+            Kind::Exact => exact::FORMAT,
+        }
+    }
+
+    pub(crate) fn needs(self) -> Needs {
+        let data = match self.kind() {
+            Kind::Bounded(merges) => bounded::needs(merges),
+            Kind::Exact => exact::needs(),
+        };
+        Needs { disk: file::size_with_checksums(data.disk), ..data }
+    }
+
+    /// Builds the data of the tier's file.
+    pub(super) fn build(self, build: &mut Build<'_>) -> Result<()> {
+        match self.kind() {
+            Kind::Bounded(merges) => bounded::build(merges, build),
+            Kind::Exact => {
+                exact::build(&Pattern::new(Merge::NOTHING), exact::Settings::STANDARD, build)
+            }
+        }
     }
 }

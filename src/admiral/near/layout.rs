@@ -3,7 +3,7 @@
 //! The table is a perfect hash. A key's bucket has a 16-bit pilot, chosen at build time to send
 //! the bucket's keys to slots of their own. A look-up therefore reads one slot and never branches.
 
-use super::grid::{Direction, mirror};
+use super::grid::mirror;
 
 /// The depth of the table, which is the contest's limit.
 pub const REACH: u8 = 20;
@@ -33,9 +33,10 @@ pub fn slot(hash: u64, pilot: u16) -> usize {
     (((mixed >> 32) * SLOTS as u64) >> 32) as usize
 }
 
-/// The first downhill direction from a position, and from its mirror image. Both go up or both go
-/// down, which leaves these six cases.
-pub const WAYS_DOWN: [[Direction; 2]; 6] = [[0, 0], [0, 1], [1, 0], [2, 2], [2, 3], [3, 2]];
-
-/// A slot holds a 57-bit key above 7 bits of `depth * 6 + way`.
+/// A slot holds a 57-bit key above 7 bits of depth.
 pub const KEY_SHIFT: u32 = 7;
+/// No position has all its bits set.
+pub const FREE_SLOT: [u8; 8] = [u8::MAX; 8];
+/// A solution takes two bits a move. Each slot has two: that of its key, then that of the mirror
+/// image, whose first solution in the order of the moves need not be the same one mirrored.
+pub const SOLUTION_BYTES: usize = 5;

@@ -1,14 +1,13 @@
-//! Every core position within 20 moves, with its depth and its first move: one look-up answers
-//! the contest's question. `build.rs` makes the table, and the program carries it.
+//! Every core position within 20 moves, with its depth and its solution: one look-up answers the
+//! contest's question. `build.rs` makes the table, and the program carries it.
 
 mod layout;
 
-use layout::{BUCKETS, KEY_SHIFT, SLOTS, WAYS_DOWN};
+use layout::{BUCKETS, FREE_SLOT, KEY_SHIFT, SLOTS, SOLUTION_BYTES};
 
 pub(crate) use layout::REACH;
 
-use super::grid::{self, Direction, Position};
-use super::moves::Path;
+use super::grid::{self, Position};
 use crate::platform::memory::prefetch;
 
 #[repr(align(64))]
@@ -18,6 +17,9 @@ static PILOT_BYTES: &Aligned<[u8; 2 * BUCKETS]> =
     &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/near-pilots")));
 static SLOT_BYTES: &Aligned<[u8; 8 * SLOTS]> =
     &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/near-slots")));
+/// Apart from the slots, so that a run that wants only counts never loads them.
+static SOLUTIONS: &[u8; 2 * SOLUTION_BYTES * SLOTS] =
+    include_bytes!(concat!(env!("OUT_DIR"), "/near-solutions"));
 
 /// How many look-ups to have under way at once.
 pub(super) const BATCH: usize = 64;
@@ -26,72 +28,68 @@ pub(super) const BATCH: usize = 64;
 #[derive(Clone, Copy)]
 pub(super) struct Lookup {
     key: u64,
-    slot: &'static [u8; 8],
+    slot: u32,
+    /// Whether the position is the mirror image of its key.
+    is_mirrored: bool,
 }
 
 impl Lookup {
-    pub const MISS: Self = Self { key: 0, slot: &[u8::MAX; 8] };
+    /// A look-up that finds nothing, since no position has the key 0.
+    pub const MISS: Self = Self { key: 0, slot: 0, is_mirrored: false };
 
     #[inline(always)]
     pub fn start(cells: u64) -> Self {
         let key = layout::key(cells);
         let hash = layout::hash(key);
         let pilot = u16::from_le_bytes(PILOT_BYTES.0.as_chunks().0[layout::bucket(hash)]);
-        let slot = &SLOT_BYTES.0.as_chunks().0[layout::slot(hash, pilot)];
-        prefetch(slot);
-        Self { key, slot }
+        let slot = layout::slot(hash, pilot);
+        prefetch(&slots()[slot]);
+        Self { key, slot: slot as u32, is_mirrored: key != cells }
     }
 
     /// The fewest moves, if they are at most [`REACH`].
     #[inline(always)]
     pub fn depth(self) -> Option<u8> {
-        (u64::from_le_bytes(*self.slot) >> KEY_SHIFT == self.key).then_some(self.payload() / 6)
-    }
-
-    /// The first move that brings `cells`, which was found, closer to the goal.
-    #[inline(always)]
-    fn way_down(self, cells: u64) -> Direction {
-        WAYS_DOWN[usize::from(self.payload() % 6)][usize::from(cells != self.key)]
+        let (key, depth) = unpack(slots()[self.slot as usize]);
+        (key == self.key).then_some(depth)
     }
 
     #[inline(always)]
-    fn payload(self) -> u8 {
-        self.slot[0] % (1 << KEY_SHIFT)
+    pub fn prefetch_solution(self) {
+        prefetch(self.solution_bytes());
+    }
+
+    /// The first optimal solution of a position that was found: two bits a move, the first lowest.
+    #[inline(always)]
+    pub fn solution(self) -> u64 {
+        let mut bytes = [0; 8];
+        bytes[..SOLUTION_BYTES].copy_from_slice(self.solution_bytes());
+        u64::from_le_bytes(bytes)
+    }
+
+    #[inline(always)]
+    fn solution_bytes(self) -> &'static [u8; SOLUTION_BYTES] {
+        &SOLUTIONS.as_chunks().0[2 * self.slot as usize + usize::from(self.is_mirrored)]
     }
 }
 
-/// Extends each path, which has led to a position in the table, to the goal.
-pub(super) fn finish<'a>(mut walks: impl Iterator<Item = (Position, &'a mut Path)>) {
-    let mut active = Vec::with_capacity(BATCH);
-    loop {
-        let room = BATCH - active.len();
-        active.extend(
-            walks.by_ref().take(room).map(|(at, path)| (at, Lookup::start(at.cells), path)),
-        );
-        if active.is_empty() {
-            return;
-        }
-        let mut index = 0;
-        while let Some((at, lookup, path)) = active.get_mut(index) {
-            if *at == Position::CORE_GOAL {
-                active.swap_remove(index);
-                continue;
-            }
-            let direction = lookup.way_down(at.cells);
-            path.push(direction);
-            *at = at.step(direction);
-            *lookup = Lookup::start(at.cells);
-            index += 1;
-        }
-    }
+#[inline(always)]
+fn slots() -> &'static [[u8; 8]] {
+    SLOT_BYTES.0.as_chunks().0
+}
+
+/// The key and the depth in a slot.
+#[inline(always)]
+fn unpack(slot: [u8; 8]) -> (u64, u8) {
+    let slot = u64::from_le_bytes(slot);
+    (slot >> KEY_SHIFT, (slot % (1 << KEY_SHIFT)) as u8)
 }
 
 /// Every position in the table with its depth, mirror images included, in no useful order.
 pub(super) fn positions() -> impl Iterator<Item = (Position, u8)> {
-    SLOT_BYTES.0.as_chunks().0.iter().filter(|slot| *slot != Lookup::MISS.slot).flat_map(|slot| {
-        let key = u64::from_le_bytes(*slot) >> KEY_SHIFT;
-        let depth = Lookup { key, slot }.payload() / 6;
-        let twin = Some(grid::mirror(key)).filter(|&twin| twin != key);
-        std::iter::once(key).chain(twin).map(move |cells| (Position::new(cells), depth))
+    slots().iter().filter(|&&slot| slot != FREE_SLOT).flat_map(|&slot| {
+        let (key, depth) = unpack(slot);
+        let mirror_image = Some(grid::mirror(key)).filter(|&image| image != key);
+        std::iter::once(key).chain(mirror_image).map(move |cells| (Position::new(cells), depth))
     })
 }

@@ -7,9 +7,9 @@ use std::collections::HashMap;
 
 use smallvec::SmallVec;
 
-use super::index::{Block, INDEX, Order};
-use super::pattern::Axis;
-use crate::admiral::grid::{CORE_CELLS, NEIGHBOURS};
+use crate::admiral::deep::index::{Block, INDEX, Order};
+use crate::admiral::deep::pattern::Axis;
+use crate::admiral::grid::{self, CORE_CELLS, NEIGHBOURS};
 
 /// For each place in a new order, the place in the old order that its ship comes from.
 type Reordering = [u8; 9];
@@ -17,9 +17,12 @@ type Reordering = [u8; 9];
 /// A move out of a block.
 #[derive(Clone, Copy)]
 pub(super) struct Link {
+    /// The block that the move leads to.
     pub block: u32,
-    /// The light and the heavy ships' reorderings, by number.
-    pub reorderings: [u16; 2],
+    /// The number of the light ships' reordering.
+    pub light: u16,
+    /// The number of the heavy ships' reordering.
+    pub heavy: u16,
 }
 
 pub(super) struct Links {
@@ -40,17 +43,17 @@ impl Links {
                 reorderings.len() as u16 - 1
             })
         };
-        let by_block = INDEX.blocks.iter().map(|&block| {
-            let targets = NEIGHBOURS[usize::from(block.flagship)]
-                .into_iter()
-                .filter(|&cell| cell < CORE_CELLS as u8);
-            let link = |(block, both): (Block, [Reordering; 2])| Link {
-                block: INDEX.number(block),
-                reorderings: both.map(&mut number),
+        let links_of = |&block: &Block| {
+            let neighbours = NEIGHBOURS[usize::from(block.flagship)].into_iter();
+            let targets = neighbours.filter(|&cell| usize::from(cell) < CORE_CELLS);
+            let link = |target| {
+                let (to, light, heavy) = move_flagship(block, target);
+                Link { block: INDEX.number(to), light: number(light), heavy: number(heavy) }
             };
-            targets.map(|target| follow(block, target)).map(link).collect()
-        });
-        Self { by_block: by_block.collect(), reorderings }
+            targets.map(link).collect()
+        };
+        let by_block = INDEX.blocks.iter().map(links_of).collect();
+        Self { by_block, reorderings }
     }
 
     /// For each reordering, the rank that each of the axis's orders comes to.
@@ -65,11 +68,13 @@ impl Links {
     }
 }
 
-/// Moves the flagship to `target`, with every ship labelled by its place in its order.
-fn follow(from: Block, target: u8) -> (Block, [Reordering; 2]) {
+/// The stored block that moving the flagship to `target` leads to, and the reorderings of the
+/// light and the heavy ships.
+fn move_flagship(from: Block, target: u8) -> (Block, Reordering, Reordering) {
+    // Label each ship with its place in the order of its kind, and see where the labels end up.
     let mut labels = [0; CORE_CELLS];
-    for light in [true, false] {
-        from.cells(light).zip(0..).for_each(|(cell, place)| labels[cell] = place);
+    for (cell, place) in from.light_cells().zip(0..).chain(from.heavy_cells().zip(0..)) {
+        labels[cell] = place;
     }
     labels.swap(from.flagship.into(), target.into());
     let moved_light = from.lights >> target & 1;
@@ -78,14 +83,12 @@ fn follow(from: Block, target: u8) -> (Block, [Reordering; 2]) {
         lights: from.lights ^ moved_light << target ^ moved_light << from.flagship,
     };
     if !to.is_stored() {
-        (0..8).for_each(|cell| labels.swap(cell, cell + 11));
-        let difference = (to.lights ^ to.lights >> 11) & 0xFF;
-        to.lights ^= difference | difference << 11;
-        to.flagship += if target < 8 { 11 } else { 0 };
+        to = to.mirrored();
+        labels = std::array::from_fn(|cell| labels[usize::from(grid::mirror_cell(cell as u8))]);
     }
-    let reordering = |light| {
-        let mut cells = to.cells(light);
-        std::array::from_fn(|_| cells.next().map_or(0, |cell| labels[cell]))
-    };
-    (to, [reordering(true), reordering(false)])
+    (to, labels_in(to.light_cells(), &labels), labels_in(to.heavy_cells(), &labels))
+}
+
+fn labels_in(mut cells: impl Iterator<Item = usize>, labels: &[u8; CORE_CELLS]) -> Reordering {
+    std::array::from_fn(|_| labels[cells.next().expect("there are nine ships of each kind")])
 }

@@ -1,21 +1,22 @@
 //! Moves the bits of a block to where a move takes their positions.
 //!
-//! Whatever selects the bit is reordered alike in every word. So a move first gathers each word
-//! from the others, and then permutes the bits of all of them in one way.
+//! A move reorders the ships that select the bit in the same way for every word. So it takes two
+//! steps: gather each word from its source, then apply one permutation to the bits of all words.
 
 use fearless_simd::{prelude::*, u8x16, u8x64};
 
 use super::links::{Link, Links};
-use super::pattern::{BITS_USED, Pattern, Word};
+use crate::admiral::deep::pattern::{BITS_USED, Pattern, Word};
 use crate::platform::kernel::Lanes;
 
 /// What each reordering does to the blocks of one table.
 pub(super) struct Shuffles {
-    words: Words,
+    words: WordShuffles,
     bits: Vec<BitShuffle>,
 }
 
-enum Words {
+/// For each reordering, where the words of a block come from.
+enum WordShuffles {
     /// For each word, the word that it comes from.
     Whole(Vec<Vec<u16>>),
     /// For each word, the bits that it takes from every word. The light ships select both here, and
@@ -30,7 +31,7 @@ impl Shuffles {
             |all: &[Vec<u16>]| all.iter().map(|sources| BitShuffle::new(sources)).collect();
         if pattern.heavy.orders.len() == BITS_USED {
             return Self {
-                words: Words::Whole(light),
+                words: WordShuffles::Whole(light),
                 bits: shuffles(&links.permutations(&pattern.heavy)),
             };
         }
@@ -42,24 +43,27 @@ impl Shuffles {
             }
             masks
         };
-        Self { words: Words::Mixed(light.iter().map(masks).collect()), bits: shuffles(&light) }
+        Self {
+            words: WordShuffles::Mixed(light.iter().map(masks).collect()),
+            bits: shuffles(&light),
+        }
     }
 
-    /// Sets in `union` the positions that `link` takes to those set in `words`.
+    /// Sets in `union` the positions from which `link` leads to a position that is set in `words`.
     #[inline(always)]
     pub fn add<S: Simd>(
         &self,
         simd: S,
         link: &Link,
         words: &[Word],
-        spare: &mut [Lanes],
+        buffer: &mut [Lanes],
         union: &mut [Lanes],
     ) {
-        let [light, heavy] = link.reorderings.map(usize::from);
+        let (light, heavy) = (usize::from(link.light), usize::from(link.heavy));
         let words: &[u128] = bytemuck::cast_slice(words);
-        let gathered = bytemuck::cast_slice_mut::<_, u128>(spare).iter_mut();
-        let of_bits = match &self.words {
-            Words::Whole(sources) => {
+        let gathered = bytemuck::cast_slice_mut::<_, u128>(buffer).iter_mut();
+        let bit_reordering = match &self.words {
+            WordShuffles::Whole(sources) => {
                 let permuted = sources[light].iter().map(|&source| words[usize::from(source)]);
                 if heavy == usize::from(Links::UNCHANGED) {
                     let union = bytemuck::cast_slice_mut::<_, u128>(union).iter_mut();
@@ -68,7 +72,7 @@ impl Shuffles {
                 gathered.zip(permuted).for_each(|(gathered, word)| *gathered = word);
                 heavy
             }
-            Words::Mixed(masks) => {
+            WordShuffles::Mixed(masks) => {
                 for (gathered, masks) in gathered.zip(masks[light].chunks_exact(words.len())) {
                     *gathered =
                         words.iter().zip(masks).fold(0, |bits, (word, mask)| bits | word & mask);
@@ -76,7 +80,7 @@ impl Shuffles {
                 light
             }
         };
-        self.bits[of_bits].add(simd, spare, union);
+        self.bits[bit_reordering].add(simd, buffer, union);
     }
 }
 
