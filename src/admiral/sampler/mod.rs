@@ -14,7 +14,6 @@ use std::sync::Arc;
 use super::deep::DEEPEST;
 use super::grid::{CELLS, CORE_CELLS, Direction, GOAL, NEIGHBOURS, NOWHERE, Position};
 use super::near::REACH;
-use super::solver::row_distance;
 use super::{Admiral, Board};
 use crate::puzzle::sampler::{
     Between, Draw, Drawn, EdgeCase, EdgeCaseLimits, Random, Request, Sampler, Want,
@@ -74,7 +73,7 @@ impl AdmiralSampler {
         // The row distance is a lower bound on the optimum, and has its parity.
         let might_fit = |board: &Board| {
             board.core().is_some_and(|(core, forced)| {
-                let least = u32::from(row_distance(core)) + u32::from(forced.is_some());
+                let least = u32::from(core.row_distance()) + u32::from(forced.is_some());
                 least <= moves.most && (moves.len() > 1 || least % 2 == moves.most % 2)
             })
         };
