@@ -49,6 +49,7 @@ pub use builtin::{BoardOptions, Judge, PuzzleChoice, PuzzleName};
 pub use context::{Context, ContextOptions};
 #[cfg(feature = "files")]
 pub use dataset::{CorpusFiles, Shard, Summary, WriteOptions, generate_files};
+pub use dataset::{Files, solve_files, verify_files, Shard, Summary, WriteOptions};
 #[cfg(feature = "files")]
 pub use formats::{ColumnSelector, Compression, Format, Quoting, detect::ReadOptions};
 pub use ops::generate::{GenerateOptions, Generator, Splits, UnsolvableKind, generate};

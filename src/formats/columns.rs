@@ -86,6 +86,12 @@ impl Columns {
         format!("{}{}", column + 1, name.unwrap_or_default())
     }
 
+    /// A column or a part of one as the user would name it.
+    pub fn label(&self, column: &ColumnRef) -> String {
+        let name = self.name(column.index).unwrap_or_else(|| (column.index + 1).to_string());
+        column.path.iter().fold(name, |name, path| format!("{name}.{path}"))
+    }
+
     /// The first few names, for a message.
     pub fn list(&self) -> String {
         let names = self.names.iter().flatten().take(12).map(|name| excerpt(trim(name)));

@@ -7,6 +7,7 @@
 
 use std::fs::File;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use memchr::memchr2;
@@ -45,7 +46,7 @@ pub(crate) enum ChunkStart {
 impl PlainFile {
     pub fn new(
         name: String,
-        file: File,
+        file: Arc<File>,
         mark_length: u64,
         rows: Range<u64>,
         dialect: Dialect,

@@ -181,6 +181,11 @@ impl Rows {
         &self.text.bytes()[self.records[row].text.range()]
     }
 
+    /// Where a row's record starts in the chunk.
+    pub fn record_start(&self, row: usize) -> usize {
+        self.records[row].text.start as usize
+    }
+
     /// Why a row is invalid whatever its board, if it is.
     pub fn why_malformed(&self, row: usize) -> Option<&InvalidBoard> {
         let index = self.malformed.binary_search_by_key(&row, |&(row, _)| row).ok()?;

@@ -14,6 +14,7 @@ fn refusal() -> Error {
 }
 
 pub(crate) enum RecordBatch {}
+#[derive(Clone)]
 pub(crate) enum ParquetFile {}
 pub(crate) enum ParquetEncoder {}
 pub(crate) enum RowGroup {}
@@ -31,6 +32,10 @@ impl ParquetFile {
     }
 
     pub fn rows(&self) -> u64 {
+        match *self {}
+    }
+
+    pub fn largest_group(&self) -> u64 {
         match *self {}
     }
 

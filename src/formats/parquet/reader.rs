@@ -51,6 +51,9 @@ impl ParquetFile {
         let file = SharedFile { file: Arc::clone(&input.file), length, failure: Arc::default() };
         let metadata = file
             .decode(&input.name, || ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
+        if metadata.schema().fields().is_empty() {
+            return Err(damaged(&input.name, "it has no columns"));
+        }
         let mut group_starts = vec![0u64];
         for group in metadata.metadata().row_groups() {
             let end = group_starts[group_starts.len() - 1].checked_add_signed(group.num_rows());
@@ -68,6 +71,11 @@ impl ParquetFile {
 
     pub fn names(&self) -> Vec<Vec<u8>> {
         self.metadata.schema().fields().iter().map(|field| field.name().as_bytes().into()).collect()
+    }
+
+    /// The number of rows in its largest row group.
+    pub fn largest_group(&self) -> u64 {
+        self.group_starts.windows(2).map(|starts| starts[1] - starts[0]).max().unwrap_or(0)
     }
 
     pub(super) fn group(&self, index: usize) -> &RowGroupMetaData {
@@ -138,7 +146,7 @@ impl ParquetFile {
     pub fn first_rows(&self, count: usize) -> Result<Rows> {
         let mut rows = Rows::default();
         rows.width = self.metadata.schema().fields().len();
-        if self.rows() > 0 && rows.width > 0 {
+        if self.rows() > 0 {
             let slice = self.first_slice(0..self.rows().min(count as u64), true, 1);
             if let Some(batch) = self.read(&slice, count)?.next().transpose()? {
                 self.fill_rows(&batch, &cells::has_text(&batch), &mut rows)?;

@@ -1,0 +1,101 @@
+//! What tells one job from another: its inputs and its options.
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+
+use super::Settings;
+use crate::dataset::input::Setup;
+use crate::platform::files::read_exact_at;
+use crate::runtime::{Error, Result};
+
+/// A file's length, and a hash of the bytes at both its ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    pub length: u64,
+    pub ends: u64,
+}
+
+impl Fingerprint {
+    const END_BYTES: u64 = 1 << 14;
+
+    /// The fingerprint of the first `length` bytes.
+    pub fn of(mut file: &File, length: u64) -> io::Result<Self> {
+        let end_bytes = length.min(Self::END_BYTES);
+        let mut ends = vec![0; 2 * end_bytes as usize];
+        let (head, tail) = ends.split_at_mut(end_bytes as usize);
+        read_exact_at(file, head, 0)?;
+        read_exact_at(file, tail, length - end_bytes)?;
+        // On Windows, reading has moved the place where the next write goes.
+        file.seek(SeekFrom::End(0))?;
+        Ok(Self { length, ends: xxh3_64(&ends) })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    /// A hash of the inputs' lengths and times, of their names if there are several, and of the
+    /// ends of the first.
+    pub inputs: u64,
+    pub settings: Settings,
+}
+
+impl Identity {
+    pub fn new(setup: &Setup<'_>) -> Result<Self> {
+        let (files, listing) = (setup.files, &setup.listing);
+        let first = &listing.files[0];
+        let mut fingerprint = Fingerprint::default();
+        if let (Some(path), Some(stamp)) = (&first.path, first.stamp) {
+            let read = File::open(path).and_then(|file| Fingerprint::of(&file, stamp.length));
+            fingerprint = read.map_err(|error| Error::io(format!("cannot read {}", first.name()), error))?;
+        }
+        let mut hasher = InputHasher::new(fingerprint);
+        for file in &listing.files {
+            hasher.add(file.length(), file.stamp.map(|stamp| stamp.modified).unwrap_or_default());
+            // A source column has the path as it was given.
+            let name = if files.source_column.is_some() { file.path.as_ref() } else { Some(&file.relative).filter(|_| !listing.is_one_file) };
+            name.inspect(|name| hasher.0.update(name.as_os_str().as_encoded_bytes()));
+        }
+
+        let mut settings = Settings::of(files);
+        settings.extend(setup.task.settings());
+        settings.set("operation", setup.task.stage());
+        settings.set("rejects", files.rejects.as_deref().and_then(|path| path.file_name()).unwrap_or_default().display());
+        if let Some((file_type, _)) = setup.shared_output {
+            settings.set("format", file_type.format);
+        }
+        // With one input, an option that only says what was detected changes nothing.
+        if listing.is_one_file {
+            settings.extend(setup.first.detected.clone());
+        }
+        Ok(Self { inputs: hasher.finish(), settings })
+    }
+
+    /// A hash that all the shards of a job share.
+    pub fn job(&self) -> u64 {
+        let mut shared = self.clone();
+        shared.settings.set("shard", "");
+        shared.settings.set("rejects", "");
+        xxh3_64(&serde_json::to_vec(&shared).expect("settings are plain data"))
+    }
+}
+
+pub struct InputHasher(Xxh3);
+
+impl InputHasher {
+    pub fn new(first: Fingerprint) -> Self {
+        Self(Xxh3::with_seed(first.ends))
+    }
+
+    pub fn add(&mut self, length: u64, modified: Duration) {
+        self.0.update(&length.to_le_bytes());
+        self.0.update(&modified.as_nanos().to_le_bytes());
+    }
+
+    pub fn finish(&self) -> u64 {
+        self.0.digest()
+    }
+}

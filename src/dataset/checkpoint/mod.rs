@@ -1,0 +1,167 @@
+//! How far a run has come, stored beside its working files so that another run can go on from there.
+
+mod format_1;
+mod identity;
+mod settings;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::Output;
+use super::input::Setup;
+use super::paths::shown;
+use super::run::progress::RunProgress;
+use super::run::results::Results;
+use crate::runtime::{Error, Result};
+use identity::Fingerprint;
+pub(super) use identity::Identity;
+pub(super) use settings::Settings;
+
+const FORMAT_VERSION: u64 = 2;
+/// The extension of a checkpoint that is still being written.
+const DRAFT: &str = "muster-draft";
+const INTERVAL: Duration = Duration::from_secs(1);
+/// A run with very many files saves less often, so that it spends at most this share on saving.
+const MAX_SHARE_OF_TIME: f64 = 0.02;
+
+#[derive(Serialize, Deserialize)]
+struct Checkpoint {
+    format: u64,
+    identity: Identity,
+    progress: RunProgress,
+    /// The working files that will be written on.
+    unfinished: BTreeMap<usize, Fingerprint>,
+    /// `None` without a rejects file, or if that is a stream.
+    rejects: Option<Fingerprint>,
+}
+
+/// Saves and restores the checkpoints of one run.
+pub(super) struct Checkpointer {
+    path: PathBuf,
+    identity: Identity,
+    /// `None` saves about once a second.
+    interval: Option<Duration>,
+    due: Instant,
+}
+
+impl Checkpointer {
+    /// `None` unless the run is from files to files. That is an error if it is to be resumed.
+    pub fn new(setup: &Setup<'_>, identity: Identity, results: &Results) -> Result<Option<Self>> {
+        let has_only_files = setup.listing.files.iter().all(|file| file.stamp.is_some());
+        let interval = setup.files.checkpoint_interval;
+        match results.checkpoint_path().filter(|_| has_only_files) {
+            Some(path) => Ok(Some(Self { path, identity, interval, due: Instant::now() + interval.unwrap_or(INTERVAL) })),
+            None if setup.files.resume => Err(Error::options("a pipe cannot be read or written again")
+                .with_cure("{resume} needs a file as input and a file as output ({output})")),
+            None => Ok(None),
+        }
+    }
+
+    pub fn is_due(&self) -> bool {
+        Instant::now() >= self.due
+    }
+
+    pub fn exists(&self) -> bool {
+        self.path.exists()
+    }
+
+    /// `rejects` has the length of the rejects that go with `progress`.
+    pub fn save(&mut self, progress: RunProgress, results: &Results, rejects: Option<(&Output, u64)>) -> Result<()> {
+        let started = Instant::now();
+        let save = || {
+            let mut unfinished = BTreeMap::new();
+            for (&number, output) in progress.open.iter().filter(|(_, output)| !output.is_finished) {
+                unfinished.insert(number, Fingerprint::of(&results.working_file(number)?, output.length.unwrap_or(0))?);
+            }
+            let rejects = rejects.and_then(|(output, length)| Some(Fingerprint::of(&output.working_file()?.file, length)));
+            let rejects = rejects.transpose()?;
+            let checkpoint = Checkpoint { format: FORMAT_VERSION, identity: self.identity.clone(), progress, unfinished, rejects };
+            fs::write(self.path.with_extension(DRAFT), serde_json::to_vec(&checkpoint)?)?;
+            fs::rename(self.path.with_extension(DRAFT), &self.path)
+        };
+        let saved = save();
+        let usual_interval = INTERVAL.max(started.elapsed().div_f64(MAX_SHARE_OF_TIME));
+        self.due = Instant::now() + self.interval.unwrap_or(usual_interval);
+        saved.map_err(|error| {
+            let _ = fs::remove_file(self.path.with_extension(DRAFT));
+            Error::io(format!("cannot write the checkpoint {}", shown(&self.path)), error)
+        })
+    }
+
+    /// The progress in the checkpoint, if there is one. The rejects are cut back to it.
+    pub fn restore(&self, results: &Results, rejects: Option<&mut Output>) -> Result<Option<RunProgress>> {
+        let text = match fs::read(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            text => text.map_err(|error| Error::io(format!("cannot read {}", shown(&self.path)), error))?,
+        };
+        let checkpoint = parse(&text).and_then(|checkpoint| {
+            self.check_same_job(&checkpoint.identity)?;
+            checkpoint.check_working_files(results, rejects.as_deref()).map(|()| checkpoint)
+        });
+        let checkpoint = checkpoint.map_err(|problem| {
+            Error::options(format!("cannot resume: {problem}")).with_cure("leave out {resume} to start again")
+        })?;
+        if let (Some(output), Some(fingerprint)) = (rejects, checkpoint.rejects) {
+            output.cut_to(fingerprint.length)?;
+        }
+        Ok(Some(checkpoint.progress))
+    }
+
+    fn check_same_job(&self, earlier: &Identity) -> Result<(), String> {
+        if earlier.inputs != self.identity.inputs {
+            return Err("the input has changed since the interrupted run".into());
+        }
+        let (then, now) = (&earlier.settings, &self.identity.settings);
+        then.first_difference(now).map_or(Ok(()), |name| {
+            let (then, now) = (then.get(name), now.get(name));
+            Err(format!("the options have changed since the interrupted run ({name}: \"{then}\" then, \"{now}\" now)"))
+        })
+    }
+
+    pub fn discard(&mut self) {
+        Self::delete(&self.path);
+        self.due = Instant::now() + self.interval.unwrap_or(INTERVAL);
+    }
+
+    pub fn delete(path: &Path) {
+        let _ = fs::remove_file(path);
+        let _ = fs::remove_file(path.with_extension(DRAFT));
+    }
+}
+
+fn parse(text: &[u8]) -> Result<Checkpoint, String> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u64,
+    }
+    let parsed = match serde_json::from_slice(text) {
+        Ok(Versioned { format: 1 }) => serde_json::from_slice::<format_1::Format1>(text).map(Checkpoint::from),
+        Ok(Versioned { format }) if format > FORMAT_VERSION => {
+            return Err(format!("the checkpoint has format {format}, which needs a newer Muster"));
+        }
+        _ => serde_json::from_slice(text),
+    };
+    parsed.map_err(|_| "the checkpoint is damaged".into())
+}
+
+impl Checkpoint {
+    fn check_working_files(&self, results: &Results, rejects: Option<&Output>) -> Result<(), String> {
+        let RunProgress { settled, open } = &self.progress;
+        let length = |number: usize| Some(results.working_file(number).ok()?.metadata().ok()?.len());
+        let matches = |file: &fs::File, stored: Fingerprint| Fingerprint::of(file, stored.length).ok() == Some(stored);
+        let has_spool = |number: usize, length: u64| length == 0 || results.spool_path(number).metadata().is_ok_and(|spool| spool.len() >= length);
+
+        let is_intact = (0..settled.outputs).map(length).sum::<Option<u64>>() == Some(settled.length)
+            && open.iter().all(|(&number, output)| (!output.is_finished || length(number) == output.length) && has_spool(number, output.spool_length))
+            && self.unfinished.iter().all(|(&number, &stored)| results.working_file(number).is_ok_and(|file| matches(&file, stored)))
+            && match (rejects.and_then(Output::working_file), self.rejects) {
+                (Some(working), Some(stored)) => matches(&working.file, stored),
+                (working, stored) => working.is_none() && stored.is_none(),
+            };
+        if is_intact { Ok(()) } else { Err("a working file of the interrupted run is missing or damaged".into()) }
+    }
+}

@@ -1,0 +1,60 @@
+//! The options that shape an output, which a resumed run must not change.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::builtin::PuzzleChoice;
+use crate::puzzle::outcome::NO_LIMIT;
+
+/// Options by name. Those at their defaults are left out, so that a new option changes nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Settings(BTreeMap<String, String>);
+
+impl Settings {
+    /// The serialised fields of `options` that differ from their defaults.
+    pub fn of<T: Serialize + Default>(options: &T) -> Self {
+        let fields = |options: &T| serde_json::to_value(options).expect("options are plain data");
+        let (given, defaults) = (fields(options), fields(&T::default()));
+        let mut settings = Self::default();
+        for (name, value) in given.as_object().into_iter().flatten().filter(|(name, value)| defaults[name] != **value) {
+            match value {
+                Value::String(text) => settings.set(name, text),
+                _ => settings.set(name, value),
+            }
+        }
+        settings
+    }
+
+    /// Sets an option. Empty and `false` are defaults.
+    pub fn set(&mut self, name: &str, value: impl Display) {
+        match value.to_string() {
+            value if value.is_empty() || value == "false" => self.0.remove(name),
+            value => self.0.insert(name.into(), value),
+        };
+    }
+
+    /// Sets the move limit as a number, if one puzzle makes it one.
+    pub fn set_limit(&mut self, limit: u32, puzzle: PuzzleChoice) {
+        match limit {
+            _ if puzzle == PuzzleChoice::Mixed => {}
+            NO_LIMIT => self.set("max_moves", "none"),
+            _ => self.set("max_moves", limit),
+        }
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    pub fn get(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", String::as_str)
+    }
+
+    /// The first option that differs between the two.
+    pub fn first_difference<'a>(&'a self, other: &'a Self) -> Option<&'a str> {
+        self.0.keys().chain(other.0.keys()).map(String::as_str).find(|name| self.get(name) != other.get(name))
+    }
+}

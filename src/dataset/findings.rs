@@ -1,0 +1,104 @@
+//! What a run tells the user about its inputs, and how much of it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::runtime::{Event, Message};
+
+/// Maximum number of invalid rows that are reported one by one.
+pub(crate) const MAX_INVALID_ROWS_NAMED: usize = 5;
+/// Maximum number of notes on how inputs were read, which a folder would repeat for each file.
+const MAX_NOTES: usize = 6;
+
+/// All kinds after the first two are warnings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Kind {
+    InvalidRow,
+    Note,
+    TextAfterQuote,
+    RowInsideQuotes,
+    UnusedSizes,
+    UnjudgedAnswer,
+    SimilarClaims,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Finding {
+    pub kind: Kind,
+    /// The number of the input.
+    pub input: usize,
+    /// `None` if it is about the whole input.
+    pub line: Option<Line>,
+    pub message: Message,
+}
+
+/// A line of text or a row of Parquet.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Line {
+    /// How many come before it.
+    pub index: u64,
+    pub is_parquet_row: bool,
+}
+
+impl std::fmt::Display for Line {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", if self.is_parquet_row { "row" } else { "line" }, self.index + 1)
+    }
+}
+
+impl Finding {
+    pub fn event<'a>(&self, message: &'a Message) -> Event<'a> {
+        match self.kind {
+            Kind::InvalidRow => Event::InvalidRow(message),
+            Kind::Note => Event::Note(message),
+            _ => Event::Warning(message),
+        }
+    }
+
+    /// The message with its place. A warning always names its file; the rest do if there are several.
+    pub fn located(&self, file: &str, is_one_of_several: bool) -> Message {
+        let names_file = is_one_of_several || !matches!(self.kind, Kind::InvalidRow | Kind::Note);
+        let message = self.message.clone();
+        match (self.line, names_file) {
+            (Some(line), true) => message.at(format_args!("{file}, {line}")),
+            (Some(line), false) => message.at(line),
+            (None, true) => message.at(file),
+            (None, false) => message,
+        }
+    }
+}
+
+/// The first few findings of each kind.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Findings(Vec<Finding>);
+
+impl Findings {
+    pub fn has_room_for(&self, kind: Kind) -> bool {
+        let limit = match kind {
+            Kind::InvalidRow => MAX_INVALID_ROWS_NAMED,
+            Kind::Note => MAX_NOTES,
+            _ => 1,
+        };
+        self.0.iter().filter(|finding| finding.kind == kind).count() < limit
+    }
+
+    /// Keeps the finding and returns it, unless there are enough of its kind.
+    pub fn add(&mut self, finding: Finding) -> Option<&Finding> {
+        self.has_room_for(finding.kind).then(|| self.0.push(finding))?;
+        self.0.last()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Takes them all, in the order of the input. Those of `input` move down by `lines`.
+    pub fn take_shifted(&mut self, input: usize, lines: u64) -> Vec<Finding> {
+        let mut findings = std::mem::take(&mut self.0);
+        for finding in findings.iter_mut().filter(|finding| finding.input == input) {
+            finding.line.iter_mut().for_each(|line| line.index += lines);
+        }
+        findings.sort_by_key(|finding| (finding.input, finding.line.map(|line| line.index)));
+        findings
+    }
+}

@@ -1,0 +1,155 @@
+//! Turns the files and folders that the user named into a list of data files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use walkdir::{DirEntry, WalkDir};
+
+use super::Detected;
+use crate::builtin::Puzzles;
+use crate::dataset::Files;
+use crate::dataset::paths::{shown, unless_standard};
+use crate::formats::{Compression, Format, Stamp};
+use crate::runtime::{Error, ErrorKind, Event, Message, Result, Runtime};
+
+/// What a corpus's folder has besides its data.
+const CORPUS_FILES: [&str; 2] = ["README.md", "manifest.json"];
+/// Data files have these extensions too, but so do notes and settings.
+const DOUBTFUL_EXTENSIONS: [&str; 4] = ["", "txt", "json", "tab"];
+
+#[derive(Clone, Debug)]
+pub struct InputFile {
+    /// `None` is standard input.
+    pub path: Option<PathBuf>,
+    /// Its path within the folder that it was found in, or else its name.
+    pub relative: PathBuf,
+    /// `None` unless it is a regular file with a path, which can be read more than once.
+    pub stamp: Option<Stamp>,
+}
+
+impl InputFile {
+    fn new(path: PathBuf, relative: PathBuf) -> Result<Self> {
+        let metadata = fs::metadata(&path).map_err(|error| Error::io(format!("cannot open {}", shown(&path)), error))?;
+        Ok(Self { stamp: Stamp::of(&metadata), path: Some(path), relative })
+    }
+
+    pub fn name(&self) -> String {
+        self.path.as_deref().map_or("standard input".into(), shown)
+    }
+
+    /// The number of stored bytes, or 0 for a pipe.
+    pub fn length(&self) -> u64 {
+        self.stamp.map_or(0, |stamp| stamp.length)
+    }
+}
+
+pub struct Listing {
+    /// There is at least one.
+    pub files: Vec<InputFile>,
+    /// Whether the user named just one file. A folder with one file in it still counts as several.
+    pub is_one_file: bool,
+}
+
+impl Listing {
+    /// `output_folder` is never read, even if it is inside an input folder.
+    pub fn new(runtime: &Runtime, files: &Files, puzzles: &Puzzles, output_folder: Option<&Path>) -> Result<Self> {
+        let output_folder = output_folder.and_then(|folder| folder.canonicalize().ok());
+        let mut walker = Walker { runtime, files, puzzles, output_folder, passed_over: Vec::new() };
+        let standard = [PathBuf::from("-")];
+        let paths = if files.inputs.is_empty() { &standard[..] } else { &files.inputs };
+        let mut listing = Self { files: Vec::new(), is_one_file: paths.len() == 1 };
+        for path in paths {
+            match unless_standard(path) {
+                None if listing.files.iter().any(|file| file.path.is_none()) => {
+                    return Err(Error::options("standard input can be read only once").with_cure("give - once"));
+                }
+                None => listing.files.push(InputFile { path: None, relative: PathBuf::new(), stamp: None }),
+                Some(folder) if folder.is_dir() => {
+                    listing.is_one_file = false;
+                    listing.files.extend(walker.data_files(folder)?);
+                }
+                Some(file) => listing.files.push(InputFile::new(file.into(), file.file_name().unwrap_or_default().into())?),
+            }
+        }
+        if let [first, ..] = &walker.passed_over[..] {
+            let (count, first) = (walker.passed_over.len(), shown(first));
+            let note = Message::new(match count {
+                1 => format!("passed over 1 file that is not data: {first}"),
+                _ => format!("passed over {count} files that are not data, such as {first}"),
+            });
+            runtime.emit(Event::Note(&note.with_cure("a file that is named as an input is always read")));
+        }
+        if listing.files.is_empty() {
+            return Err(Error::input(format!("there are no data files in {}", shown(&paths[0])))
+                .with_cure("Muster looks for .csv, .tsv, .jsonl and .parquet, with or without .gz or .zst"));
+        }
+        Ok(listing)
+    }
+}
+
+struct Walker<'a> {
+    runtime: &'a Runtime,
+    files: &'a Files,
+    puzzles: &'a Puzzles,
+    output_folder: Option<PathBuf>,
+    passed_over: Vec<PathBuf>,
+}
+
+impl Walker<'_> {
+    /// The data files at any depth, sorted by path.
+    fn data_files(&mut self, folder: &Path) -> Result<Vec<InputFile>> {
+        if self.is_output_folder(folder) {
+            return Err(Error::options(format!("{} is both an input and the output", shown(folder))).with_cure("write to another folder"));
+        }
+        let is_wanted = |entry: &DirEntry| {
+            let is_output = entry.file_type().is_dir() && self.is_output_folder(entry.path());
+            entry.depth() == 0 || !(is_hidden(entry.path()) || is_output)
+        };
+        let mut found = Vec::new();
+        for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+            self.runtime.check_cancelled()?;
+            let path = match entry {
+                Ok(entry) if entry.file_type().is_dir() => continue,
+                Ok(entry) => entry.into_path(),
+                // Editors leave dangling links with hidden names as locks.
+                Err(error) if error.depth() > 0 && error.path().is_some_and(is_hidden) => continue,
+                Err(error) => return Err(Error::io(format!("cannot list {}", shown(folder)), error.into())),
+            };
+            let relative = path.strip_prefix(folder).unwrap_or(&path).to_path_buf();
+            found.push(InputFile::new(path, relative)?);
+        }
+
+        let verdicts: Vec<bool> = self.runtime.pool.install(|| found.par_iter().map(|file| self.is_data(file)).collect())?;
+        let mut data = Vec::new();
+        for (file, is_data) in found.into_iter().zip(verdicts) {
+            if is_data { data.push(file) } else { self.passed_over.extend(file.path) }
+        }
+        Ok(data)
+    }
+
+    fn is_output_folder(&self, folder: &Path) -> bool {
+        self.output_folder.is_some() && folder.canonicalize().ok() == self.output_folder
+    }
+
+    /// Goes by the extension, or by whether the first rows have boards where that leaves doubt.
+    fn is_data(&self, file: &InputFile) -> Result<bool> {
+        let name = Compression::strip(&file.relative);
+        let extension = name.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        if file.stamp.is_none() || !DOUBTFUL_EXTENSIONS.contains(&&extension[..]) {
+            return Ok(file.stamp.is_some() && Format::of_name(&name).is_some());
+        }
+        match Detected::open(self.runtime, file, &self.files.read, self.puzzles) {
+            Ok(detected) => Ok(detected.layout.has_boards),
+            // A damaged file that may be data must not be passed over.
+            Err(error) if error.kind() == ErrorKind::Input => Ok(Detected::is_damaged(self.runtime, file, self.puzzles)),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// Whether the file is passed over without a word.
+fn is_hidden(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with(['.', '_']) || CORPUS_FILES.contains(&&*name)
+}
