@@ -2,18 +2,15 @@
 
 use anyhow::Result;
 
-use super::labelling::{self, Purpose};
-use super::{Engine, Finish};
-use crate::batch::tally::{INVALID, TOO_DIFFICULT};
-use crate::ops::Claims;
-use crate::ops::solve::{SolveOptions, Solver};
-use crate::puzzle::MoveLimit;
+use super::{Engine, Finish, files, values};
+use crate::{MoveLimit, SolveOptions};
 
-/// Add the fewest moves and a status to every row of a file of boards
+/// Add the fewest moves and a status to every row of files of boards
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   muster solve boards.csv -o results.csv
-  muster solve admiral.csv.gz --max-moves none --solution -o results.jsonl.zst
+  muster solve admiral.csv.gz --max-moves none --solution -o results.parquet
+  muster solve boards/ --parts 16 -o results/
   echo D4A3A8H1H8 | muster solve")]
 pub struct Arguments {
     /// Add `solution`: one optimal sequence of moves
@@ -25,36 +22,21 @@ pub struct Arguments {
     canonical: bool,
 
     /// Boards that need more are too_difficult [default: 20 for Admiral, none for Camelot]
-    #[arg(long, value_name = "N|none", value_parser = labelling::parse_limit)]
-    max_moves: Option<u32>,
+    #[arg(long, value_name = "N|none", value_parser = values::move_limit)]
+    max_moves: Option<MoveLimit>,
 
     #[command(flatten)]
-    table: labelling::Arguments,
+    files: files::Arguments,
 }
 
 pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
-    let (source, input) = arguments.table.open(engine)?;
-    let limit = arguments.max_moves.unwrap_or(input.puzzle.limit_for(b"", MoveLimit::Contest));
-    let Arguments { solution, canonical, .. } = *arguments;
     let options = SolveOptions {
-        max_moves: MoveLimit::AtMost(limit),
-        solution,
-        canonical,
-        ..Default::default()
+        boards: arguments.files.boards(),
+        max_moves: arguments.max_moves.unwrap_or(MoveLimit::Contest),
+        solution: arguments.solution,
+        canonical: arguments.canonical,
+        ..SolveOptions::default()
     };
-    let solver = Solver::new(input.puzzle.clone(), &options);
-    let tally = arguments.table.run(
-        engine,
-        source,
-        &input,
-        (&solver, Claims::NONE, &[]),
-        Purpose::Solve,
-        [labelling::limit_setting(limit)].into(),
-    )?;
-    if tally.statuses[TOO_DIFFICULT] > 0 {
-        engine.progress.hint(&format!(
-            "too_difficult boards need more than {limit} moves; --max-moves none solves them too"
-        ));
-    }
-    Ok(Finish::clean_if(tally.statuses[INVALID] == 0))
+    let files = arguments.files.files();
+    files::run(engine, &files, || crate::solve_files(&engine.context, &files, &options))
 }

@@ -1,150 +1,122 @@
-//! What a run says at its end: text on standard error, and JSON for `--summary`.
+//! What a run says on standard error at its end.
 
-use console::style;
+use console::{Term, style};
 use indicatif::HumanCount;
-use serde_json::{Map, Value, json};
 
 use super::Engine;
-use crate::batch::Tally;
-use crate::batch::tally::STATUSES;
+use crate::Summary;
 use crate::bench::abbreviate;
-use crate::ops::verify::Verdict;
+use crate::ops::Tally;
 
-const FORMAT_VERSION: u32 = 1;
 const HISTOGRAM_LINES: usize = 8;
-const HISTOGRAM_WIDTH: u64 = 30;
+const HISTOGRAM_WIDTH: usize = 30;
+const LABEL_WIDTH: usize = 15;
 
-pub struct Summary<'a> {
-    engine: &'a Engine,
-    tally: &'a Tally,
-    seconds: f64,
-    rate: f64,
+pub fn print(engine: &Engine, summary: &Summary) {
+    if !engine.progress.quiet {
+        let columns = Term::stderr().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
+        engine.progress.print(&lines(summary, columns).join("\n"));
+    }
 }
 
-impl<'a> Summary<'a> {
-    /// For a run that did all the rows of `tally` but those that it `resumed` after.
-    pub fn new(engine: &'a Engine, tally: &'a Tally, resumed: u64) -> Self {
-        let seconds = engine.started.elapsed().as_secs_f64();
-        Self { engine, tally, seconds, rate: (tally.rows - resumed) as f64 / seconds }
-    }
+fn lines(summary: &Summary, columns: usize) -> Vec<String> {
+    let tally = &summary.tally;
+    let mut lines: Vec<_> = wrap(&heading(summary), columns).into_iter().map(|line| style(line).for_stderr().bold().to_string()).collect();
+    let width = HumanCount(tally.rows).to_string().len().max(5);
+    let line = |label: &str, value: &str| format!("  {label:<LABEL_WIDTH$} {value:>width$}");
+    let count_line = |(label, count): (&str, u64)| line(label, &HumanCount(count).to_string());
+    let occurs = |&(_, count): &(&str, u64)| count > 0;
 
-    fn verdicts(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        Verdict::NAMES
-            .iter()
-            .copied()
-            .zip(self.tally.verdicts.iter().copied().chain(std::iter::repeat(0)))
-    }
-
-    /// Over the rows whose boards are valid.
-    fn mean_reward(&self) -> Option<f64> {
-        let judged: u64 = self.tally.verdicts.iter().take(Verdict::Invalid as usize).sum();
-        (judged > 0).then(|| self.tally.reward as f64 / 1e6 / judged as f64)
-    }
-
-    pub fn json(&self, puzzle: &str, has_verdicts: bool) -> String {
-        let mut summary = json!({
-            "format_version": FORMAT_VERSION,
-            "version": env!("CARGO_PKG_VERSION"),
-            "puzzle": puzzle,
-            "rows": self.tally.rows,
-            "skipped": self.tally.skipped,
-            "status": self.tally.statuses_as_json(),
-            "moves": self.tally.moves_as_json(),
-            "seconds": self.seconds,
-            "boards_per_second": self.rate,
-            "threads": rayon::current_num_threads(),
-            "kernel": self.engine.kernel.name(),
-        });
-        if has_verdicts {
-            summary["verdict"] = self
-                .verdicts()
-                .map(|(name, count)| (name.into(), count.into()))
-                .collect::<Map<_, Value>>()
-                .into();
-            summary["mean_reward"] = self.mean_reward().into();
+    if let Some(judged) = &summary.judged {
+        lines.extend(wrap(&judged_columns(judged), columns));
+        lines.extend(tally.scores.verdict_counts().filter(occurs).map(count_line));
+        lines.extend(tally.scores.mean_reward().map(|reward| line("mean reward", &format!("{reward:.3}"))));
+    } else {
+        lines.extend(tally.status_counts().filter(occurs).map(count_line));
+        let bins = bins(tally);
+        let fullest = bins.iter().map(|&(_, count)| count).max().unwrap_or(1);
+        let longest_bar = HISTOGRAM_WIDTH.min(columns.saturating_sub(line("", "").len() + 1));
+        let block = if Term::stderr().is_term() { "■" } else { "#" };
+        for (range, count) in bins {
+            let bar = block.repeat((count * longest_bar as u64).div_ceil(fullest) as usize);
+            let counted = count_line((&format!("{range:>9} moves"), count));
+            lines.push(if bar.is_empty() { counted } else { format!("{counted} {}", style(bar).for_stderr().cyan()) });
         }
-        format!("{summary:#}\n")
     }
+    let timing = [
+        format!("{:.3} s,", summary.seconds),
+        format!("{} boards/s", abbreviate(summary.boards_per_second())),
+        format!("({}, {})", counted(summary.threads as u64, "thread"), summary.kernel),
+    ];
+    lines.extend(wrap(&timing, columns));
+    lines
+}
 
-    /// Prints the counts. A run that `had_input` accounts for every row that it read.
-    pub fn print(&self, had_input: bool) {
-        if self.engine.progress.quiet {
-            return;
-        }
-        let Tally { rows, skipped, .. } = *self.tally;
-        let in_words =
-            |count: u64| format!("{} row{}", HumanCount(count), if count == 1 { "" } else { "s" });
-        let heading = if had_input {
-            format!(
-                "{} read: {} written, {} empty skipped",
-                in_words(rows + skipped),
-                HumanCount(rows),
-                HumanCount(skipped)
-            )
-        } else {
-            format!("{} written", in_words(rows))
-        };
-        let mut lines = vec![style(heading).for_stderr().bold().to_string()];
-        let counts: Vec<_> = if self.tally.verdicts.is_empty() {
-            STATUSES.into_iter().zip(self.tally.statuses).collect()
-        } else {
-            self.verdicts().collect()
-        };
-        let width = HumanCount(rows).to_string().len().max(5);
-        let line = |name: &str, count: u64| {
-            format!("  {name:<15} {:>width$}", HumanCount(count).to_string())
-        };
-        lines.extend(
-            counts
-                .into_iter()
-                .filter(|&(_, count)| count > 0)
-                .map(|(name, count)| line(name, count)),
-        );
-        match self.mean_reward() {
-            Some(reward) => lines.push(format!("  {:<15} {reward:>width$.3}", "mean reward")),
-            None => {
-                let bins = self.bins();
-                let fullest = bins.iter().map(|&(_, count)| count).max().unwrap_or(1);
-                let block = if console::Term::stderr().is_term() { "■" } else { "#" };
-                lines.extend(bins.iter().map(|(range, count)| {
-                    let bar = block.repeat((count * HISTOGRAM_WIDTH).div_ceil(fullest) as usize);
-                    format!(
-                        "{} {}",
-                        line(&format!("{range:>9} moves"), *count),
-                        style(bar).for_stderr().cyan()
-                    )
-                    .trim_end()
-                    .to_string()
-                }));
-            }
-        }
-        let threads = rayon::current_num_threads();
-        let plural = if threads == 1 { "" } else { "s" };
-        lines.push(format!(
-            "{:.3} s, {} boards/s ({threads} thread{plural}, {})",
-            self.seconds,
-            abbreviate(self.rate),
-            self.engine.kernel.name()
-        ));
-        self.engine.progress.print(&lines.join("\n"));
+fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+/// A run that had input accounts for every row that it read.
+fn heading(summary: &Summary) -> Vec<String> {
+    let Tally { rows, skipped, repeated_headers, .. } = summary.tally;
+    let read = counted(rows + skipped + repeated_headers, "row");
+    let mut phrases = match summary.inputs {
+        None => return vec![format!("{} written", counted(summary.rows(), "row"))],
+        Some(1) => vec![format!("{read} read:")],
+        Some(files) => vec![format!("{read} read"), format!("from {}:", counted(files as u64, "file"))],
+    };
+    phrases.push(format!("{} written,", HumanCount(summary.rows())));
+    if repeated_headers > 0 {
+        phrases.push(format!("{} and", counted(repeated_headers, "repeated header")));
     }
+    phrases.push(format!("{} empty skipped", HumanCount(skipped)));
+    phrases
+}
 
-    /// The histogram of moves in a few equal ranges.
-    fn bins(&self) -> Vec<(String, u64)> {
-        let Some((least, _)) = self.tally.histogram().next() else { return Vec::new() };
-        let counts = &self.tally.moves[least..];
-        let step = counts.len().div_ceil(HISTOGRAM_LINES);
-        let bin = |(index, counts): (usize, &[u64])| {
-            let first = least + index * step;
-            (
-                if counts.len() == 1 {
-                    first.to_string()
-                } else {
-                    format!("{first}-{}", first + counts.len() - 1)
-                },
-                counts.iter().sum(),
-            )
-        };
-        counts.chunks(step).enumerate().map(bin).collect()
+fn judged_columns(judged: &[(&str, String)]) -> Vec<String> {
+    let phrase = |(place, (claim, column)): (usize, &(&str, String))| {
+        let comma = if place + 1 < judged.len() { "," } else { "" };
+        if claim == column { format!("{claim}{comma}") } else { format!("column {column} as {claim}{comma}") }
+    };
+    let heading = (!judged.is_empty()).then(|| "judged:".to_string());
+    heading.into_iter().chain(judged.iter().enumerate().map(phrase)).collect()
+}
+
+/// Joins phrases with spaces, and starts a new line where the next would not fit.
+fn wrap(phrases: &[String], columns: usize) -> Vec<String> {
+    let mut lines = Vec::<String>::new();
+    for phrase in phrases {
+        match lines.last_mut().filter(|line| line.len() + phrase.len() < columns) {
+            Some(line) => *line += &format!(" {phrase}"),
+            None => lines.push(phrase.clone()),
+        }
+    }
+    lines
+}
+
+/// The histogram of moves in a few equal ranges.
+fn bins(tally: &Tally) -> Vec<(String, u64)> {
+    let Some((least, _)) = tally.histogram().next() else { return Vec::new() };
+    let counts = &tally.moves[least..];
+    let step = counts.len().div_ceil(HISTOGRAM_LINES);
+    let bin = |(counts, first): (&[u64], usize)| {
+        let last = first + counts.len() - 1;
+        let range = if first == last { first.to_string() } else { format!("{first}-{last}") };
+        (range, counts.iter().sum())
+    };
+    counts.chunks(step).zip((least..).step_by(step)).map(bin).collect()
+}
+
+#[test]
+fn a_summary_of_billions_fits_40_columns() {
+    let rows = 12_345_678_901;
+    let tally = Tally { rows, skipped: 1000, repeated_headers: 63, statuses: [rows, 0, 0, 0], moves: vec![rows / 20; 20], ..Tally::default() };
+    let mut summary = Summary::new(&crate::Context::new(), std::time::Instant::now(), "camelot".into(), tally);
+    summary.inputs = Some(64);
+    summary.seconds = 300.0;
+    for judged in [None, Some(vec![("solution", "completion".into()), ("moves", "moves".into())])] {
+        summary.judged = judged;
+        let lines = lines(&summary, 40);
+        assert!(lines.len() > 5 && lines.iter().all(|line| console::measure_text_width(line) <= 40), "{lines:#?}");
     }
 }
