@@ -34,8 +34,6 @@ mod formats;
 mod pipeline;
 
 #[cfg(feature = "cli")]
-mod batch;
-#[cfg(feature = "cli")]
 mod bench;
 #[cfg(feature = "cli")]
 mod cli;
@@ -48,8 +46,7 @@ pub mod internals;
 pub use builtin::{BoardOptions, Judge, PuzzleChoice, PuzzleName};
 pub use context::{Context, ContextOptions};
 #[cfg(feature = "files")]
-pub use dataset::{CorpusFiles, Shard, Summary, WriteOptions, generate_files};
-pub use dataset::{Files, solve_files, verify_files, Shard, Summary, WriteOptions};
+pub use dataset::{CorpusFiles, Files, Shard, Summary, WriteOptions, generate_files, solve_files, verify_files};
 #[cfg(feature = "files")]
 pub use formats::{ColumnSelector, Compression, Format, Quoting, detect::ReadOptions};
 pub use ops::generate::{GenerateOptions, Generator, Splits, UnsolvableKind, generate};

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::builder::PossibleValue;
 use strum::VariantArray;
 
-use super::{Engine, Finish, file};
+use super::{Engine, Finish, file, optional_output};
 use crate::admiral::Tier;
 use crate::bench::compare::{self, Side};
 use crate::bench::external::ExternalSolver;
@@ -188,7 +188,7 @@ impl Arguments {
 
     /// The tiers in the cache. If there is none, `small` is built only for a user who asked for it.
     fn tiers(&self, engine: &Engine) -> Vec<Tier> {
-        let cache = engine.cache();
+        let cache = &engine.context.shared.admiral_tables;
         let mut tiers: Vec<_> =
             Tier::ALL.into_iter().filter(|&tier| cache.size(tier).is_some()).collect();
         if tiers.is_empty() && self.workload.contains(&Workload::AdmiralAny) {
@@ -221,9 +221,6 @@ impl<'a> Outputs<'a> {
             [json, markdown, svg].into_iter().filter(|path| path.is_some()).map(file).collect();
         let inputs: Vec<_> = compare.iter().map(|path| Some(path.as_path())).collect();
         paths::ensure_distinct(&inputs, &files)?;
-        let open = |path: &Option<PathBuf>| {
-            path.is_some().then(|| Output::create(runtime, file(path))).transpose()
-        };
         let stdout = (!files.contains(&None)).then(|| Output::create(runtime, None)).transpose()?;
         // A closed pipe ends the run quietly only if nothing else was to come of it.
         let is_all = files.is_empty() && arguments.versus.is_none();
@@ -231,9 +228,9 @@ impl<'a> Outputs<'a> {
             engine,
             stdout: if is_all { stdout.map(Output::into_main) } else { stdout },
             has_printed: false,
-            json: open(json)?,
-            markdown: open(markdown)?,
-            svg: open(svg)?,
+            json: optional_output(engine, json)?,
+            markdown: optional_output(engine, markdown)?,
+            svg: optional_output(engine, svg)?,
         })
     }
 

@@ -11,7 +11,10 @@ use super::{Engine, Finish, spell, summary};
 use crate::admiral::Tier;
 use crate::camelot::Size;
 use crate::dataset::findings::MAX_INVALID_ROWS_NAMED;
-use crate::{BoardOptions, ColumnSelector, Compression, Files, Format, PuzzleChoice, Quoting, ReadOptions, Shard, Summary, WriteOptions};
+use crate::{
+    BoardOptions, ColumnSelector, Compression, Files, Format, PuzzleChoice, Quoting, ReadOptions,
+    Shard, Summary, WriteOptions,
+};
 
 #[derive(clap::Args)]
 #[group(id = "files")]
@@ -107,7 +110,11 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn boards(&self) -> BoardOptions {
-        BoardOptions { puzzle: self.puzzle.unwrap_or_default(), size: self.size, tables: self.tables }
+        BoardOptions {
+            puzzle: self.puzzle.unwrap_or_default(),
+            size: self.size,
+            tables: self.tables,
+        }
     }
 
     pub fn files(&self) -> Files {
@@ -143,10 +150,16 @@ fn test_setting<T: std::str::FromStr>(name: &str) -> Option<T> {
 }
 
 /// Runs an operation behind the progress bar, and prints its summary.
-pub fn run(engine: &Engine, files: &Files, operation: impl FnOnce() -> crate::Result<Summary>) -> Result<Finish> {
-    let is_typed = files.inputs.iter().all(|input| input == Path::new("-")) && std::io::stdin().is_terminal();
+pub fn run(
+    engine: &Engine,
+    files: &Files,
+    operation: impl FnOnce() -> crate::Result<Summary>,
+) -> Result<Finish> {
+    let is_typed =
+        files.inputs.iter().all(|input| input == Path::new("-")) && std::io::stdin().is_terminal();
     // A bar would be drawn over what the user types.
-    let summary = if files.read.line_buffered || is_typed { operation() } else { engine.watch(operation) }?;
+    let summary =
+        if files.read.line_buffered || is_typed { operation() } else { engine.watch(operation) }?;
     summary::print(engine, &summary);
     summary.hints().for_each(|hint| engine.progress.hint(&spell(hint)));
     if summary.invalid_rows() > MAX_INVALID_ROWS_NAMED as u64 && files.rejects.is_none() {

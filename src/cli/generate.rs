@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use strum::{VariantArray, VariantNames};
+use strum::VariantArray;
 
-use super::summary::Summary;
-use super::{Engine, Finish};
+use super::values::choice;
+use super::{Engine, Finish, summary};
 use crate::admiral::Tier;
 use crate::camelot::Sizes;
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
   muster generate admiral -n 50 --edge-cases --format hdu6171 -o tests")]
 pub struct Arguments {
     /// The puzzle
-    #[arg(ignore_case = true, value_parser = one_of::<PuzzleName>(PuzzleName::VARIANTS))]
+    #[arg(ignore_case = true, value_parser = choice::<PuzzleName>())]
     puzzle: PuzzleName,
 
     /// How many boards
@@ -64,7 +64,7 @@ pub struct Arguments {
     unsolvable: Option<f64>,
 
     /// `near` makes them by the smallest change to solvable boards, so that they look alike [default: random]
-    #[arg(long, value_name = "KIND", help_heading = "Boards", value_parser = one_of::<UnsolvableKind>(UnsolvableKind::VARIANTS))]
+    #[arg(long, value_name = "KIND", help_heading = "Boards", value_parser = choice::<UnsolvableKind>())]
     unsolvable_kind: Option<UnsolvableKind>,
 
     /// Start with boards on which typical wrong solvers fail, whatever --moves and --knights say
@@ -92,7 +92,7 @@ pub struct Arguments {
     prompt: bool,
 
     /// `tagged` lets a model reason, and asks for the moves in <answer></answer>; implies --prompt [default: plain]
-    #[arg(long, value_name = "STYLE", help_heading = "Columns", value_parser = one_of::<PromptStyle>(PromptStyle::VARIANTS))]
+    #[arg(long, value_name = "STYLE", help_heading = "Columns", value_parser = choice::<PromptStyle>())]
     prompt_style: Option<PromptStyle>,
 
     /// Leave out `moves` and `status`
@@ -116,7 +116,7 @@ pub struct Arguments {
     format: Option<AnyFormat>,
 
     /// Compress the files of a folder, or choose Parquet's codec
-    #[arg(long, value_name = "KIND", help_heading = "Output", value_parser = one_of::<Compression>(Compression::VARIANTS))]
+    #[arg(long, value_name = "KIND", help_heading = "Output", value_parser = choice::<Compression>())]
     compress: Option<Compression>,
 
     /// Write N files at the same time, into the folder that -o names
@@ -139,21 +139,12 @@ enum AnyFormat {
     Tests(Judge),
 }
 
-/// Parses one of `names`, which the help lists.
-fn one_of<T>(names: &[impl ToString]) -> impl TypedValueParser<Value = T>
-where
-    T: std::str::FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(names.iter().map(|name| &*name.to_string().leak()))
-        .try_map(|name| name.parse::<T>())
-}
-
 fn any_format() -> impl TypedValueParser<Value = AnyFormat> {
     let names = Format::VARIANTS
         .iter()
         .map(Format::to_string)
         .chain(Judge::VARIANTS.iter().map(Judge::to_string));
-    PossibleValuesParser::new(names.map(|name| &*name.leak())).try_map(|name| {
+    PossibleValuesParser::new(names).try_map(|name| {
         name.parse().map(AnyFormat::Rows).or_else(|_| name.parse().map(AnyFormat::Tests))
     })
 }
@@ -212,12 +203,7 @@ impl Arguments {
 
 pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
     let (options, files) = (arguments.options(), arguments.files());
-    let summary = match engine.watch(|| crate::generate_files(&engine.context, &options, &files)) {
-        Err(error) if error.kind() == crate::ErrorKind::ClosedPipe => return Ok(Finish::Clean),
-        summary => summary?,
-    };
-    let crate::ops::Tally { rows, statuses, moves, .. } = summary.tally;
-    Summary::new(engine, &crate::batch::Tally { rows, statuses, moves, ..Default::default() }, 0)
-        .print(false);
+    let summary = engine.watch(|| crate::generate_files(&engine.context, &options, &files))?;
+    summary::print(engine, &summary);
     Ok(Finish::Clean)
 }

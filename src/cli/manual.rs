@@ -44,7 +44,9 @@ fn append_subcommands(parent: &Command, page: &mut Vec<u8>) -> io::Result<()> {
         man.render_extra_section(&mut text)?;
         writeln!(page, ".SH \"{}\"", command.get_bin_name().unwrap_or_default().to_uppercase())?;
         // What would be a page's sections become the subsections of this command.
-        let text = String::from_utf8_lossy(&text).replace(".SH EXTRA", ".PP").replace(".SH DESCRIPTION\n", "");
+        let text = String::from_utf8_lossy(&text)
+            .replace(".SH EXTRA", ".PP")
+            .replace(".SH DESCRIPTION\n", "");
         page.extend(text.replace(".SH", ".SS").bytes());
         append_subcommands(command, page)?;
     }

@@ -2,26 +2,30 @@
 
 mod bench;
 mod engine;
+mod files;
 mod generate;
 mod judge;
-mod labelling;
+mod manual;
 mod progress;
 mod show;
+#[cfg(unix)]
 mod signals;
 mod solve;
 mod summary;
 mod tables;
+mod values;
 mod verify;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::batch::{Monitor, Output};
+use crate::ErrorKind;
+use crate::dataset::Output;
 use engine::Engine;
 
 const EXAMPLES: &str = "\
@@ -67,19 +71,24 @@ enum Command {
     Completions {
         /// The shell that will read it
         shell: clap_complete::Shell,
+        #[command(flatten)]
+        unused: manual::UnusedFlags,
     },
     /// Print the manual page
     #[command(after_help = "Example:\n  muster man | man -l -")]
-    Man,
+    Man(manual::UnusedFlags),
 }
 
-/// How a command that ran to its end turned out.
+/// How a command that ran to its end turned out, with its exit code.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Finish {
-    Clean,
+    Clean = 0,
     /// Some rows were invalid or wrong.
-    WithFaults,
+    WithFaults = 1,
 }
+
+/// The exit code of a command that could not run or finish.
+const FAILED: u8 = 2;
 
 impl Finish {
     fn clean_if(clean: bool) -> Self {
@@ -87,38 +96,54 @@ impl Finish {
     }
 }
 
-/// Runs the `muster` program.
-pub fn main() -> ExitCode {
-    let is_closed_pipe = |error: &anyhow::Error| {
-        error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+/// Runs the `muster` program with these arguments, the first of which is its name, and returns
+/// its exit code.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Arguments { command, threads, quiet } = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(message) => {
+            let _ = message.print();
+            return if message.use_stderr() { FAILED } else { 0 };
+        }
     };
-    match run(Arguments::parse()) {
-        Ok(Finish::Clean) => ExitCode::SUCCESS,
-        Ok(Finish::WithFaults) => ExitCode::from(1),
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+    let engine = match Engine::start(threads.iter().copied().max(), quiet) {
+        Ok(engine) => engine,
+        Err(error) => return report(&error.into()),
+    };
+    let finish = run(&engine, command, threads);
+    #[cfg(unix)]
+    engine.signals.die_if_signalled();
+    match finish {
+        Ok(finish) => finish as u8,
+        Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
-            let _ = writeln!(
-                io::stderr(),
-                "{} {}",
-                console::style("error:").for_stderr().red().bold(),
-                describe(&error)
-            );
-            signals::mention_resume();
-            ExitCode::from(2)
+            let code = report(&error);
+            engine.progress.mention_resume();
+            code
         }
     }
 }
 
-fn run(Arguments { command, threads, quiet }: Arguments) -> Result<Finish> {
+/// Whether the reader of the main output has had enough, as `head` has.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<crate::Error>().is_some_and(|error| error.kind() == ErrorKind::ClosedPipe)
+}
+
+fn report(error: &anyhow::Error) -> u8 {
+    let _ = writeln!(
+        io::stderr(),
+        "{} {}",
+        console::style("error:").for_stderr().red().bold(),
+        describe(error)
+    );
+    FAILED
+}
+
+fn run(engine: &Engine, command: Command, threads: Vec<usize>) -> Result<Finish> {
     anyhow::ensure!(
         threads.len() < 2 || matches!(command, Command::Bench(_)),
         "--threads takes one number; only `bench` takes a list"
     );
-    let engine = &Engine::start(threads.iter().copied().max(), quiet)?;
-    signals::watch(&engine.context);
-    crate::platform::mapping::survive_bus_errors();
     match command {
         Command::Solve(arguments) => solve::run(engine, &arguments),
         Command::Judge(arguments) => judge::run(engine, &arguments),
@@ -127,12 +152,10 @@ fn run(Arguments { command, threads, quiet }: Arguments) -> Result<Finish> {
         Command::Show(arguments) => show::run(engine, &arguments),
         Command::Tables(command) => tables::run(engine, &command),
         Command::Bench(arguments) => bench::run(engine, &arguments, threads),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "muster", &mut script);
-            print(&script)
+        Command::Completions { shell, .. } => {
+            print(engine, &manual::completions(shell, Arguments::command()))
         }
-        Command::Man => print(&manual_page()?),
+        Command::Man(_) => print(engine, &manual::page(Arguments::command())?),
     }
 }
 
@@ -158,46 +181,10 @@ fn spell(message: &crate::Message) -> String {
     })
 }
 
-/// One page that has every command's options.
-fn manual_page() -> Result<Vec<u8>> {
-    fn append(command: &clap::Command, page: &mut Vec<u8>) -> io::Result<()> {
-        for command in command.get_subcommands() {
-            let (man, mut text) = (clap_mangen::Man::new(command.clone()), Vec::new());
-            man.render_description_section(&mut text)?;
-            man.render_synopsis_section(&mut text)?;
-            man.render_options_section(&mut text)?;
-            man.render_extra_section(&mut text)?;
-            writeln!(
-                page,
-                ".SH \"{}\"",
-                command.get_bin_name().unwrap_or_default().to_uppercase()
-            )?;
-            page.extend(
-                String::from_utf8_lossy(&text)
-                    .replace(".SH EXTRA", ".PP")
-                    .replace(".SH DESCRIPTION\n", "")
-                    .replace(".SH", ".SS")
-                    .bytes(),
-            );
-            append(command, page)?;
-        }
-        Ok(())
-    }
-    let (mut command, mut page) = (Arguments::command().disable_help_subcommand(true), Vec::new());
-    command.build();
-    let man = clap_mangen::Man::new(command.clone());
-    man.render_title(&mut page)?;
-    man.render_name_section(&mut page)?;
-    man.render_synopsis_section(&mut page)?;
-    man.render_options_section(&mut page)?;
-    man.render_extra_section(&mut page)?;
-    page = String::from_utf8_lossy(&page).replace(".SH EXTRA", ".SH USE").into();
-    append(&command, &mut page)?;
-    Ok(page)
-}
-
-fn print(text: &[u8]) -> Result<Finish> {
-    Output::create(None)?.save(text).map(|()| Finish::Clean)
+/// Writes a command's whole result to standard output.
+fn print(engine: &Engine, text: &[u8]) -> Result<Finish> {
+    Output::create(&engine.context.runtime, None)?.into_main().save(text)?;
+    Ok(Finish::Clean)
 }
 
 /// The path, unless it is missing or `-`, which both mean the standard stream.
@@ -205,18 +192,7 @@ fn file(path: &Option<PathBuf>) -> Option<&Path> {
     path.as_deref().filter(|path| *path != Path::new("-"))
 }
 
-/// Says so if the output's name promises a format that Muster does not write.
-fn check_extension(engine: &Engine, output: Option<&Path>, has_format: bool) {
-    let extension =
-        output.and_then(Path::extension).unwrap_or_default().to_string_lossy().to_lowercase();
-    if !has_format
-        && ["json", "parquet", "xlsx", "xls", "xz", "bz2", "zip"].contains(&&extension[..])
-    {
-        engine.progress.note(&format!("the output is plain CSV, despite .{extension}; Muster writes .csv, .tsv and .jsonl, with .gz or .zst"));
-    }
-}
-
-/// Opens an extra output, if it was asked for, so that a bad path fails before the work.
-fn extra_output(path: &Option<PathBuf>) -> Result<Option<Output>> {
-    path.is_some().then(|| Output::create(file(path))).transpose()
+/// Opens an output, if it was asked for, so that a bad path fails before the work.
+fn optional_output(engine: &Engine, path: &Option<PathBuf>) -> crate::Result<Option<Output>> {
+    path.is_some().then(|| Output::create(&engine.context.runtime, file(path))).transpose()
 }

@@ -177,6 +177,14 @@ impl Progress {
         self.print(&format!("{} {text}", style("warning:").for_stderr().yellow().bold()));
     }
 
+    /// Ends the line on which the terminal has echoed `^C`.
+    #[cfg(unix)]
+    pub fn mention_stop(&self) {
+        let _ = self.bars.clear();
+        self.bars.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+        self.print("");
+    }
+
     /// Tells the user about `--resume`, if the run that is ending has a checkpoint.
     pub fn mention_resume(&self) {
         if self.is_resumable.load(Relaxed) {
@@ -268,35 +276,5 @@ impl Observer for Progress {
 
     fn suspend(&self, write: &mut dyn FnMut()) {
         self.bars.suspend(write);
-    }
-}
-
-impl crate::batch::Monitor for Progress {
-    fn begin(&self, work: u64, rows: u64) {
-        self.event(Event::Stage { name: "working", work, rows });
-    }
-
-    fn expect(&self, work: u64) {
-        self.event(Event::Total(work));
-    }
-
-    fn advance(&self, work: u64, rows: u64) {
-        self.event(Event::Advance { work, rows });
-    }
-
-    fn set_resumable(&self, resumable: bool) {
-        super::signals::RESUMABLE.store(resumable, Relaxed);
-    }
-
-    fn suspend(&self, write: &mut dyn FnMut() -> anyhow::Result<()>) -> anyhow::Result<()> {
-        self.bars.suspend(write)
-    }
-
-    fn note(&self, text: &str) {
-        Self::note(self, text);
-    }
-
-    fn warn(&self, text: &str) {
-        self.print(text);
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use console::{Style, Term};
 
-use super::{Engine, Finish, extra_output, print};
+use super::{Engine, Finish, optional_output, print};
 use crate::admiral::Tier;
 use crate::camelot::Size;
 use crate::puzzle::picture::Ink;
@@ -39,7 +39,7 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
         BoardOptions { size: arguments.size, tables: arguments.tables, ..BoardOptions::default() };
     let options = ShowOptions { boards, solution: true };
     // Opened first, so that a bad path fails before any tables are built.
-    let svg_file = extra_output(&arguments.svg)?;
+    let svg_file = optional_output(engine, &arguments.svg)?;
     let board = arguments.board.join(" ");
     let drawing = engine.watch(|| crate::show(&engine.context, &board, &options))?;
     if let Some(file) = svg_file {
@@ -47,7 +47,7 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
         return Ok(Finish::Clean);
     }
     let terminal_width = Term::stdout().size_checked().map(|(_, columns)| columns.into());
-    print(drawing.text(terminal_width.unwrap_or(Drawing::DEFAULT_WIDTH), &paint).as_bytes())
+    print(engine, drawing.text(terminal_width.unwrap_or(Drawing::DEFAULT_WIDTH), &paint).as_bytes())
 }
 
 fn paint(ink: Ink, text: &str) -> String {

@@ -27,19 +27,29 @@ pub struct SignalWatch {
 impl SignalWatch {
     pub fn start(context: &Context, progress: &Arc<Progress>) -> Result<Self> {
         let failed = |error| {
-            Error::new(ErrorKind::Resources, format!("cannot start the thread that watches for signals: {error}"))
-                .with_cure("raise the limits on processes, memory and open files")
+            Error::new(
+                ErrorKind::Resources,
+                format!("cannot start the thread that watches for signals: {error}"),
+            )
+            .with_cure("raise the limits on processes, memory and open files")
         };
-        let watch = Self { context: context.clone(), progress: Arc::clone(progress), received: Arc::default() };
+        let watch = Self {
+            context: context.clone(),
+            progress: Arc::clone(progress),
+            received: Arc::default(),
+        };
         // The thread comes first, so that no signal is caught with nobody to act on it.
         let (sender, receiver) = mpsc::channel::<Signals>();
         let watcher = watch.clone();
         let thread = std::thread::Builder::new().stack_size(256 << 10);
-        thread.spawn(move || receiver.recv().map(|signals| watcher.wait(signals))).map_err(failed)?;
+        thread
+            .spawn(move || receiver.recv().map(|signals| watcher.wait(signals)))
+            .map_err(failed)?;
 
         // `nohup` and a shell's `&` ignore signals on purpose. With SIGXFSZ caught, a write past
         // the file size limit fails like one to a full disk.
-        let wanted = [SIGINT, SIGTERM, SIGHUP, SIGXFSZ].into_iter().filter(|&signal| !is_ignored(signal));
+        let wanted =
+            [SIGINT, SIGTERM, SIGHUP, SIGXFSZ].into_iter().filter(|&signal| !is_ignored(signal));
         let _ = sender.send(Signals::new(wanted).map_err(failed)?);
         Ok(watch)
     }

@@ -14,14 +14,18 @@ const LABEL_WIDTH: usize = 15;
 
 pub fn print(engine: &Engine, summary: &Summary) {
     if !engine.progress.quiet {
-        let columns = Term::stderr().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
+        let columns =
+            Term::stderr().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
         engine.progress.print(&lines(summary, columns).join("\n"));
     }
 }
 
 fn lines(summary: &Summary, columns: usize) -> Vec<String> {
     let tally = &summary.tally;
-    let mut lines: Vec<_> = wrap(&heading(summary), columns).into_iter().map(|line| style(line).for_stderr().bold().to_string()).collect();
+    let mut lines: Vec<_> = wrap(&heading(summary), columns)
+        .into_iter()
+        .map(|line| style(line).for_stderr().bold().to_string())
+        .collect();
     let width = HumanCount(tally.rows).to_string().len().max(5);
     let line = |label: &str, value: &str| format!("  {label:<LABEL_WIDTH$} {value:>width$}");
     let count_line = |(label, count): (&str, u64)| line(label, &HumanCount(count).to_string());
@@ -30,7 +34,9 @@ fn lines(summary: &Summary, columns: usize) -> Vec<String> {
     if let Some(judged) = &summary.judged {
         lines.extend(wrap(&judged_columns(judged), columns));
         lines.extend(tally.scores.verdict_counts().filter(occurs).map(count_line));
-        lines.extend(tally.scores.mean_reward().map(|reward| line("mean reward", &format!("{reward:.3}"))));
+        lines.extend(
+            tally.scores.mean_reward().map(|reward| line("mean reward", &format!("{reward:.3}"))),
+        );
     } else {
         lines.extend(tally.status_counts().filter(occurs).map(count_line));
         let bins = bins(tally);
@@ -40,7 +46,11 @@ fn lines(summary: &Summary, columns: usize) -> Vec<String> {
         for (range, count) in bins {
             let bar = block.repeat((count * longest_bar as u64).div_ceil(fullest) as usize);
             let counted = count_line((&format!("{range:>9} moves"), count));
-            lines.push(if bar.is_empty() { counted } else { format!("{counted} {}", style(bar).for_stderr().cyan()) });
+            lines.push(if bar.is_empty() {
+                counted
+            } else {
+                format!("{counted} {}", style(bar).for_stderr().cyan())
+            });
         }
     }
     let timing = [
@@ -63,7 +73,9 @@ fn heading(summary: &Summary) -> Vec<String> {
     let mut phrases = match summary.inputs {
         None => return vec![format!("{} written", counted(summary.rows(), "row"))],
         Some(1) => vec![format!("{read} read:")],
-        Some(files) => vec![format!("{read} read"), format!("from {}:", counted(files as u64, "file"))],
+        Some(files) => {
+            vec![format!("{read} read"), format!("from {}:", counted(files as u64, "file"))]
+        }
     };
     phrases.push(format!("{} written,", HumanCount(summary.rows())));
     if repeated_headers > 0 {
@@ -76,7 +88,11 @@ fn heading(summary: &Summary) -> Vec<String> {
 fn judged_columns(judged: &[(&str, String)]) -> Vec<String> {
     let phrase = |(place, (claim, column)): (usize, &(&str, String))| {
         let comma = if place + 1 < judged.len() { "," } else { "" };
-        if claim == column { format!("{claim}{comma}") } else { format!("column {column} as {claim}{comma}") }
+        if claim == column {
+            format!("{claim}{comma}")
+        } else {
+            format!("column {column} as {claim}{comma}")
+        }
     };
     let heading = (!judged.is_empty()).then(|| "judged:".to_string());
     heading.into_iter().chain(judged.iter().enumerate().map(phrase)).collect()
@@ -110,13 +126,24 @@ fn bins(tally: &Tally) -> Vec<(String, u64)> {
 #[test]
 fn a_summary_of_billions_fits_40_columns() {
     let rows = 12_345_678_901;
-    let tally = Tally { rows, skipped: 1000, repeated_headers: 63, statuses: [rows, 0, 0, 0], moves: vec![rows / 20; 20], ..Tally::default() };
-    let mut summary = Summary::new(&crate::Context::new(), std::time::Instant::now(), "camelot".into(), tally);
+    let tally = Tally {
+        rows,
+        skipped: 1000,
+        repeated_headers: 63,
+        statuses: [rows, 0, 0, 0],
+        moves: vec![rows / 20; 20],
+        ..Tally::default()
+    };
+    let mut summary =
+        Summary::new(&crate::Context::new(), std::time::Instant::now(), "camelot".into(), tally);
     summary.inputs = Some(64);
     summary.seconds = 300.0;
     for judged in [None, Some(vec![("solution", "completion".into()), ("moves", "moves".into())])] {
         summary.judged = judged;
         let lines = lines(&summary, 40);
-        assert!(lines.len() > 5 && lines.iter().all(|line| console::measure_text_width(line) <= 40), "{lines:#?}");
+        assert!(
+            lines.len() > 5 && lines.iter().all(|line| console::measure_text_width(line) <= 40),
+            "{lines:#?}"
+        );
     }
 }

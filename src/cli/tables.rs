@@ -44,10 +44,10 @@ pub enum Command {
 }
 
 pub fn run(engine: &Engine, command: &Command) -> Result<Finish> {
-    let (cache, runtime) = (engine.cache(), &engine.context.runtime);
+    let (cache, runtime) = (&engine.context.shared.admiral_tables, &engine.context.runtime);
     let report = match *command {
-        Command::List => return print(list(cache)?.as_bytes()),
-        Command::Layers => return print(layers(cache)?.as_bytes()),
+        Command::List => return print(engine, list(cache)?.as_bytes()),
+        Command::Layers => return print(engine, layers(cache)?.as_bytes()),
         Command::Build { tier, upgrade } => {
             if engine.watch(|| cache.build(tier, upgrade, runtime))?.is_outdated() {
                 engine.progress.hint(&upgrade_hint(tier));

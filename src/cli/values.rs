@@ -14,12 +14,14 @@ where
     T: VariantArray + Display + FromStr + Clone + Send + Sync + 'static,
     T::Err: std::error::Error + Send + Sync,
 {
-    PossibleValuesParser::new(T::VARIANTS.iter().map(T::to_string)).try_map(|name| name.to_lowercase().parse())
+    PossibleValuesParser::new(T::VARIANTS.iter().map(T::to_string))
+        .try_map(|name| name.to_lowercase().parse())
 }
 
 /// Takes the name of a puzzle, or `mixed`.
 pub fn puzzle_choice() -> impl TypedValueParser<Value = PuzzleChoice> {
-    let choices = PuzzleName::VARIANTS.iter().copied().map(PuzzleChoice::Only).chain([PuzzleChoice::Mixed]);
+    let choices =
+        PuzzleName::VARIANTS.iter().copied().map(PuzzleChoice::Only).chain([PuzzleChoice::Mixed]);
     PossibleValuesParser::new(choices.map(|choice| choice.to_string()))
         .map(|name| name.parse().map_or(PuzzleChoice::Mixed, PuzzleChoice::Only))
 }
@@ -34,7 +36,11 @@ pub fn move_limit(text: &str) -> Result<MoveLimit, &'static str> {
 pub fn delimiter(text: &str) -> Result<u8, &'static str> {
     match text.as_bytes() {
         b"tab" | b"\\t" => Ok(b'\t'),
-        &[delimiter] if !delimiter.is_ascii_alphanumeric() && !b"\"\r\n".contains(&delimiter) => Ok(delimiter),
-        _ => Err("expected one ASCII character other than a letter, a digit or a quote, such as ';', or the word tab"),
+        &[delimiter] if !delimiter.is_ascii_alphanumeric() && !b"\"\r\n".contains(&delimiter) => {
+            Ok(delimiter)
+        }
+        _ => Err(
+            "expected one ASCII character other than a letter, a digit or a quote, such as ';', or the word tab",
+        ),
     }
 }

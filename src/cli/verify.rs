@@ -28,7 +28,11 @@ pub struct Arguments {
 }
 
 pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
-    let options = VerifyOptions { boards: arguments.files.boards(), max_moves: arguments.max_moves, ..VerifyOptions::default() };
+    let options = VerifyOptions {
+        boards: arguments.files.boards(),
+        max_moves: arguments.max_moves,
+        ..VerifyOptions::default()
+    };
     let mut files = arguments.files.files();
     files.read.solution_column.clone_from(&arguments.solution_column);
     files.read.moves_column.clone_from(&arguments.moves_column);

@@ -53,7 +53,14 @@ pub struct Files {
 
 impl Files {
     /// Reads these files and folders into `output`, with the default options.
-    pub fn new(inputs: impl IntoIterator<Item = impl Into<PathBuf>>, output: impl Into<PathBuf>) -> Self {
-        Self { inputs: inputs.into_iter().map(Into::into).collect(), output: Some(output.into()), ..Self::default() }
+    pub fn new(
+        inputs: impl IntoIterator<Item = impl Into<PathBuf>>,
+        output: impl Into<PathBuf>,
+    ) -> Self {
+        Self {
+            inputs: inputs.into_iter().map(Into::into).collect(),
+            output: Some(output.into()),
+            ..Self::default()
+        }
     }
 }

@@ -150,6 +150,7 @@ impl Folder {
     /// Replaces the earlier run's files with this one's, all of which must be finished.
     pub fn publish(self) -> Result<()> {
         self.runtime.check_cancelled()?;
+        // Once files have moved, the rest cannot be resumed.
         self.working.set_kept(false);
         self.runtime
             .cleanup

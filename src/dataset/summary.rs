@@ -16,8 +16,8 @@ pub struct Summary {
     pub(crate) tally: Tally,
     /// `camelot`, `admiral` or `mixed`.
     pub(crate) puzzle: String,
-    /// How many files were read; none for `generate`.
-    pub(crate) inputs: usize,
+    /// How many files were read; `None` for `generate`.
+    pub(crate) inputs: Option<usize>,
     /// For `verify`, each kind of claim that was judged, with its column.
     pub(crate) judged: Option<Vec<(&'static str, String)>>,
     /// Further keys of the JSON.
@@ -34,7 +34,7 @@ impl Summary {
         Self {
             tally,
             puzzle,
-            inputs: 0,
+            inputs: None,
             judged: None,
             details: Map::new(),
             seconds: started.elapsed().as_secs_f64(),
@@ -76,7 +76,7 @@ impl Summary {
             "format_version": FORMAT_VERSION,
             "version": env!("CARGO_PKG_VERSION"),
             "puzzle": self.puzzle,
-            "files": self.inputs,
+            "input_files": self.inputs.unwrap_or(0),
             "rows": self.rows(),
             "skipped": tally.skipped,
             "repeated_headers": tally.repeated_headers,

@@ -24,7 +24,7 @@ const MAX_LOOK_BACK: usize = 256 << 10;
 /// Offsets count from after any byte-order mark.
 pub(crate) struct PlainFile {
     name: String,
-    file: File,
+    file: Arc<File>,
     mark_length: u64,
     /// From the first row to the end of the file.
     pub rows: Range<u64>,

@@ -6,4 +6,6 @@ pub mod files;
 pub mod kernel;
 pub mod mapping;
 pub mod memory;
+#[cfg(all(unix, feature = "cli"))]
+pub mod signals;
 pub mod text;

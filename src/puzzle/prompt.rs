@@ -14,7 +14,7 @@ use serde::Serialize;
     Serialize,
     strum::Display,
     strum::EnumString,
-    strum::VariantNames,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]

@@ -26,7 +26,7 @@ fn what_is_not_a_table_of_boards_is_named_with_its_cure() {
     pipe("solve --column nope", "id,board\n1,E5\n").fails("the columns are id, board");
     pipe("solve --column 3", "1,E5\n").fails("no column 3");
     run("solve missing.csv").fails("cannot open missing.csv");
-    run("solve .").fails("is a folder");
+    run("solve .").fails("no data files");
 }
 
 #[test]

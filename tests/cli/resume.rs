@@ -21,7 +21,7 @@ fn interrupt(folder: &Workdir, command: &str, signal: &str, rows: u64) {
     let rows_done = || {
         let name = folder.list(".").into_iter().find(|name| name.ends_with(CHECKPOINT))?;
         serde_json::from_slice::<serde_json::Value>(&std::fs::read(folder.path(&name)).ok()?)
-            .ok()?["progress"]["tally"]["rows"]
+            .ok()?["progress"]["open"]["0"]["counts"]["tally"]["rows"]
             .as_u64()
     };
     while rows_done() < Some(rows) {
@@ -71,8 +71,8 @@ fn resume_refuses_what_has_changed_and_keeps_the_work() {
     folder.run("solve in.csv -o out.csv --resume --solution").fails("options have changed");
     folder
         .run("solve in.csv -o out.csv --resume --max-moves 5")
-        .fails("(--max-moves: \"none\" then, \"5\" now)");
-    folder.run("solve in.csv -o out.csv --resume --rejects bad.csv").fails("(--rejects: ");
+        .fails("(max_moves: \"none\" then, \"5\" now)");
+    folder.run("solve in.csv -o out.csv --resume --rejects bad.csv").fails("(rejects: ");
     folder.pipe("solve -o out.csv --resume", "E5\n").fails("needs a file");
     folder.run("solve in.csv --resume").fails("needs a file");
     interrupt(&folder, "solve in.csv -o out.csv --resume", "TERM", 20_000);

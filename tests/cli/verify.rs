@@ -103,7 +103,7 @@ fn a_claim_that_detection_could_miss_earns_no_reward() {
     assert!(run.exits(1).stdout.lines().last().unwrap().contains("\"reward\":null"));
     pipe("verify", "board,status,moves,status_2\nD4A3,draft,2,solved\n")
         .exits(1)
-        .says("and not status_2");
+        .says("and not 4 (\"status_2\")");
 }
 
 #[test]

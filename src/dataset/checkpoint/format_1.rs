@@ -41,17 +41,25 @@ impl From<Format1> for Checkpoint {
     fn from(old: Format1) -> Self {
         let (seconds, nanoseconds) = old.input_modified;
         let mut hasher = InputHasher::new(old.input);
-        hasher.add(old.input.length, Duration::from_secs(seconds).saturating_add(Duration::from_nanos(nanoseconds.into())));
+        hasher.add(
+            old.input.length,
+            Duration::from_secs(seconds).saturating_add(Duration::from_nanos(nanoseconds.into())),
+        );
         let settings = settings(&old.settings);
 
-        let Progress { offset, lines, tally: TallyWithHints { hints, counts: mut tally } } = old.progress;
+        let Progress { offset, lines, tally: TallyWithHints { hints, counts: mut tally } } =
+            old.progress;
         tally.cures.extend(hints.into_iter().map(Message::new));
         let output = old.outputs.first().copied().flatten().unwrap_or_default();
         let progress = OutputProgress {
             is_within_section: true,
             cursor: Some(Cursor { input: 0, offset, lines }),
             length: Some(output.length),
-            counts: Counts { tally, puzzles: [settings.get("puzzle").into()].into(), work: offset.min(old.input.length) },
+            counts: Counts {
+                tally,
+                puzzles: [settings.get("puzzle").into()].into(),
+                work: offset.min(old.input.length),
+            },
             ..OutputProgress::default()
         };
         Self {
@@ -71,13 +79,17 @@ fn settings(old: &BTreeMap<String, String>) -> Settings {
         match (name.as_str(), value.as_str()) {
             ("--size", "8x8") => {}
             ("added columns", columns) => {
-                for column in columns.split(',').filter(|column| ["solution", "canonical"].contains(column)) {
+                for column in
+                    columns.split(',').filter(|column| ["solution", "canonical"].contains(column))
+                {
                     settings.set(column, true);
                 }
             }
             ("judged columns", columns) => {
                 settings.set("operation", "verifying");
-                for (claim, column) in ["solution", "moves", "status"].into_iter().zip(columns.split(',')) {
+                for (claim, column) in
+                    ["solution", "moves", "status"].into_iter().zip(columns.split(','))
+                {
                     settings.set(&format!("{claim}_column"), column);
                 }
             }

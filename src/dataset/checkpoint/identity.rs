@@ -50,20 +50,33 @@ impl Identity {
         let mut fingerprint = Fingerprint::default();
         if let (Some(path), Some(stamp)) = (&first.path, first.stamp) {
             let read = File::open(path).and_then(|file| Fingerprint::of(&file, stamp.length));
-            fingerprint = read.map_err(|error| Error::io(format!("cannot read {}", first.name()), error))?;
+            fingerprint =
+                read.map_err(|error| Error::io(format!("cannot read {}", first.name()), error))?;
         }
         let mut hasher = InputHasher::new(fingerprint);
         for file in &listing.files {
             hasher.add(file.length(), file.stamp.map(|stamp| stamp.modified).unwrap_or_default());
             // A source column has the path as it was given.
-            let name = if files.source_column.is_some() { file.path.as_ref() } else { Some(&file.relative).filter(|_| !listing.is_one_file) };
+            let name = if files.source_column.is_some() {
+                file.path.as_ref()
+            } else {
+                Some(&file.relative).filter(|_| !listing.is_one_file)
+            };
             name.inspect(|name| hasher.0.update(name.as_os_str().as_encoded_bytes()));
         }
 
         let mut settings = Settings::of(files);
         settings.extend(setup.task.settings());
         settings.set("operation", setup.task.stage());
-        settings.set("rejects", files.rejects.as_deref().and_then(|path| path.file_name()).unwrap_or_default().display());
+        settings.set(
+            "rejects",
+            files
+                .rejects
+                .as_deref()
+                .and_then(|path| path.file_name())
+                .unwrap_or_default()
+                .display(),
+        );
         if let Some((file_type, _)) = setup.shared_output {
             settings.set("format", file_type.format);
         }

@@ -54,9 +54,16 @@ impl Checkpointer {
         let has_only_files = setup.listing.files.iter().all(|file| file.stamp.is_some());
         let interval = setup.files.checkpoint_interval;
         match results.checkpoint_path().filter(|_| has_only_files) {
-            Some(path) => Ok(Some(Self { path, identity, interval, due: Instant::now() + interval.unwrap_or(INTERVAL) })),
-            None if setup.files.resume => Err(Error::options("a pipe cannot be read or written again")
-                .with_cure("{resume} needs a file as input and a file as output ({output})")),
+            Some(path) => Ok(Some(Self {
+                path,
+                identity,
+                interval,
+                due: Instant::now() + interval.unwrap_or(INTERVAL),
+            })),
+            None if setup.files.resume => {
+                Err(Error::options("a pipe cannot be read or written again")
+                    .with_cure("{resume} needs a file as input and a file as output ({output})"))
+            }
             None => Ok(None),
         }
     }
@@ -70,16 +77,33 @@ impl Checkpointer {
     }
 
     /// `rejects` has the length of the rejects that go with `progress`.
-    pub fn save(&mut self, progress: RunProgress, results: &Results, rejects: Option<(&Output, u64)>) -> Result<()> {
+    pub fn save(
+        &mut self,
+        progress: RunProgress,
+        results: &Results,
+        rejects: Option<(&Output, u64)>,
+    ) -> Result<()> {
         let started = Instant::now();
         let save = || {
             let mut unfinished = BTreeMap::new();
-            for (&number, output) in progress.open.iter().filter(|(_, output)| !output.is_finished) {
-                unfinished.insert(number, Fingerprint::of(&results.working_file(number)?, output.length.unwrap_or(0))?);
+            for (&number, output) in progress.open.iter().filter(|(_, output)| !output.is_finished)
+            {
+                unfinished.insert(
+                    number,
+                    Fingerprint::of(&results.working_file(number)?, output.length.unwrap_or(0))?,
+                );
             }
-            let rejects = rejects.and_then(|(output, length)| Some(Fingerprint::of(&output.working_file()?.file, length)));
+            let rejects = rejects.and_then(|(output, length)| {
+                Some(Fingerprint::of(&output.working_file()?.file, length))
+            });
             let rejects = rejects.transpose()?;
-            let checkpoint = Checkpoint { format: FORMAT_VERSION, identity: self.identity.clone(), progress, unfinished, rejects };
+            let checkpoint = Checkpoint {
+                format: FORMAT_VERSION,
+                identity: self.identity.clone(),
+                progress,
+                unfinished,
+                rejects,
+            };
             fs::write(self.path.with_extension(DRAFT), serde_json::to_vec(&checkpoint)?)?;
             fs::rename(self.path.with_extension(DRAFT), &self.path)
         };
@@ -93,17 +117,23 @@ impl Checkpointer {
     }
 
     /// The progress in the checkpoint, if there is one. The rejects are cut back to it.
-    pub fn restore(&self, results: &Results, rejects: Option<&mut Output>) -> Result<Option<RunProgress>> {
+    pub fn restore(
+        &self,
+        results: &Results,
+        rejects: Option<&mut Output>,
+    ) -> Result<Option<RunProgress>> {
         let text = match fs::read(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            text => text.map_err(|error| Error::io(format!("cannot read {}", shown(&self.path)), error))?,
+            text => text
+                .map_err(|error| Error::io(format!("cannot read {}", shown(&self.path)), error))?,
         };
         let checkpoint = parse(&text).and_then(|checkpoint| {
             self.check_same_job(&checkpoint.identity)?;
             checkpoint.check_working_files(results, rejects.as_deref()).map(|()| checkpoint)
         });
         let checkpoint = checkpoint.map_err(|problem| {
-            Error::options(format!("cannot resume: {problem}")).with_cure("leave out {resume} to start again")
+            Error::options(format!("cannot resume: {problem}"))
+                .with_cure("leave out {resume} to start again")
         })?;
         if let (Some(output), Some(fingerprint)) = (rejects, checkpoint.rejects) {
             output.cut_to(fingerprint.length)?;
@@ -139,7 +169,9 @@ fn parse(text: &[u8]) -> Result<Checkpoint, String> {
         format: u64,
     }
     let parsed = match serde_json::from_slice(text) {
-        Ok(Versioned { format: 1 }) => serde_json::from_slice::<format_1::Format1>(text).map(Checkpoint::from),
+        Ok(Versioned { format: 1 }) => {
+            serde_json::from_slice::<format_1::Format1>(text).map(Checkpoint::from)
+        }
         Ok(Versioned { format }) if format > FORMAT_VERSION => {
             return Err(format!("the checkpoint has format {format}, which needs a newer Muster"));
         }
@@ -149,19 +181,39 @@ fn parse(text: &[u8]) -> Result<Checkpoint, String> {
 }
 
 impl Checkpoint {
-    fn check_working_files(&self, results: &Results, rejects: Option<&Output>) -> Result<(), String> {
+    fn check_working_files(
+        &self,
+        results: &Results,
+        rejects: Option<&Output>,
+    ) -> Result<(), String> {
         let RunProgress { settled, open } = &self.progress;
-        let length = |number: usize| Some(results.working_file(number).ok()?.metadata().ok()?.len());
-        let matches = |file: &fs::File, stored: Fingerprint| Fingerprint::of(file, stored.length).ok() == Some(stored);
-        let has_spool = |number: usize, length: u64| length == 0 || results.spool_path(number).metadata().is_ok_and(|spool| spool.len() >= length);
+        let length =
+            |number: usize| Some(results.working_file(number).ok()?.metadata().ok()?.len());
+        let matches = |file: &fs::File, stored: Fingerprint| {
+            Fingerprint::of(file, stored.length).ok() == Some(stored)
+        };
+        let has_spool = |number: usize, length: u64| {
+            length == 0
+                || results.spool_path(number).metadata().is_ok_and(|spool| spool.len() >= length)
+        };
 
-        let is_intact = (0..settled.outputs).map(length).sum::<Option<u64>>() == Some(settled.length)
-            && open.iter().all(|(&number, output)| (!output.is_finished || length(number) == output.length) && has_spool(number, output.spool_length))
-            && self.unfinished.iter().all(|(&number, &stored)| results.working_file(number).is_ok_and(|file| matches(&file, stored)))
+        let is_intact = (0..settled.outputs).map(length).sum::<Option<u64>>()
+            == Some(settled.length)
+            && open.iter().all(|(&number, output)| {
+                (!output.is_finished || length(number) == output.length)
+                    && has_spool(number, output.spool_length)
+            })
+            && self.unfinished.iter().all(|(&number, &stored)| {
+                results.working_file(number).is_ok_and(|file| matches(&file, stored))
+            })
             && match (rejects.and_then(Output::working_file), self.rejects) {
                 (Some(working), Some(stored)) => matches(&working.file, stored),
                 (working, stored) => working.is_none() && stored.is_none(),
             };
-        if is_intact { Ok(()) } else { Err("a working file of the interrupted run is missing or damaged".into()) }
+        if is_intact {
+            Ok(())
+        } else {
+            Err("a working file of the interrupted run is missing or damaged".into())
+        }
     }
 }

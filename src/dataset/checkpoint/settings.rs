@@ -19,7 +19,12 @@ impl Settings {
         let fields = |options: &T| serde_json::to_value(options).expect("options are plain data");
         let (given, defaults) = (fields(options), fields(&T::default()));
         let mut settings = Self::default();
-        for (name, value) in given.as_object().into_iter().flatten().filter(|(name, value)| defaults[name] != **value) {
+        for (name, value) in given
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(name, value)| defaults[name] != **value)
+        {
             match value {
                 Value::String(text) => settings.set(name, text),
                 _ => settings.set(name, value),
@@ -55,6 +60,10 @@ impl Settings {
 
     /// The first option that differs between the two.
     pub fn first_difference<'a>(&'a self, other: &'a Self) -> Option<&'a str> {
-        self.0.keys().chain(other.0.keys()).map(String::as_str).find(|name| self.get(name) != other.get(name))
+        self.0
+            .keys()
+            .chain(other.0.keys())
+            .map(String::as_str)
+            .find(|name| self.get(name) != other.get(name))
     }
 }

@@ -12,8 +12,17 @@ const RESULT_NAMES: [&str; 3] = ["solution", "moves", "status"];
 /// Where a model's reply is looked for, in this order.
 const REPLY_NAMES: [&str; 3] = ["completion", "response", "output"];
 /// Other columns that probably hold a model's answer.
-const ANSWER_NAMES: [&str; 9] =
-    ["answer", "prediction", "predicted", "pred", "reply", "generation", "generated_text", "completions", "messages"];
+const ANSWER_NAMES: [&str; 9] = [
+    "answer",
+    "prediction",
+    "predicted",
+    "pred",
+    "reply",
+    "generation",
+    "generated_text",
+    "completions",
+    "messages",
+];
 
 /// Which columns are judged unless the user names them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,13 +43,24 @@ pub struct ClaimColumns {
 impl ClaimColumns {
     pub const NONE: Self = Self { columns: Claims::NONE, looked_for: &[], warnings: Vec::new() };
 
-    pub fn find(source: ClaimSource, layout: &Layout, options: &ReadOptions, puzzle: &dyn Puzzle) -> Result<Self> {
+    pub fn find(
+        source: ClaimSource,
+        layout: &Layout,
+        options: &ReadOptions,
+        puzzle: &dyn Puzzle,
+    ) -> Result<Self> {
         if layout.is_empty() {
             return Ok(Self::NONE);
         }
         let columns = &layout.columns;
-        let named = |selector: &Option<ColumnSelector>| selector.as_ref().map(|selector| columns.find(selector)).transpose();
-        let mut claims = Claims { solution: named(&options.solution_column)?, moves: named(&options.moves_column)?, status: None };
+        let named = |selector: &Option<ColumnSelector>| {
+            selector.as_ref().map(|selector| columns.find(selector)).transpose()
+        };
+        let mut claims = Claims {
+            solution: named(&options.solution_column)?,
+            moves: named(&options.moves_column)?,
+            status: None,
+        };
         if source == ClaimSource::Reply && claims.solution.is_none() {
             claims.solution = Some(reply_column(columns)?);
         }
@@ -61,7 +81,11 @@ impl ClaimColumns {
                 .with_cure("name the claims with {solution_column} or {moves_column}, or pass {extract} for a model's replies"));
         }
         let warnings = [unjudged_answer(columns, &claims), similar_claims(columns, &claims)];
-        Ok(Self { columns: claims, looked_for: &RESULT_NAMES, warnings: warnings.into_iter().flatten().collect() })
+        Ok(Self {
+            columns: claims,
+            looked_for: &RESULT_NAMES,
+            warnings: warnings.into_iter().flatten().collect(),
+        })
     }
 }
 
@@ -73,7 +97,8 @@ fn if_present(columns: &Columns, name: &str) -> Result<Option<ColumnRef>> {
 fn reply_column(columns: &Columns) -> Result<ColumnRef> {
     let first = REPLY_NAMES.iter().find_map(|name| if_present(columns, name).transpose());
     first.unwrap_or_else(|| {
-        Err(Error::input("there is no column named completion, response or output").with_cure("name the replies with {solution_column}"))
+        Err(Error::input("there is no column named completion, response or output")
+            .with_cure("name the replies with {solution_column}"))
     })
 }
 
@@ -96,12 +121,18 @@ fn similar_claims(columns: &Columns, claims: &Claims<ColumnRef>) -> Option<(Kind
     claims.iter().find_map(|(name, judged)| {
         let is_similar = |other: &[u8]| {
             other.split_at_checked(name.len()).is_some_and(|(start, suffix)| {
-                start.eq_ignore_ascii_case(name.as_bytes()) && !suffix.first().is_some_and(u8::is_ascii_alphabetic)
+                start.eq_ignore_ascii_case(name.as_bytes())
+                    && !suffix.first().is_some_and(u8::is_ascii_alphabetic)
             })
         };
-        let other = columns.matching(is_similar).into_iter().find(|&column| column != judged.index)?;
-        let warning = Message::new(format!("judging column {}, and not {}", columns.describe(judged.index), columns.describe(other)))
-            .with_cure("choose with {solution_column} or {moves_column}");
+        let other =
+            columns.matching(is_similar).into_iter().find(|&column| column != judged.index)?;
+        let warning = Message::new(format!(
+            "judging column {}, and not {}",
+            columns.describe(judged.index),
+            columns.describe(other)
+        ))
+        .with_cure("choose with {solution_column} or {moves_column}");
         Some((Kind::SimilarClaims, warning))
     })
 }
@@ -109,7 +140,9 @@ fn similar_claims(columns: &Columns, claims: &Claims<ColumnRef>) -> Option<(Kind
 /// The columns that `solve` adds to a file without a header, known by their status words.
 fn unnamed_results(layout: &Layout, puzzle: &dyn Puzzle) -> Claims<ColumnRef> {
     let (board, width) = (layout.board.index, layout.columns.width);
-    let holds_statuses = |&column: &usize| layout.sample.iter().filter_map(|row| row.get(column)).all(Status::is_name);
+    let holds_statuses = |&column: &usize| {
+        layout.sample.iter().filter_map(|row| row.get(column)).all(Status::is_name)
+    };
     let Some(status) = (board + 2..width).rfind(holds_statuses) else { return Claims::NONE };
     let is_canonical = |column: usize| {
         layout.sample.iter().all(|row| {
@@ -119,5 +152,6 @@ fn unnamed_results(layout: &Layout, puzzle: &dyn Puzzle) -> Claims<ColumnRef> {
         })
     };
     let solution = Some(status + 1).filter(|&column| column < width && !is_canonical(column));
-    Claims { solution, moves: Some(status - 1), status: Some(status) }.map(|&column| ColumnRef::whole(column))
+    Claims { solution, moves: Some(status - 1), status: Some(status) }
+        .map(|&column| ColumnRef::whole(column))
 }

@@ -23,23 +23,35 @@ pub enum Body {
 }
 
 impl Detected {
-    pub fn open(runtime: &Runtime, file: &InputFile, options: &ReadOptions, puzzles: &Puzzles) -> Result<Self> {
+    pub fn open(
+        runtime: &Runtime,
+        file: &InputFile,
+        options: &ReadOptions,
+        puzzles: &Puzzles,
+    ) -> Result<Self> {
         let opened = Opened::new(file.path.as_deref())?;
-        if file.stamp.is_some_and(|listed| opened.stamp != Some(listed).filter(|stamp| stamp.length > 0)) {
+        if file
+            .stamp
+            .is_some_and(|listed| opened.stamp != Some(listed).filter(|stamp| stamp.length > 0))
+        {
             return Err(opened.changed());
         }
         if opened.is_parquet() {
             let parquet = ParquetFile::open(&opened)?;
             let first_rows = parquet.first_rows(Puzzles::SAMPLE)?;
-            let layout = Layout::of_table(parquet.names(), &first_rows, options, puzzles).map_err(|error| error.at(&opened.name))?;
+            let layout = Layout::of_table(parquet.names(), &first_rows, options, puzzles)
+                .map_err(|error| error.at(&opened.name))?;
             return Ok(Self { opened, layout, body: Body::Parquet(parquet) });
         }
         let is_terminal = opened.stamp.is_none() && opened.file.is_terminal();
         if is_terminal {
-            runtime.emit(Event::Note(&Message::new("reading from the terminal; end with Ctrl-D, or give a file")));
+            runtime.emit(Event::Note(&Message::new(
+                "reading from the terminal; end with Ctrl-D, or give a file",
+            )));
         }
         let mut source = Source::open(runtime, &opened, options.line_buffered || is_terminal)?;
-        if options.delimiter.is_none() && options.skip_lines.is_none() && !source.is_line_buffered() {
+        if options.delimiter.is_none() && options.skip_lines.is_none() && !source.is_line_buffered()
+        {
             refuse_judge_input(&mut source, puzzles)?;
         }
         let layout = detect(&mut source, options, puzzles)?;
@@ -55,7 +67,8 @@ impl Detected {
         };
         Opened::new(file.path.as_deref()).is_ok_and(|opened| {
             let source = Source::open(runtime, &opened, false);
-            opened.is_parquet() || source.is_ok_and(|mut source| source.peek(1 << 12).map_or(true, has_board))
+            opened.is_parquet()
+                || source.is_ok_and(|mut source| source.peek(1 << 12).map_or(true, has_board))
         })
     }
 
@@ -101,10 +114,16 @@ fn refuse_judge_input(source: &mut Source, puzzles: &Puzzles) -> Result<()> {
     let head = source.peek(Judge::HEAD_LENGTH).map_err(|error| error.locate(&name, 0))?;
     let head = &head[..head.len().min(Judge::HEAD_LENGTH)];
     // A judge's file starts with a count or a size. A list of boards with spaces in them does not.
-    let starts_with_board = || lines(head).find(|(_, line)| !line.is_empty()).is_some_and(|(_, line)| puzzles.is_any_board(line));
+    let starts_with_board = || {
+        lines(head)
+            .find(|(_, line)| !line.is_empty())
+            .is_some_and(|(_, line)| puzzles.is_any_board(line))
+    };
     match Judge::recognise(head).filter(|_| !starts_with_board()) {
-        Some(judge) => Err(Error::input(format!("{name} looks like the input of an online judge, not a table"))
-            .with_cure(format!("`muster judge {judge}` reads it"))),
+        Some(judge) => Err(Error::input(format!(
+            "{name} looks like the input of an online judge, not a table"
+        ))
+        .with_cure(format!("`muster judge {judge}` reads it"))),
         None => Ok(()),
     }
 }

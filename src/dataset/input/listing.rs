@@ -30,7 +30,8 @@ pub struct InputFile {
 
 impl InputFile {
     fn new(path: PathBuf, relative: PathBuf) -> Result<Self> {
-        let metadata = fs::metadata(&path).map_err(|error| Error::io(format!("cannot open {}", shown(&path)), error))?;
+        let metadata = fs::metadata(&path)
+            .map_err(|error| Error::io(format!("cannot open {}", shown(&path)), error))?;
         Ok(Self { stamp: Stamp::of(&metadata), path: Some(path), relative })
     }
 
@@ -53,7 +54,12 @@ pub struct Listing {
 
 impl Listing {
     /// `output_folder` is never read, even if it is inside an input folder.
-    pub fn new(runtime: &Runtime, files: &Files, puzzles: &Puzzles, output_folder: Option<&Path>) -> Result<Self> {
+    pub fn new(
+        runtime: &Runtime,
+        files: &Files,
+        puzzles: &Puzzles,
+        output_folder: Option<&Path>,
+    ) -> Result<Self> {
         let output_folder = output_folder.and_then(|folder| folder.canonicalize().ok());
         let mut walker = Walker { runtime, files, puzzles, output_folder, passed_over: Vec::new() };
         let standard = [PathBuf::from("-")];
@@ -62,14 +68,22 @@ impl Listing {
         for path in paths {
             match unless_standard(path) {
                 None if listing.files.iter().any(|file| file.path.is_none()) => {
-                    return Err(Error::options("standard input can be read only once").with_cure("give - once"));
+                    return Err(Error::options("standard input can be read only once")
+                        .with_cure("give - once"));
                 }
-                None => listing.files.push(InputFile { path: None, relative: PathBuf::new(), stamp: None }),
+                None => listing.files.push(InputFile {
+                    path: None,
+                    relative: PathBuf::new(),
+                    stamp: None,
+                }),
                 Some(folder) if folder.is_dir() => {
                     listing.is_one_file = false;
                     listing.files.extend(walker.data_files(folder)?);
                 }
-                Some(file) => listing.files.push(InputFile::new(file.into(), file.file_name().unwrap_or_default().into())?),
+                Some(file) => listing.files.push(InputFile::new(
+                    file.into(),
+                    file.file_name().unwrap_or_default().into(),
+                )?),
             }
         }
         if let [first, ..] = &walker.passed_over[..] {
@@ -78,11 +92,15 @@ impl Listing {
                 1 => format!("passed over 1 file that is not data: {first}"),
                 _ => format!("passed over {count} files that are not data, such as {first}"),
             });
-            runtime.emit(Event::Note(&note.with_cure("a file that is named as an input is always read")));
+            runtime.emit(Event::Note(
+                &note.with_cure("a file that is named as an input is always read"),
+            ));
         }
         if listing.files.is_empty() {
             return Err(Error::input(format!("there are no data files in {}", shown(&paths[0])))
-                .with_cure("Muster looks for .csv, .tsv, .jsonl and .parquet, with or without .gz or .zst"));
+                .with_cure(
+                    "Muster looks for .csv, .tsv, .jsonl and .parquet, with or without .gz or .zst",
+                ));
         }
         Ok(listing)
     }
@@ -100,27 +118,41 @@ impl Walker<'_> {
     /// The data files at any depth, sorted by path.
     fn data_files(&mut self, folder: &Path) -> Result<Vec<InputFile>> {
         if self.is_output_folder(folder) {
-            return Err(Error::options(format!("{} is both an input and the output", shown(folder))).with_cure("write to another folder"));
+            return Err(Error::options(format!(
+                "{} is both an input and the output",
+                shown(folder)
+            ))
+            .with_cure("write to another folder"));
         }
         let is_wanted = |entry: &DirEntry| {
             let is_output = entry.file_type().is_dir() && self.is_output_folder(entry.path());
             entry.depth() == 0 || !(is_hidden(entry.path()) || is_output)
         };
         let mut found = Vec::new();
-        for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+        for entry in WalkDir::new(folder)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_wanted)
+        {
             self.runtime.check_cancelled()?;
             let path = match entry {
                 Ok(entry) if entry.file_type().is_dir() => continue,
                 Ok(entry) => entry.into_path(),
                 // Editors leave dangling links with hidden names as locks.
                 Err(error) if error.depth() > 0 && error.path().is_some_and(is_hidden) => continue,
-                Err(error) => return Err(Error::io(format!("cannot list {}", shown(folder)), error.into())),
+                Err(error) => {
+                    return Err(Error::io(format!("cannot list {}", shown(folder)), error.into()));
+                }
             };
             let relative = path.strip_prefix(folder).unwrap_or(&path).to_path_buf();
             found.push(InputFile::new(path, relative)?);
         }
 
-        let verdicts: Vec<bool> = self.runtime.pool.install(|| found.par_iter().map(|file| self.is_data(file)).collect())?;
+        let verdicts: Vec<bool> = self
+            .runtime
+            .pool
+            .install(|| found.par_iter().map(|file| self.is_data(file)).collect())?;
         let mut data = Vec::new();
         for (file, is_data) in found.into_iter().zip(verdicts) {
             if is_data { data.push(file) } else { self.passed_over.extend(file.path) }
@@ -142,7 +174,9 @@ impl Walker<'_> {
         match Detected::open(self.runtime, file, &self.files.read, self.puzzles) {
             Ok(detected) => Ok(detected.layout.has_boards),
             // A damaged file that may be data must not be passed over.
-            Err(error) if error.kind() == ErrorKind::Input => Ok(Detected::is_damaged(self.runtime, file, self.puzzles)),
+            Err(error) if error.kind() == ErrorKind::Input => {
+                Ok(Detected::is_damaged(self.runtime, file, self.puzzles))
+            }
             Err(error) => Err(error),
         }
     }

@@ -14,9 +14,15 @@ pub struct Leeway<'a> {
 }
 
 /// For each of the table's columns, the input's column of that name; or else how they differ.
-pub fn match_columns(table: &Columns, input: &Columns, leeway: &Leeway<'_>) -> Result<Vec<Option<usize>>, String> {
+pub fn match_columns(
+    table: &Columns,
+    input: &Columns,
+    leeway: &Leeway<'_>,
+) -> Result<Vec<Option<usize>>, String> {
     let (wanted, found) = match (&table.names, &input.names) {
-        (None, None) if table.width == input.width => return Ok((0..table.width).map(Some).collect()),
+        (None, None) if table.width == input.width => {
+            return Ok((0..table.width).map(Some).collect());
+        }
         (None, None) => return Err(format!("it has {} columns, not {}", input.width, table.width)),
         (None, Some(_)) => return Err("it has a header".into()),
         (Some(_), None) => return Err("it has no header".into()),
@@ -27,9 +33,14 @@ pub fn match_columns(table: &Columns, input: &Columns, leeway: &Leeway<'_>) -> R
     for (column, name) in found.iter().enumerate() {
         unmatched.entry(bare_name(name)).or_default().push_back(column);
     }
-    let projection: Vec<_> = wanted.iter().map(|name| unmatched.get_mut(bare_name(name))?.pop_front()).collect();
+    let projection: Vec<_> =
+        wanted.iter().map(|name| unmatched.get_mut(bare_name(name))?.pop_front()).collect();
 
-    let surplus = unmatched.into_values().flatten().filter(|&column| !(leeway.may_add_column)(&found[column])).min();
+    let surplus = unmatched
+        .into_values()
+        .flatten()
+        .filter(|&column| !(leeway.may_add_column)(&found[column]))
+        .min();
     let lacking = projection.iter().position(Option::is_none).filter(|_| !leeway.may_lack_columns);
     match (surplus, lacking) {
         (Some(column), _) => Err(format!("it adds \"{}\"", excerpt(&found[column]))),

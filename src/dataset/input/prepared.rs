@@ -12,7 +12,9 @@ use crate::formats::csv::{CsvSplitter, Header};
 use crate::formats::detect::Layout;
 use crate::formats::jsonl::JsonSplitter;
 use crate::formats::parquet::ParquetFile;
-use crate::formats::{ColumnRef, Compression, Encoder, Format, LineError, Opened, PlainFile, Source, Syntax};
+use crate::formats::{
+    ColumnRef, Compression, Encoder, Format, LineError, Opened, PlainFile, Source, Syntax,
+};
 use crate::ops::{Claims, Operation};
 use crate::platform::text::{decode, trim};
 use crate::puzzle::Puzzle;
@@ -58,7 +60,10 @@ pub enum Splitter {
     Csv(CsvSplitter),
     Json(JsonSplitter),
     /// `as_text` says which columns are needed as cells of text.
-    Parquet { file: ParquetFile, as_text: Vec<bool> },
+    Parquet {
+        file: ParquetFile,
+        as_text: Vec<bool>,
+    },
 }
 
 impl PreparedInput {
@@ -75,37 +80,57 @@ impl PreparedInput {
         let choice = detected_choice.unwrap_or(setup.first.puzzle);
         let puzzle = setup.puzzles.get(choice);
         let operation = setup.task.operation(Arc::clone(&puzzle));
-        let claims = setup.task.claim_source().map(|source| ClaimColumns::find(source, layout, &files.read, &*puzzle));
+        let claims = setup
+            .task
+            .claim_source()
+            .map(|source| ClaimColumns::find(source, layout, &files.read, &*puzzle));
         let claims = claims.transpose()?.unwrap_or(ClaimColumns::NONE);
         let size_column = files.read.size_column.as_ref().filter(|_| !layout.is_empty());
         let size_column = size_column.map(|selector| layout.columns.find(selector)).transpose()?;
 
         let (format, encoder, projection) = output_of(setup, number, &detected)?;
         let is_identity = projection.iter().copied().eq((0..layout.columns.width).map(Some));
-        let has_output_delimiter = layout.columns.width == 1 || layout.dialect.syntax == Syntax::Delimited(format.delimiter());
+        let has_output_delimiter = layout.columns.width == 1
+            || layout.dialect.syntax == Syntax::Delimited(format.delimiter());
         let source_name = file.path.as_deref().map_or("-".into(), |path| path.to_string_lossy());
         let source_name = files.source_column.as_ref().map(|_| source_name.into_owned());
 
         let mut notes = layout.notes.clone();
         if detected_choice.is_none() && !layout.sample.is_empty() {
-            let note = format!("the first rows have no boards, so the puzzle is taken to be {choice}");
+            let note =
+                format!("the first rows have no boards, so the puzzle is taken to be {choice}");
             notes.push(Message::new(note).with_cure("{puzzle} sets it"));
         }
         let unused_sizes = size_column.is_none().then(|| unused_sizes(layout, &*puzzle)).flatten();
-        let about_file = notes.into_iter().map(|note| (Kind::Note, note)).chain(unused_sizes).chain(claims.warnings);
+        let about_file = notes
+            .into_iter()
+            .map(|note| (Kind::Note, note))
+            .chain(unused_sizes)
+            .chain(claims.warnings);
         let mut findings = Findings::default();
         for (kind, message) in about_file {
             findings.add(Finding { kind, input: number, line: None, message });
         }
 
         let mut is_read = vec![false; layout.columns.width];
-        for column in claims.columns.iter().map(|(_, column)| column).chain(&size_column).chain([&layout.board]) {
+        for column in claims
+            .columns
+            .iter()
+            .map(|(_, column)| column)
+            .chain(&size_column)
+            .chain([&layout.board])
+        {
             is_read[column.index] = true;
         }
         let usual_bytes = if operation.is_slow() { SLOW_CHUNK_BYTES } else { CHUNK_BYTES };
-        let row_overhead = row_overhead(setup, layout, format) + source_name.as_ref().map_or(0, String::len);
+        let row_overhead =
+            row_overhead(setup, layout, format) + source_name.as_ref().map_or(0, String::len);
         // The shortest row has two bytes.
-        let piece_bytes = files.chunk_bytes.unwrap_or(usual_bytes).min(2 * MAX_PADDED_BYTES / row_overhead).max(1);
+        let piece_bytes = files
+            .chunk_bytes
+            .unwrap_or(usual_bytes)
+            .min(2 * MAX_PADDED_BYTES / row_overhead)
+            .max(1);
         let chunk_bytes = match format {
             Format::Parquet => CHUNKS_PER_ROW_GROUP * files.chunk_bytes.unwrap_or(usual_bytes),
             _ => piece_bytes,
@@ -114,7 +139,9 @@ impl PreparedInput {
         let mut input = Self {
             number,
             splitter: splitter(setup, &detected, format, is_read, claims.looked_for),
-            plain: plain_file(&detected).filter(|_| file.stamp.is_some() && chunk_bytes >= files.chunk_bytes.unwrap_or(1 << 12)),
+            plain: plain_file(&detected).filter(|_| {
+                file.stamp.is_some() && chunk_bytes >= files.chunk_bytes.unwrap_or(1 << 12)
+            }),
             opened: detected.opened,
             layout: detected.layout,
             choice,
@@ -158,14 +185,22 @@ impl PreparedInput {
         // A file that was cut in the middle of a record is not at fault itself.
         match (self.opened.check_unchanged(), error.line) {
             (Err(changed), _) => changed,
-            (_, Some(line)) => error.error.at(format_args!("{}, {}", self.opened.name, self.line(lines_before + line))),
+            (_, Some(line)) => error.error.at(format_args!(
+                "{}, {}",
+                self.opened.name,
+                self.line(lines_before + line)
+            )),
             (_, None) => error.error,
         }
     }
 }
 
 /// The format and the encoder of an input's rows, and the input's column for each carried one.
-fn output_of(setup: &Setup<'_>, number: usize, detected: &Detected) -> Result<(Format, Arc<Encoder>, Vec<Option<usize>>)> {
+fn output_of(
+    setup: &Setup<'_>,
+    number: usize,
+    detected: &Detected,
+) -> Result<(Format, Arc<Encoder>, Vec<Option<usize>>)> {
     let (first, columns) = (&setup.first, &detected.layout.columns);
     let Some((file_type, encoder)) = &setup.shared_output else {
         let (write, name) = (setup.files.write, &setup.listing.files[number].relative);
@@ -186,7 +221,9 @@ fn output_of(setup: &Setup<'_>, number: usize, detected: &Detected) -> Result<(F
     // Whole objects are copied, so a further key is safe unless it is like an added one.
     let added = setup.added_columns();
     let may_add_column = |name: &[u8]| {
-        is_json && file_type.format == Format::Jsonl && !added.iter().any(|(added, _)| decode(name).starts_with(added))
+        is_json
+            && file_type.format == Format::Jsonl
+            && !added.iter().any(|(added, _)| decode(name).starts_with(added))
     };
     let leeway = Leeway { may_lack_columns: is_json, may_add_column: &may_add_column };
     let projection = match_columns(&first.columns, columns, &leeway).map_err(|difference| {
@@ -197,7 +234,13 @@ fn output_of(setup: &Setup<'_>, number: usize, detected: &Detected) -> Result<(F
 }
 
 /// `is_read` marks the columns that the operation reads.
-fn splitter(setup: &Setup<'_>, detected: &Detected, format: Format, mut is_read: Vec<bool>, reserved_keys: &[&'static str]) -> Splitter {
+fn splitter(
+    setup: &Setup<'_>,
+    detected: &Detected,
+    format: Format,
+    mut is_read: Vec<bool>,
+    reserved_keys: &[&'static str],
+) -> Splitter {
     let Layout { columns, dialect, board, header_record, .. } = &detected.layout;
     // Cells that change their format have to be read too.
     if format != detected.format() {
@@ -212,7 +255,11 @@ fn splitter(setup: &Setup<'_>, detected: &Detected, format: Format, mut is_read:
             delimiter,
             quoting: dialect.quoting,
             output_delimiter: format.delimiter(),
-            header: header_record.clone().map(|record| Header { record, names: names(), board_column: board.index }),
+            header: header_record.clone().map(|record| Header {
+                record,
+                names: names(),
+                board_column: board.index,
+            }),
         }),
         (None, None) => Splitter::Json(JsonSplitter {
             columns: names().into_iter().zip(0..).collect(),
@@ -227,15 +274,24 @@ fn splitter(setup: &Setup<'_>, detected: &Detected, format: Format, mut is_read:
 fn plain_file(detected: &Detected) -> Option<PlainFile> {
     let Detected { opened, layout, body: Body::Text(source) } = detected else { return None };
     // A file that is in memory already has no more to read.
-    let mark_length = source.mark_length().filter(|_| source.remaining().is_none() && !source.is_line_buffered())?;
+    let mark_length = source
+        .mark_length()
+        .filter(|_| source.remaining().is_none() && !source.is_line_buffered())?;
     let rows = source.offset()..opened.stamp?.length.checked_sub(mark_length)?;
-    Some(PlainFile::new(opened.name.clone(), Arc::clone(&opened.file), mark_length, rows, layout.dialect))
+    Some(PlainFile::new(
+        opened.name.clone(),
+        Arc::clone(&opened.file),
+        mark_length,
+        rows,
+        layout.dialect,
+    ))
 }
 
 /// The bytes that even an empty row takes, as cells and then as output.
 fn row_overhead(setup: &Setup<'_>, layout: &Layout, format: Format) -> usize {
     const BYTES_PER_CELL: usize = 16;
-    let carried = if setup.shared_output.is_some() { &setup.first.columns } else { &layout.columns };
+    let carried =
+        if setup.shared_output.is_some() { &setup.first.columns } else { &layout.columns };
     let keys = carried.names.iter().flatten().filter(|_| format == Format::Jsonl).map(Vec::len);
     BYTES_PER_CELL * layout.columns.width.max(carried.width) + keys.sum::<usize>()
 }
@@ -243,17 +299,28 @@ fn row_overhead(setup: &Setup<'_>, layout: &Layout, format: Format) -> usize {
 /// A warning if some column holds sizes, and some board beside one has no size of its own.
 fn unused_sizes(layout: &Layout, puzzle: &dyn Puzzle) -> Option<(Kind, Message)> {
     let would_be_used = |column: usize| {
-        let filled = || layout.sample.iter().filter_map(|row| Some((row, row.get(column).filter(|cell| !trim(cell).is_empty())?)));
+        let filled = || {
+            layout.sample.iter().filter_map(|row| {
+                Some((row, row.get(column).filter(|cell| !trim(cell).is_empty())?))
+            })
+        };
         filled().all(|(_, size)| puzzle.is_size(size))
             && filled().any(|(row, size)| {
-                let board = row.get(layout.board.index).and_then(|cell| layout.board.within(cell)).unwrap_or_default();
+                let board = row
+                    .get(layout.board.index)
+                    .and_then(|cell| layout.board.within(cell))
+                    .unwrap_or_default();
                 let mut sized = Vec::new();
                 puzzle.write_with_size(&board, size, &mut sized);
                 sized != *board
             })
     };
-    let column = (0..layout.columns.width).find(|&column| column != layout.board.index && would_be_used(column))?;
-    let warning = Message::new(format!("column {} holds board sizes, but is not used", layout.columns.describe(column)))
-        .with_cure(format!("pass {{size_column={}}} to give each board its size", column + 1));
+    let column = (0..layout.columns.width)
+        .find(|&column| column != layout.board.index && would_be_used(column))?;
+    let warning = Message::new(format!(
+        "column {} holds board sizes, but is not used",
+        layout.columns.describe(column)
+    ))
+    .with_cure(format!("pass {{size_column={}}} to give each board its size", column + 1));
     Some((Kind::UnusedSizes, warning))
 }

@@ -71,31 +71,58 @@ impl<'a> Setup<'a> {
             }
         }
         let first = FirstTable::new(&opened[&first], files, task, &puzzles)?;
-        let mut setup = Self { runtime, files, task, puzzles, listing, first, shared_output: None, opened: opened.into() };
+        let mut setup = Self {
+            runtime,
+            files,
+            task,
+            puzzles,
+            listing,
+            first,
+            shared_output: None,
+            opened: opened.into(),
+        };
 
         let file_type = match destination {
             Destination::Table { file_type, .. } => file_type,
-            Destination::Parts { .. } => {
-                FileType { format: files.write.format.unwrap_or_else(|| setup.common_format()), compression: files.write.compress }
-            }
+            Destination::Parts { .. } => FileType {
+                format: files.write.format.unwrap_or_else(|| setup.common_format()),
+                compression: files.write.compress,
+            },
             Destination::Folder(_) => return Ok(setup),
         };
-        let is_whole_input = setup.listing.files.len() == 1 && files.shard.is_none() && files.write.parts.is_none();
-        let encoder = setup.encoder(file_type, &setup.first.columns, setup.first.parquet.as_ref(), is_whole_input)?;
+        let is_whole_input =
+            setup.listing.files.len() == 1 && files.shard.is_none() && files.write.parts.is_none();
+        let encoder = setup.encoder(
+            file_type,
+            &setup.first.columns,
+            setup.first.parquet.as_ref(),
+            is_whole_input,
+        )?;
         setup.shared_output = Some((file_type, encoder));
         Ok(setup)
     }
 
     /// The format of all the inputs, or CSV if they differ.
     fn common_format(&self) -> Format {
-        let mut named = self.listing.files.iter().filter_map(|file| Format::of_name(&file.relative));
+        let mut named =
+            self.listing.files.iter().filter_map(|file| Format::of_name(&file.relative));
         let format = named.next().unwrap_or(self.first.format);
         if named.all(|other| other == format) { format } else { Format::Csv }
     }
 
     pub fn open(&self, input: usize) -> Result<Detected> {
         let waiting = self.opened.lock().unwrap_or_else(PoisonError::into_inner).remove(&input);
-        waiting.map_or_else(|| Detected::open(self.runtime, &self.listing.files[input], &self.files.read, &self.puzzles), Ok)
+        waiting.map_or_else(
+            || {
+                Detected::open(
+                    self.runtime,
+                    &self.listing.files[input],
+                    &self.files.read,
+                    &self.puzzles,
+                )
+            },
+            Ok,
+        )
     }
 
     /// The columns that the run adds, which are the same for every puzzle.
@@ -107,14 +134,23 @@ impl<'a> Setup<'a> {
     }
 
     /// `is_whole_input` says that the output has all the rows of `parquet` and no others.
-    pub fn encoder(&self, file_type: FileType, carried: &Columns, parquet: Option<&ParquetFile>, is_whole_input: bool) -> Result<Arc<Encoder>> {
+    pub fn encoder(
+        &self,
+        file_type: FileType,
+        carried: &Columns,
+        parquet: Option<&ParquetFile>,
+        is_whole_input: bool,
+    ) -> Result<Arc<Encoder>> {
         // A copied row group is one batch, so what is made from it must be small.
         let operation = self.task.operation(self.puzzles.get(self.first.puzzle));
-        let is_light = !operation.is_slow() && !operation.repeats_rows() && self.files.rejects.is_none();
+        let is_light =
+            !operation.is_slow() && !operation.repeats_rows() && self.files.rejects.is_none();
         let schema = TableSchema {
             carried,
             types_from: parquet,
-            copies_row_groups: is_whole_input && is_light && parquet.is_some_and(|file| file.largest_group() <= MAX_COPIED_GROUP_ROWS),
+            copies_row_groups: is_whole_input
+                && is_light
+                && parquet.is_some_and(|file| file.largest_group() <= MAX_COPIED_GROUP_ROWS),
             added: self.added_columns(),
             escapes_formulas: self.files.escape_formulas,
         };
@@ -128,14 +164,27 @@ impl FirstTable {
         let (layout, name) = (&detected.layout, detected.opened.name.clone());
         let puzzle = detected.with_first_boards(|boards| puzzles.choose(boards));
         let solver = puzzles.get(puzzle);
-        let claims = task.claim_source().map(|source| ClaimColumns::find(source, layout, &files.read, &*solver));
-        let claims = claims.transpose().map_err(|error| error.at(&name))?.map_or(Claims::NONE, |claims| claims.columns);
+        let claims = task
+            .claim_source()
+            .map(|source| ClaimColumns::find(source, layout, &files.read, &*solver));
+        let claims = claims
+            .transpose()
+            .map_err(|error| error.at(&name))?
+            .map_or(Claims::NONE, |claims| claims.columns);
 
         let mut settings = Settings::default();
         settings.set("puzzle", puzzle);
         settings.set_limit(solver.limit_for(b"", task.max_moves()), puzzle);
         settings.set("column", &layout.board);
-        settings.set("delimiter", layout.dialect.syntax.delimiter().map(u8::escape_ascii).map_or(String::new(), |text| text.to_string()));
+        settings.set(
+            "delimiter",
+            layout
+                .dialect
+                .syntax
+                .delimiter()
+                .map(u8::escape_ascii)
+                .map_or(String::new(), |text| text.to_string()),
+        );
         settings.set("no_header", layout.columns.names.is_none());
         settings.set("skip_lines", layout.lines_before);
         for (claim, column) in claims.iter() {
@@ -155,7 +204,8 @@ impl FirstTable {
             detected: settings,
             is_stream: source.is_some_and(|source| source.mark_length().is_none()),
             needs_one_thread: source.is_some_and(|source| {
-                source.is_line_buffered() || source.remaining().is_some_and(|bytes| bytes <= SMALL_INPUT_BYTES)
+                source.is_line_buffered()
+                    || source.remaining().is_some_and(|bytes| bytes <= SMALL_INPUT_BYTES)
             }),
         })
     }

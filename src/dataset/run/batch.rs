@@ -23,7 +23,10 @@ pub enum Chunk {
     /// The records at these offsets are in the batch.
     Read(Range<u64>),
     /// The records that end within `nominal` have yet to be read.
-    AtPosition { start: ChunkStart, nominal: Range<u64> },
+    AtPosition {
+        start: ChunkStart,
+        nominal: Range<u64>,
+    },
     Slice(Slice),
 }
 
@@ -61,41 +64,57 @@ impl Batch {
         if self.error.is_none() {
             self.error = self.label(setup, input).err();
         }
-        self.error.take_if(|error| error.error.kind() != ErrorKind::Input).map_or(Ok(()), |error| Err(error.error))
+        self.error
+            .take_if(|error| error.error.kind() != ErrorKind::Input)
+            .map_or(Ok(()), |error| Err(error.error))
     }
 
     fn label(&mut self, setup: &Setup<'_>, input: &PreparedInput) -> Result<(), LineError> {
         self.offsets = match (&self.chunk, &input.plain) {
             (Chunk::Read(offsets), _) => Some(offsets.clone()),
-            (Chunk::AtPosition { start, nominal }, Some(plain)) => plain.read_chunk(*start, nominal.clone(), &mut self.rows.text)?,
+            (Chunk::AtPosition { start, nominal }, Some(plain)) => {
+                plain.read_chunk(*start, nominal.clone(), &mut self.rows.text)?
+            }
             (Chunk::Slice(slice), _) => Some(slice.rows.clone()),
             _ => None,
         };
         let length = self.offsets.as_ref().map_or(0, |offsets| offsets.end - offsets.start);
         // The bar has already been moved for a chunk that is done again.
         let work = if self.is_repeated { 0 } else { self.work };
-        let mut labeller = Labeller { setup, input, report: &mut self.report, encoded: &mut self.encoded, work, length };
+        let mut labeller = Labeller {
+            setup,
+            input,
+            report: &mut self.report,
+            encoded: &mut self.encoded,
+            work,
+            length,
+        };
         match (&self.chunk, &input.splitter) {
             _ if length == 0 => labeller.advance(work, 0),
             (Chunk::Slice(slice), Splitter::Parquet { file, as_text }) => {
-                let max_rows = if input.operation.is_slow() { SLOW_PARQUET_ROWS } else { PARQUET_ROWS };
+                let max_rows =
+                    if input.operation.is_slow() { SLOW_PARQUET_ROWS } else { PARQUET_ROWS };
                 for typed in file.read(slice, max_rows)? {
                     let typed = typed?;
                     file.fill_rows(&typed, as_text, &mut self.rows)?;
                     labeller.label(&self.rows, Some(&typed), self.rows.len() as u64)?;
                 }
-                if let (Encoder::Parquet(encoder), Some(group)) = (&*input.encoder, &mut self.encoded.row_group)
+                if let (Encoder::Parquet(encoder), Some(group)) =
+                    (&*input.encoder, &mut self.encoded.row_group)
                     && encoder.copies_row_groups()
                 {
                     group.copy_from(file, slice);
                 }
             }
-            _ if input.chunk_bytes == input.piece_bytes => labeller.split_and_label(&mut self.rows)?,
+            _ if input.chunk_bytes == input.piece_bytes => {
+                labeller.split_and_label(&mut self.rows)?
+            }
             _ => {
                 let mut piece = Rows::default();
                 let mut rest = self.rows.text.bytes();
                 while !rest.is_empty() {
-                    let (text, after) = rest.split_at(piece_length(rest, input.layout.dialect, input.piece_bytes));
+                    let (text, after) =
+                        rest.split_at(piece_length(rest, input.layout.dialect, input.piece_bytes));
                     piece.text.clear();
                     piece.text.extend(text);
                     labeller.split_and_label(&mut piece)?;

@@ -46,8 +46,20 @@ struct WriterLoad {
 }
 
 impl<'a> FileJob<'a> {
-    pub fn new(setup: &'a Setup<'a>, plan: &'a Plan, results: &'a Results, ledger: Ledger<'a>) -> Self {
-        Self { setup, plan, results, ledger: ledger.into(), handover: Mutex::default(), has_doubtful_fault: false.into() }
+    pub fn new(
+        setup: &'a Setup<'a>,
+        plan: &'a Plan,
+        results: &'a Results,
+        ledger: Ledger<'a>,
+    ) -> Self {
+        Self {
+            setup,
+            plan,
+            results,
+            ledger: ledger.into(),
+            handover: Mutex::default(),
+            has_doubtful_fault: false.into(),
+        }
     }
 
     fn ledger(&self) -> MutexGuard<'_, Ledger<'a>> {
@@ -74,7 +86,9 @@ impl<'a> FileJob<'a> {
             && let Err(Failure { output, error }) = run(0..outputs)
         {
             let follows_wrong_guess = output > self.ledger().progress.settled.outputs;
-            if error.kind() != ErrorKind::Input || !(follows_wrong_guess || self.has_doubtful_fault.load(Relaxed)) {
+            if error.kind() != ErrorKind::Input
+                || !(follows_wrong_guess || self.has_doubtful_fault.load(Relaxed))
+            {
                 return Err(error);
             }
         }
@@ -105,7 +119,10 @@ impl<'a> FileJob<'a> {
 
     /// Checks a guessed chunk against where the one before ended, and does it again if they differ.
     fn confirm(&self, writer: &mut Writer, batch: &mut Batch, input: &PreparedInput) -> Result<()> {
-        let Chunk::AtPosition { start: start @ (ChunkStart::Guess | ChunkStart::CarefulGuess), .. } = &mut batch.chunk else {
+        let Chunk::AtPosition {
+            start: start @ (ChunkStart::Guess | ChunkStart::CarefulGuess), ..
+        } = &mut batch.chunk
+        else {
             return Ok(());
         };
         match (writer.cursor, &batch.offsets) {
@@ -120,21 +137,34 @@ impl<'a> FileJob<'a> {
             }
             // The ledger confirms the start of a part, once the part before it has ended.
             (None, offsets) => {
-                writer.cursor = offsets.as_ref().map(|offsets| Cursor { input: input.number, offset: offsets.start, lines: 0 });
+                writer.cursor = offsets.as_ref().map(|offsets| Cursor {
+                    input: input.number,
+                    offset: offsets.start,
+                    lines: 0,
+                });
                 writer.guessed_start = writer.cursor;
             }
         }
         Ok(())
     }
 
-    fn write_rows(&self, writer: &mut Writer, batch: &mut Batch, input: &PreparedInput) -> Result<Option<u64>> {
+    fn write_rows(
+        &self,
+        writer: &mut Writer,
+        batch: &mut Batch,
+        input: &PreparedInput,
+    ) -> Result<Option<u64>> {
         let table = match writer.table.take() {
             Some(table) => table,
-            None => TableWriter::new(&input.encoder, self.results.open(writer.output, writer.kept_length)?)?,
+            None => TableWriter::new(
+                &input.encoder,
+                self.results.open(writer.output, writer.kept_length)?,
+            )?,
         };
         let table = writer.table.insert(table);
         if let Some(error) = batch.error.take() {
-            self.has_doubtful_fault.fetch_or(writer.cursor.is_none() || writer.guessed_start.is_some(), Relaxed);
+            self.has_doubtful_fault
+                .fetch_or(writer.cursor.is_none() || writer.guessed_start.is_some(), Relaxed);
             return Err(input.locate(error, writer.cursor.map_or(0, |cursor| cursor.lines)));
         }
         if batch.is_last {
@@ -169,7 +199,8 @@ impl Job for FileJob<'_> {
         let ledger = self.ledger();
         let (settled, open) = (&ledger.progress.settled, ledger.progress.open.get(&output));
         let is_resumed = |open: &&OutputProgress| {
-            open.is_within_section && self.plan.outputs[output].start + open.sections_done == section
+            open.is_within_section
+                && self.plan.outputs[output].start + open.sections_done == section
         };
         let section = &self.plan.sections[section];
         let start = match (open.filter(is_resumed).and_then(|open| open.cursor), settled.cursor) {
@@ -202,7 +233,8 @@ impl Job for FileJob<'_> {
             kept_length: open.and_then(|open| open.length).unwrap_or(0),
             cursor: None,
             guessed_start: open.and_then(|open| open.guessed_start),
-            load: (is_one_file && self.setup.runtime.pool.threads() > 1).then(|| WriterLoad { since: Instant::now(), busy: Duration::ZERO }),
+            load: (is_one_file && self.setup.runtime.pool.threads() > 1)
+                .then(|| WriterLoad { since: Instant::now(), busy: Duration::ZERO }),
         })
     }
 

@@ -47,7 +47,10 @@ impl Labeller<'_> {
             Splitter::Json(splitter) => splitter.split(rows),
             Splitter::Parquet { .. } => Ok(()),
         };
-        split.map_err(|LineError { line, error }| LineError { line: line.map(|line| line + self.report.lines), error })?;
+        split.map_err(|LineError { line, error }| LineError {
+            line: line.map(|line| line + self.report.lines),
+            error,
+        })?;
         if self.input.layout.may_spill {
             self.mark_spilled_boards(rows);
         }
@@ -56,7 +59,12 @@ impl Labeller<'_> {
     }
 
     /// Labels rows that make up `length` of the chunk's length.
-    pub fn label(&mut self, rows: &Rows, typed: Option<&RecordBatch>, length: u64) -> Result<(), LineError> {
+    pub fn label(
+        &mut self,
+        rows: &Rows,
+        typed: Option<&RecordBatch>,
+        length: u64,
+    ) -> Result<(), LineError> {
         let (input, runtime) = (self.input, self.setup.runtime);
         runtime.check_cancelled()?;
         let board_cells = input.layout.board.select(rows);
@@ -91,7 +99,12 @@ impl Labeller<'_> {
         }
 
         let written = labelled.source_rows.as_ref().map_or(rows.len(), Vec::len);
-        labelled.columns.extend(input.source_name.as_ref().map(|name| Column::Text(std::iter::repeat_n(name, written).collect())));
+        labelled.columns.extend(
+            input
+                .source_name
+                .as_ref()
+                .map(|name| Column::Text(std::iter::repeat_n(name, written).collect())),
+        );
         let carried = Carried {
             rows,
             typed,
@@ -99,7 +112,10 @@ impl Labeller<'_> {
             is_verbatim: input.is_verbatim,
             source_rows: labelled.source_rows.as_deref(),
         };
-        input.encoder.append(Some(carried), &labelled.columns, self.encoded).map_err(|error| error.at(&input.opened.name))?;
+        input
+            .encoder
+            .append(Some(carried), &labelled.columns, self.encoded)
+            .map_err(|error| error.at(&input.opened.name))?;
 
         labelled.tally.skipped = rows.skipped;
         labelled.tally.repeated_headers = rows.repeated_headers;
@@ -133,59 +149,93 @@ impl Labeller<'_> {
         let Some(delimiter) = input.layout.dialect.syntax.delimiter() else { return };
         let is_whole_row = |line: &[u8]| {
             memchr::memchr_iter(delimiter, line).count() + 1 == rows.width
-                && line.split(|&byte| byte == delimiter).nth(input.layout.board.index).is_some_and(|cell| {
-                    input.puzzle.check(cell.strip_suffix(b"\"").unwrap_or(cell)).is_none()
-                })
+                && line.split(|&byte| byte == delimiter).nth(input.layout.board.index).is_some_and(
+                    |cell| input.puzzle.check(cell.strip_suffix(b"\"").unwrap_or(cell)).is_none(),
+                )
         };
         // The line that holds the record's own board may look like a row too.
         let swallows_a_row = |&&row: &&usize| {
             let own_board = rows.text(row, input.layout.board.index);
-            let is_own = |line: &[u8]| line.split(|&byte| byte == delimiter).any(|cell| cell.as_ptr() == own_board.as_ptr());
-            lines(rows.record(row)).any(|(start, line)| (start > 0 || input.layout.board.index > 0) && !is_own(line) && is_whole_row(line))
+            let is_own = |line: &[u8]| {
+                line.split(|&byte| byte == delimiter)
+                    .any(|cell| cell.as_ptr() == own_board.as_ptr())
+            };
+            lines(rows.record(row)).any(|(start, line)| {
+                (start > 0 || input.layout.board.index > 0) && !is_own(line) && is_whole_row(line)
+            })
         };
         if let Some(&row) = rows.multi_line.iter().find(swallows_a_row) {
-            let warning = Message::new("a quoted cell spans a line that would be a whole row, so rows may be lost in it")
-                .with_cure("pass {quoting=none} if quotes are plain text in this file");
-            self.report.findings.add(input.finding(Kind::RowInsideQuotes, line_at(rows.record_start(row)), warning));
+            let warning = Message::new(
+                "a quoted cell spans a line that would be a whole row, so rows may be lost in it",
+            )
+            .with_cure("pass {quoting=none} if quotes are plain text in this file");
+            self.report.findings.add(input.finding(
+                Kind::RowInsideQuotes,
+                line_at(rows.record_start(row)),
+                warning,
+            ));
         }
     }
 
     fn why_invalid(&self, rows: &Rows, row: usize, board: &[u8]) -> InvalidBoard {
         let why = rows.why_malformed(row).cloned().or_else(|| self.input.puzzle.check(board));
-        let mut why = why.unwrap_or(InvalidBoard { reason: "the board is invalid".into(), hint: None });
+        let mut why =
+            why.unwrap_or(InvalidBoard { reason: "the board is invalid".into(), hint: None });
         if self.setup.puzzles.is_any_board(board) {
             why.hint = Some(MIXED_HINT);
         }
         if let Syntax::Delimited(delimiter) = self.input.layout.dialect.syntax
-            && rows.record(row).split(|&byte| byte == delimiter).any(|cell| cell.starts_with(b" ") && cell.trim_ascii_start().starts_with(b"\""))
+            && rows
+                .record(row)
+                .split(|&byte| byte == delimiter)
+                .any(|cell| cell.starts_with(b" ") && cell.trim_ascii_start().starts_with(b"\""))
         {
             why.reason.push_str("; a space before an opening quote makes the quote plain text");
         }
         why
     }
 
-    fn note_invalid_rows(&mut self, rows: &Rows, boards: &[&[u8]], invalid: impl Iterator<Item = usize>) -> Result<(), LineError> {
+    fn note_invalid_rows(
+        &mut self,
+        rows: &Rows,
+        boards: &[&[u8]],
+        invalid: impl Iterator<Item = usize>,
+    ) -> Result<(), LineError> {
         let (input, files) = (self.input, self.setup.files);
         let is_parquet = matches!(input.splitter, Splitter::Parquet { .. });
         let (mut counted_to, mut text_line, mut last_hint) = (0, 0, None);
         for row in invalid {
             let start = rows.record_start(row);
-            text_line += count_lines(&rows.text.bytes()[std::mem::replace(&mut counted_to, start)..start]);
+            text_line +=
+                count_lines(&rows.text.bytes()[std::mem::replace(&mut counted_to, start)..start]);
             let line = self.report.lines + if is_parquet { row as u64 } else { text_line };
             let InvalidBoard { reason, hint } = self.why_invalid(rows, row, boards[row]);
             if files.strict {
                 let hint = hint.map_or(String::new(), |hint| format!("{hint}; "));
-                return Err(LineError::new(line, Error::input(reason).with_cure(hint + "{strict} stops at the first invalid row")));
+                return Err(LineError::new(
+                    line,
+                    Error::input(reason)
+                        .with_cure(hint + "{strict} stops at the first invalid row"),
+                ));
             }
             if hint != std::mem::replace(&mut last_hint, hint) {
                 self.report.tally.cures.extend(hint.map(Message::hint));
             }
             if self.report.findings.has_room_for(Kind::InvalidRow) {
-                self.report.findings.add(input.finding(Kind::InvalidRow, line, Message::new(&reason)));
+                self.report.findings.add(input.finding(
+                    Kind::InvalidRow,
+                    line,
+                    Message::new(&reason),
+                ));
             }
             if files.rejects.is_some() {
                 let record = if is_parquet { boards[row] } else { rows.record(row) };
-                self.report.rejects.push(Reject { input: input.number, line, reason, record: record.into() });
+                self.report.rejects.push(Reject {
+                    input: input.number,
+                    line,
+                    reason,
+                    record: record.into(),
+                });
             }
         }
         Ok(())

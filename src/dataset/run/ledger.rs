@@ -36,14 +36,29 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(setup: &'a Setup<'a>, results: &'a Results, rejects: Option<RejectsFile<'a>>, checkpointer: Option<Checkpointer>) -> Self {
-        Self { progress: RunProgress::default(), rejects, checkpointer, setup, results, reported: Findings::default() }
+    pub fn new(
+        setup: &'a Setup<'a>,
+        results: &'a Results,
+        rejects: Option<RejectsFile<'a>>,
+        checkpointer: Option<Checkpointer>,
+    ) -> Self {
+        Self {
+            progress: RunProgress::default(),
+            rejects,
+            checkpointer,
+            setup,
+            results,
+            reported: Findings::default(),
+        }
     }
 
     /// Takes up an interrupted run, and returns whether there was one.
     pub fn resume(&mut self) -> Result<bool> {
         let rejects = self.rejects.as_mut().map(|rejects| &mut rejects.output);
-        let restored = self.checkpointer.as_mut().map(|checkpointer| checkpointer.restore(self.results, rejects));
+        let restored = self
+            .checkpointer
+            .as_mut()
+            .map(|checkpointer| checkpointer.restore(self.results, rejects));
         let Some(progress) = restored.transpose()?.flatten() else { return Ok(false) };
         self.progress = progress;
         self.set_resumable(true);
@@ -65,10 +80,19 @@ impl<'a> Ledger<'a> {
     pub fn record(&mut self, output: usize, entry: Entry<'_>) -> Result<()> {
         let is_next = output == self.progress.settled.outputs;
         let progress = self.progress.open.entry(output).or_default();
-        let must_wait = !is_next || entry.guessed_start.is_some() || !progress.waiting.is_empty() || progress.spool_length > 0;
+        let must_wait = !is_next
+            || entry.guessed_start.is_some()
+            || !progress.waiting.is_empty()
+            || progress.spool_length > 0;
         if let Some(rejects) = self.rejects.as_mut().filter(|_| !entry.report.rejects.is_empty()) {
             match must_wait {
-                true => progress.spool_length = rejects::spool(&self.results.spool_path(output), progress.spool_length, &entry.report.rejects)?,
+                true => {
+                    progress.spool_length = rejects::spool(
+                        &self.results.spool_path(output),
+                        progress.spool_length,
+                        &entry.report.rejects,
+                    )?
+                }
                 false => rejects.append(&entry.report.rejects)?,
             }
         }
@@ -83,7 +107,9 @@ impl<'a> Ledger<'a> {
             progress.counts.puzzles.insert(entry.puzzle.to_string());
         }
         match must_wait {
-            true => entry.findings.into_iter().for_each(|finding| _ = progress.waiting.add(finding)),
+            true => {
+                entry.findings.into_iter().for_each(|finding| _ = progress.waiting.add(finding))
+            }
             false => self.report(entry.findings),
         }
         self.save_if_due()
@@ -93,7 +119,8 @@ impl<'a> Ledger<'a> {
         let listing = &self.setup.listing;
         for finding in findings {
             if let Some(finding) = self.reported.add(finding) {
-                let message = finding.located(&listing.files[finding.input].name(), !listing.is_one_file);
+                let message =
+                    finding.located(&listing.files[finding.input].name(), !listing.is_one_file);
                 self.setup.runtime.emit(finding.event(&message));
             }
         }
@@ -119,19 +146,29 @@ impl<'a> Ledger<'a> {
             let number = self.progress.settled.outputs;
             let is_wrong = self.has_wrong_guess();
             let RunProgress { settled, open } = &mut self.progress;
-            let Some(next) = open.get_mut(&number).filter(|next| next.is_finished && !is_wrong) else { return Ok(()) };
+            let Some(next) = open.get_mut(&number).filter(|next| next.is_finished && !is_wrong)
+            else {
+                return Ok(());
+            };
             // The lines before a guessed start are known at last.
             let before = next.guessed_start.and(settled.cursor).unwrap_or_default();
             let shift = |input: usize| if input == before.input { before.lines } else { 0 };
             if let Some(rejects) = &mut self.rejects {
                 if next.spool_length > 0 {
-                    rejects.append_spool(&self.results.spool_path(number), next.spool_length, |reject| reject.line += shift(reject.input))?;
+                    rejects.append_spool(
+                        &self.results.spool_path(number),
+                        next.spool_length,
+                        |reject| reject.line += shift(reject.input),
+                    )?;
                 }
                 settled.rejects_length = rejects.output.length();
             }
             settled.outputs += 1;
             settled.length += next.length.unwrap_or(0);
-            settled.cursor = next.cursor.map(|end| Cursor { lines: end.lines + shift(end.input), ..end }).or(settled.cursor);
+            settled.cursor = next
+                .cursor
+                .map(|end| Cursor { lines: end.lines + shift(end.input), ..end })
+                .or(settled.cursor);
             settled.counts.add(&next.counts);
             let findings = next.waiting.take_shifted(before.input, before.lines);
             open.remove(&number);
@@ -143,7 +180,9 @@ impl<'a> Ledger<'a> {
     pub fn restart(&mut self, output: usize) -> Result<()> {
         self.progress.open.remove(&output);
         match &mut self.rejects {
-            Some(rejects) if output == self.progress.settled.outputs => rejects.output.cut_to(self.progress.settled.rejects_length),
+            Some(rejects) if output == self.progress.settled.outputs => {
+                rejects.output.cut_to(self.progress.settled.rejects_length)
+            }
             _ => Ok(()),
         }
     }
@@ -151,7 +190,11 @@ impl<'a> Ledger<'a> {
     /// Makes the next output ready to go on from its true start, and returns its number.
     pub fn prepare_next_output(&mut self) -> Result<usize> {
         let next = self.progress.settled.outputs;
-        let cannot_go_on = |progress: &OutputProgress| progress.guessed_start.is_some() || progress.length.is_none() || progress.cursor.is_none();
+        let cannot_go_on = |progress: &OutputProgress| {
+            progress.guessed_start.is_some()
+                || progress.length.is_none()
+                || progress.cursor.is_none()
+        };
         if self.progress.open.get(&next).is_some_and(cannot_go_on) {
             self.restart(next)?;
         }
@@ -163,7 +206,11 @@ impl<'a> Ledger<'a> {
     }
 
     fn save_if_due(&mut self) -> Result<()> {
-        if self.checkpointer.as_ref().is_some_and(Checkpointer::is_due) { self.save() } else { Ok(()) }
+        if self.checkpointer.as_ref().is_some_and(Checkpointer::is_due) {
+            self.save()
+        } else {
+            Ok(())
+        }
     }
 
     /// Saves a checkpoint, unless there is no work that another run could go on from.
@@ -178,7 +225,14 @@ impl<'a> Ledger<'a> {
         let Some(checkpointer) = &mut self.checkpointer else { return Ok(()) };
         let rejects = self.rejects.as_ref().map(|rejects| {
             let has_later_rows = progress.open.contains_key(&progress.settled.outputs);
-            (&rejects.output, if has_later_rows { rejects.output.length() } else { progress.settled.rejects_length })
+            (
+                &rejects.output,
+                if has_later_rows {
+                    rejects.output.length()
+                } else {
+                    progress.settled.rejects_length
+                },
+            )
         });
         let saved = checkpointer.save(progress, self.results, rejects);
         let has_checkpoint = checkpointer.exists();
@@ -189,7 +243,9 @@ impl<'a> Ledger<'a> {
     pub fn discard_checkpoint(&mut self) {
         match &mut self.checkpointer {
             Some(checkpointer) => checkpointer.discard(),
-            None => self.results.checkpoint_path().iter().for_each(|path| Checkpointer::delete(path)),
+            None => {
+                self.results.checkpoint_path().iter().for_each(|path| Checkpointer::delete(path))
+            }
         }
         self.set_resumable(false);
     }

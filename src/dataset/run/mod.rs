@@ -43,12 +43,16 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
     // Every output is opened before the work, so that a bad path fails at once.
     let identity = Identity::new(&setup)?;
     let results = open_results(&setup, &plan, destination, &identity)?;
-    let rejects = files.rejects.as_deref().map(|path| {
+    let rejects = files.rejects.as_deref().map(|path| -> Result<_> {
         let output = Output::open(runtime, unless_standard(path))?;
         Ok(RejectsFile { output, compression: Compression::of_name(path), listing: &setup.listing })
     });
     let rejects = rejects.transpose()?;
-    let mut summary_file = files.summary.as_deref().map(|path| Output::create(runtime, unless_standard(path))).transpose()?;
+    let mut summary_file = files
+        .summary
+        .as_deref()
+        .map(|path| Output::create(runtime, unless_standard(path)))
+        .transpose()?;
 
     let checkpointer = Checkpointer::new(&setup, identity, &results)?;
     let mut ledger = Ledger::new(&setup, &results, rejects, checkpointer);
@@ -71,63 +75,101 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
     ran?;
 
     let mut summary = summarise(context, started, &setup, ledger.counts());
-    summary.inputs = plan.sections.chunk_by(|one, next| one.input == next.input).count();
+    summary.inputs = Some(plan.sections.chunk_by(|one, next| one.input == next.input).count());
     summary.resumed_rows = resumed.tally.rows;
     if let Some(file) = &mut summary_file {
         file.write(summary.to_json().as_bytes())?;
         file.check_written()?;
     }
-    runtime.check_cancelled()?;
-    ledger.discard_checkpoint();
-    let rejects = ledger.rejects.map(|rejects| rejects.output);
-    rejects.into_iter().try_for_each(Output::finish)?;
-    summary_file.into_iter().try_for_each(Output::put_in_place)?;
+    if let Some(Err(error)) = ledger.rejects.as_ref().map(|rejects| rejects.output.check_written())
+    {
+        ledger.discard_checkpoint();
+        return Err(error);
+    }
+
+    // The main output comes last, since its presence says that the run is done.
+    let (rejects, checkpoint) =
+        (ledger.rejects.map(|rejects| rejects.output), results.checkpoint_path());
+    rejects.into_iter().chain(summary_file).try_for_each(Output::put_in_place)?;
     results.put_in_place()?;
+    checkpoint.inspect(|path| Checkpointer::delete(path));
+    runtime.emit(Event::Resumable(false));
     Ok(summary)
 }
 
 fn check_outputs(setup: &Setup<'_>, destination: Destination<'_>) -> Result<()> {
     let files = setup.files;
-    let mut outputs: Vec<_> = [&files.rejects, &files.summary].into_iter().flatten().map(|path| unless_standard(path)).collect();
+    let mut outputs: Vec<_> = [&files.rejects, &files.summary]
+        .into_iter()
+        .flatten()
+        .map(|path| unless_standard(path))
+        .collect();
     if let Destination::Table { path, file_type } = destination {
         outputs.insert(0, path);
         if file_type.format == Format::Parquet && files.read.line_buffered {
-            return Err(Error::options("Parquet cannot be written a line at a time").with_cure("leave out {line_buffered}"));
+            return Err(Error::options("Parquet cannot be written a line at a time")
+                .with_cure("leave out {line_buffered}"));
         }
     }
     let inputs: Vec<_> = setup.listing.files.iter().map(|file| file.path.as_deref()).collect();
     ensure_distinct(&inputs, &outputs)
 }
 
-fn open_results(setup: &Setup<'_>, plan: &Plan, destination: Destination<'_>, identity: &Identity) -> Result<Results> {
+fn open_results(
+    setup: &Setup<'_>,
+    plan: &Plan,
+    destination: Destination<'_>,
+    identity: &Identity,
+) -> Result<Results> {
     let root = match destination {
-        Destination::Table { path, .. } => return Ok(Results::table(Output::open(setup.runtime, path)?.into_main())),
+        Destination::Table { path, .. } => {
+            return Ok(Results::table(Output::open(setup.runtime, path)?.into_main()));
+        }
         Destination::Parts { folder, .. } | Destination::Folder(folder) => folder,
     };
     let names = plan.names_in_folder(setup)?;
     let extras = [&setup.files.rejects, &setup.files.summary].into_iter().flatten();
     let absolute = |path: &Path| std::path::absolute(path).ok();
     for extra in extras {
-        if names.iter().any(|name| name.file_name() == extra.file_name() && absolute(&root.join(name)) == absolute(extra)) {
-            return Err(Error::options(format!("{} is named for two outputs", shown(extra))).with_cure("give each its own file"));
+        if names.iter().any(|name| {
+            name.file_name() == extra.file_name() && absolute(&root.join(name)) == absolute(extra)
+        }) {
+            return Err(Error::options(format!("{} is named for two outputs", shown(extra)))
+                .with_cure("give each its own file"));
         }
     }
     let folder = Folder::open(setup.runtime, root, identity.job(), setup.files.shard, names)?;
 
-    let earlier: HashSet<PathBuf> = folder.owned_files()?.iter().filter_map(|file| file.canonicalize().ok()).collect();
-    let mut inputs = setup.listing.files.iter().filter(|_| !earlier.is_empty()).filter_map(|file| file.path.as_deref());
-    if let Some(input) = inputs.find(|input| input.canonicalize().is_ok_and(|input| earlier.contains(&input))) {
-        return Err(Error::options(format!("{} is an input, and this run would replace it", shown(input))).with_cure("write to another folder"));
+    let earlier: HashSet<PathBuf> =
+        folder.owned_files()?.iter().filter_map(|file| file.canonicalize().ok()).collect();
+    let mut inputs = setup
+        .listing
+        .files
+        .iter()
+        .filter(|_| !earlier.is_empty())
+        .filter_map(|file| file.path.as_deref());
+    if let Some(input) =
+        inputs.find(|input| input.canonicalize().is_ok_and(|input| earlier.contains(&input)))
+    {
+        return Err(Error::options(format!(
+            "{} is an input, and this run would replace it",
+            shown(input)
+        ))
+        .with_cure("write to another folder"));
     }
     Ok(Results::Folder(folder))
 }
 
 fn resume_note(setup: &Setup<'_>, progress: &RunProgress) -> Message {
     let is_one_table = setup.listing.is_one_file && setup.files.write.parts.is_none();
-    Message::new(match progress.open.get(&0).and_then(|output| output.cursor).filter(|_| is_one_table) {
-        Some(cursor) if setup.first.parquet.is_none() => format!("resuming after line {}", cursor.lines),
-        _ => format!("resuming after {} rows", progress.counts().tally.rows),
-    })
+    Message::new(
+        match progress.open.get(&0).and_then(|output| output.cursor).filter(|_| is_one_table) {
+            Some(cursor) if setup.first.parquet.is_none() => {
+                format!("resuming after line {}", cursor.lines)
+            }
+            _ => format!("resuming after {} rows", progress.counts().tally.rows),
+        },
+    )
 }
 
 fn summarise(context: &Context, started: Instant, setup: &Setup<'_>, counts: Counts) -> Summary {
@@ -138,13 +180,16 @@ fn summarise(context: &Context, started: Instant, setup: &Setup<'_>, counts: Cou
     };
     let is_judging = setup.task.claim_source().is_some();
     if tally.count(Status::TooDifficult) > 0 && !is_judging {
-        let limit_of = |&name| setup.puzzles.get(PuzzleChoice::Only(name)).limit_for(b"", setup.task.max_moves());
+        let limit_of = |&name| {
+            setup.puzzles.get(PuzzleChoice::Only(name)).limit_for(b"", setup.task.max_moves())
+        };
         let limit = PuzzleName::VARIANTS.iter().map(limit_of).min().unwrap_or_default();
         let hint = Message::new(format!("too_difficult boards need more than {limit} moves"));
         tally.cures.insert(hint.with_cure("{max_moves=none} solves them too"));
     }
     let mut summary = Summary::new(context, started, puzzle, tally);
-    let judged = setup.first.claims.iter().map(|(claim, column)| (claim, setup.first.columns.label(column)));
+    let judged =
+        setup.first.claims.iter().map(|(claim, column)| (claim, setup.first.columns.label(column)));
     summary.judged = is_judging.then(|| judged.collect());
     summary
 }

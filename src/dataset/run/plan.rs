@@ -43,13 +43,21 @@ impl Plan {
                 let shares = share.split(parts)?;
                 let is_divided = shares[0].count() > 1;
                 if files[input].stamp.is_none() && (is_divided || setup.files.shard.is_some()) {
-                    return Err(Error::options(format!("{} cannot be divided, since its length is not known", files[input].name()))
-                        .with_cure("each of {shard} and {parts} needs a file as input"));
+                    return Err(Error::options(format!(
+                        "{} cannot be divided, since its length is not known",
+                        files[input].name()
+                    ))
+                    .with_cure("each of {shard} and {parts} needs a file as input"));
                 }
-                shares.into_iter().map(|share| vec![Section { input, share: share.fractions() }]).collect()
+                shares
+                    .into_iter()
+                    .map(|share| vec![Section { input, share: share.fractions() }])
+                    .collect()
             }
             (_, Destination::Table { .. }) => vec![inputs.into_iter().map(whole).collect()],
-            (_, Destination::Folder(_)) => inputs.into_iter().map(|input| vec![whole(input)]).collect(),
+            (_, Destination::Folder(_)) => {
+                inputs.into_iter().map(|input| vec![whole(input)]).collect()
+            }
             (_, Destination::Parts { .. }) => divide_into_parts(files, &inputs, parts.into()),
         };
         let mut plan = Self { sections: Vec::new(), outputs: Vec::new() };
@@ -74,25 +82,41 @@ impl Plan {
     pub fn names_in_folder(&self, setup: &Setup<'_>) -> Result<Vec<PathBuf>> {
         let (write, shard) = (setup.files.write, setup.files.shard.unwrap_or(Shard::WHOLE));
         if let Some((file_type, _)) = setup.shared_output {
-            return Ok(shard.split(write.parts.unwrap_or(1))?.into_iter().map(|part| file_type.part_name(part)).collect());
+            return Ok(shard
+                .split(write.parts.unwrap_or(1))?
+                .into_iter()
+                .map(|part| file_type.part_name(part))
+                .collect());
         }
         if setup.listing.is_one_file && shard != Shard::WHOLE {
-            return Err(Error::options("the shards of one file would all have its name in the folder")
-                .with_cure("add {parts=1}, which numbers them"));
+            return Err(Error::options(
+                "the shards of one file would all have its name in the folder",
+            )
+            .with_cure("add {parts=1}, which numbers them"));
         }
         // Over all the inputs, since other shards write into the same folder.
         let mut taken = HashMap::new();
         for file in &setup.listing.files {
             if file.path.is_none() {
-                return Err(Error::options("standard input has no name to give its result").with_cure("name an output file, or add {parts=1}"));
+                return Err(Error::options("standard input has no name to give its result")
+                    .with_cure("name an output file, or add {parts=1}"));
             }
             let name = result_name(file, write);
             if let Some(other) = taken.insert(name.clone(), file) {
-                return Err(Error::options(format!("{} and {} would both be written to {}", other.name(), file.name(), shown(&name)))
-                    .with_cure("give the folder that holds both, or use {parts}"));
+                return Err(Error::options(format!(
+                    "{} and {} would both be written to {}",
+                    other.name(),
+                    file.name(),
+                    shown(&name)
+                ))
+                .with_cure("give the folder that holds both, or use {parts}"));
             }
         }
-        Ok(self.sections.iter().map(|section| result_name(&setup.listing.files[section.input], write)).collect())
+        Ok(self
+            .sections
+            .iter()
+            .map(|section| result_name(&setup.listing.files[section.input], write))
+            .collect())
     }
 }
 
@@ -117,7 +141,9 @@ fn result_name(input: &InputFile, write: WriteOptions) -> PathBuf {
         name.as_mut_os_string().push(format!(".{format}"));
     }
     let compression = write.compress.or(Compression::of_name(&input.relative));
-    if let Some(compression) = compression.filter(|_| Format::of_name(&name) != Some(Format::Parquet)) {
+    if let Some(compression) =
+        compression.filter(|_| Format::of_name(&name) != Some(Format::Parquet))
+    {
         name.as_mut_os_string().push(format!(".{}", compression.extension()));
     }
     name
@@ -138,7 +164,9 @@ fn end_to_end<'a>(files: impl Iterator<Item = &'a InputFile>) -> Vec<Range<u64>>
 fn files_of_shard(files: &[InputFile], shard: Shard) -> Vec<usize> {
     let places = end_to_end(files.iter());
     let share = shard.of(0..places.last().map_or(0, |last| last.end));
-    (0..files.len()).filter(|&file| share.contains(&places[file].start.midpoint(places[file].end))).collect()
+    (0..files.len())
+        .filter(|&file| share.contains(&places[file].start.midpoint(places[file].end)))
+        .collect()
 }
 
 /// Gives each part about as many bytes. Large files that can be read by position are divided.
@@ -152,12 +180,16 @@ fn divide_into_parts(files: &[InputFile], inputs: &[usize], count: u64) -> Vec<V
     for (&input, Range { start, end }) in inputs.iter().zip(places) {
         let file = &files[input];
         if file.length() < MIN_DIVIDED_BYTES || Compression::of_name(&file.relative).is_some() {
-            parts[part_at(start.midpoint(end))].push(Section { input, share: Shard::WHOLE.fractions() });
+            parts[part_at(start.midpoint(end))]
+                .push(Section { input, share: Shard::WHOLE.fractions() });
             continue;
         }
         let within_file = |edge: u64| Fraction::new(edge.clamp(start, end) - start, end - start);
         for part in part_at(start)..=part_at(end - 1) {
-            parts[part].push(Section { input, share: within_file(edges[part])..within_file(edges[part + 1]) });
+            parts[part].push(Section {
+                input,
+                share: within_file(edges[part])..within_file(edges[part + 1]),
+            });
         }
     }
     parts

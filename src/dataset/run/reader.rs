@@ -27,10 +27,17 @@ pub struct Reader {
 }
 
 enum Chunks {
-    Stream { source: Box<Source>, stop: u64 },
+    Stream {
+        source: Box<Source>,
+        stop: u64,
+    },
     /// Chunks end at every `chunk_bytes` from `origin`, wherever the run was resumed, so that
     /// compressed output is the same.
-    Positions { origin: u64, rest: Range<u64>, start: ChunkStart },
+    Positions {
+        origin: u64,
+        rest: Range<u64>,
+        start: ChunkStart,
+    },
     Slices(Range<u64>),
     Ended,
 }
@@ -58,10 +65,16 @@ pub enum Start {
 }
 
 impl Reader {
-    pub fn open(setup: &Setup<'_>, section: &Section, start: Start, handover: &Mutex<Handover>) -> Result<Self> {
+    pub fn open(
+        setup: &Setup<'_>,
+        section: &Section,
+        start: Start,
+        handover: &Mutex<Handover>,
+    ) -> Result<Self> {
         let (input, source) = PreparedInput::open(setup, section.input)?;
         let follows_other_part = !section.share.start.is_start() && !matches!(start, Start::Scan);
-        let share = |whole: Range<u64>| section.share.start.of(&whole)..section.share.end.of(&whole);
+        let share =
+            |whole: Range<u64>| section.share.start.of(&whole)..section.share.end.of(&whole);
         let (start, chunks) = match (source, &input.plain, &input.splitter) {
             (Some(mut source), Some(plain), _) => {
                 let Range { start: origin, end } = share(plain.rows.clone());
@@ -71,18 +84,29 @@ impl Reader {
                     Start::Scan => Some(scan(&input, &mut source, origin)?),
                 };
                 let rest = start.map_or(origin, |cursor| cursor.offset.clamp(origin, end))..end;
-                let first = start.map_or(ChunkStart::CarefulGuess, |cursor| ChunkStart::Confirmed(cursor.offset));
+                let first = start.map_or(ChunkStart::CarefulGuess, |cursor| {
+                    ChunkStart::Confirmed(cursor.offset)
+                });
                 (start, Chunks::Positions { origin, rest, start: first })
             }
             (Some(source), None, _) => {
                 let is_whole = section.share.start.is_start() && section.share.end.is_end();
-                let end = if is_whole { u64::MAX } else { decoded_length(setup, section.input, handover)? };
+                let end = if is_whole {
+                    u64::MAX
+                } else {
+                    decoded_length(setup, section.input, handover)?
+                };
                 let rows = share(source.offset()..end);
                 let mut source = Box::new(source);
                 let start = match start {
                     Start::At(cursor) => {
-                        let is_there = |(input, earlier): &mut (usize, Box<Source>)| *input == cursor.input && earlier.offset() == cursor.offset;
-                        source = lock(handover).source.take_if(is_there).map_or(source, |(_, earlier)| earlier);
+                        let is_there = |(input, earlier): &mut (usize, Box<Source>)| {
+                            *input == cursor.input && earlier.offset() == cursor.offset
+                        };
+                        source = lock(handover)
+                            .source
+                            .take_if(is_there)
+                            .map_or(source, |(_, earlier)| earlier);
                         source.skip_to(cursor.offset).map(|()| cursor)?
                     }
                     Start::Guess | Start::Scan => scan(&input, &mut source, rows.start)?,
@@ -95,18 +119,33 @@ impl Reader {
                 if let Start::At(cursor) = start {
                     rows.start = cursor.offset;
                 }
-                (Some(Cursor { input: section.input, offset: rows.start, lines: rows.start }), Chunks::Slices(rows))
+                (
+                    Some(Cursor { input: section.input, offset: rows.start, lines: rows.start }),
+                    Chunks::Slices(rows),
+                )
             }
             (None, ..) => unreachable!("only Parquet has no source"),
         };
         let work = section.work(input.opened.stamp.map_or(0, |stamp| stamp.length));
-        let mut reader = Self { input: Arc::new(input), chunks, start, is_first: true, follows_other_part, work };
+        let mut reader = Self {
+            input: Arc::new(input),
+            chunks,
+            start,
+            is_first: true,
+            follows_other_part,
+            work,
+        };
         reader.advance_work(start.map_or(0, |cursor| cursor.offset), false);
         Ok(reader)
     }
 
     /// Assigns the next chunk, and returns the memory that it needs. There is always a first one.
-    pub fn read(&mut self, setup: &Setup<'_>, batch: &mut Batch, handover: &Mutex<Handover>) -> Option<usize> {
+    pub fn read(
+        &mut self,
+        setup: &Setup<'_>,
+        batch: &mut Batch,
+        handover: &Mutex<Handover>,
+    ) -> Option<usize> {
         let input = Arc::clone(&self.input);
         batch.error = None;
         batch.is_repeated = false;
@@ -115,28 +154,48 @@ impl Reader {
             Chunks::Ended => return None,
             Chunks::Stream { source, stop } => {
                 let offset = source.offset();
-                batch.error = source.next_chunk(input.layout.dialect, input.chunk_bytes, *stop, &mut batch.rows.text).err();
+                batch.error = source
+                    .next_chunk(
+                        input.layout.dialect,
+                        input.chunk_bytes,
+                        *stop,
+                        &mut batch.rows.text,
+                    )
+                    .err();
                 batch.chunk = Chunk::Read(offset..source.offset());
-                batch.is_last = batch.error.is_some() || batch.rows.text.is_empty() || source.remaining() == Some(0);
-                if let (None, true, Some(length)) = (input.opened.stamp, setup.listing.is_one_file, source.expected_length()) {
+                batch.is_last = batch.error.is_some()
+                    || batch.rows.text.is_empty()
+                    || source.remaining() == Some(0);
+                if let (None, true, Some(length)) =
+                    (input.opened.stamp, setup.listing.is_one_file, source.expected_length())
+                {
                     setup.runtime.emit(Event::Total(length));
                 }
                 (source.offset(), batch.rows.text.len())
             }
             Chunks::Positions { origin, rest, start } => {
                 let size = input.chunk_bytes as u64;
-                let nominal = rest.start..rest.end.min(rest.start + size - (rest.start - *origin) % size);
+                let nominal =
+                    rest.start..rest.end.min(rest.start + size - (rest.start - *origin) % size);
                 rest.start = nominal.end;
-                batch.chunk = Chunk::AtPosition { start: std::mem::replace(start, ChunkStart::Guess), nominal };
+                batch.chunk = Chunk::AtPosition {
+                    start: std::mem::replace(start, ChunkStart::Guess),
+                    nominal,
+                };
                 batch.is_last = rest.is_empty();
                 (rest.start, input.chunk_bytes)
             }
             Chunks::Slices(rows) => {
                 let mut bytes = 0;
                 batch.chunk = Chunk::Empty;
-                if let (Splitter::Parquet { file, .. }, false) = (&input.splitter, rows.is_empty()) {
+                if let (Splitter::Parquet { file, .. }, false) = (&input.splitter, rows.is_empty())
+                {
                     let is_copied = matches!(&*input.encoder, Encoder::Parquet(encoder) if encoder.copies_row_groups());
-                    let slice = file.first_slice(rows.clone(), is_copied, if input.operation.is_slow() { SLOW_GROWTH } else { 1 });
+                    let slice = file.first_slice(
+                        rows.clone(),
+                        is_copied,
+                        if input.operation.is_slow() { SLOW_GROWTH } else { 1 },
+                    );
                     rows.start = slice.rows.end;
                     bytes = slice.bytes;
                     batch.chunk = Chunk::Slice(slice);
@@ -149,7 +208,8 @@ impl Reader {
         batch.section_start = self.start;
         batch.work = self.advance_work(reached, batch.is_last);
         if batch.is_last
-            && let Chunks::Stream { source, stop } = std::mem::replace(&mut self.chunks, Chunks::Ended)
+            && let Chunks::Stream { source, stop } =
+                std::mem::replace(&mut self.chunks, Chunks::Ended)
             && stop != u64::MAX
         {
             lock(handover).source = Some((input.number, source));
@@ -181,7 +241,9 @@ impl Reader {
 fn scan(input: &PreparedInput, source: &mut Source, offset: u64) -> Result<Cursor> {
     let (mut lines, mut chunk) = (input.layout.lines_before, Buffer::default());
     while source.offset() < offset {
-        source.next_chunk(input.layout.dialect, 1 << 18, offset, &mut chunk).map_err(|error| input.locate(error, lines))?;
+        source
+            .next_chunk(input.layout.dialect, 1 << 18, offset, &mut chunk)
+            .map_err(|error| input.locate(error, lines))?;
         if chunk.is_empty() {
             break;
         }

@@ -31,17 +31,24 @@ impl RejectsFile<'_> {
     pub fn start(&mut self) -> Result<()> {
         self.output.cut_to(0)?;
         let mut header = Buffer::default();
-        header.extend(if self.listing.is_one_file { b"line,reason,record\n" } else { b"file,line,reason,record\n" });
+        header.extend(if self.listing.is_one_file {
+            b"line,reason,record\n"
+        } else {
+            b"file,line,reason,record\n"
+        });
         self.write(header)
     }
 
     pub fn append(&mut self, rejects: &[Reject]) -> Result<()> {
-        let harmless = |cell: &[u8]| [if is_formula(cell) { &b"'"[..] } else { b"" }, cell].concat();
+        let harmless =
+            |cell: &[u8]| [if is_formula(cell) { &b"'"[..] } else { b"" }, cell].concat();
         let mut text = Buffer::default();
         let mut writer = csv::Writer::from_writer(&mut text);
         for Reject { input, line, reason, record } in rejects {
-            let file = (!self.listing.is_one_file).then(|| harmless(self.listing.files[*input].name().as_bytes()));
-            let cells = [(line + 1).to_string().into(), harmless(reason.as_bytes()), harmless(record)];
+            let file = (!self.listing.is_one_file)
+                .then(|| harmless(self.listing.files[*input].name().as_bytes()));
+            let cells =
+                [(line + 1).to_string().into(), harmless(reason.as_bytes()), harmless(record)];
             writer.write_record(file.into_iter().chain(cells)).expect("a buffer takes any row");
         }
         drop(writer);
@@ -50,22 +57,34 @@ impl RejectsFile<'_> {
 
     fn write(&mut self, mut text: Buffer) -> Result<()> {
         if let Some(compression) = self.compression {
-            compression.compress(&mut text).map_err(|error| Error::io("cannot compress the rejects", error))?;
+            compression
+                .compress(&mut text)
+                .map_err(|error| Error::io("cannot compress the rejects", error))?;
         }
         self.output.write(text.bytes())
     }
 
     /// Appends the first `length` bytes of a spool, a chunk at a time as they came, so that a
     /// compressed file is the same whether or not its rows had to wait.
-    pub fn append_spool(&mut self, spool: &Path, length: u64, adjust: impl Fn(&mut Reject)) -> Result<()> {
+    pub fn append_spool(
+        &mut self,
+        spool: &Path,
+        length: u64,
+        adjust: impl Fn(&mut Reject),
+    ) -> Result<()> {
         let failed = |error| Error::io(format!("cannot read {}", shown(spool)), error);
         let file = File::open(spool).map_err(failed)?;
         let mut chunk = Vec::new();
-        for record in csv::ReaderBuilder::new().has_headers(false).from_reader(file.take(length)).into_byte_records() {
+        for record in csv::ReaderBuilder::new()
+            .has_headers(false)
+            .from_reader(file.take(length))
+            .into_byte_records()
+        {
             let record = record.map_err(|error| failed(error.into()))?;
             let (input, line, reason, is_last): (usize, u64, String, bool) =
                 record.deserialize(None).map_err(|error| failed(error.into()))?;
-            let mut reject = Reject { input, line, reason, record: record.get(4).unwrap_or_default().into() };
+            let mut reject =
+                Reject { input, line, reason, record: record.get(4).unwrap_or_default().into() };
             adjust(&mut reject);
             chunk.push(reject);
             if is_last {

@@ -29,7 +29,8 @@ impl Results {
         match self {
             Self::Table { output, .. } => {
                 let taken = output.lock().unwrap_or_else(PoisonError::into_inner).take();
-                let mut output = taken.expect("one table starts where its input does, so it is never written again");
+                let mut output = taken
+                    .expect("one table starts where its input does, so it is never written again");
                 output.cut_to(length).map(|()| output)
             }
             Self::Folder(folder) => folder.output(number, length),
@@ -45,7 +46,10 @@ impl Results {
 
     pub fn put_in_place(self) -> Result<()> {
         match self {
-            Self::Table { output, .. } => output.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(Ok(()), Output::put_in_place),
+            Self::Table { output, .. } => output
+                .into_inner()
+                .unwrap_or_else(PoisonError::into_inner)
+                .map_or(Ok(()), Output::put_in_place),
             Self::Folder(folder) => folder.publish(),
         }
     }
@@ -53,7 +57,9 @@ impl Results {
     /// An output's working file, to read.
     pub fn working_file(&self, number: usize) -> io::Result<File> {
         match self {
-            Self::Table { working, .. } => working.as_ref().ok_or(io::ErrorKind::Unsupported)?.file.try_clone(),
+            Self::Table { working, .. } => {
+                working.as_ref().ok_or(io::ErrorKind::Unsupported)?.file.try_clone()
+            }
             Self::Folder(folder) => File::open(folder.working_path(number)),
         }
     }
@@ -62,7 +68,9 @@ impl Results {
     pub fn checkpoint_path(&self) -> Option<PathBuf> {
         let beside = |path: &Path| path.with_extension("muster-checkpoint");
         match self {
-            Self::Table { working, .. } => working.as_ref().map(|working| beside(working.scratch.path())),
+            Self::Table { working, .. } => {
+                working.as_ref().map(|working| beside(working.scratch.path()))
+            }
             Self::Folder(folder) => Some(beside(&folder.working().path().join("run"))),
         }
     }
@@ -78,7 +86,9 @@ impl Results {
     /// Whether the work should outlive a run that fails or is stopped.
     pub fn set_kept(&self, is_kept: bool) {
         match self {
-            Self::Table { working, .. } => working.iter().for_each(|working| working.scratch.set_kept(is_kept)),
+            Self::Table { working, .. } => {
+                working.iter().for_each(|working| working.scratch.set_kept(is_kept))
+            }
             Self::Folder(folder) => folder.working().set_kept(is_kept),
         }
     }

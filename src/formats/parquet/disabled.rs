@@ -13,6 +13,10 @@ fn refusal() -> Error {
         .with_cure("build it with the feature `parquet`")
 }
 
+pub(crate) fn is_decoding() -> bool {
+    false
+}
+
 pub(crate) enum RecordBatch {}
 #[derive(Clone)]
 pub(crate) enum ParquetFile {}

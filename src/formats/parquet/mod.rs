@@ -8,5 +8,5 @@ mod writer;
 pub(crate) use arrow_array::RecordBatch;
 
 pub(crate) use encoder::{ParquetEncoder, RowGroup};
-pub(crate) use reader::{ParquetFile, Slice};
+pub(crate) use reader::{ParquetFile, Slice, is_decoding};
 pub(crate) use writer::ParquetWriter;

@@ -1,5 +1,6 @@
 //! Reads a Parquet file in slices, which workers decode at the same time.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::ops::Range;
@@ -161,6 +162,15 @@ fn damaged(name: &str, cause: impl std::fmt::Display) -> Error {
         .with_cure("fetch or write the file again")
 }
 
+thread_local! {
+    static IS_DECODING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether a panic on this thread would be caught, and reported as damaged data.
+pub(crate) fn is_decoding() -> bool {
+    IS_DECODING.get()
+}
+
 /// A file that many threads read by position. The crate's own reader shares one file offset.
 #[derive(Clone)]
 pub(super) struct SharedFile {
@@ -181,7 +191,10 @@ impl SharedFile {
         name: &str,
         step: impl FnOnce() -> Result<T, E>,
     ) -> Result<T> {
-        let cause = match catch_unwind(AssertUnwindSafe(step)) {
+        IS_DECODING.set(true);
+        let result = catch_unwind(AssertUnwindSafe(step));
+        IS_DECODING.set(false);
+        let cause = match result {
             Ok(Ok(value)) => return Ok(value),
             Ok(Err(error)) => error.to_string(),
             Err(_) => "the decoder gave up".into(),

@@ -81,7 +81,7 @@ pub struct GenerateOptions {
     Hash,
     strum::Display,
     strum::EnumString,
-    strum::VariantNames,
+    strum::VariantArray,
 )]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[non_exhaustive]

@@ -16,7 +16,7 @@ use super::verdict::Judgement;
     Serialize,
     strum::Display,
     strum::EnumString,
-    strum::VariantNames,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
