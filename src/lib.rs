@@ -46,7 +46,9 @@ pub mod internals;
 pub use builtin::{BoardOptions, Judge, PuzzleChoice, PuzzleName};
 pub use context::{Context, ContextOptions};
 #[cfg(feature = "files")]
-pub use dataset::{CorpusFiles, Files, Shard, Summary, WriteOptions, generate_files, solve_files, verify_files};
+pub use dataset::{
+    CorpusFiles, Files, Shard, Summary, WriteOptions, generate_files, solve_files, verify_files,
+};
 #[cfg(feature = "files")]
 pub use formats::{ColumnSelector, Compression, Format, Quoting, detect::ReadOptions};
 pub use ops::generate::{GenerateOptions, Generator, Splits, UnsolvableKind, generate};

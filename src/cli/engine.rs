@@ -22,10 +22,9 @@ impl Engine {
         let kernel = std::env::var_os("MUSTER_KERNEL").filter(|name| !name.is_empty());
         let kernel = kernel.map(|name| name.to_string_lossy().into_owned());
         let progress = Arc::new(Progress::new(quiet));
-        let context =
-            Context::with_options(&ContextOptions { threads, kernel, cache_dir: None })
-                .map_err(|error| error.at("MUSTER_KERNEL"))?
-                .for_run(progress.clone());
+        let context = Context::with_options(&ContextOptions { threads, kernel, cache_dir: None })
+            .map_err(|error| error.at("MUSTER_KERNEL"))?
+            .for_run(progress.clone());
         crate::platform::mapping::survive_bus_errors();
         hide_handled_panics();
         Ok(Self {

@@ -1,7 +1,7 @@
 //! Operations from files to files: inputs, outputs, parts and checkpoints.
 
-mod corpus;
 mod checkpoint;
+mod corpus;
 mod destination;
 mod files;
 pub(crate) mod findings;
