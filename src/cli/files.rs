@@ -136,6 +136,7 @@ impl Arguments {
             escape_formulas: self.escape_formulas,
             rejects: self.rejects.clone(),
             summary: self.summary.clone(),
+            report: None,
             strict: self.strict,
             resume: self.resume,
             shard: self.shard,

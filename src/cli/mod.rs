@@ -11,6 +11,7 @@ mod show;
 #[cfg(unix)]
 mod signals;
 mod solve;
+mod steps;
 mod summary;
 mod tables;
 mod values;
@@ -60,6 +61,7 @@ enum Command {
     Judge(judge::Arguments),
     Generate(generate::Arguments),
     Verify(verify::Arguments),
+    Steps(steps::Arguments),
     Show(show::Arguments),
     #[command(subcommand)]
     Tables(tables::Command),
@@ -149,6 +151,7 @@ fn run(engine: &Engine, command: Command, threads: Vec<usize>) -> Result<Finish>
         Command::Judge(arguments) => judge::run(engine, &arguments),
         Command::Generate(arguments) => generate::run(engine, &arguments),
         Command::Verify(arguments) => verify::run(engine, &arguments),
+        Command::Steps(arguments) => steps::run(engine, &arguments),
         Command::Show(arguments) => show::run(engine, &arguments),
         Command::Tables(command) => tables::run(engine, &command),
         Command::Bench(arguments) => bench::run(engine, &arguments, threads),

@@ -7,6 +7,8 @@ use super::Engine;
 use crate::Summary;
 use crate::bench::abbreviate;
 use crate::ops::Tally;
+use crate::ops::verify::Verdict;
+use crate::ops::verify::report::{Report, percent};
 
 const HISTOGRAM_LINES: usize = 8;
 const HISTOGRAM_WIDTH: usize = 30;
@@ -37,6 +39,7 @@ fn lines(summary: &Summary, columns: usize) -> Vec<String> {
         lines.extend(
             tally.scores.mean_reward().map(|reward| line("mean reward", &format!("{reward:.3}"))),
         );
+        lines.extend(summary.report.iter().flat_map(|report| accuracy_table(report)));
     } else {
         lines.extend(tally.status_counts().filter(occurs).map(count_line));
         let bins = bins(tally);
@@ -60,6 +63,23 @@ fn lines(summary: &Summary, columns: usize) -> Vec<String> {
     ];
     lines.extend(wrap(&timing, columns));
     lines
+}
+
+/// The short form of a report, in 40 columns.
+fn accuracy_table(report: &Report) -> Vec<String> {
+    let k = report.headline_k();
+    let line = |optimum: &str, rows: &str, correct: &str, pass_at_k: &str| {
+        format!("  {optimum:<13} {rows:>6} {correct:>7} {pass_at_k:>9}").trim_end().to_string()
+    };
+    let mut groups = report.ranges(HISTOGRAM_LINES as u32);
+    groups.push(("all".into(), report.overall.clone()));
+    let group_lines = groups.iter().filter_map(|(name, group)| {
+        let correct = percent(group.share(Verdict::Correct)?);
+        let pass_at_k = k.and_then(|k| group.pass_at(k)).map(percent).unwrap_or_default();
+        Some(line(name, &abbreviate(group.rows() as f64), &correct, &pass_at_k))
+    });
+    let heading = line("optimum", "rows", "correct", &k.map_or(String::new(), |k| format!("pass@{k}")));
+    std::iter::once(style(heading).for_stderr().bold().to_string()).chain(group_lines).collect()
 }
 
 fn counted(count: u64, noun: &str) -> String {

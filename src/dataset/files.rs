@@ -37,6 +37,10 @@ pub struct Files {
     /// Writes the summary here, as JSON.
     #[serde(skip)]
     pub summary: Option<PathBuf>,
+    /// For `verify`: writes the accuracy by optimum here, as `.json`, `.md` or `.svg`. The run then
+    /// keeps every distinct board in memory, for pass@k and the intervals.
+    #[serde(skip)]
+    pub report: Option<PathBuf>,
     /// Fails at the first invalid row.
     pub strict: bool,
     /// Goes on from the last checkpoint of an interrupted run, if there is one.
@@ -62,5 +66,10 @@ impl Files {
             output: Some(output.into()),
             ..Self::default()
         }
+    }
+
+    /// The paths that are written besides the rows.
+    pub(super) fn side_outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.rejects, &self.summary, &self.report].into_iter().flatten()
     }
 }

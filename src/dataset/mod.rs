@@ -25,4 +25,4 @@ pub(crate) use output::{Output, open_locked};
 pub use shard::Shard;
 pub use summary::Summary;
 pub(crate) use table_writer::TableWriter;
-pub use tasks::{solve_files, verify_files};
+pub use tasks::{solve_files, steps_files, verify_files};

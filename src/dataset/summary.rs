@@ -1,10 +1,12 @@
 //! What a run from files to files has counted, and the JSON that records it.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::{Map, Value, json};
 
 use crate::context::Context;
+use crate::ops::verify::report::Report;
 use crate::ops::{Status, Tally};
 use crate::runtime::Message;
 
@@ -20,6 +22,8 @@ pub struct Summary {
     pub(crate) inputs: Option<usize>,
     /// For `verify`, each kind of claim that was judged, with its column.
     pub(crate) judged: Option<Vec<(&'static str, String)>>,
+    /// For `verify`, the accuracy by optimum, if it was asked for.
+    pub(crate) report: Option<Arc<Report>>,
     /// Further keys of the JSON.
     pub(crate) details: Map<String, Value>,
     pub(crate) seconds: f64,
@@ -36,6 +40,7 @@ impl Summary {
             puzzle,
             inputs: None,
             judged: None,
+            report: None,
             details: Map::new(),
             seconds: started.elapsed().as_secs_f64(),
             resumed_rows: 0,

@@ -9,7 +9,8 @@ use crate::builtin::BoardOptions;
 use crate::context::Context;
 use crate::ops::Operation;
 use crate::ops::solve::{SolveOptions, Solver};
-use crate::ops::verify::{Verifier, VerifyOptions};
+use crate::ops::steps::{Stepper, StepsOptions};
+use crate::ops::verify::{RewardKind, Verifier, VerifyOptions};
 use crate::puzzle::{MoveLimit, Puzzle};
 use crate::runtime::Result;
 
@@ -52,6 +53,25 @@ pub fn solve_files(context: &Context, files: &Files, options: &SolveOptions) -> 
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn verify_files(context: &Context, files: &Files, options: &VerifyOptions) -> Result<Summary> {
+    run::run(context, files, &Verification { options, counts_boards: files.report.is_some() })
+}
+
+/// Follows every board in some files to its goal, and writes its row once for each position on the
+/// way, with the columns that [`steps`](crate::steps) adds.
+///
+/// ```
+/// use muster::{Context, Files, StepsOptions};
+///
+/// let folder = tempfile::tempdir()?;
+/// let boards = folder.path().join("boards.csv");
+/// std::fs::write(&boards, "board\n1/20/212/3333/44444/555555\n")?;
+///
+/// let files = Files::new([boards], folder.path().join("steps.csv"));
+/// let summary = muster::steps_files(&Context::new(), &files, &StepsOptions::default())?;
+/// assert_eq!(summary.rows(), 4);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn steps_files(context: &Context, files: &Files, options: &StepsOptions) -> Result<Summary> {
     run::run(context, files, options)
 }
 
@@ -70,6 +90,11 @@ pub(super) trait Task: Sync {
 
     /// Where it finds claims to judge, if it does.
     fn claim_source(&self) -> Option<ClaimSource> {
+        None
+    }
+
+    /// The formula of its rewards, if it gives any.
+    fn reward(&self) -> Option<RewardKind> {
         None
     }
 }
@@ -96,9 +121,9 @@ impl Task for SolveOptions {
     }
 }
 
-impl Task for VerifyOptions {
+impl Task for StepsOptions {
     fn stage(&self) -> &'static str {
-        "verifying"
+        "tracing"
     }
 
     fn boards(&self) -> &BoardOptions {
@@ -114,10 +139,44 @@ impl Task for VerifyOptions {
     }
 
     fn operation(&self, puzzle: Arc<dyn Puzzle>) -> Box<dyn Operation + Send> {
-        Box::new(Verifier::new(puzzle, self))
+        Box::new(Stepper::new(puzzle, self))
+    }
+}
+
+struct Verification<'a> {
+    options: &'a VerifyOptions,
+    /// Whether a report needs the rows of each distinct board.
+    counts_boards: bool,
+}
+
+impl Task for Verification<'_> {
+    fn stage(&self) -> &'static str {
+        "verifying"
+    }
+
+    fn boards(&self) -> &BoardOptions {
+        &self.options.boards
+    }
+
+    fn max_moves(&self) -> MoveLimit {
+        self.options.max_moves
+    }
+
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::of(self.options);
+        settings.set("report", self.counts_boards);
+        settings
+    }
+
+    fn operation(&self, puzzle: Arc<dyn Puzzle>) -> Box<dyn Operation + Send> {
+        Box::new(Verifier::new(puzzle, self.options).counting_boards(self.counts_boards))
     }
 
     fn claim_source(&self) -> Option<ClaimSource> {
-        Some(if self.extract { ClaimSource::Reply } else { ClaimSource::Results })
+        Some(if self.options.extract { ClaimSource::Reply } else { ClaimSource::Results })
+    }
+
+    fn reward(&self) -> Option<RewardKind> {
+        Some(self.options.reward)
     }
 }

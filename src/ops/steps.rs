@@ -43,7 +43,7 @@ pub struct StepsOptions {
 pub fn steps(context: &Context, boards: &dyn TextColumn, options: &StepsOptions) -> Result<Table> {
     let puzzle = in_memory::puzzle_of(context, boards, &options.boards);
     let operation = Stepper::new(Arc::clone(&puzzle), options);
-    in_memory::run(context, "solving", &operation, &*puzzle, boards, Claims::NONE)
+    in_memory::run(context, "tracing", &operation, &*puzzle, boards, Claims::NONE)
 }
 
 pub(crate) struct Stepper {

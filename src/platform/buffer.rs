@@ -27,10 +27,6 @@ impl Buffer {
         self.len() == 0
     }
 
-    pub fn capacity(&self) -> usize {
-        self.data.len()
-    }
-
     pub fn clear(&mut self) {
         self.start = 0;
         self.end = 0;

@@ -9,6 +9,7 @@ pub(super) mod progress;
 mod reader;
 mod rejects;
 pub(super) mod results;
+mod summary_files;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -32,6 +33,7 @@ use plan::Plan;
 use progress::{Counts, RunProgress};
 use rejects::RejectsFile;
 use results::Results;
+use summary_files::SummaryFiles;
 
 pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<Summary> {
     let (started, runtime) = (Instant::now(), &context.runtime);
@@ -48,11 +50,7 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
         Ok(RejectsFile { output, compression: Compression::of_name(path), listing: &setup.listing })
     });
     let rejects = rejects.transpose()?;
-    let mut summary_file = files
-        .summary
-        .as_deref()
-        .map(|path| Output::create(runtime, unless_standard(path)))
-        .transpose()?;
+    let mut summary_files = SummaryFiles::create(runtime, files, task)?;
 
     let checkpointer = Checkpointer::new(&setup, identity, &results)?;
     let mut ledger = Ledger::new(&setup, &results, rejects, checkpointer);
@@ -77,10 +75,7 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
     let mut summary = summarise(context, started, &setup, ledger.counts());
     summary.inputs = Some(plan.sections.chunk_by(|one, next| one.input == next.input).count());
     summary.resumed_rows = resumed.tally.rows;
-    if let Some(file) = &mut summary_file {
-        file.write(summary.to_json().as_bytes())?;
-        file.check_written()?;
-    }
+    summary_files.write(&mut summary)?;
     if let Some(Err(error)) = ledger.rejects.as_ref().map(|rejects| rejects.output.check_written())
     {
         ledger.discard_checkpoint();
@@ -90,7 +85,7 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
     // The main output comes last, since its presence says that the run is done.
     let (rejects, checkpoint) =
         (ledger.rejects.map(|rejects| rejects.output), results.checkpoint_path());
-    rejects.into_iter().chain(summary_file).try_for_each(Output::put_in_place)?;
+    rejects.into_iter().chain(summary_files.into_outputs()).try_for_each(Output::put_in_place)?;
     results.put_in_place()?;
     checkpoint.inspect(|path| Checkpointer::delete(path));
     runtime.emit(Event::Resumable(false));
@@ -99,11 +94,7 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
 
 fn check_outputs(setup: &Setup<'_>, destination: Destination<'_>) -> Result<()> {
     let files = setup.files;
-    let mut outputs: Vec<_> = [&files.rejects, &files.summary]
-        .into_iter()
-        .flatten()
-        .map(|path| unless_standard(path))
-        .collect();
+    let mut outputs: Vec<_> = files.side_outputs().map(|path| unless_standard(path)).collect();
     if let Destination::Table { path, file_type } = destination {
         outputs.insert(0, path);
         if file_type.format == Format::Parquet && files.read.line_buffered {
@@ -128,9 +119,8 @@ fn open_results(
         Destination::Parts { folder, .. } | Destination::Folder(folder) => folder,
     };
     let names = plan.names_in_folder(setup)?;
-    let extras = [&setup.files.rejects, &setup.files.summary].into_iter().flatten();
     let absolute = |path: &Path| std::path::absolute(path).ok();
-    for extra in extras {
+    for extra in setup.files.side_outputs() {
         if names.iter().any(|name| {
             name.file_name() == extra.file_name() && absolute(&root.join(name)) == absolute(extra)
         }) {

@@ -44,6 +44,7 @@ impl ReportFormat {
     }
 }
 
+#[derive(Debug)]
 pub(crate) struct Report {
     pub overall: Group,
     by_difficulty: BTreeMap<Difficulty, Group>,
