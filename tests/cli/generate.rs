@@ -31,12 +31,14 @@ fn labels_are_what_solve_finds_and_verify_accepts() {
         "camelot -n 300 --size 3x3 --unsolvable 0.25 --canonical",
         "camelot -n 200 --size 12x9 --knights 2..5 --moves 8..11 --balanced --prompt",
         "admiral -n 3000 --edge-cases --unsolvable 0.1",
+        "camelot -n 300 --size 2..9x3..9 --knights 0..5 --unsolvable 0.2 --unsolvable-kind near",
+        "admiral -n 3000 --moves 0..20 --balanced",
         "admiral -n 48 --moves 17..40 --balanced",
         "admiral -n 40 --moves any",
     ] {
-        let corpus = generate(&format!("{request} --seed 1 --solution"));
-        let solved = pipe("solve --max-moves none --solution", &corpus.stdout).ok();
-        for name in ["moves", "status", "solution"] {
+        let corpus = generate(&format!("{request} --seed 1 --solution --best-moves"));
+        let solved = pipe("solve --max-moves none --solution --best-moves", &corpus.stdout).ok();
+        for name in ["moves", "status", "solution", "best_moves"] {
             assert!(corpus.column(name) == solved.column(&format!("{name}_2")), "{request}");
         }
         pipe("verify", &corpus.stdout).ok();
@@ -171,7 +173,15 @@ fn a_request_that_cannot_be_met_ends_with_the_reason() {
         ("camelot -n 1 --knights 64", "room for 63"),
         ("camelot -n 1 --knights 9 --moves 0..8", "at least 9 moves"),
         ("camelot -n 1 --knights 2 --moves 500", "never need more"),
-        ("camelot -n 1 --knights 63 --moves 70", "fruitless draws"),
+        ("camelot -n 1 --knights 63 --moves 70", "fruitless draws, whose optima ran from 136 to 139"),
+        ("camelot -n 1 --size 2x2,8x8 --knights 4..9", "the 2x2 board has room for 3"),
+        ("camelot -n 1 --size 1x9 --unsolvable 1 --unsolvable-kind near", "--unsolvable-kind random"),
+        ("admiral -n 1 --unsolvable-kind near", "no unsolvable boards were asked for"),
+        ("admiral -n 1 --unsolvable 1.5", "not a fraction from 0 to 1"),
+        ("admiral -n 1 --best-moves --no-labels", "leave out --no-labels"),
+        ("admiral -n 1 --no-overlap", "no splits to keep apart"),
+        ("admiral -n 1 --edge-case-version 99", "versions 1 to"),
+        ("admiral -n 1 --parts 2", "written into a folder"),
         ("camelot -n 1 --size 99x26 --knights 1 --moves 60", "fruitless draws"),
         ("camelot -n 11 --knights 0 --unique", "found 10"),
         ("camelot -n 1 --unsolvable 0.5", "can always meet"),
@@ -189,7 +199,91 @@ fn a_request_that_cannot_be_met_ends_with_the_reason() {
 fn admiral_s_edge_cases_straddle_the_limit() {
     let corpus = generate("admiral -n 8 --edge-cases --seed 1");
     assert_eq!(corpus.column("moves"), ["0", "1", "5", "19", "20", "21", "", ""]);
-    assert!(corpus.column("board")[5].contains("/0") || corpus.column("board")[5].ends_with('0'));
+    let is_in_corner = |board: &String| {
+        let bottom_row = board.rsplit('/').next().unwrap();
+        bottom_row.starts_with('0') || bottom_row.ends_with('0')
+    };
+    let in_corner: Vec<_> = corpus.column("board").iter().map(is_in_corner).collect();
+    assert_eq!(in_corner, [false, false, true, false, false, true, false, true]);
+}
+
+/// The hashes are those of release 1, whose `--edge-cases` had version 1.
+#[test]
+fn new_edge_cases_change_no_other_row_and_the_old_ones_can_be_had() {
+    for (request, released, added) in [
+        ("camelot -n 100", "de6ec82f697a79c1", 6),
+        ("camelot -n 100 --size 12x10 --knights 2 --unique", "332eb90556a9118a", 2),
+        ("admiral -n 100 --moves 1..9 --balanced --unique", "2bf2ed9525807e7d", 0),
+    ] {
+        let old = generate(&format!("{request} --seed 1 --edge-case-version 1"));
+        assert_eq!(&sha256(&old.bytes[..])[..16], released, "{request}");
+        let new = generate(&format!("{request} --seed 1 --edge-cases"));
+        let changed = old.stdout.lines().zip(new.stdout.lines()).filter(|(old, new)| old != new);
+        assert_eq!(changed.count(), added, "{request}");
+    }
+}
+
+#[test]
+fn each_row_s_size_is_uniform() {
+    let sizes = |request: &str| {
+        let boards = generate(&format!("camelot {request} --seed 1")).column("board");
+        counts(boards.iter().map(|board| board.split_once(':').map_or("8x8", |(size, _)| size).into()).collect())
+    };
+    assert_uniform(&sizes("-n 6000 --size 5..9x5..10 --knights 0..40"), 30);
+    // Most draws on 8x2 are unsolvable, and few on 8x8 have so short a solution.
+    assert_uniform(&sizes("-n 900 --size 8x2,8x8,5x5 --knights 3 --moves 3..5"), 3);
+    // A size gives way where the boards cannot or do not exist.
+    assert_eq!(Vec::from_iter(sizes("-n 20 --size 3x3,8x8 --unsolvable 1").into_keys()), ["3x3"]);
+    assert_eq!(Vec::from_iter(sizes("-n 20 --size 5x5,20x20 --knights 1 --moves 6").into_keys()), ["20x20"]);
+}
+
+/// The best accuracy of telling unsolvable boards by a count, with any rule at all.
+fn accuracy_of(request: &str, count: fn(ship: usize, row: usize) -> usize) -> f64 {
+    let corpus = generate(&format!("admiral -n 4000 --unsolvable 0.5 --seed 1 {request}"));
+    let mut by_count: BTreeMap<usize, [u32; 2]> = BTreeMap::new();
+    for (board, status) in corpus.column("board").iter().zip(corpus.column("status")) {
+        let ships = board.split('/').enumerate().flat_map(|(row, ships)| ships.bytes().map(move |ship| (ship - b'0', row)));
+        let total = ships.map(|(ship, row)| count(ship.into(), row)).sum();
+        by_count.entry(total).or_default()[usize::from(status == "unsolvable")] += 1;
+    }
+    assert_eq!(by_count.values().map(|[_, unsolvable]| unsolvable).sum::<u32>(), 2000);
+    by_count.values().map(|[solvable, unsolvable]| *solvable.max(unsolvable)).sum::<u32>() as f64 / 4000.0
+}
+
+#[test]
+fn near_misses_cannot_be_told_by_their_misplaced_ships() {
+    let misplaced = |ship, row| usize::from(ship != row);
+    assert!(accuracy_of("--unsolvable-kind random", misplaced) > 0.9);
+    assert!(accuracy_of("--unsolvable-kind near", misplaced) < 0.55);
+    assert!(accuracy_of("--unsolvable-kind near", usize::abs_diff) < 0.55);
+}
+
+#[test]
+fn a_camelot_near_miss_is_one_step_of_one_knight_from_a_wanted_board() {
+    let corpus = generate("camelot -n 40 --size 8x2 --knights 3 --moves 4..5 --unsolvable 1 --unsolvable-kind near --seed 1");
+    assert_eq!(corpus.column("status"), ["unsolvable"; 40]);
+    for board in corpus.column("board") {
+        let mut neighbours = b"board\n".to_vec();
+        for letter in (6..board.len()).step_by(2) {
+            for (column, row) in (-1..=1).flat_map(|column| (-1..=1).map(move |row| (column, row))) {
+                let mut shifted = board.clone().into_bytes();
+                shifted[letter] = shifted[letter].wrapping_add_signed(column);
+                shifted[letter + 1] = shifted[letter + 1].wrapping_add_signed(row);
+                neighbours.extend(shifted.into_iter().chain([b'\n']));
+            }
+        }
+        let optima = pipe("solve", neighbours).column("moves");
+        assert!(optima.iter().any(|moves| moves == "4" || moves == "5"), "{board}");
+    }
+}
+
+#[test]
+fn a_balanced_corpus_says_which_depths_repeat() {
+    generate("admiral -n 2000 --balanced --seed 1").says("boards repeat at depth 1..7, where there are too few for 100 rows each; with --unique");
+    generate("camelot -n 3000 --knights 1..4 --moves 1..6 --balanced --seed 1").says("boards repeat at depth 1,");
+    for request in ["admiral -n 500 --moves 12..16 --balanced", "admiral -n 2000 --balanced --unique"] {
+        assert!(!generate(&format!("{request} --seed 1")).stderr.contains("repeat"));
+    }
 }
 
 #[test]
@@ -208,4 +302,9 @@ fn a_prompt_has_the_rules_the_board_and_the_notation() {
             && prompt.contains("\n 2  .  .  N\n 1  K  .  .\n    A  B  C\n")
             && prompt.contains("KN:B1-C3")
     );
+}
+
+#[test]
+fn a_prompt_style_implies_a_prompt() {
+    assert!(generate("admiral -n 1 --prompt-style tagged --seed 1").column("prompt")[0].contains("<answer>"));
 }

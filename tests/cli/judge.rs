@@ -59,7 +59,7 @@ fn generated_tests_keep_the_statements_limits_and_the_judge_reproduces_them() {
         folder
             .run(&format!("generate {request} --seed 1 --edge-cases --format {judge} -o tests"))
             .ok();
-        assert_eq!(folder.list("tests").len(), 2 * files);
+        assert_eq!(folder.list("tests").len(), 2 * files + 1);
         folder.run(&format!("judge {judge} --validate --tests tests")).ok();
         for number in 1..=files {
             let (input, answer) = (
@@ -71,7 +71,6 @@ fn generated_tests_keep_the_statements_limits_and_the_judge_reproduces_them() {
         folder
             .run(&format!("generate {request} --seed 2 --edge-cases --format {judge} -o tests"))
             .ok();
-        folder.run("generate camelot -n 1 --format poj1178 -o tests").fails("holds other files");
         std::fs::remove_dir_all(folder.path("tests")).unwrap();
     }
     run("generate camelot -n 1 --size 9x9 --format poj1178 -o tests").fails("8x8 boards only");

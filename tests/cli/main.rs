@@ -3,7 +3,10 @@
 mod bench;
 mod damage;
 mod files;
+mod contest;
 mod generate;
+mod generate_files;
+mod wrong_solvers;
 mod judge;
 #[cfg(unix)]
 mod manual;
