@@ -1,54 +1,156 @@
+use serde_json::Value;
+
 use crate::workdir::*;
 
-#[test]
-fn the_report_has_raw_samples_and_the_same_checksums_on_every_kernel() {
+const FORMAT_1: &str = include_str!("../stored/bench-1.json");
+const WORKLOADS: [&str; 5] =
+    ["camelot-few", "camelot-mixed", "camelot-large", "admiral-near", "camelot-sizes"];
+
+/// An empty cache leaves out `admiral-any`, which would take too long.
+fn without_tables() -> Workdir {
     let mut folder = Workdir::new();
     folder.set("MUSTER_CACHE_DIR", "cache");
-    let table = folder
-        .run("bench --rows 50 --threads 1,2 --json a.json --svg a.svg")
-        .ok()
-        .says("admiral-any is left out")
-        .stdout;
-    folder.set("MUSTER_KERNEL", "portable").run("bench --rows 50 --threads 3 --json b.json").ok();
-    let [first, second] = ["a.json", "b.json"].map(|name| folder.json(name));
-    assert_eq!(second["machine"]["kernel"], "portable");
-    for (index, name) in
-        ["camelot-few", "camelot-mixed", "camelot-large", "admiral-near"].into_iter().enumerate()
-    {
-        let workload = &first["workloads"][index];
-        assert_eq!(
-            (&workload["name"], &workload["checksum"]),
-            (&name.into(), &second["workloads"][index]["checksum"])
-        );
-        assert!(
-            workload["sweep"][1]["end_to_end"]["samples"].as_array().unwrap().len() >= 3
-                && workload["reference_rows"].as_u64() > Some(0)
-        );
-        assert!(
-            table.contains(workload["checksum"].as_str().unwrap())
-                && folder.read("a.svg").contains(name)
-        );
+    folder
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+}
+
+/// Fails unless `new` has every key of `old`, at every depth, with a value of the same type.
+#[track_caller]
+fn assert_keeps_keys(new: &Value, old: &Value, path: &str) {
+    match old {
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(key, old)| assert_keeps_keys(&new[key], old, &format!("{path}.{key}"))),
+        Value::Array(items) => {
+            assert!(new.is_array(), "{path}");
+            items.iter().take(1).for_each(|old| assert_keeps_keys(&new[0], old, path));
+        }
+        // It is null where the system does not tell, or the process ended before it was asked.
+        _ if path.ends_with("peak_memory_bytes") => {}
+        _ => assert_eq!(std::mem::discriminant(new), std::mem::discriminant(old), "{path}"),
     }
 }
 
 #[cfg(unix)]
 #[test]
+fn the_report_fits_a_terminal_and_its_figures_follow_from_one_another() {
+    let folder = without_tables();
+    let run = folder.run("bench --rows 50 --threads 1,2 --json a.json --svg a.svg --markdown a.md");
+    let text = run.ok().says("admiral-any is left out").says("too short to time well").stdout;
+    assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
+    assert!(text.lines().last().unwrap().contains("all-threads score: "), "{text}");
+
+    let report = folder.json("a.json");
+    assert_keeps_keys(&report, &serde_json::from_str(FORMAT_1).unwrap(), "");
+    assert!(report["date"].as_str().unwrap().ends_with('Z'));
+    for key in ["allowed_cores", "logical_cores", "memory_bytes"] {
+        assert!(number(&report["machine"][key]) >= 1.0, "{key}");
+    }
+    for (workload, name) in report["workloads"].as_array().unwrap().iter().zip(WORKLOADS) {
+        assert_eq!(workload["name"], name);
+        assert!(number(&workload["reference_rows"]) > 0.0);
+        let checksum = workload["checksum"].as_str().unwrap();
+        assert!(text.contains(checksum) && folder.read("a.md").contains(checksum));
+
+        let section = text.split(checksum).nth(1).unwrap();
+        let row: Vec<_> = section.lines().nth(4).unwrap().split_whitespace().collect();
+        for (index, mode) in ["in_memory", "into_parts", "into_one_file"].into_iter().enumerate() {
+            let [one, two] = [0, 1].map(|point| &workload["sweep"][point]["figures"][mode]);
+            let speed_up = number(&two["boards_per_second"]) / number(&one["boards_per_second"]);
+            assert_eq!(row[3 + 3 * index], format!("{speed_up:.2}"), "{name} {mode}");
+            assert!(folder.read("a.svg").contains(&format!("/s, {speed_up:.2}×")));
+        }
+    }
+
+    // The score's boards are fixed for its version, whatever the options and the kernel.
+    let mut folder = folder;
+    folder.set("MUSTER_KERNEL", "portable");
+    let run = folder.run("bench --rows 50 --threads 300 --workload camelot-sizes --json -").ok();
+    let other: Value = serde_json::from_str(&run.says("more threads than cores").stdout).unwrap();
+    assert_eq!(other["machine"]["kernel"], "portable");
+    assert_eq!(other["workloads"][0]["checksum"], report["workloads"][4]["checksum"]);
+    for score in [&report["score"], &other["score"]] {
+        assert!(number(&score["single_thread"]) > 0.0 && number(&score["all_threads"]) > 0.0);
+        let parts = score["workloads"].as_array().unwrap().iter();
+        let checksums: Vec<_> = parts.map(|part| part["checksum"].as_str().unwrap()).collect();
+        assert_eq!((&score["version"], &checksums[..]), (&1.into(), &SCORE_CHECKSUMS[..]));
+    }
+}
+
+const SCORE_CHECKSUMS: [&str; 5] = ["", "", "", "", ""];
+
+#[test]
+fn reports_of_both_formats_are_compared_unless_their_work_differs() {
+    let folder = without_tables();
+    folder.write("old.json", FORMAT_1);
+    folder.run("bench --rows 2000 --threads 1 --workload camelot-few --json new.json").ok();
+    let text = folder.run("bench --compare old.json new.json --markdown both.md").ok().stdout;
+    for expected in ["into one file        1  63.3k", "2 and 1", "Only A has camelot-mixed", "format 1"] {
+        assert!(text.contains(expected), "no {expected:?} in {text}");
+    }
+    assert!(folder.read("both.md").contains("| into one file | 1 | 63.3k |"));
+    let text = folder.run("bench --compare new.json new.json").ok().stdout;
+    assert_eq!(text.lines().filter(|line| line.contains(" 1.00 ±") && line.ends_with("tied")).count(), 4);
+
+    let report = folder.read("new.json");
+    for (old, new, message) in [
+        ("e189059d276d5282", "0000000000000000", "camelot-few is different work"),
+        ("camelot-few", "mine.csv", "no workload in common"),
+        (SCORE_CHECKSUMS[0], "0", "the scores are of different work"),
+        ("\"format_version\": 2", "\"format_version\": 3", "has format 3"),
+        ("\"sweep\"", "\"other\"", "other.json is not a report"),
+    ] {
+        folder.write("other.json", report.replace(old, new));
+        folder.run("bench --compare new.json other.json").fails(message).prints("");
+    }
+    folder.run("bench --compare new.json old.json --markdown old.json").fails("one of the inputs");
+}
+
+#[test]
+fn the_users_own_file_is_timed_in_its_own_format() {
+    let folder = without_tables();
+    let rows = "{\"a\":\"A1B2\",\"b\":\"D4A3A8H1H8\"}\n{\"a\":\"A1B2\",\"b\":\"Z9\"}\n".repeat(5);
+    folder.write("mine.jsonl", rows).write("empty.csv", "id,board\n");
+    folder.run("bench --input mine.jsonl").fails("--column");
+    folder.run("bench --input empty.csv").fails("no valid boards");
+    folder.run("bench --input .").fails("one regular file");
+    folder.run("bench --input mine.jsonl --json mine.jsonl").fails("is the input");
+    folder.run("bench --column b").fails("--input");
+
+    folder.run("bench --input mine.jsonl --column b --threads 1 --json a.json").ok().says("5 invalid");
+    folder.run("solve mine.jsonl --column b -o result.jsonl").exits(1);
+    let workload = &folder.json("a.json")["workloads"][0];
+    let checksum = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&folder.bytes("result.jsonl")));
+    assert_eq!((&workload["name"], &workload["checksum"]), (&"mine.jsonl".into(), &checksum.into()));
+    assert_eq!([&workload["rows"], &workload["solving_alone_rows"]].map(number), [10.0, 5.0]);
+}
+
+#[cfg(unix)]
+#[test]
 fn versus_tells_right_from_wrong_crashed_and_hung() {
+    // These read one board, and the second prints nothing if it has no knights.
+    let one_board = "head -n 1 | muster judge poj1178";
+    let needs_knights = "grep ... | muster judge poj1178";
+    let crashes_on_two = "read a; ! read b && echo $a | muster judge poj1178";
     for (workload, command, code, finding) in [
         ("camelot-few", "muster judge poj1178", 0, "agrees on 30 boards"),
         ("camelot-large", "muster judge usaco", 0, "agrees on 30 boards"),
         ("admiral-near", "muster judge hdu6171", 0, "agrees on 30 boards"),
+        ("camelot-few", one_board, 0, "started once for each"),
+        ("camelot-few", crashes_on_two, 0, "started once for each"),
+        ("camelot-few", needs_knights, 1, "the edge case is A1: no knights"),
+        ("camelot-few", "muster judge poj1178 | sed 3s/^/9/", 1, "disagrees on board 3"),
         ("camelot-few", "muster judge poj1178 | sed 23s/^/9/", 1, "disagrees on board 23"),
         ("camelot-few", "muster judge poj1178 | head -n 2", 1, "printed nothing for it"),
-        ("camelot-few", "head -n 1 | muster judge poj1178", 0, "started once for each"),
+        ("camelot-few", "muster judge poj1178; echo bye", 1, "\"bye\" after the last answer"),
         ("camelot-few", "echo oops >&2; exit 3", 1, "crashed on 10 board(s) (exit status: 3) oops"),
-        ("camelot-few", "sleep 999", 1, "hangs"),
+        ("camelot-few", "yes", 1, "hangs"),
     ] {
-        let run = Workdir::new()
-            .shell(&format!(
-                "muster bench --rows 30 --threads 1 --workload {workload} --versus '{command}'"
-            ))
-            .exits(code);
+        let flags = format!("--rows 30 --threads 1 --workload {workload} --versus '{command}'");
+        let run = Workdir::new().shell(&format!("muster bench {flags}")).exits(code);
         assert!(run.stdout.contains(finding), "{}", run.stdout);
     }
 }
