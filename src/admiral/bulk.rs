@@ -6,6 +6,7 @@ use super::batch::{self, Solved};
 use super::deep::{Detail, TableCache, Tables, Task};
 use super::grid::Direction;
 use super::path::Path;
+use super::replay::printed_solution_length;
 use super::{Board, Move, ParseError, TableError, Tier, near};
 use crate::Outcome;
 use crate::platform::kernel::set_bits;
@@ -127,7 +128,8 @@ impl Notation for Admiral {
 
 impl Rules for Admiral {
     fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
-        puzzle::replay(Board::parse(board).map_err(|_| SolutionError::InvalidBoard)?, solution)
+        let board = Board::parse(board).map_err(|_| SolutionError::InvalidBoard)?;
+        printed_solution_length(board, solution).map_or_else(|| puzzle::replay(board, solution), Ok)
     }
 
     fn walk(&self, board: &[u8], solution: &[u8], positions: &mut TextList) {

@@ -27,6 +27,7 @@ mod path;
 mod picture;
 mod prompt;
 pub(crate) mod reference;
+mod replay;
 mod row_distance;
 mod sampler;
 mod solver;

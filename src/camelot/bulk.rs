@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fearless_simd::{Simd, dispatch};
 
 use super::solver::Worker;
+use super::replay::printed_solution_length;
 use super::{Board, Move, ParseError, Position, Size, Solver, Square, TableCache};
 use crate::platform::text::trim;
 use crate::puzzle::outcome::{NO_LIMIT, Outcome};
@@ -181,6 +182,9 @@ impl Notation for Camelot {
 
 impl Rules for Camelot {
     fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
+        if self.size == Size::STANDARD && let Some(length) = printed_solution_length(board, solution) {
+            return Ok(length);
+        }
         let position = self.parse(board).map_err(|_| SolutionError::InvalidBoard)?;
         puzzle::replay(position, solution)
     }

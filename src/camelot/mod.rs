@@ -36,6 +36,7 @@ mod picture;
 mod position;
 mod prompt;
 pub(crate) mod reference;
+mod replay;
 mod route;
 mod sampler;
 mod solver;

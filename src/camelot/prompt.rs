@@ -31,7 +31,7 @@ impl Describe for Camelot {
             all => format!("There are {} knights (N), on {}", all.len(), all.join(", ")),
         };
         let mounted = if board.is_mounted() {
-            " The king has already mounted a knight on his square."
+            " The king has already mounted a knight on his square, so he moves only by KN."
         } else {
             ""
         };

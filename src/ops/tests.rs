@@ -1,4 +1,8 @@
+use std::fmt::{Debug, Display};
+use std::str::FromStr;
+
 use super::{Table, Value};
+use crate::puzzle::Position;
 use crate::{BoardOptions, Context, MoveLimit, PuzzleChoice, SolveOptions, StepsOptions};
 
 pub(super) fn mixed() -> BoardOptions {
@@ -40,4 +44,69 @@ fn a_board_without_a_solution_keeps_one_row_of_steps() {
     assert_eq!(cells(&table, "moves_left"), ["-", "1", "0", "-", "-", "0"]);
     assert_eq!(cells(&table, "move"), ["", "UR", "", "", "", ""]);
     assert_eq!(cells(&table, "best_moves"), cells(&table, "move"));
+}
+
+/// Checks every row of `steps` against a solver that finds the optimum of any position.
+fn assert_steps_agree<P: Position + Clone + FromStr<Err: Debug> + Display>(
+    boards: &[String],
+    optimum: impl Fn(&P) -> Option<u32>,
+) -> Table {
+    let context = Context::new();
+    let table = crate::steps(&context, &boards, &StepsOptions::default()).unwrap();
+    let [steps, positions, moves_left, moves, best_moves] =
+        ["step", "position", "moves_left", "move", "best_moves"].map(|name| cells(&table, name));
+    let options = SolveOptions { solution: true, ..SolveOptions::default() };
+    let solutions = cells(&crate::solve(&context, &boards, &options).unwrap(), "solution");
+
+    let mut row = 0;
+    for (board, solution) in boards.iter().zip(solutions) {
+        let mut position: P = board.parse().unwrap();
+        for (step, word) in solution.split_whitespace().chain([""]).enumerate() {
+            let left = optimum(&position).unwrap();
+            let is_best = |&candidate: &P::Move| {
+                let mut next = position.clone();
+                next.play(candidate).unwrap();
+                optimum(&next).is_some_and(|after| after + 1 == left)
+            };
+            let best = position.legal_moves().into_iter().filter(is_best);
+            let best: Vec<_> = best.map(|best| best.to_string()).collect();
+            assert_eq!(
+                [&steps, &positions, &moves_left, &moves, &best_moves].map(|cells| cells[row].clone()),
+                [step.to_string(), position.to_string(), left.to_string(), word.into(), best.join(" ")],
+            );
+            if left > 0 {
+                assert!(best.iter().any(|best| best == word));
+                position.play(P::parse_move(word.as_bytes()).unwrap()).unwrap();
+            }
+            row += 1;
+        }
+    }
+    assert_eq!(row, table.rows());
+    table
+}
+
+#[test]
+fn admiral_steps_agree_with_the_reference_solver() {
+    use crate::admiral::{Board, reference};
+
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut wander = |board: Board, _| {
+        board.play(rng.choice(board.legal_moves().collect::<Vec<_>>()).unwrap()).unwrap()
+    };
+    let goal: Board = "0/11/222/3333/44444/555555".parse().unwrap();
+    let boards: Vec<_> = (0..40).map(|case| (0..case / 2).fold(goal, &mut wander).to_string()).collect();
+    assert_steps_agree(&boards, |&board| Some(reference::solve(board, 21)?.len() as u32));
+}
+
+#[test]
+fn camelot_steps_agree_with_the_reference_solver() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut draw = |case: usize| {
+        let size = ["", "5x5:", "4x6:"][case % 3];
+        let squares = (0..=case % 4).flat_map(|_| [rng.char('A'..='E'), rng.char('1'..='4')]);
+        size.chars().chain(squares).collect()
+    };
+    let boards: Vec<String> = (0..24).map(&mut draw).chain(["D2+D2C3H8".into()]).collect();
+    let table = assert_steps_agree(&boards, crate::camelot::reference::solve_position);
+    assert!(cells(&table, "position").iter().any(|position| position.contains(':') && position.contains('+')));
 }
