@@ -6,7 +6,7 @@ use super::depths;
 use crate::admiral::deep::{DEEPEST, LISTED_FROM};
 use crate::admiral::near::{self, REACH};
 use crate::admiral::{Admiral, Board};
-use crate::puzzle::sampler::{Between, Request};
+use crate::puzzle::sampler::{Between, Random, Request};
 use crate::runtime::{Error, Result, Runtime};
 
 /// Whether boards within `moves` are picked from a list.
@@ -31,11 +31,12 @@ impl Lists {
         };
         let mut layers = vec![Vec::new(); usize::from(DEEPEST) + 1];
         if (0..=REACH).any(is_wanted) {
+            let wanted: Vec<_> = (0..=REACH + 1).map(|depth| depth <= REACH && is_wanted(depth)).collect();
             for (core, core_depth) in near::positions() {
                 for (board, forced_moves) in Board::with_core(core) {
-                    let depth = core_depth + forced_moves;
-                    if depth <= REACH && is_wanted(depth) {
-                        layers[usize::from(depth)].push(board);
+                    let depth = usize::from(core_depth + forced_moves);
+                    if wanted[depth] {
+                        layers[depth].push(board);
                     }
                 }
             }
@@ -55,6 +56,12 @@ impl Lists {
         let starts =
             (0..=layers.len()).map(|depth| layers[..depth].iter().map(Vec::len).sum()).collect();
         Ok(Self { boards: layers.concat(), starts })
+    }
+
+    #[inline]
+    pub fn pick(&self, moves: Between, random: &mut Random) -> &Board {
+        let boards = self.boards(moves);
+        &boards[random.below(boards.len())]
     }
 
     #[inline]

@@ -15,8 +15,10 @@ use super::deep::DEEPEST;
 use super::grid::{CELLS, CORE_CELLS, Direction, GOAL, NEIGHBOURS, NOWHERE, Position};
 use super::near::REACH;
 use super::{Admiral, Board};
+use crate::platform::memory::prefetch;
+use crate::puzzle::TextList;
 use crate::puzzle::sampler::{
-    Between, Draw, Drawn, EdgeCase, EdgeCaseLimits, Random, Request, Sampler, Want,
+    Between, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Request, Sampler, Slot, Want,
 };
 use crate::runtime::{Message, Result, Runtime};
 use lists::{Lists, is_listed};
@@ -40,6 +42,8 @@ const FLEET: [u8; 20] = [1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 5, 5, 5, 5, 5
 /// Shallow boards have few near misses, and nobody has counted them. This is about a second's worth.
 const PATIENCE_FOR_NEAR_MISSES: u64 = 200_000;
 
+const PICKS_AT_ONCE: usize = 64;
+
 pub(crate) struct AdmiralSampler {
     runtime: Runtime,
     admiral: Arc<Admiral>,
@@ -58,8 +62,7 @@ impl AdmiralSampler {
         if depths(moves).len() == THOUSANDS.len() {
             Ok(any_solvable(random))
         } else if is_listed(moves) {
-            let list = self.lists.boards(moves);
-            Ok(list[random.below(list.len())])
+            Ok(*self.lists.pick(moves, random))
         } else {
             self.draw_until_fit(moves, random)
         }
@@ -208,6 +211,32 @@ impl Draw for &AdmiralSampler {
         };
         out.extend_from_slice(&board.written());
         Ok(Drawn::After(1))
+    }
+
+    /// A pick from a list misses the cache, so many picks are started before any is read.
+    fn draw_all(&mut self, seed: u64, slots: &[Slot], out: &mut TextList) -> Result<Option<GaveUp>> {
+        for slots in slots.chunks(PICKS_AT_ONCE) {
+            let mut picks = [None; PICKS_AT_ONCE];
+            for (pick, &Slot { want, number }) in picks.iter_mut().zip(slots) {
+                if let Want::Moves(moves) = want
+                    && is_listed(moves)
+                {
+                    let board = self.lists.pick(moves, &mut Random::new(seed, want, number));
+                    prefetch(board);
+                    *pick = Some(board);
+                }
+            }
+            for (pick, &Slot { want, number }) in picks.iter().zip(slots) {
+                match pick {
+                    Some(board) => out.push(&board.written()),
+                    None => {
+                        out.push_with(|out| self.draw(want, &mut Random::new(seed, want, number), out))?;
+                    }
+                }
+            }
+        }
+        // This sampler never gives up.
+        Ok(None)
     }
 }
 

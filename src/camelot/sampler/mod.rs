@@ -1,5 +1,6 @@
 //! Random Camelot boards: a uniform size, a uniform number of knights, and distinct uniform squares.
 
+mod deck;
 mod edge_cases;
 mod sizes;
 mod space;
@@ -10,11 +11,12 @@ use std::sync::Arc;
 pub use sizes::Sizes;
 
 use super::solver::Worker;
-use super::{Board, Camelot, Size, Square};
+use super::{Board, Camelot, Size};
 use crate::puzzle::sampler::{
     Between, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Request, Sampler, Want,
 };
 use crate::runtime::{Error, Message, Result, Runtime};
+use deck::Deck;
 use space::Space;
 
 /// A row keeps its size for this many draws. The sizes therefore stay uniform, except that one
@@ -135,12 +137,11 @@ impl Sampler for CamelotSampler {
     }
 
     fn drawer(&self) -> Box<dyn Draw + '_> {
-        let board = Board::lone_king(self.largest().size);
         Box::new(Drawer {
             sampler: self,
             worker: self.camelot.solver.worker(),
-            board,
-            deck: Vec::new(),
+            board: Board::lone_king(self.largest().size),
+            deck: Deck::new(self.largest().size.area()),
         })
     }
 }
@@ -150,8 +151,7 @@ struct Drawer<'a> {
     worker: Worker<'a>,
     /// The latest draw.
     board: Board,
-    /// The squares, to be shuffled.
-    deck: Vec<Square>,
+    deck: Deck,
 }
 
 impl<'a> Drawer<'a> {
@@ -169,16 +169,15 @@ impl<'a> Drawer<'a> {
         possible.next().unwrap_or(sampler.largest())
     }
 
-    #[inline]
+    #[inline(always)]
     fn place_pieces(&mut self, space: &Space, knights: Between, random: &mut Random) {
         let count = knights.least as usize + random.below(knights.len() as usize);
-        self.deck.clear();
-        self.deck.extend_from_slice(&space.squares);
-        random.choose(&mut self.deck, count + 1);
+        let squares = self.deck.deal(random, space.squares.len(), 1 + count);
+        let square = |&index: &u16| space.squares[usize::from(index)];
         self.board.size = space.size;
-        self.board.king = self.deck[0];
+        self.board.king = square(&squares[0]);
         self.board.knights.clear();
-        self.board.knights.extend_from_slice(&self.deck[1..=count]);
+        self.board.knights.extend(squares[1..].iter().map(square));
     }
 
     /// Shifts one knight to a free square next to its own, if that makes the board unsolvable.
@@ -201,11 +200,9 @@ impl<'a> Drawer<'a> {
         }
         false
     }
-}
 
-impl Draw for Drawer<'_> {
-    #[inline]
-    fn draw(&mut self, want: Want, random: &mut Random, out: &mut Vec<u8>) -> Result<Drawn> {
+    /// Draws until the board is of the wanted kind.
+    fn search(&mut self, want: Want, random: &mut Random) -> Result<Drawn> {
         let sampler = self.sampler;
         let is_near_miss = want == Want::Unsolvable && sampler.request.near_misses;
         // Working out the patience takes longer than most draws, so the first ones do without.
@@ -226,7 +223,7 @@ impl Draw for Drawer<'_> {
                 sampler.runtime.check_cancelled()?;
                 draws += 1;
                 self.place_pieces(space, knights, random);
-                let fits = (kind == Want::Moves(Between::ANY) && space.is_always_solvable) || {
+                let fits = space.has_only(kind) || {
                     let optimum = self.worker.outcome(&self.board).moves();
                     optima = optimum
                         .map(Between::exactly)
@@ -236,11 +233,28 @@ impl Draw for Drawer<'_> {
                     kind.matches(optimum)
                 };
                 if fits && (!is_near_miss || self.make_unsolvable(random)) {
-                    self.board.write(out);
                     return Ok(Drawn::After(draws));
                 }
             }
         }
         Ok(Drawn::GaveUp(GaveUp { want, optima }))
+    }
+}
+
+impl Draw for Drawer<'_> {
+    #[inline(always)]
+    fn draw(&mut self, want: Want, random: &mut Random, out: &mut Vec<u8>) -> Result<Drawn> {
+        let drawn = match &self.sampler.spaces[..] {
+            // The usual request, where the first draw always fits.
+            [space] if space.has_only(want) => {
+                self.place_pieces(space, space.knights, random);
+                Drawn::After(1)
+            }
+            _ => self.search(want, random)?,
+        };
+        if let Drawn::After(_) = drawn {
+            self.board.write(out);
+        }
+        Ok(drawn)
     }
 }

@@ -9,7 +9,7 @@ pub(super) struct Space {
     pub size: Size,
     pub squares: Vec<Square>,
     pub knights: Between,
-    pub is_always_solvable: bool,
+    is_always_solvable: bool,
     /// No solvable board needs more moves.
     most_moves: u32,
 }
@@ -35,6 +35,12 @@ impl Space {
         // Two squares hold one knight at most, and the king can walk to it.
         let is_always_solvable = is_connected || size.area() == 2;
         Self { size, squares: size.squares().collect(), knights, is_always_solvable, most_moves }
+    }
+
+    /// Whether every board is of this kind, so that none needs solving.
+    #[inline]
+    pub fn has_only(&self, want: Want) -> bool {
+        want == Want::Moves(Between::ANY) && self.is_always_solvable
     }
 
     pub fn knights_cannot_move(&self) -> bool {

@@ -27,6 +27,7 @@ use unique::{Chooser, Selection};
 
 const CHUNK_ROWS: u64 = 2048;
 const SLOW_CHUNK_ROWS: u64 = 64;
+const TYPICAL_BOARD_BYTES: usize = 32;
 
 /// Generates a corpus in memory. The table has `id` (from 1), `board`, `moves` and `status`, then
 /// any other columns that the options ask for, and last `split` if there are splits.
@@ -194,7 +195,8 @@ impl Generator {
     /// Makes the columns of `rows`, on the caller's thread.
     pub(crate) fn label(&self, rows: Range<u64>) -> Result<Labelled> {
         let Plan { options, puzzle, .. } = &self.plan;
-        let mut boards = TextList::default();
+        let count = (rows.end - rows.start) as usize;
+        let mut boards = TextList::with_capacity(count, count * TYPICAL_BOARD_BYTES);
         self.boards(rows.clone(), &mut boards)?;
         let mut labelled =
             options.columns().fill(&**puzzle, &boards.to_slices(), MoveLimit::None, &|_| {})?;
