@@ -2,35 +2,20 @@
 //!
 //! The king's surcharge is never negative, so a square whose knight sum alone reaches the best
 //! total so far cannot beat it. The kernel sums all squares, takes the total of the square with
-//! the least sum, and works out the surcharges of only the few squares that could do better. A
-//! surcharge is at least the king's walk to the pickup square, so only the rows nearer to him than
-//! the amount to beat need looking at.
+//! the least sum, and works out the surcharges of only the few squares that could do better.
 
 use fearless_simd::{prelude::*, u8x32, u8x64, u16x32};
 
-use super::distances::{BAND_ROWS, DistanceMap, Distances, ROW_LANES};
+use super::distances::{BAND_ROWS, ROW_LANES, Row, margin};
 use super::route::Gathering;
-use super::{Board, Square};
+use super::surcharge::Knight;
+use super::{Board, Square, TableCache};
 use crate::platform::kernel::{Lanes, set_bits};
-
-type Row = [u8; ROW_LANES];
-
-/// The column of each lane.
-const COLUMNS: Row = {
-    let mut columns = [0; ROW_LANES];
-    let mut lane = 0;
-    while lane < ROW_LANES {
-        columns[lane] = lane as u8;
-        lane += 1;
-    }
-    columns
-};
 
 /// The search of one board after another, with the buffers that it reuses.
 #[derive(Default)]
 pub(super) struct Search<'a> {
-    /// The distances from each knight.
-    knights: Vec<DistanceMap<'a>>,
+    knights: Vec<Knight<'a>>,
     /// Each square's knight sum less `base`, two rows to a block. It is 255 off the board, and
     /// wherever the sum is too large to matter.
     sums: Vec<Lanes>,
@@ -47,15 +32,17 @@ impl<'a> Search<'a> {
     pub fn fewest_moves<S: Simd>(
         &mut self,
         simd: S,
-        distances: Distances<'a>,
+        tables: &'a TableCache,
         board: &Board,
     ) -> Option<u32> {
-        if !distances.can_meet(&board.knights) {
+        if !tables.distances(board.size).can_meet(&board.knights) {
             return None;
         }
+        let king = tables.king(simd, board);
         self.knights.clear();
-        self.knights.extend(board.knights.iter().map(|&knight| distances.map(knight)));
-        let king = King::new(simd, distances, board.king);
+        for &square in &board.knights {
+            self.knights.push(king.knight(square));
+        }
         let least_sum = self.sum_knights(simd, board);
 
         self.find_sums_below(simd, least_sum + 1);
@@ -81,12 +68,12 @@ impl<'a> Search<'a> {
     pub fn gatherings<S: Simd>(
         &mut self,
         simd: S,
-        distances: Distances<'a>,
+        tables: &'a TableCache,
         board: &Board,
         found: &mut Vec<Gathering>,
     ) -> Option<u32> {
-        let moves = self.fewest_moves(simd, distances, board)?;
-        let king = King::new(simd, distances, board.king);
+        let moves = self.fewest_moves(simd, tables, board)?;
+        let king = tables.king(simd, board);
         let best = (moves - self.base) as u8;
         self.find_sums_below(simd, best + 1);
         for &(block, squares) in &self.candidates {
@@ -119,14 +106,14 @@ impl<'a> Search<'a> {
     /// Sums with saturation, a band of rows at a time so that the sums stay in registers.
     #[inline(always)]
     fn sum_in_bytes<S: Simd>(&mut self, simd: S, board: &Board) -> u8 {
-        let margin = margin(simd, board.size.columns);
+        let margin = margin(simd, board.size);
         let mut least = u8x32::splat(simd, u8::MAX);
         let bands: &mut [[Row; BAND_ROWS]] = bytemuck::cast_slice_mut(&mut self.sums);
         for (index, out) in bands.iter_mut().enumerate() {
             let first_row = index * BAND_ROWS;
             let mut sums = [margin; BAND_ROWS];
             for knight in &self.knights {
-                let band = knight.band(first_row);
+                let band = knight.distances.band(first_row);
                 for (row, sum) in sums.iter_mut().enumerate() {
                     *sum = sum.saturating_add(band.row(simd, row));
                 }
@@ -152,7 +139,7 @@ impl<'a> Search<'a> {
             for group in self.knights.chunks(GROUP) {
                 let mut sums = u16x32::splat(simd, 0);
                 for knight in group {
-                    let (low, high) = knight.row(simd, row).widen();
+                    let (low, high) = knight.distances.row(simd, row).widen();
                     sums += low.combine(high);
                 }
                 for (total, sum) in totals.iter_mut().zip(sums.to_array()) {
@@ -189,50 +176,4 @@ impl<'a> Search<'a> {
 #[inline(always)]
 fn square_at(block: usize, lane: usize) -> Square {
     Square { row: (2 * block + lane / ROW_LANES) as u8, column: (lane % ROW_LANES) as u8 }
-}
-
-/// 0 in the lanes of a board's columns, and 255 past them.
-#[inline(always)]
-fn margin<S: Simd>(simd: S, columns: u8) -> u8x32<S> {
-    let is_past = u8x32::load_array(simd, COLUMNS).simd_ge(columns);
-    is_past.select(u8x32::splat(simd, u8::MAX), u8x32::splat(simd, 0))
-}
-
-/// What the surcharges of one board have in common.
-struct King<'a, S: Simd> {
-    simd: S,
-    distances: Distances<'a>,
-    square: Square,
-    /// How many columns each lane is from the king; 255 off the board.
-    columns_away: u8x32<S>,
-}
-
-impl<'a, S: Simd> King<'a, S> {
-    #[inline(always)]
-    fn new(simd: S, distances: Distances<'a>, square: Square) -> Self {
-        let columns = u8x32::load_array(simd, COLUMNS);
-        let away = columns.max(square.column) - columns.min(square.column);
-        Self { simd, distances, square, columns_away: away | margin(simd, distances.size.columns) }
-    }
-
-    /// The surcharge for gathering on `target`, or `to_beat` if that is less.
-    #[inline(always)]
-    fn surcharge(&self, knights: &[DistanceMap<'_>], target: Square, to_beat: u8) -> u8 {
-        let (simd, king) = (self.simd, self.square);
-        let to_beat = to_beat.min(king.king_distance(target));
-        let from_target = self.distances.map(target);
-        let mut least = u8x32::splat(simd, to_beat);
-        let first_row = (king.row + 1).saturating_sub(to_beat);
-        for row in first_row..self.distances.size.rows.min(king.row + to_beat) {
-            let onward = from_target.row(simd, row.into());
-            let mut detour = u8x32::splat(simd, u8::MAX);
-            for knight in knights {
-                let by_pickup = knight.row(simd, row.into()).saturating_add(onward);
-                detour = detour.min(by_pickup.saturating_sub(knight.at(target)));
-            }
-            let walk = self.columns_away.max(row.abs_diff(king.row));
-            least = least.min(detour.saturating_add(walk));
-        }
-        least.reduce_min()
-    }
 }

@@ -1,4 +1,4 @@
-//! Every first move of an optimal solution.
+//! Every first move of an optimal solution, on a board of any size.
 //!
 //! An optimal solution is a gathering square, a knight that fetches the king, and a pickup square,
 //! with every piece taking a shortest way to where it is due. The pieces move independently, so a
@@ -27,14 +27,14 @@ pub(super) struct BestMoves {
 }
 
 impl BestMoves {
-    /// Calls `emit` with each best move, in the order of [`Position::legal_moves`]. `gatherings`
+    /// Appends the best moves, in the order of [`Position::legal_moves`]. `gatherings`
     /// are all the optimal ones.
-    pub fn for_each(
+    pub fn find(
         &mut self,
         distances: Distances<'_>,
         position: &Position,
         gatherings: &[Gathering],
-        mut emit: impl FnMut(Move),
+        best: &mut Vec<Move>,
     ) {
         let (size, king) = (distances.size, position.king());
         self.stack_knights(position.knights());
@@ -61,23 +61,23 @@ impl BestMoves {
             }
         }
 
-        let mut emit_all = |piece, from: Square, offsets: &[(i8, i8); 8], chosen: u8| {
+        let mut append = |piece, from: Square, offsets: &[(i8, i8); 8], chosen: u8| {
             for index in set_bits(chosen.into()) {
                 let to = from.offset(offsets[index]);
                 if size.contains(to) {
-                    emit(Move { piece, from, to });
+                    best.push(Move { piece, from, to });
                 }
             }
         };
         // A king on a knight's square has no surcharge, so a mounted king has no steps here.
-        emit_all(Piece::King, king, &STEPS, steps);
+        append(Piece::King, king, &STEPS, steps);
         for stack in &self.stacks {
             let carries_king = position.is_mounted() && stack.square == king && stack.knights == 1;
             if !carries_king {
-                emit_all(Piece::Knight, stack.square, &JUMPS, stack.jumps);
+                append(Piece::Knight, stack.square, &JUMPS, stack.jumps);
             }
         }
-        emit_all(Piece::Mounted, king, &JUMPS, rides);
+        append(Piece::Mounted, king, &JUMPS, rides);
     }
 
     /// Groups the knights by square, in the order of the squares.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use fearless_simd::{Simd, dispatch};
 
-use super::solver::Worker;
 use super::replay::printed_solution_length;
+use super::route::Route;
 use super::{Board, Move, ParseError, Position, Size, Solver, Square, TableCache};
 use crate::platform::text::trim;
 use crate::puzzle::outcome::{NO_LIMIT, Outcome};
@@ -14,6 +14,9 @@ use crate::puzzle::{
     SolutionError, Solve, TextList,
 };
 use crate::runtime::{Result, Runtime};
+
+/// The bytes to reserve for each solution or list of moves: enough for a few knights on 8x8.
+const USUAL_TEXT: usize = 96;
 
 pub(crate) struct Camelot {
     pub(super) solver: Solver,
@@ -64,46 +67,61 @@ impl Camelot {
         Answers { outcomes, ..Answers::default() }
     }
 
-    /// The outcome of each board, with its solution or its best moves as `query` asks.
+    /// The outcome and the printed solution of each board.
     #[inline(always)]
-    fn list_moves<S: Simd>(&self, simd: S, boards: &[&[u8]], query: Query<'_>) -> Answers {
-        let limit = query.limit.resolve(NO_LIMIT);
+    fn find_solutions<S: Simd>(&self, simd: S, boards: &[&[u8]], limit: u32) -> Answers {
         let mut worker = self.solver.worker();
         let mut position = Position::from(Board::lone_king(self.size));
-        let mut answers = Answers::default();
-        answers.outcomes.reserve(boards.len());
-        for text in boards {
-            let outcome = match position.read(text, self.size) {
-                Ok(()) => Some(outcome(worker.find_gatherings(simd, position.board()), limit)),
-                Err(_) => None,
-            };
-            answers.outcomes.push(outcome);
-            let has_moves = matches!(outcome, Some(Outcome::Solved(1..)));
-            if query.solutions {
-                answers.solutions.push_with(|out| {
-                    if has_moves {
-                        self.write_solution(&worker, position.board(), out);
-                    }
-                });
+        let mut outcomes = vec![None; boards.len()];
+        let mut solutions = TextList::with_capacity(boards.len(), boards.len() * USUAL_TEXT);
+        for (answer, text) in outcomes.iter_mut().zip(boards) {
+            let mut route = None;
+            if position.read(text, self.size).is_ok() {
+                route = worker.route(simd, position.board());
+                *answer = Some(outcome(route.map(|route| route.moves), limit));
             }
-            if query.best_moves {
-                answers.best_moves.push_with(|out| {
-                    if has_moves {
-                        worker.for_each_best_move(&position, |step| step.write_word(out));
-                        out.pop();
-                    }
-                });
+            match route.filter(|route| (1..=limit).contains(&route.moves)) {
+                Some(route) => solutions.push_with(|out| self.write(route, position.board(), out)),
+                None => solutions.push(b""),
             }
         }
-        answers
+        Answers { outcomes, solutions, ..Answers::default() }
     }
 
-    fn write_solution(&self, worker: &Worker<'_>, board: &Board, out: &mut Vec<u8>) {
-        let distances = self.solver.tables.distances(board.size);
-        worker.route(board).for_each_leg(board, |leg| {
-            leg.moves(distances).for_each(|step| step.write_word(out));
-        });
+    /// Appends a solution of one move or more.
+    #[inline(always)]
+    fn write(&self, route: Route, board: &Board, out: &mut Vec<u8>) {
+        if board.size == Size::STANDARD {
+            let tables = self.solver.tables.standard();
+            route.for_each_leg(board, #[inline(always)] |leg| tables.write_leg(leg, out));
+        } else {
+            let distances = self.solver.tables.distances(board.size);
+            route.for_each_leg(board, |leg| leg.write(distances, out));
+        }
         out.pop();
+    }
+
+    /// The outcome and the best moves of each board.
+    #[inline(always)]
+    fn find_best_moves<S: Simd>(&self, simd: S, boards: &[&[u8]], limit: u32) -> Answers {
+        let mut worker = self.solver.worker();
+        let mut position = Position::from(Board::lone_king(self.size));
+        let mut outcomes = vec![None; boards.len()];
+        let mut best_moves = TextList::with_capacity(boards.len(), boards.len() * USUAL_TEXT);
+        let mut best = Vec::new();
+        for (answer, text) in outcomes.iter_mut().zip(boards) {
+            best.clear();
+            if position.read(text, self.size).is_ok() {
+                *answer = Some(outcome(worker.best_moves(simd, &position, &mut best), limit));
+            }
+            best_moves.push_with(|out| {
+                if matches!(answer, Some(Outcome::Solved(1..))) {
+                    best.iter().for_each(|step| step.write_word(out));
+                    out.pop();
+                }
+            });
+        }
+        Answers { outcomes, best_moves, ..Answers::default() }
     }
 }
 
@@ -114,12 +132,19 @@ fn outcome(fewest_moves: Option<u32>, limit: u32) -> Outcome {
 
 impl Solve for Camelot {
     fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers> {
-        let level = self.solver.kernel.level;
-        Ok(if query.solutions || query.best_moves {
-            dispatch!(level, simd => self.list_moves(simd, boards, query))
-        } else {
-            dispatch!(level, simd => self.count_moves(simd, boards, query.limit.resolve(NO_LIMIT)))
-        })
+        let (level, limit) = (self.solver.kernel.level, query.limit.resolve(NO_LIMIT));
+        if !query.solutions && !query.best_moves {
+            return Ok(dispatch!(level, simd => self.count_moves(simd, boards, limit)));
+        }
+        let mut answers = Answers::default();
+        if query.best_moves {
+            answers = dispatch!(level, simd => self.find_best_moves(simd, boards, limit));
+        }
+        if query.solutions {
+            let solved = dispatch!(level, simd => self.find_solutions(simd, boards, limit));
+            answers = Answers { best_moves: answers.best_moves, ..solved };
+        }
+        Ok(answers)
     }
 
     fn is_slow(&self, _limit: MoveLimit) -> bool {

@@ -17,8 +17,31 @@ use crate::platform::kernel::Lanes;
 /// The distance to a square that a knight cannot reach. Real distances stay below 64.
 pub(super) const UNREACHABLE: u8 = u8::MAX;
 
+/// The distance between a corner and its diagonal neighbour, on a board that is not narrow.
+pub(super) const CORNER_DISTANCE: u8 = 4;
+
 /// The lanes of the vector that holds one row of a board. Those past its last column hold junk.
 pub(super) const ROW_LANES: usize = 32;
+
+pub(super) type Row = [u8; ROW_LANES];
+
+/// The column of each lane.
+pub(super) const COLUMNS: Row = {
+    let mut columns = [0; ROW_LANES];
+    let mut lane = 0;
+    while lane < ROW_LANES {
+        columns[lane] = lane as u8;
+        lane += 1;
+    }
+    columns
+};
+
+/// 0 in the lanes of a board's columns, and 255 past them.
+#[inline(always)]
+pub(super) fn margin<S: Simd>(simd: S, size: Size) -> u8x32<S> {
+    let is_past = u8x32::load_array(simd, COLUMNS).simd_ge(size.columns);
+    is_past.select(u8x32::splat(simd, u8::MAX), u8x32::splat(simd, 0))
+}
 
 /// The rows that [`DistanceMap::band`] gives at once. Those past a board's last row hold junk.
 pub(super) const BAND_ROWS: usize = 8;
@@ -78,6 +101,12 @@ impl<'a> Distances<'a> {
         Self { size, narrow: is_narrow.then(|| narrow_tables.get(size)) }
     }
 
+    /// Whether a side is 4 or less.
+    #[inline(always)]
+    pub fn is_narrow(self) -> bool {
+        self.narrow.is_some()
+    }
+
     #[inline(always)]
     pub fn map(self, square: Square) -> DistanceMap<'a> {
         let (table, start) = match self.narrow {
@@ -94,7 +123,7 @@ impl<'a> Distances<'a> {
     /// Whether all of `knights`, which must not be empty, can reach one another.
     #[inline(always)]
     pub fn can_meet(self, knights: &[Square]) -> bool {
-        self.narrow.is_none() || {
+        !self.is_narrow() || {
             let from_first = self.map(knights[0]);
             knights.iter().all(|&knight| from_first.at(knight) != UNREACHABLE)
         }
@@ -108,7 +137,7 @@ const ZERO_OFFSET: Square =
 const OFFSET_LINES: usize = 2 * Size::LARGEST.rows as usize + BAND_ROWS;
 
 /// Distances by offset. The last table is that of the endless board. The other four are for the
-/// squares that the corner exception affects: each has a 4 for one of the diagonal neighbours.
+/// squares that the corner exception affects: each differs at one of the diagonal neighbours.
 static BY_OFFSET: [[Lanes; OFFSET_LINES]; 5] = {
     let (zero_line, zero_lane) = (ZERO_OFFSET.row as usize, ZERO_OFFSET.column as usize);
     let mut endless = [Lanes([UNREACHABLE; STRIDE]); OFFSET_LINES];
@@ -123,29 +152,37 @@ static BY_OFFSET: [[Lanes; OFFSET_LINES]; 5] = {
         line += 1;
     }
     let mut tables = [endless; 5];
-    tables[0][zero_line - 1].0[zero_lane - 1] = 4;
-    tables[1][zero_line - 1].0[zero_lane + 1] = 4;
-    tables[2][zero_line + 1].0[zero_lane - 1] = 4;
-    tables[3][zero_line + 1].0[zero_lane + 1] = 4;
+    tables[0][zero_line - 1].0[zero_lane - 1] = CORNER_DISTANCE;
+    tables[1][zero_line - 1].0[zero_lane + 1] = CORNER_DISTANCE;
+    tables[2][zero_line + 1].0[zero_lane - 1] = CORNER_DISTANCE;
+    tables[3][zero_line + 1].0[zero_lane + 1] = CORNER_DISTANCE;
     tables
 };
 
 /// Which table of [`BY_OFFSET`] has the distances from `square`.
 #[inline(always)]
 fn table_for(size: Size, square: Square) -> usize {
+    corner_partner(size, square).map_or(4, |partner| {
+        2 * usize::from(partner.row > square.row) + usize::from(partner.column > square.column)
+    })
+}
+
+/// For a corner, its diagonal neighbour, and the other way round. Narrow boards get junk.
+#[inline(always)]
+pub(super) fn corner_partner(size: Size, square: Square) -> Option<Square> {
     let rows_from_edge = square.row.min(size.rows - 1 - square.row);
     let columns_from_edge = square.column.min(size.columns - 1 - square.column);
-    if rows_from_edge != columns_from_edge || rows_from_edge > 1 {
-        return 4;
-    }
-    // This is a corner or its diagonal neighbour, and the other of the two is its partner.
-    let partner_is_above = square.row == 0 || square.row == size.rows - 2;
-    let partner_is_to_the_right = square.column == 0 || square.column == size.columns - 2;
-    2 * usize::from(partner_is_above) + usize::from(partner_is_to_the_right)
+    let swap_outer_two = |line: u8, count: u8| {
+        if line == 0 || line + 2 == count { line + 1 } else { line - 1 }
+    };
+    (rows_from_edge.max(columns_from_edge) < 2 && rows_from_edge == columns_from_edge).then(|| Square {
+        row: swap_outer_two(square.row, size.rows),
+        column: swap_outer_two(square.column, size.columns),
+    })
 }
 
 /// The jumps that take a knight this many rows and columns on a board without edges.
-const fn endless_distance(rows: usize, columns: usize) -> u8 {
+pub(super) const fn endless_distance(rows: usize, columns: usize) -> u8 {
     let (long, short) = if rows > columns { (rows, columns) } else { (columns, rows) };
     match (long, short) {
         (1, 0) => 3,

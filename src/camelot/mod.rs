@@ -42,6 +42,7 @@ mod sampler;
 mod solver;
 mod square;
 mod standard;
+mod surcharge;
 #[cfg(test)]
 mod tests;
 

@@ -39,6 +39,7 @@ impl Gathering {
 /// The printed solution of a board, in outline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Route {
+    pub moves: u32,
     pub target: Square,
     /// Where the king's walk ends.
     pub pickup: Square,
@@ -55,15 +56,15 @@ pub(super) struct Leg {
 }
 
 impl Route {
-    pub fn new(distances: Distances<'_>, board: &Board, gathering: Gathering) -> Self {
+    pub fn new(distances: Distances<'_>, board: &Board, moves: u32, gathering: Gathering) -> Self {
         let target = gathering.square;
         if board.king.king_distance(target) == gathering.surcharge {
-            return Self { target, pickup: target, carrier: None };
+            return Self { moves, target, pickup: target, carrier: None };
         }
         let mut knights = board.knights.iter().enumerate();
         let route = knights.find_map(|(index, &knight)| {
             let pickup = gathering.pickups(distances, board.king, knight).next()?;
-            Some(Self { target, pickup, carrier: Some(index) })
+            Some(Self { moves, target, pickup, carrier: Some(index) })
         });
         route.expect("a surcharge below the king's walk comes from some pickup")
     }
@@ -83,6 +84,11 @@ impl Route {
 }
 
 impl Leg {
+    /// Appends the moves, each followed by a space.
+    pub fn write(self, distances: Distances<'_>, out: &mut Vec<u8>) {
+        self.moves(distances).for_each(|step| step.write_word(out));
+    }
+
     #[inline]
     pub fn moves(self, distances: Distances<'_>) -> impl Iterator<Item = Move> {
         let Self { piece, mut from, to: end } = self;

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::best_moves::BestMoves;
 use super::distances::{Distances, NarrowTables};
 use super::route::{Gathering, Route};
+use super::surcharge::{King, PickupTable};
 use super::{Board, Move, Position, Size, any_size, standard};
 use crate::Outcome;
 use crate::platform::kernel::Kernel;
@@ -26,6 +27,7 @@ pub struct Solver {
 pub(crate) struct TableCache {
     standard: OnceLock<Box<standard::Tables>>,
     narrow: NarrowTables,
+    pickups: PickupTable,
 }
 
 impl TableCache {
@@ -37,6 +39,11 @@ impl TableCache {
     #[inline(always)]
     pub(super) fn distances(&self, size: Size) -> Distances<'_> {
         Distances::new(size, &self.narrow)
+    }
+
+    #[inline(always)]
+    pub(super) fn king<S: Simd>(&self, simd: S, board: &Board) -> King<'_, S> {
+        King::new(simd, self.distances(board.size), &self.pickups, board.king)
     }
 }
 
@@ -59,10 +66,10 @@ impl Solver {
     /// One optimal sequence of moves, always the same one, or `None` if the board is unsolvable.
     pub fn solution(&self, board: &Board) -> Option<Vec<Move>> {
         let mut worker = self.worker();
-        let length = dispatch!(self.kernel.level, simd => worker.find_gatherings(simd, board))?;
+        let route = dispatch!(self.kernel.level, simd => worker.route(simd, board))?;
         let distances = self.tables.distances(board.size);
-        let mut moves = Vec::with_capacity(length as usize);
-        worker.route(board).for_each_leg(board, |leg| moves.extend(leg.moves(distances)));
+        let mut moves = Vec::with_capacity(route.moves as usize);
+        route.for_each_leg(board, |leg| moves.extend(leg.moves(distances)));
         Some(moves)
     }
 
@@ -78,9 +85,8 @@ impl Solver {
     /// ```
     pub fn best_moves(&self, position: &Position) -> Vec<Move> {
         let mut worker = self.worker();
-        dispatch!(self.kernel.level, simd => worker.find_gatherings(simd, position.board()));
         let mut moves = Vec::new();
-        worker.for_each_best_move(position, |step| moves.push(step));
+        dispatch!(self.kernel.level, simd => worker.best_moves(simd, position, &mut moves));
         moves
     }
 
@@ -106,7 +112,6 @@ pub(super) struct Worker<'a> {
     kernel: Kernel,
     tables: &'a TableCache,
     search: any_size::Search<'a>,
-    /// What the last call of [`Self::find_gatherings`] found.
     gatherings: Vec<Gathering>,
     best_moves: BestMoves,
 }
@@ -128,34 +133,52 @@ impl Worker<'_> {
         {
             return Some(moves);
         }
-        self.search.fewest_moves(simd, self.tables.distances(board.size), board)
+        self.search.fewest_moves(simd, self.tables, board)
     }
 
-    /// Like [`Self::fewest_moves`], and keeps every optimal gathering for the methods below.
+    /// The printed solution, or `None` if the board is unsolvable.
     #[inline(always)]
-    pub fn find_gatherings<S: Simd>(&mut self, simd: S, board: &Board) -> Option<u32> {
-        let found = &mut self.gatherings;
-        found.clear();
-        if board.knights.is_empty() {
-            found.push(Gathering { square: board.king, surcharge: 0 });
-            return Some(0);
-        }
+    pub fn route<S: Simd>(&mut self, simd: S, board: &Board) -> Option<Route> {
         if board.size == Size::STANDARD
-            && let Some(moves) = self.tables.standard().gatherings(simd, board, found)
+            && let Some(route) = self.tables.standard().route(simd, board)
+        {
+            return Some(route);
+        }
+        let moves = self.find_gatherings(simd, board)?;
+        Some(Route::new(self.tables.distances(board.size), board, moves, self.gatherings[0]))
+    }
+
+    /// Appends the best moves to `best`, and returns what [`Self::fewest_moves`] does.
+    #[inline(always)]
+    pub fn best_moves<S: Simd>(
+        &mut self,
+        simd: S,
+        position: &Position,
+        best: &mut Vec<Move>,
+    ) -> Option<u32> {
+        if position.size() == Size::STANDARD
+            && let Some(moves) = self.tables.standard().best_moves(simd, position, best)
         {
             return Some(moves);
         }
-        self.search.gatherings(simd, self.tables.distances(board.size), board, found)
-    }
-
-    /// The printed solution of the solvable board whose gatherings were last found.
-    pub fn route(&self, board: &Board) -> Route {
-        Route::new(self.tables.distances(board.size), board, self.gatherings[0])
-    }
-
-    /// Calls `emit` with each best move of the position whose gatherings were last found.
-    pub fn for_each_best_move(&mut self, position: &Position, emit: impl FnMut(Move)) {
+        let moves = self.find_gatherings(simd, position.board())?;
         let distances = self.tables.distances(position.size());
-        self.best_moves.for_each(distances, position, &self.gatherings, emit);
+        self.best_moves.find(distances, position, &self.gatherings, best);
+        Some(moves)
+    }
+
+    /// Fills `gatherings` with the optimal ones, and returns the fewest moves.
+    #[inline(always)]
+    fn find_gatherings<S: Simd>(&mut self, simd: S, board: &Board) -> Option<u32> {
+        self.gatherings.clear();
+        if board.knights.is_empty() {
+            self.gatherings.push(Gathering { square: board.king, surcharge: 0 });
+            return Some(0);
+        }
+        // `vectorize` compiles the search as a function of its own, not into each caller.
+        simd.vectorize(
+            #[inline(always)]
+            || self.search.gatherings(simd, self.tables, board, &mut self.gatherings),
+        )
     }
 }

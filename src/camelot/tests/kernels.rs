@@ -86,27 +86,29 @@ fn every_kernel_equals_the_reference_and_gives_the_same_legal_solution() {
 }
 
 #[test]
-fn the_8x8_kernel_declines_only_boards_of_255_moves_or_more() {
+fn the_8x8_kernel_declines_only_boards_whose_sums_saturate() {
     let mut boards = random_boards(3);
     boards.retain(|board| board.size == Size::STANDARD && !board.knights.is_empty());
     let expected: Vec<_> = boards.iter().map(|board| reference::solve(board).unwrap()).collect();
     assert!(expected.iter().any(|&moves| moves < 255) && expected.iter().any(|&moves| moves > 255));
 
-    let (tables, mut search) = (standard::Tables::new(), any_size::Search::default());
+    let cache = TableCache::default();
+    let mut search = any_size::Search::default();
+    let tables = cache.standard();
     for Kernel { level, .. } in Kernel::available() {
         for (board, &moves) in boards.iter().zip(&expected) {
-            let expected = (moves < 255).then_some(moves);
-            let (mut found, mut general) = (Vec::new(), Vec::new());
-            let answers = dispatch!(level, simd => {
-                search.gatherings(simd, distances::Distances::STANDARD, board, &mut general);
-                [
-                    tables.fewest_moves(simd, board),
-                    tables.solve_packed(simd, board.to_string().as_bytes()),
-                    tables.gatherings(simd, board, &mut found),
-                ]
+            let (position, mut gatherings) = (Position::from(board.clone()), Vec::new());
+            dispatch!(level, simd => {
+                let count = (moves < 255).then_some(moves);
+                assert_eq!(tables.fewest_moves(simd, board), count, "{board}");
+                assert_eq!(tables.solve_packed(simd, board.to_string().as_bytes()), count, "{board}");
+                let with_best_moves = tables.best_moves(simd, &position, &mut Vec::new());
+                assert_eq!(with_best_moves, count.filter(|&moves| moves < 250), "{board}");
+
+                search.gatherings(simd, &cache, board, &mut gatherings);
+                let route = route::Route::new(cache.distances(board.size), board, moves, gatherings[0]);
+                assert_eq!(tables.route(simd, board), count.map(|_| route), "{board}");
             });
-            assert_eq!(answers, [expected; 3], "{board}");
-            assert!(expected.is_none() || found == general, "{board}");
         }
     }
 }

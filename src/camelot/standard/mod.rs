@@ -4,15 +4,17 @@
 //! knight costs one addition and one minimum. Sums saturate at 255. A least total below that is
 //! exact, and the kernel declines any other board, which the general kernel then solves.
 
+mod moves;
+
 use std::sync::OnceLock;
 
 use fearless_simd::{prelude::*, u8x64};
 
 use super::board::MAX_KNIGHTS;
 use super::distances::Distances;
-use super::route::Gathering;
 use super::{Board, Size, Square};
-use crate::platform::kernel::{Lanes, set_bits};
+use crate::platform::kernel::Lanes;
+use moves::LegTexts;
 
 const SIZE: Size = Size::STANDARD;
 
@@ -25,6 +27,8 @@ pub(super) struct Tables {
     /// `surcharges[king][knight]`: the surcharge for each gathering square if this knight fetches
     /// the king, or he walks. A king's table is built on first use, so one board costs little.
     surcharges: [OnceLock<Box<Table>>; 64],
+    /// The text of every leg, by the square that it ends on. These too are built on first use.
+    leg_texts: [OnceLock<Box<LegTexts>>; 64],
 }
 
 /// What gathering on each square costs.
@@ -44,7 +48,13 @@ impl Tables {
             jumps: table(|from, to| Distances::STANDARD.map(from).at(to)),
             walks: table(Square::king_distance),
             surcharges: [const { OnceLock::new() }; 64],
+            leg_texts: [const { OnceLock::new() }; 64],
         }
+    }
+
+    #[inline(always)]
+    fn surcharges(&self, king: usize) -> &Table {
+        self.surcharges[king].get_or_init(|| self.tabulate_surcharges(king))
     }
 
     #[cold]
@@ -69,8 +79,7 @@ impl Tables {
         king: usize,
         knights: impl Iterator<Item = usize>,
     ) -> Costs<S> {
-        let king = king % 64;
-        let by_knight = self.surcharges[king].get_or_init(|| self.tabulate_surcharges(king));
+        let by_knight = self.surcharges(king % 64);
         let mut sums = u8x64::splat(simd, 0);
         let mut surcharges = u8x64::splat(simd, u8::MAX);
         for knight in knights {
@@ -90,23 +99,6 @@ impl Tables {
     #[inline(always)]
     pub fn fewest_moves<S: Simd>(&self, simd: S, board: &Board) -> Option<u32> {
         self.costs_of(simd, board).least()
-    }
-
-    /// Appends every optimal gathering and returns the fewest moves, unless the kernel declines.
-    #[inline(always)]
-    pub fn gatherings<S: Simd>(
-        &self,
-        simd: S,
-        board: &Board,
-        found: &mut Vec<Gathering>,
-    ) -> Option<u32> {
-        let costs = self.costs_of(simd, board);
-        let moves = costs.least()?;
-        for index in set_bits(costs.totals.simd_eq(moves as u8).to_bitmask()) {
-            let surcharge = costs.surcharges.as_array()[index];
-            found.push(Gathering { square: SIZE.square(index), surcharge });
-        }
-        Some(moves)
     }
 
     /// The fewest moves straight from packed text such as `D4A3A8`. It declines any other spelling.
