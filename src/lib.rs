@@ -47,7 +47,8 @@ pub use builtin::{BoardOptions, Judge, PuzzleChoice, PuzzleName};
 pub use context::{Context, ContextOptions};
 #[cfg(feature = "files")]
 pub use dataset::{
-    CorpusFiles, Files, Shard, Summary, WriteOptions, generate_files, solve_files, steps_files, verify_files,
+    CorpusFiles, Files, Shard, Summary, WriteOptions, generate_files, solve_files, steps_files,
+    verify_files,
 };
 #[cfg(feature = "files")]
 pub use formats::{ColumnSelector, Compression, Format, Quoting, detect::ReadOptions};

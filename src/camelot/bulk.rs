@@ -93,7 +93,11 @@ impl Camelot {
     fn write(&self, route: Route, board: &Board, out: &mut Vec<u8>) {
         if board.size == Size::STANDARD {
             let tables = self.solver.tables.standard();
-            route.for_each_leg(board, #[inline(always)] |leg| tables.write_leg(leg, out));
+            route.for_each_leg(
+                board,
+                #[inline(always)]
+                |leg| tables.write_leg(leg, out),
+            );
         } else {
             let distances = self.solver.tables.distances(board.size);
             route.for_each_leg(board, |leg| leg.write(distances, out));
@@ -207,7 +211,9 @@ impl Notation for Camelot {
 
 impl Rules for Camelot {
     fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
-        if self.size == Size::STANDARD && let Some(length) = printed_solution_length(board, solution) {
+        if self.size == Size::STANDARD
+            && let Some(length) = printed_solution_length(board, solution)
+        {
             return Ok(length);
         }
         let position = self.parse(board).map_err(|_| SolutionError::InvalidBoard)?;

@@ -175,9 +175,11 @@ pub(super) fn corner_partner(size: Size, square: Square) -> Option<Square> {
     let swap_outer_two = |line: u8, count: u8| {
         if line == 0 || line + 2 == count { line + 1 } else { line - 1 }
     };
-    (rows_from_edge.max(columns_from_edge) < 2 && rows_from_edge == columns_from_edge).then(|| Square {
-        row: swap_outer_two(square.row, size.rows),
-        column: swap_outer_two(square.column, size.columns),
+    (rows_from_edge.max(columns_from_edge) < 2 && rows_from_edge == columns_from_edge).then(|| {
+        Square {
+            row: swap_outer_two(square.row, size.rows),
+            column: swap_outer_two(square.column, size.columns),
+        }
     })
 }
 

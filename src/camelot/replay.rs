@@ -101,10 +101,13 @@ fn the_fast_path_takes_just_the_printed_solutions_that_the_rules_accept() {
         let (one, other) = (rng.usize(..moves.len()), rng.usize(..moves.len()));
         match rng.u8(..4) {
             0 => moves.swap(one, other),
-            1 => moves[one].piece = rng.choice([Piece::King, Piece::Knight, Piece::Mounted]).unwrap(),
+            1 => {
+                moves[one].piece = rng.choice([Piece::King, Piece::Knight, Piece::Mounted]).unwrap()
+            }
             _ => {}
         }
-        let mut solution = moves.iter().map(Move::to_string).collect::<Vec<_>>().join(" ").into_bytes();
+        let mut solution =
+            moves.iter().map(Move::to_string).collect::<Vec<_>>().join(" ").into_bytes();
         if rng.u8(..4) == 0 {
             let place = rng.usize(..solution.len());
             solution[place] = *rng.choice(b"KN:-GHI789").unwrap();

@@ -78,7 +78,8 @@ fn accuracy_table(report: &Report) -> Vec<String> {
         let pass_at_k = k.and_then(|k| group.pass_at(k)).map(percent).unwrap_or_default();
         Some(line(name, &abbreviate(group.rows() as f64), &correct, &pass_at_k))
     });
-    let heading = line("optimum", "rows", "correct", &k.map_or(String::new(), |k| format!("pass@{k}")));
+    let heading =
+        line("optimum", "rows", "correct", &k.map_or(String::new(), |k| format!("pass@{k}")));
     std::iter::once(style(heading).for_stderr().bold().to_string()).chain(group_lines).collect()
 }
 

@@ -71,8 +71,15 @@ fn assert_steps_agree<P: Position + Clone + FromStr<Err: Debug> + Display>(
             let best = position.legal_moves().into_iter().filter(is_best);
             let best: Vec<_> = best.map(|best| best.to_string()).collect();
             assert_eq!(
-                [&steps, &positions, &moves_left, &moves, &best_moves].map(|cells| cells[row].clone()),
-                [step.to_string(), position.to_string(), left.to_string(), word.into(), best.join(" ")],
+                [&steps, &positions, &moves_left, &moves, &best_moves]
+                    .map(|cells| cells[row].clone()),
+                [
+                    step.to_string(),
+                    position.to_string(),
+                    left.to_string(),
+                    word.into(),
+                    best.join(" ")
+                ],
             );
             if left > 0 {
                 assert!(best.iter().any(|best| best == word));
@@ -94,7 +101,8 @@ fn admiral_steps_agree_with_the_reference_solver() {
         board.play(rng.choice(board.legal_moves().collect::<Vec<_>>()).unwrap()).unwrap()
     };
     let goal: Board = "0/11/222/3333/44444/555555".parse().unwrap();
-    let boards: Vec<_> = (0..40).map(|case| (0..case / 2).fold(goal, &mut wander).to_string()).collect();
+    let boards: Vec<_> =
+        (0..40).map(|case| (0..case / 2).fold(goal, &mut wander).to_string()).collect();
     assert_steps_agree(&boards, |&board| Some(reference::solve(board, 21)?.len() as u32));
 }
 
@@ -108,5 +116,9 @@ fn camelot_steps_agree_with_the_reference_solver() {
     };
     let boards: Vec<String> = (0..24).map(&mut draw).chain(["D2+D2C3H8".into()]).collect();
     let table = assert_steps_agree(&boards, crate::camelot::reference::solve_position);
-    assert!(cells(&table, "position").iter().any(|position| position.contains(':') && position.contains('+')));
+    assert!(
+        cells(&table, "position")
+            .iter()
+            .any(|position| position.contains(':') && position.contains('+'))
+    );
 }

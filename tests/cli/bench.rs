@@ -88,12 +88,17 @@ fn reports_of_both_formats_are_compared_unless_their_work_differs() {
     folder.write("old.json", FORMAT_1);
     folder.run("bench --rows 2000 --threads 1 --workload camelot-few --json new.json").ok();
     let text = folder.run("bench --compare old.json new.json --markdown both.md").ok().stdout;
-    for expected in ["into one file        1  63.3k", "2 and 1", "Only A has camelot-mixed", "format 1"] {
+    for expected in
+        ["into one file        1  63.3k", "2 and 1", "Only A has camelot-mixed", "format 1"]
+    {
         assert!(text.contains(expected), "no {expected:?} in {text}");
     }
     assert!(folder.read("both.md").contains("| into one file | 1 | 63.3k |"));
     let text = folder.run("bench --compare new.json new.json").ok().stdout;
-    assert_eq!(text.lines().filter(|line| line.contains(" 1.00 ±") && line.ends_with("tied")).count(), 4);
+    assert_eq!(
+        text.lines().filter(|line| line.contains(" 1.00 ±") && line.ends_with("tied")).count(),
+        4
+    );
 
     let report = folder.read("new.json");
     for (old, new, message) in [
@@ -120,11 +125,17 @@ fn the_users_own_file_is_timed_in_its_own_format() {
     folder.run("bench --input mine.jsonl --json mine.jsonl").fails("is the input");
     folder.run("bench --column b").fails("--input");
 
-    folder.run("bench --input mine.jsonl --column b --threads 1 --json a.json").ok().says("5 invalid");
+    folder
+        .run("bench --input mine.jsonl --column b --threads 1 --json a.json")
+        .ok()
+        .says("5 invalid");
     folder.run("solve mine.jsonl --column b -o result.jsonl").exits(1);
     let workload = &folder.json("a.json")["workloads"][0];
     let checksum = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&folder.bytes("result.jsonl")));
-    assert_eq!((&workload["name"], &workload["checksum"]), (&"mine.jsonl".into(), &checksum.into()));
+    assert_eq!(
+        (&workload["name"], &workload["checksum"]),
+        (&"mine.jsonl".into(), &checksum.into())
+    );
     assert_eq!([&workload["rows"], &workload["solving_alone_rows"]].map(number), [10.0, 5.0]);
 }
 

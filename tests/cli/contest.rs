@@ -11,7 +11,10 @@ fn a_folder_of_tests_gets_its_parents_and_a_manifest_that_makes_it_again() {
     assert_eq!(names, ["01.ans", "01.in", "02.ans", "02.in", "03.ans", "03.in", "manifest.json"]);
 
     let manifest = folder.json("round/1/tests/manifest.json");
-    assert_eq!((manifest["tests"].as_u64(), manifest["judge"].as_str()), (Some(3), Some("hdu6171")));
+    assert_eq!(
+        (manifest["tests"].as_u64(), manifest["judge"].as_str()),
+        (Some(3), Some("hdu6171"))
+    );
     let at_limit = &manifest["edge_cases"][4];
     assert_eq!((at_limit["file"].as_str(), at_limit["case"].as_u64()), (Some("01.in"), Some(5)));
     assert!(at_limit["purpose"].as_str().unwrap().contains("at the limit of 20"));
@@ -21,21 +24,27 @@ fn a_folder_of_tests_gets_its_parents_and_a_manifest_that_makes_it_again() {
     assert!(command.contains(&format!("--seed {} ", manifest["seed"])));
     folder.run(&format!("{command} -o again")).ok();
     for name in names {
-        assert_eq!(folder.read(&format!("round/1/tests/{name}")), folder.read(&format!("again/{name}")));
+        assert_eq!(
+            folder.read(&format!("round/1/tests/{name}")),
+            folder.read(&format!("again/{name}"))
+        );
     }
 }
 
 #[test]
 fn a_failed_run_leaves_no_parents() {
     let folder = Workdir::new();
-    folder.run("generate admiral -n 10 --moves 1 --unique --format hdu6171 -o a/b/tests").fails("only 1");
+    folder
+        .run("generate admiral -n 10 --moves 1 --unique --format hdu6171 -o a/b/tests")
+        .fails("only 1");
     assert!(folder.list(".").is_empty());
 }
 
 #[test]
 fn earlier_tests_are_replaced_with_a_note_and_other_files_never() {
     let folder = Workdir::new();
-    let generate = |rows: u32| folder.run(&format!("generate camelot -n {rows} --format poj1178 -o tests"));
+    let generate =
+        |rows: u32| folder.run(&format!("generate camelot -n {rows} --format poj1178 -o tests"));
     assert!(!generate(100).ok().stderr.contains("replaced"));
     generate(2).ok().says("replaced 100 earlier tests in tests");
     assert_eq!(folder.list("tests"), ["01.ans", "01.in", "02.ans", "02.in", "manifest.json"]);
@@ -51,7 +60,11 @@ fn earlier_tests_are_replaced_with_a_note_and_other_files_never() {
 
 #[test]
 fn too_few_rows_for_the_edge_cases_get_a_note() {
-    let generate = |rows: u32| Workdir::new().run(&format!("generate admiral -n {rows} --edge-cases --format hdu6171 -o t")).ok();
+    let generate = |rows: u32| {
+        Workdir::new()
+            .run(&format!("generate admiral -n {rows} --edge-cases --format hdu6171 -o t"))
+            .ok()
+    };
     generate(7).says("only the first 7 of the 8 edge cases fit; pass -n 8 or more");
     assert!(!generate(8).stderr.contains("edge cases"));
 }
@@ -62,7 +75,10 @@ fn a_stopped_run_leaves_no_working_files() {
     use std::os::unix::process::ExitStatusExt;
     for _ in 0..3 {
         let folder = Workdir::new();
-        let mut child = folder.command("generate camelot -n 100000000 --format poj1178 --threads 4 -o tests").spawn().unwrap();
+        let mut child = folder
+            .command("generate camelot -n 100000000 --format poj1178 --threads 4 -o tests")
+            .spawn()
+            .unwrap();
         while folder.path(".tests.muster-folder").read_dir().map_or(0, Iterator::count) < 2000 {
             assert!(child.try_wait().unwrap().is_none());
             std::thread::sleep(std::time::Duration::from_millis(10));

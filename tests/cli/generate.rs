@@ -173,9 +173,15 @@ fn a_request_that_cannot_be_met_ends_with_the_reason() {
         ("camelot -n 1 --knights 64", "room for 63"),
         ("camelot -n 1 --knights 9 --moves 0..8", "at least 9 moves"),
         ("camelot -n 1 --knights 2 --moves 500", "never need more"),
-        ("camelot -n 1 --knights 63 --moves 70", "fruitless draws, whose optima ran from 136 to 139"),
+        (
+            "camelot -n 1 --knights 63 --moves 70",
+            "fruitless draws, whose optima ran from 136 to 139",
+        ),
         ("camelot -n 1 --size 2x2,8x8 --knights 4..9", "the 2x2 board has room for 3"),
-        ("camelot -n 1 --size 1x9 --unsolvable 1 --unsolvable-kind near", "--unsolvable-kind random"),
+        (
+            "camelot -n 1 --size 1x9 --unsolvable 1 --unsolvable-kind near",
+            "--unsolvable-kind random",
+        ),
         ("admiral -n 1 --unsolvable-kind near", "no unsolvable boards were asked for"),
         ("admiral -n 1 --unsolvable 1.5", "not a fraction from 0 to 1"),
         ("admiral -n 1 --best-moves --no-labels", "leave out --no-labels"),
@@ -227,14 +233,22 @@ fn new_edge_cases_change_no_other_row_and_the_old_ones_can_be_had() {
 fn each_row_s_size_is_uniform() {
     let sizes = |request: &str| {
         let boards = generate(&format!("camelot {request} --seed 1")).column("board");
-        counts(boards.iter().map(|board| board.split_once(':').map_or("8x8", |(size, _)| size).into()).collect())
+        counts(
+            boards
+                .iter()
+                .map(|board| board.split_once(':').map_or("8x8", |(size, _)| size).into())
+                .collect(),
+        )
     };
     assert_uniform(&sizes("-n 6000 --size 5..9x5..10 --knights 0..40"), 30);
     // Most draws on 8x2 are unsolvable, and few on 8x8 have so short a solution.
     assert_uniform(&sizes("-n 900 --size 8x2,8x8,5x5 --knights 3 --moves 3..5"), 3);
     // A size gives way where the boards cannot or do not exist.
     assert_eq!(Vec::from_iter(sizes("-n 20 --size 3x3,8x8 --unsolvable 1").into_keys()), ["3x3"]);
-    assert_eq!(Vec::from_iter(sizes("-n 20 --size 5x5,20x20 --knights 1 --moves 6").into_keys()), ["20x20"]);
+    assert_eq!(
+        Vec::from_iter(sizes("-n 20 --size 5x5,20x20 --knights 1 --moves 6").into_keys()),
+        ["20x20"]
+    );
 }
 
 /// The best accuracy of telling unsolvable boards by a count, with any rule at all.
@@ -242,12 +256,16 @@ fn accuracy_of(request: &str, count: fn(ship: usize, row: usize) -> usize) -> f6
     let corpus = generate(&format!("admiral -n 4000 --unsolvable 0.5 --seed 1 {request}"));
     let mut by_count: BTreeMap<usize, [u32; 2]> = BTreeMap::new();
     for (board, status) in corpus.column("board").iter().zip(corpus.column("status")) {
-        let ships = board.split('/').enumerate().flat_map(|(row, ships)| ships.bytes().map(move |ship| (ship - b'0', row)));
+        let ships = board
+            .split('/')
+            .enumerate()
+            .flat_map(|(row, ships)| ships.bytes().map(move |ship| (ship - b'0', row)));
         let total = ships.map(|(ship, row)| count(ship.into(), row)).sum();
         by_count.entry(total).or_default()[usize::from(status == "unsolvable")] += 1;
     }
     assert_eq!(by_count.values().map(|[_, unsolvable]| unsolvable).sum::<u32>(), 2000);
-    by_count.values().map(|[solvable, unsolvable]| *solvable.max(unsolvable)).sum::<u32>() as f64 / 4000.0
+    by_count.values().map(|[solvable, unsolvable]| *solvable.max(unsolvable)).sum::<u32>() as f64
+        / 4000.0
 }
 
 #[test]
@@ -260,12 +278,15 @@ fn near_misses_cannot_be_told_by_their_misplaced_ships() {
 
 #[test]
 fn a_camelot_near_miss_is_one_step_of_one_knight_from_a_wanted_board() {
-    let corpus = generate("camelot -n 40 --size 8x2 --knights 3 --moves 4..5 --unsolvable 1 --unsolvable-kind near --seed 1");
+    let corpus = generate(
+        "camelot -n 40 --size 8x2 --knights 3 --moves 4..5 --unsolvable 1 --unsolvable-kind near --seed 1",
+    );
     assert_eq!(corpus.column("status"), ["unsolvable"; 40]);
     for board in corpus.column("board") {
         let mut neighbours = b"board\n".to_vec();
         for letter in (6..board.len()).step_by(2) {
-            for (column, row) in (-1..=1).flat_map(|column| (-1..=1).map(move |row| (column, row))) {
+            for (column, row) in (-1..=1).flat_map(|column| (-1..=1).map(move |row| (column, row)))
+            {
                 let mut shifted = board.clone().into_bytes();
                 shifted[letter] = shifted[letter].wrapping_add_signed(column);
                 shifted[letter + 1] = shifted[letter + 1].wrapping_add_signed(row);
@@ -279,9 +300,14 @@ fn a_camelot_near_miss_is_one_step_of_one_knight_from_a_wanted_board() {
 
 #[test]
 fn a_balanced_corpus_says_which_depths_repeat() {
-    generate("admiral -n 2000 --balanced --seed 1").says("boards repeat at depth 1..7, where there are too few for 100 rows each; with --unique");
-    generate("camelot -n 3000 --knights 1..4 --moves 1..6 --balanced --seed 1").says("boards repeat at depth 1,");
-    for request in ["admiral -n 500 --moves 12..16 --balanced", "admiral -n 2000 --balanced --unique"] {
+    generate("admiral -n 2000 --balanced --seed 1").says(
+        "boards repeat at depth 1..7, where there are too few for 100 rows each; with --unique",
+    );
+    generate("camelot -n 3000 --knights 1..4 --moves 1..6 --balanced --seed 1")
+        .says("boards repeat at depth 1,");
+    for request in
+        ["admiral -n 500 --moves 12..16 --balanced", "admiral -n 2000 --balanced --unique"]
+    {
         assert!(!generate(&format!("{request} --seed 1")).stderr.contains("repeat"));
     }
 }
@@ -306,5 +332,8 @@ fn a_prompt_has_the_rules_the_board_and_the_notation() {
 
 #[test]
 fn a_prompt_style_implies_a_prompt() {
-    assert!(generate("admiral -n 1 --prompt-style tagged --seed 1").column("prompt")[0].contains("<answer>"));
+    assert!(
+        generate("admiral -n 1 --prompt-style tagged --seed 1").column("prompt")[0]
+            .contains("<answer>")
+    );
 }

@@ -6,7 +6,8 @@ use muster::{Context, ErrorKind, GenerateOptions, Generator, PuzzleName, Table, 
 
 use crate::workdir::*;
 
-const REQUEST: &str = "generate admiral -n 7000 --moves 12..14 --unsolvable 0.1 --solution --seed 3";
+const REQUEST: &str =
+    "generate admiral -n 7000 --moves 12..14 --unsolvable 0.1 --solution --seed 3";
 
 fn gunzip(bytes: &[u8]) -> String {
     let mut text = String::new();
@@ -50,7 +51,11 @@ fn splits_can_be_compressed_parts() {
         });
         parts.collect::<String>()
     });
-    assert!(folder.read("corpus/README.md").contains("path: [test-00001.jsonl.gz, test-00002.jsonl.gz]"));
+    assert!(
+        folder
+            .read("corpus/README.md")
+            .contains("path: [test-00001.jsonl.gz, test-00002.jsonl.gz]")
+    );
 
     folder.run(&format!("{request} -o corpus")).ok();
     assert_eq!(folder.list("corpus"), ["README.md", "manifest.json", "test.jsonl", "train.jsonl"]);
@@ -67,7 +72,9 @@ fn parquet_has_the_rows_of_csv_on_any_number_of_threads() {
     folder.run(&format!("{REQUEST} --prompt -o b.parquet --threads 3")).ok();
     assert!(folder.bytes("a.parquet") == folder.bytes("b.parquet"));
     for format in ["csv", "parquet"] {
-        folder.run(&format!("{REQUEST} --split train=0.8,test=0.2 --format {format} -o {format}")).ok();
+        folder
+            .run(&format!("{REQUEST} --split train=0.8,test=0.2 --format {format} -o {format}"))
+            .ok();
     }
     for (parquet, csv) in [("a.parquet", "a.csv"), ("parquet/test.parquet", "csv/test.csv")] {
         let (parquet, csv) = (as_csv(parquet), as_csv(csv));
@@ -141,7 +148,10 @@ fn a_cancelled_run_ends_and_leaves_nothing() {
         options.split = split;
         let (folder, mut files) = (Workdir::new(), muster::CorpusFiles::default());
         files.output = Some(folder.path("out"));
-        assert_eq!(muster::generate_files(context, &options, &files).unwrap_err().kind(), ErrorKind::Cancelled);
+        assert_eq!(
+            muster::generate_files(context, &options, &files).unwrap_err().kind(),
+            ErrorKind::Cancelled
+        );
         assert!(folder.list(".").is_empty());
         assert_eq!(muster::generate(context, &options).unwrap_err().kind(), ErrorKind::Cancelled);
     }

@@ -1,12 +1,11 @@
 //! Tests that run the real program, each in a folder of its own.
 
 mod bench;
+mod contest;
 mod damage;
 mod files;
-mod contest;
 mod generate;
 mod generate_files;
-mod wrong_solvers;
 mod judge;
 #[cfg(unix)]
 mod manual;
@@ -21,3 +20,4 @@ mod stored;
 mod tables;
 mod verify;
 mod workdir;
+mod wrong_solvers;

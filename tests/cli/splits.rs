@@ -108,25 +108,37 @@ fn overlaps_are_counted_and_can_be_replaced() {
         "camelot -n 3000 --size 6x6 --knights 0..5 --edge-cases",
     ] {
         let folder = Workdir::new();
-        let request = format!("generate {request} --solution --seed 1 --split train=0.8,validation=0.1,test=0.1");
+        let request = format!(
+            "generate {request} --solution --seed 1 --split train=0.8,validation=0.1,test=0.1"
+        );
         let leaky = folder.run(&format!("{request} -o leaky")).ok();
         folder.run(&format!("{request} --no-overlap -o apart")).ok();
-        let [before, after] = ["leaky", "apart"].map(|corpus| folder.json(&format!("{corpus}/manifest.json"))["splits"].clone());
+        let [before, after] = ["leaky", "apart"]
+            .map(|corpus| folder.json(&format!("{corpus}/manifest.json"))["splits"].clone());
 
         let counts = overlaps(&folder, "leaky", &splits);
         assert!(counts[1] > 5 && counts[2] > 5, "{counts:?}");
         assert_eq!(overlaps(&folder, "apart", &splits), [0; 3]);
         for (split, count) in splits.iter().zip(&counts) {
-            assert_eq!((before[split]["overlap"].as_u64(), after[split]["overlap"].as_u64()), (Some(*count), Some(0)));
+            assert_eq!(
+                (before[split]["overlap"].as_u64(), after[split]["overlap"].as_u64()),
+                (Some(*count), Some(0))
+            );
             assert_eq!(before[split]["rows"], after[split]["rows"]);
             assert_eq!(before[split]["status"], after[split]["status"]);
         }
         assert_eq!(before["train"]["sha256"], after["train"]["sha256"]);
         let (count, rows) = (counts[2], &before["test"]["rows"]);
         leaky.says(&format!("{count} of the {rows} boards of test lie on a solution of an earlier split; --no-overlap"));
-        assert!(folder.read("leaky/README.md").contains(&format!("| test | `test.csv` | {rows} | {count} |")));
+        assert!(
+            folder
+                .read("leaky/README.md")
+                .contains(&format!("| test | `test.csv` | {rows} | {count} |"))
+        );
 
-        let boards = splits.map(|split| column(&folder.read(&format!("apart/{split}.csv")), "board")).concat();
+        let boards = splits
+            .map(|split| column(&folder.read(&format!("apart/{split}.csv")), "board"))
+            .concat();
         assert_eq!(HashSet::<_>::from_iter(classes(&boards)).len(), boards.len());
     }
 }
@@ -134,30 +146,41 @@ fn overlaps_are_counted_and_can_be_replaced() {
 #[test]
 fn shallow_depths_that_cannot_be_kept_apart_are_made_up_by_others() {
     let folder = Workdir::new();
-    let generate = |request: &str| folder.run(&format!("generate admiral {request} --seed 1 --no-overlap -o corpus"));
+    let generate = |request: &str| {
+        folder.run(&format!("generate admiral {request} --seed 1 --no-overlap -o corpus"))
+    };
     generate("-n 2000 --moves 1..14 --balanced --split train=0.8,test=0.2")
         .ok()
         .says("cannot all be kept off the solutions of earlier splits, so other boards make up")
         .says("2,000 rows written");
     assert_eq!(overlaps(&folder, "corpus", &["train", "test"]), [0, 0]);
-    generate("-n 55 --moves 0..5 --split train=0.5,test=0.5").fails("too few boards of 0..5 moves lie off the solutions");
+    generate("-n 55 --moves 0..5 --split train=0.5,test=0.5")
+        .fails("too few boards of 0..5 moves lie off the solutions");
 }
 
 #[test]
 fn the_card_changes_with_the_data_and_says_what_it_holds() {
     let folder = Workdir::new();
     let card = |request: &str| {
-        folder.run(&format!("generate camelot -n 9 --best-moves --split train=1 {request} -o corpus")).ok();
+        folder
+            .run(&format!("generate camelot -n 9 --best-moves --split train=1 {request} -o corpus"))
+            .ok();
         folder.read("corpus/README.md")
     };
     let front_matter = |card: String| card.split("---\n").nth(1).unwrap().to_string();
     assert_ne!(front_matter(card("--seed 1")), front_matter(card("--seed 2")));
     assert!(card("--seed 1").contains("No licence has been chosen"));
     let card = card("--license CC-BY-4.0");
-    for part in ["license: \"cc-by-4.0\"\n", "the king may mount it", "`KN:B1-C3`", "| `best_moves` | Every first move"] {
+    for part in [
+        "license: \"cc-by-4.0\"\n",
+        "the king may mount it",
+        "`KN:B1-C3`",
+        "| `best_moves` | Every first move",
+    ] {
         assert!(card.contains(part), "{part} in {card}");
     }
     run("generate camelot -n 5 --split train=0.5,All=0.5 -o x").fails("reserves the name All");
-    run("generate camelot -n 5 --split train=1 --license a:b -o x").fails("not the identifier of a licence");
+    run("generate camelot -n 5 --split train=1 --license a:b -o x")
+        .fails("not the identifier of a licence");
     run("generate camelot -n 5 --license mit").fails("only a folder of splits");
 }

@@ -8,7 +8,9 @@ use crate::workdir::*;
 /// The input and the expected answers of each test that `request` makes of edge cases alone.
 fn edge_case_tests(request: &str) -> Vec<(String, String)> {
     let folder = Workdir::new();
-    let generate = |rows| folder.run(&format!("generate {request} -n {rows} --edge-cases --seed 1 -o tests")).ok();
+    let generate = |rows| {
+        folder.run(&format!("generate {request} -n {rows} --edge-cases --seed 1 -o tests")).ok()
+    };
     generate(50);
     generate(folder.json("tests/manifest.json")["edge_cases"].as_array().unwrap().len());
     let read = |number, kind| folder.read(&format!("tests/{number:02}.{kind}"));
@@ -40,12 +42,16 @@ const FAR: i32 = 1_000_000;
 /// Knight distances from `start` to each square, where a knight may go `margin` squares off the board.
 fn jumps_from(start: Square, (rows, columns): Square, margin: i32) -> Vec<i32> {
     let index = |(row, column): Square| ((row + margin) * 100 + column + margin) as usize;
-    let is_inside = |(row, column): Square| (-margin..rows + margin).contains(&row) && (-margin..columns + margin).contains(&column);
+    let is_inside = |(row, column): Square| {
+        (-margin..rows + margin).contains(&row) && (-margin..columns + margin).contains(&column)
+    };
     let (mut jumps, mut queue) = (vec![FAR; 100 * 100], VecDeque::from([(start, 0)]));
     while let Some((square, distance)) = queue.pop_front() {
         if is_inside(square) && jumps[index(square)] == FAR {
             jumps[index(square)] = distance;
-            for (down, right) in [(1, 2), (2, 1), (-1, 2), (-2, 1), (1, -2), (2, -1), (-1, -2), (-2, -1)] {
+            for (down, right) in
+                [(1, 2), (2, 1), (-1, 2), (-2, 1), (1, -2), (2, -1), (-1, -2), (-2, -1)]
+            {
                 queue.push_back(((square.0 + down, square.1 + right), distance + 1));
             }
         }
@@ -66,7 +72,8 @@ fn read_camelot(input: &str) -> (Square, Vec<Square>) {
     };
     let board: muster::camelot::Board = text.parse().unwrap();
     let pieces = [&[board.king()], board.knights()].concat();
-    let pieces = pieces.iter().map(|square| (square.row() as i32, square.column() as i32)).collect();
+    let pieces =
+        pieces.iter().map(|square| (square.row() as i32, square.column() as i32)).collect();
     ((board.size().rows() as i32, board.size().columns() as i32), pieces)
 }
 
@@ -78,7 +85,11 @@ fn solve_camelot(input: &str, mistake: Option<CamelotMistake>) -> i32 {
     let (king, all) = (pieces[0], squares(size));
     let distances = |start| {
         let jumps = jumps_from(start, size, if makes(DistancesOfAnEndlessBoard) { 4 } else { 0 });
-        Vec::from_iter(jumps.into_iter().map(|jumps| if jumps == FAR && makes(UnreachableIsMinusOne) { -1 } else { jumps }))
+        Vec::from_iter(
+            jumps
+                .into_iter()
+                .map(|jumps| if jumps == FAR && makes(UnreachableIsMinusOne) { -1 } else { jumps }),
+        )
     };
     let walk = |to: usize| {
         let (rows, columns) = ((all[to].0 - king.0).abs(), (all[to].1 - king.1).abs());
@@ -87,17 +98,26 @@ fn solve_camelot(input: &str, mistake: Option<CamelotMistake>) -> i32 {
     let knights: Vec<_> = pieces[1..].iter().map(|&knight| distances(knight)).collect();
     let direct = |goal: usize| knights.iter().map(|knight| knight[goal]).sum::<i32>();
     let least_direct = (0..all.len()).map(direct).min().unwrap();
-    let to_king = |knight: &Vec<i32>| all.iter().position(|&square| square == king).map(|square| knight[square]);
+    let to_king = |knight: &Vec<i32>| {
+        all.iter().position(|&square| square == king).map(|square| knight[square])
+    };
     let nearest = knights.iter().map(to_king).min().flatten();
-    let is_between = |at: i32, side: fn(&Square) -> i32| pieces.iter().any(|piece| side(piece) <= at) && pieces.iter().any(|piece| side(piece) >= at);
+    let is_between = |at: i32, side: fn(&Square) -> i32| {
+        pieces.iter().any(|piece| side(piece) <= at) && pieces.iter().any(|piece| side(piece) >= at)
+    };
 
     let mut best = FAR;
     for (goal, &(row, column)) in all.iter().enumerate() {
         let is_tried = match mistake {
             Some(GathersWhereKnightsDoBest) => direct(goal) == least_direct,
             Some(GathersOnAPiece) => pieces.contains(&(row, column)),
-            Some(GathersWithinThePieces) => is_between(row, |piece| piece.0) && is_between(column, |piece| piece.1),
-            Some(GathersOffTheRim) => knights.is_empty() || ((1..size.0 - 1).contains(&row) && (1..size.1 - 1).contains(&column)),
+            Some(GathersWithinThePieces) => {
+                is_between(row, |piece| piece.0) && is_between(column, |piece| piece.1)
+            }
+            Some(GathersOffTheRim) => {
+                knights.is_empty()
+                    || ((1..size.0 - 1).contains(&row) && (1..size.1 - 1).contains(&column))
+            }
             Some(NeedsAKnight) => !knights.is_empty(),
             _ => true,
         };
@@ -107,7 +127,10 @@ fn solve_camelot(input: &str, mistake: Option<CamelotMistake>) -> i32 {
         }
         best = best.min(direct + walk(goal));
         let onward = distances((row, column));
-        for knight in knights.iter().filter(|knight| !makes(NearestKnightFetches) || to_king(knight) == nearest) {
+        for knight in knights
+            .iter()
+            .filter(|knight| !makes(NearestKnightFetches) || to_king(knight) == nearest)
+        {
             for pickup in 0..all.len() {
                 let detour = knight[pickup] + onward[pickup] - knight[goal];
                 let is_tried = match mistake {
@@ -143,7 +166,9 @@ fn the_default_edge_cases_catch_wrong_camelot_solvers() {
         DistancesOfAnEndlessBoard,
         NeedsAKnight,
     ];
-    for (judge, more) in [("poj1178", &[][..]), ("usaco", &[UnreachableIsMinusOne, SwapsRowsAndColumns])] {
+    for (judge, more) in
+        [("poj1178", &[][..]), ("usaco", &[UnreachableIsMinusOne, SwapsRowsAndColumns])]
+    {
         let tests = edge_case_tests(&format!("camelot --format {judge}"));
         assert!(passes_camelot(&tests, None), "{judge}");
         for mistake in (0..=4).map(PickupWithin).chain(on_any_size).chain(more.iter().copied()) {
@@ -156,7 +181,8 @@ fn the_default_edge_cases_catch_wrong_camelot_solvers() {
 fn the_edge_cases_of_other_sizes_catch_near_pickups_and_endless_boards() {
     use CamelotMistake::*;
     for size in ["12x10", "30x26"] {
-        let mut tests = edge_case_tests(&format!("camelot --format usaco --size {size} --knights 3"));
+        let mut tests =
+            edge_case_tests(&format!("camelot --format usaco --size {size} --knights 3"));
         // The full board would take this solver too long.
         tests.retain(|(input, _)| input.len() < 100);
         assert!(passes_camelot(&tests, None), "{size}");
@@ -199,18 +225,28 @@ impl AdmiralSearch {
         let ship = self.ships[row][column];
         let is_counted = match self.mistake {
             Some(AdmiralMistake::PrunesTooMuch) => true,
-            Some(AdmiralMistake::IgnoresTheBottomCorners) => ship != 0 && ![(5, 0), (5, 5)].contains(&(row, column)),
+            Some(AdmiralMistake::IgnoresTheBottomCorners) => {
+                ship != 0 && ![(5, 0), (5, 5)].contains(&(row, column))
+            }
             _ => ship != 0,
         };
         if is_counted { (ship - row as i32).abs() } else { 0 }
     }
 
-    fn reaches_goal(&mut self, at: (usize, usize), previous: (usize, usize), bound: i32, moves_left: i32) -> bool {
+    fn reaches_goal(
+        &mut self,
+        at: (usize, usize),
+        previous: (usize, usize),
+        bound: i32,
+        moves_left: i32,
+    ) -> bool {
         if bound > moves_left || moves_left == 0 {
             return bound == 0;
         }
         let steps: &[(isize, isize)] = match self.mistake {
-            Some(AdmiralMistake::SwapsWithinARowToo) => &[(-1, -1), (-1, 0), (1, 0), (1, 1), (0, -1), (0, 1)],
+            Some(AdmiralMistake::SwapsWithinARowToo) => {
+                &[(-1, -1), (-1, 0), (1, 0), (1, 1), (0, -1), (0, 1)]
+            }
             Some(AdmiralMistake::MovesOnlyAlongOneDiagonal) => &[(-1, 0), (1, 0)],
             _ => &[(-1, -1), (-1, 0), (1, 0), (1, 1)],
         };
@@ -252,9 +288,17 @@ fn solve_admiral(numbers: &[i32], mistake: Option<AdmiralMistake>) -> String {
 #[test]
 fn the_default_edge_cases_catch_wrong_admiral_solvers() {
     use AdmiralMistake::*;
-    let [(input, answers)] = &edge_case_tests("admiral --format hdu6171")[..] else { panic!("one file") };
-    let numbers: Vec<i32> = input.split_whitespace().skip(1).map(|word| word.parse().unwrap()).collect();
-    let passes = |mistake| numbers.chunks(21).zip(answers.lines()).all(|(case, answer)| solve_admiral(case, mistake) == answer);
+    let [(input, answers)] = &edge_case_tests("admiral --format hdu6171")[..] else {
+        panic!("one file")
+    };
+    let numbers: Vec<i32> =
+        input.split_whitespace().skip(1).map(|word| word.parse().unwrap()).collect();
+    let passes = |mistake| {
+        numbers
+            .chunks(21)
+            .zip(answers.lines())
+            .all(|(case, answer)| solve_admiral(case, mistake) == answer)
+    };
     assert!(passes(None));
     for mistake in [
         Limit(19),

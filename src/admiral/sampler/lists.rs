@@ -31,7 +31,8 @@ impl Lists {
         };
         let mut layers = vec![Vec::new(); usize::from(DEEPEST) + 1];
         if (0..=REACH).any(is_wanted) {
-            let wanted: Vec<_> = (0..=REACH + 1).map(|depth| depth <= REACH && is_wanted(depth)).collect();
+            let wanted: Vec<_> =
+                (0..=REACH + 1).map(|depth| depth <= REACH && is_wanted(depth)).collect();
             for (core, core_depth) in near::positions() {
                 for (board, forced_moves) in Board::with_core(core) {
                     let depth = usize::from(core_depth + forced_moves);

@@ -214,7 +214,12 @@ impl Draw for &AdmiralSampler {
     }
 
     /// A pick from a list misses the cache, so many picks are started before any is read.
-    fn draw_all(&mut self, seed: u64, slots: &[Slot], out: &mut TextList) -> Result<Option<GaveUp>> {
+    fn draw_all(
+        &mut self,
+        seed: u64,
+        slots: &[Slot],
+        out: &mut TextList,
+    ) -> Result<Option<GaveUp>> {
         for slots in slots.chunks(PICKS_AT_ONCE) {
             let mut picks = [None; PICKS_AT_ONCE];
             for (pick, &Slot { want, number }) in picks.iter_mut().zip(slots) {
@@ -230,7 +235,9 @@ impl Draw for &AdmiralSampler {
                 match pick {
                     Some(board) => out.push(&board.written()),
                     None => {
-                        out.push_with(|out| self.draw(want, &mut Random::new(seed, want, number), out))?;
+                        out.push_with(|out| {
+                            self.draw(want, &mut Random::new(seed, want, number), out)
+                        })?;
                     }
                 }
             }

@@ -23,7 +23,7 @@ struct ReportFile {
 impl SummaryFiles {
     /// Opens those that were asked for.
     pub fn create(runtime: &Runtime, files: &Files, task: &dyn Task) -> Result<Self> {
-        let report = files.report.as_deref().map(|path| {
+        let report = files.report.as_deref().map(|path| -> Result<_> {
             let no_verdicts = || {
                 Error::options("only verify has verdicts to report").with_cure("leave out {report}")
             };
