@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::ScratchFolder;
 use super::samples::Samples;
-use crate::{Context, ReadOptions, SolveOptions};
+use crate::{Context, Files, Format, ReadOptions, SolveOptions, Summary};
 
 pub const NULL_DEVICE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
 /// A quicker run is given a longer input, if the job allows it.
@@ -30,8 +30,8 @@ pub struct FileJob<'a> {
     pub input: PathBuf,
     pub read: ReadOptions,
     pub options: SolveOptions,
-    /// The name of a result file, whose extension gives the format.
-    pub result_name: String,
+    /// The format of the results.
+    pub format: Format,
     /// How many times the input's rows may be repeated to make a run longer. Above 1, the input
     /// must be a CSV file with a header, in the scratch folder.
     pub max_repeats: u64,
@@ -46,7 +46,7 @@ impl FileJob<'_> {
             // write to, so every run and every copy starts with the same advantage.
             let folder = self.scratch.fresh_subfolder("output")?;
             let (output, parts) = match target {
-                Target::OneFile => (folder.join(&self.result_name), None),
+                Target::OneFile => (folder.join(self.result_name()), None),
                 Target::Parts => (folder.join("parts"), Some(context.threads() as u32)),
                 Target::Nowhere => (NULL_DEVICE.into(), None),
             };
@@ -69,16 +69,17 @@ impl FileJob<'_> {
         input: &Path,
         output: &Path,
         parts: Option<u32>,
-    ) -> Result<u64> {
-        let _ = (parts, &self.read);
-        let mut command = std::process::Command::new(std::env::current_exe()?);
-        command.arg("solve").arg(input).arg("-o").arg(output).arg("-q");
-        command.arg(format!("--threads={}", context.threads()));
-        command.args(self.options.solution.then_some("--solution"));
-        if let Some(tier) = self.options.boards.tables {
-            command.args(["--max-moves=none".into(), format!("--tables={tier}")]);
-        }
-        super::processes::time(&mut command).map(|_| 0)
+    ) -> Result<Summary> {
+        let mut files = Files::new([input], output);
+        files.read = self.read.clone();
+        files.write.format = Some(self.format);
+        files.write.parts = parts;
+        Ok(crate::solve_files(context, &files, &self.options)?)
+    }
+
+    /// The name of a result file.
+    pub fn result_name(&self) -> String {
+        format!("results.{}", self.format)
     }
 
     /// A file with the input's header, and then its rows `repeats` times over.

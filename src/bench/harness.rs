@@ -17,9 +17,9 @@ use xxhash_rust::xxh3::Xxh3;
 use super::file_job::{FileJob, NULL_DEVICE, Target};
 use super::in_memory::InMemory;
 use super::measurement::Point;
-use super::{Instance, Measurement, ScratchFolder, Workload, processes};
+use super::{Instance, Measurement, ScratchFolder, UserFile, Workload, processes};
 use crate::runtime::Pool;
-use crate::{Context, ContextOptions, Event, Observer};
+use crate::{Context, ContextOptions, Event, Format, Observer};
 
 const MIN_ROUNDS: usize = 3;
 const MAX_ROUNDS: usize = 9;
@@ -69,14 +69,12 @@ impl Harness<'_> {
             input: folder.join("boards.csv"),
             read: Default::default(),
             options: instance.solve_options(),
-            result_name: "results.csv".into(),
+            format: Format::Csv,
             max_repeats: 1,
         };
         instance.write_csv(instance.rows, &files.input)?;
-        let result = folder.join(&files.result_name);
+        let result = folder.join(files.result_name());
         let mut measurement = self.warm_up(instance.name(), &files, &result)?;
-        measurement.rows = instance.rows;
-        measurement.puzzle = instance.workload.puzzle().to_string();
         check_against_reference(instance, &result, &mut measurement)?;
         self.measure_cold_runs(instance, &files, &mut measurement)?;
 
@@ -99,13 +97,28 @@ impl Harness<'_> {
         Ok(measurement)
     }
 
+    /// Times the user's own file, where it is.
+    pub fn measure_file(&self, input: &UserFile<'_>) -> Result<Measurement> {
+        self.begin_stage(&input.name());
+        let folder = self.scratch.fresh_subfolder("input")?;
+        let context = self.context_with(self.most_threads());
+        let files = input.job(&context, self.scratch)?;
+        let in_memory = input.first_boards(self.context, &context, &files, &folder)?;
+        let result = folder.join(files.result_name());
+        let mut measurement = self.warm_up(input.name(), &files, &result)?;
+        let jobs = Jobs { in_memory, files, with_solutions: None, is_search: false };
+        self.run_rounds(&jobs, &result, &mut measurement)?;
+        Ok(measurement)
+    }
+
     /// Solves the input once into `result`, which also builds any missing table.
     fn warm_up(&self, name: String, files: &FileJob<'_>, result: &Path) -> Result<Measurement> {
-        let rows =
+        let summary =
             files.solve(&self.context_with(self.most_threads()), &files.input, result, None)?;
         Ok(Measurement {
             name,
-            rows,
+            rows: summary.rows(),
+            puzzle: summary.puzzle,
             input_bytes: fs::metadata(&files.input)?.len(),
             result_bytes: fs::metadata(result)?.len(),
             checksum: checksum(result)?,
@@ -130,7 +143,7 @@ impl Harness<'_> {
             command.args(["--quiet", "--threads", &self.most_threads().to_string()]);
             Some(command)
         };
-        let output = self.scratch.fresh_subfolder("output")?.join(&files.result_name);
+        let output = self.scratch.fresh_subfolder("output")?.join(files.result_name());
         if let Some(mut command) = command(&files.input, &output) {
             measurement.peak_memory_bytes = processes::peak_memory(&mut command)?;
         }

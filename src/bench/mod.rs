@@ -16,6 +16,7 @@ mod samples;
 mod score;
 mod scratch;
 mod sections;
+mod user_file;
 pub mod versus;
 mod workload;
 
@@ -27,6 +28,7 @@ pub use processes::peak_memory;
 pub use report::Report;
 pub use score::Score;
 pub use scratch::ScratchFolder;
+pub use user_file::UserFile;
 pub use workload::{Instance, Workload};
 
 /// A number in three digits: `950`, `12.3k`, `4.56M`.

@@ -6,15 +6,18 @@ use anyhow::{Result, ensure};
 use clap::builder::PossibleValue;
 use strum::VariantArray;
 
-use super::{Engine, Finish, file, optional_output};
+use super::{Engine, Finish, file, optional_output, values};
 use crate::admiral::Tier;
 use crate::bench::compare::{self, Side};
 use crate::bench::external::ExternalSolver;
 use crate::bench::versus::{self, Verdict};
 use crate::bench::{
-    Document, Effort, Harness, Instance, Machine, Report, Score, ScratchFolder, Workload, chart,
+    Document, Effort, Harness, Instance, Machine, Report, Score, ScratchFolder, UserFile, Workload,
+    chart,
 };
+use crate::camelot::Size;
 use crate::dataset::{Output, paths};
+use crate::{BoardOptions, ColumnSelector, MoveLimit, PuzzleChoice, ReadOptions, SolveOptions};
 
 /// The room that the widest workload's input and results take in the scratch folder.
 const SCRATCH_BYTES_PER_ROW: u64 = 320;
@@ -36,13 +39,16 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=100_000_000))]
     rows: Option<u64>,
 
+    #[command(flatten)]
+    input: InputArguments,
+
     /// Also time and check this shell command, which reads boards in a judge's format [default workload: camelot-few]
     #[arg(long, value_name = "COMMAND")]
     versus: Option<String>,
 
     /// Measure nothing, and compare two reports from --json
     #[arg(long, num_args = 2, value_names = ["A.json", "B.json"], action = clap::ArgAction::Set)]
-    #[arg(conflicts_with_all = ["workload", "rows", "versus", "json", "svg"])]
+    #[arg(conflicts_with_all = ["workload", "rows", "input", "versus", "json", "svg"])]
     compare: Vec<PathBuf>,
 
     /// Also write the report here as JSON, with every timing
@@ -56,6 +62,60 @@ pub struct Arguments {
     /// Also draw a chart of speed-up against threads here
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     svg: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[group(id = "own file")]
+struct InputArguments {
+    /// Time this file instead of the workloads
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["workload", "rows", "versus"])]
+    #[arg(help_heading = "Your own file")]
+    input: Option<PathBuf>,
+
+    /// The board column, as for `solve`
+    #[arg(long, value_name = "NAME|N", requires = "input", help_heading = "Your own file")]
+    column: Option<ColumnSelector>,
+
+    /// The puzzle [default: that of the first boards]
+    #[arg(long, ignore_case = true, value_parser = values::puzzle_choice())]
+    #[arg(requires = "input", help_heading = "Your own file")]
+    puzzle: Option<PuzzleChoice>,
+
+    /// The size of Camelot boards that give none [default: 8x8]
+    #[arg(long, value_name = "ROWSxCOLS", requires = "input", help_heading = "Your own file")]
+    size: Option<Size>,
+
+    /// Boards that need more are too_difficult [default: 20 for Admiral, none for Camelot]
+    #[arg(long, value_name = "N|none", value_parser = values::move_limit)]
+    #[arg(requires = "input", help_heading = "Your own file")]
+    max_moves: Option<MoveLimit>,
+
+    /// Tables for Admiral past 20 moves [default: the best in the cache, else small]
+    #[arg(long, value_name = "TIER", requires = "input", help_heading = "Your own file")]
+    tables: Option<Tier>,
+
+    /// Write solutions into the results
+    #[arg(long, requires = "input", help_heading = "Your own file")]
+    solution: bool,
+}
+
+impl InputArguments {
+    fn file(&self) -> Option<UserFile<'_>> {
+        Some(UserFile {
+            path: self.input.as_deref()?,
+            read: ReadOptions { column: self.column.clone(), ..ReadOptions::default() },
+            options: SolveOptions {
+                boards: BoardOptions {
+                    puzzle: self.puzzle.unwrap_or_default(),
+                    size: self.size.unwrap_or(Size::STANDARD),
+                    tables: self.tables,
+                },
+                max_moves: self.max_moves.unwrap_or(MoveLimit::Contest),
+                solution: self.solution,
+                ..SolveOptions::default()
+            },
+        })
+    }
 }
 
 impl clap::ValueEnum for Workload {
@@ -109,7 +169,9 @@ fn measure(
 
     let instances = arguments.instances(engine)?;
     let most_rows = instances.iter().map(|instance| instance.rows).max().unwrap_or(0);
-    let scratch = ScratchFolder::create(context, SCRATCH_BYTES_PER_ROW * most_rows)?;
+    let user_file = arguments.input.file();
+    let file_bytes = user_file.as_ref().map_or(Ok(0), UserFile::scratch_bytes)?;
+    let scratch = ScratchFolder::create(context, SCRATCH_BYTES_PER_ROW * most_rows + file_bytes)?;
     let effort = if arguments.rows.is_some() { Effort::AsGiven } else { Effort::Full };
     let harness = Harness {
         context,
@@ -121,6 +183,11 @@ fn measure(
     report.warnings = setting_warnings(&report.machine, &harness);
 
     outputs.print(&report.introduction())?;
+    if let Some(file) = &user_file {
+        let measurement = engine.watch(|| harness.measure_file(file))?;
+        outputs.print(&report.workload_section(&measurement))?;
+        report.add(measurement);
+    }
     for instance in &instances {
         let measurement = engine.watch(|| harness.measure_workload(instance))?;
         if let Some(command) = &arguments.versus {
@@ -165,6 +232,7 @@ fn setting_warnings(machine: &Machine, harness: &Harness<'_>) -> Vec<String> {
 impl Arguments {
     fn instances(&self, engine: &Engine) -> Result<Vec<Instance>> {
         let workloads = match (&self.workload[..], &self.versus) {
+            _ if self.input.input.is_some() => &[],
             ([], None) => Workload::VARIANTS,
             ([], Some(_)) => &[Workload::CamelotFew],
             (named, _) => named,
@@ -216,10 +284,11 @@ struct Outputs<'a> {
 impl<'a> Outputs<'a> {
     fn open(engine: &'a Engine, arguments: &Arguments) -> Result<Self> {
         let runtime = &engine.context.runtime;
-        let Arguments { json, markdown, svg, compare, .. } = arguments;
+        let Arguments { json, markdown, svg, compare, input, .. } = arguments;
         let files: Vec<_> =
             [json, markdown, svg].into_iter().filter(|path| path.is_some()).map(file).collect();
-        let inputs: Vec<_> = compare.iter().map(|path| Some(path.as_path())).collect();
+        let inputs: Vec<_> =
+            compare.iter().chain(&input.input).map(|path| Some(path.as_path())).collect();
         paths::ensure_distinct(&inputs, &files)?;
         let stdout = (!files.contains(&None)).then(|| Output::create(runtime, None)).transpose()?;
         // A closed pipe ends the run quietly only if nothing else was to come of it.

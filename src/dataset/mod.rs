@@ -21,6 +21,8 @@ pub use destination::WriteOptions;
 pub(crate) use destination::{Destination, FileType};
 pub use files::Files;
 pub(crate) use folder::Folder;
+#[cfg(feature = "cli")]
+pub(crate) use input::detect_format;
 pub(crate) use output::{Output, open_locked};
 pub use shard::Shard;
 pub use summary::Summary;

@@ -54,6 +54,11 @@ impl PlainFile {
         Self { name, file, mark_length, rows, dialect, look_back: FIRST_LOOK_BACK.into() }
     }
 
+    #[cfg(any(test, fuzzing))]
+    pub fn set_look_back(&self, bytes: usize) {
+        self.look_back.store(bytes, Relaxed);
+    }
+
     /// Makes later guesses more careful.
     pub fn note_wrong_guess(&self) {
         self.look_back.store((4 * self.look_back.load(Relaxed)).min(MAX_LOOK_BACK), Relaxed);

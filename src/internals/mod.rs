@@ -2,8 +2,6 @@
 
 #[cfg(any(test, fuzzing))]
 pub mod properties;
-#[cfg(fuzzing)]
-pub use crate::ops::verify::extract::properties::extraction;
 
 pub use crate::bench::{checksum, peak_memory};
 pub use crate::cli::main;

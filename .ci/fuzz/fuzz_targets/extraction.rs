@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| muster::internals::extraction(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| muster::internals::properties::extraction(data));

@@ -109,6 +109,18 @@ impl Detected {
     }
 }
 
+/// The output format that is most like that of the file at `path`.
+#[cfg(feature = "cli")]
+pub fn detect_format(
+    context: &crate::Context,
+    path: &std::path::Path,
+    read: &ReadOptions,
+    boards: &crate::BoardOptions,
+) -> Result<Format> {
+    let file = InputFile { path: Some(path.into()), relative: path.into(), stamp: None };
+    Ok(Detected::open(&context.runtime, &file, read, &context.puzzles(boards))?.format())
+}
+
 fn refuse_judge_input(source: &mut Source, puzzles: &Puzzles) -> Result<()> {
     let name = source.name.clone();
     let head = source.peek(Judge::HEAD_LENGTH).map_err(|error| error.locate(&name, 0))?;

@@ -8,6 +8,8 @@ mod prepared;
 mod setup;
 
 pub(super) use claims::ClaimSource;
+#[cfg(feature = "cli")]
+pub(crate) use detected::detect_format;
 pub(super) use detected::{Body, Detected};
 pub(super) use listing::{InputFile, Listing};
 pub(super) use prepared::{PreparedInput, Splitter};

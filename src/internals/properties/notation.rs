@@ -1,4 +1,4 @@
-//! What must hold for any bytes at all. The seeded tests and the fuzz targets both call these.
+//! The ways of reading a board and a solution agree with one another.
 
 use crate::admiral::Admiral;
 use crate::camelot::{Camelot, Size};
@@ -37,41 +37,19 @@ pub fn notation(data: &[u8]) {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+#[test]
+fn any_text_is_a_board_or_has_a_reason_why_not() {
+    use super::random_texts;
 
-    /// Random runs of `pieces`, with a random byte here and there.
-    fn texts(seed: u64, count: usize, pieces: &[&str]) -> Vec<Vec<u8>> {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let mut text = |_| {
-            let chosen: Vec<_> =
-                pieces.iter().filter(|_| rng.u8(..4) > 0).chain([&pieces[0]]).collect();
-            let piece = |rng: &mut fastrand::Rng| {
-                if rng.u8(..60) == 0 {
-                    vec![rng.u8(..)]
-                } else {
-                    chosen[rng.usize(..chosen.len())].as_bytes().into()
-                }
-            };
-            let most = 1 << rng.u8(1..8);
-            (0..rng.usize(..most)).flat_map(|_| piece(&mut rng)).collect()
-        };
-        (0..count).map(&mut text).collect()
-    }
-
-    #[test]
-    fn any_text_is_a_board_or_a_fault() {
-        let camelot = texts(
-            4,
-            5000,
-            &["A1", "B1", "c3", "H8", " ", "3x3:", "9", "\nK:A1-B1", " KN:B1-C3", " N:C3-B1", ","],
-        );
-        let admiral = texts(5, 5000, &[" UL", " UR", " dl", ",DR"])
-            .into_iter()
-            .map(|moves| [b"1/20/212/3333/44444/555555\n", &moves[..]].concat());
-        let digits =
-            texts(6, 5000, &["1/20/212", "/3333/", "44444", "555555", "/", "5", "[", "E+20"]);
-        camelot.into_iter().chain(admiral).chain(digits).for_each(|text| notation(&text));
-    }
+    let camelot = random_texts(
+        4,
+        5000,
+        &["A1", "B1", "c3", "H8", " ", "3x3:", "9", "\nK:A1-B1", " KN:B1-C3", " N:C3-B1", ","],
+    );
+    let admiral = random_texts(5, 5000, &[" UL", " UR", " dl", ",DR"])
+        .into_iter()
+        .map(|moves| [b"1/20/212/3333/44444/555555\n", &moves[..]].concat());
+    let digits =
+        random_texts(6, 5000, &["1/20/212", "/3333/", "44444", "555555", "/", "5", "[", "E+20"]);
+    camelot.into_iter().chain(admiral).chain(digits).for_each(|text| notation(&text));
 }

@@ -1,0 +1,97 @@
+//! A file of the user's own as the benchmark's workload.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::ScratchFolder;
+use super::file_job::FileJob;
+use super::in_memory::InMemory;
+use crate::dataset::{detect_format, paths};
+use crate::puzzle::TextList;
+use crate::{
+    BoardOptions, Context, Event, Format, Message, PuzzleChoice, ReadOptions, SolveOptions,
+};
+
+/// The most boards that the job in memory solves.
+const MAX_BOARDS_IN_MEMORY: usize = 500_000;
+/// The scratch folder holds a few results at a time, each longer than the input.
+const SCRATCH_BYTES_PER_BYTE: u64 = 12;
+
+pub struct UserFile<'a> {
+    pub path: &'a Path,
+    pub read: ReadOptions,
+    pub options: SolveOptions,
+}
+
+impl UserFile<'_> {
+    pub fn name(&self) -> String {
+        paths::shown(self.path.file_name().map_or(self.path, Path::new))
+    }
+
+    /// The room that timing it takes. It fails unless the file can be read again and again.
+    pub fn scratch_bytes(&self) -> Result<u64> {
+        let shown = paths::shown(self.path);
+        let metadata = self.path.metadata();
+        let metadata =
+            metadata.map_err(|error| crate::Error::io(format!("cannot open {shown}"), error))?;
+        ensure!(metadata.is_file(), "--input takes one regular file, and {shown} is not one");
+        Ok(SCRATCH_BYTES_PER_BYTE * metadata.len())
+    }
+
+    pub(super) fn job<'a>(
+        &self,
+        context: &Context,
+        scratch: &'a ScratchFolder,
+    ) -> Result<FileJob<'a>> {
+        Ok(FileJob {
+            scratch,
+            input: self.path.into(),
+            read: self.read.clone(),
+            options: self.options.clone(),
+            format: detect_format(context, self.path, &self.read, &self.options.boards)?,
+            max_repeats: 1,
+        })
+    }
+
+    /// The job in memory. Its boards are the `canonical` column of a result, which is the last
+    /// column of a CSV file whatever the input's layout, and is empty for invalid rows.
+    pub(super) fn first_boards(
+        &self,
+        context: &Context,
+        quiet_context: &Context,
+        job: &FileJob<'_>,
+        folder: &Path,
+    ) -> Result<InMemory> {
+        let mut job = FileJob { format: Format::Csv, ..job.clone() };
+        job.options.canonical = true;
+        let result = folder.join("canonical.csv");
+        let summary = job.solve(quiet_context, self.path, &result, None)?;
+        let (invalid, name) = (summary.invalid_rows(), self.name());
+        ensure!(invalid < summary.rows(), "{name} has no valid boards to time");
+        if invalid > 0 {
+            let note = format!("{name} has {invalid} invalid row(s), which `muster solve` names");
+            context.runtime.emit(Event::Note(&Message::new(note)));
+        }
+
+        let mut boards = TextList::default();
+        let mut rows = csv::ReaderBuilder::new().has_headers(false).from_path(&result)?;
+        for row in rows.byte_records() {
+            let row = row?;
+            let board = row.iter().next_back().unwrap_or_default();
+            if !board.is_empty() && !board.starts_with(b"canonical") {
+                boards.push(board);
+            }
+            if boards.len() == MAX_BOARDS_IN_MEMORY {
+                break;
+            }
+        }
+        std::fs::remove_file(result)?;
+
+        // A canonical board carries its size, unless that is 8x8.
+        let options =
+            BoardOptions { tables: self.options.boards.tables, ..BoardOptions::default() };
+        let choice = summary.puzzle.parse().map_or(PuzzleChoice::Mixed, PuzzleChoice::Only);
+        Ok(InMemory::new(context.puzzles(&options).get(choice), self.options.max_moves, &boards))
+    }
+}

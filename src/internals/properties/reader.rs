@@ -1,0 +1,180 @@
+//! The CSV readers, in order and by position, against the `csv` crate.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use super::{Row, read_with_csv_crate, source};
+use crate::formats::columns::Columns;
+use crate::formats::csv::CsvSplitter;
+use crate::formats::{
+    Carried, ChunkStart, Dialect, Encoded, Encoder, Format, PlainFile, Quoting, Rows, Syntax,
+    TableSchema, lines,
+};
+use crate::ops::{Column, DataType};
+use crate::platform::buffer::Buffer;
+use crate::platform::kernel::Kernel;
+use crate::platform::text::skip;
+
+/// At any chunk size, both readers find the `csv` crate's rows, and the writer gives them back.
+/// The first byte chooses the delimiter, the width and the kernel, and the second the chunk size.
+pub fn reader(data: &[u8]) {
+    let [choice, size, text @ ..] = data else { return };
+    let kernels = Kernel::available();
+    let splitter = CsvSplitter {
+        kernel: kernels[usize::from(choice / 16) % kernels.len()],
+        width: 1 + usize::from(choice / 4 % 4),
+        delimiter: b",;\t,"[usize::from(choice % 4)],
+        quoting: Quoting::Csv,
+        output_delimiter: b',',
+        header: None,
+    };
+    let dialect = Dialect { syntax: Syntax::Delimited(splitter.delimiter), quoting: Quoting::Csv };
+    // The first bytes keep the text from passing for an archive or for UTF-16.
+    let bytes = [b"xx", text].concat();
+    let size = 1 + usize::from(*size);
+    let Some(in_order) = chunks_in_order(&bytes, dialect, size) else { return };
+
+    let records = read_with_csv_crate(&bytes, splitter.delimiter);
+    let filled = records.iter().filter(|row| !row.iter().all(|cell| is_blank(cell)));
+    let expected: Vec<Row> = filled.map(|row| fit_to_width(row.clone(), &splitter)).collect();
+    let ends_in_quotes = read_with_csv_crate(&[&bytes[..], b"\nx"].concat(), splitter.delimiter)
+        .len()
+        == records.len();
+    let has_quoted_line_break = records.concat().concat().iter().any(|byte| b"\r\n".contains(byte));
+
+    let whole = Reading::of(std::slice::from_ref(&bytes), &splitter);
+    for chunks in [in_order, chunks_by_position(&bytes, dialect, size)] {
+        assert_eq!(chunks.concat(), bytes);
+        let reading = Reading::of(&chunks, &splitter);
+        assert_eq!(reading.lines, whole.lines);
+        if let Some(count) = reading.lines {
+            assert_eq!((&reading.rows, count), (&expected, lines(&bytes).count() as u64));
+            assert!(!ends_in_quotes);
+        } else {
+            // Muster refuses a quote that is never closed, or that swallows rows.
+            assert!(expected.starts_with(&reading.rows));
+            assert!(ends_in_quotes || has_quoted_line_break);
+        }
+        let with_count = |row: Row| [row, vec![b"7".to_vec()]].concat();
+        let labelled: Vec<Row> = reading.rows.into_iter().map(with_count).collect();
+        assert_eq!(read_with_csv_crate(reading.written.text.bytes(), b','), labelled);
+    }
+}
+
+fn is_blank(cell: &[u8]) -> bool {
+    skip(cell, b"").is_empty()
+}
+
+/// Muster pads a short row, and joins the surplus cells of a long one into its last column.
+fn fit_to_width(mut row: Row, &CsvSplitter { width, delimiter, .. }: &CsvSplitter) -> Row {
+    if !row.iter().skip(width).all(|cell| is_blank(cell)) {
+        row[width - 1] = row[width - 1..].join(&delimiter);
+    }
+    row.resize(width, Vec::new());
+    row
+}
+
+/// The chunks of a pipe.
+fn chunks_in_order(bytes: &[u8], dialect: Dialect, size: usize) -> Option<Vec<Vec<u8>>> {
+    let (mut source, mut chunk) = (source(bytes)?, Buffer::default());
+    let next = || {
+        source.next_chunk(dialect, size, u64::MAX, &mut chunk).unwrap();
+        (!chunk.is_empty()).then(|| chunk.bytes().to_vec())
+    };
+    Some(std::iter::from_fn(next).collect())
+}
+
+/// The chunks of a plain file: each is guessed, then confirmed or read again, as the engine does.
+fn chunks_by_position(bytes: &[u8], dialect: Dialect, size: usize) -> Vec<Vec<u8>> {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(bytes).unwrap();
+    let length = bytes.len() as u64;
+    let plain = PlainFile::new(String::new(), Arc::new(file), 0, 0..length, dialect);
+    // With so little in sight, even a short text leads to wrong guesses.
+    plain.set_look_back(size);
+
+    let (mut chunks, mut chunk, mut confirmed) = (Vec::new(), Buffer::default(), 0);
+    for start in (0..length).step_by(size) {
+        let nominal = start..length.min(start + size as u64);
+        let mut read = |start| plain.read_chunk(start, nominal.clone(), &mut chunk).unwrap();
+        let Some(mut offsets) = read(ChunkStart::Guess) else { continue };
+        if offsets.start != confirmed {
+            offsets = read(ChunkStart::Confirmed(confirmed)).unwrap();
+        }
+        confirmed = offsets.end;
+        chunks.push(chunk.bytes().to_vec());
+    }
+    chunks
+}
+
+/// What some chunks hold, up to any error.
+struct Reading {
+    rows: Vec<Row>,
+    /// The rows as CSV, each with the count 7 added.
+    written: Encoded,
+    /// `None` after an error.
+    lines: Option<u64>,
+}
+
+impl Reading {
+    fn of(chunks: &[Vec<u8>], splitter: &CsvSplitter) -> Self {
+        let width = splitter.width;
+        let schema = TableSchema {
+            carried: &Columns { names: None, width, can_nest: false },
+            types_from: None,
+            copies_row_groups: false,
+            added: vec![("moves".into(), DataType::Integer)],
+            escapes_formulas: false,
+        };
+        let encoder = Encoder::new(Format::Csv, None, &schema).unwrap();
+        let projection: Vec<_> = (0..width).map(Some).collect();
+
+        let mut reading = Self { rows: Vec::new(), written: Encoded::default(), lines: Some(0) };
+        let mut rows = Rows::default();
+        for chunk in chunks.iter().filter(|chunk| !chunk.is_empty()) {
+            rows.text.clear();
+            rows.text.extend(chunk);
+            if splitter.split(&mut rows).is_err() {
+                return Self { lines: None, ..reading };
+            }
+            let cells = |row| (0..width).map(|column| rows.text(row, column).to_vec()).collect();
+            reading.rows.extend((0..rows.len()).map(cells));
+            reading.lines = reading.lines.map(|lines| lines + rows.lines);
+            let carried = Carried {
+                rows: &rows,
+                typed: None,
+                projection: &projection,
+                is_verbatim: splitter.delimiter == b',' || width == 1,
+                source_rows: None,
+            };
+            let counts = [Column::Integer(vec![7; rows.len()])];
+            encoder.append(Some(carried), &counts, &mut reading.written).unwrap();
+        }
+        reading
+    }
+}
+
+#[test]
+fn both_readers_equal_the_csv_crate_at_every_chunk_size() {
+    use super::random_texts;
+
+    let messy = [
+        "a", "bcd", ",", ",", ";", "\t", "\"", "\"\"", ",\"", "\",", "\n", "\r", "\r\n", " ",
+        "\u{a0}",
+    ];
+    let plain = [
+        ",b\n1",
+        ",a board that is longer than one vector of sixty-four bytes, by some way\n22",
+        ",\n3",
+    ];
+    let rows_in_quotes = [",A1B2\n1", ",\"\n2,C3D4\n3,E5\n4,\"\"F6\"\"\n5,G7\n\"\n6", ",\"\n\"\n7"];
+    // The choice 4 is two columns with commas.
+    let cases = (0..=u8::MAX).cycle().zip(random_texts(1, 600, &messy));
+    let two_columns =
+        [random_texts(2, 100, &plain), random_texts(3, 100, &rows_in_quotes)].concat();
+    for (choice, text) in cases.chain(std::iter::repeat(4).zip(two_columns)) {
+        for size in [0, 1, 2, 3, 4, 6, 9, 14, 22, 40, 63, 255] {
+            reader(&[&[choice, size], &text[..]].concat());
+        }
+    }
+}
