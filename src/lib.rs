@@ -3,8 +3,24 @@
 //! - [`camelot`]: gather a king and knights on one square.
 //! - [`admiral`]: a triangular sliding puzzle.
 //!
-//! Each module has a `Board` that parses from text and replays moves, and a `Solver` for one board
-//! or a slice of them in parallel.
+//! # Whole data sets
+//!
+//! Each operation takes a [`Context`] and its options, returns a typed [`Error`], and prints
+//! nothing.
+//!
+//! | Job | Columns in memory | Files to files |
+//! |---|---|---|
+//! | The fewest moves | [`solve`] | `solve_files` |
+//! | Judging answers | [`verify`] | `verify_files` |
+//! | Random boards with labels | [`generate`] | `generate_files` |
+//! | Every position on the way | [`steps`] | `steps_files` |
+//!
+//! For neural networks there are also [`encode`] and [`Environment`].
+//!
+//! # One board at a time
+//!
+//! Each puzzle's module has a `Board` that parses from text and replays moves, and a `Solver` for
+//! one board or a slice of them in parallel.
 //!
 //! ```
 //! use muster::Outcome;
@@ -15,7 +31,10 @@
 //! # Ok::<(), muster::camelot::ParseError>(())
 //! ```
 //!
-//! The default feature `cli` builds the `muster` program. Turn it off to leave out its dependencies.
+//! # Features
+//!
+//! `files` adds the operations on files, `parquet` that format, and `cli` the `muster` program. All
+//! are on by default. Without them the crate builds quickly, and needs no C compiler.
 
 pub mod admiral;
 mod builtin;
@@ -38,12 +57,14 @@ mod bench;
 #[cfg(feature = "cli")]
 mod cli;
 
-/// For this package's own program, benchmarks and fuzz targets. Nothing in it is stable.
+/// For this package's own benchmarks and fuzz targets. Nothing in it is stable.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod internals;
 
 pub use builtin::{BoardOptions, Judge, PuzzleChoice, PuzzleName};
+#[cfg(feature = "cli")]
+pub use cli::run_command_line;
 pub use context::{Context, ContextOptions};
 #[cfg(feature = "files")]
 pub use dataset::{
@@ -52,6 +73,8 @@ pub use dataset::{
 };
 #[cfg(feature = "files")]
 pub use formats::{ColumnSelector, Compression, Format, Quoting, detect::ReadOptions};
+pub use ops::encode::{Encoded, decode, encode};
+pub use ops::environment::{Environment, EnvironmentOptions, Observation, StepReward, Transition};
 pub use ops::generate::{GenerateOptions, Generator, Splits, UnsolvableKind, generate};
 pub use ops::show::{Drawing, ShowOptions, show};
 pub use ops::solve::{SolveOptions, solve};

@@ -1,5 +1,5 @@
 //! The `muster` program.
 
 fn main() -> std::process::ExitCode {
-    muster::internals::main(std::env::args_os()).into()
+    muster::run_command_line(std::env::args_os()).into()
 }

@@ -119,8 +119,8 @@ impl crate::puzzle::Position for Board {
         Move::parse(word)
     }
 
-    fn legal_moves(&self) -> Vec<Move> {
-        Board::legal_moves(self).collect()
+    fn legal_moves(&self) -> impl Iterator<Item = Move> {
+        Board::legal_moves(self)
     }
 
     fn play(&mut self, step: Move) -> Result<(), &'static str> {

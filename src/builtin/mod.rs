@@ -1,5 +1,6 @@
 //! The list of puzzles. The rest of the engine reaches a puzzle only through here.
 
+mod encodings;
 #[cfg_attr(not(feature = "files"), allow(dead_code))]
 pub(crate) mod judge;
 mod mixed;
@@ -15,6 +16,7 @@ use crate::admiral::{self, Admiral, Tier};
 use crate::camelot::{self, Camelot, Size};
 use crate::puzzle::{Likeness, Puzzle};
 use crate::runtime::{Message, Runtime};
+pub(crate) use encodings::encoding_with_shape;
 pub use judge::Judge;
 use mixed::Mixed;
 

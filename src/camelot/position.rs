@@ -217,8 +217,8 @@ impl crate::puzzle::Position for Position {
         Move::parse(word)
     }
 
-    fn legal_moves(&self) -> Vec<Move> {
-        Position::legal_moves(self).collect()
+    fn legal_moves(&self) -> impl Iterator<Item = Move> {
+        Position::legal_moves(self)
     }
 
     #[inline]

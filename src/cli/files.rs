@@ -48,7 +48,7 @@ pub struct Arguments {
     column: Option<ColumnSelector>,
 
     /// The input's delimiter: one character, or `tab` [default: detected]
-    #[arg(long, value_name = "C", value_parser = values::delimiter, help_heading = "Input")]
+    #[arg(long, value_name = "C", value_parser = ReadOptions::parse_delimiter, help_heading = "Input")]
     delimiter: Option<u8>,
 
     /// How a quote is written inside quotes: "" (csv) or \" (backslash). With none, quotes are plain text

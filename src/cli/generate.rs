@@ -40,7 +40,7 @@ pub struct Arguments {
     output: Option<PathBuf>,
 
     /// Only boards with this optimum [default: 1..20 for Admiral, any for Camelot]
-    #[arg(long, value_name = "A..B|N|any", value_parser = parse_range, help_heading = "Boards")]
+    #[arg(long, value_name = "A..B|N|any", value_parser = GenerateOptions::parse_range, help_heading = "Boards")]
     moves: Option<RangeInclusive<u32>>,
 
     /// An equal share of rows for each optimum in the range
@@ -48,7 +48,7 @@ pub struct Arguments {
     balanced: bool,
 
     /// Camelot: how many knights, drawn uniformly [default: 0 to a full board]
-    #[arg(long, value_name = "A..B|N", value_parser = parse_range, help_heading = "Boards")]
+    #[arg(long, value_name = "A..B|N", value_parser = GenerateOptions::parse_range, help_heading = "Boards")]
     knights: Option<RangeInclusive<u32>>,
 
     /// Camelot: the size, or sizes to draw from, such as 5x5,8x8 or 5..30x5..26 [default: 8x8]
@@ -147,15 +147,6 @@ fn any_format() -> impl TypedValueParser<Value = AnyFormat> {
     PossibleValuesParser::new(names).try_map(|name| {
         name.parse().map(AnyFormat::Rows).or_else(|_| name.parse().map(AnyFormat::Tests))
     })
-}
-
-fn parse_range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
-    let (least, most) = text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
-    match (least.parse(), most.parse()) {
-        _ if text == "any" => Ok(GenerateOptions::ANY),
-        (Ok(least), Ok(most)) if least <= most => Ok(least..=most),
-        _ => Err("expected a number, or a range from low to high such as 5..12"),
-    }
 }
 
 impl Arguments {

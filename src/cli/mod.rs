@@ -100,7 +100,10 @@ impl Finish {
 
 /// Runs the `muster` program with these arguments, the first of which is its name, and returns
 /// its exit code.
-pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+///
+/// Unlike the rest of the library, it takes over the process: it prints, handles signals, and may
+/// end the process when one arrives.
+pub fn run_command_line(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let Arguments { command, threads, quiet } = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
         Err(message) => {

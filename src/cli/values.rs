@@ -32,15 +32,3 @@ pub fn move_limit(text: &str) -> Result<MoveLimit, &'static str> {
     }
     text.parse().map(MoveLimit::AtMost).map_err(|_| "expected a number of moves, or none")
 }
-
-pub fn delimiter(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[delimiter] if !delimiter.is_ascii_alphanumeric() && !b"\"\r\n".contains(&delimiter) => {
-            Ok(delimiter)
-        }
-        _ => Err(
-            "expected one ASCII character other than a letter, a digit or a quote, such as ';', or the word tab",
-        ),
-    }
-}

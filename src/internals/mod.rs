@@ -1,10 +1,9 @@
-//! The ways in for this package's own program, benchmarks and fuzz targets.
+//! The ways in for this package's own benchmarks and fuzz targets.
 
 #[cfg(any(test, fuzzing))]
 pub mod properties;
 
 pub use crate::bench::{checksum, peak_memory};
-pub use crate::cli::main;
 
 use crate::bench::{Instance, Workload};
 use crate::platform::kernel::Kernel;

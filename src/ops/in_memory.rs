@@ -61,7 +61,7 @@ fn cells(column: &dyn TextColumn, rows: Range<usize>) -> Vec<Cell<'_>> {
 }
 
 /// A null board is an empty one, and so invalid.
-fn texts(column: &dyn TextColumn, rows: Range<usize>) -> Vec<&[u8]> {
+pub(super) fn texts(column: &dyn TextColumn, rows: Range<usize>) -> Vec<&[u8]> {
     cells(column, rows).into_iter().map(Option::unwrap_or_default).collect()
 }
 

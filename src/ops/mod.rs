@@ -1,6 +1,8 @@
 //! The operations: options and boards in, typed columns out. Nothing here knows of files.
 
 mod column;
+pub mod encode;
+pub mod environment;
 pub mod generate;
 mod in_memory;
 mod labels;

@@ -68,7 +68,7 @@ fn assert_steps_agree<P: Position + Clone + FromStr<Err: Debug> + Display>(
                 next.play(candidate).unwrap();
                 optimum(&next).is_some_and(|after| after + 1 == left)
             };
-            let best = position.legal_moves().into_iter().filter(is_best);
+            let best = position.legal_moves().filter(is_best);
             let best: Vec<_> = best.map(|best| best.to_string()).collect();
             assert_eq!(
                 [&steps, &positions, &moves_left, &moves, &best_moves]

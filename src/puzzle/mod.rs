@@ -3,6 +3,7 @@
 //! Boards cross this boundary as text, a chunk at a time. A puzzle can therefore fuse parsing with
 //! solving and overlap its table look-ups, and the engine needs no type of any puzzle.
 
+mod encoding;
 mod notation;
 pub mod outcome;
 pub mod picture;
@@ -12,6 +13,7 @@ pub mod sampler;
 mod solving;
 mod texts;
 
+pub(crate) use encoding::{Encoding, play_action};
 pub(crate) use notation::{InvalidBoard, Likeness, Notation};
 pub(crate) use picture::Depict;
 pub use prompt::PromptStyle;

@@ -13,7 +13,7 @@ pub(crate) trait Position {
     fn parse_move(word: &[u8]) -> Result<Self::Move, ParseMoveError>;
 
     /// Every distinct legal move, in the puzzle's documented order.
-    fn legal_moves(&self) -> Vec<Self::Move>;
+    fn legal_moves(&self) -> impl Iterator<Item = Self::Move>;
 
     /// Plays a move, or names the rule that it breaks and changes nothing.
     fn play(&mut self, step: Self::Move) -> Result<(), &'static str>;

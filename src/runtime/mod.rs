@@ -38,6 +38,11 @@ impl Runtime {
         self.observer.event(event);
     }
 
+    /// Whether one of the two is a clone of the other.
+    pub fn is_same_run(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.cancelled, &other.cancelled)
+    }
+
     pub fn cancel(&self) {
         self.cancelled.store(true, Relaxed);
     }

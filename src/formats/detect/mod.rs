@@ -46,6 +46,19 @@ pub struct ReadOptions {
     pub line_buffered: bool,
 }
 
+impl ReadOptions {
+    /// Reads a value for `delimiter`: one character, or `tab`.
+    pub fn parse_delimiter(text: &str) -> Result<u8> {
+        match text.as_bytes() {
+            b"tab" | b"\\t" => Ok(b'\t'),
+            &[byte] if !byte.is_ascii_alphanumeric() && !b"\"\r\n".contains(&byte) => Ok(byte),
+            _ => Err(Error::options(
+                "expected one ASCII character other than a letter, a digit or a quote, such as ';', or the word tab",
+            )),
+        }
+    }
+}
+
 /// The bytes and records that detection looks at. It goes on to the next only if it finds no board.
 const HEADS: [(usize, usize); 3] =
     [(1 << 16, 200), (1 << 20, 5_000), (2 * RECORD_LIMIT + 4, 50_000)];

@@ -1,0 +1,149 @@
+//! Columns of text from Python: Arrow arrays as they are, and anything else as a copy.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::builder::LargeBinaryBuilder;
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayAccessor, ArrayRef};
+use arrow_schema::DataType;
+use muster::TextColumn;
+use pyo3::exceptions::PyTypeError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyFloat, PyList, PyString, PyTuple};
+use pyo3_arrow::input::AnyArray;
+
+pub struct Texts {
+    chunks: Vec<ArrayRef>,
+    /// The row at which each chunk ends.
+    ends: Vec<usize>,
+}
+
+/// What a column holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    Boards,
+    /// Each may also be a chat message, or a list of them.
+    Answers,
+}
+
+impl Texts {
+    /// Reads a column. One string is a column of one row.
+    pub fn new(column: &Bound<'_, PyAny>, content: Content) -> PyResult<Self> {
+        let chunks = if column.is_instance_of::<PyString>() {
+            vec![copy(PyTuple::new(column.py(), [column])?.as_any(), content)?]
+        } else if column.is_instance_of::<PyList>() {
+            vec![copy(column, content)?]
+        } else if let Some(chunks) = borrow(column)? {
+            chunks
+        } else {
+            vec![copy(&items(column)?, content)?]
+        };
+        let ends = chunks.iter().scan(0, |end, chunk| {
+            *end += chunk.len();
+            Some(*end)
+        });
+        Ok(Self { ends: ends.collect(), chunks })
+    }
+}
+
+/// The chunks of an Arrow column of strings, or `None` if `column` is no such thing.
+fn borrow(column: &Bound<'_, PyAny>) -> PyResult<Option<Vec<ArrayRef>>> {
+    let not_a_column = || PyTypeError::new_err("expected one column, found a table or a dictionary");
+    if column.is_instance_of::<PyDict>() || column.get_type().hasattr("columns")? {
+        return Err(not_a_column());
+    }
+    // pandas offers Arrow even when it cannot: without pyarrow, or for mixed objects.
+    let Ok(array) = column.extract::<AnyArray>() else { return Ok(None) };
+    match array.field()?.data_type() {
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
+            Ok(Some(array.into_chunked_array()?.into_inner().0))
+        }
+        DataType::Struct(_) => Err(not_a_column()),
+        _ => Ok(None),
+    }
+}
+
+/// The column's values as Python's own objects. pyarrow, Polars and NumPy each have a name for that.
+fn items<'py>(column: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    for method in ["to_pylist", "to_list", "tolist"] {
+        if column.hasattr(method)? {
+            return column.call_method0(method);
+        }
+    }
+    Ok(column.clone())
+}
+
+fn copy(items: &Bound<'_, PyAny>, content: Content) -> PyResult<ArrayRef> {
+    let py = items.py();
+    let mut texts = LargeBinaryBuilder::with_capacity(0, 0);
+    for (index, item) in items.try_iter()?.enumerate() {
+        let item = item?;
+        if index % (1 << 16) == 0 {
+            py.check_signals()?;
+        }
+        if let Ok(text) = item.cast::<PyString>() {
+            texts.append_value(&*text.to_string_lossy());
+        } else if let Ok(bytes) = item.cast::<PyBytes>() {
+            texts.append_value(bytes.as_bytes());
+        } else if is_missing(&item)? {
+            texts.append_null();
+        } else if content == Content::Answers && is_chat(&item)? {
+            let chat = py.import(intern!(py, "muster._hooks"))?.call_method1("as_json", (item,))?;
+            texts.append_value(chat.extract::<&str>()?);
+        } else {
+            let found = item.get_type().name()?;
+            return Err(PyTypeError::new_err(format!(
+                "expected a string at index {index}, found {found}"
+            )));
+        }
+    }
+    Ok(Arc::new(texts.finish()))
+}
+
+/// `None`, or what pandas writes for it.
+fn is_missing(item: &Bound<'_, PyAny>) -> PyResult<bool> {
+    let is_nan = item.cast::<PyFloat>().is_ok_and(|number| number.value().is_nan());
+    Ok(item.is_none() || is_nan || item.get_type().name()? == "NAType")
+}
+
+/// A message or a sequence of them. A list of moves is not one.
+fn is_chat(item: &Bound<'_, PyAny>) -> PyResult<bool> {
+    if item.is_instance_of::<PyDict>() {
+        return Ok(true);
+    }
+    let Ok(mut messages) = item.try_iter() else { return Ok(false) };
+    Ok(messages.next().transpose()?.is_none_or(|first| first.is_instance_of::<PyDict>()))
+}
+
+impl TextColumn for Texts {
+    fn rows(&self) -> usize {
+        self.ends.last().copied().unwrap_or(0)
+    }
+
+    fn read<'a>(&'a self, rows: Range<usize>, cells: &mut Vec<Option<&'a [u8]>>) {
+        let first = self.ends.partition_point(|&end| end <= rows.start);
+        for (chunk, &end) in self.chunks[first..].iter().zip(&self.ends[first..]) {
+            let start = end - chunk.len();
+            if start >= rows.end {
+                break;
+            }
+            let rows = rows.start.max(start) - start..rows.end.min(end) - start;
+            match chunk.data_type() {
+                DataType::Utf8 => read(chunk.as_string::<i32>(), rows, cells),
+                DataType::LargeUtf8 => read(chunk.as_string::<i64>(), rows, cells),
+                DataType::Utf8View => read(chunk.as_string_view(), rows, cells),
+                _ => read(chunk.as_binary::<i64>(), rows, cells),
+            }
+        }
+    }
+}
+
+fn read<'a, T: AsRef<[u8]> + ?Sized + 'a>(
+    array: impl ArrayAccessor<Item = &'a T>,
+    rows: Range<usize>,
+    cells: &mut Vec<Option<&'a [u8]>>,
+) {
+    cells.extend(rows.map(|row| array.is_valid(row).then(|| array.value(row).as_ref())));
+}

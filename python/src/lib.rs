@@ -1,0 +1,34 @@
+//! `muster._native`: the library's operations, as the Python package calls them.
+
+mod columns;
+mod environment;
+mod files;
+mod input;
+mod keywords;
+mod operations;
+mod options;
+mod relay;
+mod runner;
+
+#[pyo3::pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::columns::Columns;
+    #[pymodule_export]
+    use super::environment::Environment;
+    #[pymodule_export]
+    use super::files::{generate_file, solve_file, steps_file, verify_file};
+    #[pymodule_export]
+    use super::operations::{decode, distance, encode, generate, rewards, show, solve, steps, verify};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs the `muster` command, and returns its exit code.
+    #[pyfunction]
+    fn run_command_line(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| muster::run_command_line(arguments))
+    }
+}

@@ -1,0 +1,37 @@
+//! Each puzzle's encoding, sized for what it has to hold.
+
+use super::PuzzleName;
+use crate::admiral::AdmiralEncoding;
+use crate::camelot::{CamelotEncoding, Size};
+use crate::ops::generate::GenerateOptions;
+use crate::puzzle::Encoding;
+
+impl PuzzleName {
+    pub(crate) fn encoding_for(self, boards: &[&[u8]], default_size: Size) -> Box<dyn Encoding> {
+        match self {
+            Self::Camelot => Box::new(CamelotEncoding::for_boards(boards, default_size)),
+            Self::Admiral => Box::new(AdmiralEncoding),
+        }
+    }
+}
+
+impl GenerateOptions {
+    /// The encoding that holds every drawn board.
+    pub(crate) fn encoding(&self) -> Box<dyn Encoding> {
+        match self.puzzle {
+            PuzzleName::Camelot => {
+                let sizes = self.size.iter().flat_map(|sizes| sizes.as_slice()).copied();
+                Box::new(CamelotEncoding::for_sizes(sizes, Size::STANDARD))
+            }
+            PuzzleName::Admiral => Box::new(AdmiralEncoding),
+        }
+    }
+}
+
+/// The encoding in which a board's array has this shape, if there is one.
+pub(crate) fn encoding_with_shape(shape: &[usize]) -> Option<Box<dyn Encoding>> {
+    if shape == AdmiralEncoding.shape() {
+        return Some(Box::new(AdmiralEncoding));
+    }
+    Some(Box::new(CamelotEncoding::for_shape(shape)?))
+}

@@ -1,0 +1,273 @@
+//! Many games played side by side, one move at a time, for reinforcement learning.
+
+mod observation;
+mod starts;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+pub use observation::Observation;
+use observation::Inspector;
+use starts::Starts;
+
+use super::generate::GenerateOptions;
+use super::{TextColumn, encode, in_memory};
+use crate::context::Context;
+use crate::platform::text::decode;
+use crate::puzzle::{Encoding, MoveLimit, TextList};
+use crate::runtime::{Error, Result};
+
+/// How an [`Environment`] starts, rewards and ends its games.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct EnvironmentOptions {
+    /// Games start from the boards of this corpus, in order, less those that are already solved.
+    /// It has no end, so `rows` is ignored, and its boards cannot be unique.
+    pub starts: GenerateOptions,
+    /// The number of games.
+    pub games: usize,
+    /// Distances and best actions are known up to this limit; by default, the contest's.
+    pub max_moves: MoveLimit,
+    /// What a step earns.
+    pub reward: StepReward,
+    /// A game is truncated after this many steps.
+    pub max_steps: Option<u32>,
+}
+
+impl EnvironmentOptions {
+    /// One game at a time from `starts`, with the sparse reward and no limit on its steps.
+    pub fn new(starts: GenerateOptions) -> Self {
+        Self {
+            starts,
+            games: 1,
+            max_moves: MoveLimit::Contest,
+            reward: StepReward::Sparse,
+            max_steps: None,
+        }
+    }
+}
+
+/// What a step of an [`Environment`] earns.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[non_exhaustive]
+pub enum StepReward {
+    /// 1 for reaching the goal, and otherwise 0.
+    #[default]
+    Sparse,
+    /// How much nearer the goal has come, and -1 for an illegal action. Any distance past the move
+    /// limit counts as one more than the limit.
+    Shaped,
+}
+
+/// What one step has done in each game.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Transition {
+    /// The positions after the step.
+    pub observation: Observation,
+    /// What the step earned.
+    pub rewards: Vec<f64>,
+    /// Whether the game has reached its goal.
+    pub terminated: Vec<bool>,
+    /// Whether the game has run out of steps instead.
+    pub truncated: Vec<bool>,
+}
+
+#[derive(Clone, Copy)]
+struct Game {
+    /// As in [`Observation::distances`].
+    distance: i32,
+    steps: u32,
+    has_ended: bool,
+}
+
+/// Games of one puzzle that all take a step at once. An illegal action changes nothing, but counts
+/// as a step. The step after a game's end ignores its action, and starts a new game in its place.
+///
+/// Admiral's actions are `UL`, `UR`, `DL` and `DR`. Camelot's are the king's 8 steps, then 8 jumps
+/// for a knight on each square (A1, B1, ... A2), then the 8 jumps of a knight with the king; each
+/// eight are in the order of the squares that they reach.
+///
+/// A call that fails changes nothing. Changing to another context takes as long as [`Self::new`].
+///
+/// ```
+/// use muster::{Context, Environment, EnvironmentOptions, GenerateOptions, PuzzleName};
+///
+/// let context = Context::new();
+/// let mut starts = GenerateOptions::new(PuzzleName::Admiral, 0);
+/// starts.moves = Some(1..=1);
+/// let mut environment = Environment::new(&context, &EnvironmentOptions::new(starts))?;
+/// let observation = environment.reset(&context, Some(7))?;
+/// let best = observation.best_actions.iter().position(|&is_best| is_best).unwrap();
+/// let transition = environment.step(&context, &[best])?;
+/// assert_eq!((transition.rewards[0], transition.terminated[0]), (1.0, true));
+/// # Ok::<(), muster::Error>(())
+/// ```
+pub struct Environment {
+    options: EnvironmentOptions,
+    encoding: Box<dyn Encoding>,
+    starts: Starts,
+    /// The row of the corpus that starts the next game.
+    next_row: u64,
+    /// Both are empty before the first reset.
+    boards: TextList,
+    games: Vec<Game>,
+}
+
+impl Environment {
+    /// Checks the options and prepares to draw. No game starts until [`Self::reset`].
+    pub fn new(context: &Context, options: &EnvironmentOptions) -> Result<Self> {
+        if options.games == 0 {
+            return Err(Error::options("an environment needs at least one game"));
+        }
+        Ok(Self {
+            options: options.clone(),
+            encoding: options.starts.encoding(),
+            starts: Starts::new(context, &options.starts)?,
+            next_row: 0,
+            boards: TextList::default(),
+            games: Vec::new(),
+        })
+    }
+
+    /// The shape of one game's cells, as [`encode`](crate::encode) lays them out.
+    pub fn shape(&self) -> Vec<usize> {
+        self.encoding.shape()
+    }
+
+    /// Actions are numbered from 0 up to this.
+    pub fn action_count(&self) -> usize {
+        self.encoding.action_count()
+    }
+
+    /// The position of each game, in the notation of boards.
+    pub fn boards(&self) -> impl Iterator<Item = String> {
+        self.boards.iter().map(|board| decode(board).into_owned())
+    }
+
+    /// Starts all games anew. With a seed, they start from the first rows of that seed's corpus.
+    pub fn reset(&mut self, context: &Context, seed: Option<u64>) -> Result<Observation> {
+        self.starts.use_context(context)?;
+        let first_row = if seed.is_some() { 0 } else { self.next_row };
+        let seed = seed.unwrap_or(self.starts.seed);
+        let (boards, next_row) = self.starts.draw(seed, first_row, self.options.games)?;
+        let observation = self.start(boards)?;
+        (self.starts.seed, self.next_row) = (seed, next_row);
+        Ok(observation)
+    }
+
+    /// Starts all games anew, from these boards.
+    pub fn reset_to(&mut self, context: &Context, boards: &dyn TextColumn) -> Result<Observation> {
+        self.starts.use_context(context)?;
+        self.check_count(boards.rows(), "boards")?;
+        self.start(in_memory::texts(boards, 0..boards.rows()).into_iter().collect())
+    }
+
+    /// Plays one action in each game.
+    pub fn step(&mut self, context: &Context, actions: &[usize]) -> Result<Transition> {
+        self.starts.use_context(context)?;
+        self.check_actions(actions)?;
+        let ended = self.games.iter().filter(|game| game.has_ended).count();
+        let (starts, next_row) = self.starts.draw(self.starts.seed, self.next_row, ended)?;
+
+        let mut starts = starts.iter();
+        let mut boards = TextList::with_capacity(actions.len(), self.boards.as_parts().0.len());
+        let mut were_legal = Vec::with_capacity(actions.len());
+        for ((game, board), &action) in self.games.iter().zip(self.boards.iter()).zip(actions) {
+            were_legal.push(boards.push_with(|next| {
+                if game.has_ended {
+                    next.extend_from_slice(starts.next().expect("there is one for each"));
+                    return true;
+                }
+                self.encoding.play(board, action, next)
+            }));
+        }
+        let observation = self.inspector().observe(&boards)?;
+
+        let (mut rewards, mut terminated, mut truncated) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, &distance) in observation.distances.iter().enumerate() {
+            let before = self.games[index];
+            let steps = if before.has_ended { 0 } else { before.steps.saturating_add(1) };
+            let is_won = distance == 0;
+            let is_late = !is_won && self.options.max_steps.is_some_and(|most| steps >= most.max(1));
+            rewards.push(self.reward(before, distance, were_legal[index], boards.get(index)));
+            terminated.push(is_won);
+            truncated.push(is_late);
+            self.games[index] = Game { distance, steps, has_ended: is_won || is_late };
+        }
+        (self.boards, self.next_row) = (boards, next_row);
+        Ok(Transition { observation, rewards, terminated, truncated })
+    }
+
+    fn reward(&self, before: Game, distance: i32, was_legal: bool, board: &[u8]) -> f64 {
+        let capped = |distance: i32| match distance {
+            0.. => f64::from(distance),
+            _ => f64::from(self.starts.puzzle().limit_for(board, self.options.max_moves)) + 1.0,
+        };
+        match self.options.reward {
+            _ if before.has_ended => 0.0,
+            StepReward::Sparse => f64::from(distance == 0),
+            StepReward::Shaped if !was_legal => -1.0,
+            StepReward::Shaped => capped(before.distance) - capped(distance),
+        }
+    }
+
+    fn start(&mut self, boards: TextList) -> Result<Observation> {
+        let observation = self.inspector().observe(&boards)?;
+        if let Some(index) = observation.distances.iter().position(|&distance| distance == 0) {
+            return Err(encode::invalid_at(index, "it is already solved".into()));
+        }
+        let new_game = |&distance: &i32| Game { distance, steps: 0, has_ended: false };
+        (self.boards, self.games) = (boards, observation.distances.iter().map(new_game).collect());
+        Ok(observation)
+    }
+
+    fn inspector(&self) -> Inspector<'_> {
+        Inspector {
+            runtime: self.starts.runtime(),
+            puzzle: self.starts.puzzle(),
+            encoding: &*self.encoding,
+            limit: self.options.max_moves,
+        }
+    }
+
+    fn check_count(&self, count: usize, things: &str) -> Result<()> {
+        match self.options.games {
+            games if games == count => Ok(()),
+            games => Err(Error::input(format!("expected {games} {things}, found {count}"))),
+        }
+    }
+
+    fn check_actions(&self, actions: &[usize]) -> Result<()> {
+        if self.games.is_empty() {
+            return Err(Error::options("no game has started").with_cure("call `reset` first"));
+        }
+        self.check_count(actions.len(), "actions")?;
+        let last = self.action_count() - 1;
+        match actions.iter().position(|&action| action > last) {
+            Some(game) => Err(Error::input(format!(
+                "the action at index {game} is not one from 0 to {last}"
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Environment").field("options", &self.options).finish_non_exhaustive()
+    }
+}
