@@ -41,6 +41,10 @@ impl Environment {
         self.games.shape()
     }
 
+    fn max_cell(&self) -> i16 {
+        self.games.max_cell()
+    }
+
     fn action_count(&self) -> usize {
         self.games.action_count()
     }

@@ -10,6 +10,10 @@ impl Encoding for AdmiralEncoding {
         vec![21]
     }
 
+    fn max_cell(&self) -> i16 {
+        5
+    }
+
     fn encode(&self, board: &[u8], cells: &mut [i16]) -> Result<(), String> {
         let board = Board::parse(board).map_err(|error| error.to_string())?;
         cells.copy_from_slice(&board.ships().map(i16::from));

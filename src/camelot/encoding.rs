@@ -115,6 +115,10 @@ impl Encoding for CamelotEncoding {
         vec![PLANES, self.frame.rows(), self.frame.columns()]
     }
 
+    fn max_cell(&self) -> i16 {
+        MAX_KNIGHTS as i16
+    }
+
     fn encode(&self, board: &[u8], cells: &mut [i16]) -> Result<(), String> {
         self.write_planes(&self.parse(board)?, cells);
         Ok(())

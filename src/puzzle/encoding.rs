@@ -7,6 +7,9 @@ pub(crate) trait Encoding: Send + Sync {
     /// The shape of one position's array.
     fn shape(&self) -> Vec<usize>;
 
+    /// No cell is larger than this, or negative.
+    fn max_cell(&self) -> i16;
+
     /// Fills the zeroed `cells` with `board`, or says why that is no board of this shape.
     fn encode(&self, board: &[u8], cells: &mut [i16]) -> Result<(), String>;
 

@@ -148,6 +148,11 @@ impl Environment {
         self.encoding.shape()
     }
 
+    /// Every cell is from 0 to this.
+    pub fn max_cell(&self) -> i16 {
+        self.encoding.max_cell()
+    }
+
     /// Actions are numbered from 0 up to this.
     pub fn action_count(&self) -> usize {
         self.encoding.action_count()

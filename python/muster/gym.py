@@ -1,0 +1,125 @@
+"""Gymnasium environments for both puzzles. Importing this module registers them.
+
+>>> import gymnasium
+>>> env = gymnasium.make("muster.gym:Admiral-v0", moves=1)
+>>> observation, info = env.reset(seed=1)
+>>> observation, reward, terminated, truncated, info = env.step(info["best_actions"].argmax())
+>>> reward, terminated, info["board"]
+(1.0, True, '0/11/222/3333/44444/555555')
+
+An observation is what `muster.encode` gives. Games start from the unsolved boards that `muster.generate` draws with
+the seed of `reset`, and with the keywords `moves`, `balanced`, `knights`, `size` and `unsolvable`; or from
+`reset(options={"board": ...})`. An illegal action changes nothing.
+
+`reward="sparse"` is 1 at the goal. `reward="shaped"` is how much nearer the goal has come, and -1 for an illegal
+action. `info` has `board`, `action_mask`, `best_actions` and `distance`, which is -1 past `max_moves`.
+"""
+
+from typing import Any, Unpack
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+import muster
+from muster import _native, _options
+
+Cells = NDArray[np.int16]
+Info = dict[str, Any]
+
+
+class PuzzleEnv(gymnasium.Env[Cells, np.int64]):
+    """One game at a time."""
+
+    metadata = {"render_modes": ["ansi"], "render_fps": 4}  # noqa: RUF012
+
+    def __init__(
+        self, puzzle: _options.Puzzle, render_mode: str | None = None, **options: Unpack[_options.Games]
+    ) -> None:
+        self._games = _native.Environment(puzzle, 1, options)
+        self.observation_space, self.action_space = _spaces(self._games)
+        self.render_mode = render_mode
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Cells, Info]:
+        super().reset(seed=seed)
+        cells, info = _reset(self._games, seed, options)
+        return cells[0], self._single(info)
+
+    def step(self, action: np.int64) -> tuple[Cells, float, bool, bool, Info]:
+        cells, rewards, terminated, truncated, info = self._games.step(_actions([action]))
+        return cells[0], float(rewards[0]), bool(terminated[0]), bool(truncated[0]), self._single(info)
+
+    def render(self) -> Any:
+        return muster.show(self._games.boards()[0]).text if self.render_mode == "ansi" else None
+
+    def _single(self, info: Info) -> Info:
+        masks = {name: info[name][0] for name in ("action_mask", "best_actions")}
+        return {"board": self._games.boards()[0], "distance": int(info["distance"][0]), **masks}
+
+
+class PuzzleVectorEnv(VectorEnv[Any, Any, Any]):
+    """Many games that step together in Rust. The step after a game's end ignores its action and starts a new game."""
+
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": ["ansi"]}  # noqa: RUF012
+
+    def __init__(
+        self,
+        puzzle: _options.Puzzle,
+        num_envs: int = 1,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
+        **options: Unpack[_options.Games],
+    ) -> None:
+        self._games = _native.Environment(puzzle, num_envs, {"max_episode_steps": max_episode_steps, **options})
+        self.num_envs = num_envs
+        self.render_mode = render_mode
+        self.single_observation_space, self.single_action_space = _spaces(self._games)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Cells, Info]:
+        super().reset(seed=seed)
+        cells, info = _reset(self._games, seed, options)
+        return cells, self._with_masks(info)
+
+    def step(self, actions: ArrayLike) -> tuple[Cells, NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], Info]:
+        cells, rewards, terminated, truncated, info = self._games.step(_actions(actions))
+        return cells, rewards, terminated, truncated, self._with_masks(info)
+
+    def render(self) -> Any:
+        return tuple(muster.show(board).text for board in self._games.boards()) if self.render_mode else None
+
+    def _with_masks(self, info: Info) -> Info:
+        """Gymnasium's wrappers expect `_key` to say which games have `key`."""
+        return info | {f"_{name}": np.ones(self.num_envs, dtype=np.bool_) for name in info}
+
+
+def _spaces(games: _native.Environment) -> tuple[Box, "Discrete[np.int64]"]:
+    return Box(0, games.max_cell(), tuple(games.shape()), np.int16), Discrete(games.action_count())
+
+
+def _reset(games: _native.Environment, seed: int | None, options: dict[str, Any] | None) -> tuple[Cells, Info]:
+    if not options:
+        return games.reset(seed)
+    if set(options) != {"board"}:
+        raise ValueError(f"the only option of `reset` is 'board', found {sorted(options)}")
+    if seed is not None:
+        games.reset(seed)
+    return games.reset_to(options["board"])
+
+
+def _actions(actions: ArrayLike) -> NDArray[np.int64]:
+    return np.asarray(actions).astype(np.int64, casting="same_kind").reshape(-1)
+
+
+for _puzzle, _max_steps in [("admiral", 100), ("camelot", 400)]:
+    gymnasium.register(
+        f"{_puzzle.title()}-v0",
+        entry_point="muster.gym:PuzzleEnv",
+        vector_entry_point="muster.gym:PuzzleVectorEnv",
+        max_episode_steps=_max_steps,
+        kwargs={"puzzle": _puzzle},
+    )
