@@ -4,13 +4,15 @@ use std::sync::{Arc, LazyLock};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
-use arrow_array::{ArrayRef, Float64Array, Int64Array, LargeStringArray, StructArray};
+use arrow_array::{
+    ArrayIterator, ArrayRef, Float64Array, Int64Array, LargeStringArray, StructArray,
+};
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, Fields};
 use muster::{ColumnValues, Table};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
-use pyo3_arrow::ffi::{ArrayIterator, to_schema_pycapsule, to_stream_pycapsule};
+use pyo3_arrow::ffi::{to_schema_pycapsule, to_stream_pycapsule};
 
 type Lazy<T> = LazyLock<T, Box<dyn FnOnce() -> T + Send>>;
 
@@ -89,7 +91,12 @@ impl Columns {
     }
 
     /// The first `rows` values of the column with this index.
-    fn to_list<'py>(&self, py: Python<'py>, column: usize, rows: usize) -> PyResult<Bound<'py, PyList>> {
+    fn to_list<'py>(
+        &self,
+        py: Python<'py>,
+        column: usize,
+        rows: usize,
+    ) -> PyResult<Bound<'py, PyList>> {
         let list = PyList::empty(py);
         for chunk in py.detach(|| &*self.chunks) {
             py.check_signals()?;

@@ -21,14 +21,20 @@ pub struct Environment {
 #[pymethods]
 impl Environment {
     #[new]
-    fn new(py: Python<'_>, puzzle: &str, count: usize, mut keywords: Keywords<'_>) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        puzzle: &str,
+        count: usize,
+        mut keywords: Keywords<'_>,
+    ) -> PyResult<Self> {
         let mut options = EnvironmentOptions::new(options::draws(puzzle, &mut keywords)?);
         options.games = count;
         options.max_moves = options::max_moves(&mut keywords)?.unwrap_or(MoveLimit::Contest);
         options.reward = keywords.choice("reward")?.unwrap_or_default();
         options.max_steps = keywords.value("max_episode_steps")?;
         let mut runner = Runner::new(py, keywords)?;
-        let games = runner.run(py, Effort::Long, |context| muster::Environment::new(context, &options))?;
+        let games =
+            runner.run(py, Effort::Long, |context| muster::Environment::new(context, &options))?;
         // Within the contest's limit no board takes a search.
         let effort = match options.max_moves {
             MoveLimit::Contest => Effort::for_rows(count / 64),
@@ -54,7 +60,8 @@ impl Environment {
     }
 
     fn reset<'py>(&mut self, py: Python<'py>, seed: Option<u64>) -> PyResult<Observed<'py>> {
-        let observation = self.runner.run(py, self.effort, |context| self.games.reset(context, seed))?;
+        let observation =
+            self.runner.run(py, self.effort, |context| self.games.reset(context, seed))?;
         self.arrays(py, observation)
     }
 
@@ -70,9 +77,11 @@ impl Environment {
         let py = actions.py();
         // A negative action becomes one that is too large, which the library refuses.
         let actions: Vec<_> = actions.as_array().iter().map(|&action| action as usize).collect();
-        let step = self.runner.run(py, self.effort, |context| self.games.step(context, &actions))?;
+        let step =
+            self.runner.run(py, self.effort, |context| self.games.step(context, &actions))?;
         let (cells, info) = self.arrays(py, step.observation)?;
-        let (terminated, truncated) = (step.terminated.into_pyarray(py), step.truncated.into_pyarray(py));
+        let (terminated, truncated) =
+            (step.terminated.into_pyarray(py), step.truncated.into_pyarray(py));
         let all = (cells, step.rewards.into_pyarray(py), terminated, truncated, info);
         Ok(all.into_pyobject(py)?.into_any())
     }

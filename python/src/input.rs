@@ -50,7 +50,8 @@ impl Texts {
 
 /// The chunks of an Arrow column of strings, or `None` if `column` is no such thing.
 fn borrow(column: &Bound<'_, PyAny>) -> PyResult<Option<Vec<ArrayRef>>> {
-    let not_a_column = || PyTypeError::new_err("expected one column, found a table or a dictionary");
+    let not_a_column =
+        || PyTypeError::new_err("expected one column, found a table or a dictionary");
     if column.is_instance_of::<PyDict>() || column.get_type().hasattr("columns")? {
         return Err(not_a_column());
     }

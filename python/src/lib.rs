@@ -21,7 +21,9 @@ mod _native {
     #[pymodule_export]
     use super::files::{generate_file, solve_file, steps_file, verify_file};
     #[pymodule_export]
-    use super::operations::{decode, distance, encode, generate, rewards, show, solve, steps, verify};
+    use super::operations::{
+        decode, distance, encode, generate, rewards, show, solve, steps, verify,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,7 +1,9 @@
 //! The operations on columns in memory.
 
 use muster::{ColumnValues, ShowOptions, SolveOptions, Table, TextColumn};
-use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use numpy::{
+    IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 
 use crate::columns::Columns;
@@ -34,7 +36,11 @@ pub fn distance<'py>(
     Ok(distances.into_pyarray(boards.py()))
 }
 
-fn solve_with(boards: &Bound<'_, PyAny>, options: &SolveOptions, keywords: Keywords<'_>) -> PyResult<Table> {
+fn solve_with(
+    boards: &Bound<'_, PyAny>,
+    options: &SolveOptions,
+    keywords: Keywords<'_>,
+) -> PyResult<Table> {
     let (py, boards) = (boards.py(), Texts::new(boards, Content::Boards)?);
     let effort = Effort::for_rows(boards.rows());
     Runner::new(py, keywords)?.run(py, effort, |context| muster::solve(context, &boards, options))
@@ -64,7 +70,11 @@ pub fn rewards(
     Ok(rewards)
 }
 
-fn judge(boards: &Bound<'_, PyAny>, answers: &Bound<'_, PyAny>, mut keywords: Keywords<'_>) -> PyResult<Table> {
+fn judge(
+    boards: &Bound<'_, PyAny>,
+    answers: &Bound<'_, PyAny>,
+    mut keywords: Keywords<'_>,
+) -> PyResult<Table> {
     let (py, options) = (boards.py(), options::verify(&mut keywords)?);
     let boards = Texts::new(boards, Content::Boards)?;
     let answers = Texts::new(answers, Content::Answers)?;
@@ -93,7 +103,12 @@ pub fn steps(boards: &Bound<'_, PyAny>, mut keywords: Keywords<'_>) -> PyResult<
 }
 
 #[pyfunction]
-pub fn generate(py: Python<'_>, puzzle: &str, rows: i64, mut keywords: Keywords<'_>) -> PyResult<Columns> {
+pub fn generate(
+    py: Python<'_>,
+    puzzle: &str,
+    rows: i64,
+    mut keywords: Keywords<'_>,
+) -> PyResult<Columns> {
     let options = options::generate(puzzle, rows, &mut keywords)?;
     let generate = |context: &_| muster::generate(context, &options);
     Runner::new(py, keywords)?.run(py, Effort::Long, generate).map(Into::into)
@@ -116,7 +131,8 @@ pub fn encode<'py>(
 pub fn decode(array: PyReadonlyArrayDyn<'_, i16>) -> PyResult<Vec<String>> {
     let (py, shape, cells) = (array.py(), array.shape(), array.as_slice()?);
     let effort = Effort::for_rows(shape.first().copied().unwrap_or(0));
-    Runner::new(py, Keywords::default())?.run(py, effort, |context| muster::decode(context, shape, cells))
+    Runner::new(py, Keywords::default())?
+        .run(py, effort, |context| muster::decode(context, shape, cells))
 }
 
 /// The board as text and as SVG.

@@ -130,7 +130,8 @@ impl Runner {
         let context = &self.relay.context;
         let (sender, receiver) = mpsc::channel();
         std::thread::scope(|scope| {
-            std::thread::Builder::new().spawn_scoped(scope, move || sender.send(work(context)).ok())?;
+            std::thread::Builder::new()
+                .spawn_scoped(scope, move || sender.send(work(context)).ok())?;
             loop {
                 match receiver.recv_timeout(POLL) {
                     Ok(result) => return Ok(result),

@@ -45,6 +45,7 @@ impl Encoding for AdmiralEncoding {
     }
 
     fn play(&self, board: &[u8], action: usize, next: &mut Vec<u8>) -> bool {
-        Board::parse(board).is_ok_and(|board| play_action(board, action, |step| step as usize, next))
+        Board::parse(board)
+            .is_ok_and(|board| play_action(board, action, |step| step as usize, next))
     }
 }

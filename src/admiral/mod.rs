@@ -39,4 +39,6 @@ pub use board::{Board, ParseError};
 pub use deep::{TableError, Tier};
 pub use moves::Move;
 pub use solver::Solver;
-pub(crate) use {bulk::Admiral, deep::TableCache, encoding::AdmiralEncoding, sampler::AdmiralSampler};
+pub(crate) use {
+    bulk::Admiral, deep::TableCache, encoding::AdmiralEncoding, sampler::AdmiralSampler,
+};

@@ -29,10 +29,8 @@ pub(crate) struct CamelotEncoding {
 impl CamelotEncoding {
     /// The encoding with the smallest planes that hold each of `sizes`, or else `default_size`.
     pub fn for_sizes(sizes: impl IntoIterator<Item = Size>, default_size: Size) -> Self {
-        let cover = |a: Size, b: Size| Size {
-            rows: a.rows.max(b.rows),
-            columns: a.columns.max(b.columns),
-        };
+        let cover =
+            |a: Size, b: Size| Size { rows: a.rows.max(b.rows), columns: a.columns.max(b.columns) };
         Self { frame: sizes.into_iter().reduce(cover).unwrap_or(default_size), default_size }
     }
 
@@ -84,9 +82,9 @@ impl CamelotEncoding {
         };
         let corner = last_marked(ON_BOARD)?;
         let size = Size::new(corner.row() + 1, corner.column() + 1)?;
-        let knights = self.squares(cells, KNIGHTS).flat_map(|(square, count)| {
-            std::iter::repeat_n(square, count.try_into().unwrap_or(0))
-        });
+        let knights = self
+            .squares(cells, KNIGHTS)
+            .flat_map(|(square, count)| std::iter::repeat_n(square, count.try_into().unwrap_or(0)));
         let knights: Vec<_> = knights.take(MAX_KNIGHTS + 1).collect();
         Position::new(size, last_marked(KING)?, &knights, last_marked(MOUNTED).is_some()).ok()
     }

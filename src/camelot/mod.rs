@@ -54,4 +54,6 @@ pub use sampler::Sizes;
 pub use solver::Solver;
 pub(crate) use solver::TableCache;
 pub use square::{Size, Square};
-pub(crate) use {board::MAX_KNIGHTS, bulk::Camelot, encoding::CamelotEncoding, sampler::CamelotSampler};
+pub(crate) use {
+    board::MAX_KNIGHTS, bulk::Camelot, encoding::CamelotEncoding, sampler::CamelotSampler,
+};

@@ -32,7 +32,11 @@ pub struct Encoded {
 /// assert_eq!(muster::decode(&context, &encoded.shape, &encoded.cells)?, ["1x2:A1B1B1"]);
 /// # Ok::<(), muster::Error>(())
 /// ```
-pub fn encode(context: &Context, boards: &dyn TextColumn, options: &BoardOptions) -> Result<Encoded> {
+pub fn encode(
+    context: &Context,
+    boards: &dyn TextColumn,
+    options: &BoardOptions,
+) -> Result<Encoded> {
     let boards = in_memory::texts(boards, 0..boards.rows());
     let PuzzleChoice::Only(puzzle) = context.puzzles(options).choose(&boards) else {
         return Err(Error::options("one array holds boards of one puzzle")

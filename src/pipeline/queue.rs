@@ -38,6 +38,9 @@ pub(super) struct Slot<B> {
     thread: Option<usize>,
 }
 
+/// The writer is `None` if the output has yet to be opened.
+type WriteTask<J> = (Option<<J as Job>::Writer>, Due<<J as Job>::Batch>);
+
 pub(super) struct ReadTask<J: Job> {
     pub place: Place,
     /// `None` if the section has yet to be opened.
@@ -224,7 +227,7 @@ impl<J: Job> Queue<J> {
     }
 
     /// The output's writer and its next task, unless another thread is writing or nothing is due.
-    pub fn take_due(&mut self, output: usize) -> Option<(Option<J::Writer>, Due<J::Batch>)> {
+    pub fn take_due(&mut self, output: usize) -> Option<WriteTask<J>> {
         let output = self.outputs.get_mut(&output).filter(|output| !output.is_writing)?;
         let due = loop {
             let Some(first) = output.open.front_mut() else {

@@ -80,7 +80,13 @@ fn the_report_fits_a_terminal_and_its_figures_follow_from_one_another() {
     }
 }
 
-const SCORE_CHECKSUMS: [&str; 5] = ["", "", "", "", ""];
+const SCORE_CHECKSUMS: [&str; 5] = [
+    "43689f505702e239",
+    "0a88836251b51f6b",
+    "966b24e1dfd262f5",
+    "7c2e8cc25ca5164a",
+    "a53819732694e688",
+];
 
 #[test]
 fn reports_of_both_formats_are_compared_unless_their_work_differs() {

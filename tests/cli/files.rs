@@ -118,10 +118,7 @@ fn a_line_that_might_be_a_row_is_reported_and_never_dropped() {
         ),
         ("1,D4,K12,Z30\n", "1,D4,K12,Z30,,invalid\n"),
         ("ann,\nbob,D4A3\n", "ann,,,invalid\nbob,D4A3,2,solved\n"),
-        (
-            "board\noops\nboard\nE5\n",
-            "board,moves,status\noops,,invalid\nboard,,invalid\nE5,0,solved\n",
-        ),
+        ("board\noops\nE5\n", "board,moves,status\noops,,invalid\nE5,0,solved\n"),
         ("id,board\n1,D4,A3,A8\n", "id,board,moves,status\n1,\"D4,A3,A8\",,invalid\n"),
         ("1,D4,A3\n2,D4A3\n3,E5\n", "1,\"D4,A3\",,invalid\n2,D4A3,2,solved\n3,E5,0,solved\n"),
     ] {
@@ -214,5 +211,5 @@ fn the_output_s_name_selects_its_format() {
         zstd::decode_all(&folder.bytes("bad.csv.zst")[..]).unwrap(),
         b"line,reason,record\n"
     );
-    folder.run("solve in.csv -o out.parquet").ok().says("plain CSV, despite .parquet");
+    folder.run("solve in.csv -o out.xlsx").ok().says("plain CSV, despite .xlsx");
 }

@@ -173,10 +173,8 @@ fn a_request_that_cannot_be_met_ends_with_the_reason() {
         ("camelot -n 1 --knights 64", "room for 63"),
         ("camelot -n 1 --knights 9 --moves 0..8", "at least 9 moves"),
         ("camelot -n 1 --knights 2 --moves 500", "never need more"),
-        (
-            "camelot -n 1 --knights 63 --moves 70",
-            "fruitless draws, whose optima ran from 136 to 139",
-        ),
+        ("camelot -n 1 --knights 63 --moves 70", "fruitless draws, whose optimum was always 149"),
+        ("camelot -n 1 --knights 1 --moves 6", "fruitless draws, whose optima ran from 1 to 5"),
         ("camelot -n 1 --size 2x2,8x8 --knights 4..9", "the 2x2 board has room for 3"),
         (
             "camelot -n 1 --size 1x9 --unsolvable 1 --unsolvable-kind near",
@@ -301,7 +299,7 @@ fn a_camelot_near_miss_is_one_step_of_one_knight_from_a_wanted_board() {
 #[test]
 fn a_balanced_corpus_says_which_depths_repeat() {
     generate("admiral -n 2000 --balanced --seed 1").says(
-        "boards repeat at depth 1..7, where there are too few for 100 rows each; with --unique",
+        "boards repeat at depth 1..8, where there are too few for 100 rows each; with --unique",
     );
     generate("camelot -n 3000 --knights 1..4 --moves 1..6 --balanced --seed 1")
         .says("boards repeat at depth 1,");

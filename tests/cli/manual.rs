@@ -59,8 +59,18 @@ fn the_readme_and_the_docs_run_as_written() {
 #[test]
 fn every_help_has_an_example_and_the_man_page_has_every_command() {
     let page = run("man").ok().stdout;
-    let commands =
-        ["solve", "judge", "generate", "verify", "show", "tables", "bench", "completions", "man"];
+    let commands = [
+        "solve",
+        "judge",
+        "generate",
+        "verify",
+        "steps",
+        "show",
+        "tables",
+        "bench",
+        "completions",
+        "man",
+    ];
     for command in commands.map(String::from).into_iter().chain(
         ["build", "list", "check", "remove", "layers"].map(|action| format!("tables {action}")),
     ) {

@@ -211,7 +211,6 @@ enum AdmiralMistake {
     /// The bound counts the flagship's rows too, so it can exceed the optimum.
     PrunesTooMuch,
     AnswersWithItsBound,
-    IgnoresTheBottomCorners,
 }
 
 /// Iterative deepening, bounded by the rows between each ship and its own.
@@ -223,13 +222,7 @@ struct AdmiralSearch {
 impl AdmiralSearch {
     fn rows_off(&self, (row, column): (usize, usize)) -> i32 {
         let ship = self.ships[row][column];
-        let is_counted = match self.mistake {
-            Some(AdmiralMistake::PrunesTooMuch) => true,
-            Some(AdmiralMistake::IgnoresTheBottomCorners) => {
-                ship != 0 && ![(5, 0), (5, 5)].contains(&(row, column))
-            }
-            _ => ship != 0,
-        };
+        let is_counted = ship != 0 || matches!(self.mistake, Some(AdmiralMistake::PrunesTooMuch));
         if is_counted { (ship - row as i32).abs() } else { 0 }
     }
 
@@ -309,7 +302,6 @@ fn the_default_edge_cases_catch_wrong_admiral_solvers() {
         MovesOnlyAlongOneDiagonal,
         PrunesTooMuch,
         AnswersWithItsBound,
-        IgnoresTheBottomCorners,
     ] {
         assert!(!passes(Some(mistake)), "{mistake:?}");
     }

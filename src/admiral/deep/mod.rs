@@ -74,15 +74,15 @@ pub(crate) struct Tables {
 }
 
 enum Contents {
-    Bounded(BoundedTables),
-    Exact(ExactTable),
+    Bounded(Box<BoundedTables>),
+    Exact(Box<ExactTable>),
 }
 
 impl Tables {
     fn new(file: TableFile) -> Result<Self> {
         let contents = match file.tier().kind() {
-            Kind::Bounded(merges) => Contents::Bounded(BoundedTables::open(&file, merges)?),
-            Kind::Exact => Contents::Exact(ExactTable::open(&file)?),
+            Kind::Bounded(merges) => Contents::Bounded(BoundedTables::open(&file, merges)?.into()),
+            Kind::Exact => Contents::Exact(ExactTable::open(&file)?.into()),
         };
         Ok(Self { file, contents })
     }

@@ -60,9 +60,9 @@ pub(super) fn draw(
 fn gentlest_swap(board: Board, random: &mut Random) -> Board {
     let before = Disorder::of(board);
     let mut swaps = Vec::new();
-    for corner in CORE_CELLS..CELLS.len() {
+    for (corner, neighbours) in NEIGHBOURS.into_iter().enumerate().skip(CORE_CELLS) {
         // When the flagship leaves a corner, the ship above takes its place for good.
-        let above = usize::from(NEIGHBOURS[corner].into_iter().fold(NOWHERE, u8::min));
+        let above = usize::from(neighbours.into_iter().fold(NOWHERE, u8::min));
         let stuck = if grid::ship(board.0, corner) == 0 { above } else { corner };
         for cell in 0..CELLS.len() {
             let ship = u64::from(grid::ship(board.0, cell));

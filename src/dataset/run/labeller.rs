@@ -131,7 +131,7 @@ impl Labeller<'_> {
         let column = self.input.layout.board.index;
         for row in 0..rows.len() {
             if self.input.puzzle.continues_in(rows.text(row, column), rows.text(row, column + 1)) {
-                let reason = "the board seems to go on in the next cell; quote it, or pass --column if it does not".into();
+                let reason = "the board seems to go on in the next cell; quote it, or name the board column if it does not".into();
                 rows.malformed.push((row, InvalidBoard { reason, hint: Some(QUOTE_HINT) }));
             }
         }

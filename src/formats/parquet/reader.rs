@@ -145,8 +145,7 @@ impl ParquetFile {
 
     /// The first rows, for detection. A column that cannot be shown as text is left empty.
     pub fn first_rows(&self, count: usize) -> Result<Rows> {
-        let mut rows = Rows::default();
-        rows.width = self.metadata.schema().fields().len();
+        let mut rows = Rows { width: self.metadata.schema().fields().len(), ..Rows::default() };
         if self.rows() > 0 {
             let slice = self.first_slice(0..self.rows().min(count as u64), true, 1);
             if let Some(batch) = self.read(&slice, count)?.next().transpose()? {

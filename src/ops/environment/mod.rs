@@ -7,8 +7,8 @@ mod tests;
 
 use std::fmt;
 
-pub use observation::Observation;
 use observation::Inspector;
+pub use observation::Observation;
 use starts::Starts;
 
 use super::generate::GenerateOptions;
@@ -207,7 +207,8 @@ impl Environment {
             let before = self.games[index];
             let steps = if before.has_ended { 0 } else { before.steps.saturating_add(1) };
             let is_won = distance == 0;
-            let is_late = !is_won && self.options.max_steps.is_some_and(|most| steps >= most.max(1));
+            let is_late =
+                !is_won && self.options.max_steps.is_some_and(|most| steps >= most.max(1));
             rewards.push(self.reward(before, distance, were_legal[index], boards.get(index)));
             terminated.push(is_won);
             truncated.push(is_late);
@@ -263,9 +264,9 @@ impl Environment {
         self.check_count(actions.len(), "actions")?;
         let last = self.action_count() - 1;
         match actions.iter().position(|&action| action > last) {
-            Some(game) => Err(Error::input(format!(
-                "the action at index {game} is not one from 0 to {last}"
-            ))),
+            Some(game) => {
+                Err(Error::input(format!("the action at index {game} is not one from 0 to {last}")))
+            }
             None => Ok(()),
         }
     }

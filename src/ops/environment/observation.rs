@@ -77,7 +77,8 @@ impl Inspector<'_> {
     fn fill(&self, boards: &TextList, group: Group<'_>) -> Result<()> {
         self.runtime.check_cancelled()?;
         let Group { first_game, cells, distances, action_mask, best_actions } = group;
-        let boards: Vec<_> = (first_game..).take(distances.len()).map(|game| boards.get(game)).collect();
+        let boards: Vec<_> =
+            (first_game..).take(distances.len()).map(|game| boards.get(game)).collect();
         let (width, actions) = (cells.len() / boards.len(), self.encoding.action_count());
         for (index, board) in boards.iter().enumerate() {
             let encoded = self.encoding.encode(board, &mut cells[index * width..][..width]);

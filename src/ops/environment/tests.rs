@@ -36,7 +36,8 @@ fn an_action_comes_nearer_exactly_if_it_is_among_the_best() {
             let solve = SolveOptions { max_moves: MoveLimit::Contest, ..SolveOptions::default() };
             let solved = crate::solve(&context, &boards, &solve).unwrap();
             for game in 0..300 {
-                let (at, distance) = (game * count + actions[game], step.observation.distances[game]);
+                let (at, distance) =
+                    (game * count + actions[game], step.observation.distances[game]);
                 let expected = u64::try_from(distance).map_or(Value::Null, Value::Integer);
                 assert_eq!(solved.get(game, "moves"), Some(expected));
                 assert_eq!(step.terminated[game], distance == 0);

@@ -133,11 +133,14 @@ impl GenerateOptions {
 
     /// Reads a range for `moves` or `knights`: `5..12` with both ends included, `7`, or `any`.
     pub fn parse_range(text: &str) -> Result<RangeInclusive<u32>> {
-        let (least, most) = text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
+        let (least, most) =
+            text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
         match (least.parse(), most.parse()) {
             _ if text == "any" => Ok(Self::ANY),
             (Ok(least), Ok(most)) if least <= most => Ok(least..=most),
-            _ => Err(Error::options("expected a number, or a range from low to high such as 5..12")),
+            _ => {
+                Err(Error::options("expected a number, or a range from low to high such as 5..12"))
+            }
         }
     }
 
