@@ -13,6 +13,7 @@ import os
 import queue
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +23,7 @@ from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
-from pyspark import SparkFiles
+from pyspark import Accumulator, AccumulatorParam, SparkFiles
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import LongType, StringType, StructField, StructType
 
@@ -31,9 +32,21 @@ CSV_OPTIONS = {
     "header": "true",
     "multiLine": "true",
     "escape": '"',
+    # Otherwise the columns of every file are taken to be in the order of the first.
+    "enforceSchema": "false",
     "ignoreLeadingWhiteSpace": "false",
     "ignoreTrailingWhiteSpace": "false",
 }
+
+
+class Union(AccumulatorParam[set[str]]):
+    """Gathers the executors' notes on the driver, each once."""
+
+    def zero(self, value: set[str]) -> set[str]:
+        return set()
+
+    def addInPlace(self, value1: set[str], value2: set[str]) -> set[str]:
+        return value1 | value2
 
 
 @dataclass(frozen=True)
@@ -42,12 +55,14 @@ class Solver:
 
     program: str
     flags: list[str]
-    column: str
+    column: int
     added: list[str]
+    names: list[str]
     cache_dir: str | None
+    notes: "Accumulator[set[str]]"
 
     def __call__(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        command = [SparkFiles.get(self.program), "solve", "--quiet", *self.flags]
+        command = [SparkFiles.get(self.program), "solve", *self.flags]
         environment = os.environ | ({"MUSTER_CACHE_DIR": self.cache_dir} if self.cache_dir else {})
         # Muster reads only so far ahead of its answers, which bounds this queue.
         waiting: queue.SimpleQueue[pa.RecordBatch | None] = queue.SimpleQueue()
@@ -67,10 +82,12 @@ class Solver:
                         break
                     yield self.attach(batch, rows)
                 # Exit code 1 means only that some rows are invalid, and those are labelled so.
-                if muster.wait() not in (0, 1) or batch is not None:
-                    errors.seek(0)
-                    message = errors.read().decode(errors="replace")
-                    raise RuntimeError(f"muster died with exit code {muster.returncode}: {message}")
+                has_failed = muster.wait() not in (0, 1) or batch is not None
+                errors.seek(0)
+                messages = errors.read().decode(errors="replace")
+                if has_failed:
+                    raise RuntimeError(f"muster died with exit code {muster.returncode}: {messages}")
+                self.notes.add({line for line in messages.splitlines() if line.startswith(("note:", "warning:"))})
                 feeding.result()
             finally:
                 muster.kill()
@@ -96,7 +113,7 @@ class Solver:
     def attach(self, batch: pa.RecordBatch, rows: list[list[str]]) -> pa.RecordBatch:
         moves = pa.array([int(row[2]) if row[2] else None for row in rows], pa.int64())
         texts = [pa.array([row[index] for row in rows], pa.string()) for index in range(3, 2 + len(self.added))]
-        return pa.RecordBatch.from_arrays([*batch.columns, moves, *texts], [*batch.schema.names, *self.added])
+        return pa.RecordBatch.from_arrays([*batch.columns, moves, *texts], self.names)
 
 
 def free_name(name: str, taken: list[str]) -> str:
@@ -105,7 +122,7 @@ def free_name(name: str, taken: list[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in map(str.lower, taken))
 
 
-def label(boards: DataFrame, options: argparse.Namespace) -> DataFrame:
+def label(boards: DataFrame, options: argparse.Namespace, notes: "Accumulator[set[str]]") -> DataFrame:
     """Add `moves`, `status` and perhaps `solution` to every row."""
     if options.column not in boards.columns:
         raise SystemExit(f"there is no column {options.column!r} in {boards.columns}; name one with --column")
@@ -121,8 +138,13 @@ def label(boards: DataFrame, options: argparse.Namespace) -> DataFrame:
         names.append("solution")
     added = [free_name(name, boards.columns) for name in names]
     fields = [StructField(added[0], LongType()), *(StructField(name, StringType()) for name in added[1:])]
-    solver = Solver(Path(options.muster).name, flags, options.column, added, options.cache_dir)
-    return boards.mapInArrow(solver, StructType([*boards.schema.fields, *fields]))
+    board_index = boards.columns.index(options.column)
+    solver = Solver(
+        Path(options.muster).name, flags, board_index, added, boards.columns + added, options.cache_dir, notes
+    )
+    # Spark would read a name such as `score.1` as a path into a column.
+    plain_names = [f"column_{index}" for index in range(len(boards.columns))]
+    return boards.toDF(*plain_names).mapInArrow(solver, StructType([*boards.schema.fields, *fields]))
 
 
 def parse_options() -> argparse.Namespace:
@@ -153,7 +175,10 @@ def main() -> None:
         boards = spark.read.format(form).options(mode="FAILFAST", **settings).load(options.input)
         if options.partitions:
             boards = boards.repartition(options.partitions)
-        label(boards, options).write.format(form).options(**settings).save(options.output)
+        notes = spark.sparkContext.accumulator(set[str](), Union())
+        label(boards, options, notes).write.format(form).options(**settings).save(options.output)
+        for note in sorted(notes.value):
+            print(f"muster, on an executor: {note}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -91,3 +91,24 @@ def test_the_job_fails_if_muster_dies(tmp_path):
     assert done.returncode != 0
     assert "muster died with exit code -9" in done.stdout + done.stderr
     assert not (tmp_path / "out" / "_SUCCESS").exists()
+
+
+def test_dotted_names_are_carried_and_an_executors_note_reaches_the_driver(tmp_path):
+    write_csv(tmp_path / "in.csv", [{"score.1": "7", "the.board": "5/55/544/3344/23345/521210"}])
+    (tmp_path / "file").touch()
+    flags = ["--puzzle", "admiral", "--max-moves", "none", "--column", "the.board", "--cache-dir", tmp_path / "file/x"]
+    done = submit(tmp_path, "in.csv", "out", *flags)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "muster, on an executor: note:" in done.stdout + done.stderr
+    assert "in memory" in done.stdout + done.stderr
+    [part] = (tmp_path / "out").glob("part-*")
+    assert part.read_text() == "score.1,the.board,moves,status\n7,5/55/544/3344/23345/521210,75,solved\n"
+
+
+def test_files_with_their_columns_in_another_order_fail_the_job(tmp_path):
+    (tmp_path / "in").mkdir()
+    write_csv(tmp_path / "in" / "a.csv", [{"start": "A1B1", "board": "D4A3"}])
+    write_csv(tmp_path / "in" / "b.csv", [{"board": "D4A3", "start": "A1B1"}])
+    done = submit(tmp_path, "in", "out", "--puzzle", "camelot", "--format", "csv")
+    assert done.returncode != 0
+    assert "CSV header does not conform to the schema" in done.stdout + done.stderr

@@ -19,7 +19,11 @@ class Reward:
     """
 
     def __init__(
-        self, reward: _options.RewardKind = "ratio", *, column: str = "board", extract: bool = True,
+        self,
+        reward: _options.RewardKind = "ratio",
+        *,
+        column: str = "board",
+        extract: bool = True,
         **options: Unpack[_options.Limited],
     ) -> None:
         self.__name__ = f"muster_{reward}"
