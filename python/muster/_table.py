@@ -12,7 +12,7 @@ CELL_WIDTH = 40
 
 
 class Table:
-    """Columns with the command line's names. `pyarrow.table(t)`, `polars.DataFrame(t)` and DuckDB take it without a copy.
+    """Columns named as on the command line. `pyarrow.table(t)`, `polars.DataFrame(t)` and DuckDB need no copy.
 
     >>> table = muster.solve(["A1B1C3", "2x2:A1A2B2"])
     >>> table

@@ -3,12 +3,17 @@
 mod bench;
 mod contest;
 mod damage;
+mod data_sets;
+mod evaluation;
+#[cfg(target_os = "linux")]
+mod faults;
 mod files;
 mod generate;
 mod generate_files;
 mod judge;
 #[cfg(unix)]
 mod manual;
+mod misreads;
 #[cfg(unix)]
 mod outputs;
 #[cfg(unix)]

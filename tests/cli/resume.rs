@@ -96,3 +96,35 @@ fn a_run_that_filled_the_disk_can_be_resumed() {
     folder.run("solve in.csv -o out.csv --resume").exits(1).says("resuming");
     assert!(folder.read("out.csv") == folder.run("solve in.csv").stdout);
 }
+
+#[test]
+fn a_killed_run_into_a_folder_ends_with_the_same_files() {
+    let folder = folder();
+    folder
+        .shell("mkdir in; cp in.csv in/a.csv; gzip < in.csv > in/b.csv.gz; cp in.csv in/c.csv")
+        .ok();
+    let mut layouts = vec!["in.csv --parts 5", "in", "in --parts 2 --compress zstd"];
+    layouts.extend(cfg!(feature = "parquet").then_some("in --format parquet --threads 1"));
+    for layout in layouts {
+        let command = |name| format!("solve {layout} -o {name}/ --rejects {name}.csv --resume");
+        folder.shell("rm -rf whole broken").ok();
+        folder.run(&command("whole")).exits(1);
+
+        let mut child = folder.command(&command("broken")).spawn().unwrap();
+        let has_progress = || {
+            let checkpoint = std::fs::read(folder.path("broken/.muster/working-1of1/checkpoint"));
+            let checkpoint = serde_json::from_slice(&checkpoint.unwrap_or_default());
+            checkpoint.is_ok_and(|checkpoint: serde_json::Value| {
+                checkpoint["progress"]["settled"].as_u64() > Some(0)
+            })
+        };
+        while !has_progress() {
+            assert!(child.try_wait().unwrap().is_none(), "{layout} ended too soon");
+        }
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert_eq!(folder.list("broken"), [".muster"]);
+        folder.run(&command("broken")).exits(1).says("resuming");
+        folder.shell("diff -r whole broken; cmp whole.csv broken.csv").ok();
+    }
+}
