@@ -33,10 +33,11 @@ def test_faults_become_exceptions_warnings_and_log_records(tmp_path, caplog):
     with pytest.raises(ValueError, match="empty"):
         muster.solve_file([], results)
 
-    boards.write_text("size,board\n3x3,A1B2C3\n3x3,?\n")
-    with pytest.raises(ValueError, match="line 3"), pytest.warns(UserWarning):
+    boards.write_text("board\nA1B2C3\n?\n")
+    with pytest.raises(ValueError, match="line 3"):
         muster.solve_file(boards, results, strict=True)
     assert not results.exists()
+    boards.write_text("size,board\n3x3,A1B2C3\n3x3,?\n")
     with pytest.warns(UserWarning, match="`size_column"):
         assert muster.solve_file(boards, results)["status"]["invalid"] == 1
     assert "line 3" in caplog.text

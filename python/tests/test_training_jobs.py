@@ -69,7 +69,7 @@ try:
 except KeyboardInterrupt:
     print([name for name in os.listdir("cache") if not name.endswith(".lock")])
 """)
-    assert "building the small tables" in process.stderr.readline()
+    assert "building tables" in process.stderr.readline()
     while "%" not in process.stderr.readline():
         time.sleep(0.001)
     process.send_signal(signal.SIGINT)
