@@ -302,7 +302,7 @@ fn a_balanced_corpus_says_which_depths_repeat() {
         "boards repeat at depth 1..8, where there are too few for 100 rows each; with --unique",
     );
     generate("camelot -n 3000 --knights 1..4 --moves 1..6 --balanced --seed 1")
-        .says("boards repeat at depth 1,");
+        .says("boards repeat at depth 1..2,");
     for request in
         ["admiral -n 500 --moves 12..16 --balanced", "admiral -n 2000 --balanced --unique"]
     {

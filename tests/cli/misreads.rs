@@ -42,7 +42,7 @@ fn ordinary_files_get_their_right_results() {
             "\u{feff}id,board\n1,E5\n\u{feff}id,board\n2,A1\nid,board\n",
             "id,board,moves,status\n1,E5,0,solved\n2,A1,0,solved\n",
         ),
-        ("\"\",\"board\"\n\"1\",\"E5\"\n", "\"\",board,moves,status\n1,E5,0,solved\n"),
+        ("\"\",\"board\"\n\"1\",\"E5\"\n", ",board,moves,status\n1,E5,0,solved\n"),
         (&format!("{spaced}\n{spaced}\n"), &format!("{spaced},3,solved\n").repeat(2)),
     ] {
         assert!(warnings(&pipe("solve", input).ok().prints(output)).is_empty());
@@ -99,9 +99,15 @@ fn a_missing_answer_is_no_claim() {
     for missing in ["NA", "NULL", "\\N", "nan", "None"] {
         let run = pipe(
             "verify",
-            format!("board,moves,solution\nE5,{missing},{missing}\nD4A3,2.00,{missing}\n"),
+            format!(
+                "board,moves,solution\nE5,{missing},{missing}\nE5,{missing},\nD4A3,2,{missing}\n"
+            ),
         );
-        assert_eq!(run.exits(1).column("verdict"), ["unreadable", "correct"], "{missing}");
+        assert_eq!(
+            run.exits(1).column("verdict"),
+            ["unreadable", "correct", "unreadable"],
+            "{missing}"
+        );
     }
     let lines = "{\"board\":\"E5\",\"solution\":null}\n{\"board\":\"E5\"}\n{\"board\":\"E5\",\"solution\":\"\"}\n";
     assert_eq!(pipe("verify --format csv", lines).exits(1).column("reward"), ["0", "0", "1"]);

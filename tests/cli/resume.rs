@@ -112,7 +112,8 @@ fn a_killed_run_into_a_folder_ends_with_the_same_files() {
 
         let mut child = folder.command(&command("broken")).spawn().unwrap();
         let has_progress = || {
-            let checkpoint = std::fs::read(folder.path("broken/.muster/working-1of1/run.muster-checkpoint"));
+            let checkpoint =
+                std::fs::read(folder.path("broken/.muster/working-1of1/run.muster-checkpoint"));
             let checkpoint = serde_json::from_slice(&checkpoint.unwrap_or_default());
             checkpoint.is_ok_and(|checkpoint: serde_json::Value| {
                 checkpoint["progress"]["settled"]["outputs"].as_u64() > Some(0)

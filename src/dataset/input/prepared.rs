@@ -296,7 +296,7 @@ fn row_overhead(setup: &Setup<'_>, layout: &Layout, format: Format) -> usize {
     BYTES_PER_CELL * layout.columns.width.max(carried.width) + keys.sum::<usize>()
 }
 
-/// A warning if some column holds sizes, and some board beside one has no size of its own.
+/// A warning if some column holds mostly sizes, and some board beside one has no size of its own.
 fn unused_sizes(layout: &Layout, puzzle: &dyn Puzzle) -> Option<(Kind, Message)> {
     let would_be_used = |column: usize| {
         let filled = || {
@@ -304,8 +304,9 @@ fn unused_sizes(layout: &Layout, puzzle: &dyn Puzzle) -> Option<(Kind, Message)>
                 Some((row, row.get(column).filter(|cell| !trim(cell).is_empty())?))
             })
         };
-        filled().all(|(_, size)| puzzle.is_size(size))
-            && filled().any(|(row, size)| {
+        let sizes = || filled().filter(|(_, size)| puzzle.is_size(size));
+        2 * sizes().count() > filled().count()
+            && sizes().any(|(row, size)| {
                 let board = row
                     .get(layout.board.index)
                     .and_then(|cell| layout.board.within(cell))
