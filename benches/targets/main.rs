@@ -74,10 +74,10 @@ fn add_floor_targets(targets: &mut Targets) {
             format!("solve @{name}.jsonl -o out.jsonl"),
         );
     }
-    for name in ["camelot-few", "admiral-near"] {
+    for (name, limit) in [("camelot-few", ""), ("admiral-near", " --max-moves 20")] {
         let (solve, verify) = (format!("{name} --solution"), format!("verify {name}"));
         targets.add_floor(&solve, 2.0, format!("solve @{name}.csv --solution -o out.csv"));
-        targets.add_floor(&verify, 2.0, format!("verify @{name}.solutions.csv -o out.csv"));
+        targets.add_floor(&verify, 2.0, format!("verify @{name}.solutions.csv{limit} -o out.csv"));
     }
     for (request, times) in [("generate camelot --knights 4", 2.0), ("generate admiral", 3.5)] {
         targets.add_floor(request, times, format!("{request} -n #5000000 --seed 1 -o out.csv"));
