@@ -122,12 +122,13 @@ pub fn peak_memory(lab: &Lab, line: &str) -> Result<Figure> {
 
 /// While a run on two threads is serial, one core is idle. So the serial time is twice the wall
 /// time less the CPU time, and its share of all the work is that divided by the CPU time.
+/// The file is a long one, so that the few milliseconds of start-up do not count as a share.
 pub fn serial_share(lab: &Lab) -> Result<Figure> {
-    let mut command = lab.command(MUSTER, "solve @camelot-few.csv --parts 2 -o out/")?;
+    let mut command = lab.command(MUSTER, "solve @camelot-few.tenfold.csv --parts 2 -o out/")?;
     lab.time(&mut command)?;
-    // CPU time comes in hundredths of a second, so it is summed over many runs.
+    // CPU time comes in hundredths of a second, so it is summed over the runs.
     let cpu_before = children_cpu_seconds()?;
-    let wall = (0..40).map(|_| lab.time(&mut command)).sum::<Result<f64>>()?;
+    let wall = (0..ROUNDS).map(|_| lab.time(&mut command)).sum::<Result<f64>>()?;
     let cpu = children_cpu_seconds()? - cpu_before;
     let basis = format!("{wall:.2} s of wall time, {cpu:.2} s of CPU time");
     Ok(Figure { value: 100.0 * (2.0 * wall - cpu) / cpu, basis })

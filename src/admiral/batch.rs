@@ -110,7 +110,7 @@ impl Pending {
     #[inline(always)]
     fn start(board: Option<Board>) -> Self {
         board.and_then(Board::core).map_or(Self::UNSOLVABLE, |(core, forced)| Self {
-            lookup: Lookup::start(core.cells),
+            lookup: Lookup::fetch_pilot(core.cells),
             is_solvable: true,
             forced,
         })
@@ -145,8 +145,11 @@ fn look_up(boards: &[Option<Board>], limit: u32, detail: Detail) -> Solved {
         for (pending, &board) in pending.iter_mut().zip(boards) {
             *pending = Pending::start(board);
         }
-        if detail == Detail::Path {
-            pending.iter().for_each(|pending| pending.lookup.prefetch_solution());
+        for Pending { lookup, .. } in pending.iter_mut() {
+            lookup.fetch_slot();
+            if detail == Detail::Path {
+                lookup.prefetch_solution();
+            }
         }
         let first = outcomes.len();
         let pairs = pending.iter().zip(boards);

@@ -135,6 +135,18 @@ impl Board {
             .map_or_else(|| Self::parse_freely(text), Ok)
     }
 
+    /// Reads many texts, with `None` for each that is not a board.
+    pub(super) fn parse_all(texts: &[&[u8]]) -> Vec<Option<Self>> {
+        let mut boards = vec![None; texts.len()];
+        for (board, &text) in boards.iter_mut().zip(texts) {
+            *board = match text.try_into().ok().and_then(Self::from_written) {
+                None => Self::parse_freely(text).ok(),
+                usual => usual,
+            };
+        }
+        boards
+    }
+
     #[inline(always)]
     fn from_written(text: &[u8; WRITTEN]) -> Option<Self> {
         // After the XOR, a slash is 0 and a digit up to 7 has only its low three bits.

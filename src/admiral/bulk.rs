@@ -63,7 +63,7 @@ impl Admiral {
 
 impl Solve for Admiral {
     fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers> {
-        let boards: Vec<_> = boards.iter().map(|text| Board::parse(text).ok()).collect();
+        let boards = Board::parse_all(boards);
         let limit = query.limit.resolve(near::REACH.into());
         let detail = if query.solutions { Detail::Path } else { Detail::Depth };
         let Solved { outcomes, paths } =

@@ -132,6 +132,9 @@ impl Board {
     #[inline]
     pub(super) fn read_knights(&mut self, mut text: &[u8]) -> Result<(), ParseError> {
         self.knights.clear();
+        if self.size.rows < 10 && self.read_packed_knights(text) {
+            return Ok(());
+        }
         while !text.is_empty() {
             if self.knights.len() == MAX_KNIGHTS {
                 return Err(ParseError::TooManyKnights);
@@ -141,17 +144,36 @@ impl Board {
         Ok(())
     }
 
+    /// A fast path for squares of two bytes each with nothing between them, on up to nine rows.
+    /// It reads nothing and returns false for any other text.
+    #[inline(always)]
+    fn read_packed_knights(&mut self, text: &[u8]) -> bool {
+        let (pairs, []) = text.as_chunks() else { return false };
+        if pairs.len() > MAX_KNIGHTS {
+            return false;
+        }
+        let (size, mut are_squares) = (self.size, true);
+        self.knights.extend(pairs.iter().map(|&[letter, digit]: &[u8; 2]| {
+            let (row, column) = (digit.wrapping_sub(b'1'), (letter | 0x20).wrapping_sub(b'a'));
+            are_squares &= size.contains(Square { row, column });
+            Square { row, column }
+        }));
+        if !are_squares {
+            self.knights.clear();
+        }
+        are_squares
+    }
+
+    #[inline]
     pub(crate) fn write(&self, out: &mut Vec<u8>) {
         self.write_size_and_king(out);
         self.knights.iter().for_each(|knight| knight.write(out));
     }
 
+    #[inline(always)]
     pub(super) fn write_size_and_king(&self, out: &mut Vec<u8>) {
         if self.size != Size::STANDARD {
-            for (count, ending) in [(self.size.rows, b'x'), (self.size.columns, b':')] {
-                out.extend_from_slice(itoa::Buffer::new().format(count).as_bytes());
-                out.push(ending);
-            }
+            self.size.write_prefix(out);
         }
         self.king.write(out);
     }

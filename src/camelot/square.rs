@@ -149,6 +149,14 @@ impl Size {
         read().ok_or_else(|| ParseError::Size(excerpt(text)))
     }
 
+    /// Appends the size as it stands before a board: `30x26:`.
+    pub(super) fn write_prefix(self, out: &mut Vec<u8>) {
+        for (count, ending) in [(self.rows, b'x'), (self.columns, b':')] {
+            out.extend_from_slice(itoa::Buffer::new().format(count).as_bytes());
+            out.push(ending);
+        }
+    }
+
     #[inline]
     pub(crate) fn area(self) -> usize {
         self.rows() * self.columns()

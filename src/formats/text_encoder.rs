@@ -212,7 +212,8 @@ impl TextEncoder {
             Column::Category { codes, .. } => pieces.get(usize::from(codes[row])),
             Column::Notation(texts) if !pieces.is_empty() => {
                 out.extend_short(&pieces[0].bytes, pieces[0].length);
-                out.extend(texts.get(row));
+                let (text_onward, length) = texts.get_onward(row);
+                out.extend_short(text_onward, length);
                 if self.is_json {
                     out.push(b'"');
                 }
@@ -405,10 +406,9 @@ impl<'a> Fused<'a> {
             };
             let start = record.text.start as usize;
             let length = record.text.end as usize - start - closing_brace;
-            if length <= Self::SHORT_RECORD {
-                room[end..][..Self::SHORT_RECORD]
-                    .copy_from_slice(&bytes[start..][..Self::SHORT_RECORD]);
-            } else {
+            room[end..][..Self::SHORT_RECORD]
+                .copy_from_slice(&bytes[start..][..Self::SHORT_RECORD]);
+            if length > Self::SHORT_RECORD {
                 room[end..][..length].copy_from_slice(&bytes[start..][..length]);
             }
             end += length;

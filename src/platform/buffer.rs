@@ -93,8 +93,14 @@ impl Buffer {
                 self.room(Self::VECTOR).copy_from_slice(vector);
                 self.end += length;
             }
-            _ => self.extend(&source[..length]),
+            _ => self.extend_long(&source[..length]),
         }
+    }
+
+    /// Kept out of line, or the compiler would merge both copies into one call of `memcpy`.
+    #[inline(never)]
+    fn extend_long(&mut self, bytes: &[u8]) {
+        self.extend(bytes);
     }
 }
 

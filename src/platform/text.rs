@@ -14,9 +14,17 @@ pub(crate) fn space_len(text: &[u8]) -> usize {
 }
 
 /// Drops leading spaces and leading bytes that are among `separators`.
-#[inline]
-pub(crate) fn skip<'a>(mut text: &'a [u8], separators: &[u8]) -> &'a [u8] {
-    while let Some(first) = text.first().filter(|first| !first.is_ascii_alphanumeric()) {
+#[inline(always)]
+pub(crate) fn skip<'a>(text: &'a [u8], separators: &[u8]) -> &'a [u8] {
+    // Parsers call this between all tokens, and usually there is nothing to skip.
+    match text.first() {
+        Some(first) if !first.is_ascii_alphanumeric() => skip_some(text, separators),
+        _ => text,
+    }
+}
+
+fn skip_some<'a>(mut text: &'a [u8], separators: &[u8]) -> &'a [u8] {
+    while let Some(first) = text.first() {
         match space_len(text) {
             0 if separators.contains(first) => text = &text[1..],
             0 => break,

@@ -31,8 +31,15 @@ impl TextList {
 
     #[inline(always)]
     pub fn get(&self, index: usize) -> &[u8] {
+        let (onward, length) = self.get_onward(index);
+        &onward[..length]
+    }
+
+    /// All the bytes from the start of a text on, and that text's length.
+    #[inline(always)]
+    pub fn get_onward(&self, index: usize) -> (&[u8], usize) {
         let start = index.checked_sub(1).map_or(0, |previous| self.ends[previous]);
-        &self.bytes[start..self.ends[index]]
+        (&self.bytes[start..], self.ends[index] - start)
     }
 
     #[inline(always)]

@@ -37,14 +37,26 @@ impl Lookup {
     /// A look-up that finds nothing, since no position has the key 0.
     pub const MISS: Self = Self { key: 0, slot: 0, is_mirrored: false };
 
-    #[inline(always)]
     pub fn start(cells: u64) -> Self {
+        let mut lookup = Self::fetch_pilot(cells);
+        lookup.fetch_slot();
+        lookup
+    }
+
+    /// The first half of [`Self::start`]. A batch does it for all its boards before the second.
+    #[inline(always)]
+    pub fn fetch_pilot(cells: u64) -> Self {
         let key = layout::key(cells);
-        let hash = layout::hash(key);
-        let pilot = u16::from_le_bytes(PILOT_BYTES.0.as_chunks().0[layout::bucket(hash)]);
-        let slot = layout::slot(hash, pilot);
+        prefetch(pilot(layout::hash(key)));
+        Self { key, slot: 0, is_mirrored: key != cells }
+    }
+
+    #[inline(always)]
+    pub fn fetch_slot(&mut self) {
+        let hash = layout::hash(self.key);
+        let slot = layout::slot(hash, u16::from_le_bytes(*pilot(hash)));
         prefetch(&slots()[slot]);
-        Self { key, slot: slot as u32, is_mirrored: key != cells }
+        self.slot = slot as u32;
     }
 
     /// The fewest moves, if they are at most [`REACH`].
@@ -71,6 +83,11 @@ impl Lookup {
     fn solution_bytes(self) -> &'static [u8; SOLUTION_BYTES] {
         &SOLUTIONS.as_chunks().0[2 * self.slot as usize + usize::from(self.is_mirrored)]
     }
+}
+
+#[inline(always)]
+fn pilot(hash: u64) -> &'static [u8; 2] {
+    &PILOT_BYTES.0.as_chunks().0[layout::bucket(hash)]
 }
 
 #[inline(always)]

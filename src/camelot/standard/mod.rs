@@ -98,7 +98,22 @@ impl Tables {
     /// The fewest moves, unless the kernel declines.
     #[inline(always)]
     pub fn fewest_moves<S: Simd>(&self, simd: S, board: &Board) -> Option<u32> {
-        self.costs_of(simd, board).least()
+        let knights = board.knights.iter().map(|&knight| SIZE.index(knight));
+        self.least(simd, SIZE.index(board.king), knights)
+    }
+
+    /// Mirroring a board does not change its fewest moves. So the king is mirrored into the quarter
+    /// from A1 to D4, and only a quarter of the surcharges have to stay in the processor's cache.
+    #[inline(always)]
+    fn least<S: Simd>(
+        &self,
+        simd: S,
+        king: usize,
+        knights: impl Iterator<Item = usize>,
+    ) -> Option<u32> {
+        // An index has the row and the column as octal digits. XOR with 7 mirrors one of them.
+        let mirror = (king >> 2 & 0o11) * 7;
+        self.costs(simd, king ^ mirror, knights.map(|knight| knight ^ mirror)).least()
     }
 
     /// The fewest moves straight from packed text such as `D4A3A8`. It declines any other spelling.
@@ -117,7 +132,7 @@ impl Tables {
             stray_bits |= offsets;
             usize::from(offsets | offsets >> 5)
         };
-        let moves = self.costs(simd, index(king), knights.iter().map(index)).least();
+        let moves = self.least(simd, index(king), knights.iter().map(index));
         moves.filter(|_| stray_bits & !0x0707 == 0)
     }
 }

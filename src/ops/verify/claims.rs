@@ -63,7 +63,7 @@ pub(super) enum Ending {
 
 impl RowClaims {
     /// Reads the cells of the judged columns, and plays the solution on `board`.
-    #[inline]
+    #[inline(always)]
     pub fn read(puzzle: &dyn Puzzle, board: &[u8], cells: Claims<Cell<'_>>) -> Self {
         let claims = Claims {
             solution: None,
@@ -83,12 +83,23 @@ impl RowClaims {
         row
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_solution(&mut self, puzzle: &dyn Puzzle, board: &[u8], cell: Cell<'_>) {
         let Some(text) = cell else { return self.lacks_solution() };
+        // Most cells hold a whole solution, so anything else is looked for afterwards.
+        match puzzle.replay(board, text) {
+            Ok(length @ 1..) => {
+                self.claims.solution = Some(Claim::Solution(length));
+                self.attempt = Some(Attempt { legal_moves: length, ending: Ending::Goal });
+            }
+            replayed => self.read_other_solution(text, replayed),
+        }
+    }
+
+    #[inline(never)]
+    fn read_other_solution(&mut self, text: &[u8], replayed: Result<u32, SolutionError>) {
         let played = |legal_moves, ending| Some(Attempt { legal_moves, ending });
-        // Most cells hold moves, so the words that a cell may hold are looked for afterwards.
-        let (claim, attempt) = match puzzle.replay(board, text) {
+        let (claim, attempt) = match replayed {
             Ok(0) | Err(SolutionError::Unfinished(0)) if self.denies_solution() => return,
             Ok(length) => (Claim::Solution(length), played(length, Ending::Goal)),
             Err(error @ SolutionError::Unfinished(length)) => (
@@ -121,9 +132,14 @@ impl RowClaims {
         self.iter().any(|claim| matches!(claim, Claim::NoSolution(_)))
     }
 
-    #[inline]
-    pub fn iter(&self) -> impl Iterator<Item = &Claim> {
-        self.claims.iter().map(|(_, claim)| claim)
+    /// The claims of the solution, the count and the status.
+    #[inline(always)]
+    pub fn each(&self) -> [Option<&Claim>; 3] {
+        [&self.claims.solution, &self.claims.moves, &self.claims.status].map(Option::as_ref)
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &Claim> {
+        self.each().into_iter().flatten()
     }
 
     /// Whether a count or a solution has more than `limit` moves.
@@ -148,11 +164,16 @@ fn read_no_solution(text: &[u8]) -> Option<Claim> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn read_count(cell: &[u8]) -> Option<Claim> {
-    if let Some((count, [])) = leading_number(cell) {
-        return Some(Claim::Count(count));
+    match leading_number(cell) {
+        Some((count, [])) => Some(Claim::Count(count)),
+        _ => read_unusual_count(cell),
     }
+}
+
+#[cold]
+fn read_unusual_count(cell: &[u8]) -> Option<Claim> {
     let text = trim(cell);
     if is_missing(text) {
         return None;
@@ -161,11 +182,13 @@ fn read_count(cell: &[u8]) -> Option<Claim> {
     Some(claim.unwrap_or_else(|| Claim::unreadable("a number of moves", text)))
 }
 
-#[inline]
+#[inline(always)]
 fn read_status(cell: &[u8]) -> Option<Claim> {
-    if cell == b"solved" {
-        return Some(Claim::Solved);
-    }
+    if cell == b"solved" { Some(Claim::Solved) } else { read_unusual_status(cell) }
+}
+
+#[cold]
+fn read_unusual_status(cell: &[u8]) -> Option<Claim> {
     Some(match trim(cell) {
         text if is_missing(text) => return None,
         text if text.eq_ignore_ascii_case(b"solved") => Claim::Solved,

@@ -68,16 +68,21 @@ impl<'a> Judgement<'a> {
     /// Judges each of a row's claims, and returns the worst judgement.
     ///
     /// If a claim exceeds `limit`, then `truth` must have been found without that limit.
-    #[inline]
+    #[inline(always)]
     pub fn of_row(claims: &'a RowClaims, truth: Outcome, limit: u32) -> Self {
-        let judgements = claims.iter().map(|claim| Self::of_claim(claim, truth, limit));
-        judgements.max_by_key(Self::verdict).unwrap_or(Self::Rejected {
-            verdict: Verdict::Unreadable,
-            reason: "the row claims nothing",
-        })
+        let mut worst =
+            Self::Rejected { verdict: Verdict::Unreadable, reason: "the row claims nothing" };
+        let mut worst_verdict = Verdict::Correct;
+        for claim in claims.each().into_iter().flatten() {
+            let judgement = Self::of_claim(claim, truth, limit);
+            if judgement.verdict() >= worst_verdict {
+                (worst, worst_verdict) = (judgement, judgement.verdict());
+            }
+        }
+        worst
     }
 
-    #[inline]
+    #[inline(always)]
     fn of_claim(claim: &'a Claim, truth: Outcome, limit: u32) -> Self {
         let optimum = truth.moves();
         let is_true = match *claim {

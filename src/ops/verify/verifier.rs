@@ -57,7 +57,7 @@ impl Verifier {
         self.puzzle.limit_for(board, self.options.max_moves)
     }
 
-    #[inline]
+    #[inline(always)]
     fn claims(&self, chunk: &Chunk<'_>, row: usize) -> RowClaims {
         RowClaims::read(&*self.puzzle, chunk.boards[row], chunk.cells.map(|cells| cells[row]))
     }
