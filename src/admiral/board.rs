@@ -153,20 +153,17 @@ impl Board {
         const ZEROS: &[u8; WRITTEN] = b"0/00/000/0000/00000/000000";
         const SEVENS: &[u8; WRITTEN] = b"7/77/777/7777/77777/777777";
         let word = |bytes: &[u8; WRITTEN], at: usize| {
-            u128::from_le_bytes(std::array::from_fn(|index| bytes[at + index]))
+            u128::from_le_bytes(*bytes[at..].first_chunk().expect("16 bytes remain"))
         };
-        let strays = [0, WRITTEN - 16]
-            .map(|at| (word(text, at) ^ word(ZEROS, at)) & !(word(SEVENS, at) ^ word(ZEROS, at)));
-        if strays != [0, 0] {
+        let strays =
+            |at| (word(text, at) ^ word(ZEROS, at)) & !(word(SEVENS, at) ^ word(ZEROS, at));
+        if strays(0) | strays(WRITTEN - 16) != 0 {
             return None;
         }
-        let third = |first: usize| {
-            (first..first + 7)
-                .rev()
-                .fold(0u64, |cells, cell| 8 * cells + u64::from(text[WRITTEN_AT[cell]]))
-                - u64::from(b'0') * 0o1_111_111
-        };
-        let cells = third(0) | third(7) << 21 | third(14) << 42;
+        let mut cells = 0;
+        for (cell, at) in WRITTEN_AT.into_iter().enumerate() {
+            cells |= u64::from(text[at] & 7) << (3 * cell);
+        }
         let tally: u64 = (0..7).map(|group| TALLY[(cells >> (9 * group)) as usize % 512]).sum();
         (tally == FULL_FLEET).then_some(Self(cells))
     }

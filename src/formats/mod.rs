@@ -6,6 +6,7 @@ pub mod detect;
 mod dialect;
 mod encoder;
 mod format;
+mod fused;
 mod json;
 pub mod jsonl;
 mod names;

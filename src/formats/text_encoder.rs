@@ -2,8 +2,9 @@
 
 use std::io::Write;
 
+use super::fused::{Fused, Piece};
 use super::names::UsedNames;
-use super::rows::{CellSpan, Form, Kind, Record, Rows};
+use super::rows::{CellSpan, Form, Kind, Record};
 use super::{Carried, Format, TableSchema, json, jsonl};
 use crate::ops::{Column, DataType, NULL};
 use crate::platform::buffer::Buffer;
@@ -21,25 +22,6 @@ pub(crate) fn is_formula(cell: &[u8]) -> bool {
         }
         [first, ..] => matches!(first, b'=' | b'@'),
         [] => false,
-    }
-}
-
-/// Ready-made text that is copied as one whole vector.
-#[derive(Clone, Copy)]
-struct Piece {
-    bytes: [u8; Buffer::VECTOR],
-    length: usize,
-}
-
-impl Piece {
-    /// `None` if the parts are too long.
-    fn new(parts: &[&[u8]]) -> Option<Self> {
-        let mut piece = Self { bytes: [0; Buffer::VECTOR], length: 0 };
-        for part in parts {
-            piece.bytes.get_mut(piece.length..piece.length + part.len())?.copy_from_slice(part);
-            piece.length += part.len();
-        }
-        Some(piece)
     }
 }
 
@@ -134,6 +116,26 @@ impl TextEncoder {
         }
     }
 
+    /// The fast path, if the columns are just a count and a word.
+    fn fused<'a>(&'a self, carried: Carried<'a>, columns: &'a [Column]) -> Option<Fused<'a>> {
+        let ([Column::Integer(counts), Column::Category { names, codes }], None) =
+            (columns, carried.source_rows)
+        else {
+            return None;
+        };
+        let (prefix, quote) = (&self.added[1].prefix, self.quote());
+        let ending =
+            |name: &&str| Piece::new(&[prefix, quote, name.as_bytes(), quote, self.terminator()]);
+        Some(Fused {
+            rows: carried.rows,
+            form: self.verbatim_form(carried)?,
+            counts,
+            count_pieces: &self.added[0].counts,
+            codes,
+            endings: names.iter().map_while(ending).collect(),
+        })
+    }
+
     pub fn append(&self, carried: Option<Carried<'_>>, columns: &[Column], out: &mut Buffer) {
         let values: Vec<_> = self
             .added
@@ -141,7 +143,7 @@ impl TextEncoder {
             .zip(columns)
             .map(|(added, column)| self.prepare(added, column))
             .collect();
-        let fused = carried.and_then(|carried| Fused::new(self, carried, columns));
+        let fused = carried.and_then(|carried| self.fused(carried, columns));
         let verbatim_form = carried.and_then(|carried| self.verbatim_form(carried));
         let terminator = Piece::new(&[self.terminator()]).expect("it is short");
         let (mut row, rows) = (0, columns.first().map_or(0, Column::len));
@@ -345,80 +347,5 @@ fn json_string(text: &[u8], out: &mut Buffer) {
         out.push(b'"');
     } else {
         serde_json::to_writer(out, &decode(text)).expect("a string can be written to memory");
-    }
-}
-
-/// The fast path for the usual row of `solve`: the record as it came, a count and a word.
-struct Fused<'a> {
-    rows: &'a Rows,
-    form: Form,
-    counts: &'a [i64],
-    count_pieces: &'a [Piece],
-    codes: &'a [u8],
-    /// Each word with the end of the row.
-    endings: Vec<Piece>,
-}
-
-impl<'a> Fused<'a> {
-    /// Records up to this long are copied without looking at their length.
-    const SHORT_RECORD: usize = 64;
-
-    fn new(encoder: &'a TextEncoder, carried: Carried<'a>, columns: &'a [Column]) -> Option<Self> {
-        let ([Column::Integer(counts), Column::Category { names, codes }], None) =
-            (columns, carried.source_rows)
-        else {
-            return None;
-        };
-        let (prefix, quote) = (&encoder.added[1].prefix, encoder.quote());
-        let ending = |name: &&str| {
-            Piece::new(&[prefix, quote, name.as_bytes(), quote, encoder.terminator()])
-        };
-        Some(Self {
-            rows: carried.rows,
-            form: encoder.verbatim_form(carried)?,
-            counts,
-            count_pieces: &encoder.added[0].counts,
-            codes,
-            endings: names.iter().map_while(ending).collect(),
-        })
-    }
-
-    /// Appends rows from `first` on for as long as they are of the usual kind, and returns the
-    /// first that is not. Each part is copied in whole vectors, and the next overwrites the excess.
-    fn append_from(&self, first: usize, out: &mut Buffer) -> usize {
-        let (bytes, records) = (self.rows.text.bytes(), &self.rows.records[first..]);
-        if records[0].form != self.form {
-            return first;
-        }
-        let text_length = (records[records.len() - 1].text.end - records[0].text.start) as usize;
-        let room =
-            out.room(text_length + 2 * Buffer::VECTOR * records.len() + 2 * Self::SHORT_RECORD);
-        let closing_brace = usize::from(self.form == Form::Object);
-        let (mut end, mut row) = (0, first);
-        for ((record, &count), &code) in
-            records.iter().zip(&self.counts[first..]).zip(&self.codes[first..])
-        {
-            let count = self.count_pieces.get((count - NULL) as usize);
-            let ending = self.endings.get(usize::from(code));
-            let (true, Some(count), Some(ending)) = (record.form == self.form, count, ending)
-            else {
-                break;
-            };
-            let start = record.text.start as usize;
-            let length = record.text.end as usize - start - closing_brace;
-            room[end..][..Self::SHORT_RECORD]
-                .copy_from_slice(&bytes[start..][..Self::SHORT_RECORD]);
-            if length > Self::SHORT_RECORD {
-                room[end..][..length].copy_from_slice(&bytes[start..][..length]);
-            }
-            end += length;
-            for piece in [count, ending] {
-                room[end..][..Buffer::VECTOR].copy_from_slice(&piece.bytes);
-                end += piece.length;
-            }
-            row += 1;
-        }
-        out.advance(end);
-        row
     }
 }

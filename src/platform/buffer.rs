@@ -68,7 +68,7 @@ impl Buffer {
         }
         let needed = self.end + room;
         if self.data.len() < needed {
-            self.data.resize(needed + needed / 8, 0);
+            self.data.resize(needed + needed / 4, 0);
         }
     }
 

@@ -127,10 +127,10 @@ impl Tables {
         // nothing else, so one test at the end validates them all.
         let mut stray_bits = 0;
         let mut index = |pair: &[u8; 2]| {
-            let offsets =
-                (u16::from_le_bytes(*pair) | 0x20).wrapping_sub(u16::from_le_bytes(*b"a1"));
+            let lower_case = u32::from(u16::from_le_bytes(*pair)) | 0x20;
+            let offsets = lower_case.wrapping_sub(u16::from_le_bytes(*b"a1").into());
             stray_bits |= offsets;
-            usize::from(offsets | offsets >> 5)
+            (offsets | offsets >> 5) as usize
         };
         let moves = self.least(simd, index(king), knights.iter().map(index));
         moves.filter(|_| stray_bits & !0x0707 == 0)

@@ -6,22 +6,18 @@ use super::{SIZE, Tables};
 use crate::camelot::distances::Distances;
 use crate::camelot::route::{Leg, Route};
 use crate::camelot::{Board, Move, Piece, Position, Square};
-use crate::platform::kernel::set_bits;
+use crate::platform::kernel::{Lanes, set_bits};
 
 /// No two squares are more jumps apart.
 const MAX_JUMPS: u32 = 6;
 
-/// The moves of one leg as text, each followed by a space. The longest, a king's seven steps, take
-/// 56 bytes.
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-pub(super) struct LegText {
-    bytes: [u8; 63],
-    length: u8,
-}
-
 /// The legs that end on one square, by their piece and then by their first square.
-pub(super) type LegTexts = [[LegText; 64]; 3];
+pub(super) struct LegTexts {
+    /// The moves, each followed by a space. The longest, a king's seven steps, take 56 bytes.
+    texts: [[Lanes; 64]; 3],
+    /// Apart from the texts, so that the next leg can be written while one is still being fetched.
+    lengths: [[u8; 64]; 3],
+}
 
 impl Tables {
     /// What [`Route::new`] gives for the first optimal gathering, unless the kernel declines.
@@ -53,11 +49,11 @@ impl Tables {
     /// Appends the moves of `leg`, each followed by a space.
     #[inline(always)]
     pub fn write_leg(&self, leg: Leg, out: &mut Vec<u8>) {
-        let texts = self.leg_texts[SIZE.index(leg.to)].get_or_init(|| spell_legs(leg.to));
-        let text = &texts[leg.piece as usize][SIZE.index(leg.from)];
+        let legs = self.leg_texts[SIZE.index(leg.to)].get_or_init(|| spell_legs(leg.to));
+        let (piece, from) = (leg.piece as usize, SIZE.index(leg.from));
         // A copy of a fixed size is faster than one of the exact length.
-        let end = out.len() + usize::from(text.length);
-        out.extend_from_slice(&text.bytes);
+        let end = out.len() + usize::from(legs.lengths[piece][from]);
+        out.extend_from_slice(&legs.texts[piece][from].0);
         out.truncate(end);
     }
 
@@ -151,14 +147,15 @@ fn first_lane<S: Simd>(lanes: u8x64<S>, value: u8) -> usize {
 /// The texts of all legs that end on `to`.
 #[cold]
 fn spell_legs(to: Square) -> Box<LegTexts> {
+    let mut legs = Box::new(LegTexts { texts: [[Lanes([0; 64]); 64]; 3], lengths: [[0; 64]; 3] });
     let mut text = Vec::new();
-    Box::new([Piece::King, Piece::Knight, Piece::Mounted].map(|piece| {
-        std::array::from_fn(|from| {
+    for piece in [Piece::King, Piece::Knight, Piece::Mounted] {
+        for from in 0..64 {
             text.clear();
             Leg { piece, from: SIZE.square(from), to }.write(Distances::STANDARD, &mut text);
-            let mut bytes = [0; 63];
-            bytes[..text.len()].copy_from_slice(&text);
-            LegText { bytes, length: text.len() as u8 }
-        })
-    }))
+            legs.texts[piece as usize][from].0[..text.len()].copy_from_slice(&text);
+            legs.lengths[piece as usize][from] = text.len() as u8;
+        }
+    }
+    legs
 }

@@ -1,0 +1,93 @@
+//! The fast path for writing the usual row of `solve`: the record as it came, a count and a word.
+
+use super::rows::{Form, Rows};
+use crate::ops::NULL;
+use crate::platform::buffer::Buffer;
+
+/// Records up to this long are copied without looking at their length.
+const SHORT_RECORD: usize = 48;
+/// Rows are written in blocks, so that the spare room that they need stays small.
+const BLOCK_ROWS: usize = 256;
+
+/// Ready-made text that is copied as one whole vector.
+#[derive(Clone, Copy)]
+pub struct Piece {
+    pub bytes: [u8; Buffer::VECTOR],
+    pub length: usize,
+}
+
+impl Piece {
+    /// `None` if the parts are too long.
+    pub fn new(parts: &[&[u8]]) -> Option<Self> {
+        let mut piece = Self { bytes: [0; Buffer::VECTOR], length: 0 };
+        for part in parts {
+            piece.bytes.get_mut(piece.length..piece.length + part.len())?.copy_from_slice(part);
+            piece.length += part.len();
+        }
+        Some(piece)
+    }
+}
+
+pub struct Fused<'a> {
+    pub rows: &'a Rows,
+    /// The form of the records that can be copied as they are.
+    pub form: Form,
+    pub counts: &'a [i64],
+    /// The text of null, then of each count from 0 on.
+    pub count_pieces: &'a [Piece],
+    pub codes: &'a [u8],
+    /// For each code, its word with the end of the row.
+    pub endings: Vec<Piece>,
+}
+
+impl Fused<'_> {
+    /// Appends rows from `first` on for as long as they are of the usual kind, and returns the
+    /// first that is not.
+    pub fn append_from(&self, first: usize, out: &mut Buffer) -> usize {
+        let mut row = first;
+        while self.rows.records.get(row).is_some_and(|record| record.form == self.form) {
+            let block_end = self.rows.len().min(row + BLOCK_ROWS);
+            row += self.append_block(row..block_end, out);
+            if row < block_end {
+                break;
+            }
+        }
+        row
+    }
+
+    /// Returns how many rows it has appended. Each part of a row is copied in whole vectors, and
+    /// the next part overwrites the excess.
+    #[inline(never)]
+    fn append_block(&self, block: std::ops::Range<usize>, out: &mut Buffer) -> usize {
+        const ADDED: usize = 2 * Buffer::VECTOR;
+        let (bytes, records) = (self.rows.text.bytes(), &self.rows.records[block.clone()]);
+        let (form, count_pieces, endings) = (self.form, self.count_pieces, &self.endings[..]);
+        let text_length = (records[records.len() - 1].text.end - records[0].text.start) as usize;
+        let room = out.room(text_length + ADDED * records.len() + SHORT_RECORD);
+        let closing_brace = usize::from(form == Form::Object);
+        let values = self.counts[block.clone()].iter().zip(&self.codes[block]);
+        let (mut end, mut appended) = (0, 0);
+        for (record, (&count, &code)) in records.iter().zip(values) {
+            let count = count_pieces.get((count - NULL) as usize);
+            let ending = endings.get(usize::from(code));
+            let (true, Some(count), Some(ending)) = (record.form == form, count, ending) else {
+                break;
+            };
+            let start = record.text.start as usize;
+            let length = record.text.end as usize - start - closing_brace;
+            room[end..end + SHORT_RECORD].copy_from_slice(&bytes[start..start + SHORT_RECORD]);
+            if length > SHORT_RECORD {
+                room[end..end + length].copy_from_slice(&bytes[start..start + length]);
+            }
+            end += length;
+            let added = &mut room[end..end + ADDED];
+            let count_length = count.length.min(Buffer::VECTOR);
+            added[..Buffer::VECTOR].copy_from_slice(&count.bytes);
+            added[count_length..][..Buffer::VECTOR].copy_from_slice(&ending.bytes);
+            end += count_length + ending.length;
+            appended += 1;
+        }
+        out.advance(end);
+        appended
+    }
+}
