@@ -1,7 +1,9 @@
 """Train a small network to play Admiral from generated labels, then see how often its games are optimal.
 
-It needs NumPy and Gymnasium, and takes some seconds.
+It needs NumPy and Gymnasium, and takes under a minute.
 """
+
+from typing import Any
 
 import gymnasium
 import muster
@@ -9,23 +11,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 ACTIONS = ["UL", "UR", "DL", "DR"]
+ROWS, COLUMNS = np.tril_indices(6)  # of the 21 cells
 HIDDEN_UNITS = 256
-BATCH_SIZE = 256
+BATCH_SIZE = 128
 EPOCHS = 12
 LEARNING_RATE = 0.3
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating[Any]]
 
 
-def one_hot(ships: NDArray[np.int16]) -> Floats:
-    return np.eye(6, dtype=np.float32)[ships].reshape(len(ships), -1)
+def features(ships: NDArray[np.int16]) -> Floats:
+    """The board as the flagship sees it: for each offset, whether a ship there belongs above, in or below its row."""
+    flagship = (ships == 0).argmax(axis=1)[:, None]
+    view = np.zeros((len(ships), 11, 11, 3), np.float32)
+    rows, columns = 5 + ROWS - ROWS[flagship], 5 + COLUMNS - COLUMNS[flagship]
+    view[np.arange(len(ships))[:, None], rows, columns, 1 + np.sign(ships - ROWS)] = 1
+    return view.reshape(len(ships), -1)
 
 
 class Policy:
     """A network with one hidden layer, which gives a score to each action."""
 
     def __init__(self, random: np.random.Generator) -> None:
-        self.first = random.standard_normal((21 * 6, HIDDEN_UNITS), np.float32) / 5
+        self.first = random.standard_normal((11 * 11 * 3, HIDDEN_UNITS), np.float32) / 5
         self.second = random.standard_normal((HIDDEN_UNITS, len(ACTIONS)), np.float32) / 50
 
     def forward(self, inputs: Floats) -> tuple[Floats, Floats]:
@@ -46,7 +54,7 @@ def train(boards: list[str], random: np.random.Generator) -> Policy:
     steps = muster.steps(boards)
     labels = dict(zip(steps["position"], steps["best_moves"], strict=True))
     labels = {position: best_moves for position, best_moves in labels.items() if best_moves}
-    inputs = one_hot(muster.encode(list(labels)))
+    inputs = features(muster.encode(list(labels)))
     # Equally good moves share the target, so that none of them is punished.
     is_best = np.array([[action in best_moves for action in ACTIONS] for best_moves in labels.values()], np.float32)
     targets = is_best / is_best.sum(axis=1, keepdims=True)
@@ -64,7 +72,7 @@ def play(policy: Policy, boards: list[str]) -> None:
     ships, info = games.reset(options={"board": boards})
     optima, lengths = info["distance"], np.zeros(len(boards), int)
     for step in range(1, 61):
-        scores = policy.forward(one_hot(ships))[1]
+        scores = policy.forward(features(ships))[1]
         ships, _, has_won, _, info = games.step(np.where(info["action_mask"], scores, -np.inf).argmax(axis=1))
         # A finished game is replaced by a new one, so only the first win counts.
         lengths[has_won & (lengths == 0)] = step

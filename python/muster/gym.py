@@ -19,7 +19,7 @@ from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, Space
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
@@ -97,7 +97,7 @@ class PuzzleVectorEnv(VectorEnv[Any, Any, Any]):
         return info | {f"_{name}": np.ones(self.num_envs, dtype=np.bool_) for name in info}
 
 
-def _spaces(games: _native.Environment) -> tuple[Box, "Discrete[np.int64]"]:
+def _spaces(games: _native.Environment) -> tuple["Space[Any]", "Discrete[np.int64]"]:
     return Box(0, games.max_cell(), tuple(games.shape()), np.int16), Discrete(games.action_count())
 
 

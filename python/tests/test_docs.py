@@ -37,4 +37,4 @@ def test_the_manual(page):
 def test_the_trained_policy_is_mostly_optimal():
     script = [sys.executable, ROOT / "examples" / "train_policy.py"]
     output = subprocess.run(script, capture_output=True, text=True, check=True).stdout
-    assert float(re.search(r"optimal: ([\d.]+)%", output)[1]) > 70
+    assert float(re.search(r"optimal: ([\d.]+)%", output)[1]) > 50

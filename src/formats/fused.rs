@@ -1,11 +1,15 @@
 //! The fast path for writing the usual row of `solve`: the record as it came, a count and a word.
 
+use std::ops::Range;
+
 use super::rows::{Form, Rows};
 use crate::ops::NULL;
 use crate::platform::buffer::Buffer;
 
 /// Records up to this long are copied without looking at their length.
 const SHORT_RECORD: usize = 48;
+/// The pieces of CSV and TSV fit in this: a delimiter, a category's word and a line feed.
+const SHORT_PIECE: usize = 16;
 /// Rows are written in blocks, so that the spare room that they need stays small.
 const BLOCK_ROWS: usize = 256;
 
@@ -47,7 +51,10 @@ impl Fused<'_> {
         let mut row = first;
         while self.rows.records.get(row).is_some_and(|record| record.form == self.form) {
             let block_end = self.rows.len().min(row + BLOCK_ROWS);
-            row += self.append_block(row..block_end, out);
+            row += match self.form {
+                Form::Bare => self.append_block::<SHORT_PIECE>(row..block_end, out),
+                _ => self.append_block::<{ Buffer::VECTOR }>(row..block_end, out),
+            };
             if row < block_end {
                 break;
             }
@@ -58,12 +65,11 @@ impl Fused<'_> {
     /// Returns how many rows it has appended. Each part of a row is copied in whole vectors, and
     /// the next part overwrites the excess.
     #[inline(never)]
-    fn append_block(&self, block: std::ops::Range<usize>, out: &mut Buffer) -> usize {
-        const ADDED: usize = 2 * Buffer::VECTOR;
+    fn append_block<const PIECE: usize>(&self, block: Range<usize>, out: &mut Buffer) -> usize {
         let (bytes, records) = (self.rows.text.bytes(), &self.rows.records[block.clone()]);
         let (form, count_pieces, endings) = (self.form, self.count_pieces, &self.endings[..]);
         let text_length = (records[records.len() - 1].text.end - records[0].text.start) as usize;
-        let room = out.room(text_length + ADDED * records.len() + SHORT_RECORD);
+        let room = out.room(text_length + 2 * PIECE * records.len() + SHORT_RECORD);
         let closing_brace = usize::from(form == Form::Object);
         let values = self.counts[block.clone()].iter().zip(&self.codes[block]);
         let (mut end, mut appended) = (0, 0);
@@ -80,10 +86,10 @@ impl Fused<'_> {
                 room[end..end + length].copy_from_slice(&bytes[start..start + length]);
             }
             end += length;
-            let added = &mut room[end..end + ADDED];
-            let count_length = count.length.min(Buffer::VECTOR);
-            added[..Buffer::VECTOR].copy_from_slice(&count.bytes);
-            added[count_length..][..Buffer::VECTOR].copy_from_slice(&ending.bytes);
+            let added = &mut room[end..end + 2 * PIECE];
+            let count_length = count.length.min(PIECE);
+            added[..PIECE].copy_from_slice(&count.bytes[..PIECE]);
+            added[count_length..][..PIECE].copy_from_slice(&ending.bytes[..PIECE]);
             end += count_length + ending.length;
             appended += 1;
         }
