@@ -91,13 +91,17 @@ pub(super) fn render(report: &Report, reward: RewardKind) -> String {
     BARS.draw_grid(&mut svg, 2);
     draw_axis(&mut svg, &slots);
 
-    // Accuracy is drawn last, so that it lies on top where the curves meet.
-    CURVES.draw_key(&mut svg, 1, ORANGE, &format!("mean {reward} reward"));
-    draw_curve(&mut svg, &slots, ORANGE, |group| group.counts.mean_reward());
+    // The mean binary reward is the accuracy itself.
+    let shows_reward = reward != RewardKind::Binary;
+    if shows_reward {
+        CURVES.draw_key(&mut svg, 1, ORANGE, &format!("mean {reward} reward"));
+        draw_curve(&mut svg, &slots, ORANGE, |group| group.counts.mean_reward());
+    }
     if let Some(k) = report.headline_k() {
-        CURVES.draw_key(&mut svg, 2, GREEN, &format!("pass@{k}"));
+        CURVES.draw_key(&mut svg, 1 + usize::from(shows_reward), GREEN, &format!("pass@{k}"));
         draw_curve(&mut svg, &slots, GREEN, |group| group.pass_at(k));
     }
+    // Accuracy is drawn last, so that it lies on top where the curves meet.
     CURVES.draw_key(&mut svg, 0, BLUE, "correct, 95% interval");
     slots.iter().for_each(|slot| draw_interval(&mut svg, slot));
     draw_curve(&mut svg, &slots, BLUE, |group| group.share(Verdict::Correct));
