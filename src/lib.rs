@@ -36,6 +36,12 @@
 //! `files` adds the operations on files, `parquet` that format, and `cli` the `muster` program. All
 //! are on by default. Without them the crate builds quickly, and needs no C compiler.
 
+// Parts of the core serve only the optional modules. The default build reports what is truly unused.
+#![cfg_attr(
+    not(all(feature = "cli", feature = "parquet")),
+    allow(dead_code, unused_imports, unreachable_code)
+)]
+
 pub mod admiral;
 mod builtin;
 pub mod camelot;

@@ -1,7 +1,6 @@
 //! The list of puzzles. The rest of the engine reaches a puzzle only through here.
 
 mod encodings;
-#[cfg_attr(not(feature = "files"), allow(dead_code))]
 pub(crate) mod judge;
 mod mixed;
 mod samplers;
