@@ -16,6 +16,7 @@
 
 mod lab;
 mod measures;
+mod release_1;
 
 use std::process::ExitCode;
 
@@ -143,17 +144,17 @@ fn add_data_set_targets(targets: &mut Targets) {
 fn add_release_1_targets(targets: &mut Targets) {
     for name in ["camelot-few", "camelot-mixed", "camelot-large", "admiral-near"] {
         targets.add(format!("x release 1: {name}"), NO_SLOWER, move |lab| {
-            measures::times_release_1(lab, &format!("solve @{name}.csv -o out.csv"))
+            release_1::on_workload(lab, name)
         });
     }
     for (tier, rows, flags, bound) in [
         ("small", 10_000, "", NO_SLOWER),
         ("large", 100_000, "", NO_SLOWER),
-        ("complete", 1_000_000, " --solution", NO_SLOWER),
+        ("complete", 5_000_000, " --solution", NO_SLOWER),
         ("complete", 30_000_000, "", Bound::AtLeast(7.0)),
     ] {
         targets.add(format!("x release 1: admiral-any, {tier}{flags}"), bound, move |lab| {
-            measures::tier_times_release_1(lab, tier, rows, flags)
+            release_1::on_tier(lab, tier, rows, flags)
         });
     }
 }

@@ -1,19 +1,18 @@
 //! How each kind of figure is measured. Every run is a whole process, from file to file in memory.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use muster::internals;
 
-use crate::lab::{self, Lab, MUSTER, Unavailable, required};
+use crate::lab::{self, Lab, MUSTER, required};
 
-const ROUNDS: usize = 7;
+pub const ROUNDS: usize = 11;
 /// For runs that take seconds.
-const FEW_ROUNDS: usize = 3;
+pub const FEW_ROUNDS: usize = 3;
 
 pub struct Figure {
     pub value: f64,
@@ -21,15 +20,15 @@ pub struct Figure {
     pub basis: String,
 }
 
-fn ratio(numerator: f64, denominator: f64) -> Figure {
+pub fn ratio(numerator: f64, denominator: f64) -> Figure {
     let basis = format!("{:.0} ms / {:.0} ms", 1e3 * numerator, 1e3 * denominator);
     Figure { value: numerator / denominator, basis }
 }
 
 /// The quickest time of each of two commands, which take turns.
-fn race(lab: &Lab, mut first: Command, mut second: Command) -> Result<Figure> {
+pub fn race(lab: &Lab, rounds: usize, mut first: Command, mut second: Command) -> Result<Figure> {
     let mut quickest = [f64::INFINITY; 2];
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         quickest[0] = quickest[0].min(lab.time(&mut first)?);
         quickest[1] = quickest[1].min(lab.time(&mut second)?);
     }
@@ -47,14 +46,14 @@ pub fn times_floor(lab: &Lab, line: &str) -> Result<Figure> {
     let mut copy = Command::new("dd");
     copy.args([format!("if={}", result.display()), format!("of={}", lab.output("copy").display())]);
     copy.arg("bs=256k");
-    race(lab, job, copy)
+    race(lab, ROUNDS, job, copy)
 }
 
 pub fn speed_up(lab: &Lab, workload: &str) -> Result<Figure> {
     let on = |threads| {
         lab.command(MUSTER, &format!("solve @{workload}.csv -o /dev/null --threads {threads}"))
     };
-    race(lab, on(1)?, on(2)?)
+    race(lab, ROUNDS, on(1)?, on(2)?)
 }
 
 /// `amount`, in millions, for each second of the quickest run.
@@ -163,49 +162,4 @@ pub fn slow_io_speed_up(lab: &Lab) -> Result<Figure> {
         parts = parts.min(seconds("--threads 16 --parts 16 -o out/")?);
     }
     Ok(ratio(seconds("--threads 1 -o out.csv")?, parts))
-}
-
-/// Release 1's time, divided by this program's. Both must write the same `out.csv`.
-pub fn times_release_1(lab: &Lab, line: &str) -> Result<Figure> {
-    let mut old = lab.command(required("MUSTER_RELEASE_1")?, line)?;
-    let mut new = lab.command(MUSTER, line)?;
-    let result_of = |command: &mut Command| {
-        lab.time(command)?;
-        anyhow::Ok(internals::checksum(&lab.output("out.csv"))?)
-    };
-    ensure!(result_of(&mut old)? == result_of(&mut new)?, "the results differ");
-    race(lab, old, new)
-}
-
-/// The same for `admiral-any`. The programs do not take turns, since the tables of both may not
-/// fit in memory together.
-pub fn tier_times_release_1(lab: &Lab, tier: &str, rows: u64, flags: &str) -> Result<Figure> {
-    let (old_program, old_cache) =
-        (required("MUSTER_RELEASE_1")?, required("MUSTER_RELEASE_1_CACHE")?);
-    let table = |cache: &Path| cache.join(format!("{tier}.table"));
-    let cache = required("MUSTER_CACHE_DIR")?;
-    for cache in [&old_cache, &cache] {
-        let missing = Unavailable(format!("no {tier} tables in {}", cache.display()));
-        ensure!(table(cache).exists(), missing);
-    }
-    lab.clear_inputs();
-    fs::create_dir_all(lab.input_path(""))?;
-    internals::write_workload("admiral-any", lab.scaled(rows), &lab.input_path("admiral-any.csv"))?;
-
-    let line = format!("solve @admiral-any.csv --max-moves none --tables {tier}{flags} -o out.csv");
-    let measure = |program: PathBuf, cache: &Path| {
-        // Reading the file brings the tables into memory.
-        std::io::copy(&mut File::open(table(cache))?, &mut std::io::sink())?;
-        let mut command = lab.command(program, &line)?;
-        let mut seconds = lab.time(command.env("MUSTER_CACHE_DIR", cache))?;
-        // A long run averages out the noise by itself.
-        if seconds < 20.0 {
-            seconds = seconds.min(lab.quickest(FEW_ROUNDS - 1, &mut command)?);
-        }
-        anyhow::Ok((seconds, internals::checksum(&lab.output("out.csv"))?))
-    };
-    let (old_seconds, old_result) = measure(old_program, &old_cache)?;
-    let (new_seconds, new_result) = measure(MUSTER.into(), &cache)?;
-    ensure!(old_result == new_result, "the results differ");
-    Ok(ratio(old_seconds, new_seconds))
 }
