@@ -90,8 +90,7 @@ impl Harness<'_> {
             job.options.solution = true;
             job
         });
-        let boards = instance.boards(0..instance.rows.div_ceil(10))?;
-        let in_memory = InMemory::new(instance.puzzle(), instance.limit(), &boards);
+        let in_memory = instance.in_memory(instance.rows.div_ceil(10))?;
         let jobs = Jobs { in_memory, files, with_solutions, is_search: instance.is_search() };
         self.run_rounds(&jobs, &result, &mut measurement)?;
         Ok(measurement)

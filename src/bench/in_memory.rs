@@ -1,48 +1,58 @@
 //! Times the solvers alone: from board text in memory to answers, which are thrown away.
 
 use std::hint::black_box;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 use xxhash_rust::xxh3::Xxh3;
 
 use super::samples::Samples;
-use crate::Context;
-use crate::puzzle::{Answers, MoveLimit, Puzzle, Query, TextList};
+use crate::puzzle::{Answers, Query, TextList};
 use crate::runtime::Result;
+use crate::{Context, PuzzleChoice, SolveOptions};
 
 const CHUNK_ROWS: usize = 2048;
 /// For searches. Small chunks let the threads finish at about the same time.
 const SLOW_CHUNK_ROWS: usize = 256;
 
+/// It keeps options rather than a puzzle, since a puzzle searches on the threads of the context
+/// that made it.
 pub struct InMemory {
-    puzzle: Arc<dyn Puzzle>,
-    limit: MoveLimit,
+    options: SolveOptions,
+    choice: PuzzleChoice,
     chunks: Vec<TextList>,
 }
 
 impl InMemory {
-    pub fn new(puzzle: Arc<dyn Puzzle>, limit: MoveLimit, boards: &TextList) -> Self {
-        let chunk_rows = if puzzle.is_slow(limit) { SLOW_CHUNK_ROWS } else { CHUNK_ROWS };
+    pub fn new(
+        context: &Context,
+        options: SolveOptions,
+        choice: PuzzleChoice,
+        boards: &TextList,
+    ) -> Self {
+        let is_slow = context.puzzles(&options.boards).get(choice).is_slow(options.max_moves);
+        let chunk_rows = if is_slow { SLOW_CHUNK_ROWS } else { CHUNK_ROWS };
         let boards = boards.to_slices();
         let chunks = boards.chunks(chunk_rows).map(|chunk| chunk.iter().collect()).collect();
-        Self { puzzle, limit, chunks }
+        Self { options, choice, chunks }
     }
 
     pub fn rows(&self) -> u64 {
         self.chunks.iter().map(|chunk| chunk.len() as u64).sum()
     }
 
-    fn solve(&self, chunk: &TextList) -> Result<Answers> {
-        self.puzzle.solve(&chunk.to_slices(), Query::moves(self.limit))
+    fn solver(&self, context: &Context) -> impl Fn(&TextList) -> Result<Answers> + use<> {
+        let puzzle = context.puzzles(&self.options.boards).get(self.choice);
+        let query = Query::moves(self.options.max_moves);
+        move |chunk| puzzle.solve(&chunk.to_slices(), query)
     }
 
     /// XXH3 of a line `board,moves` for each board. The moves are blank unless it is solved.
-    pub fn checksum(&self) -> Result<String> {
+    pub fn checksum(&self, context: &Context) -> Result<String> {
+        let solve = self.solver(context);
         let (mut hash, mut digits) = (Xxh3::new(), itoa::Buffer::new());
         for chunk in &self.chunks {
-            for (board, outcome) in chunk.iter().zip(self.solve(chunk)?.outcomes) {
+            for (board, outcome) in chunk.iter().zip(solve(chunk)?.outcomes) {
                 let moves = outcome.and_then(|outcome| outcome.moves());
                 let moves = moves.map_or("", |moves| digits.format(moves));
                 [board, b",", moves.as_bytes(), b"\n"].iter().for_each(|bytes| hash.update(bytes));
@@ -62,6 +72,9 @@ impl InMemory {
     }
 
     fn run(&self, context: &Context, passes: u64) -> Result<f64> {
+        let solve = self.solver(context);
+        // The first boards set up the puzzle's tables.
+        self.chunks.first().map(&solve).transpose()?;
         let (chunks, next) = (self.chunks.len() as u64, AtomicU64::new(0));
         // Each thread takes one chunk at a time, so fast and slow cores finish together.
         let work = |_: rayon::BroadcastContext<'_>| loop {
@@ -70,7 +83,7 @@ impl InMemory {
                 return Ok(());
             }
             context.runtime.check_cancelled()?;
-            black_box(self.solve(&self.chunks[(number % chunks) as usize])?);
+            black_box(solve(&self.chunks[(number % chunks) as usize])?);
         };
         context.runtime.pool.install(|| {
             let started = Instant::now();

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::in_memory::InMemory;
 use super::measurement::NOISY_SPREAD;
 use super::samples::{Estimate, Samples};
 use super::{Effort, Harness, Instance, Workload};
@@ -58,9 +57,8 @@ impl Score {
         let (mut jobs, mut workloads) = (Vec::new(), Vec::new());
         for (workload, rows) in WORKLOADS {
             let instance = Instance::new(workload, None, Some(rows), harness.context)?;
-            let job =
-                InMemory::new(instance.puzzle(), instance.limit(), &instance.boards(0..rows)?);
-            let checksum = job.checksum()?;
+            let job = instance.in_memory(rows)?;
+            let checksum = job.checksum(&single)?;
             let passes = job.passes_in(&single, run_seconds)?;
             let samples = |threads| Samples {
                 repeats: passes * harness.busy_cores(threads),

@@ -93,8 +93,9 @@ impl Measurement {
         let Some(point) = self.sweep.last() else { return Vec::new() };
         let rate = |samples: &Samples| samples.rate(self.rows).map(|rate| abbreviate(rate.value));
         let other_jobs = list([
-            self.megabytes_per_second(point)
-                .map(|rate| format!("{} MB/s into one file", abbreviate(rate))),
+            self.megabytes_per_second(point).map(|rate| {
+                format!("{rate:.*} MB/s into one file", if rate < 10.0 { 2 } else { 0 })
+            }),
             rate(&self.with_solutions).map(|rate| format!("{rate}/s with --solution")),
             rate(&point.output_discarded).map(|rate| format!("{rate}/s discarded")),
         ]);

@@ -9,9 +9,7 @@ use super::file_job::FileJob;
 use super::in_memory::InMemory;
 use crate::dataset::{detect_format, paths};
 use crate::puzzle::TextList;
-use crate::{
-    BoardOptions, Context, Event, Format, Message, PuzzleChoice, ReadOptions, SolveOptions,
-};
+use crate::{Context, Event, Format, Message, PuzzleChoice, ReadOptions, SolveOptions};
 
 /// The most boards that the job in memory solves.
 const MAX_BOARDS_IN_MEMORY: usize = 500_000;
@@ -89,9 +87,9 @@ impl UserFile<'_> {
         std::fs::remove_file(result)?;
 
         // A canonical board carries its size, unless that is 8x8.
-        let options =
-            BoardOptions { tables: self.options.boards.tables, ..BoardOptions::default() };
+        let mut options = SolveOptions { max_moves: self.options.max_moves, ..Default::default() };
+        options.boards.tables = self.options.boards.tables;
         let choice = summary.puzzle.parse().map_or(PuzzleChoice::Mixed, PuzzleChoice::Only);
-        Ok(InMemory::new(context.puzzles(&options).get(choice), self.options.max_moves, &boards))
+        Ok(InMemory::new(context, options, choice, &boards))
     }
 }

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, ensure};
 use rayon::prelude::*;
 
+use super::in_memory::InMemory;
 use super::versus::EdgeCase;
 use crate::admiral::{self, Tier};
 use crate::builtin::Judge;
@@ -165,6 +166,12 @@ impl Instance {
         let mut boards = TextList::default();
         generator.boards(rows, &mut boards)?;
         Ok(boards)
+    }
+
+    /// The job of solving the first `rows` boards in memory.
+    pub(super) fn in_memory(&self, rows: u64) -> Result<InMemory> {
+        let choice = PuzzleChoice::Only(self.workload.puzzle());
+        Ok(InMemory::new(&self.context, self.solve_options(), choice, &self.boards(0..rows)?))
     }
 
     /// The edge cases that the workload's judge allows.
