@@ -29,6 +29,7 @@ impl Cleanup {
     }
 
     /// Deletes every marked path, then calls `last` before any other thread can mark or keep one.
+    #[cfg_attr(not(unix), allow(dead_code, reason = "only the handler of Unix signals calls it"))]
     pub fn delete_all(&self, last: impl FnOnce()) {
         let mut paths = self.paths();
         paths.drain().for_each(|path| delete(&path));
