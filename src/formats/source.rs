@@ -60,9 +60,9 @@ impl Opened {
     }
 
     pub fn is_parquet(&self) -> bool {
-        let mut head = [0; 5];
-        let length = self.stamp.map_or(Ok(0), |_| files::read_at(&self.file, &mut head, 0));
-        length.is_ok_and(|length| signature::is_parquet(&head[..length]))
+        let Some(stamp) = self.stamp else { return false };
+        let head = &mut [0; 5][..stamp.length.min(5) as usize];
+        files::peek_at(&self.file, head, 0).is_ok() && signature::is_parquet(head)
     }
 
     /// Fails if the file is not as it was when it was opened.

@@ -1,7 +1,7 @@
 //! File operations that differ between operating systems.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Seek, SeekFrom};
 use std::time::Duration;
 
 pub use system::{read_at, standard_input, wait_until_readable};
@@ -12,7 +12,20 @@ pub fn check_closing(file: &File) -> io::Result<()> {
     system::close(file.try_clone()?)
 }
 
-/// Fills `buffer` from `offset`. Many threads may do so at once on one file.
+/// Fills `buffer` from `offset` of a file that is also read or written in order, and leaves the
+/// file's position where it was.
+pub fn peek_at(mut file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    if !cfg!(windows) {
+        return read_exact_at(file, buffer, offset);
+    }
+    let position = file.stream_position()?;
+    let read = read_exact_at(file, buffer, offset);
+    file.seek(SeekFrom::Start(position))?;
+    read
+}
+
+/// Fills `buffer` from `offset`. Many threads may do so at once on one file. On Windows it moves
+/// the file's position.
 pub fn read_exact_at(file: &File, mut buffer: &mut [u8], mut offset: u64) -> io::Result<()> {
     while !buffer.is_empty() {
         match read_at(file, buffer, offset) {
@@ -87,5 +100,29 @@ mod system {
     /// Closing a handle reports nothing, so only a flush finds the errors.
     pub fn close(file: File) -> io::Result<()> {
         file.sync_data()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Write};
+
+    use super::*;
+
+    #[test]
+    fn reading_in_order_goes_on_where_it_was_after_a_peek() -> io::Result<()> {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(b"id,board")?;
+        file.seek(SeekFrom::Start(1))?;
+
+        let mut peeked = [0; 3];
+        peek_at(&file, &mut peeked, 3)?;
+        assert_eq!(&peeked, b"boa");
+        assert!(peek_at(&file, &mut peeked, 6).is_err());
+
+        let mut rest = String::new();
+        file.read_to_string(&mut rest)?;
+        assert_eq!(rest, "d,board");
+        Ok(())
     }
 }

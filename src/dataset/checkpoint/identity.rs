@@ -1,7 +1,7 @@
 //! What tells one job from another: its inputs and its options.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
+use std::io;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::Settings;
 use crate::dataset::input::Setup;
-use crate::platform::files::read_exact_at;
+use crate::platform::files::peek_at;
 use crate::runtime::{Error, Result};
 
 /// A file's length, and a hash of the bytes at both its ends.
@@ -23,14 +23,12 @@ impl Fingerprint {
     const END_BYTES: u64 = 1 << 14;
 
     /// The fingerprint of the first `length` bytes.
-    pub fn of(mut file: &File, length: u64) -> io::Result<Self> {
+    pub fn of(file: &File, length: u64) -> io::Result<Self> {
         let end_bytes = length.min(Self::END_BYTES);
         let mut ends = vec![0; 2 * end_bytes as usize];
         let (head, tail) = ends.split_at_mut(end_bytes as usize);
-        read_exact_at(file, head, 0)?;
-        read_exact_at(file, tail, length - end_bytes)?;
-        // On Windows, reading has moved the place where the next write goes.
-        file.seek(SeekFrom::End(0))?;
+        peek_at(file, head, 0)?;
+        peek_at(file, tail, length - end_bytes)?;
         Ok(Self { length, ends: xxh3_64(&ends) })
     }
 }
