@@ -50,13 +50,20 @@ impl Opened {
         let name = path.map_or("standard input".into(), |path| printable(&path.to_string_lossy()));
         let open = || {
             let file = path.map_or_else(files::standard_input, File::open)?;
+            let metadata = files::has_metadata(&file).then(|| file.metadata()).transpose()?;
             // The files of /proc claim to be empty, so those that do are read like pipes.
-            let stamp = Stamp::of(&file.metadata()?).filter(|stamp| stamp.length > 0);
+            let stamp = metadata.as_ref().and_then(Stamp::of).filter(|stamp| stamp.length > 0);
             Ok((Arc::new(file), stamp))
         };
         let (file, stamp) =
             open().map_err(|error| Error::io(format!("cannot open {name}"), error))?;
         Ok(Self { name, file, stamp })
+    }
+
+    /// What to tell a user whose input is the keyboard.
+    pub fn terminal_note() -> String {
+        let end_key = if cfg!(windows) { "Ctrl-Z" } else { "Ctrl-D" };
+        format!("reading from the terminal; end with {end_key}, or give a file")
     }
 
     pub fn is_parquet(&self) -> bool {

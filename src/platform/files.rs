@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::time::Duration;
 
-pub use system::{read_at, standard_input, wait_until_readable};
+pub use system::{has_metadata, read_at, standard_input, wait_until_readable};
 
 /// Reports the write errors that a network file system holds back until the file is closed, such
 /// as a full disk. `file` itself stays open, and keeps its lock.
@@ -54,6 +54,10 @@ mod system {
         file.read_at(buffer, offset)
     }
 
+    pub fn has_metadata(_file: &File) -> bool {
+        true
+    }
+
     /// Standard input without the standard library's buffer.
     pub fn standard_input() -> io::Result<File> {
         Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
@@ -86,6 +90,11 @@ mod system {
 
     pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         file.seek_read(buffer, offset)
+    }
+
+    /// A console has none, and a pipe's would describe a regular file.
+    pub fn has_metadata(file: &File) -> bool {
+        winapi_util::file::typ(file).is_ok_and(|kind| kind.is_disk())
     }
 
     /// Standard input without the standard library's buffer.

@@ -29,7 +29,7 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> anyhow::Result<()> {
     let input = Opened::new(input)?;
     let mut output = Output::create(runtime, output)?.into_main();
     if input.file.is_terminal() {
-        engine.progress.note("reading from the terminal; end with Ctrl-D, or give a file");
+        engine.progress.note(&Opened::terminal_note());
     }
     let is_line_buffered = arguments.line_buffered || input.file.is_terminal();
     let mut reader = Reader::new(judge, Source::open(runtime, &input, is_line_buffered)?)?;

@@ -45,9 +45,7 @@ impl Detected {
         }
         let is_terminal = opened.stamp.is_none() && opened.file.is_terminal();
         if is_terminal {
-            runtime.emit(Event::Note(&Message::new(
-                "reading from the terminal; end with Ctrl-D, or give a file",
-            )));
+            runtime.emit(Event::Note(&Message::new(Opened::terminal_note())));
         }
         let mut source = Source::open(runtime, &opened, options.line_buffered || is_terminal)?;
         if options.delimiter.is_none() && options.skip_lines.is_none() && !source.is_line_buffered()
