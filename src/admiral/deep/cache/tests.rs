@@ -89,12 +89,15 @@ fn only_partial_files_that_are_surely_abandoned_are_deleted() {
     let (folder, runtime) = (tempfile::tempdir().unwrap(), Runtime::default());
     let table = folder.path().join("small.table");
     let create = |name: &str| File::create(folder.path().join(name)).unwrap();
+    // A killed build on this machine leaves its file, closed.
+    let partial = PartialFile::create(&table, &runtime).unwrap();
+    let killed = names_in(folder.path()).remove(0);
+    drop(partial);
+    create(&killed);
     let kept = ["large.partial", "small.lock", "small.other-host.running.partial"];
     kept.iter().for_each(|name| _ = create(name));
     create("small.partial");
     create("small.other-host.old.partial").set_modified(SystemTime::UNIX_EPOCH).unwrap();
-    // As a build on this machine does when it is killed.
-    std::mem::forget(PartialFile::create(&table, &runtime).unwrap());
 
     let lock = BuildLock::acquire(&table, Tier::Small, &runtime).unwrap();
     folder::remove_abandoned_files(&table, &lock);
