@@ -1,6 +1,7 @@
 //! Runs that are stopped, and go on.
 
 use std::os::unix::process::ExitStatusExt;
+use std::sync::Arc;
 
 use crate::workdir::*;
 
@@ -15,8 +16,15 @@ fn folder() -> Workdir {
     folder
 }
 
+/// A shell's `&` starts the tests with SIGINT ignored, which Muster would inherit and respect.
+/// A signal that has a handler here is back at its default in a child.
+fn let_children_be_interrupted() {
+    signal_hook::flag::register_conditional_default(libc::SIGINT, Arc::new(true.into())).unwrap();
+}
+
 /// Starts `command`, and sends it `signal` once its checkpoint is past `rows`.
 fn interrupt(folder: &Workdir, command: &str, signal: &str, rows: u64) {
+    let_children_be_interrupted();
     let mut child = folder.command(command).spawn().unwrap();
     let rows_done = || {
         let name = folder.list(".").into_iter().find(|name| name.ends_with(CHECKPOINT))?;
