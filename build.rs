@@ -24,6 +24,7 @@ fn main() -> io::Result<()> {
         "cargo::rustc-env=MUSTER_COMPILER={}",
         String::from_utf8_lossy(&compiler.stdout).trim()
     );
+    println!("cargo::rustc-env=MUSTER_PROFILE={}", env::var("PROFILE").unwrap_or_default());
 
     let entries = search();
     let pilots = find_pilots(&entries);

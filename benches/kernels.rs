@@ -41,5 +41,5 @@ fn camelot_sizes(bencher: Bencher<'_, '_>, kernel: &str) {
 /// The near table is read with scalar code, whatever the kernel.
 #[divan::bench(args = [false, true])]
 fn admiral_near_with_solutions(bencher: Bencher<'_, '_>, solutions: bool) {
-    run(bencher, "admiral-near", "portable", solutions);
+    run(bencher, "admiral-near", kernels()[0], solutions);
 }

@@ -27,7 +27,8 @@ pub struct Context {
 pub struct ContextOptions {
     /// Worker threads; by default, the cores available. They start when first needed.
     pub threads: Option<usize>,
-    /// `portable`, `avx2` or `avx512`; by default, the fastest that this CPU runs.
+    /// On x86 `portable`, `avx2` or `avx512`, and on Arm `neon`; by default, the fastest that this
+    /// CPU runs.
     pub kernel: Option<String>,
     /// The folder of Admiral's tables; by default `MUSTER_CACHE_DIR`, or else the user's cache.
     pub cache_dir: Option<PathBuf>,

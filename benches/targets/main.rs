@@ -23,6 +23,7 @@ mod grading;
 mod lab;
 mod measures;
 mod parquet;
+mod rates;
 
 use std::process::ExitCode;
 
@@ -70,6 +71,7 @@ fn targets() -> Targets {
     dialects::add_targets(&mut targets);
     admiral::add_targets(&mut targets);
     corpora::add_targets(&mut targets);
+    rates::add_targets(&mut targets);
     targets
 }
 

@@ -18,7 +18,7 @@ pub struct Figure {
     pub basis: String,
 }
 
-fn ratio(numerator: f64, denominator: f64) -> Figure {
+pub fn ratio(numerator: f64, denominator: f64) -> Figure {
     let basis = format!("{:.0} ms / {:.0} ms", 1e3 * numerator, 1e3 * denominator);
     Figure { value: numerator / denominator, basis }
 }
@@ -45,7 +45,7 @@ pub fn speed_up(lab: &Lab, workload: &str) -> Result<Figure> {
 }
 
 /// `amount`, in millions, for each second of the quickest run.
-fn millions_a_second(lab: &Lab, amount: u64, line: &str) -> Result<Figure> {
+pub fn millions_a_second(lab: &Lab, amount: u64, line: &str) -> Result<Figure> {
     let [seconds] = lab.race([lab.command(MUSTER, line)?])?;
     let millions = amount as f64 / 1e6;
     Ok(Figure {

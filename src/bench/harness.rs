@@ -5,13 +5,14 @@
 //! of the rates.
 
 use std::fs::{self, File};
+use std::hash::Hasher;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use xxhash_rust::xxh3::Xxh3;
+use twox_hash::XxHash3_64;
 
 use super::cpu_share::{CpuUse, cpu_share};
 use super::file_job::{NULL_DEVICE, Sink, TimedFileJob};
@@ -295,12 +296,13 @@ impl Observer for TableBuildsOnly {
 
 /// XXH3 of a file, in hexadecimal.
 pub fn checksum(path: &Path) -> io::Result<String> {
-    let (mut file, mut hash) = (BufReader::with_capacity(1 << 18, File::open(path)?), Xxh3::new());
+    let (mut file, mut hash) =
+        (BufReader::with_capacity(1 << 18, File::open(path)?), XxHash3_64::new());
     while let length @ 1.. = file.fill_buf()?.len() {
-        hash.update(file.buffer());
+        hash.write(file.buffer());
         file.consume(length);
     }
-    Ok(format!("{:016x}", hash.digest()))
+    Ok(format!("{:016x}", hash.finish()))
 }
 
 /// Checks the first rows of `result` against the reference solver, which this also times.

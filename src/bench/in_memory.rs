@@ -1,10 +1,11 @@
 //! Times the solvers alone: from board text in memory to answers, which are thrown away.
 
+use std::hash::Hasher;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-use xxhash_rust::xxh3::Xxh3;
+use twox_hash::XxHash3_64;
 
 use super::cpu_share::CpuUse;
 use super::timings::Timings;
@@ -57,15 +58,15 @@ impl InMemoryJob {
     /// XXH3 of a line `board,moves` for each board. The moves are blank unless it is solved.
     pub fn checksum(&self, context: &Context) -> Result<String> {
         let solve = self.solver(context);
-        let (mut hash, mut digits) = (Xxh3::new(), itoa::Buffer::new());
+        let (mut hash, mut digits) = (XxHash3_64::new(), itoa::Buffer::new());
         for chunk in &self.chunks {
             for (board, outcome) in chunk.iter().zip(solve(chunk)?.outcomes) {
                 let moves = outcome.and_then(|outcome| outcome.moves());
                 let moves = moves.map_or("", |moves| digits.format(moves));
-                [board, b",", moves.as_bytes(), b"\n"].iter().for_each(|bytes| hash.update(bytes));
+                [board, b",", moves.as_bytes(), b"\n"].iter().for_each(|bytes| hash.write(bytes));
             }
         }
-        Ok(format!("{:016x}", hash.digest()))
+        Ok(format!("{:016x}", hash.finish()))
     }
 
     /// How many passes over the boards keep the one thread of `context` busy for `seconds`.

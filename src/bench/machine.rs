@@ -44,7 +44,7 @@ impl Machine {
             kernel: context.kernel().into(),
             version: env!("CARGO_PKG_VERSION").into(),
             compiler: env!("MUSTER_COMPILER").into(),
-            debug_build: cfg!(debug_assertions),
+            debug_build: env!("MUSTER_PROFILE") != "release",
         }
     }
 
@@ -59,7 +59,7 @@ impl Machine {
         facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 
-    /// Like `muster 0.1.0, avx512 kernel, rustc 1.95.0`.
+    /// Like `muster 0.2.0, avx512 kernel, rustc 1.95.0`.
     pub fn build(&self) -> String {
         let Self { version, kernel, compiler, debug_build, .. } = self;
         let compiler = compiler.split(" (").next().unwrap_or_default();

@@ -4,6 +4,7 @@ mod bench;
 mod engine;
 mod files;
 mod generate;
+mod help;
 mod judge;
 mod manual;
 mod progress;
@@ -34,7 +35,8 @@ Examples:
   muster show D4A3A8H1H8
 
 Exit codes: 0 every row was answered; 1 some rows were invalid or failed verify; 2 the run failed.
-Environment: MUSTER_CACHE_DIR moves the table cache. MUSTER_KERNEL=portable|avx2|avx512 forces a kernel.";
+Environment: MUSTER_CACHE_DIR moves the table cache. MUSTER_KERNEL forces a kernel: avx512, avx2
+or portable on x86, and neon on Arm.";
 
 /// Solve files of Camelot and Admiral puzzle boards optimally, in parallel.
 #[derive(Parser)]
@@ -102,9 +104,11 @@ impl Finish {
 /// Unlike the rest of the library, it takes over the process: it prints, handles signals, and may
 /// end the process when one arrives.
 pub fn run_command_line(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let Arguments { command, threads, quiet } = match Arguments::try_parse_from(arguments) {
+    let words = Vec::from_iter(arguments);
+    let Arguments { command, threads, quiet } = match Arguments::try_parse_from(&words) {
         Ok(arguments) => arguments,
         Err(message) => {
+            let message = brief_help(&message, &words).unwrap_or(message);
             let _ = message.print();
             return if message.use_stderr() { FAILED } else { 0 };
         }
@@ -127,6 +131,14 @@ pub fn run_command_line(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             code
         }
     }
+}
+
+/// The brief help in place of clap's own, after `-h` or no command at all.
+fn brief_help(message: &clap::Error, words: &[OsString]) -> Option<clap::Error> {
+    use clap::error::ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand};
+    let is_wanted = message.kind() == DisplayHelpOnMissingArgumentOrSubcommand
+        || (message.kind() == DisplayHelp && words.iter().any(|word| word == "-h"));
+    is_wanted.then(|| help::brief(Arguments::command()).try_get_matches_from(words).err())?
 }
 
 fn report(error: &Error) -> u8 {

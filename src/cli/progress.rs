@@ -5,7 +5,7 @@
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use console::{Term, measure_text_width, style};
@@ -13,6 +13,7 @@ use indicatif::{HumanCount, HumanDuration, MultiProgress, ProgressBar, ProgressS
 
 use super::spell;
 use crate::report::abbreviate;
+use crate::runtime::lock;
 use crate::{Context, Event, Observer};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -81,7 +82,7 @@ impl Progress {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     /// Shows progress while `job` runs, with any advice that `context` has.

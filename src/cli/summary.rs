@@ -72,7 +72,8 @@ fn lines(summary: &Summary, columns: usize) -> Vec<String> {
         let block = if Term::stderr().is_term() { "■" } else { "#" };
         for (range, count) in bins {
             let bar = block.repeat((count * longest_bar as u64).div_ceil(fullest) as usize);
-            let line = count_line((&format!("{range:>9} moves"), count));
+            let noun = if range == "1" { "move " } else { "moves" };
+            let line = count_line((&format!("{range:>9} {noun}"), count));
             lines.push(if bar.is_empty() {
                 line
             } else {

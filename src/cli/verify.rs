@@ -8,9 +8,9 @@ use crate::{ColumnSelector, Result, VerifyOptions};
 /// Judge a model's replies, or claimed solutions, counts and statuses, and give each row a reward
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  muster verify replies.jsonl --report accuracy.svg -o graded.jsonl
   muster verify results.csv
   muster verify answers.jsonl --solution-column answer -o rewards.jsonl
-  muster verify replies.jsonl --report accuracy.svg -o graded.jsonl
   muster verify small.jsonl large.jsonl --report comparison.md -o graded.jsonl")]
 pub struct Arguments {
     /// Judge this column's moves, and no column that is not named [default: the replies, else `solution`]

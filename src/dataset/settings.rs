@@ -52,7 +52,7 @@ impl Settings {
     }
 
     pub fn hash(&self) -> u64 {
-        xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(self).expect("settings are plain data"))
+        twox_hash::XxHash3_64::oneshot(&serde_json::to_vec(self).expect("settings are plain data"))
     }
 
     /// Names the first option that has changed between these settings and `later` ones.

@@ -182,6 +182,15 @@ impl ColumnRef {
         }
     }
 
+    /// Whether a row's value is a list or an object with some string in it, and not text.
+    pub fn is_nested(&self, rows: &Rows, row: usize) -> bool {
+        let cell = rows.text(row, self.index);
+        let value =
+            self.path.as_ref().map_or(Some(cell), |path| json::descend(cell, path.as_bytes()));
+        rows.span(row, self.index).kind == CellKind::Json
+            && matches!(value, Some([b'{' | b'[', rest @ ..]) if rest.contains(&b'"'))
+    }
+
     pub fn select<'a>(&self, rows: &'a Rows) -> Selection<'a> {
         if self.path.is_none() {
             return Selection::Column(rows, self.index);

@@ -211,16 +211,20 @@ impl Rows {
     pub fn texts(&self, column: usize) -> Vec<&[u8]> {
         let (bytes, grid) = (self.text.bytes(), &self.grid);
         let is_in_column = |&(index, _): &(u32, Span)| index as usize % self.width == column;
-        if !self.uses_grid || column >= self.width || grid.unescaped.iter().any(is_in_column) {
+        if !self.uses_grid && column < self.width {
+            let rows = self.cells.chunks_exact(self.width);
+            return rows.map(move |cells| &bytes[cells[column].text.range()]).collect();
+        } else if column >= self.width || grid.unescaped.iter().any(is_in_column) {
             return (0..self.len()).map(|row| self.text(row, column)).collect();
         }
-        let text = |start: u32, end: u32| {
-            let quote = usize::from(grid.has_quotes && bytes[start as usize] == b'"');
+        let has_quotes = grid.has_quotes;
+        let text = move |start: u32, end: u32| {
+            let quote = usize::from(has_quotes && bytes[start as usize] == b'"');
             &bytes[start as usize + quote..end as usize - quote]
         };
         let rows = grid.ends[..self.len() * self.width].chunks_exact(self.width);
         match column.checked_sub(1) {
-            Some(left) => rows.map(|ends| text(ends[left] + 1, ends[column])).collect(),
+            Some(left) => rows.map(move |ends| text(ends[left] + 1, ends[column])).collect(),
             None => rows
                 .zip(&self.records)
                 .map(|(ends, record)| text(record.text.start, ends[0]))

@@ -10,7 +10,7 @@ pub(crate) type FingerprintMap<T> = HashMap<Fingerprint, T, BuildHasherDefault<L
 
 #[inline]
 pub(crate) fn fingerprint(canonical: &[u8]) -> Fingerprint {
-    xxhash_rust::xxh3::xxh3_128(canonical)
+    twox_hash::XxHash3_128::oneshot(canonical)
 }
 
 /// A fingerprint needs no further hashing.

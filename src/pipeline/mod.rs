@@ -17,7 +17,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::Scope;
 
-use crate::runtime::{Error, Result, Runtime};
+use crate::runtime::{Error, Result, Runtime, lock};
 use queue::{Due, Place, Queue, ReadTask};
 pub(crate) use simple::run;
 
@@ -111,7 +111,7 @@ struct Scheduler<'a, J: Job> {
 
 impl<J: Job> Scheduler<'_, J> {
     fn queue(&self) -> MutexGuard<'_, Queue<J>> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.queue)
     }
 
     /// Starts another turn if there is a batch for it to read.

@@ -1,10 +1,10 @@
 //! A job of one section and one output, given as three closures.
 
 use std::marker::PhantomData;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::{Assignment, Job, run_job};
-use crate::runtime::{Result, Runtime};
+use crate::runtime::{Result, Runtime, lock};
 
 /// Runs until `read`, which returns the memory that its batch needs, returns `None`. An error ends
 /// the run in its turn: everything before it is written, and nothing after it.
@@ -44,7 +44,7 @@ where
     }
 
     fn read(&self, (): &mut (), batch: &mut B) -> Result<Option<usize>> {
-        self.read.lock().unwrap_or_else(PoisonError::into_inner)(batch)
+        lock(&self.read)(batch)
     }
 
     fn work(&self, batch: &mut B) -> Result<()> {
@@ -56,7 +56,7 @@ where
     }
 
     fn write(&self, (): &mut (), batch: &mut B) -> Result<()> {
-        self.write.lock().unwrap_or_else(PoisonError::into_inner)(batch)
+        lock(&self.write)(batch)
     }
 
     fn close_writer(&self, (): ()) -> Result<()> {

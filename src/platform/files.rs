@@ -15,6 +15,21 @@ pub fn check_closing(file: &File) -> io::Result<()> {
     system::close(file.try_clone()?)
 }
 
+/// Sets blocks aside for bytes that are yet to be appended, where that makes writing them quicker.
+/// It does on ext4, and it slows tmpfs down. Setting the file's length frees what was not used.
+pub fn preallocate(file: &File, offset: u64, length: u64) {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{FallocateFlags, FsWord, fallocate, fstatfs};
+        const EXT4: FsWord = 0xEF53;
+        if fstatfs(file).is_ok_and(|system| system.f_type == EXT4) {
+            // If there is no room, the write will say so.
+            let _ = fallocate(file, FallocateFlags::KEEP_SIZE, offset, length);
+        }
+    }
+    let _ = (file, offset, length);
+}
+
 /// Fills `buffer` from `offset` of a file that is also read or written in order, and leaves the
 /// file's position where it was.
 pub fn peek_at(mut file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {

@@ -19,14 +19,15 @@ impl Kernel {
         let levels = {
             let cpu = Level::new();
             [
-                // Like Neon on Arm, these are 128-bit vectors with a byte shuffle.
+                // Like NEON on Arm, these are 128-bit vectors with a byte shuffle.
                 ("portable", Some(cpu.as_sse4_2().map_or(Level::baseline(), Level::Sse4_2))),
                 ("avx2", cpu.as_avx2().map(Level::Avx2)),
                 ("avx512", cpu.as_avx512().map(Level::Avx512)),
             ]
         };
         #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
-        let levels = [("portable", Some(Level::new()))];
+        let levels =
+            [(if cfg!(target_arch = "aarch64") { "neon" } else { "portable" }, Some(Level::new()))];
         levels.into_iter().filter_map(|(name, level)| Some(Self { name, level: level? })).collect()
     }
 
@@ -38,7 +39,7 @@ impl Kernel {
 
 impl Default for Kernel {
     fn default() -> Self {
-        Self::available().pop().expect("the portable kernel runs everywhere")
+        Self::available().pop().expect("every CPU has a kernel")
     }
 }
 

@@ -88,8 +88,7 @@ impl<T: Playable> Rules for T {
     fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
         let Some(mut position) = self.position(board) else { return };
         for word in words(solution, b",").take(moves as usize) {
-            let is_legal = try_move(&mut position, word);
-            debug_assert!(is_legal);
+            assert!(try_move(&mut position, word), "the moves are legal");
         }
         position.write(out);
     }

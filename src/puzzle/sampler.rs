@@ -218,7 +218,7 @@ impl Random {
             BoardKind::Moves(moves) => u64::from(moves.least) << 32 | u64::from(moves.most),
             BoardKind::Unsolvable => u64::MAX << 32,
         };
-        Self(Pcg64Mcg::new(xxhash_rust::xxh3::xxh3_128(
+        Self(Pcg64Mcg::new(twox_hash::XxHash3_128::oneshot(
             [seed, series, number].map(u64::to_le_bytes).as_flattened(),
         )))
     }

@@ -25,23 +25,22 @@ impl TextList {
         self.push_with(|bytes| bytes.extend_from_slice(text));
     }
 
-    /// Adds each word of `text`, which has single spaces between them. No branch depends on their lengths.
-    pub fn push_words(&mut self, text: &[u8]) {
-        if text.is_empty() {
-            return;
+    /// Adds each word of `text`, which has single spaces between them.
+    pub fn push_words(&mut self, mut text: &[u8]) {
+        const WINDOW: usize = 16;
+        // A short word is found without a branch, and copied with the bytes that follow it.
+        while let Some(window) = text.first_chunk::<WINDOW>()
+            && let length @ ..WINDOW = first_space(window)
+        {
+            let end = self.bytes.len() + length;
+            self.bytes.extend_from_slice(window);
+            self.bytes.truncate(end);
+            self.ends.push(end);
+            text = &text[length + 1..];
         }
-        let (mut end, mut word) = (self.bytes.len(), self.ends.len());
-        let spaces = memchr::memchr_iter(b' ', text).count();
-        self.bytes.resize(end + text.len(), 0);
-        self.ends.resize(word + spaces + 1, 0);
-        let (bytes, ends) = (&mut self.bytes[..], &mut self.ends[..]);
-        for &byte in text {
-            bytes[end] = byte;
-            end += usize::from(byte != b' ');
-            ends[word] = end;
-            word += usize::from(byte == b' ');
+        if !text.is_empty() {
+            text.split(|&byte| byte == b' ').for_each(|word| self.push(word));
         }
-        self.bytes.truncate(end);
     }
 
     pub fn len(&self) -> usize {
@@ -87,10 +86,31 @@ impl TextList {
     }
 }
 
+/// The place of the first space, or else the length.
+#[inline(always)]
+fn first_space(bytes: &[u8; 16]) -> usize {
+    const ONES: u128 = u128::MAX / 0xFF;
+    // Spaces become zeros, and the first zero is the first byte whose top bit a subtraction sets.
+    let others = u128::from_le_bytes(*bytes) ^ (ONES * u128::from(b' '));
+    (others.wrapping_sub(ONES) & !others & ONES << 7).trailing_zeros() as usize / 8
+}
+
 impl<T: AsRef<[u8]>> FromIterator<T> for TextList {
     fn from_iter<I: IntoIterator<Item = T>>(texts: I) -> Self {
         let mut list = Self::default();
         texts.into_iter().for_each(|text| list.push(text.as_ref()));
         list
+    }
+}
+
+#[test]
+fn words_of_any_length_are_split_at_spaces() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..1000 {
+        let word = |_| Vec::from_iter((0..rng.usize(1..20)).map(|_| rng.u8(b'!'..)));
+        let words: Vec<_> = (0..6).map(word).collect();
+        let mut list = TextList::default();
+        list.push_words(&words.join(&b' '));
+        assert_eq!(list.to_slices(), words);
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::lock;
 
 /// The paths of a run's [`Scratch`] guards, so that they can be deleted without unwinding.
 #[derive(Default)]
@@ -11,7 +13,7 @@ pub(crate) struct Cleanup(Mutex<HashSet<PathBuf>>);
 
 impl Cleanup {
     fn paths(&self) -> MutexGuard<'_, HashSet<PathBuf>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     /// Marks `path` for deletion when the guard is dropped.

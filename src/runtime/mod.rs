@@ -10,8 +10,8 @@ mod observer;
 pub mod options;
 mod pool;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub(crate) use cleanup::{Cleanup, Scratch};
 pub use error::{Error, ErrorKind, Result};
@@ -70,4 +70,9 @@ impl Default for Runtime {
     fn default() -> Self {
         Self::new(Kernel::default(), Arc::new(Pool::ambient()), Arc::new(observer::Silent))
     }
+}
+
+/// Takes a lock even after a panic, so that a run which is ending can still clean up.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,10 +1,10 @@
 //! The worker threads, which start on first use so that a small job never waits for them.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Error, ErrorKind, Result};
+use super::{Error, ErrorKind, Result, lock};
 
 pub(crate) struct Pool {
     /// `None` borrows whichever rayon pool the caller is on.
@@ -28,14 +28,16 @@ impl Pool {
     /// Runs `work` where its parallel iterators use these threads. All of the library's
     /// parallelism goes through here, because rayon's global pool does not survive a `fork`.
     pub fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        match self.threads {
-            Some(threads) => self.start(threads)?.install(work),
-            None => work(),
-        }
+        let Some(threads) = self.threads else { return work() };
+        // Behind `dyn`, rayon's code for this is compiled once, and not for every caller.
+        let (mut work, mut result) = (Some(work), None);
+        let run: &mut (dyn FnMut() + Send) = &mut || result = work.take().map(|work| work());
+        self.start(threads)?.install(run);
+        result.expect("the work has run")
     }
 
     fn start(&self, threads: usize) -> Result<Arc<ThreadPool>> {
-        let mut started = self.started.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut started = lock(&self.started);
         if let Some(pool) = &*started {
             return Ok(Arc::clone(pool));
         }

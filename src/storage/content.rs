@@ -1,11 +1,12 @@
 //! Tells whether a file still has the bytes that it had: by a hash of them, or without reading it.
 
 use std::fs::{File, Metadata};
+use std::hash::Hasher;
 use std::io::{self, BufRead, BufReader};
 use std::time::{Duration, SystemTime};
 
 use sha2::{Digest, Sha256};
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use twox_hash::XxHash3_64;
 
 use crate::platform::files::{last_change, peek_at};
 use crate::runtime::Runtime;
@@ -28,14 +29,14 @@ impl Content {
 /// Hashes a file from its start, and reads only the bytes that the caller does not have at hand.
 #[derive(Default)]
 pub(crate) struct ContentHasher {
-    state: Box<Xxh3Default>,
+    state: Box<XxHash3_64>,
     length: u64,
 }
 
 impl ContentHasher {
     /// Adds the file's next bytes.
     pub fn update(&mut self, bytes: &[u8]) {
-        self.state.update(bytes);
+        self.state.write(bytes);
         self.length += bytes.len() as u64;
     }
 
@@ -53,7 +54,7 @@ impl ContentHasher {
     }
 
     pub fn finish(&self) -> Content {
-        Content { length: self.length, hash: self.state.digest() }
+        Content { length: self.length, hash: self.state.finish() }
     }
 }
 
@@ -76,7 +77,7 @@ pub(crate) fn modified_nanos(metadata: &Metadata) -> u64 {
 }
 
 pub(crate) fn hash_numbers(numbers: impl IntoIterator<Item = u64>) -> u64 {
-    xxh3_64(&numbers.into_iter().flat_map(u64::to_le_bytes).collect::<Vec<_>>())
+    XxHash3_64::oneshot(&numbers.into_iter().flat_map(u64::to_le_bytes).collect::<Vec<_>>())
 }
 
 /// The SHA-256 of a file in hexadecimal, as manifests give it.

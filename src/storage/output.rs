@@ -6,14 +6,17 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use same_file::Handle;
 
 use super::content::{Content, ContentHasher, modified_nanos};
 use super::paths::{beside, names_a_folder, resolve, shown};
-use crate::platform::files::check_closing;
-use crate::runtime::{Error, ErrorKind, Result, Runtime, Scratch};
+use crate::platform::files::{check_closing, preallocate};
+use crate::runtime::{Error, ErrorKind, Result, Runtime, Scratch, lock};
+
+/// Each time that a file grows past a multiple of this, room is set aside up to the next.
+const PREALLOCATED_BYTES: u64 = 16 << 20;
 
 pub(crate) struct Output {
     /// Its name in messages.
@@ -47,11 +50,11 @@ pub(crate) struct WrittenSlot(Arc<Mutex<Option<WrittenFile>>>);
 
 impl WrittenSlot {
     fn set(&self, written: WrittenFile) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(written);
+        *lock(&self.0) = Some(written);
     }
 
     pub fn get(&self) -> Option<WrittenFile> {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        *lock(&self.0)
     }
 }
 
@@ -152,6 +155,11 @@ impl Output {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let room = |length: u64| length.next_multiple_of(PREALLOCATED_BYTES);
+        let end = room(self.length + bytes.len() as u64);
+        if let Some(file) = self.file().filter(|_| end > room(self.length.max(1))) {
+            preallocate(file, self.length, end - self.length);
+        }
         let mut written = Ok(());
         match &mut self.sink {
             Sink::Stream { stream, is_terminal } => {
@@ -183,14 +191,16 @@ impl Output {
         let check = || {
             check_closing(file)?;
             // Locks do not reach from node to node on every network file system.
-            let metadata = file.metadata()?;
-            if metadata.len() != self.length {
+            if file.metadata()?.len() != self.length {
                 return Err(io::Error::other("another program has changed its working file"));
+            }
+            if self.length > PREALLOCATED_BYTES {
+                file.set_len(self.length)?;
             }
             if let Sink::Staged { hasher, report, .. } = &self.sink {
                 report.set(WrittenFile {
                     content: hasher.finish(),
-                    modified: modified_nanos(&metadata),
+                    modified: modified_nanos(&file.metadata()?),
                 });
             }
             Ok(())
@@ -281,4 +291,19 @@ pub(crate) fn open_locked(path: &Path) -> io::Result<File> {
             _ => {}
         }
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_finished_file_keeps_no_spare_room() {
+    use std::os::unix::fs::MetadataExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("long.csv");
+    let length = PREALLOCATED_BYTES + (1 << 20);
+    let output = Output::create(&Runtime::default(), Some(&path)).unwrap();
+    output.save(&vec![b'x'; length as usize]).unwrap();
+    let metadata = path.metadata().unwrap();
+    assert_eq!(metadata.len(), length);
+    assert!(512 * metadata.blocks() < length + (1 << 20));
 }

@@ -49,7 +49,7 @@ pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
 }
 
 pub(crate) fn hash_text(text: impl AsRef<OsStr>) -> u64 {
-    xxhash_rust::xxh3::xxh3_64(text.as_ref().as_encoded_bytes())
+    twox_hash::XxHash3_64::oneshot(text.as_ref().as_encoded_bytes())
 }
 
 /// A path or another word as it must be typed in a shell.

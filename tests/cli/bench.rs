@@ -83,10 +83,11 @@ fn the_report_fits_a_terminal_and_its_figures_follow_from_one_another() {
 
     // The score's boards are fixed for its version, whatever the options and the kernel.
     let mut folder = folder;
-    folder.set("MUSTER_KERNEL", "portable");
+    let slowest = muster::internals::kernels()[0];
+    folder.set("MUSTER_KERNEL", slowest);
     let run = folder.run("bench --rows 50 --threads 300 --workload camelot-sizes --json -").ok();
     let other: Value = serde_json::from_str(&run.says("more threads than cores").stdout).unwrap();
-    assert_eq!(other["machine"]["kernel"], "portable");
+    assert_eq!(other["machine"]["kernel"], slowest);
     assert_eq!(other["workloads"][0]["checksum"], report["workloads"][4]["checksum"]);
     for score in [&report["score"], &other["score"]] {
         assert!(number(&score["single_thread"]) > 0.0 && number(&score["all_threads"]) > 0.0);
@@ -174,7 +175,8 @@ fn the_users_own_file_is_timed_in_its_own_format() {
         .says("5 invalid");
     folder.run("solve mine.jsonl --column b -o result.jsonl").exits(1);
     let workload = &folder.json("a.json")["workloads"][0];
-    let checksum = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&folder.bytes("result.jsonl")));
+    let checksum =
+        format!("{:016x}", twox_hash::XxHash3_64::oneshot(&folder.bytes("result.jsonl")));
     assert_eq!(
         (&workload["name"], &workload["checksum"]),
         (&"mine.jsonl".into(), &checksum.into())

@@ -90,7 +90,9 @@ fn tests_in_a_kattis_package_have_nothing_hidden_and_are_still_guarded() {
     let names = ["01.ans", "01.in", "02.ans", "02.in", "manifest.json"];
     assert_eq!(folder.list("data/secret"), names);
 
-    folder.shell("cd data/secret; echo mine > 02.in; touch manifest.json").ok();
+    // The manifest is newer than the edit, so only its hashes can tell.
+    folder.write("data/secret/02.in", "mine\n");
+    folder.write("data/secret/manifest.json", folder.bytes("data/secret/manifest.json"));
     generate().fails("02.in was changed");
     assert_eq!(folder.list("data/secret"), names);
 }

@@ -1,4 +1,4 @@
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Write};
 
 use crate::workdir::*;
 
@@ -207,5 +207,5 @@ fn nothing_that_a_solver_started_outlives_muster() {
     let mut alive = std::fs::File::open(folder.path("alive")).unwrap();
     folder.shell(&format!("kill {}", muster.id())).ok();
     assert!(!muster.wait().unwrap().success());
-    assert_eq!(alive.read(&mut [0]).unwrap(), 0);
+    assert_eq!(std::io::Read::read(&mut alive, &mut [0]).unwrap(), 0);
 }

@@ -20,10 +20,11 @@ mod judge;
 mod layers;
 #[cfg(unix)]
 mod leaks;
+#[cfg(unix)]
 mod manual;
 #[cfg(unix)]
 mod output_files;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod resume;
 mod show;
 mod solve;

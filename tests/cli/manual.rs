@@ -60,7 +60,7 @@ fn the_readme_and_the_docs_run_as_written() {
 }
 
 #[test]
-fn every_help_has_an_example_and_the_man_page_has_every_command() {
+fn every_help_has_an_example_and_each_short_one_fits_a_screen() {
     let page = run("man").ok().stdout;
     let commands = [
         "solve",
@@ -82,6 +82,12 @@ fn every_help_has_an_example_and_the_man_page_has_every_command() {
             "{command}"
         );
         assert!(page.contains(&format!(".SH \"MUSTER {}\"", command.to_uppercase())), "{command}");
+    }
+    for command in commands.into_iter().chain(["", "tables build"]) {
+        let help = Workdir::new().shell(&format!("COLUMNS=80 muster {command} -h")).ok().stdout;
+        assert!(help.lines().count() < 30 && help.lines().all(|line| line.len() <= 80), "{help}");
+        let (_, example) = help.split_once("Example").expect("an example");
+        assert!(example.contains(&format!(" muster {command}")), "{help}");
     }
     for shell in ["bash", "zsh", "fish"] {
         assert!(run(&format!("completions {shell}")).ok().stdout.contains("escape-formulas"));

@@ -108,7 +108,9 @@ fn a_run_that_filled_the_disk_can_be_resumed() {
 
 #[test]
 fn a_killed_run_into_a_folder_ends_with_the_same_files() {
-    let folder = folder();
+    // Only the runs that are killed need a checkpoint after every chunk.
+    let mut folder = folder();
+    folder.set("MUSTER_TEST_CHECKPOINT_MS", 100);
     folder
         .shell("mkdir in; cp in.csv in/a.csv; gzip < in.csv > in/b.csv.gz; cp in.csv in/c.csv")
         .ok();
@@ -119,7 +121,11 @@ fn a_killed_run_into_a_folder_ends_with_the_same_files() {
         folder.shell("rm -rf whole broken").ok();
         folder.run(&command("whole")).exits(1);
 
-        let mut child = folder.command(&command("broken")).spawn().unwrap();
+        let mut child = folder
+            .command(&command("broken"))
+            .env("MUSTER_TEST_CHECKPOINT_MS", "0")
+            .spawn()
+            .unwrap();
         let has_progress = || {
             let checkpoint =
                 std::fs::read(folder.path("broken/.muster/working-1of1/run.muster-checkpoint"));

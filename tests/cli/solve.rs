@@ -76,7 +76,8 @@ fn any_thread_count_chunk_size_and_kernel_give_the_same_bytes() {
             );
         }
     }
-    folder.set("MUSTER_KERNEL", "mmx").run("solve in.csv").fails("this CPU runs only: portable");
+    let refusal = format!("this CPU runs only: {}", muster::internals::kernels()[0]);
+    folder.set("MUSTER_KERNEL", "mmx").run("solve in.csv").fails(&refusal);
 }
 
 #[test]

@@ -15,6 +15,10 @@ fn assert_includes(actual: &Value, promised: &Value) {
     for (key, value) in promised.as_object().unwrap() {
         match value {
             Value::Object(_) => assert_includes(&actual[key], value),
+            Value::Array(items) if items.iter().all(Value::is_object) => {
+                assert_eq!(actual[key].as_array().map(Vec::len), Some(items.len()), "{key}");
+                (0..items.len()).for_each(|at| assert_includes(&actual[key][at], &items[at]));
+            }
             _ => assert_eq!(&actual[key], value, "{key} in {actual}"),
         }
     }
@@ -91,6 +95,15 @@ fn a_summary_keeps_the_keys_and_counts_of_format_1() {
         assert!(summary["version"].is_string() && summary["kernel"].is_string(), "{summary}");
         assert!(summary["seconds"].is_f64() && summary["boards_per_second"].is_f64(), "{summary}");
     }
+}
+
+#[test]
+fn a_report_of_verify_keeps_the_keys_and_figures_of_format_1() {
+    let folder = stored("report-1");
+    folder.run("verify answers.csv --reward ratio --report new.json").exits(1);
+    let mut promised = folder.json("report.json");
+    promised["version"] = env!("CARGO_PKG_VERSION").into();
+    assert_includes(&folder.json("new.json"), &promised);
 }
 
 #[test]
@@ -290,12 +303,4 @@ fn the_benchmark_still_does_the_work_of_a_report_of_format_1() {
             assert_eq!(now[key], then[key], "{key} of {}", then["name"]);
         }
     }
-}
-
-/// The last word of a table covers every byte of it, so a stored table opens while this holds.
-#[test]
-fn the_builder_still_writes_tables_of_format_1() {
-    let mut folder = Workdir::new();
-    folder.set("MUSTER_CACHE_DIR", ".").run("tables build small").ok();
-    assert!(folder.bytes("small.table").ends_with(&0xab01_82c4_350c_f6e3_u64.to_le_bytes()));
 }

@@ -53,8 +53,9 @@ fn a_quota_that_shows_only_at_close_leaves_no_output() {
 
 #[test]
 fn tables_and_results_are_written_where_locks_are_unsupported() {
-    let mut folder = Workdir::new();
-    folder.set("MUSTER_CACHE_DIR", "cache").write("deep.csv", DEEP);
+    // Every table is written in the same way, and this one is the quickest to build.
+    let folder = with_own_tables();
+    std::fs::remove_file(folder.path("cache/shared.table")).unwrap();
     let fault = Fault { call: "flock", path: "", errno: libc::ENOLCK, after: 0 };
     std::thread::scope(|scope| {
         for output in ["a.csv", "b/"] {
@@ -66,7 +67,7 @@ fn tables_and_results_are_written_where_locks_are_unsupported() {
     assert_eq!(folder.read("a.csv"), format!("{DEEP},75,solved\n"));
     assert_eq!(folder.read("a.csv"), folder.read("b/deep.csv"));
     folder.run("tables check small").ok();
-    assert_eq!(folder.list("cache"), ["shared.lock", "shared.table", "small.lock", "small.table"]);
+    assert_eq!(folder.list("cache"), ["shared.lock", "shared.table", "small.table"]);
 }
 
 #[test]

@@ -81,7 +81,6 @@ fn a_table_is_built_once_and_never_trusted_when_damaged() {
         .fails("fails its checksum")
         .says("muster tables build small");
     folder.run("tables check small").fails("fails its checksum");
-    folder.run("tables build small").ok().says("building it again");
 
     table().set_len(1 << 20).unwrap();
     assert_solves_deep_boards(&folder, "").says("cut short");

@@ -5,12 +5,13 @@
 //! page checksums and those four. A page is verified when it is first read.
 
 use std::fs::File;
+use std::hash::Hasher;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use twox_hash::XxHash3_64;
 
 use super::{Part, Result, error, on_pool};
 use crate::platform::mapping::Mapping;
@@ -31,20 +32,20 @@ pub(super) fn tail(page_checksums: &[u64], format: u64, part: Part, data_length:
     let trailer = [MAGIC, format, part as u64, data_length];
     let mut tail: Vec<_> =
         page_checksums.iter().chain(&trailer).flat_map(|word| word.to_le_bytes()).collect();
-    tail.extend(xxh3_64(&tail).to_le_bytes());
+    tail.extend(XxHash3_64::oneshot(&tail).to_le_bytes());
     tail
 }
 
 pub(super) struct TableFileWriter<W> {
     out: W,
     data_length: u64,
-    page: Xxh3Default,
+    page: XxHash3_64,
     checksums: Vec<u64>,
 }
 
 impl<W: Write> TableFileWriter<W> {
     pub fn new(out: W) -> Self {
-        Self { out, data_length: 0, page: Xxh3Default::new(), checksums: Vec::new() }
+        Self { out, data_length: 0, page: XxHash3_64::new(), checksums: Vec::new() }
     }
 
     pub fn append(&mut self, mut data: &[u8]) -> io::Result<()> {
@@ -52,7 +53,7 @@ impl<W: Write> TableFileWriter<W> {
         while !data.is_empty() {
             let room = PAGE - (self.data_length % PAGE as u64) as usize;
             let (piece, rest) = data.split_at(room.min(data.len()));
-            self.page.update(piece);
+            self.page.write(piece);
             self.data_length += piece.len() as u64;
             if piece.len() == room {
                 self.end_page();
@@ -63,8 +64,8 @@ impl<W: Write> TableFileWriter<W> {
     }
 
     fn end_page(&mut self) {
-        self.checksums.push(self.page.digest());
-        self.page.reset();
+        self.checksums.push(self.page.finish());
+        self.page = XxHash3_64::new();
     }
 
     pub fn finish(mut self, part: Part) -> io::Result<()> {
@@ -194,7 +195,8 @@ impl TableFile {
     #[cold]
     fn verify(&self, page: usize) -> Result<()> {
         let start = page * PAGE;
-        let checksum = xxh3_64(&self.mapping[start..self.data_length.min(start + PAGE)]);
+        let checksum =
+            XxHash3_64::oneshot(&self.mapping[start..self.data_length.min(start + PAGE)]);
         if checksum != word_at(&self.mapping, self.data_length + 8 * page) {
             return Err(self.damaged(&format!("the page at byte {start} fails its checksum")));
         }
@@ -228,7 +230,8 @@ impl Trailer {
         let has_right_size =
             data_length < size as u64 && size_with_checksums(data_length) == size as u64;
         let data_length = data_length as usize;
-        let is_sound = has_right_size && xxh3_64(&file[data_length..size - 8]) == checksum;
+        let is_sound =
+            has_right_size && XxHash3_64::oneshot(&file[data_length..size - 8]) == checksum;
         if is_sound && stored_part != part as u64 {
             return Err("it holds another tier".into());
         }

@@ -6,7 +6,8 @@
 
 use fearless_simd::{prelude::*, u8x64};
 
-use super::positions::{index, split_packed};
+use super::positions::split_packed;
+use super::text::index;
 use super::{SIZE, SquareTable, StandardTables};
 use crate::camelot::square::{JUMPS, STEPS};
 use crate::camelot::{Move, Piece, Position};
@@ -18,20 +19,26 @@ pub(super) struct FetchTable {
     steps: SquareTable,
 }
 
-/// For a knight and then for the king, each square and each direction, the move and a space.
-static WORDS: [[[[u8; 8]; 8]; 64]; 2] = {
-    let mut words = [[[[0; 8]; 8]; 64]; 2];
+/// A number for each of up to eight moves, on one cache line.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Words([i64; 8]);
+
+/// For a knight and then for the king, and each set of directions: what to add to a word such as
+/// `N:B1-B1 `, read as a little-endian number, to make it the move in each of those directions.
+static DISPLACEMENTS: [[Words; 256]; 2] = {
+    let mut table = [[Words([0; 8]); 256]; 2];
     let mut index = 0;
-    while index < 2 * 64 * 8 {
-        let (piece, from, direction) = (index / 512, index / 8 % 64, index % 8);
+    while index < 2 * 256 * 8 {
+        let (piece, directions, direction) = (index / 2048, index / 8 % 256, index % 8);
         let (rows, columns) = [JUMPS, STEPS][piece][direction];
-        let (letter, digit) = (b'A' + from as u8 % 8, b'1' + from as u8 / 8);
-        let to = [letter.wrapping_add_signed(columns), digit.wrapping_add_signed(rows)];
-        words[piece][from][direction] =
-            [b"NK"[piece], b':', letter, digit, b'-', to[0], to[1], b' '];
+        if directions >> direction & 1 == 1 {
+            let place = (directions % (1 << direction)).count_ones() as usize;
+            table[piece][directions].0[place] = ((columns as i64) << 40) + ((rows as i64) << 48);
+        }
         index += 1;
     }
-    words
+    table
 };
 
 /// For a knight and then for the king, what a set of directions becomes in a mirror: in none, in
@@ -85,6 +92,27 @@ fn union<S: Simd>(lanes: u8x64<S>) -> usize {
     usize::from((quarter | quarter >> 8) as u8)
 }
 
+/// Appends a piece's moves from the square `from` in these directions, each with a space after it.
+#[inline(always)]
+fn write_moves(piece: Piece, from: usize, directions: u8, out: &mut Vec<u8>) {
+    let (is_king, count) = (usize::from(piece == Piece::King), directions.count_ones() as usize);
+    let (letter, digit) = (b'A' + from as u8 % 8, b'1' + from as u8 / 8);
+    let stay = i64::from_le_bytes([b"NK"[is_king], b':', letter, digit, b'-', letter, digit, b' ']);
+    let words =
+        DISPLACEMENTS[is_king][usize::from(directions)].0.map(|to| (stay + to).to_le_bytes());
+    if piece == Piece::Mounted {
+        for word in &words[..count] {
+            out.push(b'K');
+            out.extend_from_slice(word);
+        }
+    } else {
+        // Writing all eight and keeping some is quicker than a loop of unpredictable length.
+        let end = out.len() + count * size_of_val(&stay);
+        out.extend_from_slice(words.as_flattened());
+        out.truncate(end);
+    }
+}
+
 impl StandardTables {
     #[cold]
     fn tabulate_fetches(&self, king: usize) -> Box<FetchTable> {
@@ -135,15 +163,7 @@ impl StandardTables {
             knights.iter().map(index),
             is_mounted,
             #[inline(always)]
-            |piece, from, directions: u8| {
-                let words = &WORDS[usize::from(piece == Piece::King)][from];
-                for direction in set_bits(directions.into()) {
-                    if piece == Piece::Mounted {
-                        out.push(b'K');
-                    }
-                    out.extend_from_slice(&words[direction]);
-                }
-            },
+            |piece, from, directions| write_moves(piece, from, directions, out),
         )
     }
 

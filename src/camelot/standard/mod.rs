@@ -137,9 +137,8 @@ impl StandardTables {
         // One test at the end validates all the squares.
         let mut stray_bits = 0;
         let mut index = |pair: &[u8; 2]| {
-            let offsets = text::offsets(pair);
-            stray_bits |= offsets;
-            (offsets | offsets >> 5) as usize
+            stray_bits |= text::offsets(pair);
+            text::index(pair)
         };
         let moves = self.least(simd, index(king), knights.iter().map(index));
         moves.filter(|_| text::are_squares(stray_bits))

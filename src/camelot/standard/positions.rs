@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::text::{are_squares, offsets};
+use super::text::{are_squares, index, offsets};
 use crate::camelot::board::MAX_KNIGHTS;
 
 /// A sorted list of this many squares fits in a word.
@@ -20,12 +20,6 @@ pub(super) fn split_packed(text: &[u8]) -> Option<(&Name, &[Name], bool)> {
     let lacks_mount = is_mounted & (knights.first() != Some(king));
     (are_squares(all_offsets) && knights.len() <= MAX_KNIGHTS && !lacks_mount)
         .then_some((king, knights, is_mounted))
-}
-
-/// It has the row and the column as octal digits, so its order is that of the squares.
-#[inline(always)]
-pub(super) fn index(square: &Name) -> usize {
-    (offsets(square) | offsets(square) >> 5) as usize % 64
 }
 
 /// Appends the canonical form of a packed position with a few knights, or returns false.

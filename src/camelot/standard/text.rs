@@ -12,6 +12,12 @@ pub(super) fn offsets(pair: &[u8; 2]) -> u32 {
     lower_case.wrapping_sub(u16::from_le_bytes(*b"a1").into())
 }
 
+/// A square's number. It has the row and the column as octal digits, so it sorts as squares do.
+#[inline(always)]
+pub(super) fn index(pair: &[u8; 2]) -> usize {
+    (offsets(pair) | offsets(pair) >> 5) as usize % 64
+}
+
 /// Whether all the [`offsets`] that were joined into `bits` are those of squares.
 #[inline(always)]
 pub(super) fn are_squares(bits: u32) -> bool {
@@ -52,18 +58,17 @@ impl Packer {
 #[inline]
 pub(in crate::camelot) fn write_canonical(text: &[u8], out: &mut Vec<u8>) -> bool {
     let ([king, knights @ ..], []) = text.as_chunks::<2>() else { return false };
-    // An index has the row and the column as octal digits, so its order is that of the squares.
-    let index = |offsets: u32| (offsets | offsets >> 5) & 0o77;
+    let index = |square| index(square) as u32;
     let transposed = |index: u32| (index & 7) << 3 | index >> 3;
     // The king's first square under any symmetry is in the quarter from A1 to D4.
     let mut all_offsets = offsets(king);
-    let mirror = (index(all_offsets) >> 2 & 0o11) * 7;
-    let king = index(all_offsets) ^ mirror;
+    let mirror = (index(king) >> 2 & 0o11) * 7;
+    let king = index(king) ^ mirror;
 
     let (mut upright, mut turned) = (0u64, 0u64);
     for knight in knights {
         all_offsets |= offsets(knight);
-        let square = index(offsets(knight)) ^ mirror;
+        let square = index(knight) ^ mirror;
         upright |= 1 << square;
         turned |= 1 << transposed(square);
     }

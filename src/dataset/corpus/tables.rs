@@ -10,7 +10,7 @@ use crate::formats::writing::{Block, Encoder, TableSchema, TableWriter};
 use crate::ops::generate::Generator;
 use crate::ops::{Labelled, Tally};
 use crate::pipeline::{self, Assignment, Job};
-use crate::runtime::{Event, Result};
+use crate::runtime::{Event, Result, lock};
 use crate::storage::Output;
 
 /// A row group has about this many bytes before encoding, and at most this many rows.
@@ -63,9 +63,7 @@ pub(super) fn write_one(
     output: Output,
 ) -> Result<Tally> {
     let output = Mutex::new(Some(output));
-    let open = |_, _| {
-        Ok(output.lock().unwrap_or_else(PoisonError::into_inner).take().expect("there is one part"))
-    };
+    let open = |_, _| Ok(lock(&output).take().expect("there is one part"));
     Ok(write(generator, file_type, &[shard], &open)?.iter().flatten().sum())
 }
 
@@ -185,7 +183,7 @@ impl Job for CorpusJob<'_> {
         let close =
             |(table, tally): (Box<dyn TableWriter>, Tally)| table.close()?.finish().map(|()| tally);
         let tallies = splits.into_iter().map(close).collect::<Result<_>>()?;
-        self.tallies.lock().unwrap_or_else(PoisonError::into_inner)[part] = tallies;
+        lock(&self.tallies)[part] = tallies;
         Ok(())
     }
 }

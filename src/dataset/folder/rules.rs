@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 use walkdir::WalkDir;
@@ -14,7 +14,7 @@ use super::request::FolderRequest;
 use super::sources::known_and_equal;
 use super::{SUCCESS, folder_error};
 use crate::dataset::destination::part_number;
-use crate::runtime::{Error, Result, Runtime};
+use crate::runtime::{Error, Result, Runtime, lock};
 use crate::storage::content::{Content, change_key, modified_nanos};
 use crate::storage::paths::{list_folder, resolve, shown};
 
@@ -228,7 +228,7 @@ impl<'a> Rules<'a> {
 
     /// Reads the file, since an edit may keep both its length and its modification time.
     fn is_unedited(&self, name: &Path, entry: &Entry, found: &Metadata) -> io::Result<bool> {
-        let known = || self.unedited.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || lock(&self.unedited);
         if !found.is_file() || entry.content.is_none_or(|content| content.length != found.len()) {
             return Ok(false);
         }

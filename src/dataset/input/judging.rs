@@ -77,11 +77,3 @@ fn named_input(files: &Files, file: &InputFile) -> String {
 pub fn parts_of<'a>(column: &ColumnRef, rows: &'a Rows) -> Vec<Option<Cow<'a, [u8]>>> {
     (0..rows.len()).map(|row| column.within(rows.cell(row, column.index)?)).collect()
 }
-
-/// Whether a cell of a line of JSON is a list or an object with some string in it. Such a cell is
-/// a slice of its record, whereas a string with quotes in it had to be decoded elsewhere.
-pub fn is_nested(cell: &[u8], record: &[u8]) -> bool {
-    matches!(cell, [b'{' | b'[', ..])
-        && record.as_ptr_range().contains(&cell.as_ptr())
-        && cell.contains(&b'"')
-}

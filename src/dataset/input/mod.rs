@@ -16,7 +16,7 @@ mod sizes;
 mod splits;
 mod tables;
 
-pub(super) use judging::{is_nested, parts_of};
+pub(super) use judging::parts_of;
 pub(super) use labelling::InputOperation;
 pub(super) use listing::Listing;
 pub(super) use mapping::OutputMapping;

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use percent_encoding::percent_decode;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use super::InputFile;
 use crate::storage::content::hash_numbers;
@@ -47,6 +47,6 @@ pub fn of(file: &InputFile) -> Vec<Partition> {
 pub fn hash(file: &InputFile) -> Option<u64> {
     let partitions = of(file);
     let texts = partitions.iter().flat_map(|found| [Some(&found.key), found.value.as_ref()]);
-    let hashes = texts.map(|text| text.map_or(0, |text| xxh3_64(text)));
+    let hashes = texts.map(|text| text.map_or(0, |text| XxHash3_64::oneshot(text)));
     (!partitions.is_empty()).then(|| hash_numbers(hashes))
 }

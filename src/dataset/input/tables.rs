@@ -1,13 +1,13 @@
 //! Opens the inputs of a run, each with all its columns: late keys and partitions too.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use super::{InputFile, partitions};
 use crate::builtin::Puzzles;
 use crate::formats::reading::InputTable;
 use crate::formats::{Format, ReadOptions};
-use crate::runtime::{Result, Runtime};
+use crate::runtime::{Result, Runtime, lock};
 
 #[derive(Default)]
 pub struct InputTables {
@@ -33,10 +33,6 @@ impl Opener<'_> {
         let output = self.output.or_else(|| Format::of_name(&file.relative));
         !self.options.line_buffered && output.is_some_and(|format| !format.has_keys_in_rows())
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl InputTables {

@@ -16,7 +16,7 @@ use crate::formats::read_error;
 use crate::formats::reading::{AnySlot, Chunk};
 use crate::formats::writing::TableWriter;
 use crate::pipeline::{self, Assignment, Failure, Job};
-use crate::runtime::{ErrorKind, Event, Message, Result};
+use crate::runtime::{ErrorKind, Event, Message, Result, lock};
 use crate::storage::content::ContentHasher;
 
 /// An input up to this size is not worth a second thread.
@@ -69,7 +69,7 @@ impl<'a> RunStages<'a> {
     }
 
     fn ledger(&self) -> MutexGuard<'_, Ledger<'a>> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.ledger)
     }
 
     pub fn into_ledger(self) -> Ledger<'a> {
@@ -213,11 +213,11 @@ impl Job for RunStages<'_> {
         let section = &self.plan.sections[section];
         let start = guessing::section_start(&ledger.progress, output, section, resumed);
         drop(ledger);
-        let is_one_input = [self.plan.sections.first(), self.plan.sections.last()]
+        let are_of_one_input = [self.plan.sections.first(), self.plan.sections.last()]
             .into_iter()
             .flatten()
             .all(|end| end.input == section.input);
-        let handover = if is_one_input { Arc::clone(&self.handover) } else { Arc::default() };
+        let handover = if are_of_one_input { Arc::clone(&self.handover) } else { Arc::default() };
         SectionReader::open(self.setup, section, start, handover)
     }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::rejects::Reject;
 use super::section::OpenInput;
 use crate::dataset::findings::{FindingKind, Findings};
-use crate::dataset::input::{Setup, is_nested, parts_of};
+use crate::dataset::input::{Setup, parts_of};
 use crate::formats::{LineError, Rows};
 use crate::ops::{Input, Labelled, Status, Tally};
 use crate::puzzle::InvalidBoard;
@@ -56,15 +56,12 @@ impl Labeller<'_> {
         }
         let (beside, faulty_row) =
             (input.beside.map(|column| column.select(rows)), Cell::new(None));
-        let replies = cells.solution.clone().filter(|_| input.mixes_types);
+        let replies = input.claims.solution.as_ref().filter(|_| input.mixes_types);
         let labelled = input.operation.apply(&Input {
             boards: &boards,
             claims: cells,
             beside: beside.map(|selection| selection.cells()),
-            is_nested: &|row| {
-                let reply = replies.as_ref().and_then(|replies| replies[row]);
-                reply.is_some_and(|reply| is_nested(reply, rows.record(row)))
-            },
+            is_nested: &|row| replies.is_some_and(|column| column.is_nested(rows, row)),
             place_error: &|row, error| {
                 faulty_row.set(Some(row));
                 error

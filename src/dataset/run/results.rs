@@ -3,10 +3,10 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::dataset::folder::{Folder, FolderKind};
-use crate::runtime::Result;
+use crate::runtime::{Result, lock};
 use crate::storage::Output;
 use crate::storage::output::WorkingFile;
 
@@ -49,7 +49,7 @@ impl<'a> WorkingOutputs<'a> {
     pub fn open(&self, number: usize, length: u64) -> Result<Output> {
         match self {
             Self::Table { output, .. } => {
-                let taken = output.lock().unwrap_or_else(PoisonError::into_inner).take();
+                let taken = lock(output).take();
                 let mut output = taken
                     .expect("one table starts where its input does, so it is never written again");
                 output.cut_to(length).map(|()| output)
@@ -61,7 +61,7 @@ impl<'a> WorkingOutputs<'a> {
     /// Takes back an output that is complete and checked.
     pub fn close(&self, finished: Output) {
         if let Self::Table { output, .. } = self {
-            *output.lock().unwrap_or_else(PoisonError::into_inner) = Some(finished);
+            *lock(output) = Some(finished);
         }
     }
 
@@ -77,7 +77,7 @@ impl<'a> WorkingOutputs<'a> {
             publication.commit()?;
         }
         if let Self::Table { output, .. } = self {
-            let finished = output.lock().unwrap_or_else(PoisonError::into_inner).take();
+            let finished = lock(output).take();
             finished.map_or(Ok(()), Output::put_in_place)?;
         }
         Ok(())

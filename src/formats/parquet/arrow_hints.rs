@@ -4,22 +4,24 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, FieldRef, Schema, TimeUnit};
+use arrow_ipc::writer::{DictionaryTracker, IpcDataGenerator, IpcWriteOptions, write_message};
+use arrow_schema::{DataType, FieldRef, IntervalUnit, Schema, TimeUnit};
 use base64::Engine;
-use parquet::arrow::{ARROW_SCHEMA_META_KEY, encode_arrow_schema, parquet_to_arrow_schema};
-use parquet::schema::types::SchemaDescriptor;
+use base64::prelude::BASE64_STANDARD;
 
 use super::schema::{Field, Shape};
 use super::value_type::{Meaning, NANOS_PER_SECOND, ValueType};
 use crate::formats::reading::catch_decoder_panic;
 
+const METADATA_KEY: &str = "ARROW:schema";
+
 /// Takes Arrow's schema out of a file's metadata, and gives each field its entry.
 pub fn apply(metadata: &mut BTreeMap<String, String>, columns: &mut [Field]) {
     let decode = |text: String| {
-        let bytes = base64::prelude::BASE64_STANDARD.decode(text).ok()?;
+        let bytes = BASE64_STANDARD.decode(text).ok()?;
         catch_decoder_panic(|| arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).ok())?
     };
-    let Some(schema) = metadata.remove(ARROW_SCHEMA_META_KEY).and_then(decode) else { return };
+    let Some(schema) = metadata.remove(METADATA_KEY).and_then(decode) else { return };
     for (key, value) in schema.metadata().iter() {
         metadata.entry(key.clone()).or_insert_with(|| value.clone());
     }
@@ -108,33 +110,97 @@ pub fn common(one: &Field, other: &Field) -> Option<FieldRef> {
 }
 
 /// Adds Arrow's schema to an output's metadata, if any input had one.
-pub fn store(
-    columns: &[Field],
-    schema: &SchemaDescriptor,
-    metadata: &mut BTreeMap<String, String>,
-) {
+pub fn store(columns: &[Field], metadata: &mut BTreeMap<String, String>) {
     fn has_hint(field: &Field) -> bool {
         field.hint.is_some() || field.children().iter().any(has_hint)
     }
     if !columns.iter().any(has_hint) {
         return;
     }
-    if let Ok(plain) = parquet_to_arrow_schema(schema, None) {
-        // Arrow's readers take the other metadata from here too.
-        let pairs: std::collections::HashMap<_, _> = metadata.clone().into_iter().collect();
-        let schema = Schema::new_with_metadata(with_hints(plain.fields(), columns), pairs);
-        metadata.insert(ARROW_SCHEMA_META_KEY.into(), encode_arrow_schema(&schema));
-    }
+    // Arrow's readers take the other metadata from here too.
+    let pairs: std::collections::HashMap<_, _> = metadata.clone().into_iter().collect();
+    let schema = Schema::new_with_metadata(Vec::from_iter(columns.iter().map(to_arrow)), pairs);
+    let (options, mut bytes) = (IpcWriteOptions::default(), Vec::new());
+    let message = IpcDataGenerator::default().schema_to_bytes_with_dictionary_tracker(
+        &schema,
+        &mut DictionaryTracker::new(true),
+        &options,
+    );
+    write_message(&mut bytes, message, &options).expect("a schema can be written to memory");
+    metadata.insert(METADATA_KEY.into(), BASE64_STANDARD.encode(bytes));
 }
 
-/// `plain` is what Arrow makes of the fields without a hint.
-fn with_hints(plain: &[FieldRef], fields: &[Field]) -> Vec<FieldRef> {
-    let with_hint = |(plain, field): (&FieldRef, &Field)| {
-        let model = field.hint.as_ref().unwrap_or(plain);
-        let children = with_hints(children(plain.data_type()), field.children());
-        let model =
-            model.as_ref().clone().with_data_type(with_children(model.data_type(), children));
-        Arc::new(model.with_name(plain.name()).with_nullable(plain.is_nullable()))
+/// A field's entry: its hint, or else what Arrow's readers would make of it.
+fn to_arrow(field: &Field) -> FieldRef {
+    let mut children: Vec<_> = field.children().iter().map(to_arrow).collect();
+    if let Shape::List { is_map: true, .. } = field.shape {
+        children[0] = with_required_keys(&children[0]);
+    }
+    let data_type = match (&field.hint, &field.shape) {
+        (Some(hint), _) => with_children(hint.data_type(), children),
+        (None, Shape::Leaf(leaf)) => leaf_type(leaf),
+        (None, Shape::Struct(..)) => DataType::Struct(children.into()),
+        (None, Shape::List { is_map: true, .. }) => DataType::Map(children.remove(0), false),
+        (None, Shape::List { .. }) => DataType::List(children.remove(0)),
     };
-    plain.iter().zip(fields).map(with_hint).collect()
+    let metadata = field.hint.as_ref().map(|hint| hint.metadata().clone());
+    let is_ordered = field.hint.as_ref().and_then(|hint| hint.dict_is_ordered());
+    let entry = arrow_schema::Field::new(&field.name, data_type, field.is_optional);
+    Arc::new(
+        entry
+            .with_metadata(metadata.unwrap_or_default())
+            .with_dict_is_ordered(is_ordered == Some(true)),
+    )
+}
+
+/// A map's entries as [`Field::to_parquet`] writes them.
+fn with_required_keys(entries: &FieldRef) -> FieldRef {
+    let mut members = children(entries.data_type()).to_vec();
+    members[0] = Arc::new(members[0].as_ref().clone().with_nullable(false));
+    Arc::new(entries.as_ref().clone().with_data_type(DataType::Struct(members.into())))
+}
+
+fn leaf_type(leaf: &ValueType) -> DataType {
+    use DataType::*;
+    let time_unit = |nanos| match nanos {
+        1 => TimeUnit::Nanosecond,
+        1_000 => TimeUnit::Microsecond,
+        1_000_000 => TimeUnit::Millisecond,
+        _ => TimeUnit::Second,
+    };
+    match (leaf.meaning, leaf.width) {
+        (Meaning::Null, _) => Null,
+        (Meaning::Boolean, _) => Boolean,
+        (Meaning::Integer { bits, is_signed }, _) => match (bits, is_signed) {
+            (8, true) => Int8,
+            (16, true) => Int16,
+            (32, true) => Int32,
+            (_, true) => Int64,
+            (8, false) => UInt8,
+            (16, false) => UInt16,
+            (32, false) => UInt32,
+            (_, false) => UInt64,
+        },
+        (Meaning::Float, Some(2)) => Float16,
+        (Meaning::Float, Some(4)) => Float32,
+        (Meaning::Float, _) => Float64,
+        (Meaning::Decimal { precision: precision @ ..=38, scale }, None | Some(..=16)) => {
+            Decimal128(precision as u8, scale as i8)
+        }
+        (Meaning::Decimal { precision, scale }, _) => Decimal256(precision as u8, scale as i8),
+        (Meaning::Text | Meaning::Json, _) => Utf8,
+        (Meaning::Interval, _) => Interval(IntervalUnit::DayTime),
+        (Meaning::Date, _) => Date32,
+        (Meaning::Time { unit }, Some(4)) => Time32(time_unit(unit)),
+        (Meaning::Time { unit }, _) => Time64(time_unit(unit)),
+        (Meaning::Timestamp { unit, is_utc }, _) => {
+            Timestamp(time_unit(unit), is_utc.then(|| "UTC".into()))
+        }
+        (Meaning::Int96, _) => Timestamp(TimeUnit::Nanosecond, None),
+        (Meaning::Duration { unit }, _) => Duration(time_unit(unit)),
+        (Meaning::Unmarked | Meaning::Uuid | Meaning::Binary, None) => Binary,
+        (Meaning::Unmarked | Meaning::Uuid | Meaning::Binary, Some(width)) => {
+            FixedSizeBinary(width as i32)
+        }
+    }
 }

@@ -128,8 +128,11 @@ impl Leaf {
     /// Which value a row has, in a column that is not nested.
     #[inline(always)]
     pub fn value_index(&self, row: usize) -> Option<usize> {
-        let index = self.row_start(row).value;
-        (index < self.row_start(row + 1).value).then_some(index)
+        if self.is_dense() {
+            return Some(row);
+        }
+        let index = self.row_starts[row].value;
+        (index < self.row_starts[row + 1].value).then_some(index)
     }
 
     pub fn definition(&self, entry: usize) -> i16 {

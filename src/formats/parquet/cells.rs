@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use lexical_write_integer::{FormattedSize, ToLexical};
+
 use super::batch::{Leaf, Position, Values};
 use super::reader::TypedRows;
 use super::schema::{Field, Shape};
 use super::value_text::{Unwritable, ValueWriter};
 use super::value_type::ValueType;
 use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Span};
-use crate::formats::text::json_string;
+use crate::formats::text::{FORMULA_MARKS, json_string};
 use crate::formats::{LineError, Rows};
 use crate::platform::buffer::Buffer;
 use crate::platform::text::excerpt;
@@ -27,76 +29,95 @@ pub struct Request {
     pub delimiter: Option<u8>,
 }
 
+/// Writes each row as a record of delimited text. If no cell needs quotes, the output copies that,
+/// which is far quicker than writing its cells one by one.
 pub fn fill(typed: &TypedRows, request: &Request, rows: &mut Rows) -> Result<(), LineError> {
-    let (schema, count) = (&typed.file.schema, typed.rows.len());
-    rows.text.clear();
-    rows.begin(schema.columns.len());
-    let start = rows.text.len();
-    rows.cells.resize(count * rows.width, CellSpan { text: Span::default(), kind: CellKind::Null });
-    rows.lines = count as u64;
-    for (column, field) in
-        schema.columns.iter().enumerate().filter(|(column, _)| request.as_text[*column])
-    {
-        let writers = field
-            .leaves()
-            .into_iter()
-            .filter_map(|leaf| Some(ValueWriter::new(leaf, leaf.value_type()?, schema.calendar)));
-        let mut writer = ColumnWriter {
-            field,
-            leaves: &typed.batch.leaves[field.leaves.clone()],
-            writers: writers.collect(),
-            positions: Vec::new(),
-            scratch: Buffer::default(),
-            is_written: request.is_written,
-        };
-        writer.fill(typed.rows.clone(), column, rows).map_err(|(row, cause)| {
-            let name = excerpt(field.name.as_bytes());
-            let error =
-                Error::input(format!("the column \"{name}\" cannot be written as text: {cause}"));
-            LineError::new(
-                row as u64,
-                error.with_cure("write Parquet, which keeps its values as they are"),
-            )
-        })?;
+    let start = write_records(typed, request, false, rows)?;
+    if request.is_written {
+        if str::from_utf8(&rows.text.bytes()[start..]).is_err() {
+            write_records(typed, request, true, rows)?;
+        }
+        // One quick look at all the text spares the writer a look at each cell.
+        let text = &rows.text.bytes()[start..];
+        rows.may_have_formulas = count_any(text, FORMULA_MARKS) > 0;
+        if count_any(text, *b",\t\"\r\n") > rows.cells.len() {
+            for record in &mut rows.records {
+                (record.form, record.is_plain) = (RecordForm::Cells, false);
+            }
+        }
     }
-    // One quick look at all the text spares the writer a look at each cell.
-    let has_any = |bytes: [u8; 5]| {
-        let is_one = |byte: &u8| bytes.iter().fold(false, |any, wanted| any | (byte == wanted));
-        !request.is_written
-            || rows.text.bytes()[start..].iter().fold(false, |any, byte| any | is_one(byte))
-    };
-    let (is_plain, may_have_formulas) = (!has_any(*b",\t\"\r\n"), has_any(*b"=(|!="));
-    rows.may_have_formulas = may_have_formulas;
-    rows.records.resize(count, Record { text: Span::default(), form: RecordForm::Cells, is_plain });
-    if let Some(delimiter) = request.delimiter.filter(|_| is_plain) {
-        join_records(delimiter, rows);
-    }
+    rows.lines = rows.len() as u64;
     rows.finish()
 }
 
-/// Gives each row a record, which the writer copies far quicker than it writes cells.
-fn join_records(delimiter: u8, rows: &mut Rows) {
-    let (text, mut joined) = (rows.text.bytes(), Buffer::default());
-    joined.room(text.len() + rows.cells.len());
-    for (record, cells) in rows.records.iter_mut().zip(rows.cells.chunks_exact(rows.width)) {
-        let start = text.len() + joined.len();
-        for cell in cells {
-            let range = cell.text.range();
-            match range.is_empty() && cell.kind == CellKind::String {
-                true => joined.extend(b"\"\""),
-                false => joined.extend_short(&text[range.start..], range.len()),
-            }
-            joined.push(delimiter);
+/// How many bytes of `text` are among `wanted`.
+#[inline(always)]
+fn count_any<const N: usize>(text: &[u8], wanted: [u8; N]) -> usize {
+    let is_wanted = |byte: u8| wanted.iter().fold(false, |any, &one| any | (byte == one));
+    // Counts that fit in a byte can be kept in vector lanes.
+    let count = |piece: &[u8]| piece.iter().map(|&byte| u8::from(is_wanted(byte))).sum::<u8>();
+    text.chunks(224).map(|piece| usize::from(count(piece))).sum()
+}
+
+/// Starts `rows` anew, and puts a delimiter after every cell. Returns where the text starts.
+fn write_records(
+    typed: &TypedRows,
+    request: &Request,
+    checks_utf8: bool,
+    rows: &mut Rows,
+) -> Result<usize, LineError> {
+    let schema = &typed.file.schema;
+    rows.text.clear();
+    rows.begin(schema.columns.len());
+    let Rows { text, cells, records, .. } = rows;
+    let (start, delimiter) = (text.len(), request.delimiter.unwrap_or(b','));
+    let writer =
+        |(field, &is_wanted)| ColumnWriter::new(typed, field, request, is_wanted, checks_utf8);
+    let mut writers: Vec<_> = schema.columns.iter().zip(&request.as_text).map(writer).collect();
+    for row in typed.rows.clone() {
+        let (record_start, mut can_be_copied) = (text.len(), request.delimiter.is_some());
+        for writer in &mut writers {
+            let cell_start = text.len();
+            let kind = writer
+                .write(row, text)
+                .map_err(|cause| unwritable(writer.field, row - typed.rows.start, cause))?;
+            // An empty string needs quotes, which tell it from null.
+            can_be_copied &= text.len() > cell_start || kind != CellKind::String;
+            cells.push(CellSpan { text: Span::new(cell_start, text.len()), kind });
+            text.push(delimiter);
         }
-        record.text = Span::new(start, text.len() + joined.len() - 1);
-        record.form = RecordForm::Delimited;
+        records.push(Record {
+            text: Span::new(record_start, text.len() - 1),
+            form: if can_be_copied { RecordForm::Delimited } else { RecordForm::Cells },
+            is_plain: true,
+        });
     }
-    rows.text.extend(joined.bytes());
+    Ok(start)
+}
+
+#[cold]
+fn unwritable(field: &Field, row: usize, cause: Unwritable) -> LineError {
+    let name = excerpt(field.name.as_bytes());
+    let error = Error::input(format!("the column \"{name}\" cannot be written as text: {cause}"));
+    LineError::new(row as u64, error.with_cure("write Parquet, which keeps its values as they are"))
+}
+
+/// How the cells of a column are made. The usual columns have quicker ways than the general one.
+#[derive(Clone, Copy)]
+enum Method<'a> {
+    /// They are not needed, and are left null.
+    Skip,
+    /// Text is copied unchecked.
+    Copy(&'a Leaf),
+    /// 64-bit integers, none of which is null.
+    Integers(&'a [[u8; 8]]),
+    General,
 }
 
 /// Writes the cells of one column.
 struct ColumnWriter<'a> {
     field: &'a Field,
+    method: Method<'a>,
     // These three have an item for each of the column's leaves.
     leaves: &'a [Leaf],
     writers: Vec<ValueWriter<'a>>,
@@ -105,42 +126,58 @@ struct ColumnWriter<'a> {
     is_written: bool,
 }
 
-impl ColumnWriter<'_> {
-    /// Fails with the row among `range` that has no text.
-    fn fill(
-        &mut self,
-        range: Range<usize>,
-        column: usize,
-        rows: &mut Rows,
-    ) -> Result<(), (usize, Unwritable)> {
-        let (leaf, start) = (&self.leaves[0], rows.text.len());
-        if self.field.value_type().is_some() && self.writers[0].is_text() {
-            fill_with(range.clone(), column, rows, |row, out| {
-                let text = leaf.value_index(row).map(|index| leaf.values.get_onward(index));
-                Ok(text
-                    .map(|(onward, length)| out.extend_short(onward, length))
-                    .map(|()| CellKind::String))
-            })?;
-            if !self.is_written || rows.text.bytes()[start..].is_ascii() {
-                return Ok(());
+impl<'a> ColumnWriter<'a> {
+    fn new(
+        typed: &'a TypedRows,
+        field: &'a Field,
+        request: &Request,
+        is_wanted: bool,
+        checks_utf8: bool,
+    ) -> Self {
+        let (leaves, calendar) =
+            (&typed.batch.leaves[field.leaves.clone()], typed.file.schema.calendar);
+        let writer = |leaf: &'a Field| Some(ValueWriter::new(leaf, leaf.value_type()?, calendar));
+        let writers: Vec<_> =
+            field.leaves().into_iter().filter(|_| is_wanted).filter_map(writer).collect();
+        let method = match (field.value_type(), &leaves[0].values) {
+            _ if !is_wanted => Method::Skip,
+            (Some(_), _) if writers[0].is_text() && !checks_utf8 => Method::Copy(&leaves[0]),
+            (Some(value_type), Values::Fixed { bytes, .. })
+                if *value_type == ValueType::INTEGER && leaves[0].is_dense() =>
+            {
+                Method::Integers(bytes.as_chunks().0)
             }
-            rows.text.truncate(start);
-        } else if let (Values::Fixed { bytes, .. }, true) = (&leaf.values, leaf.is_dense())
-            && self.field.value_type() == Some(&ValueType::INTEGER)
-        {
-            let (integers, mut digits) = (bytes.as_chunks().0, itoa::Buffer::new());
-            return fill_with(range, column, rows, |row, out| {
-                out.extend(digits.format(i64::from_le_bytes(integers[row])).as_bytes());
-                Ok(Some(CellKind::Json))
-            });
+            _ => Method::General,
+        };
+        let (positions, scratch) = Default::default();
+        Self { field, method, leaves, writers, positions, scratch, is_written: request.is_written }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, row: usize, out: &mut Buffer) -> Result<CellKind, Unwritable> {
+        match self.method {
+            Method::Skip => Ok(CellKind::Null),
+            Method::Copy(leaf) => {
+                let Some(index) = leaf.value_index(row) else { return Ok(CellKind::Null) };
+                let (onward, length) = leaf.values.get_onward(index);
+                out.extend_short(onward, length);
+                Ok(CellKind::String)
+            }
+            Method::Integers(values) => {
+                let room = out.room(i64::FORMATTED_SIZE_DECIMAL);
+                let length = i64::from_le_bytes(values[row]).to_lexical(room).len();
+                out.advance(length);
+                Ok(CellKind::Json)
+            }
+            Method::General => {
+                let start = out.len();
+                let kind = self.cell(row, out).or_else(|cause| {
+                    out.truncate(start);
+                    if self.is_written { Err(cause) } else { Ok(None) }
+                });
+                Ok(kind?.unwrap_or(CellKind::Null))
+            }
         }
-        fill_with(range, column, rows, |row, out| {
-            let start = out.len();
-            self.cell(row, out).or_else(|cause| {
-                out.truncate(start);
-                if self.is_written { Err(cause) } else { Ok(None) }
-            })
-        })
     }
 
     /// Gives `None` for null.
@@ -245,23 +282,4 @@ impl ColumnWriter<'_> {
         out.push(b':');
         self.json(value, out)
     }
-}
-
-/// Sets the cells of a column to what `write` appends to the text for each row of the batch.
-#[inline(always)]
-fn fill_with(
-    range: Range<usize>,
-    column: usize,
-    rows: &mut Rows,
-    mut write: impl FnMut(usize, &mut Buffer) -> Result<Option<CellKind>, Unwritable>,
-) -> Result<(), (usize, Unwritable)> {
-    for (row, cells) in range.clone().zip(rows.cells.chunks_exact_mut(rows.width)) {
-        let start = rows.text.len();
-        if let Some(kind) =
-            write(row, &mut rows.text).map_err(|cause| (row - range.start, cause))?
-        {
-            cells[column] = CellSpan { text: Span::new(start, rows.text.len()), kind };
-        }
-    }
-    Ok(())
 }

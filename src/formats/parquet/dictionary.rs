@@ -1,7 +1,7 @@
 //! The distinct values of a column chunk, in the order in which they came.
 
 use hashbrown::HashTable;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 #[derive(Default)]
 pub struct Dictionary {
@@ -37,14 +37,14 @@ impl Dictionary {
     /// The index of a value, which is added if it is new.
     pub fn insert(&mut self, new: &[u8]) -> u32 {
         let Self { table, bytes, ends } = self;
-        let hash = xxh3_64(new);
+        let hash = XxHash3_64::oneshot(new);
         if let Some(&index) = table.find(hash, |&index| value(bytes, ends, index) == new) {
             return index;
         }
         let index = ends.len() as u32;
         bytes.extend(new);
         ends.push(bytes.len());
-        table.insert_unique(hash, index, |&index| xxh3_64(value(bytes, ends, index)));
+        table.insert_unique(hash, index, |&index| XxHash3_64::oneshot(value(bytes, ends, index)));
         index
     }
 }

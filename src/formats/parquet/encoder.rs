@@ -98,7 +98,7 @@ impl ParquetEncoder {
         let schema = SchemaDescriptor::new(Arc::new(root));
 
         let mut pairs = metadata::for_output(&columns, names.len(), &sources, table.has_same_rows)?;
-        arrow_hints::store(&columns, &schema, &mut pairs);
+        arrow_hints::store(&columns, &mut pairs);
         let pairs: Vec<_> =
             pairs.into_iter().map(|(key, value)| KeyValue::new(key, value)).collect();
         let properties = WriterProperties::builder()

@@ -2,11 +2,12 @@
 //! file only get their places, and the workers read them at the same time.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::{Dialect, Source};
 use crate::formats::LineError;
 use crate::formats::reading::{AnySlot, Chunk, ChunkSize, ChunkStart, Chunker, RowPosition};
+use crate::runtime::lock;
 
 /// What one part of a compressed input leaves to the next, so that it is not decompressed again.
 #[derive(Default)]
@@ -18,7 +19,7 @@ pub struct Handover {
 
 impl Handover {
     pub fn with<T>(shared: &Mutex<AnySlot>, step: impl FnOnce(&mut Self) -> T) -> T {
-        step(shared.lock().unwrap_or_else(PoisonError::into_inner).get())
+        step(lock(shared).get())
     }
 }
 

@@ -1,11 +1,13 @@
 //! Writes rows as CSV, TSV or JSON Lines: the carried cells, then the columns that Muster adds.
 
+use std::cell::LazyCell;
 use std::io::Write;
 
 use super::Escaping;
 use super::carrier::{Carrier, ChunkCarrier};
 use super::cells::{self, delimiter_of, json_prefix, json_string};
-use super::fused::{Fused, Piece};
+use super::fused::Fused;
+use super::pieces::{AddedColumn, Piece, PieceWriter};
 use crate::formats::writing::{Carried, ChunkHints, TableSchema};
 use crate::formats::{FileType, Format};
 use crate::ops::{Column, DataType, NULL};
@@ -13,14 +15,6 @@ use crate::platform::buffer::Buffer;
 
 /// Counts below this are written from a table.
 const COMMON_COUNTS: i64 = 256;
-
-/// How one added column is written.
-struct AddedColumn {
-    /// What comes before each value: a delimiter, and in JSON the key.
-    prefix: Vec<u8>,
-    /// The prefix with null, then with each common count, for an integer column.
-    counts: Vec<Piece>,
-}
 
 pub(crate) struct TextEncoder {
     pub(super) file_type: FileType,
@@ -137,12 +131,7 @@ impl TextEncoder {
         columns: &[Column],
         out: &mut Buffer,
     ) -> u64 {
-        let values: Vec<_> = self
-            .added
-            .iter()
-            .zip(columns)
-            .map(|(added, column)| self.prepare(added, column))
-            .collect();
+        let pieces = LazyCell::new(|| PieceWriter::new(&self.added, columns, self.quote()));
         let mut carrier = carried.map(|carried| self.carrier.for_chunk(carried));
         let fused = carried
             .zip(carrier.as_ref())
@@ -156,68 +145,24 @@ impl TextEncoder {
                     break;
                 }
             }
-            let mut values = values.iter();
+            let mut column = 0;
             let is_empty_object = carrier.as_mut().is_some_and(|carrier| !carrier.write(row, out));
-            if is_empty_object && let Some(first) = values.next() {
-                out.extend(&first.added.prefix[1..]);
-                self.value(first.column, row, out);
+            if is_empty_object && let Some(first) = self.added.first() {
+                out.extend(&first.prefix[1..]);
+                self.value(&columns[0], row, out);
+                column = 1;
             }
-            values.for_each(|values| self.prefixed_value(values, row, out));
+            loop {
+                column = pieces.append(row, column, out);
+                let Some(added) = self.added.get(column) else { break };
+                out.extend(&added.prefix);
+                self.value(&columns[column], row, out);
+                column += 1;
+            }
             out.extend_short(&terminator.bytes, terminator.length);
             row += 1;
         }
         carrier.map_or(0, |carrier| carrier.escaped)
-    }
-
-    fn prepare<'a>(&self, added: &'a AddedColumn, column: &'a Column) -> Prepared<'a> {
-        let (prefix, quote) = (&added.prefix[..], self.quote());
-        let pieces = match column {
-            Column::Integer(_) => Vec::new(),
-            Column::Float(_) => {
-                [b"0", b"1"].iter().map_while(|digit| Piece::new(&[prefix, *digit])).collect()
-            }
-            Column::Category { names, .. } => names
-                .iter()
-                .map_while(|name| Piece::new(&[prefix, quote, name.as_bytes(), quote]))
-                .collect(),
-            Column::Notation(_) => Vec::from_iter(Piece::new(&[prefix, quote])),
-            Column::Text(_) => Vec::from_iter(Piece::new(&[prefix, quote, quote])),
-        };
-        Prepared { added, column, pieces }
-    }
-
-    /// Writes a value with its prefix: from a ready-made piece if there is one.
-    #[inline(always)]
-    fn prefixed_value(
-        &self,
-        Prepared { added, column, pieces }: &Prepared<'_>,
-        row: usize,
-        out: &mut Buffer,
-    ) {
-        let piece = match column {
-            Column::Integer(values) => added.counts.get((values[row] - NULL) as usize),
-            Column::Float(values) if values[row] == 0.0 => pieces.first(),
-            Column::Float(values) if values[row] == 1.0 => pieces.get(1),
-            Column::Category { codes, .. } => pieces.get(usize::from(codes[row])),
-            Column::Notation(texts) if !pieces.is_empty() => {
-                out.extend_short(&pieces[0].bytes, pieces[0].length);
-                let (text_onward, length) = texts.get_onward(row);
-                out.extend_short(text_onward, length);
-                if self.is_json {
-                    out.push(b'"');
-                }
-                return;
-            }
-            Column::Text(texts) if texts.get(row).is_empty() => pieces.first(),
-            _ => None,
-        };
-        match piece {
-            Some(piece) => out.extend_short(&piece.bytes, piece.length),
-            None => {
-                out.extend_short(&added.prefix, added.prefix.len());
-                self.value(column, row, out);
-            }
-        }
     }
 
     fn value(&self, column: &Column, row: usize, out: &mut Buffer) {
@@ -240,11 +185,4 @@ impl TextEncoder {
             cells::delimited(text, self.delimiter, Escaping::All.applies_to(text), out)
         }
     }
-}
-
-/// An added column in one chunk, with the pieces for its usual values.
-struct Prepared<'a> {
-    added: &'a AddedColumn,
-    column: &'a Column,
-    pieces: Vec<Piece>,
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::pieces::Piece;
 use crate::formats::rows::{RecordForm, Rows};
 use crate::ops::NULL;
 use crate::platform::buffer::Buffer;
@@ -12,25 +13,6 @@ const SHORT_RECORD: usize = 48;
 const SHORT_PIECE: usize = 16;
 /// Rows are written in blocks, so that the spare room that they need stays small.
 const BLOCK_ROWS: usize = 256;
-
-/// Ready-made text that is copied as one whole vector.
-#[derive(Clone, Copy)]
-pub struct Piece {
-    pub bytes: [u8; Buffer::VECTOR],
-    pub length: usize,
-}
-
-impl Piece {
-    /// `None` if the parts are too long.
-    pub fn new(parts: &[&[u8]]) -> Option<Self> {
-        let mut piece = Self { bytes: [0; Buffer::VECTOR], length: 0 };
-        for part in parts {
-            piece.bytes.get_mut(piece.length..piece.length + part.len())?.copy_from_slice(part);
-            piece.length += part.len();
-        }
-        Some(piece)
-    }
-}
 
 pub struct Fused<'a> {
     pub rows: &'a Rows,

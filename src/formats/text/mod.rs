@@ -12,6 +12,7 @@ mod formulas;
 mod fused;
 mod jsonl;
 mod late_keys;
+mod pieces;
 mod plain_file;
 mod reader;
 mod records;
@@ -23,6 +24,8 @@ pub(super) use cells::{delimiter_of, json_string};
 pub(crate) use dialect::{Dialect, Syntax};
 pub(crate) use encoder::TextEncoder;
 pub(crate) use formulas::Escaping;
+#[cfg(feature = "parquet")]
+pub(super) use formulas::FORMULA_MARKS;
 #[cfg(any(test, fuzzing))]
 pub(crate) use plain_file::PlainFile;
 pub(super) use reader::{open, starts_with_boards};

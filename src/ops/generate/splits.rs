@@ -96,7 +96,7 @@ impl Splits {
 
     /// The number of the split that takes this canonical board.
     pub(super) fn assign(&self, canonical: &[u8]) -> usize {
-        let hash = xxhash_rust::xxh3::xxh3_64(canonical);
+        let hash = twox_hash::XxHash3_64::oneshot(canonical);
         let point = ((u128::from(hash) * u128::from(Share::ALL.0)) >> 64) as u64;
         let interval = self.intervals.partition_point(|&(_, end)| end <= point);
         let (split, _) = self.intervals[interval.min(self.intervals.len() - 1)];

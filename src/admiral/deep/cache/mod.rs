@@ -8,7 +8,7 @@ mod tests;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::builder::{self, Build};
@@ -16,7 +16,7 @@ use super::file::{TableFile, TableFileWriter};
 use super::{OpenTier, Part, Result, Tier, error};
 use crate::platform::mapping::Mapping;
 use crate::platform::memory;
-use crate::runtime::{Error, ErrorKind, Event, Message, Pool, Runtime};
+use crate::runtime::{Error, ErrorKind, Event, Message, Pool, Runtime, lock};
 use folder::{BuildLock, PartialFile};
 use slot::TierSlot;
 
@@ -72,7 +72,7 @@ impl TableCache {
     pub fn obtain(&self, tier: Option<Tier>, runtime: &Runtime) -> Result<Arc<OpenTier>> {
         let tier = tier.unwrap_or_else(|| self.best_tier());
         let tables = self.slots[tier as usize].get_or_fill(runtime, || self.fill(tier, runtime))?;
-        *self.last_used.lock().unwrap_or_else(PoisonError::into_inner) = Some(tier);
+        *lock(&self.last_used) = Some(tier);
         Ok(tables)
     }
 

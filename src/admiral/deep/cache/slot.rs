@@ -1,10 +1,10 @@
 //! Where a cache keeps one open tier, which one run at a time may open or build.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::wait_until;
 use crate::admiral::deep::{OpenTier, Result};
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, lock};
 
 /// The mutex is never held during a build, so a waiting run can be cancelled.
 #[derive(Default)]
@@ -57,7 +57,7 @@ impl TierSlot {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -9,6 +9,7 @@ use crate::admiral::deep::builder::Found;
 use crate::admiral::deep::index::INDEX;
 use crate::admiral::grid;
 use crate::platform::kernel::set_bits;
+use crate::runtime::lock;
 
 /// No board needs more moves.
 pub(crate) const DEEPEST: u8 = 75;
@@ -42,7 +43,7 @@ impl Census {
             self.layers[usize::from(depth)].fetch_add(u64::from(found.count) * images, Relaxed);
         }
         if deepest >= self.listed_from {
-            let mut entries = self.deepest.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut entries = lock(&self.deepest);
             for (index, &bits) in found.positions.as_flattened().as_chunks().0.iter().enumerate() {
                 entries.extend(set_bits(u64::from_le_bytes(bits)).map(|bit| ListEntry {
                     block: found.block as u32,

@@ -120,7 +120,7 @@ mod sparse {
     use std::collections::{BTreeMap, HashMap};
     use std::os::unix::fs::FileExt;
 
-    use xxhash_rust::xxh3::xxh3_64;
+    use twox_hash::XxHash3_64;
 
     use super::*;
     use crate::admiral::deep::TableCache;
@@ -146,9 +146,9 @@ mod sparse {
 
         fn save(&self, folder: &std::path::Path, format: u64) {
             let file = std::fs::File::create(folder.join("complete.table")).unwrap();
-            let mut checksums = vec![xxh3_64(&[0; PAGE]); self.length / PAGE];
+            let mut checksums = vec![XxHash3_64::oneshot(&[0; PAGE]); self.length / PAGE];
             for (&number, page) in &self.pages {
-                checksums[number] = xxh3_64(page);
+                checksums[number] = XxHash3_64::oneshot(page);
                 file.write_all_at(page, (number * PAGE) as u64).unwrap();
             }
             let length = self.length as u64;

@@ -1,11 +1,12 @@
 //! What tells one job from another: its inputs and its options.
 
 use std::fs::File;
+use std::hash::Hasher;
 use std::io;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+use twox_hash::XxHash3_64;
 
 use crate::dataset::input::{InputFile, Setup, partitions};
 use crate::dataset::settings::Settings;
@@ -31,7 +32,7 @@ impl Fingerprint {
         let (head, tail) = ends.split_at_mut(end_bytes as usize);
         peek_at(file, head, 0)?;
         peek_at(file, tail, length - end_bytes)?;
-        Ok(Self { length, ends: xxh3_64(&ends) })
+        Ok(Self { length, ends: XxHash3_64::oneshot(&ends) })
     }
 }
 
@@ -71,14 +72,14 @@ impl Identity {
                 Some(&file.relative).filter(|_| !listing.names_one_file)
             };
             if let Some(name) = name {
-                hasher.0.update(name.as_os_str().as_encoded_bytes());
+                hasher.0.write(name.as_os_str().as_encoded_bytes());
             }
             if let Some(partitions) = partitions::hash(file).filter(|_| changes_columns) {
-                hasher.0.update(&partitions.to_le_bytes());
+                hasher.0.write(&partitions.to_le_bytes());
             }
         }
         for &input in inputs.iter().filter(|_| is_chosen) {
-            hasher.0.update(&(input as u64).to_le_bytes());
+            hasher.0.write(&(input as u64).to_le_bytes());
         }
         let leading_inputs = inputs.iter().scan(0, |hash, &number| {
             *hash = hash_numbers([*hash, number as u64, hash_input(&listing.files[number])]);
@@ -122,19 +123,19 @@ fn earlier_splits(setup: &Setup<'_>) -> String {
     format!("{:016x}", hash_numbers(ranks.map(u64::from).chain(files)))
 }
 
-pub struct InputHasher(Xxh3);
+pub struct InputHasher(XxHash3_64);
 
 impl InputHasher {
     pub fn new(first: Fingerprint) -> Self {
-        Self(Xxh3::with_seed(first.ends))
+        Self(XxHash3_64::with_seed(first.ends))
     }
 
     pub fn add(&mut self, length: u64, modified: Duration) {
-        self.0.update(&length.to_le_bytes());
-        self.0.update(&modified.as_nanos().to_le_bytes());
+        self.0.write(&length.to_le_bytes());
+        self.0.write(&modified.as_nanos().to_le_bytes());
     }
 
     pub fn finish(&self) -> u64 {
-        self.0.digest()
+        self.0.finish()
     }
 }

@@ -153,17 +153,17 @@ fn finish(splitter: &CsvSplitter, rows: &mut Rows, length: usize, found: &Found)
 
     // With as many line feeds as rows, and one at the end of each row, there is none inside a row.
     let (mut start, mut all_end_lines, mut all_start_text) = (0, true, true);
-    records.extend(grid.ends[..found.cells].chunks_exact_mut(width).map(|row| {
+    records.resize(found.records, Record { text: Span::default(), form, is_plain });
+    for (record, row) in records.iter_mut().zip(grid.ends.chunks_exact_mut(width)) {
         let last = &mut row[row.len() - 1];
         let line_feed = *last as usize;
         all_end_lines &= bytes[line_feed] == b'\n';
         *last -= u32::from(bytes[line_feed.saturating_sub(1)] == b'\r');
         all_start_text &=
             STARTS_TEXT[usize::from(bytes[start + usize::from(bytes[start] == b'"')])];
-        let text = Span { start: start as u32, end: *last };
+        record.text = Span { start: start as u32, end: *last };
         start = line_feed + 1;
-        Record { text, form, is_plain }
-    }));
+    }
     let may_be_blank = |record: &Record| {
         skip(&bytes[record.text.range()], &[delimiter, b'"', b',', b';']).is_empty()
     };
