@@ -17,7 +17,7 @@ const COLUMN: (&str, &str) = ("column", "The column of boards, if it is not foun
 const SIZE: (&str, &str) = ("size", "The size of Camelot boards [default: 8x8]");
 const SOLUTION: (&str, &str) = ("solution", "Add one optimal sequence of moves");
 const BEST_MOVES: (&str, &str) = ("best_moves", "Add every optimal first move");
-const RESUME: (&str, &str) = ("resume", "Go on from an interrupted run");
+const RESUME: (&str, &str) = ("resume", "Go on after an interruption; skip finished files");
 
 const GENERAL: &[(&str, &str)] = &[
     ("threads", "Worker threads [default: all cores]"),
@@ -33,7 +33,7 @@ const BRIEFS: &[Brief] = &[
             OUTPUT,
             SOLUTION,
             BEST_MOVES,
-            ("max_moves", "Call boards that need more too_difficult"),
+            ("max_moves", "Give up on boards that need more moves"),
             COLUMN,
             SIZE,
             ("format", "csv, tsv, jsonl or parquet [default: by extension]"),
@@ -66,6 +66,7 @@ const BRIEFS: &[Brief] = &[
             OUTPUT,
             ("report", "Write the accuracy as .json, .md or .svg"),
             ("solution_column", "The column to grade, if it is not found"),
+            ("extract", "That column holds replies, not bare moves"),
             ("reward", "binary (the default), ratio or progress"),
             ("analyze", "Add each answer's length and first mistake"),
             ("group_by", "Report each value of this column apart"),
@@ -78,6 +79,7 @@ const BRIEFS: &[Brief] = &[
         arguments: &[
             INPUTS,
             OUTPUT,
+            ("overlap", "In a corpus, keep positions that splits share"),
             ("max_moves", "Write no steps for boards that need more"),
             COLUMN,
             SIZE,

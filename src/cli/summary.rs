@@ -36,7 +36,10 @@ fn lines(summary: &Summary, columns: usize) -> Vec<String> {
     }
     if tally.left_out > 0 {
         let count = format!("{} left out,", counted(HumanCount(tally.left_out), "position"));
-        lines.extend(wrap(&[count, "which an earlier split has".into()], [columns; 2]));
+        lines.extend(wrap(
+            &[count, "which an earlier split has;".into(), "--overlap keeps them".into()],
+            [columns; 2],
+        ));
     }
     if summary.up_to_date > 0 {
         lines.push(format!(

@@ -187,7 +187,7 @@ impl ParquetEncoder {
             .collect();
         origins.dedup();
         Error::input(format!(
-            "{value} in the column \"{}\" would change among the {} that it holds for {}",
+            "the inputs' types differ in the column \"{}\": the output needs {} for {}, and {value} does not fit that type",
             excerpt(column.name.as_bytes()),
             part.shape,
             origins.join(" and "),
