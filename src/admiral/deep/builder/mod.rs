@@ -212,6 +212,8 @@ impl<R: BlockRecord> Level<'_, '_, R> {
     }
 
     /// Visits the new positions of `block`, and counts them.
+    // A function of its own, which profiles and `.ci/arm` can find by name.
+    #[inline(never)]
     fn extend(&self, block: usize, record: &mut R, buffers: &mut Buffers) -> u32 {
         let count = dispatch!(self.build.runtime.kernel.level, simd => {
             if self.find_candidates(simd, block, buffers) {
