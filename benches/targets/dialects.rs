@@ -18,9 +18,13 @@ const WIDE: Spelling = |id, board, is_header| match is_header {
     false => format!("{id},{board},train,0.{:03},\"seen, twice\"\n", id.len() * board.len() * 7),
 };
 
+/// Excel's "CSV UTF-8" starts with a byte order mark, and ends its lines with CRLF.
+pub const EXCEL: Spelling =
+    |id, board, is_header| format!("{}{id},{board}\r\n", if is_header { "\u{feff}" } else { "" });
+
 pub fn add_targets(targets: &mut Targets) {
     let spellings: [(&str, Bound, Spelling); 4] = [
-        ("CRLF", Bound::AtMost(1.2), |id, board, _| format!("{id},{board}\r\n")),
+        ("CRLF, as Excel saves it", Bound::AtMost(1.2), EXCEL),
         ("quoted", Bound::AtMost(1.3), |id, board, _| format!("\"{id}\",\"{board}\"\n")),
         ("semicolons", Bound::None, |id, board, _| format!("{id};{board}\n")),
         ("spaced squares", Bound::None, |id, board, is_header| {
@@ -47,7 +51,7 @@ fn solve(lab: &Lab, input: &str) -> Result<Command> {
 }
 
 /// Writes `camelot-few` in another spelling, in place of the last, and returns its word for a command.
-fn respell(lab: &Lab, spelling: Spelling) -> Result<String> {
+pub fn respell(lab: &Lab, spelling: Spelling) -> Result<String> {
     let (clean, path) = (lab.input("camelot-few.csv")?, lab.input_path("respelled.csv"));
     let _ = fs::remove_file(&path);
     let mut file = BufWriter::new(File::create(path)?);

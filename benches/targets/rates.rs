@@ -8,7 +8,7 @@ use muster::internals::{self, Workload};
 
 use crate::lab::{Lab, MUSTER};
 use crate::measures::{Figure, ROUNDS, millions_a_second};
-use crate::{Bound, Targets};
+use crate::{Bound, Targets, dialects};
 
 /// A workload, and a job with as many boards as that has.
 const JOBS: [(&str, &str); 15] = [
@@ -36,14 +36,19 @@ pub fn add_targets(targets: &mut Targets) {
             millions_a_second(lab, lab.scaled(rows), line)
         });
     }
-    targets.add("x floor: camelot-few on disk", Bound::None, times_floor_on_disk);
+    targets.add("x floor: camelot-few on disk", Bound::None, |lab| {
+        times_floor_on_disk(lab, "@camelot-few.csv")
+    });
+    targets.add("x floor: Excel's camelot-few on disk", Bound::None, |lab| {
+        times_floor_on_disk(lab, &dialects::respell(lab, dialects::EXCEL)?)
+    });
 }
 
 /// As `measures::times_floor`, with the input and both outputs in Cargo's target folder.
-fn times_floor_on_disk(lab: &Lab) -> Result<Figure> {
+fn times_floor_on_disk(lab: &Lab, boards: &str) -> Result<Figure> {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let [input, result, copy] = ["in.csv", "out.csv", "copy"].map(|name| folder.path().join(name));
-    fs::copy(lab.input("camelot-few.csv")?, &input)?;
+    fs::copy(lab.input(boards.trim_start_matches('@'))?, &input)?;
     let mut job = Command::new(MUSTER);
     job.arg("solve").arg(&input).args(["--threads", "2", "--quiet", "-o"]).arg(&result);
     let (mut ours, mut floor) = (f64::INFINITY, f64::INFINITY);

@@ -6,8 +6,7 @@ use fearless_simd::{Simd, dispatch};
 
 use super::replay::printed_solution_length;
 use super::route::Route;
-use super::standard::positions;
-use super::standard::text::{self, Packer};
+use super::standard::{positions, text};
 use super::walk::walk_packed;
 use super::{Board, Move, ParseError, Position, Size, Solver, Square, TableCache};
 use crate::platform::text::trim;
@@ -47,17 +46,13 @@ impl Camelot {
         let mut worker = self.solver.worker();
         let mut position = Position::from(Board::lone_king(self.size));
         let standard = (self.size == Size::STANDARD).then(|| self.solver.tables.standard());
-        let mut packer = Packer::new();
         // `vectorize` makes this a function of its own, which keeps the loop below small.
         let mut parse_and_solve = |text: &[u8]| {
             simd.vectorize(
                 #[inline(always)]
                 || {
-                    let packed = standard
-                        .zip(packer.pack(text))
-                        .filter(|(_, packed)| packed.len() < text.len());
-                    if let Some((tables, packed)) = packed
-                        && let Some(moves) = tables.solve_packed(simd, packed)
+                    if let Some(tables) = standard
+                        && let Some(moves) = tables.solve_spaced(simd, text)
                     {
                         return Some(Outcome::within(moves, limit));
                     }

@@ -131,16 +131,53 @@ impl StandardTables {
     #[inline(always)]
     pub fn solve_packed<S: Simd>(&self, simd: S, text: &[u8]) -> Option<u32> {
         let ([king, knights @ ..], []) = text.as_chunks::<2>() else { return None };
-        if knights.len() > MAX_KNIGHTS {
+        // With separators, the test at the end would decline it only after all the work.
+        if knights.len() > MAX_KNIGHTS || knights.first().is_some_and(|name| name[0] < b'A') {
             return None;
         }
+        self.solve_names(simd, king, knights.iter())
+    }
+
+    /// The same for text whose squares are evenly spaced: `8x8:D4A3`, `D4 A3` or `D4, A3`.
+    #[inline(always)]
+    pub fn solve_spaced<S: Simd>(&self, simd: S, text: &[u8]) -> Option<u32> {
+        let text = text.strip_prefix(b"8x8:").unwrap_or(text);
+        match text::first_gap(text) {
+            0 => self.solve_packed(simd, text),
+            1 => self.solve_with_stride::<3, S>(simd, text),
+            2 => self.solve_with_stride::<4, S>(simd, text),
+            _ => None,
+        }
+    }
+
+    /// Each square but the last takes `STRIDE` bytes, and must have the king's separators after it.
+    #[inline(always)]
+    fn solve_with_stride<const STRIDE: usize, S: Simd>(&self, simd: S, text: &[u8]) -> Option<u32> {
+        let ([king, knights @ ..], last) = text.as_chunks::<STRIDE>() else { return None };
+        let is_even = knights.iter().all(|knight| knight[2..] == king[2..]);
+        let last: &[u8; 2] = last.try_into().ok().filter(|_| is_even)?;
+        if knights.len() >= MAX_KNIGHTS {
+            return None;
+        }
+        let names = knights.iter().filter_map(|knight| knight.first_chunk());
+        self.solve_names(simd, king.first_chunk()?, names.chain([last]))
+    }
+
+    /// Declines unless every name is that of a square.
+    #[inline(always)]
+    fn solve_names<'a, S: Simd>(
+        &self,
+        simd: S,
+        king: &[u8; 2],
+        knights: impl Iterator<Item = &'a [u8; 2]>,
+    ) -> Option<u32> {
         // One test at the end validates all the squares.
         let mut stray_bits = 0;
         let mut index = |pair: &[u8; 2]| {
             stray_bits |= text::offsets(pair);
             text::index(pair)
         };
-        let moves = self.least(simd, index(king), knights.iter().map(index));
+        let moves = self.least(simd, index(king), knights.map(index));
         moves.filter(|_| text::are_squares(stray_bits))
     }
 }

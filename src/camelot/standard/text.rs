@@ -2,9 +2,6 @@
 
 use super::super::board::SEPARATORS;
 
-/// The longest board here has a piece on every square.
-const MAX_PACKED_LENGTH: usize = 2 * 64;
-
 /// A square such as `D4` has its column in bits 0-2 of this, its row in bits 8-10, and no other bit.
 #[inline(always)]
 pub(super) fn offsets(pair: &[u8; 2]) -> u32 {
@@ -24,34 +21,10 @@ pub(super) fn are_squares(bits: u32) -> bool {
     bits & !0x0707 == 0
 }
 
-/// Room for a board's text, without its size and its separators.
-pub(in crate::camelot) struct Packer([u8; MAX_PACKED_LENGTH]);
-
-impl Packer {
-    pub fn new() -> Self {
-        Self([0; MAX_PACKED_LENGTH])
-    }
-
-    /// Gives `D4A3` for `8x8:D4A3`, `D4 A3` or `D4, A3`. The result has still to be checked.
-    #[inline(always)]
-    pub fn pack<'a>(&'a mut self, text: &'a [u8]) -> Option<&'a [u8]> {
-        let text = text.strip_prefix(b"8x8:").unwrap_or(text);
-        let is_separator = |byte: &u8| *byte == b' ' || SEPARATORS.contains(byte);
-        let gap = text.get(2..)?.iter().take_while(|byte| is_separator(byte)).count();
-        if gap == 0 {
-            return Some(text);
-        }
-        let mut length = 0;
-        for square in text.chunks(2 + gap) {
-            let (pair, after) = square.split_first_chunk::<2>()?;
-            self.0
-                .get_mut(length..length + 2)
-                .filter(|_| after.iter().all(is_separator))?
-                .copy_from_slice(pair);
-            length += 2;
-        }
-        Some(&self.0[..length])
-    }
+/// The number of separators after the first square: 0 in `D4A3`, 1 in `D4 A3` and 2 in `D4, A3`.
+#[inline(always)]
+pub(super) fn first_gap(text: &[u8]) -> usize {
+    text.iter().skip(2).take_while(|byte| **byte == b' ' || SEPARATORS.contains(byte)).count()
 }
 
 /// Appends the canonical form of a packed board whose knights share no square, or returns false.
@@ -93,10 +66,14 @@ pub(in crate::camelot) fn write_canonical(text: &[u8], out: &mut Vec<u8>) -> boo
 
 #[test]
 fn the_fast_paths_agree_with_the_general_parser() {
-    use crate::camelot::{Position, Size};
+    use fearless_simd::dispatch;
 
-    let (mut rng, mut packer) = (fastrand::Rng::with_seed(1), Packer::new());
-    let mut accepted = 0;
+    use crate::camelot::{Position, Size, Solver};
+    use crate::puzzle::outcome::Outcome;
+
+    let (mut rng, solver) = (fastrand::Rng::with_seed(1), Solver::new());
+    let tables = solver.tables.standard();
+    let (mut solved, mut written) = (0, 0);
     for _ in 0..20_000 {
         let separator = ["", "", " ", ",", ", ", ";", "+"][rng.usize(..7)];
         let squares: Vec<_> = (0..rng.usize(1..7))
@@ -108,15 +85,17 @@ fn the_fast_paths_agree_with_the_general_parser() {
             let place = rng.usize(..text.len());
             text[place] = *rng.choice(b" ,9I0A").unwrap();
         }
+        let position = Position::parse(&text, Size::STANDARD);
+        let moves = dispatch!(solver.kernel.level, simd => tables.solve_spaced(simd, &text));
+        if let Some(moves) = moves {
+            assert_eq!(Outcome::Solved(moves), solver.solve(position.as_ref().unwrap().board()));
+            solved += 1;
+        }
         let mut canonical = Vec::new();
-        if let Some(packed) =
-            packer.pack(&text).filter(|packed| write_canonical(packed, &mut canonical))
-        {
-            let position = Position::parse(&text, Size::STANDARD).unwrap();
-            assert_eq!(Position::parse(packed, Size::STANDARD).as_ref(), Ok(&position));
-            assert_eq!(position.canonical().to_string().as_bytes(), canonical);
-            accepted += 1;
+        if write_canonical(&text, &mut canonical) {
+            assert_eq!(position.unwrap().canonical().to_string().as_bytes(), canonical);
+            written += 1;
         }
     }
-    assert!(accepted > 10_000, "{accepted}");
+    assert!(solved > 10_000 && written > 2_000, "{solved} and {written}");
 }
