@@ -10,6 +10,8 @@
 //! Then every delimiter and line feed outside quotes ends a cell, so the cells can be listed with
 //! hardly a branch. A chunk that breaks a rule goes to the general splitter.
 
+use std::slice::ChunksExactMut;
+
 use fearless_simd::{prelude::*, u8x64};
 
 use super::CsvSplitter;
@@ -43,6 +45,7 @@ struct Found {
     records: usize,
     /// These are masks, of which it matters only whether they are empty.
     quotes: u64,
+    carriage_returns: u64,
     /// Bytes that would need quotes in the output.
     specials: u64,
     quoted_line_breaks: u64,
@@ -104,6 +107,7 @@ fn scan<S: Simd>(simd: S, splitter: &CsvSplitter, rows: &mut Rows, length: usize
         }
         let (mut ends, returns) = (separators & !inside, returns & !inside);
         broken_rules |= (returns << 1 | carry.carriage_return) & !line_feeds;
+        found.carriage_returns |= returns;
         found.specials |= block.simd_eq(output_delimiter).to_bitmask() & !ends;
         carry = Carry {
             inside: 0u64.wrapping_sub(inside >> 63),
@@ -151,19 +155,13 @@ fn finish(splitter: &CsvSplitter, rows: &mut Rows, length: usize, found: &Found)
     let can_copy = splitter.writes_own_dialect() || (width == 1 && is_plain && found.quotes == 0);
     let form = if can_copy { RecordForm::Delimited } else { RecordForm::Cells };
 
-    // With as many line feeds as rows, and one at the end of each row, there is none inside a row.
-    let (mut start, mut all_end_lines, mut all_start_text) = (0, true, true);
     records.resize(found.records, Record { text: Span::default(), form, is_plain });
-    for (record, row) in records.iter_mut().zip(grid.ends.chunks_exact_mut(width)) {
-        let last = &mut row[row.len() - 1];
-        let line_feed = *last as usize;
-        all_end_lines &= bytes[line_feed] == b'\n';
-        *last -= u32::from(bytes[line_feed.saturating_sub(1)] == b'\r');
-        all_start_text &=
-            STARTS_TEXT[usize::from(bytes[start + usize::from(bytes[start] == b'"')])];
-        record.text = Span { start: start as u32, end: *last };
-        start = line_feed + 1;
-    }
+    let rows_of_ends = grid.ends.chunks_exact_mut(width);
+    // Each call is compiled on its own, so the first has no tests for quotes and CRs.
+    let (all_end_lines, all_start_text) = match found.quotes | found.carriage_returns {
+        0 => place_records(bytes, rows_of_ends, records, false),
+        _ => place_records(bytes, rows_of_ends, records, true),
+    };
     let may_be_blank = |record: &Record| {
         skip(&bytes[record.text.range()], &[delimiter, b'"', b',', b';']).is_empty()
     };
@@ -195,6 +193,32 @@ fn finish(splitter: &CsvSplitter, rows: &mut Rows, length: usize, found: &Found)
     }
     rows.may_have_formulas = found.formula_marks != 0;
     true
+}
+
+/// Gives each record its text, less a final CR. Returns whether every row ends with a line feed,
+/// and whether every row starts with text.
+#[inline(always)]
+fn place_records(
+    bytes: &[u8],
+    rows_of_ends: ChunksExactMut<'_, u32>,
+    records: &mut [Record],
+    has_quotes_or_returns: bool,
+) -> (bool, bool) {
+    // With as many line feeds as rows, and one at the end of each row, there is none inside a row.
+    let (mut start, mut all_end_lines, mut all_start_text) = (0, true, true);
+    for (record, row) in records.iter_mut().zip(rows_of_ends) {
+        let last = &mut row[row.len() - 1];
+        let (mut first_byte, line_feed) = (start, *last as usize);
+        if has_quotes_or_returns {
+            *last -= u32::from(bytes[line_feed.saturating_sub(1)] == b'\r');
+            first_byte += usize::from(bytes[start] == b'"');
+        }
+        record.text = Span { start: start as u32, end: *last };
+        all_end_lines &= bytes[line_feed] == b'\n';
+        all_start_text &= STARTS_TEXT[usize::from(bytes[first_byte])];
+        start = line_feed + 1;
+    }
+    (all_end_lines, all_start_text)
 }
 
 /// A row that starts with anything else might be blank.
