@@ -96,12 +96,16 @@ impl BoundedTables {
         on_pool(runtime, || tasks.par_chunks_mut(TASKS_PER_PIECE).map(solve_piece).sum())
     }
 
+    /// Each bound takes a walk to the goal. So a task that one table puts past its limit is spared
+    /// the others, whose bounds stay 0.
     fn bounds(&self, tasks: &[DeepTask], runtime: &Runtime) -> Result<Vec<Bounds>> {
-        let starts: Vec<_> = tasks.iter().map(|task| task.start).collect();
         let mut bounds = vec![Bounds::default(); tasks.len()];
+        let mut open: Vec<_> = (0..tasks.len()).collect();
         for (number, Table { bits, file }) in self.0.iter().enumerate() {
-            let arrived = |task: usize, path: Path| bounds[task][number] = path.len();
+            let starts: Vec<_> = open.iter().map(|&task| tasks[task].start).collect();
+            let arrived = |walk: usize, path: Path| bounds[open[walk]][number] = path.len();
             bits.descend(file, &starts, WalkEnd::Goal, runtime.kernel, arrived)?;
+            open.retain(|&task| bounds[task][number] <= tasks[task].max_depth);
         }
         Ok(bounds)
     }
