@@ -14,10 +14,11 @@ const POLARS: &str = "
 import sys, time, polars
 source, result = sys.argv[1:]
 started = time.perf_counter()
-if source.endswith('.csv'):
-    polars.scan_csv(source).sink_parquet(result, compression='snappy')
+rows = polars.scan_csv(source) if source.endswith('.csv') else polars.scan_parquet(source)
+if result.endswith('.csv'):
+    rows.sink_csv(result)
 else:
-    polars.scan_parquet(source).sink_csv(result)
+    rows.sink_parquet(result, compression='snappy')
 print(time.perf_counter() - started)
 ";
 
@@ -33,6 +34,9 @@ pub fn add_targets(targets: &mut Targets) {
             crate::measures::peak_memory(lab, &format!("solve @{input} -o {output}"))
         });
     }
+    targets.add("x Polars: CSV to CSV", Bound::None, |lab| {
+        against_polars(lab, "camelot-few.csv", "out.csv")
+    });
     targets.add("x baseline: Parquet to Parquet", NO_SLOWER, |lab| {
         baseline::speed(lab, "solve @camelot-few.parquet -o out.parquet")
     });
