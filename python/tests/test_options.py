@@ -18,7 +18,7 @@ COMMANDS = {
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_flag_has_a_typed_keyword(command):
-    text = subprocess.check_output([sys.executable, "-m", "muster", command, "-h"], text=True)
+    text = subprocess.check_output([sys.executable, "-m", "muster", command, "--help"], text=True)
     flags = {flag.replace("-", "_") for flag in re.findall(r"^  (?:-\w,|   ) --([\w-]+)", text, re.MULTILINE)}
     assert flags - {"help", "output", "rows"} == COMMANDS[command].__optional_keys__ - {"progress"}
 
