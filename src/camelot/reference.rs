@@ -58,12 +58,15 @@ pub(crate) fn solve_with_pickups_within(board: &Board, reach: u8) -> Option<u32>
 /// The distance from `start` to each square, in the order of [`Size::index`].
 pub(super) fn knight_distances(size: Size, start: Square) -> Vec<u64> {
     let mut distances = vec![FAR; size.area()];
-    let mut queue = VecDeque::from([(start, 0)]);
-    while let Some((square, distance)) = queue.pop_front() {
-        if distances[size.index(square)] == FAR {
-            distances[size.index(square)] = distance;
-            let jumps = JUMPS.into_iter().map(|jump| square.offset(jump));
-            queue.extend(jumps.filter(|&to| size.contains(to)).map(|to| (to, distance + 1)));
+    distances[size.index(start)] = 0;
+    let mut queue = VecDeque::from([start]);
+    while let Some(from) = queue.pop_front() {
+        let distance = distances[size.index(from)] + 1;
+        for to in JUMPS.map(|jump| from.offset(jump)) {
+            if size.contains(to) && distances[size.index(to)] == FAR {
+                distances[size.index(to)] = distance;
+                queue.push_back(to);
+            }
         }
     }
     distances
