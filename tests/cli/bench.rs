@@ -4,6 +4,7 @@ use crate::workdir::*;
 
 const FORMAT_1: &str = include_str!("../stored/bench-1.json");
 const FORMAT_2: &str = include_str!("../stored/bench-2.json");
+#[cfg(unix)]
 const WORKLOADS: [&str; 5] =
     ["camelot-few", "camelot-mixed", "camelot-large", "admiral-near", "camelot-sizes"];
 
@@ -19,6 +20,7 @@ fn number(value: &Value) -> f64 {
 }
 
 /// Fails unless `new` has every key of `old`, at every depth, with a value of the same type.
+#[cfg(unix)]
 #[track_caller]
 fn assert_keeps_keys(new: &Value, old: &Value, path: &str) {
     match old {

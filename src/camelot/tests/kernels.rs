@@ -1,6 +1,7 @@
 //! The distance tables and the kernels, against the reference solver.
 
 use fearless_simd::dispatch;
+use rayon::prelude::*;
 
 use super::*;
 use crate::Outcome;
@@ -48,7 +49,7 @@ fn all_distances_equal_the_reference_on_every_size() {
 fn every_kernel_equals_the_reference_on_every_size() {
     let mut rng = fastrand::Rng::with_seed(6);
     let boards: Vec<_> = all_sizes().map(|size| random_board(&mut rng, size, 6)).collect();
-    let expected = boards.iter().map(reference::solve);
+    let expected = boards.par_iter().map(reference::solve);
     let expected: Vec<_> =
         expected.map(|moves| moves.map_or(Outcome::Unsolvable, Outcome::Solved)).collect();
     let tables = std::sync::Arc::<TableCache>::default();
