@@ -131,7 +131,7 @@ impl StandardTables {
     #[inline(always)]
     pub fn solve_packed<S: Simd>(&self, simd: S, text: &[u8]) -> Option<u32> {
         let ([king, knights @ ..], []) = text.as_chunks::<2>() else { return None };
-        // With separators, the test at the end would decline it only after all the work.
+        // A separator sorts before the letters. Declining it here saves solving such text in vain.
         if knights.len() > MAX_KNIGHTS || knights.first().is_some_and(|name| name[0] < b'A') {
             return None;
         }
@@ -154,8 +154,8 @@ impl StandardTables {
     #[inline(always)]
     fn solve_with_stride<const STRIDE: usize, S: Simd>(&self, simd: S, text: &[u8]) -> Option<u32> {
         let ([king, knights @ ..], last) = text.as_chunks::<STRIDE>() else { return None };
-        let is_even = knights.iter().all(|knight| knight[2..] == king[2..]);
-        let last: &[u8; 2] = last.try_into().ok().filter(|_| is_even)?;
+        let has_equal_gaps = knights.iter().all(|knight| knight[2..] == king[2..]);
+        let last: &[u8; 2] = last.try_into().ok().filter(|_| has_equal_gaps)?;
         if knights.len() >= MAX_KNIGHTS {
             return None;
         }

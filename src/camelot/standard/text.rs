@@ -91,11 +91,14 @@ fn the_fast_paths_agree_with_the_general_parser() {
             assert_eq!(Outcome::Solved(moves), solver.solve(position.as_ref().unwrap().board()));
             solved += 1;
         }
+        let mut packed = text.strip_prefix(b"8x8:").unwrap_or(&text).to_vec();
+        packed.retain(|byte| !SEPARATORS.contains(byte) && *byte != b' ');
         let mut canonical = Vec::new();
-        if write_canonical(&text, &mut canonical) {
-            assert_eq!(position.unwrap().canonical().to_string().as_bytes(), canonical);
+        if write_canonical(&packed, &mut canonical) {
+            let position = Position::parse(&packed, Size::STANDARD).unwrap();
+            assert_eq!(position.canonical().to_string().as_bytes(), canonical);
             written += 1;
         }
     }
-    assert!(solved > 10_000 && written > 2_000, "{solved} and {written}");
+    assert!(solved > 10_000 && written > 10_000, "{solved} and {written}");
 }

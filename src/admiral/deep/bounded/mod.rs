@@ -100,12 +100,12 @@ impl BoundedTables {
     /// the others, whose bounds stay 0.
     fn bounds(&self, tasks: &[DeepTask], runtime: &Runtime) -> Result<Vec<Bounds>> {
         let mut bounds = vec![Bounds::default(); tasks.len()];
-        let mut open: Vec<_> = (0..tasks.len()).collect();
+        let mut within_limit: Vec<_> = (0..tasks.len()).collect();
         for (number, Table { bits, file }) in self.0.iter().enumerate() {
-            let starts: Vec<_> = open.iter().map(|&task| tasks[task].start).collect();
-            let arrived = |walk: usize, path: Path| bounds[open[walk]][number] = path.len();
+            let starts: Vec<_> = within_limit.iter().map(|&task| tasks[task].start).collect();
+            let arrived = |walk: usize, path: Path| bounds[within_limit[walk]][number] = path.len();
             bits.descend(file, &starts, WalkEnd::Goal, runtime.kernel, arrived)?;
-            open.retain(|&task| bounds[task][number] <= tasks[task].max_depth);
+            within_limit.retain(|&task| bounds[task][number] <= tasks[task].max_depth);
         }
         Ok(bounds)
     }
