@@ -1,4 +1,4 @@
-//! Admiral's search, and the spellings of its boards.
+//! The spellings of Admiral's boards.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -7,12 +7,9 @@ use anyhow::{Context, Result};
 
 use crate::lab::{self, Lab, MUSTER};
 use crate::measures::{Figure, time_ratio};
-use crate::{Bound, Targets, baseline};
+use crate::{Bound, Targets};
 
 pub fn add_targets(targets: &mut Targets) {
-    targets.add("x baseline: admiral-any, small", Bound::AtLeast(1.8), |lab| {
-        baseline::searching_speed(lab, "small", "")
-    });
     targets.add("x usual: admiral-near without slashes", Bound::AtMost(1.25), |lab| {
         times_usual(lab, |board| board.replace('/', ""))
     });

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::lab::{self, Lab, MUSTER};
 use crate::measures::time_ratio;
-use crate::{Bound, Targets, baseline};
+use crate::{Bound, NO_SLOWER, Targets, baseline};
 
 /// Spells a line of `id,board` in another way. It is told whether the line is the header.
 type Spelling = fn(&str, &str, bool) -> String;
@@ -38,11 +38,8 @@ pub fn add_targets(targets: &mut Targets) {
             time_ratio(lab, solve(lab, &input)?, solve(lab, "@camelot-few.csv")?)
         });
     }
-    targets.add("x baseline: three more columns", Bound::AtLeast(2.0), |lab| {
+    targets.add("x baseline: three more columns", NO_SLOWER, |lab| {
         baseline::solving_speed(lab, &respell(lab, WIDE)?)
-    });
-    targets.add("x baseline: --canonical", Bound::AtLeast(2.5), |lab| {
-        baseline::solving_speed(lab, "@camelot-few.csv --canonical")
     });
 }
 

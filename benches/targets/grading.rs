@@ -6,8 +6,9 @@ use std::io::{BufWriter, Write};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::lab::{self, Lab, MUSTER, required};
-use crate::measures::{self, Figure, time_ratio};
+use crate::baseline;
+use crate::lab::{self, Lab};
+use crate::measures::{self, Figure};
 
 const REPLIES: u64 = 10_000;
 const REPLY_BYTES: usize = 8 << 10;
@@ -15,7 +16,7 @@ const REPLY_BYTES: usize = 8 << 10;
 /// Makes a row's reply from the model's reasoning and its solution.
 pub type Shape = fn(&str, &str) -> Value;
 
-/// Version 0.1 reads each of these rightly too, so both builds do the same job.
+/// The baseline reads each of these rightly too, so both builds do the same job.
 pub const SHAPES: [(&str, Shape); 3] = [
     ("think tags", |reasoning, moves| {
         format!("<think>{reasoning}</think>\n<answer>{moves}</answer>").into()
@@ -59,16 +60,9 @@ fn with_replies(
     figure
 }
 
-/// This build's time, divided by that of the baseline with `--extract`.
-pub fn slowness(lab: &Lab, shape: Shape) -> Result<Figure> {
-    let baseline = required("MUSTER_BASELINE")?;
-    with_replies(lab, shape, REPLIES, |line| {
-        time_ratio(
-            lab,
-            lab.command(MUSTER, line)?,
-            lab.command(&baseline, &format!("{line} --extract"))?,
-        )
-    })
+/// The baseline's time, divided by this build's.
+pub fn speed(lab: &Lab, shape: Shape) -> Result<Figure> {
+    with_replies(lab, shape, REPLIES, |line| baseline::speed(lab, line))
 }
 
 /// The peak memory on ten times the rows, divided by that on the usual number.

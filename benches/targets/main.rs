@@ -9,7 +9,7 @@
 //!
 //! It fails unless every chosen target is measured and met. Some need more than this program:
 //!
-//! - `MUSTER_BASELINE` is the path of another build of the program, to compare with.
+//! - `MUSTER_BASELINE` is the path of version 0.2 (commit 5b932b8), to compare with.
 //! - `MUSTER_PYTHON` is the path of a Python that has Polars.
 //! - `MUSTER_SLOW_IO` is a program that runs its arguments with slowed file reads and writes.
 //! - `MUSTER_CACHE_DIR` is the folder of Admiral's tables. No tier is built here.
@@ -135,9 +135,13 @@ fn add_baseline_targets(targets: &mut Targets) {
             baseline::solving_speed(lab, &format!("@{name}.csv"))
         });
     }
-    for (tier, flags) in
-        [("small", " --solution"), ("large", ""), ("complete", ""), ("complete", " --solution")]
-    {
+    for (tier, flags) in [
+        ("small", ""),
+        ("small", " --solution"),
+        ("large", ""),
+        ("complete", ""),
+        ("complete", " --solution"),
+    ] {
         targets.add(format!("x baseline: admiral-any, {tier}{flags}"), NO_SLOWER, move |lab| {
             baseline::searching_speed(lab, tier, flags)
         });
@@ -151,8 +155,8 @@ fn add_baseline_targets(targets: &mut Targets) {
 
 fn add_grading_targets(targets: &mut Targets) {
     for (name, shape) in grading::SHAPES {
-        targets.add(format!("grading: time / baseline, {name}"), Bound::AtMost(1.5), move |lab| {
-            grading::slowness(lab, shape)
+        targets.add(format!("x baseline: grading, {name}"), NO_SLOWER, move |lab| {
+            grading::speed(lab, shape)
         });
     }
     targets.add(
