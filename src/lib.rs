@@ -98,6 +98,7 @@ pub use ops::solve::{SolveOptions, solve};
 pub use ops::steps::{StepsOptions, steps};
 pub use ops::verify::{RewardKind, VerifyOptions, verify};
 pub use ops::{ColumnValues, DataType, Field, LabelOptions, Table, TextColumn, Value};
-pub use puzzle::outcome::{IllegalMove, Outcome, ParseMoveError};
+pub use puzzle::outcome::Outcome;
+pub use puzzle::rules::{IllegalMove, ParseMoveError};
 pub use puzzle::{MoveLimit, PromptStyle};
 pub use runtime::{Error, ErrorKind, Event, Message, Observer, Result};

@@ -11,8 +11,8 @@ use super::{Board, Move, ParseError, Tier, near};
 use crate::Outcome;
 use crate::platform::kernel::set_bits;
 use crate::puzzle::{
-    Answers, InvalidBoard, Likeness, MoveLimit, Notation, Playable, Query, Recognise, Solve,
-    TextList,
+    Answers, InvalidBoard, Likeness, MoveLimit, Puzzle, Query, SinglePuzzle, SolutionError,
+    TextList, Visit, rules,
 };
 use crate::runtime::{Result, Runtime};
 
@@ -41,7 +41,11 @@ impl Admiral {
     }
 }
 
-impl Solve for Admiral {
+impl Puzzle for Admiral {
+    fn for_board(&self, _board: &[u8]) -> &dyn SinglePuzzle {
+        self
+    }
+
     fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers> {
         let boards = Board::parse_all(boards);
         let limit = query.limit.resolve(self.default_limit());
@@ -75,9 +79,7 @@ impl Solve for Admiral {
     fn default_limit(&self) -> u32 {
         near::REACH.into()
     }
-}
 
-impl Notation for Admiral {
     fn check(&self, board: &[u8]) -> Option<InvalidBoard> {
         let error = Board::parse(board).err()?;
         let damaged = matches!(error, ParseError::Rounded(_) | ParseError::LostZero);
@@ -96,7 +98,7 @@ impl Notation for Admiral {
     }
 }
 
-impl Recognise for Admiral {
+impl SinglePuzzle for Admiral {
     fn likeness(&self, text: &[u8]) -> Likeness {
         let has_six_rows = || {
             text.split(|&byte| byte == b'/')
@@ -115,16 +117,20 @@ impl Recognise for Admiral {
         let count = |is_kind: fn(&u8) -> bool| text.iter().filter(|byte| is_kind(byte)).count();
         count(u8::is_ascii_digit) > 6 * count(u8::is_ascii_alphabetic)
     }
-}
 
-impl Playable for Admiral {
-    type Position = Board;
-
-    fn position(&self, board: &[u8]) -> Option<Board> {
-        Board::parse(board).ok()
+    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
+        let board = Board::parse(board).ok();
+        match board.and_then(|board| printed_solution_length(board, solution)) {
+            Some(length) => Ok(length),
+            None => rules::replay(board, solution),
+        }
     }
 
-    fn printed_solution_length(&self, board: &[u8], solution: &[u8]) -> Option<u32> {
-        printed_solution_length(self.position(board)?, solution)
+    fn follow(&self, board: &[u8], solution: &[u8], visit: Visit<'_>) {
+        rules::follow(Board::parse(board).ok(), solution, visit);
+    }
+
+    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
+        rules::advance(Board::parse(board).ok(), solution, moves, out);
     }
 }

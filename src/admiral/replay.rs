@@ -42,7 +42,7 @@ fn the_fast_path_takes_just_the_printed_solutions_that_the_rules_accept() {
             let place = rng.usize(..solution.len());
             solution[place] = *rng.choice(b"UDLR X").unwrap();
         }
-        let by_the_rules = crate::puzzle::replay(board, &solution).ok();
+        let by_the_rules = crate::puzzle::rules::replay(Some(board), &solution).ok();
         assert_eq!(printed_solution_length(board, &solution), by_the_rules);
         accepted += usize::from(by_the_rules.is_some());
     }

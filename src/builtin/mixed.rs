@@ -1,9 +1,7 @@
 //! All puzzles as one: each board goes to the puzzle that its notation shows.
 
 use super::Puzzles;
-use crate::puzzle::{
-    Answers, InvalidBoard, MoveLimit, Notation, Puzzle, Query, SinglePuzzle, Solve,
-};
+use crate::puzzle::{Answers, InvalidBoard, MoveLimit, Puzzle, Query, SinglePuzzle};
 use crate::runtime::Result;
 
 pub(super) struct Mixed(pub Puzzles);
@@ -20,7 +18,7 @@ impl Mixed {
     }
 }
 
-impl Solve for Mixed {
+impl Puzzle for Mixed {
     fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers> {
         let mut groups = vec![Vec::new(); self.0.all.len()];
         let mut places = Vec::with_capacity(boards.len());
@@ -48,9 +46,7 @@ impl Solve for Mixed {
     fn is_slow(&self, limit: MoveLimit, first_boards: &[&[u8]]) -> bool {
         self.all().any(|puzzle| puzzle.is_slow(limit, first_boards))
     }
-}
 
-impl Notation for Mixed {
     fn check(&self, board: &[u8]) -> Option<InvalidBoard> {
         self.for_board(board).check(board)
     }
@@ -61,6 +57,10 @@ impl Notation for Mixed {
 
     fn is_move(&self, word: &[u8]) -> bool {
         self.all().any(|puzzle| puzzle.is_move(word))
+    }
+
+    fn has_sizes(&self) -> bool {
+        self.all().any(|puzzle| puzzle.has_sizes())
     }
 
     fn is_size(&self, text: &[u8]) -> bool {
@@ -74,9 +74,7 @@ impl Notation for Mixed {
     fn write_canonical(&self, board: &[u8], out: &mut Vec<u8>) {
         self.for_board(board).write_canonical(board, out);
     }
-}
 
-impl Puzzle for Mixed {
     fn for_board(&self, board: &[u8]) -> &dyn SinglePuzzle {
         &*self.0.all[self.index_of(board)].1
     }

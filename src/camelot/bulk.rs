@@ -12,8 +12,8 @@ use super::{Board, Move, ParseError, Position, Size, Solver, Square, TableCache}
 use crate::platform::text::trim;
 use crate::puzzle::outcome::{NO_LIMIT, Outcome};
 use crate::puzzle::{
-    Answers, InvalidBoard, Likeness, MoveLimit, Notation, Playable, Position as _, Query,
-    Recognise, Solve, TextList, Visit,
+    Answers, InvalidBoard, Likeness, MoveLimit, Position as _, Puzzle, Query, SinglePuzzle,
+    SolutionError, TextList, Visit, rules,
 };
 use crate::runtime::{Result, Runtime};
 
@@ -150,7 +150,11 @@ fn outcome(fewest_moves: Option<u32>, limit: u32) -> Outcome {
     fewest_moves.map_or(Outcome::Unsolvable, |moves| Outcome::within(moves, limit))
 }
 
-impl Solve for Camelot {
+impl Puzzle for Camelot {
+    fn for_board(&self, _board: &[u8]) -> &dyn SinglePuzzle {
+        self
+    }
+
     fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers> {
         let (level, limit) = (self.solver.kernel.level, query.limit.resolve(NO_LIMIT));
         if !query.solutions && !query.best_moves {
@@ -170,15 +174,17 @@ impl Solve for Camelot {
     fn is_slow(&self, _limit: MoveLimit, _first_boards: &[&[u8]]) -> bool {
         false
     }
-}
 
-impl Notation for Camelot {
     fn check(&self, board: &[u8]) -> Option<InvalidBoard> {
         let error = self.parse(board).err()?;
         let needs_size = matches!(error, ParseError::OffBoard(..)) && !board.contains(&b':');
         let hint =
             "for larger boards pass {size=ROWSxCOLS}, or write the size first: 30x26:K12A1Z30";
         Some(InvalidBoard { reason: error.to_string(), hint: needs_size.then_some(hint) })
+    }
+
+    fn has_sizes(&self) -> bool {
+        true
     }
 
     fn is_size(&self, text: &[u8]) -> bool {
@@ -212,7 +218,7 @@ impl Notation for Camelot {
     }
 }
 
-impl Recognise for Camelot {
+impl SinglePuzzle for Camelot {
     fn likeness(&self, text: &[u8]) -> Likeness {
         // Most cells that detection asks about are numbers and words, and an error is slow to make.
         if !self.resembles(text) {
@@ -231,20 +237,24 @@ impl Recognise for Camelot {
     fn resembles(&self, text: &[u8]) -> bool {
         text.windows(2).any(|pair| pair[0].is_ascii_alphabetic() && pair[1].is_ascii_digit())
     }
-}
 
-impl Playable for Camelot {
-    type Position = Position;
-
-    fn position(&self, board: &[u8]) -> Option<Position> {
-        self.parse(board).ok()
+    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
+        if self.size == Size::STANDARD
+            && let Some(length) = printed_solution_length(board, solution)
+        {
+            return Ok(length);
+        }
+        rules::replay(self.parse(board).ok(), solution)
     }
 
-    fn printed_solution_length(&self, board: &[u8], solution: &[u8]) -> Option<u32> {
-        (self.size == Size::STANDARD).then(|| printed_solution_length(board, solution))?
+    fn follow(&self, board: &[u8], solution: &[u8], visit: Visit<'_>) {
+        let is_done = self.size == Size::STANDARD && walk_packed(board, solution, visit);
+        if !is_done {
+            rules::follow(self.parse(board).ok(), solution, visit);
+        }
     }
 
-    fn follow_quickly(&self, board: &[u8], solution: &[u8], visit: Visit<'_>) -> bool {
-        self.size == Size::STANDARD && walk_packed(board, solution, visit)
+    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
+        rules::advance(self.parse(board).ok(), solution, moves, out);
     }
 }

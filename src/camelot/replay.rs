@@ -112,7 +112,7 @@ fn the_fast_path_takes_just_the_printed_solutions_that_the_rules_accept() {
             let place = rng.usize(..solution.len());
             solution[place] = *rng.choice(b"KN:-GHI789").unwrap();
         }
-        let by_the_rules = crate::puzzle::replay(start, &solution).ok();
+        let by_the_rules = crate::puzzle::rules::replay(Some(start), &solution).ok();
         assert_eq!(printed_solution_length(text.as_bytes(), &solution), by_the_rules);
         accepted += usize::from(by_the_rules.is_some());
     }

@@ -13,7 +13,7 @@ pub(crate) enum Column {
     Float(Vec<f64>),
     /// Words from a fixed list, of at most 14 letters and underscores each.
     Category { names: &'static [&'static str], codes: Vec<u8> },
-    /// Boards and moves as Muster writes them, which never need quoting or escaping.
+    /// Boards and moves as Muster writes them, in UTF-8 and without control characters.
     Notation(TextList),
     /// Any UTF-8 text.
     Text(TextList),

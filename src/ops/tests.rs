@@ -68,9 +68,9 @@ fn assert_steps_agree<P: Position + Clone + FromStr<Err: Debug> + Display>(
         let mut position: P = board.parse().unwrap();
         for (step, word) in solution.split_whitespace().chain([""]).enumerate() {
             let left = optimum(&position).unwrap();
-            let is_best = |&candidate: &P::Move| {
+            let is_best = |candidate: &P::Move| {
                 let mut next = position.clone();
-                next.play(candidate).unwrap();
+                next.play(candidate.clone()).unwrap();
                 optimum(&next).is_some_and(|after| after + 1 == left)
             };
             let best = position.legal_moves().filter(is_best);

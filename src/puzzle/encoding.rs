@@ -50,7 +50,7 @@ pub(crate) fn play_action<P: Position>(
     action_of: impl Fn(P::Move) -> usize,
     next: &mut Vec<u8>,
 ) -> bool {
-    let step = position.legal_moves().find(|&step| action_of(step) == action);
+    let step = position.legal_moves().find(|step| action_of(step.clone()) == action);
     let is_legal = step.is_some_and(|step| position.play(step).is_ok());
     position.write(next);
     is_legal

@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use super::outcome::{IllegalMove, ParseMoveError};
-use crate::platform::text::words;
+use crate::platform::text::{excerpt, words};
 
 /// A position during play, with all that decides which moves are legal.
 pub(crate) trait Position {
-    type Move: Copy + fmt::Display;
+    type Move: Clone + fmt::Display;
 
     fn parse_move(word: &[u8]) -> Result<Self::Move, ParseMoveError>;
 
@@ -23,78 +22,26 @@ pub(crate) trait Position {
     fn write(&self, out: &mut Vec<u8>);
 }
 
-/// Reads a puzzle's positions from text, which gives it its [`Rules`].
-pub(crate) trait Playable {
-    type Position: Position;
-
-    /// `None` if the board is invalid.
-    fn position(&self, board: &[u8]) -> Option<Self::Position>;
-
-    /// A fast path: the length of `solution`, if it is spelled as `solve` prints it and solves
-    /// `board`. After `None`, the general rules decide.
-    fn printed_solution_length(&self, board: &[u8], solution: &[u8]) -> Option<u32>;
-
-    /// A fast path for [`Rules::follow`]. After `false` it has visited nothing.
-    fn follow_quickly(&self, _board: &[u8], _solution: &[u8], _visit: Visit<'_>) -> bool {
-        false
-    }
-}
-
 /// Is shown one position after another, in the notation of boards.
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(&[u8]);
 
-/// The rules, applied to boards and moves as text.
-pub(crate) trait Rules {
-    /// Plays `solution` on `board` and returns its length.
-    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError>;
-
-    /// Visits `board`, then the position after each move of `solution`, which must be legal and
-    /// spelled as `solve` prints it. Visits nothing if the board is invalid.
-    fn follow(&self, board: &[u8], solution: &[u8], visit: Visit<'_>);
-
-    /// Appends `board`, then the position after each move up to the first that is unreadable or
-    /// illegal. Appends nothing if the board is invalid.
-    #[cfg(test)]
-    fn walk(&self, board: &[u8], solution: &[u8], positions: &mut super::TextList);
-
-    /// Appends the position after the first `moves` moves of `solution`, which must be legal.
-    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>);
-
-    /// Appends `board` in the spelling that Muster prints; nothing if it is invalid.
-    fn write_normalized(&self, board: &[u8], out: &mut Vec<u8>) {
-        self.advance(board, b"", 0, out);
+/// Appends the position after the first `moves` moves of `solution`, which must be legal. Here and
+/// below, `start` is `None` for an invalid board.
+pub(crate) fn advance(
+    start: Option<impl Position>,
+    solution: &[u8],
+    moves: u32,
+    out: &mut Vec<u8>,
+) {
+    let Some(mut position) = start else { return };
+    for word in words(solution, b",").take(moves as usize) {
+        assert!(try_move(&mut position, word), "the moves are legal");
     }
+    position.write(out);
 }
 
-impl<T: Playable> Rules for T {
-    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
-        match self.printed_solution_length(board, solution) {
-            Some(length) => Ok(length),
-            None => replay(self.position(board).ok_or(SolutionError::InvalidBoard)?, solution),
-        }
-    }
-
-    fn follow(&self, board: &[u8], solution: &[u8], visit: Visit<'_>) {
-        if !self.follow_quickly(board, solution, visit) {
-            follow_by_rules(self.position(board), solution, visit);
-        }
-    }
-
-    #[cfg(test)]
-    fn walk(&self, board: &[u8], solution: &[u8], positions: &mut super::TextList) {
-        follow_by_rules(self.position(board), solution, &mut |position| positions.push(position));
-    }
-
-    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
-        let Some(mut position) = self.position(board) else { return };
-        for word in words(solution, b",").take(moves as usize) {
-            assert!(try_move(&mut position, word), "the moves are legal");
-        }
-        position.write(out);
-    }
-}
-
-fn follow_by_rules<P: Position>(start: Option<P>, solution: &[u8], visit: Visit<'_>) {
+/// Visits `start`, then the position after each move up to the first that is unreadable or illegal.
+pub(crate) fn follow(start: Option<impl Position>, solution: &[u8], visit: Visit<'_>) {
     let Some(mut position) = start else { return };
     let (mut text, mut words) = (Vec::with_capacity(128), words(solution, b","));
     loop {
@@ -129,17 +76,48 @@ pub(crate) enum SolutionError {
 
 /// Plays `solution` by the general rules, and returns its length.
 #[inline]
-pub(crate) fn replay<P: Position>(mut position: P, solution: &[u8]) -> Result<u32, SolutionError> {
+pub(crate) fn replay<P: Position>(start: Option<P>, solution: &[u8]) -> Result<u32, SolutionError> {
+    let mut position = start.ok_or(SolutionError::InvalidBoard)?;
     let mut words = words(solution, b",");
     let mut length = 0;
     while let Some(word) = words.next() {
         let step = P::parse_move(word)?;
         length += 1;
-        if let Err(reason) = position.play(step) {
+        if let Err(reason) = position.play(step.clone()) {
             words.try_for_each(|word| P::parse_move(word).map(drop))?;
             let number = length as usize;
             return Err(IllegalMove { number, text: step.to_string(), reason }.into());
         }
     }
     if position.is_goal() { Ok(length) } else { Err(SolutionError::Unfinished(length)) }
+}
+
+/// A move that the rules do not allow.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("move {number} ({text}): {reason}")]
+pub struct IllegalMove {
+    pub(crate) number: usize,
+    pub(crate) text: String,
+    pub(crate) reason: &'static str,
+}
+
+impl IllegalMove {
+    /// Which move of the sequence it was, counting from 1.
+    pub fn number(&self) -> usize {
+        self.number
+    }
+}
+
+/// Text that is not a move.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected a move such as {example}, found \"{found}\"")]
+pub struct ParseMoveError {
+    found: String,
+    example: &'static str,
+}
+
+impl ParseMoveError {
+    pub(crate) fn new(found: &[u8], example: &'static str) -> Self {
+        Self { found: excerpt(found), example }
+    }
 }

@@ -13,7 +13,7 @@ use crate::admiral::near::{Lookup, REACH};
 use crate::admiral::path::Path;
 use crate::admiral::{Admiral, Board};
 use crate::puzzle::sampler::{CountRange, Random};
-use crate::puzzle::{MoveLimit, Query, Solve};
+use crate::puzzle::{MoveLimit, Puzzle, Query};
 use crate::runtime::{Result, Runtime};
 
 /// The depth that the walks start from.

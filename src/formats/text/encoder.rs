@@ -178,11 +178,12 @@ impl TextEncoder {
             Column::Category { names, codes } => names[usize::from(codes[row])].as_bytes(),
             Column::Notation(texts) | Column::Text(texts) => texts.get(row),
         };
-        // Muster's own text is always made harmless to a spreadsheet.
         if self.is_json {
             json_string(text, out)
         } else {
-            cells::delimited(text, self.delimiter, Escaping::All.applies_to(text), out)
+            // Muster's own text is made harmless to a spreadsheet, but notation must read back.
+            let is_escaped = matches!(column, Column::Text(_)) && Escaping::All.applies_to(text);
+            cells::delimited(text, self.delimiter, is_escaped, out)
         }
     }
 }

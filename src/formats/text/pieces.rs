@@ -81,7 +81,11 @@ impl<'a> Values<'a> {
                 )
             }
             Column::Notation(texts) | Column::Text(texts) => {
-                if let (Column::Notation(_), Some(opening)) = (column, piece(quote, "", b"")) {
+                // Only a custom puzzle's notation may have a character that calls for quoting.
+                if matches!(column, Column::Notation(_))
+                    && memchr::memchr3(b',', b'"', b'\\', texts.as_parts().0).is_none()
+                    && let Some(opening) = piece(quote, "", b"")
+                {
                     let longest = texts.iter().map(<[u8]>::len).max().unwrap_or(0);
                     return Self::Notation { opening, texts, longest };
                 }

@@ -165,12 +165,15 @@ fn expansions_and_names_follow_the_rules() {
             let board = &boards[index / names.len()];
             let word = written_move(board, &names[index % names.len()]);
             let (rules, board) = (rules.for_board(board.as_bytes()), board.as_bytes());
-            let (mut positions, mut expected) = (TextList::default(), vec![0; width]);
-            rules.walk(board, word.as_bytes(), &mut positions);
-            encoding.encode(positions.get(positions.len() - 1), &mut expected).unwrap();
+            let played = rules.replay(board, word.as_bytes());
+            let is_legal =
+                matches!(played, Ok(_) | Err(crate::puzzle::SolutionError::Unfinished(_)));
+            let (mut next, mut expected) = (Vec::new(), vec![0; width]);
+            rules.advance(board, word.as_bytes(), is_legal.into(), &mut next);
+            encoding.encode(&next, &mut expected).unwrap();
             assert_eq!(child, expected, "{word}");
-            assert_eq!(all.legal[index], positions.len() == 2, "{word}");
-            assert_eq!(all.solved[index], rules.replay(board, word.as_bytes()).is_ok(), "{word}");
+            assert_eq!(all.legal[index], is_legal, "{word}");
+            assert_eq!(all.solved[index], played.is_ok(), "{word}");
         }
         assert!(all.solved.iter().filter(|&&is_solved| is_solved).count() > 10);
     }
