@@ -15,8 +15,8 @@ def solve(boards: Column, **options: Unpack[_options.Solve]) -> Table:
     """The fewest moves for each board: `board`, `moves`, `status`, and the columns that are asked for.
 
     `boards` is a list of strings, or a NumPy, pandas, Polars or Arrow column. An invalid board is a row with that
-    status. `solution`, `best_moves`, `canonical`, `prompt` and `prompt_style` add columns; `puzzle`, `size`,
-    `max_moves` and `tables` are as for `muster solve`, but there is no move limit by default.
+    status. `solution`, `best_moves`, `canonical`, `prompt`, `prompt_style` and `prompt_template` (a file) add columns;
+    `puzzle`, `size`, `max_moves` and `tables` are as for `muster solve`, but there is no move limit by default.
 
     >>> muster.solve(["A1B1C3", "A1Z9"], solution=True)
     muster.Table: 2 rows

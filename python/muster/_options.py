@@ -43,6 +43,7 @@ class Labels(TypedDict, total=False):
     canonical: bool
     prompt: bool
     prompt_style: Literal["plain", "tagged"] | None
+    prompt_template: Path | None
 
 
 class Solve(Limited, Labels, total=False):
@@ -65,7 +66,7 @@ class Draws(Running, total=False):
     balanced: bool
     knights: Range | None
     size: str | None
-    unsolvable: float
+    unsolvable: float | None
     unsolvable_kind: Literal["random", "near"]
     tables: Tier | None
 
@@ -124,7 +125,6 @@ class VerifyFile(Verify, Files, total=False):
 
 class StepsFile(Limited, Files, total=False):
     overlap: bool
-    no_overlap: bool
 
 
 class GenerateFile(Generate, Writing, total=False):

@@ -1,7 +1,9 @@
 //! Admiral in words, for a language model.
 
 use super::{Admiral, Board};
-use crate::puzzle::{Depict, Describe, Wording};
+use crate::puzzle::{Describe, Wording};
+
+const EXAMPLE: &str = "1/21/202/3333/44444/555555";
 
 const WORDING: Wording = Wording {
     rules: "Solve this sliding puzzle in the fewest moves. The triangle has six centred rows, \
@@ -13,7 +15,7 @@ const WORDING: Wording = Wording {
                DL (down and left) or DR (down and right).",
     if_solved: "the puzzle is already solved",
     if_unsolvable: "it cannot be solved",
-    example_board: "1/21/202/3333/44444/555555",
+    example_board: EXAMPLE,
     example_solution: "UL UR",
 };
 
@@ -23,11 +25,20 @@ const MIRRORED: Wording =
 
 impl Describe for Admiral {
     fn wording(&self, board: &[u8]) -> &'static Wording {
-        let is_example = Board::parse(board).ok() == WORDING.example_board.parse().ok();
+        let is_example =
+            Board::parse(board).is_ok_and(|board| board.written() == EXAMPLE.as_bytes());
         if is_example { &MIRRORED } else { &WORDING }
     }
 
-    fn describe(&self, board: &[u8]) -> String {
-        self.diagram(board, &[]).to_string()
+    /// The text of the board's diagram, written directly since corpora have millions.
+    fn describe(&self, board: &[u8], out: &mut Vec<u8>) {
+        let Ok(board) = Board::parse(board) else { return };
+        let mut ships = board.ships().into_iter();
+        for row in 0..6 {
+            out.resize(out.len() + 5 - row, b' ');
+            for (column, ship) in ships.by_ref().take(row + 1).enumerate() {
+                out.extend_from_slice(&[b'0' + ship, if column == row { b'\n' } else { b' ' }]);
+            }
+        }
     }
 }

@@ -121,7 +121,7 @@ impl View {
 
 /// What stands on a square: `K`, `N` or `KN`; with several knights `3N` or `K3`, and from ten on
 /// `+N` or `K+`.
-fn occupants(position: &Position, square: Square) -> Option<(Ink, String)> {
+pub(super) fn occupants(position: &Position, square: Square) -> Option<(Ink, String)> {
     let knights = position.knights().iter().filter(|&&knight| knight == square).count();
     let count = char::from_digit(knights as u32, 10).unwrap_or('+');
     Some(match (position.king() == square, knights) {

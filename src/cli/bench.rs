@@ -119,7 +119,8 @@ impl InputArguments {
                         .or_else(|| Some(engine.context.shared.admiral_tables.best_tier())),
                 },
                 max_moves: self.max_moves.unwrap_or_default(),
-                labels: crate::LabelOptions { solution: self.solution, ..Default::default() },
+                solution: self.solution,
+                ..Default::default()
             },
         })
     }

@@ -26,6 +26,7 @@ use crate::runtime::Result;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn solve_files(context: &Context, files: &Files, options: &SolveOptions) -> Result<Summary> {
+    options.check()?;
     run::run(context, files, options)
 }
 

@@ -24,7 +24,6 @@ pub mod verify;
 pub(crate) use column::{Column, NULL};
 pub use in_memory::TextColumn;
 pub(crate) use labels::LabelColumns;
-pub use labels::LabelOptions;
 pub(crate) use operation::{
     Beside, Cell, Claims, Input, Labelled, MoreRows, Operation, OutputRows,
 };

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::labels::{LabelOptions, deref_to_labels};
+use super::labels::{check_prompt, choose_prompt};
 use super::{
     Claims, Field, Input, LabelColumns, Labelled, Operation, Table, Task, TextColumn, in_memory,
 };
 use crate::builtin::BoardOptions;
 use crate::context::Context;
-use crate::puzzle::{MoveLimit, Puzzle};
+use crate::puzzle::{MoveLimit, PromptStyle, PromptTemplate, Puzzle};
 use crate::runtime::Result;
 use crate::runtime::options::options;
 
@@ -16,9 +16,24 @@ options! {
     /// What [`solve`] finds out about each board.
     #[derive(Clone, Debug)]
     pub struct SolveOptions {
-        /// The columns to add besides `moves` and `status`.
-        #[command(flatten)]
-        pub labels: LabelOptions,
+        /// Add `solution`: one optimal sequence of moves
+        #[flag()]
+        pub solution: bool,
+        /// Add `best_moves`: every first move of an optimal solution
+        #[flag()]
+        pub best_moves: bool,
+        /// Add `canonical`: one spelling for all boards that are equal up to symmetry
+        #[flag()]
+        pub canonical: bool,
+        /// Add `prompt`: the rules, the board and the notation to answer in, in plain English
+        #[flag()]
+        pub prompt: bool,
+        /// `tagged` lets a model reason, and asks for the moves in `<answer></answer>`; implies --prompt [default: plain]
+        #[flag(value_name = "STYLE")]
+        pub prompt_style: Option<PromptStyle>,
+        /// Your own prompt, with {board}, and {rules} and {notation} if wanted; implies --prompt
+        #[flag(value_name = "FILE")]
+        pub prompt_template: Option<PromptTemplate>,
         /// Boards that need more moves are too_difficult
         #[flag(value_name = "N|none", value_parser = MoveLimit::parse, default_value = "none")]
         pub max_moves: MoveLimit,
@@ -28,7 +43,12 @@ options! {
     }
 }
 
-deref_to_labels!(SolveOptions);
+impl SolveOptions {
+    /// Refuses options that make no sense together.
+    pub(crate) fn check(&self) -> Result<()> {
+        check_prompt(self.prompt_style, self.prompt_template.as_ref())
+    }
+}
 
 /// Solves boards in memory. The table has a row for each board, with `board`, `moves`, `status`,
 /// and any other columns that the options ask for. An invalid board is a row with that
@@ -46,6 +66,7 @@ deref_to_labels!(SolveOptions);
 /// # Ok::<(), muster::Error>(())
 /// ```
 pub fn solve(context: &Context, boards: &dyn TextColumn, options: &SolveOptions) -> Result<Table> {
+    options.check()?;
     in_memory::run(context, options, boards, Claims::NONE)
 }
 
@@ -63,7 +84,13 @@ impl Task for SolveOptions {
     }
 
     fn operation(&self, puzzle: Arc<dyn Puzzle>) -> Box<dyn Operation + Send> {
-        let columns = LabelColumns::new(true, self.labels);
+        let columns = LabelColumns {
+            outcome: true,
+            solution: self.solution,
+            best_moves: self.best_moves,
+            canonical: self.canonical,
+            prompt: choose_prompt(self.prompt, self.prompt_style, self.prompt_template.as_ref()),
+        };
         Box::new(Solving { puzzle, limit: self.max_moves, columns })
     }
 }
@@ -80,7 +107,7 @@ impl Operation for Solving {
     }
 
     fn is_slow(&self, first_boards: &[&[u8]]) -> bool {
-        self.columns.has_prompt() || self.puzzle.is_slow(self.limit, first_boards)
+        self.columns.prompt.is_some() || self.puzzle.is_slow(self.limit, first_boards)
     }
 
     fn apply(&self, input: &Input<'_>) -> Result<Labelled> {

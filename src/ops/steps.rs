@@ -28,10 +28,6 @@ options! {
         /// Only [`steps_files`](crate::steps_files) knows of corpora.
         #[flag()]
         pub overlap: bool,
-        /// Leave them out, which is the default
-        #[flag(overrides_with = "overlap")]
-        #[option(unrecorded)]
-        pub no_overlap: bool,
         /// The puzzle, the default size and the tables.
         #[command(flatten)]
         pub boards: BoardOptions,

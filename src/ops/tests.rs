@@ -60,7 +60,7 @@ fn assert_steps_agree<P: Position + Clone + FromStr<Err: Debug> + Display>(
     let [steps, positions, moves_left, moves, best_moves] =
         ["step", "position", "moves_left", "move", "best_moves"].map(|name| cells(&table, name));
     let mut options = SolveOptions::default();
-    options.labels.solution = true;
+    options.solution = true;
     let solutions = cells(&crate::solve(&context, &boards, &options).unwrap(), "solution");
 
     let mut row = 0;
@@ -126,4 +126,39 @@ fn camelot_steps_agree_with_the_reference_solver() {
             .iter()
             .any(|position| position.contains(':') && position.contains('+'))
     );
+}
+
+fn prompts(boards: &[&str], template: &str) -> Vec<String> {
+    let prompt_template = Some(template.parse().unwrap());
+    let options = SolveOptions { boards: mixed(), prompt_template, ..SolveOptions::default() };
+    cells(&crate::solve(&Context::new(), &boards, &options).unwrap(), "prompt")
+}
+
+#[test]
+fn a_template_is_filled_in_and_its_faults_are_named() {
+    let filled = prompts(&["1x2:A1B1", "A1Z9"], "{{{board}}} ü {board}|{rules}|{notation}");
+    let board = "The board has 1 rows and 2 columns. The king (K) is on A1. \
+                 There is one knight (N), on B1.\n\n 1  K  N\n    A  B";
+    assert!(filled[0].starts_with(&format!("{{{board}}} ü {board}|Bring all the pieces")));
+    assert!(filled[0].contains("|Write K:") && filled[1].is_empty());
+    for (template, fault) in [
+        ("{board}\n{moves}", "line 2 of the template has {moves};"),
+        ("{board} {", "has {;"),
+        ("{board} }", "has };"),
+        ("{{board}}", "no {board}"),
+    ] {
+        let error = template.parse::<crate::PromptTemplate>().unwrap_err().to_string();
+        assert!(error.contains(fault), "{error}");
+    }
+}
+
+#[test]
+fn a_prompt_shows_the_diagram_of_its_board() {
+    let crowded = format!("B2{}", "B2C3".repeat(11));
+    let boards = ["E5", "D2+D2C3C3", "12x26:Z12A1A10", &crowded, "1/20/212/3333/44444/555555"];
+    let puzzle = Context::new().puzzles(&mixed()).get(PuzzleChoice::Mixed);
+    for (board, prompt) in boards.iter().zip(prompts(&boards, "{board}\n")) {
+        let diagram = puzzle.for_board(board.as_bytes()).diagram(board.as_bytes(), &[]);
+        assert!(prompt.ends_with(&diagram.to_string()), "{prompt}");
+    }
 }

@@ -16,8 +16,8 @@ pub(crate) use encoding::{Encoding, play_action};
 pub use outcome::MoveLimit;
 pub(crate) use outcome::{Answers, Query};
 pub(crate) use picture::Depict;
-pub use prompt::PromptStyle;
-pub(crate) use prompt::{Describe, Wording};
+pub(crate) use prompt::{Describe, Prompt, PromptWriter, Wording};
+pub use prompt::{PromptStyle, PromptTemplate};
 pub(crate) use rules::{Position, SolutionError, Visit};
 pub(crate) use texts::TextList;
 

@@ -99,7 +99,7 @@ fn texts(table: &Table, column: &str) -> Vec<String> {
 fn options() -> GenerateOptions {
     let mut options = GenerateOptions::new(PuzzleName::Admiral, 7000);
     options.moves = Some(12..=14);
-    options.unsolvable = 0.1;
+    options.unsolvable = Some(0.1);
     options.solution = true;
     options.seed = Some(3);
     options

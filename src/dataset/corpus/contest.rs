@@ -13,7 +13,7 @@ use crate::dataset::destination::{MANIFEST, TestNames};
 use crate::dataset::folder::{FolderKind, RECORD_FOLDER};
 use crate::dataset::{CorpusFiles, WriteOptions};
 use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
-use crate::ops::{LabelOptions, Tally};
+use crate::ops::{Tally, schema};
 use crate::pipeline;
 use crate::puzzle::{MoveLimit, Query, TextList};
 use crate::report::counted;
@@ -39,9 +39,7 @@ pub(super) fn with_defaults(judge: Option<Judge>, options: &GenerateOptions) -> 
         Judge::Usaco if options.size.is_none() => options.size = Some(Sizes::contest()),
         Judge::Hdu6171 if options.edge_cases && options.moves.is_none() => {
             (options.moves, options.balanced) = (Some(ADMIRAL_DEPTHS), true);
-            if options.unsolvable == 0.0 {
-                options.unsolvable = ADMIRAL_UNSOLVABLE_SHARE;
-            }
+            options.unsolvable.get_or_insert(ADMIRAL_UNSOLVABLE_SHARE);
         }
         _ => {}
     }
@@ -63,7 +61,7 @@ pub(super) fn check(judge: Judge, options: &GenerateOptions, write: &WriteOption
             "lower {rows}, or write a table",
         );
     }
-    if options.no_labels || options.labels != LabelOptions::default() || options.split.is_some() {
+    if options.columns().fields() != [schema::MOVES, schema::STATUS] || options.split.is_some() {
         return refuse(
             format!("{judge} has no columns or splits"),
             "leave out {solution}, {best_moves}, {canonical}, {prompt}, {no_labels} and {split}",
@@ -83,7 +81,7 @@ pub(super) fn check(judge: Judge, options: &GenerateOptions, write: &WriteOption
         Judge::Usaco if sizes.iter().any(|size| size.rows() > Judge::USACO_MAX_ROWS) => {
             refuse(format!("{judge} has at most {} rows", Judge::USACO_MAX_ROWS), "lower {size}")
         }
-        Judge::Usaco if options.unsolvable > 0.0 => {
+        Judge::Usaco if options.unsolvable > Some(0.0) => {
             refuse(format!("{judge} has solvable boards only"), "leave out {unsolvable}")
         }
         _ => Ok(()),

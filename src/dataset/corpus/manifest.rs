@@ -48,7 +48,7 @@ pub(super) fn command(plan: &CorpusPlan, files: &CorpusFiles) -> String {
     };
     let mut flags = [options.recorded(), files.recorded()].concat();
     flags.retain(|&(name, ..)| name != "unsolvable_kind");
-    if options.unsolvable > 0.0 {
+    if options.unsolvable > Some(0.0) {
         flags.push(("unsolvable_kind", ValueKind::Text, options.unsolvable_kind.to_string()));
     }
     flags.extend(files.judge.map(|judge| ("format", ValueKind::Text, judge.to_string())));

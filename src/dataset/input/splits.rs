@@ -13,7 +13,7 @@ use crate::ops::Task;
 use crate::ops::shared_positions::{LaterPositions, SharedPositions, Tracer};
 use crate::ops::steps::LaterSplit;
 use crate::puzzle::TextList;
-use crate::runtime::{Error, Event, Result};
+use crate::runtime::{Event, Result};
 
 #[derive(Default)]
 pub struct InputSplits {
@@ -32,13 +32,8 @@ fn place_of(file: &Path) -> Option<PathBuf> {
 impl InputSplits {
     /// All the corpora among the inputs count as one, together with those that they extend.
     pub fn find(task: &dyn Task, listing: &Listing) -> Result<Self> {
-        match task.as_steps() {
-            Some(options) if options.overlap && options.no_overlap => {
-                return Err(Error::options("overlaps were both allowed and ruled out")
-                    .with_cure("leave out {overlap} or {no_overlap}"));
-            }
-            Some(options) if !options.overlap => {}
-            _ => return Ok(Self::default()),
+        if task.as_steps().is_none_or(|options| options.overlap) {
+            return Ok(Self::default());
         }
         let splits = join_splits(&corpora_among(listing)?);
         if splits.is_empty() {

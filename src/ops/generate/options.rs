@@ -6,8 +6,9 @@ use super::{Generator, Share, Splits};
 use crate::admiral::Tier;
 use crate::builtin::PuzzleName;
 use crate::camelot::Sizes;
-use crate::ops::labels::{LabelColumns, LabelOptions, deref_to_labels};
+use crate::ops::labels::{LabelColumns, check_prompt, choose_prompt};
 use crate::puzzle::sampler::{CountRange, Request};
+use crate::puzzle::{PromptStyle, PromptTemplate};
 use crate::runtime::options::{choice_types, option_type, options};
 use crate::runtime::{Error, Result};
 
@@ -49,9 +50,9 @@ options! {
         /// No two boards equal up to symmetry; keeps up to 100 bytes and the board in memory for each row
         #[flag(help_heading = "Boards")]
         pub unique: bool,
-        /// This share of unsolvable boards
-        #[flag(value_name = "FRACTION", default_value = "0", hide_default_value = true, help_heading = "Boards")]
-        pub unsolvable: f64,
+        /// This share of unsolvable boards [default: 0; 0.1 for hdu6171 tests]
+        #[flag(value_name = "FRACTION", help_heading = "Boards")]
+        pub unsolvable: Option<f64>,
         /// `near` ones are a small change to solvable boards; `random` ones can be told by their looks
         #[flag(value_name = "KIND", default_value = "near", help_heading = "Boards")]
         pub unsolvable_kind: UnsolvableKind,
@@ -61,9 +62,24 @@ options! {
         /// Only drawn boards: the opposite of --edge-cases
         #[flag(overrides_with = "edge_cases", help_heading = "Boards")]
         pub no_edge_cases: bool,
-        /// The columns to add besides `moves` and `status`.
-        #[command(flatten, next_help_heading = "Columns")]
-        pub labels: LabelOptions,
+        /// Add `solution`: one optimal sequence of moves
+        #[flag(help_heading = "Columns")]
+        pub solution: bool,
+        /// Add `best_moves`: every first move of an optimal solution
+        #[flag(help_heading = "Columns")]
+        pub best_moves: bool,
+        /// Add `canonical`: one spelling for all boards that are equal up to symmetry
+        #[flag(help_heading = "Columns")]
+        pub canonical: bool,
+        /// Add `prompt`: the rules, the board and the notation to answer in, in plain English
+        #[flag(help_heading = "Columns")]
+        pub prompt: bool,
+        /// `tagged` lets a model reason, and asks for the moves in `<answer></answer>`; implies --prompt [default: plain]
+        #[flag(value_name = "STYLE", help_heading = "Columns")]
+        pub prompt_style: Option<PromptStyle>,
+        /// Your own prompt, with {board}, and {rules} and {notation} if wanted; implies --prompt
+        #[flag(value_name = "FILE", help_heading = "Columns")]
+        pub prompt_template: Option<PromptTemplate>,
         /// Leave out `moves` and `status`
         #[flag(help_heading = "Columns")]
         pub no_labels: bool,
@@ -87,7 +103,6 @@ options! {
     }
 }
 
-deref_to_labels!(GenerateOptions);
 choice_types!(UnsolvableKind);
 option_type!(Splits, Shares);
 option_type!(RangeInclusive<u32>, Range, GenerateOptions::parse_range, |range| {
@@ -143,7 +158,8 @@ impl GenerateOptions {
         Request {
             moves: self.moves.as_ref().map_or(self.puzzle.default_moves(), CountRange::from),
             balanced: self.balanced,
-            near_misses: self.unsolvable_kind == UnsolvableKind::Near && self.unsolvable > 0.0,
+            near_misses: self.unsolvable_kind == UnsolvableKind::Near
+                && self.unsolvable > Some(0.0),
         }
     }
 
@@ -152,7 +168,13 @@ impl GenerateOptions {
     }
 
     pub(crate) fn columns(&self) -> LabelColumns {
-        LabelColumns::new(!self.no_labels, self.labels)
+        LabelColumns {
+            outcome: !self.no_labels,
+            solution: self.solution,
+            best_moves: self.best_moves,
+            canonical: self.canonical,
+            prompt: choose_prompt(self.prompt, self.prompt_style, self.prompt_template.as_ref()),
+        }
     }
 
     /// Refuses options that make no sense, alone or together.
@@ -163,10 +185,13 @@ impl GenerateOptions {
             let cause = format!("the range {}..{} is empty", range.start(), range.end());
             return refuse(cause, "give {moves} and {knights} from low to high");
         }
-        if Share::from_fraction(self.unsolvable).is_none() {
-            let cause = format!("{} is not a fraction from 0 to 1", self.unsolvable);
+        if let Some(fraction) = self.unsolvable
+            && Share::from_fraction(fraction).is_none()
+        {
+            let cause = format!("{fraction} is not a fraction from 0 to 1");
             return refuse(cause, "pass a share such as {unsolvable=0.1}");
         }
+        check_prompt(self.prompt_style, self.prompt_template.as_ref())?;
         let conflicts = [
             (
                 self.balanced && self.request().moves == CountRange::ANY,

@@ -61,7 +61,7 @@ impl CorpusPlan {
             // Short enough to type, and to pass through JSON unrounded.
             seed: options.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 24),
             request: options.request(),
-            unsolvable: Share::from_fraction(options.unsolvable).expect("it was checked"),
+            unsolvable: options.unsolvable.and_then(Share::from_fraction).unwrap_or(Share::NONE),
             first_drawn_row: edge_cases.iter().filter(|case| !case.replaces_drawn_board).count()
                 as u64,
             edge_cases,
