@@ -7,7 +7,6 @@ mod board_column;
 pub mod columns;
 mod compression;
 mod format;
-pub(crate) mod json;
 mod json_type;
 mod layout;
 mod names;
@@ -36,6 +35,7 @@ pub use options::{Quoting, ReadOptions};
 pub(crate) use rows::Rows;
 pub(crate) use text::{Dialect, Escaping, Source, lines};
 
+pub(crate) use crate::platform::json;
 use crate::runtime::{Error, Result};
 use reading::{DetectContext, InputTable};
 use writing::{Encoder, TableSchema};

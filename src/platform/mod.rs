@@ -5,6 +5,7 @@ mod cgroup;
 #[cfg(feature = "cli")]
 pub mod cpu;
 pub mod files;
+pub mod json;
 pub mod kernel;
 pub mod mapping;
 pub mod memory;

@@ -56,7 +56,10 @@ pub(crate) fn words<'a>(
     std::iter::from_fn(move || {
         text = skip(text, separators);
         let ends_word = |at: usize| {
+            // After another byte that is not ASCII, 0xA0 belongs to a letter such as `à`.
+            let is_in_letter = || text[at] == 0xA0 && at > 0 && !text[at - 1].is_ascii();
             !matches!(text[at], b'-'..=b':' | b'A'..=b'z')
+                && !is_in_letter()
                 && (separators.contains(&text[at]) || space_len(&text[at..]) > 0)
         };
         let (word, rest) =
@@ -119,6 +122,7 @@ mod tests {
     fn words_split_at_every_kind_of_space() {
         let found: Vec<_> = words(b" a,b\xC2\xA0c\xA0d\r\n\xE2\x80\xAFe ", b",").collect();
         assert_eq!(found, [b"a", b"b", b"c", b"d", b"e"]);
+        assert!(words("voilà †x".as_bytes(), b"").eq(["voilà", "†x"].map(str::as_bytes)));
     }
 
     #[test]

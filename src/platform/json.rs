@@ -173,12 +173,40 @@ pub fn items(container: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     })
 }
 
-/// The text of a valid string. One with half a surrogate pair stays as it is written.
+/// The text of a valid string. Half a surrogate pair, which is what a reply that was cut off
+/// leaves of an emoji, becomes U+FFFD.
 pub fn unquote(string: &[u8]) -> Cow<'_, [u8]> {
-    if !string.contains(&b'\\') {
-        return string[1..string.len() - 1].into();
+    let mut rest = &string[1..string.len() - 1];
+    if memchr::memchr(b'\\', rest).is_none() {
+        return rest.into();
     }
-    serde_json::from_slice::<String>(string).map_or(string.into(), |text| text.into_bytes().into())
+    let mut text = Vec::with_capacity(rest.len());
+    while let Some(at) = memchr::memchr(b'\\', rest) {
+        text.extend_from_slice(&rest[..at]);
+        rest = &rest[at..];
+        let mut length = 2;
+        match rest[1] {
+            b'b' => text.push(8),
+            b'f' => text.push(12),
+            b'n' => text.push(b'\n'),
+            b'r' => text.push(b'\r'),
+            b't' => text.push(b'\t'),
+            b'u' => {
+                let units = rest.chunks(6).map_while(|escape| {
+                    let hex = std::str::from_utf8(escape.strip_prefix(b"\\u")?).ok()?;
+                    u16::from_str_radix(hex, 16).ok()
+                });
+                let character = char::decode_utf16(units).next().and_then(Result::ok);
+                let character = character.unwrap_or(char::REPLACEMENT_CHARACTER);
+                text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+                length = 6 * character.len_utf16();
+            }
+            itself => text.push(itself),
+        }
+        rest = &rest[length..];
+    }
+    text.extend_from_slice(rest);
+    text.into()
 }
 
 /// A valid value as a cell: a string's text, `None` for null, and anything else as it is written.
@@ -247,6 +275,15 @@ mod tests {
             accepted += usize::from(is_valid);
         }
         assert!(accepted > 2000);
+    }
+
+    #[test]
+    fn half_a_surrogate_pair_spoils_only_itself() {
+        let string = br#""\ud83d\ude00 \ud83d\n\ude00\ud83d\u00e9\\u0041\/\t\ud83d""#;
+        assert_eq!(
+            *unquote(string),
+            *"😀 \u{fffd}\n\u{fffd}\u{fffd}é\\u0041/\t\u{fffd}".as_bytes()
+        );
     }
 
     #[test]
