@@ -93,6 +93,7 @@ pub use ops::environment::{
     Environment, EnvironmentOptions, EnvironmentState, Observation, StepReward, Transition,
 };
 pub use ops::generate::{GenerateOptions, Generator, Splits, UnsolvableKind, generate};
+pub use ops::row_size::with_row_size;
 pub use ops::show::{Drawing, ShowOptions, show};
 pub use ops::solve::{SolveOptions, solve};
 pub use ops::steps::{StepsOptions, steps};

@@ -177,6 +177,14 @@ impl Puzzle for Camelot {
 
     fn check(&self, board: &[u8]) -> Option<InvalidBoard> {
         let error = self.parse(board).err()?;
+        if let Some(colon) = board.iter().position(|&byte| byte == b':')
+            && board[..colon].iter().any(u8::is_ascii_digit)
+            && let Err(error) = Size::parse(&board[..colon])
+        {
+            let hint =
+                "write a size as ROWSxCOLS; {size=8x8} ignores a column that holds other sizes";
+            return Some(InvalidBoard { reason: error.to_string(), hint: Some(hint) });
+        }
         let needs_size = matches!(error, ParseError::OffBoard(..)) && !board.contains(&b':');
         let hint =
             "for larger boards pass {size=ROWSxCOLS}, or write the size first: 30x26:K12A1Z30";
@@ -192,7 +200,7 @@ impl Puzzle for Camelot {
     }
 
     fn write_with_size(&self, board: &[u8], size: &[u8], out: &mut Vec<u8>) {
-        if !board.contains(&b':') && !trim(size).is_empty() {
+        if !board.contains(&b':') {
             // The cell is copied unchecked, so that one which is no size makes the board invalid.
             out.extend_from_slice(trim(size));
             out.push(b':');

@@ -1,11 +1,21 @@
-//! Finds the column that holds the boards.
+//! Finds the column that holds the boards, or their place in nested data.
 
+use std::collections::BTreeMap;
+
+use super::columns::{Columns, bare_name};
 use super::layout::SampleRow;
-use crate::formats::columns::Columns;
-use crate::formats::{ColumnRef, ColumnSelector};
+use super::reading::{BoardLikeness, DetectContext};
+use super::rows::LateCell;
+use super::{ColumnRef, Layout, json};
 use crate::ops::Status;
-use crate::platform::text::trim;
+use crate::platform::text::{decode, excerpt, trim};
+use crate::puzzle::Likeness;
 use crate::runtime::Error;
+
+/// Boards are looked for down to this depth.
+const MAX_DEPTH: usize = 64;
+/// Of the nested places that hold boards, this many of the shallowest are compared.
+const MAX_PLACES: usize = 1 << 10;
 
 pub(super) enum Undetected {
     /// A longer head might have boards.
@@ -19,62 +29,259 @@ impl From<Undetected> for Error {
     }
 }
 
-/// The columns in which at least half of the filled cells are boards or, failing that, any is.
-pub fn columns_with_boards(rows: &[SampleRow], width: usize) -> Vec<usize> {
-    let (mut boards, mut filled) = (vec![0u32; width], vec![0u32; width]);
-    for row in rows {
-        for (column, cell) in row.cells().enumerate().take(width) {
-            boards[column] += u32::from(row.has_board_in(column));
-            filled[column] += u32::from(!trim(cell).is_empty());
-        }
+/// A column, or a part of one, in which some of the first rows have a board.
+struct Place {
+    column: ColumnRef,
+    /// 0 for a whole column.
+    depth: usize,
+    boards: usize,
+    /// That of its most board-like cell.
+    likeness: Likeness,
+}
+
+impl Place {
+    fn has_key(&self, key: &str) -> bool {
+        let last = self.column.path.as_deref().and_then(|path| path.rsplit('.').next());
+        last.is_some_and(|last| last.trim().eq_ignore_ascii_case(key))
     }
-    let with_any: Vec<_> = (0..width).filter(|&column| boards[column] > 0).collect();
-    let with_most: Vec<_> =
-        with_any.iter().copied().filter(|&column| 2 * boards[column] >= filled[column]).collect();
-    if with_most.is_empty() { with_any } else { with_most }
+}
+
+fn is_board_name(name: &[u8]) -> bool {
+    bare_name(name).eq_ignore_ascii_case(b"board")
 }
 
 pub fn board_column(
-    chosen: Option<&ColumnSelector>,
     columns: &Columns,
     rows: &[SampleRow],
+    detect_context: &DetectContext<'_>,
 ) -> Result<ColumnRef, Undetected> {
     if columns.names.is_none() && rows.is_empty() {
         return Ok(ColumnRef::default());
     }
-    if let Some(selector) = chosen {
+    if let Some(selector) = &detect_context.options.column {
         return columns.find(selector).map_err(Undetected::Other);
     }
-    let mut candidates = columns.matching(|name| name.eq_ignore_ascii_case(b"board"));
-    if candidates.is_empty() {
-        candidates = columns_with_boards(rows, columns.width);
+    match &candidates(columns, rows, detect_context.likeness)[..] {
+        [only] => Ok(only.clone()),
+        [] if columns.width == 1 || rows.is_empty() => Ok(ColumnRef::default()),
+        [] => Err(Undetected::NoBoards(no_boards(columns, rows))),
+        [first, second, ..] => Err(Undetected::Other(two_boards(columns, [first, second]))),
     }
-    if candidates.len() > 1 {
+}
+
+/// The places with the best claim to be the board.
+fn candidates(
+    columns: &Columns,
+    rows: &[SampleRow],
+    likeness: BoardLikeness<'_>,
+) -> Vec<ColumnRef> {
+    let named = columns.matching(is_board_name);
+    if !named.is_empty() {
+        // A `board` that is an object may have the board inside.
+        let inside = nested_places(rows, &named, likeness);
+        let is_board = |&column: &usize| rows.iter().any(|row| row.has_board_in(column));
+        if inside.is_empty() || named.iter().any(is_board) {
+            return named.into_iter().map(ColumnRef::whole).collect();
+        }
+        return shallowest(inside, rows);
+    }
+    let mut places = whole_places(rows, columns.width);
+    places.extend(nested_places(rows, &Vec::from_iter(0..columns.width), likeness));
+    if places.len() > 1 {
         // What `canonical` has added is not the board. Without a header, it follows the statuses.
         let canonical = columns.matching(|name| name == b"canonical" || name == b"canonical_2");
         let holds_statuses =
             |&column: &usize| rows.iter().all(|row| row.get(column).is_some_and(Status::is_name));
-        let status = (candidates[0] + 1..columns.width)
-            .filter(|_| columns.names.is_none())
-            .find(holds_statuses);
-        candidates.retain(|column| {
-            !canonical.contains(column) && status.is_none_or(|status| *column < status)
+        let first_added = match columns.names {
+            Some(_) => None,
+            None => (places[0].column.index + 1..columns.width).find(holds_statuses),
+        };
+        places.retain(|place| {
+            let index = place.column.index;
+            let is_added = first_added.is_some_and(|first| index >= first);
+            !(is_added || canonical.contains(&index) || place.has_key("canonical"))
         });
     }
-    match candidates[..] {
-        [only] => Ok(ColumnRef::whole(only)),
-        [] if columns.width == 1 || rows.is_empty() => Ok(ColumnRef::default()),
-        [] => Err(Undetected::NoBoards(no_boards(columns, rows))),
-        [first, second, ..] => {
-            let (one, other) = (columns.describe(first), columns.describe(second));
-            let error = Error::input(format!("columns {one} and {other} could both be the board"));
-            Err(Undetected::Other(error.with_cure(format!(
-                "choose with {{column={}}} or {{column={}}}, or put quotes around a board that holds the delimiter",
-                first + 1,
-                second + 1
-            ))))
+    shallowest(places, rows)
+}
+
+/// The best of `places`, which are in order of depth.
+fn shallowest(mut places: Vec<Place>, rows: &[SampleRow]) -> Vec<ColumnRef> {
+    let is_named = |place: &Place| place.has_key("board");
+    let is_sure = |place: &Place| place.likeness == Likeness::Strong;
+    if places.iter().any(is_named) {
+        // A lone square, such as the id `a1`, never beats a nested `board`.
+        places.retain(|place| is_named(place) || is_sure(place));
+    }
+    let depth = places.first().map_or(0, |place| place.depth);
+    let deeper = places.split_off(places.partition_point(|place| place.depth == depth));
+    if places.iter().any(is_named) {
+        places.retain(is_named);
+    } else {
+        keep_mostly_boards(&mut places, rows);
+        // Lone squares may be ids, so sure boards below them leave it in doubt.
+        if !places.iter().any(is_sure) {
+            places.extend(deeper.into_iter().find(is_sure));
         }
     }
+    places.into_iter().map(|place| place.column).collect()
+}
+
+/// Keeps the places in which at least half of the filled cells are boards, if there are any.
+fn keep_mostly_boards(places: &mut Vec<Place>, rows: &[SampleRow]) {
+    let is_mostly_boards = |place: &Place| {
+        let cells = rows.iter().filter_map(|row| row.get(place.column.index));
+        2 * place.boards >= cells.filter(|cell| !trim(cell).is_empty()).count()
+    };
+    if places.iter().any(is_mostly_boards) {
+        places.retain(is_mostly_boards);
+    }
+}
+
+/// The whole column that has the most boards.
+pub fn likeliest_column(rows: &[SampleRow], width: usize) -> Option<usize> {
+    let mut places = whole_places(rows, width);
+    keep_mostly_boards(&mut places, rows);
+    places.iter().rev().max_by_key(|place| place.boards).map(|place| place.column.index)
+}
+
+fn whole_places(rows: &[SampleRow], width: usize) -> Vec<Place> {
+    let mut places = Places::default();
+    for row in rows {
+        for column in 0..row.width().min(width) {
+            places.count((0, column, ""), row.likeness_of(column));
+        }
+    }
+    places.into_list()
+}
+
+/// The places inside `columns`, from the shallowest.
+fn nested_places(rows: &[SampleRow], columns: &[usize], likeness: BoardLikeness<'_>) -> Vec<Place> {
+    let mut places = Places::default();
+    for row in rows {
+        for &column in columns.iter().take_while(|&&column| column < row.width()) {
+            let cell = row.get(column).unwrap_or_default();
+            places.search(cell, (1, column), &mut String::new(), likeness);
+        }
+    }
+    places.into_list()
+}
+
+/// For each depth, column and path: how many boards it has, and the likeness of the surest.
+#[derive(Default)]
+struct Places(BTreeMap<(usize, usize, String), (usize, Likeness)>);
+
+impl Places {
+    fn count(&mut self, (depth, column, path): (usize, usize, &str), likeness: Likeness) {
+        if likeness == Likeness::None {
+            return;
+        }
+        let (boards, surest) = self.0.entry((depth, column, path.into())).or_default();
+        *boards += 1;
+        *surest = likeness.max(*surest);
+        if depth > 0 && self.0.len() > MAX_PLACES {
+            self.0.pop_last();
+        }
+    }
+
+    /// Counts the boards in a JSON `container`. `path` leads to it, and ends in a dot if not empty.
+    fn search(
+        &mut self,
+        container: &[u8],
+        (depth, column): (usize, usize),
+        path: &mut String,
+        likeness: BoardLikeness<'_>,
+    ) {
+        let start = path.len();
+        for (index, (key, value)) in json::items(container).enumerate() {
+            let is_list_item = key.is_empty();
+            if is_list_item {
+                path.push_str(itoa::Buffer::new().format(index));
+            } else {
+                path.push_str(&decode(&json::unquote(key)));
+            }
+            if matches!(value, [b'{' | b'[', ..]) {
+                if depth < MAX_DEPTH {
+                    path.push('.');
+                    self.search(value, (depth + 1, column), path, likeness);
+                }
+            } else if let Some(text) = json::cell(value) {
+                match likeness(&text) {
+                    // A square in a list is one piece of a board, or of a path.
+                    Likeness::Weak if is_list_item => {}
+                    found => self.count((depth, column, path), found),
+                }
+            }
+            path.truncate(start);
+        }
+    }
+
+    fn into_list(self) -> Vec<Place> {
+        let place = |((depth, index, path), (boards, likeness))| {
+            let column = ColumnRef { index, path: (depth > 0).then_some(path) };
+            Place { column, depth, boards, likeness }
+        };
+        self.0.into_iter().map(place).collect()
+    }
+}
+
+/// Tells whether a late key would have changed which column is the board, had the first row had it.
+pub(crate) struct BoardRivals {
+    depth: usize,
+    is_named: bool,
+}
+
+impl BoardRivals {
+    pub fn new(layout: &Layout) -> Self {
+        let label = layout.columns.label(&layout.board);
+        Self {
+            depth: layout.board.parents().len(),
+            is_named: label.rsplit('.').next().is_some_and(|name| is_board_name(name.as_bytes())),
+        }
+    }
+
+    pub fn check(&self, late: LateCell<'_>, likeness: BoardLikeness<'_>) -> Result<(), Error> {
+        if is_board_name(late.key) || self.has_rival_board(late, likeness) {
+            let cause = format!(
+                "the key \"{}\" is not in the first rows, and could be the board",
+                excerpt(late.key)
+            );
+            return Err(Error::input(cause).with_cure("name the board with {column}"));
+        }
+        Ok(())
+    }
+
+    fn has_rival_board(&self, late: LateCell<'_>, likeness: BoardLikeness<'_>) -> bool {
+        if (self.is_named && self.depth == 0) || late.key == b"canonical" {
+            return false;
+        }
+        let (cell, mut places) = (late.cell.unwrap_or_default(), Places::default());
+        places.count((0, 0, ""), likeness(cell));
+        places.search(cell, (1, 0), &mut String::new(), likeness);
+        places.into_list().iter().any(|place| {
+            if place.has_key("board") {
+                return place.depth <= self.depth;
+            }
+            let is_as_good =
+                place.depth < self.depth || (place.depth == self.depth && !self.is_named);
+            is_as_good && place.likeness == Likeness::Strong
+        })
+    }
+}
+
+fn two_boards(columns: &Columns, places: [&ColumnRef; 2]) -> Error {
+    let [one, other] = places.map(|place| match place.path {
+        Some(_) => excerpt(columns.label(place).as_bytes()),
+        None => columns.describe(place.index),
+    });
+    let error = Error::input(format!("columns {one} and {other} could both be the board"));
+    if places.iter().any(|place| place.path.is_some()) {
+        return error.with_cure("name one with {column}");
+    }
+    let [first, second] = places;
+    error.with_cure(format!(
+        "choose with {{column={first}}} or {{column={second}}}, or put quotes around a board that holds the delimiter"
+    ))
 }
 
 fn no_boards(columns: &Columns, rows: &[SampleRow]) -> Error {

@@ -19,7 +19,7 @@ use crate::runtime::{Error, Result};
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(untagged)]
 pub enum ColumnSelector {
-    /// By its name. In JSON Lines and Parquet this may be a dotted path into a nested value, with
+    /// By its name. This may be a dotted path into a nested value or into JSON as text, with
     /// numbers for list items: `choices.0.message.content`.
     Name(String),
     /// By its place, counting from 1.
@@ -146,8 +146,7 @@ impl Columns {
 
     /// The column with the longest name that starts the dotted `path`.
     fn find_path(&self, path: &str) -> Option<ColumnRef> {
-        let mut dots = path.rmatch_indices('.').filter(|_| self.can_nest);
-        dots.find_map(|(dot, _)| {
+        path.rmatch_indices('.').find_map(|(dot, _)| {
             let index = *self.called(&path[..dot]).first()?;
             Some(ColumnRef { index, path: Some(path[dot + 1..].into()) })
         })
@@ -177,16 +176,26 @@ impl ColumnRef {
     /// The part of `cell` that this refers to, if it is there.
     pub fn within<'a>(&self, cell: &'a [u8]) -> Option<Cow<'a, [u8]>> {
         match &self.path {
-            Some(path) => json::cell(json::descend(cell, path.as_bytes())?),
+            Some(_) => json::cell(self.json_within(cell)?),
             None => Some(cell.into()),
         }
     }
 
+    /// The same as it is written, where `cell` is JSON.
+    pub fn json_within<'a>(&self, cell: &'a [u8]) -> Option<&'a [u8]> {
+        self.path.as_ref().map_or(Some(cell), |path| json::descend(cell, path.as_bytes()))
+    }
+
+    /// The values that this one is a part of, from the nearest.
+    pub fn parents(&self) -> Vec<Self> {
+        let Some(path) = &self.path else { return Vec::new() };
+        let paths = path.rmatch_indices('.').map(|(dot, _)| Some(path[..dot].into()));
+        paths.chain([None]).map(|path| Self { index: self.index, path }).collect()
+    }
+
     /// Whether a row's value is a list or an object with some string in it, and not text.
     pub fn is_nested(&self, rows: &Rows, row: usize) -> bool {
-        let cell = rows.text(row, self.index);
-        let value =
-            self.path.as_ref().map_or(Some(cell), |path| json::descend(cell, path.as_bytes()));
+        let value = self.json_within(rows.text(row, self.index));
         rows.span(row, self.index).kind == CellKind::Json
             && matches!(value, Some([b'{' | b'[', rest @ ..]) if rest.contains(&b'"'))
     }
@@ -197,8 +206,7 @@ impl ColumnRef {
         }
         let (mut texts, mut is_present) = (TextList::default(), Vec::new());
         for row in 0..rows.len() {
-            let is_nested = rows.span(row, self.index).kind == CellKind::Json;
-            let part = self.within(rows.text(row, self.index)).filter(|_| is_nested);
+            let part = self.within(rows.text(row, self.index));
             texts.push(part.as_deref().unwrap_or_default());
             is_present.push(part.is_some());
         }

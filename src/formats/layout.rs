@@ -12,9 +12,14 @@ use crate::puzzle::Likeness;
 use crate::runtime::{Error, Message};
 
 /// The most columns that an input may have.
-pub const MAX_COLUMNS: usize = 1 << 20;
+pub const MAX_COLUMNS: usize = 100_000;
 /// How many rows detection looks at, if it finds boards in them.
 pub const SAMPLE_ROWS: usize = 200;
+
+pub(super) fn too_many_columns() -> Error {
+    Error::input(format!("there are more than {MAX_COLUMNS} columns or keys, which is the limit"))
+        .with_cure("leave out those that are not needed, or nest them in one")
+}
 
 #[derive(Debug)]
 pub(crate) struct Layout {
@@ -22,6 +27,9 @@ pub(crate) struct Layout {
     pub format: Format,
     /// In JSON, the names are the keys of the first objects.
     pub columns: Columns,
+    /// The columns of keys that no row of the sample has. Which keys get one depends on the output,
+    /// so nothing may be decided by them: [`Rows::late_cells`](super::Rows::late_cells) has all.
+    pub late_columns: Range<usize>,
     /// Whether the file itself names its columns.
     pub has_header: bool,
     pub board: ColumnRef,
@@ -61,12 +69,12 @@ impl Layout {
         detect_context: &DetectContext<'_>,
     ) -> Result<Self, Undetected> {
         if columns.width > MAX_COLUMNS {
-            let problem = format!("there are more than {MAX_COLUMNS} columns, which is the limit");
-            return Err(Undetected::Other(Error::input(problem)));
+            return Err(Undetected::Other(too_many_columns()));
         }
         let mut layout = Self {
             format,
-            board: board_column(detect_context.options.column.as_ref(), &columns, &sample)?,
+            board: board_column(&columns, &sample, detect_context)?,
+            late_columns: columns.width..columns.width,
             has_header: columns.names.is_some(),
             columns,
             has_boards: false,
@@ -88,6 +96,17 @@ impl Layout {
     /// The number of columns that the file itself has.
     pub fn stored_width(&self) -> usize {
         self.columns.width - self.constants.len()
+    }
+
+    /// The columns that are known whatever the output: those of the sample and of the folders.
+    pub fn sampled_columns(&self) -> impl Iterator<Item = usize> + use<> {
+        (0..self.late_columns.start).chain(self.late_columns.end..self.columns.width)
+    }
+
+    /// Adds a column for a key that only later rows have. Constants come after these.
+    pub fn add_late_column(&mut self, name: Vec<u8>) {
+        self.columns.push(name);
+        self.late_columns.end += 1;
     }
 
     /// Adds a column that has one value in all rows, or null.
@@ -177,7 +196,11 @@ impl SampleRow {
         self.cells.iter().map(|&(_, likeness)| likeness).max().unwrap_or_default()
     }
 
+    pub(super) fn likeness_of(&self, column: usize) -> Likeness {
+        self.cells.get(column).map_or(Likeness::None, |&(_, likeness)| likeness)
+    }
+
     pub(super) fn has_board_in(&self, column: usize) -> bool {
-        self.cells.get(column).is_some_and(|&(_, likeness)| likeness > Likeness::None)
+        self.likeness_of(column) > Likeness::None
     }
 }

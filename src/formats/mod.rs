@@ -22,6 +22,7 @@ pub mod writing;
 
 use std::sync::Arc;
 
+pub(crate) use board_column::BoardRivals;
 pub(crate) use columns::ColumnRef;
 pub use columns::ColumnSelector;
 pub use compression::Compression;

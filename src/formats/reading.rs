@@ -54,8 +54,6 @@ pub(crate) struct ReadRequest<'a> {
     pub start: SectionStart,
     /// Which of the file's own columns are needed as cells.
     pub is_read: Vec<bool>,
-    /// Names that would be read if they had a column, and so must not pass unnoticed.
-    pub reserved_names: &'a [&'static str],
     pub puzzle: Arc<dyn Puzzle>,
     /// Whether a row may take milliseconds or grow a hundredfold, so that chunks should be small.
     pub is_slow: bool,

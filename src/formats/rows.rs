@@ -53,6 +53,24 @@ pub struct CellSpan {
     pub kind: CellKind,
 }
 
+/// A row's value under a key that no row of the sample has.
+#[derive(Clone, Copy)]
+pub(crate) struct LateCell<'a> {
+    pub row: usize,
+    pub key: &'a [u8],
+    pub cell: Cell<'a>,
+    /// Whether it is a number, a boolean, a list or an object, and not a string.
+    #[allow(dead_code)]
+    pub is_json: bool,
+}
+
+/// Where a [`LateCell`] is.
+pub(super) struct LateSpan {
+    pub row: u32,
+    pub key: Span,
+    pub value: CellSpan,
+}
+
 /// Whether a record can be copied into the output as it stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RecordForm {
@@ -102,6 +120,8 @@ pub(crate) struct Rows {
     pub(super) text_after_quote: Option<usize>,
     /// False only if no cell is one that a spreadsheet would run.
     pub(super) may_have_formulas: bool,
+    /// False only if no cell has the sign between the sides of a size.
+    pub(super) may_have_sizes: bool,
     /// The byte between the cells of a record, if the records are delimited text.
     pub(super) delimiter: Option<u8>,
     /// The same rows with their types, for an output of their own format.
@@ -115,6 +135,8 @@ pub(crate) struct Rows {
     pub(super) uses_grid: bool,
     /// The cells of the columns from `width` on, which are the same in every row.
     pub(super) constants: Vec<CellSpan>,
+    /// In order of rows.
+    pub(super) late: Vec<LateSpan>,
     /// Decoded cells, until they can join `text`.
     pub(super) decoded: Vec<u8>,
 }
@@ -133,7 +155,9 @@ impl Rows {
         self.lines = 0;
         self.text_after_quote = None;
         self.may_have_formulas = true;
+        self.may_have_sizes = true;
         self.constants.clear();
+        self.late.clear();
         self.delimiter = None;
         self.typed = None;
         self.typed_bytes = 0;
@@ -202,9 +226,43 @@ impl Rows {
 
     #[inline(always)]
     pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
-        let CellSpan { text, kind } = self.span(row, column);
+        self.cell_at(self.span(row, column))
+    }
+
+    #[inline(always)]
+    fn cell_at(&self, CellSpan { text, kind }: CellSpan) -> Cell<'_> {
         (!matches!(kind, CellKind::Missing | CellKind::Null))
             .then(|| &self.text.bytes()[text.range()])
+    }
+
+    /// Whether the row is an object without the column's key.
+    pub fn lacks_key(&self, row: usize, column: usize) -> bool {
+        self.delimiter.is_none() && self.span(row, column).kind == CellKind::Missing
+    }
+
+    pub fn may_have_sizes(&self) -> bool {
+        self.may_have_sizes
+    }
+
+    /// The values of the keys that the sample lacks, in order of rows. They are the same for every
+    /// output, whether or not it gives the keys columns.
+    pub fn late_cells(&self) -> impl Iterator<Item = LateCell<'_>> {
+        self.late.iter().map(|late| self.late_cell(late))
+    }
+
+    /// The [`Self::late_cells`] of one row.
+    pub fn late_cells_of(&self, row: usize) -> impl Iterator<Item = LateCell<'_>> {
+        let onward = &self.late[self.late.partition_point(|late| (late.row as usize) < row)..];
+        onward.iter().map(|late| self.late_cell(late)).take_while(move |late| late.row == row)
+    }
+
+    fn late_cell(&self, &LateSpan { row, key, value }: &LateSpan) -> LateCell<'_> {
+        LateCell {
+            row: row as usize,
+            key: &self.text.bytes()[key.range()],
+            cell: self.cell_at(value),
+            is_json: value.kind == CellKind::Json,
+        }
     }
 
     /// The text of every cell in one column.

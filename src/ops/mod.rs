@@ -8,6 +8,7 @@ pub mod generate;
 mod in_memory;
 mod labels;
 mod operation;
+pub mod row_size;
 pub mod schema;
 pub(crate) mod shared_positions;
 pub mod show;

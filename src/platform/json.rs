@@ -173,6 +173,11 @@ pub fn items(container: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     })
 }
 
+/// The members of a valid object, with their keys decoded. Any other value has none.
+pub fn members(value: &[u8]) -> impl Iterator<Item = (Cow<'_, [u8]>, &[u8])> {
+    items(value).take_while(|(key, _)| !key.is_empty()).map(|(key, value)| (unquote(key), value))
+}
+
 /// The text of a valid string. Half a surrogate pair, which is what a reply that was cut off
 /// leaves of an emoji, becomes U+FFFD.
 pub fn unquote(string: &[u8]) -> Cow<'_, [u8]> {

@@ -116,6 +116,50 @@ fn sizes_come_from_their_columns_or_the_run_stops() {
 }
 
 #[test]
+fn a_board_is_found_in_nested_data() {
+    let moves = |row: &str| pipe("solve", row).ok().column("moves");
+    for (row, expected) in [
+        (r#"{"id":1,"meta":{"task":{"board":"D4A3A8"}}}"#, "4"),
+        (r#"{"reward_model":{"style":"rule","ground_truth":"D4A3A8"}}"#, "4"),
+        (r#"{"start":"D4A3A8","parent":{"board":"A1B1"}}"#, "4"),
+        (r#"{"id":"a1","doc":{"goal":"A1B1","Board":"D4A3A8"}}"#, "4"),
+        (r#"{"doc":{"board":"D4A3A8"},"canonical":"A1B1"}"#, "4"),
+        (r#"{"board":{"squares":"D4A3A8"}}"#, "4"),
+        (r#"{"size":"8x8","doc":{"board":"A1B2C3","rows":3,"cols":3}}"#, ""),
+        (r#"{"size":"3x3","doc":{"board":"A1B2C3","size":null}}"#, ""),
+        ("id,doc\n1,\"{\"\"board\"\": \"\"D4A3A8\"\"}\"\n", "4"),
+    ] {
+        assert_eq!(moves(row), [expected], "{row}");
+    }
+    pipe("solve", r#"{"a":{"x":"A1B1"},"b":{"y":"D4A3"}}"#).fails("a.x and b.y");
+    pipe("solve", r#"{"id":"a1","task":{"start":"D4A3"}}"#).fails("task.start");
+}
+
+#[test]
+fn a_late_key_means_what_it_would_in_the_first_row() {
+    let folder = Workdir::new();
+    let solve = |last: &str| {
+        folder.write("in.jsonl", "{\"start\":\"E5\"}\n".repeat(9000) + last);
+        ["csv", "jsonl"].map(|format| folder.run(&format!("solve in.jsonl --format {format}")))
+    };
+    for run in solve(r#"{"start":"A1B2C3","rows":3,"\u0063ols":3}"#) {
+        assert!(run.ok().stdout.contains("unsolvable"));
+    }
+    for run in solve(r#"{"start":"E5","n":1,"n":2}"#) {
+        run.exits(1).says("line 9001: the key \"n\" comes twice");
+    }
+    for (last, cure) in [
+        (r#"{"start":"E5","board":"D4A3"}"#, "--column"),
+        (r#"{"start":"E5","other":"D4A3"}"#, "--column"),
+        (r#"{"start":"A1B2C3","grid":"3x3"}"#, "--size-column"),
+    ] {
+        for run in solve(last) {
+            run.fails("line 9001").says(cure);
+        }
+    }
+}
+
+#[test]
 fn a_missing_answer_is_no_claim() {
     for missing in ["NA", "NULL", "\\N", "nan", "None"] {
         let run = pipe(

@@ -205,7 +205,7 @@ fn json_lines_come_in_and_go_out() {
             .stdout
             .ends_with("\"input_moves\":7,\"moves\":0,\"status\":\"solved\"}\n")
     );
-    pipe("solve", &late_key).exits(1).says("line 9001: the key \"moves\"").says("a file");
+    pipe("solve", &late_key).fails("line 9001: the key \"moves\"").says("a file");
     let folder = Workdir::new();
     folder.write("in.jsonl", &late_key).write("in.gz", gzip(late_key.as_bytes()));
     for name in ["in.jsonl", "in.gz"] {

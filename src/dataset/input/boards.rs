@@ -32,7 +32,6 @@ impl InputFile {
             is_read: (0..layout.stored_width())
                 .map(|column| column == layout.board.index)
                 .collect(),
-            reserved_names: &[],
             puzzle: puzzle.clone(),
             is_slow: false,
             added_row_bytes: 0,

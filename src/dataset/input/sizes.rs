@@ -1,111 +1,166 @@
-//! Finds the columns that give each board its size.
+//! Finds the cells that give each board its size.
 
-use crate::formats::{ColumnRef, ColumnSelector, Layout, Rows};
-use crate::platform::text::{leading_number, trim};
+use std::borrow::Cow;
+
+use crate::formats::columns::{Columns, bare_name};
+use crate::formats::{ColumnRef, ColumnSelector, Layout, Rows, json};
+use crate::ops::row_size::{RowSize, SizeField};
+use crate::platform::text::excerpt;
 use crate::puzzle::{Puzzle, TextList};
 use crate::runtime::{Error, Result};
 
-pub enum SizeColumns {
-    /// Sizes such as `5x5`.
-    Whole(ColumnRef),
-    RowsAndColumns(usize, usize),
+/// A cell that is longer is not taken for a size unless its column's name says so.
+const LONGEST_SIZE: usize = 12;
+
+/// Where the rows of one input may give their sizes. The first place that gives one counts.
+#[derive(Default)]
+pub struct SizeColumns {
+    /// The column that the user named. Then there are no others.
+    named: Option<ColumnRef>,
+    /// The objects around a nested board, from the nearest.
+    parents: Vec<ColumnRef>,
+    /// The columns with the name of a size. A late key with such a name counts as one of them.
+    fields: Vec<(SizeField, usize)>,
+    /// The other columns that could hold a size, which must then not be ignored in silence.
+    others: Vec<usize>,
+    columns: Columns,
 }
 
 impl SizeColumns {
-    /// The column `named`, or else those whose names say so. With `has_default_size` the user has
-    /// settled the size, and no column is looked for.
+    /// With `has_default_size` the user has settled the size, and only a `named` column counts.
     pub fn find(
         layout: &Layout,
         named: Option<&ColumnSelector>,
         has_default_size: bool,
         puzzle: &dyn Puzzle,
     ) -> Result<Option<Self>> {
-        // A puzzle without sizes knows none.
-        if layout.has_no_columns()
-            || (named.is_none() && (has_default_size || !puzzle.is_size(b"8x8")))
-        {
+        if layout.has_no_columns() {
             return Ok(None);
-        } else if let Some(selector) = named {
-            return layout.columns.find(selector).map(|column| Some(Self::Whole(column)));
         }
-        let filled = |column: usize| {
-            layout
-                .sample
-                .iter()
-                .filter_map(move |row| row.get(column))
-                .map(trim)
-                .filter(|cell| !cell.is_empty())
-        };
-        let holds = |column: usize, test: &dyn Fn(&[u8]) -> bool| {
-            2 * filled(column).filter(|cell| test(cell)).count() > filled(column).count()
-        };
-        // A column that is blank in the first rows may be filled in later ones.
-        let called = |names: &[&str], test: &dyn Fn(&[u8]) -> bool| {
-            let mut columns = names.iter().flat_map(|name| layout.columns.called(name));
-            columns.find(|&column| holds(column, test) || filled(column).next().is_none())
-        };
-        let is_size = |cell: &[u8]| puzzle.is_size(cell);
-        let is_number =
-            |cell: &[u8]| matches!(leading_number(without_fraction(cell)), Some((_, [])));
-        if let Some(column) = called(&["size"], &is_size) {
-            return Ok(Some(Self::Whole(ColumnRef::whole(column))));
-        } else if let Some((rows, columns)) =
-            called(&["rows"], &is_number).zip(called(&["columns", "cols"], &is_number))
-        {
-            return Ok(Some(Self::RowsAndColumns(rows, columns)));
+        if let Some(selector) = named {
+            return Ok(Some(Self {
+                named: Some(layout.columns.find(selector)?),
+                ..Self::default()
+            }));
         }
-
-        let lacks_size = |board: &[u8]| {
-            let mut sized = Vec::new();
-            puzzle.for_board(board).write_with_size(board, b"8x8", &mut sized);
-            sized != board
-        };
-        let with_sizes = (0..layout.columns.width)
-            .find(|&column| column != layout.board.index && holds(column, &is_size));
-        match with_sizes.filter(|_| layout.sampled(&layout.board).any(|board| lacks_size(&board))) {
-            Some(column) => Err(Error::input(format!(
-                "column {} seems to hold board sizes",
-                layout.columns.describe(column)
-            ))
-            .with_cure(format!(
-                "pass {{size_column={}}} to give each board its size, or {{size=8x8}} to ignore it",
-                column + 1
-            ))),
-            None => Ok(None),
+        if has_default_size || !puzzle.has_sizes() {
+            return Ok(None);
         }
-    }
-
-    pub fn indices(&self) -> Vec<usize> {
-        match *self {
-            Self::Whole(ref column) => vec![column.index],
-            Self::RowsAndColumns(rows, columns) => vec![rows, columns],
-        }
-    }
-
-    /// Each board with its row's size, unless it has its own.
-    pub fn apply(&self, puzzle: &dyn Puzzle, boards: &[&[u8]], rows: &Rows) -> TextList {
-        let mut sized = TextList::default();
-        let mut push = |board: &[u8], size: &[u8]| {
-            sized.push_with(|out| puzzle.for_board(board).write_with_size(board, size, out))
+        let mut found = Self {
+            parents: layout.board.parents(),
+            columns: layout.columns.clone(),
+            ..Self::default()
         };
-        match self {
-            Self::Whole(column) => boards
-                .iter()
-                .zip(column.select(rows).texts())
-                .for_each(|(board, size)| push(board, size)),
-            Self::RowsAndColumns(height, width) => {
-                for (row, board) in boards.iter().enumerate() {
-                    let sides = [*height, *width]
-                        .map(|column| without_fraction(trim(rows.text(row, column))));
-                    push(board, &if sides == [b""; 2] { Vec::new() } else { sides.join(&b'x') });
-                }
+        for column in layout.sampled_columns().filter(|&column| column != layout.board.index) {
+            let name = layout.columns.names.as_ref().map(|names| bare_name(&names[column]));
+            match name.and_then(SizeField::named) {
+                Some(field) => found.fields.push((field, column)),
+                None if may_hold_sizes(layout, column, puzzle) => found.others.push(column),
+                None => {}
             }
         }
-        sized
+        Ok(Some(found))
+    }
+
+    /// The columns whose cells are read.
+    pub fn indices(&self) -> Vec<usize> {
+        let fields = self.fields.iter().map(|&(_, column)| column);
+        let named = self.named.iter().map(|column| column.index);
+        named.chain(fields).chain(self.others.iter().copied()).collect()
+    }
+
+    /// Each board with its row's size, or `None` if no row can have one.
+    pub fn apply(&self, puzzle: &dyn Puzzle, boards: &[&[u8]], rows: &Rows) -> Option<TextList> {
+        let has_late_field = || rows.late_cells().any(|late| SizeField::named(late.key).is_some());
+        if self.named.is_none()
+            && self.fields.is_empty()
+            && self.parents.is_empty()
+            && !has_late_field()
+        {
+            return None;
+        }
+        let mut sized = TextList::default();
+        for (row, board) in boards.iter().enumerate() {
+            sized.push_with(|out| self.size_of(rows, row).write_board(puzzle, board, out));
+        }
+        Some(sized)
+    }
+
+    fn size_of<'a>(&self, rows: &'a Rows, row: usize) -> RowSize<'a> {
+        for parent in &self.parents {
+            let object = parent.json_within(rows.text(row, parent.index)).unwrap_or_default();
+            let mut size = RowSize::default();
+            for (key, value) in json::members(object) {
+                if let Some(field) = SizeField::named(&key) {
+                    size.add(field, json::cell(value).unwrap_or_default());
+                }
+            }
+            if size.text().is_some() {
+                return size;
+            }
+        }
+        let mut size = RowSize::default();
+        if let Some(column) = &self.named {
+            let cell = column.within(rows.text(row, column.index));
+            size.add(SizeField::Size, cell.unwrap_or_default());
+            return size;
+        }
+        for &(field, column) in &self.fields {
+            if !rows.lacks_key(row, column) {
+                size.add(field, rows.text(row, column).into());
+            }
+        }
+        for late in rows.late_cells_of(row) {
+            if let Some(field) = SizeField::named(late.key) {
+                size.add(field, Cow::from(late.cell.unwrap_or_default()));
+            }
+        }
+        size
+    }
+
+    /// The first row whose board has no size, though a cell under another name would give it one.
+    pub fn find_ignored_size(
+        &self,
+        puzzle: &dyn Puzzle,
+        boards: &[&[u8]],
+        rows: &Rows,
+    ) -> Option<(usize, Error)> {
+        if self.named.is_some() || !rows.may_have_sizes() {
+            return None;
+        }
+        let fits = |row: usize, cell: &[u8]| {
+            let is_short_product = cell.len() <= LONGEST_SIZE
+                && cell.iter().any(|byte| matches!(byte, b'x' | b'X' | 0x80..));
+            if !is_short_product || !puzzle.is_size(cell) {
+                return false;
+            }
+            let mut sized = Vec::new();
+            puzzle.write_with_size(boards[row], cell, &mut sized);
+            sized != boards[row] && puzzle.check(&sized).is_none()
+        };
+        let in_columns = self.others.iter().filter_map(|&column| {
+            let row = (0..rows.len()).find(|&row| fits(row, rows.text(row, column)))?;
+            Some((
+                row,
+                format!("column {}", self.columns.describe(column)),
+                (column + 1).to_string(),
+            ))
+        });
+        let late = rows.late_cells().find(|late| fits(late.row, late.cell.unwrap_or_default()));
+        let late = late
+            .map(|late| (late.row, format!("the key \"{}\"", excerpt(late.key)), "NAME".into()));
+        let (row, place, selector) = in_columns.chain(late).min_by_key(|&(row, ..)| row)?;
+        let error = Error::input(format!("{place} seems to hold board sizes")).with_cure(format!(
+            "pass {{size_column={selector}}} to give each board its size, or {{size=8x8}} to ignore it"
+        ));
+        Some((row, error))
     }
 }
 
-/// pandas writes the integers of a column with gaps as `5.0`.
-fn without_fraction(number: &[u8]) -> &[u8] {
-    number.strip_suffix(b".0").unwrap_or(number)
+/// Text has all its cells at hand. A binary format has to make them, which is not worth it for a
+/// column that starts with nothing but numbers or long text.
+fn may_hold_sizes(layout: &Layout, column: usize, puzzle: &dyn Puzzle) -> bool {
+    let mut cells = layout.sample.iter().filter_map(|row| row.get(column));
+    let is_word = |cell: &[u8]| cell.len() <= LONGEST_SIZE && !cell.iter().any(u8::is_ascii_digit);
+    layout.format.is_text() || cells.any(|cell| is_word(cell) || puzzle.is_size(cell))
 }

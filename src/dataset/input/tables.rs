@@ -47,7 +47,7 @@ impl InputTables {
                 || table.reader.late_columns(opener.runtime, &table.opened, &table.layout),
                 Ok,
             )?;
-            late.iter().for_each(|name| table.layout.columns.push(name.clone()));
+            late.iter().for_each(|name| table.layout.add_late_column(name.clone()));
             lock(&self.late_columns).insert(number, late);
         }
         for partition in partitions::of(file) {

@@ -9,6 +9,7 @@ use crate::dataset::findings::{FindingKind, Findings};
 use crate::dataset::input::{Setup, parts_of};
 use crate::formats::{LineError, Rows};
 use crate::ops::{Input, Labelled, Status, Tally};
+use crate::platform::text::trim;
 use crate::puzzle::InvalidBoard;
 use crate::runtime::{Error, Event, Message};
 
@@ -37,13 +38,14 @@ impl Labeller<'_> {
         runtime.check_cancelled()?;
         let board_cells = input.board.select(rows);
         let mut boards = board_cells.texts();
-        let sized = input.size.as_ref().map(|size| size.apply(&*input.puzzle, &boards, rows));
+        let sized = input.size.as_ref().and_then(|size| size.apply(&*input.puzzle, &boards, rows));
         if let Some(sized) = &sized {
             boards = sized.to_slices();
         }
         for &(row, _) in &rows.malformed {
             boards[row] = b"";
         }
+        self.check_layout(rows, &boards)?;
 
         let count = rows.len() as u64;
         let (row_work, rows_shown) = (work / count.max(1), AtomicU64::new(0));
@@ -91,6 +93,28 @@ impl Labeller<'_> {
             rows: count.saturating_sub(rows_shown),
         });
         Ok(labelled)
+    }
+
+    /// Fails at a row that would have given the input another layout if it had come first.
+    fn check_layout(&self, rows: &Rows, boards: &[&[u8]]) -> Result<(), LineError> {
+        let input = &self.input.labelling;
+        let at = |row, error| LineError::new(self.line_of(rows, row), error);
+        for late in rows.late_cells() {
+            if let Some(rivals) = &self.input.board_rivals {
+                let likeness = |text: &[u8]| self.setup.puzzles.likeness(text);
+                rivals.check(late, &likeness).map_err(|error| at(late.row, error))?;
+            }
+            let is_key = |name: &&&str| trim(late.key).eq_ignore_ascii_case(name.as_bytes());
+            if let Some(name) = input.looked_for.iter().find(is_key) {
+                let cause =
+                    format!("the key \"{name}\" is not in the first rows, and would be judged");
+                let cure = "name the answer with {solution_column} or {moves_column}";
+                return Err(at(late.row, Error::input(cause).with_cure(cure)));
+            }
+        }
+        let size = input.size.as_ref();
+        let ignored = size.and_then(|size| size.find_ignored_size(&*input.puzzle, boards, rows));
+        ignored.map_or(Ok(()), |(row, error)| Err(at(row, error)))
     }
 
     fn line_of(&self, rows: &Rows, row: usize) -> u64 {

@@ -11,7 +11,7 @@ use crate::dataset::input::{InputOperation, OutputMapping, Setup};
 use crate::formats::reading::{
     AnySlot, ChunkSize, Chunker, Decoder, InputTable, ReadRequest, SectionStart,
 };
-use crate::formats::{Line, Opened};
+use crate::formats::{BoardRivals, Line, Opened};
 use crate::runtime::{Event, Message, Result};
 
 /// An input with all that the workers need to turn its chunks into output rows.
@@ -23,6 +23,8 @@ pub struct OpenInput {
     pub decoder: Box<dyn Decoder>,
     /// The values of the columns that come from its folders' names.
     pub constants: Vec<Option<Vec<u8>>>,
+    /// `None` if the user named the board column.
+    pub board_rivals: Option<BoardRivals>,
     pub labelling: InputOperation,
     pub mapping: OutputMapping,
 }
@@ -75,7 +77,6 @@ impl SectionReader {
             share: if is_whole { None } else { Some(&share) },
             start,
             is_read,
-            reserved_names: labelling.looked_for,
             puzzle: Arc::clone(&labelling.puzzle),
             is_slow: layout.with_first_boards(|boards| labelling.operation.is_slow(boards)),
             added_row_bytes: match layout.format.is_text() {
@@ -95,6 +96,7 @@ impl SectionReader {
             opened,
             counts_rows,
             decoder,
+            board_rivals: setup.files.read.column.is_none().then(|| BoardRivals::new(&layout)),
             constants: layout.constants,
             labelling,
             mapping,

@@ -1,15 +1,18 @@
 //! Splits a chunk of JSON Lines into rows, one object to a line.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::records::lines;
 use crate::formats::LineError;
 use crate::formats::json::{self, Scanned};
-use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Rows, Span};
+use crate::formats::layout::{MAX_COLUMNS, too_many_columns};
+use crate::formats::rows::{CellKind, CellSpan, LateSpan, Record, RecordForm, Rows, Span};
 use crate::formats::signature::BYTE_ORDER_MARK;
-use crate::platform::text::{excerpt, skip, trim};
+use crate::platform::text::{excerpt, skip};
 use crate::puzzle::InvalidBoard;
+use crate::runtime::Error;
 
 /// How to split the chunks of one file.
 pub(crate) struct JsonSplitter {
@@ -21,8 +24,8 @@ pub(crate) struct JsonSplitter {
     pub is_read: Vec<bool>,
     /// Whether a key without a column can be carried, because objects are copied whole.
     pub carries_late_keys: bool,
-    /// Keys that would be read if they had a column, and so must not pass unnoticed.
-    pub reserved_keys: Vec<&'static str>,
+    /// The keys of the columns from this one on are late.
+    pub sampled_keys: usize,
 }
 
 /// A line without the spaces and byte-order mark around it.
@@ -39,11 +42,17 @@ pub(crate) fn object(line: &[u8]) -> Option<&[u8]> {
     is_valid.then_some(object)
 }
 
-/// What came before a value in the last object, such as `,"board":`. Most objects repeat it.
-struct KnownKey {
-    text: Range<usize>,
-    column: Option<usize>,
+/// A key of the last object. Most objects repeat it.
+#[derive(Clone, Copy)]
+struct Key {
+    /// All that came before its value, such as `,"board":`.
+    prefix: Span,
+    name: Span,
+    /// [`NO_COLUMN`] if it has none.
+    column: usize,
 }
+
+const NO_COLUMN: usize = usize::MAX;
 
 /// The state of splitting one chunk.
 struct Splitting<'a> {
@@ -51,10 +60,14 @@ struct Splitting<'a> {
     /// The chunk with its padding.
     bytes: &'a [u8],
     decoded: &'a mut Vec<u8>,
-    known_keys: Vec<KnownKey>,
-    /// What the current line has turned out to be.
+    late: &'a mut Vec<LateSpan>,
+    known_keys: Vec<Key>,
+    /// The number of the current row, and what it has turned out to be.
+    row: usize,
     form: RecordForm,
     problem: Option<InvalidBoard>,
+    /// Why the run cannot go on, unless the line turns out to be no object.
+    fault: Option<Error>,
 }
 
 impl JsonSplitter {
@@ -68,9 +81,12 @@ impl JsonSplitter {
             splitter: self,
             bytes,
             decoded: &mut rows.decoded,
+            late: &mut rows.late,
             known_keys: Vec::new(),
+            row: 0,
             form: RecordForm::Object,
             problem: None,
+            fault: None,
         };
         for (start, line) in lines(&bytes[..length]) {
             rows.lines += 1;
@@ -79,9 +95,10 @@ impl JsonSplitter {
                 continue;
             }
             let text = Span::new(start, start + line.len());
-            let first_cell = rows.cells.len();
+            let (first_cell, first_late) = (rows.cells.len(), splitting.late.len());
             rows.cells.resize(first_cell + width, CellSpan::default());
             let cells = &mut rows.cells[first_cell..];
+            splitting.row = rows.records.len();
             let bad_byte = if is_utf8 { None } else { std::str::from_utf8(line).err() };
             let scanned = bad_byte.map_or_else(
                 || splitting.object(text.range(), cells),
@@ -95,6 +112,11 @@ impl JsonSplitter {
                     format!("expected one JSON object on the line; it fails at byte {byte}");
                 splitting.problem = Some(InvalidBoard { reason, hint: None });
                 splitting.form = RecordForm::Cells;
+                splitting.fault = None;
+                splitting.late.truncate(first_late);
+            } else if splitting.late.len() > first_late {
+                let checked = splitting.check_late_keys(first_late);
+                checked.map_err(|error| LineError::new(rows.lines - 1, error))?;
             }
             if let Some(problem) = splitting.problem.take() {
                 rows.malformed.push((rows.records.len(), problem));
@@ -123,36 +145,33 @@ impl Splitting<'_> {
             let known = self
                 .known_keys
                 .get(member)
-                .filter(|known| text[at..].starts_with(&self.bytes[known.text.clone()]));
-            let (start, column) = match known {
-                Some(known) if known.column.is_some() => {
-                    (json::skip_space(text, at + known.text.len()), known.column)
-                }
-                _ => match self.next_key(text, at, member)? {
-                    Some(found) => found,
+                .filter(|known| text[at..].starts_with(&self.bytes[known.prefix.range()]));
+            let key = match known {
+                Some(&known) => known,
+                None => match self.next_key(text, at, member)? {
+                    Some(key) => key,
                     None => break,
                 },
             };
-            let (end, cell) = self.value(text, start, column)?;
+            let start = json::skip_space(text, at + key.prefix.range().len());
+            let is_late = key.column >= self.splitter.sampled_keys;
+            let is_read = &self.splitter.is_read;
+            let (end, cell) = self.value(text, start, || is_late || is_read[key.column])?;
             at = end;
-            match column {
-                Some(column) if cells[column].kind == CellKind::Missing => cells[column] = cell,
-                Some(column) => self.duplicate(column),
-                None => {}
+            if is_late {
+                self.add_late_cell(key, cell, cells);
+            } else if cells[key.column].kind == CellKind::Missing {
+                cells[key.column] = cell;
+            } else {
+                self.note_duplicate(key.name);
             }
         }
         Ok(at)
     }
 
-    /// Reads up to the next value, and returns where that starts and its column; or reads the end
-    /// of the object and returns `None`.
+    /// Reads up to the next value; or reads the end of the object and returns `None`.
     #[inline(never)]
-    fn next_key(
-        &mut self,
-        text: &[u8],
-        from: usize,
-        member: usize,
-    ) -> Result<Option<(usize, Option<usize>)>, usize> {
+    fn next_key(&mut self, text: &[u8], from: usize, member: usize) -> Result<Option<Key>, usize> {
         let has_mark = member == 0 && text[from..].starts_with(BYTE_ORDER_MARK);
         let at = json::skip_space(text, from + if has_mark { BYTE_ORDER_MARK.len() } else { 0 });
         let next = json::skip_space(text, at + 1);
@@ -166,26 +185,28 @@ impl Splitting<'_> {
             self.form = RecordForm::LooseObject;
             return if end >= text.len() { Ok(None) } else { Err(end) };
         }
-        let (key, value_start) = json::key(text, next)?;
-        let key = json::unquote(&text[key]);
-        let column = self.splitter.columns.get(&*key).copied();
-        if column.is_none() {
-            self.late_key(&key);
+        let (quoted, value_start) = json::key(text, next)?;
+        let name = match json::unquote(&text[quoted.clone()]) {
+            Cow::Borrowed(_) => Span::new(quoted.start + 1, quoted.end - 1),
+            Cow::Owned(name) => self.add_decoded(&name),
+        };
+        let column = self.splitter.columns.get(self.text(name)).copied().unwrap_or(NO_COLUMN);
+        let key = Key { prefix: Span::new(from, value_start), name, column };
+        if let Some(earlier) = self.known_keys.get_mut(member) {
+            *earlier = key;
+        } else if member < MAX_COLUMNS {
+            self.known_keys.push(key);
         }
-        let known = KnownKey { text: from..value_start, column };
-        match self.known_keys.get_mut(member) {
-            Some(earlier) => *earlier = known,
-            None => self.known_keys.push(known),
-        }
-        Ok(Some((value_start, column)))
+        Ok(Some(key))
     }
 
+    /// A string's escapes are decoded only if it `is_read`.
     #[inline(always)]
     fn value(
         &mut self,
         text: &[u8],
         start: usize,
-        column: Option<usize>,
+        is_read: impl Fn() -> bool,
     ) -> Result<(usize, CellSpan), usize> {
         if text.get(start) != Some(&b'"') {
             let end = json::value_end(text, start)?;
@@ -197,33 +218,70 @@ impl Splitting<'_> {
         }
         let (end, has_escapes) = json::string_end(text, start)?;
         let mut span = Span::new(start + 1, end - 1);
-        if has_escapes && column.is_some_and(|column| self.splitter.is_read[column]) {
-            let from = self.bytes.len() + self.decoded.len();
-            self.decoded.extend_from_slice(&json::unquote(&text[start..end]));
-            span = Span::new(from, self.bytes.len() + self.decoded.len());
+        if has_escapes && is_read() {
+            span = self.add_decoded(&json::unquote(&text[start..end]));
         }
         Ok((end, CellSpan { text: span, kind: CellKind::String }))
     }
 
-    fn late_key(&mut self, key: &[u8]) {
-        self.form = RecordForm::LooseObject;
-        let is_key = |name: &&str| trim(key).eq_ignore_ascii_case(name.as_bytes());
-        if !self.splitter.carries_late_keys || self.splitter.reserved_keys.iter().any(is_key) {
-            self.problem = Some(InvalidBoard {
-                reason: format!(
-                    "the key \"{}\" is not in the first rows, so it has no column",
-                    excerpt(key)
-                ),
-                hint: Some("give a file in place of a pipe, or give the first row every key"),
-            });
+    /// Decoded text is numbered as if it followed the chunk.
+    fn add_decoded(&mut self, text: &[u8]) -> Span {
+        let start = self.bytes.len() + self.decoded.len();
+        self.decoded.extend_from_slice(text);
+        Span::new(start, start + text.len())
+    }
+
+    fn text(&self, span: Span) -> &[u8] {
+        match span.range().start.checked_sub(self.bytes.len()) {
+            Some(start) => &self.decoded[start..][..span.range().len()],
+            None => &self.bytes[span.range()],
         }
     }
 
+    #[inline(never)]
+    fn add_late_cell(&mut self, key: Key, value: CellSpan, cells: &mut [CellSpan]) {
+        if self.fault.is_some() {
+            return;
+        }
+        let row = self.row as u32;
+        self.late.push(LateSpan { row, key: key.name, value });
+        if self.late.iter().nth_back(MAX_COLUMNS).is_some_and(|earlier| earlier.row == row) {
+            self.fault = Some(too_many_columns());
+        } else if let Some(cell) = cells.get_mut(key.column) {
+            if cell.kind == CellKind::Missing {
+                *cell = value;
+            }
+        } else if self.splitter.carries_late_keys {
+            self.form = RecordForm::LooseObject;
+        } else {
+            let cause = format!(
+                "the key \"{}\" is not in the first rows, so the output has no column for it",
+                excerpt(self.text(key.name))
+            );
+            let cure = "pass {format=jsonl}, give a file in place of a pipe, or give the first row every key";
+            self.fault = Some(Error::input(cause).with_cure(cure));
+        }
+    }
+
+    /// Checks the late keys of a whole object, which are those from `first` on.
+    #[inline(never)]
+    fn check_late_keys(&mut self, first: usize) -> Result<(), Error> {
+        if let Some(fault) = self.fault.take() {
+            return Err(fault);
+        }
+        if self.late.len() - first > 1 {
+            let mut seen = HashSet::new();
+            let mut keys = self.late[first..].iter().map(|late| late.key);
+            if let Some(key) = keys.find(|&key| !seen.insert(self.text(key))) {
+                self.note_duplicate(key);
+            }
+        }
+        Ok(())
+    }
+
     #[cold]
-    fn duplicate(&mut self, column: usize) {
-        let key = self.splitter.columns.iter().find(|&(_, &other)| other == column);
-        let key = key.map(|(key, _)| excerpt(key)).unwrap_or_default();
-        self.problem =
-            Some(InvalidBoard { reason: format!("the key \"{key}\" comes twice"), hint: None });
+    fn note_duplicate(&mut self, key: Span) {
+        let reason = format!("the key \"{}\" comes twice", excerpt(self.text(key)));
+        self.problem = Some(InvalidBoard { reason, hint: None });
     }
 }

@@ -205,7 +205,7 @@ impl TextReader {
                 board_column,
                 is_read: request.is_read.clone(),
                 carries_late_keys: output == Format::Jsonl,
-                reserved_keys: request.reserved_names.into(),
+                sampled_keys: layout.late_columns.start,
             }),
         }
     }

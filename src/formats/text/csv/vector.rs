@@ -50,6 +50,7 @@ struct Found {
     specials: u64,
     quoted_line_breaks: u64,
     formula_marks: u64,
+    times_signs: u64,
 }
 
 /// The top bits of the previous block's masks, as their lowest.
@@ -88,6 +89,9 @@ fn scan<S: Simd>(simd: S, splitter: &CsvSplitter, rows: &mut Rows, length: usize
             | block.simd_eq(third)
             | block.simd_eq(fourth))
         .to_bitmask();
+        // `x` in either case, and the last byte of the multiplication sign in UTF-8 or Latin-1.
+        found.times_signs |=
+            ((block | 0x20).simd_eq(b'x') | (block | 0x40).simd_eq(0xD7)).to_bitmask();
 
         let (mut inside, mut closing) = (0, 0);
         if quotes | carry.inside | carry.closing != 0 {
@@ -192,6 +196,7 @@ fn finish(splitter: &CsvSplitter, rows: &mut Rows, length: usize, found: &Found)
         rows.lines = count_lines(&bytes[..length]) - records.len() as u64;
     }
     rows.may_have_formulas = found.formula_marks != 0;
+    rows.may_have_sizes = found.times_signs != 0;
     true
 }
 

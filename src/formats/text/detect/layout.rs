@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::sample::Head;
 use super::{header, syntax};
-use crate::formats::board_column::{Undetected, columns_with_boards};
+use crate::formats::board_column::{Undetected, likeliest_column};
 use crate::formats::columns::Columns;
 use crate::formats::layout::SampleRow;
 use crate::formats::reading::DetectContext;
@@ -150,19 +150,18 @@ fn read_json_lines(
         return Err(Undetected::NoBoards(error.with_cure("`jq -c .` writes one object a line")));
     }
     let dialect = Dialect { syntax: Syntax::Json, quoting: Quoting::None };
-    TextLayout::new(dialect, Columns::named(keys, true), records, detect_context)
+    let sampled_keys = records.last().map_or(0, SampleRow::width);
+    let mut layout = TextLayout::new(dialect, Columns::named(keys, true), records, detect_context)?;
+    layout.table.late_columns.start = sampled_keys;
+    Ok(layout)
 }
 
 /// Looks for a header above the column that seems to hold the boards.
 fn guess_header(records: &[SampleRow], options: &ReadOptions) -> Option<usize> {
     let width = usual_width(records);
-    let boards_in =
-        |&column: &usize| records.iter().filter(|record| record.has_board_in(column)).count();
     let column = match options.column {
         Some(ColumnSelector::Number(number)) => number.checked_sub(1),
-        _ => columns_with_boards(records, width)
-            .into_iter()
-            .min_by_key(|column| Reverse(boards_in(column))),
+        _ => likeliest_column(records, width),
     };
     // In a lone line such as `id,position`, the boards would probably come last.
     let last_of_lone_line = (records.len() == 1).then(|| width - 1);
