@@ -1,11 +1,13 @@
 //! The threads, tables and observer that operations run with.
 
 use std::fmt;
+use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::builtin::{BoardOptions, Puzzles, TableCaches};
+use crate::builtin::{BoardOptions, PuzzleChoice, Puzzles, TableCaches};
+use crate::custom::{DistanceTable, Puzzle};
 use crate::platform::kernel::Kernel;
 use crate::platform::text::printable;
 use crate::runtime::{Error, Message, Observer, Pool, Result, Runtime};
@@ -19,6 +21,8 @@ use crate::runtime::{Error, Message, Observer, Pool, Result, Runtime};
 pub struct Context {
     pub(crate) runtime: Runtime,
     pub(crate) shared: Arc<TableCaches>,
+    /// The program in the commands that manifests and cards give.
+    pub(crate) program: Arc<str>,
 }
 
 /// How to set up a [`Context`].
@@ -52,6 +56,7 @@ impl Context {
         Self {
             runtime: Runtime::new(kernel, pool, Runtime::default().observer),
             shared: Arc::new(TableCaches::new(options.cache_dir.clone())),
+            program: "muster".into(),
         }
     }
 
@@ -60,7 +65,34 @@ impl Context {
     #[must_use]
     pub fn for_run(&self, observer: Arc<dyn Observer>) -> Self {
         let runtime = Runtime::new(self.runtime.kernel, Arc::clone(&self.runtime.pool), observer);
-        Self { runtime, shared: Arc::clone(&self.shared) }
+        Self { runtime, ..self.clone() }
+    }
+
+    /// A clone on which every operation is for `puzzle`, in place of the built-in puzzles. To
+    /// `generate`, its name is [`PuzzleName::Custom`](crate::PuzzleName::Custom).
+    ///
+    /// It fails with [`ErrorKind::Puzzle`](crate::ErrorKind::Puzzle) if, on a sample of boards,
+    /// the puzzle breaks a rule of its trait.
+    pub fn with_puzzle<P: Puzzle>(&self, puzzle: P) -> Result<Self> {
+        let shared = Arc::new(self.shared.with_custom(&self.runtime, puzzle)?);
+        Ok(Self { runtime: self.runtime.clone(), shared, program: P::NAME.into() })
+    }
+
+    /// Finds every board that can reach one of `goals`, and its distance, by a breadth-first search
+    /// on this context's threads. `moves` is as [`Puzzle::moves`].
+    ///
+    /// The search runs outwards from the goals, so one move must undo each move. It fails if it
+    /// meets one that cannot be undone, or if the table would not fit in memory.
+    pub fn distance_table<B, M>(
+        &self,
+        goals: impl IntoIterator<Item = B>,
+        moves: impl Fn(&B) -> Vec<(M, B)> + Sync,
+    ) -> Result<DistanceTable<B>>
+    where
+        B: Eq + Hash + fmt::Display + Send + Sync,
+        M: fmt::Display,
+    {
+        DistanceTable::build(&self.runtime, goals, moves)
     }
 
     /// Makes the operations on this context and its clones fail within a fraction of a second,
@@ -83,6 +115,11 @@ impl Context {
     /// tables.
     pub fn advice(&self, time_left: Duration) -> Option<Message> {
         self.shared.advice(time_left)
+    }
+
+    /// Fails if the user has chosen a puzzle that this context does not have.
+    pub(crate) fn check_choice(&self, choice: PuzzleChoice) -> Result<()> {
+        self.shared.check_choice(choice)
     }
 
     pub(crate) fn puzzles(&self, options: &BoardOptions) -> Puzzles {

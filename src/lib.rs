@@ -17,6 +17,11 @@
 //!
 //! For neural networks there are also [`encode`], [`expand`] and [`Environment`].
 //!
+//! # Your own puzzle
+//!
+//! Implement [`Puzzle`]. [`Context::with_puzzle`] then gives it the operations in the table, and
+//! `run_puzzle` a command line.
+//!
 //! # One board at a time
 //!
 //! Each puzzle's module has a `Board` that parses from text and replays moves, and a `Solver` for
@@ -46,6 +51,7 @@ pub mod admiral;
 mod builtin;
 pub mod camelot;
 mod context;
+mod custom;
 mod ops;
 mod platform;
 mod puzzle;
@@ -79,8 +85,9 @@ pub use runtime::options;
 
 pub use builtin::{BoardOptions, Judge, PuzzleChoice, PuzzleName};
 #[cfg(feature = "cli")]
-pub use cli::run_command_line;
+pub use cli::{run_command_line, run_puzzle};
 pub use context::{Context, ContextOptions};
+pub use custom::{DistanceTable, Puzzle};
 #[cfg(feature = "files")]
 pub use dataset::{
     CorpusFiles, Files, Shard, Summary, WriteOptions, generate_files, solve_files, steps_files,
@@ -101,5 +108,10 @@ pub use ops::verify::{RewardKind, VerifyOptions, verify};
 pub use ops::{ColumnValues, DataType, Field, Table, TextColumn, Value};
 pub use puzzle::outcome::Outcome;
 pub use puzzle::rules::{IllegalMove, ParseMoveError};
+pub use puzzle::sampler::Random;
 pub use puzzle::{MoveLimit, PromptStyle, PromptTemplate};
 pub use runtime::{Error, ErrorKind, Event, Message, Observer, Result};
+
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../docs/own-puzzle.md")]
+struct ManualPage;

@@ -17,6 +17,7 @@
 mod admiral;
 mod baseline;
 mod corpora;
+mod custom;
 mod dialects;
 mod folders;
 mod grading;
@@ -71,6 +72,7 @@ fn targets() -> Targets {
     dialects::add_targets(&mut targets);
     admiral::add_targets(&mut targets);
     corpora::add_targets(&mut targets);
+    custom::add_targets(&mut targets);
     rates::add_targets(&mut targets);
     targets
 }
@@ -167,6 +169,9 @@ fn add_grading_targets(targets: &mut Targets) {
 }
 
 fn main() -> Result<ExitCode> {
+    if let Some(code) = custom::run_as_example() {
+        return Ok(code);
+    }
     let (flags, filters): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|argument| argument.starts_with("--"));
     let has_flag = |flag: &str| flags.iter().any(|given| given == flag);

@@ -24,10 +24,10 @@ const MIRRORED: Wording =
     Wording { example_board: "1/12/202/3333/44444/555555", example_solution: "UR UL", ..WORDING };
 
 impl Describe for Admiral {
-    fn wording(&self, board: &[u8]) -> &'static Wording {
+    fn wording(&self, board: &[u8]) -> Wording<'_> {
         let is_example =
             Board::parse(board).is_ok_and(|board| board.written() == EXAMPLE.as_bytes());
-        if is_example { &MIRRORED } else { &WORDING }
+        if is_example { MIRRORED } else { WORDING }
     }
 
     /// The text of the board's diagram, written directly since corpora have millions.

@@ -5,6 +5,7 @@ pub(crate) mod judge;
 mod mixed;
 mod samplers;
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,35 +15,52 @@ use strum::VariantArray;
 
 use crate::admiral::{self, Admiral, Tier};
 use crate::camelot::{self, Camelot, Size};
+use crate::custom::CustomPuzzle;
 use crate::puzzle::{Likeness, Puzzle, SinglePuzzle};
 use crate::runtime::options::{choice_types, choose, option_type, options};
-use crate::runtime::{Message, Runtime};
+use crate::runtime::{Error, ErrorKind, Message, Result, Runtime};
 pub(crate) use encodings::encoding_with_shape;
 pub use judge::Judge;
 use mixed::Mixed;
 pub(crate) use samplers::Population;
 
 /// One of the puzzles.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[non_exhaustive]
 pub enum PuzzleName {
     /// Gather a king and knights on one square.
     Camelot,
     /// A triangular sliding puzzle.
     Admiral,
+    /// The [`Puzzle`](crate::Puzzle) of this name, for a context from
+    /// [`with_puzzle`](crate::Context::with_puzzle).
+    #[serde(untagged)]
+    Custom(&'static str),
+}
+
+/// The built-in puzzles.
+impl VariantArray for PuzzleName {
+    const VARIANTS: &[Self] = &[Self::Camelot, Self::Admiral];
+}
+
+impl fmt::Display for PuzzleName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Camelot => "camelot",
+            Self::Admiral => "admiral",
+            Self::Custom(name) => name,
+        })
+    }
+}
+
+impl std::str::FromStr for PuzzleName {
+    type Err = Error;
+
+    /// Reads the name of a built-in puzzle.
+    fn from_str(name: &str) -> Result<Self> {
+        choose(name, Self::VARIANTS)
+    }
 }
 
 /// Which puzzle the boards belong to.
@@ -100,9 +118,12 @@ options! {
 }
 
 /// What the puzzles keep from one run to the next.
+#[derive(Clone)]
 pub(crate) struct TableCaches {
     pub camelot_tables: Arc<camelot::TableCache>,
     pub admiral_tables: Arc<admiral::TableCache>,
+    /// A user's puzzle, which takes the place of the built-in ones.
+    custom: Option<Arc<CustomPuzzle>>,
 }
 
 impl TableCaches {
@@ -111,29 +132,55 @@ impl TableCaches {
         Self {
             camelot_tables: Arc::default(),
             admiral_tables: Arc::new(admiral::TableCache::new(cache_dir)),
+            custom: None,
         }
     }
 
-    /// Makes a puzzle for one run. This is cheap: tables are opened when a board needs them.
-    pub fn puzzle(
+    /// The same caches, with a user's puzzle once it has passed its checks.
+    pub fn with_custom<P: crate::Puzzle>(&self, runtime: &Runtime, puzzle: P) -> Result<Self> {
+        let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
+        let is_taken = P::NAME == "detect" || choose(P::NAME, &PuzzleChoice::named()).is_ok();
+        if is_taken
+            || !P::NAME.starts_with(char::is_alphanumeric)
+            || !P::NAME.bytes().all(is_allowed)
+        {
+            let cause = format!("a puzzle cannot be named {:?}", P::NAME);
+            return Err(Error::new(ErrorKind::Puzzle, cause).with_cure(
+                "choose a new word of lower-case letters and digits, with - or _ between its parts",
+            ));
+        }
+        Ok(Self { custom: Some(Arc::new(CustomPuzzle::new(runtime, puzzle)?)), ..self.clone() })
+    }
+
+    /// Fails if `choice` is a puzzle that is not among these.
+    pub fn check_choice(&self, choice: PuzzleChoice) -> Result<()> {
+        match (choice, &self.custom) {
+            (PuzzleChoice::Only(name), Some(custom)) if name != PuzzleName::Custom(custom.name) => {
+                let cause = format!("this context is for the puzzle {}, not {name}", custom.name);
+                Err(Error::options(cause)
+                    .with_cure("name that one in {puzzle}, as `PuzzleName::Custom`"))
+            }
+            (PuzzleChoice::Only(PuzzleName::Custom(name)), None) => {
+                Err(Error::options(format!("this context has no puzzle {name}"))
+                    .with_cure("use the one that `Context::with_puzzle` returns"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes the puzzles for one run. This is cheap: tables are opened when a board needs them.
+    fn puzzles(
         &self,
-        name: PuzzleName,
         options: &BoardOptions,
         runtime: &Runtime,
-    ) -> Arc<dyn SinglePuzzle> {
-        match name {
-            PuzzleName::Camelot => {
-                let tables = Arc::clone(&self.camelot_tables);
-                Arc::new(Camelot::with_tables(
-                    runtime,
-                    tables,
-                    options.size.unwrap_or(Size::STANDARD),
-                ))
-            }
-            PuzzleName::Admiral => {
-                Arc::new(Admiral::new(runtime, &self.admiral_tables, options.tables))
-            }
+    ) -> Vec<(PuzzleName, Arc<dyn SinglePuzzle>)> {
+        if let Some(custom) = &self.custom {
+            return vec![(PuzzleName::Custom(custom.name), custom.for_run(runtime).0)];
         }
+        let size = options.size.unwrap_or(Size::STANDARD);
+        let camelot = Camelot::with_tables(runtime, Arc::clone(&self.camelot_tables), size);
+        let admiral = Admiral::new(runtime, &self.admiral_tables, options.tables);
+        vec![(PuzzleName::Camelot, Arc::new(camelot)), (PuzzleName::Admiral, Arc::new(admiral))]
     }
 
     /// What the user could do to shorten a run that has this long to go.
@@ -154,9 +201,11 @@ impl Puzzles {
     pub const SAMPLE: usize = 200;
 
     pub fn new(shared: &TableCaches, options: &BoardOptions, runtime: &Runtime) -> Self {
-        let names = PuzzleName::VARIANTS.iter();
-        let all = names.map(|&name| (name, shared.puzzle(name, options, runtime))).collect();
-        Self { choice: options.puzzle, all }
+        let choice = match &shared.custom {
+            Some(custom) => PuzzleChoice::Only(PuzzleName::Custom(custom.name)),
+            None => options.puzzle,
+        };
+        Self { choice, all: shared.puzzles(options, runtime) }
     }
 
     /// The puzzles that the user's choice leaves open.
@@ -219,8 +268,8 @@ impl Puzzles {
     }
 }
 
-impl std::fmt::Display for PuzzleChoice {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for PuzzleChoice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Detect => f.pad("detect"),
             Self::Mixed => f.pad("mixed"),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{PuzzleName, TableCaches};
+use super::{PuzzleChoice, PuzzleName, TableCaches};
 use crate::admiral::{Admiral, AdmiralSampler, Tier};
 use crate::camelot::{Camelot, CamelotSampler, Size, Sizes};
 use crate::puzzle::Puzzle;
@@ -13,7 +13,7 @@ impl PuzzleName {
     /// The optima that are drawn unless the user asks for others.
     pub(crate) fn default_moves(self) -> CountRange {
         match self {
-            Self::Camelot => CountRange::ANY,
+            Self::Camelot | Self::Custom(_) => CountRange::ANY,
             Self::Admiral => CountRange { least: 1, most: 20 },
         }
     }
@@ -35,6 +35,7 @@ impl TableCaches {
         Population { puzzle, request, knights, sizes, tables }: Population<'_>,
         runtime: &Runtime,
     ) -> Result<(Arc<dyn Puzzle>, Box<dyn Sampler>)> {
+        self.check_choice(PuzzleChoice::Only(puzzle))?;
         match puzzle {
             PuzzleName::Camelot => {
                 let sizes = sizes.cloned().unwrap_or(Size::STANDARD.into());
@@ -45,7 +46,7 @@ impl TableCaches {
                     CamelotSampler::new(runtime, Arc::clone(&camelot), request, &sizes, knights)?;
                 Ok((camelot, Box::new(sampler)))
             }
-            PuzzleName::Admiral if knights.is_some() || sizes.is_some() => {
+            _ if knights.is_some() || sizes.is_some() => {
                 Err(Error::options("knights and sizes are for camelot only")
                     .with_cure("leave out {knights} and {size}"))
             }
@@ -53,6 +54,15 @@ impl TableCaches {
                 let admiral = Arc::new(Admiral::new(runtime, &self.admiral_tables, tables));
                 let sampler = AdmiralSampler::new(runtime, Arc::clone(&admiral), request)?;
                 Ok((admiral, Box::new(sampler)))
+            }
+            PuzzleName::Custom(name) if request.near_misses => Err(Error::options(format!(
+                "{name} has no rule for a board that is nearly solvable"
+            ))
+            .with_cure("pass {unsolvable_kind=random}")),
+            PuzzleName::Custom(_) => {
+                let custom = self.custom.as_ref().expect("the choice was checked");
+                let (puzzle, sampler) = custom.for_run(runtime);
+                Ok((puzzle, sampler))
             }
         }
     }

@@ -31,12 +31,12 @@ const TURNED: Wording = Wording {
 };
 
 impl Describe for Camelot {
-    fn wording(&self, text: &[u8]) -> &'static Wording {
-        let Ok(board) = self.parse(text) else { return &WORDING };
+    fn wording(&self, text: &[u8]) -> Wording<'_> {
+        let Ok(board) = self.parse(text) else { return WORDING };
         let is_named =
             |square: &Square| NAMED_SQUARES.contains(&&[b'A' + square.column, b'1' + square.row]);
         let may_be_solved = is_named(&board.king()) && board.knights().iter().all(is_named);
-        if may_be_solved { &TURNED } else { &WORDING }
+        if may_be_solved { TURNED } else { WORDING }
     }
 
     fn describe(&self, text: &[u8], out: &mut Vec<u8>) {

@@ -27,7 +27,7 @@ pub struct Arguments {
 
 /// What `--format` names.
 #[derive(Clone, Copy)]
-enum AnyFormat {
+pub enum AnyFormat {
     Rows(Format),
     Tests(Judge),
 }

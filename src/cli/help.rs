@@ -124,15 +124,23 @@ const BRIEFS: &[Brief] = &[
 
 /// The program with only what `-h` shows.
 pub fn brief(program: Command) -> Command {
-    let program = with_only(GENERAL, with_one_example(program, "muster"));
-    program.disable_help_subcommand(true).mut_subcommands(|command| {
-        let name = format!("muster {}", command.get_name());
+    with_only(GENERAL, program).mut_subcommands(|command| {
         match BRIEFS.iter().find(|brief| brief.command == command.get_name()) {
-            Some(brief) => {
-                with_only(brief.arguments, with_one_example(command, &name)).about(brief.purpose)
-            }
+            Some(brief) => with_only(brief.arguments, command).about(brief.purpose),
             None => command,
         }
+    })
+}
+
+/// The program with one example for each command that has a brief help.
+pub fn with_examples_cut(program: Command) -> Command {
+    let name = program.get_name().to_string();
+    with_one_example(program, &name).disable_help_subcommand(true).mut_subcommands(|command| {
+        if !BRIEFS.iter().any(|brief| brief.command == command.get_name()) {
+            return command;
+        }
+        let name = format!("{name} {}", command.get_name());
+        with_one_example(command, &name)
     })
 }
 

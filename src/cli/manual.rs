@@ -15,8 +15,8 @@ pub struct UnusedFlags {
 }
 
 pub fn completions(shell: clap_complete::Shell, mut program: Command) -> Vec<u8> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut program, "muster", &mut script);
+    let (name, mut script) = (program.get_name().to_string(), Vec::new());
+    clap_complete::generate(shell, &mut program, name, &mut script);
     script
 }
 

@@ -1,6 +1,7 @@
 //! The command line: one file for each command, and the progress bar and summary that they share.
 
 mod bench;
+mod custom;
 mod engine;
 mod files;
 mod generate;
@@ -22,11 +23,15 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::builder::RangedU64ValueParser;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::storage::Output;
-use crate::{Error, ErrorKind, Result};
+use crate::{Context, Error, ErrorKind, Result};
+use custom::CustomProgram;
+pub use custom::run_puzzle;
 use engine::Engine;
+
+const HELP_WIDTH: usize = 110;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,7 +45,7 @@ or portable on x86, and neon on Arm.";
 
 /// Solve files of Camelot and Admiral puzzle boards optimally, in parallel.
 #[derive(Parser)]
-#[command(name = "muster", version, after_help = EXAMPLES, max_term_width = 110)]
+#[command(name = "muster", version, after_help = EXAMPLES, max_term_width = HELP_WIDTH)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -104,21 +109,41 @@ impl Finish {
 /// Unlike the rest of the library, it takes over the process: it prints, handles signals, and may
 /// end the process when one arrives.
 pub fn run_command_line(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let words = Vec::from_iter(arguments);
-    let Arguments { command, threads, quiet } = match Arguments::try_parse_from(&words) {
+    run_program(&Vec::from_iter(arguments), None, Box::new(|context| Ok(context.clone())))
+}
+
+/// Makes the context that a command works with, from one that has its threads.
+type Prepare<'a> = Box<dyn FnOnce(&Context) -> Result<Context> + 'a>;
+
+fn run_program(words: &[OsString], custom: Option<&CustomProgram>, prepare: Prepare<'_>) -> u8 {
+    let Arguments { command, threads, quiet } = match parse(words, custom) {
         Ok(arguments) => arguments,
         Err(message) => {
-            let message = brief_help(&message, &words).unwrap_or(message);
+            let message = brief_help(&message, words, custom).unwrap_or(message);
             let _ = message.print();
             return if message.use_stderr() { FAILED } else { 0 };
         }
     };
     crate::platform::memory::keep_freed_memory();
-    let engine = match Engine::start(threads.iter().copied().max(), quiet) {
+    let mut engine = match Engine::start(threads.iter().copied().max(), quiet) {
         Ok(engine) => engine,
         Err(error) => return report(&error),
     };
-    let finish = run(&engine, command, threads);
+    let finish = match command {
+        _ if threads.len() > 1 && !matches!(command, Command::Bench(_)) => {
+            Err(Error::options("--threads takes one number"))
+        }
+        Command::Completions { shell, .. } => {
+            print(&engine, &manual::completions(shell, interface(Arguments::command(), custom)))
+        }
+        Command::Man(_) => manual::page(interface(Arguments::command(), custom))
+            .map_err(|error| Error::io("cannot write the manual", error))
+            .and_then(|page| print(&engine, &page)),
+        _ => engine.watch(|| prepare(&engine.context)).and_then(|context| {
+            engine.context = context;
+            run(&engine, command, threads)
+        }),
+    };
     #[cfg(unix)]
     engine.signals.die_if_signalled();
     match finish {
@@ -133,12 +158,36 @@ pub fn run_command_line(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
+/// The commands that the user sees: all of `muster`, or those for a custom puzzle.
+fn interface(muster: clap::Command, custom: Option<&CustomProgram>) -> clap::Command {
+    match custom {
+        Some(custom) => custom.interface(&custom.with_defaults(muster)),
+        None => muster,
+    }
+}
+
+fn parse(words: &[OsString], custom: Option<&CustomProgram>) -> Result<Arguments, clap::Error> {
+    let Some(custom) = custom else { return Arguments::try_parse_from(words) };
+    // The interface judges the words. It lacks some fields' flags, so Muster's own reads them.
+    let muster = custom.with_defaults(Arguments::command());
+    custom.interface(&muster).try_get_matches_from(words)?;
+    Arguments::from_arg_matches(&muster.try_get_matches_from(words)?)
+}
+
 /// The brief help in place of clap's own, after `-h` or no command at all.
-fn brief_help(message: &clap::Error, words: &[OsString]) -> Option<clap::Error> {
+fn brief_help(
+    message: &clap::Error,
+    words: &[OsString],
+    custom: Option<&CustomProgram>,
+) -> Option<clap::Error> {
     use clap::error::ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand};
     let is_wanted = message.kind() == DisplayHelpOnMissingArgumentOrSubcommand
         || (message.kind() == DisplayHelp && words.iter().any(|word| word == "-h"));
-    is_wanted.then(|| help::brief(Arguments::command()).try_get_matches_from(words).err())?
+    if !is_wanted {
+        return None;
+    }
+    let program = help::with_examples_cut(interface(help::brief(Arguments::command()), custom));
+    program.try_get_matches_from(words).err()
 }
 
 fn report(error: &Error) -> u8 {
@@ -148,9 +197,6 @@ fn report(error: &Error) -> u8 {
 }
 
 fn run(engine: &Engine, command: Command, threads: Vec<usize>) -> Result<Finish> {
-    if threads.len() > 1 && !matches!(command, Command::Bench(_)) {
-        return Err(Error::options("--threads takes one number; only `bench` takes a list"));
-    }
     match command {
         Command::Solve(arguments) => solve::run(engine, &arguments),
         Command::Judge(arguments) => judge::run(engine, &arguments),
@@ -160,13 +206,7 @@ fn run(engine: &Engine, command: Command, threads: Vec<usize>) -> Result<Finish>
         Command::Show(arguments) => show::run(engine, &arguments),
         Command::Tables(command) => tables::run(engine, &command),
         Command::Bench(arguments) => bench::run(engine, &arguments, threads),
-        Command::Completions { shell, .. } => {
-            print(engine, &manual::completions(shell, Arguments::command()))
-        }
-        Command::Man(_) => {
-            let page = manual::page(Arguments::command());
-            print(engine, &page.map_err(|error| Error::io("cannot write the manual", error))?)
-        }
+        Command::Completions { .. } | Command::Man(_) => unreachable!("these need no puzzle"),
     }
 }
 

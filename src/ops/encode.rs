@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{TextColumn, in_memory};
 use crate::builtin::{BoardOptions, PuzzleChoice, PuzzleName, encoding_with_shape};
-use crate::camelot::{Size, Sizes};
+use crate::camelot::Sizes;
 use crate::context::Context;
 use crate::platform::text;
 use crate::puzzle::Encoding;
@@ -44,12 +44,13 @@ pub fn encode(
     boards: &dyn TextColumn,
     options: &BoardOptions,
 ) -> Result<Encoded> {
+    context.check_choice(options.puzzle)?;
     let boards = in_memory::texts(boards, 0..boards.rows());
     let PuzzleChoice::Only(puzzle) = context.puzzles(options).choose(&boards) else {
         return Err(Error::options("one array holds boards of one puzzle")
             .with_cure("encode each puzzle's boards apart"));
     };
-    let encoding = puzzle.encoding_for(&boards, options.size.unwrap_or(Size::STANDARD));
+    let encoding = puzzle.encoding_for(&boards, options)?;
     let width = encoding.shape().iter().product();
     let mut cells = zeros(boards.len(), width)?;
     let group = GROUP_VALUES.div_ceil(width);
@@ -140,19 +141,12 @@ pub fn expand(context: &Context, shape: &[usize], cells: &[i16]) -> Result<Expan
 /// square, so it is named by a point of the compass, with row 1 in the south: `K:NE`, `KN:NNE`. So
 /// is a jump off the planes, which is never legal: `N:A1-SSW`.
 pub fn action_names(puzzle: PuzzleName, sizes: Option<&Sizes>) -> Result<Vec<String>> {
-    if puzzle != PuzzleName::Camelot && sizes.is_some() {
-        return Err(Error::options("sizes are for camelot only").with_cure("leave out {size}"));
-    }
-    Ok(puzzle.encoding_for_sizes(sizes).action_names())
+    Ok(puzzle.encoding_for_sizes(sizes)?.action_names())
 }
 
 /// The encoding of an array of boards.
 fn encoding_of(shape: &[usize], cells: &[i16]) -> Result<Box<dyn Encoding>> {
-    let encoding = shape.get(1..).and_then(encoding_with_shape).ok_or_else(|| {
-        Error::input(format!(
-            "expected the shape (n, 21) for Admiral or (n, 4, rows, columns) for Camelot, found {shape:?}"
-        ))
-    })?;
+    let encoding = encoding_with_shape(shape)?;
     if shape[0].checked_mul(encoding.shape().iter().product()) != Some(cells.len()) {
         let found = cells.len();
         return Err(Error::input(format!("{found} values do not have the shape {shape:?}")));

@@ -122,6 +122,7 @@ pub(super) fn run(
     runtime.emit(Event::Stage { name: task.stage(), work: 0, rows: 0 });
     runtime.emit(Event::Total(rows as u64));
 
+    context.check_choice(task.boards().puzzle)?;
     let puzzle = puzzle_of(context, boards, task.boards());
     let operation = task.operation(Arc::clone(&puzzle));
     let is_slow = rows > SLOW_CHUNK_ROWS && operation.is_slow(&texts(boards, 0..Puzzles::SAMPLE));

@@ -51,10 +51,8 @@ pub(crate) const MOVES: Field =
     integer("moves", "The fewest moves that solve it; empty if none do");
 pub(crate) const STATUS: Field =
     text("status", "`solved`, `too_difficult`, `unsolvable` or `invalid`");
-pub(crate) const SOLUTION: Field = text(
-    "solution",
-    "One optimal solution; there may be others, and `muster verify` accepts them all",
-);
+pub(crate) const SOLUTION: Field =
+    text("solution", "One optimal solution; there may be others, and `verify` accepts them all");
 pub(crate) const BEST_MOVES: Field =
     text("best_moves", "Every first move of an optimal solution, with spaces between them");
 pub(crate) const CANONICAL: Field =

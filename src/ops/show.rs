@@ -42,7 +42,7 @@ pub struct Drawing {
     solution: Option<String>,
 }
 
-/// Draws a board of either puzzle. It fails if the board is invalid.
+/// Draws a board. It fails if the board is invalid.
 ///
 /// ```
 /// use muster::{Context, ShowOptions};
@@ -54,6 +54,7 @@ pub struct Drawing {
 /// ```
 pub fn show(context: &Context, board: &str, options: &ShowOptions) -> Result<Drawing> {
     let board = board.as_bytes();
+    context.check_choice(options.boards.puzzle)?;
     let puzzles = context.puzzles(&options.boards);
     let puzzle = puzzles.get(puzzles.choose(&[board]));
     if let Some(invalid) = puzzle.check(board) {
@@ -97,15 +98,16 @@ impl Drawing {
     pub(crate) fn diagrams(&self, width: usize, paint: &dyn Fn(Ink, &str) -> String) -> String {
         let mut text = String::new();
         let painted = |(caption, Diagram(lines)): &(Option<String>, Diagram)| {
-            let caption = caption.iter().map(|text| (text.clone(), text.len()));
+            let caption = caption.iter().map(|text| (text.clone(), text.chars().count()));
             caption.chain(lines.iter().map(|line| paint_line(line, paint))).collect::<Vec<_>>()
         };
         let panels: Vec<_> = self.panels().iter().map(painted).collect();
         let panel_width = GAP + panels.iter().flatten().map(|&(_, width)| width).max().unwrap_or(0);
         for side_by_side in panels.chunks(((width + GAP) / panel_width).max(1)) {
             text.push('\n');
-            for row in 0..side_by_side[0].len() {
-                let lines = side_by_side.iter().map(|panel| &panel[row]);
+            for row in 0..side_by_side.iter().map(Vec::len).max().unwrap_or(0) {
+                let blank = Default::default();
+                let lines = side_by_side.iter().map(|panel| panel.get(row).unwrap_or(&blank));
                 let padded =
                     lines.map(|(line, width)| line.clone() + &" ".repeat(panel_width - width));
                 text.extend([padded.collect::<String>().trim_end(), "\n"]);
@@ -126,7 +128,7 @@ impl Drawing {
     fn has_room_for_steps(&self) -> bool {
         let moves = self.moves();
         let start = self.puzzle.for_board(&self.board).step(&self.board, &moves, 0).to_string();
-        let is_narrow = start.lines().all(|line| line.len() <= MAX_STEP_WIDTH);
+        let is_narrow = start.lines().all(|line| line.chars().count() <= MAX_STEP_WIDTH);
         moves.is_empty() || (is_narrow && start.len() * moves.len() <= MAX_DIAGRAM_TEXT)
     }
 
@@ -150,7 +152,7 @@ impl Drawing {
 
 /// A line that may hold colour codes, and the width that it takes on the screen.
 fn paint_line(parts: &[(Ink, String)], paint: &dyn Fn(Ink, &str) -> String) -> (String, usize) {
-    let width = parts.iter().map(|(_, text)| text.len()).sum();
+    let width = parts.iter().map(|(_, text)| text.chars().count()).sum();
     (parts.iter().map(|(ink, text)| paint(*ink, text)).collect(), width)
 }
 

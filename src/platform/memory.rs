@@ -76,6 +76,14 @@ pub(crate) fn limits() -> Limits {
     if cfg!(target_os = "linux") { machine.min(cgroup::limits(Path::new("/"))) } else { machine }
 }
 
+/// Whether `bytes` more could be allocated and filled. Under a limit such as `ulimit -v`, only an
+/// attempt tells; it touches no memory.
+pub(crate) fn has_room_for(bytes: usize) -> bool {
+    // Reading the limits takes a millisecond, and a machine without this much could not run at all.
+    const CERTAIN: usize = 16 << 20;
+    bytes <= CERTAIN || (bytes as u64 <= limits().available && MmapMut::map_anon(bytes).is_ok())
+}
+
 #[test]
 fn a_figure_of_zero_is_unknown() {
     assert_eq!(Limits::reported(0, 0), Limits::NONE);

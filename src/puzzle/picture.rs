@@ -42,7 +42,7 @@ pub enum Ink {
     Changed,
 }
 
-/// Lines of ASCII text, each made of pieces that have one ink.
+/// Lines of text, each made of pieces that have one ink.
 #[derive(Default)]
 pub struct Diagram(pub Vec<Vec<(Ink, String)>>);
 

@@ -34,24 +34,25 @@ pub enum PromptStyle {
 choice_types!(PromptStyle);
 
 /// A puzzle's part of a prompt. Changing any wording calls for a new `prompt_version` in manifests.
-pub(crate) struct Wording {
+#[derive(Clone, Copy)]
+pub(crate) struct Wording<'a> {
     /// The goal and the rules.
-    pub rules: &'static str,
+    pub rules: &'a str,
     /// How moves are written.
-    pub notation: &'static str,
+    pub notation: &'a str,
     /// The condition under which no move is needed, such as "the puzzle is already solved".
-    pub if_solved: &'static str,
+    pub if_solved: &'a str,
     /// The condition under which there is no solution, as it reads after `if_solved`.
-    pub if_unsolvable: &'static str,
+    pub if_unsolvable: &'a str,
     /// A small board, and an optimal solution of it.
-    pub example_board: &'static str,
-    pub example_solution: &'static str,
+    pub example_board: &'a str,
+    pub example_solution: &'a str,
 }
 
 /// Puts boards into words. Every method takes a valid board.
 pub(crate) trait Describe {
     /// The wording for a board, whose examples must not be that board's solution.
-    fn wording(&self, board: &[u8]) -> &'static Wording;
+    fn wording(&self, board: &[u8]) -> Wording<'_>;
 
     /// Appends the board in words or as a diagram, ending with a line break.
     fn describe(&self, board: &[u8], out: &mut Vec<u8>);
@@ -182,7 +183,7 @@ pub(crate) enum Prompt {
 impl Prompt {
     /// The texts before, between and after the places where the board goes. No part of a built-in
     /// prompt is marked as an answer, so a model that echoes it earns nothing.
-    fn frame(&self, puzzle: &dyn Describe, wording: &Wording) -> Vec<String> {
+    fn frame(&self, puzzle: &dyn Describe, wording: Wording<'_>) -> Vec<String> {
         let Wording { rules, notation, if_solved, if_unsolvable, example_board, example_solution } =
             wording;
         match self {
@@ -217,8 +218,8 @@ impl Prompt {
                 let text = |parts: &[Part]| {
                     String::from_iter(parts.iter().map(|part| match part {
                         Part::Text(text) => &text[..],
-                        Part::Rules => &rules[..],
-                        Part::Notation => &notation[..],
+                        Part::Rules => rules,
+                        Part::Notation => notation,
                         Part::Board => unreachable!("the parts were split there"),
                     }))
                 };
@@ -231,8 +232,8 @@ impl Prompt {
 /// Writes many prompts, and makes the text that they share only once.
 pub(crate) struct PromptWriter<'a> {
     prompt: &'a Prompt,
-    /// Each wording that has been met, with its frame.
-    frames: Vec<(&'a Wording, Vec<String>)>,
+    /// The frame of each wording that has been met, by its example, which no other wording has.
+    frames: Vec<(&'a str, Vec<String>)>,
 }
 
 impl<'a> PromptWriter<'a> {
@@ -243,9 +244,9 @@ impl<'a> PromptWriter<'a> {
     /// Appends the prompt of a valid board.
     pub fn write(&mut self, puzzle: &'a dyn Describe, board: &[u8], out: &mut Vec<u8>) {
         let wording = puzzle.wording(board);
-        let known = self.frames.iter().position(|(known, _)| std::ptr::eq(*known, wording));
+        let known = self.frames.iter().position(|(known, _)| *known == wording.example_board);
         let index = known.unwrap_or_else(|| {
-            self.frames.push((wording, self.prompt.frame(puzzle, wording)));
+            self.frames.push((wording.example_board, self.prompt.frame(puzzle, wording)));
             self.frames.len() - 1
         });
         for (number, text) in self.frames[index].1.iter().enumerate() {

@@ -55,7 +55,7 @@ pub(crate) fn follow(start: Option<impl Position>, solution: &[u8], visit: Visit
 }
 
 /// Plays `word` if it is a legal move, and says whether it was.
-fn try_move<P: Position>(position: &mut P, word: &[u8]) -> bool {
+pub(crate) fn try_move<P: Position>(position: &mut P, word: &[u8]) -> bool {
     P::parse_move(word).is_ok_and(|step| position.play(step).is_ok())
 }
 
@@ -110,14 +110,21 @@ impl IllegalMove {
 
 /// Text that is not a move.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("expected a move such as {example}, found \"{found}\"")]
+#[error(
+    "expected a move{}, found \"{found}\"",
+    example.map(|example| format!(" such as {example}")).unwrap_or_default()
+)]
 pub struct ParseMoveError {
     found: String,
-    example: &'static str,
+    example: Option<&'static str>,
 }
 
 impl ParseMoveError {
     pub(crate) fn new(found: &[u8], example: &'static str) -> Self {
-        Self { found: excerpt(found), example }
+        Self { found: excerpt(found), example: Some(example) }
+    }
+
+    pub(crate) fn without_example(found: &[u8]) -> Self {
+        Self { found: excerpt(found), example: None }
     }
 }

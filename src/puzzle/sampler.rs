@@ -144,11 +144,16 @@ pub trait Sampler: Send + Sync {
     /// The number of fruitless draws in a row after which no such board is expected any more.
     fn patience(&self, kind: BoardKind) -> u64;
 
+    /// The options that can make a kind of board rare, as a cure names them.
+    fn narrowing_options(&self) -> &'static str {
+        "{moves}"
+    }
+
     /// Whether a board may take milliseconds to find, so that chunks should be small.
     fn is_slow(&self) -> bool;
 
     /// The rules and the notation, in Markdown, for a data-set card.
-    fn rules_and_notation(&self) -> &'static str;
+    fn rules_and_notation(&self) -> &str;
 
     /// No two of them are equal up to symmetry.
     fn edge_cases(&self, limits: EdgeCaseLimits) -> Vec<EdgeCase>;
@@ -206,14 +211,16 @@ pub trait Draw {
     }
 }
 
-/// The random numbers for one board.
+/// The random numbers for one board. They follow from the seed of a corpus and the board's place
+/// in it, and are the same on every machine.
+#[derive(Debug)]
 pub struct Random(Pcg64Mcg);
 
 impl Random {
     /// The stream for the board of this `number` among those of its kind. It is seeded by a hash,
     /// so any board can be drawn on its own, and near seeds give unrelated boards.
     #[inline]
-    pub fn new(seed: u64, kind: BoardKind, number: u64) -> Self {
+    pub(crate) fn new(seed: u64, kind: BoardKind, number: u64) -> Self {
         let series = match kind {
             BoardKind::Moves(moves) => u64::from(moves.least) << 32 | u64::from(moves.most),
             BoardKind::Unsolvable => u64::MAX << 32,
@@ -223,7 +230,8 @@ impl Random {
         )))
     }
 
-    /// An exactly uniform number below `bound`, by Lemire's multiply-and-reject method.
+    /// An exactly uniform number below `bound`, by Lemire's multiply-and-reject method. It is 0 if
+    /// `bound` is.
     #[inline]
     pub fn below(&mut self, bound: usize) -> usize {
         let bound = bound as u64;
@@ -235,9 +243,14 @@ impl Random {
         }
     }
 
+    /// Puts `items` in a uniform order.
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        self.choose(items, items.len().saturating_sub(1));
+    }
+
     /// Brings a uniform choice of `count` items, in uniform order, to the front.
     #[inline]
-    pub fn choose<T>(&mut self, items: &mut [T], count: usize) {
+    pub(crate) fn choose<T>(&mut self, items: &mut [T], count: usize) {
         for place in 0..count {
             items.swap(place, place + self.below(items.len() - place));
         }

@@ -25,6 +25,29 @@ impl Svg {
         svg
     }
 
+    /// A whole picture of panels in a grid, each some lines of text in a fixed-width font.
+    pub fn of_text_panels(title: &str, panels: &[Vec<String>]) -> String {
+        const CHARACTER: (usize, usize) = (8, 16);
+        const USUAL_WIDTH: usize = 800;
+        let longest_line = panels.iter().flatten().map(|line| line.chars().count()).max();
+        let panel_width = (longest_line.unwrap_or(0) + 4) * CHARACTER.0;
+        let panel_height = (panels.iter().map(Vec::len).max().unwrap_or(0) + 1) * CHARACTER.1;
+        let across = (USUAL_WIDTH / panel_width).min(panels.len()).max(1);
+        let width = (across * panel_width).max(USUAL_WIDTH / 2 + 100);
+        let mut svg = Self::new(width, 48 + panels.len().div_ceil(across) * panel_height, title);
+        let left = (width - across * panel_width) / 2 + 2 * CHARACTER.0;
+        svg.group(r#"font-family="monospace" xml:space="preserve""#, |svg| {
+            for (index, lines) in panels.iter().enumerate() {
+                let (x, y) =
+                    (left + index % across * panel_width, 56 + index / across * panel_height);
+                for (row, line) in lines.iter().enumerate() {
+                    svg.label((x as f64, (y + row * CHARACTER.1) as f64), line);
+                }
+            }
+        });
+        svg.finish()
+    }
+
     /// Draws elements that share an attribute, such as a rotation or a pattern of dashes.
     pub fn group(&mut self, attribute: &str, draw: impl FnOnce(&mut Self)) {
         self.add(format_args!("<g {attribute}>"));

@@ -35,6 +35,8 @@ pub enum ErrorKind {
     Io,
     /// Admiral's tables could not be built or read.
     Table,
+    /// A [custom puzzle](crate::Puzzle) breaks a rule of its trait.
+    Puzzle,
     /// The system refused threads or memory.
     Resources,
     /// The run was cancelled through its context.

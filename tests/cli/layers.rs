@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["ops"],
     &["context"],
     &["builtin"],
-    &["camelot", "admiral"],
+    &["camelot", "admiral", "custom"],
     &["puzzle"],
     &["runtime"],
     &["platform", "report"],

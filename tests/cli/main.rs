@@ -2,6 +2,7 @@
 
 mod bench;
 mod contest;
+mod custom;
 mod data_sets;
 mod evaluation;
 #[cfg(target_os = "linux")]

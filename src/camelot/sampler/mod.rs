@@ -118,6 +118,10 @@ impl Sampler for CamelotSampler {
         self.largest().patience(kind)
     }
 
+    fn narrowing_options(&self) -> &'static str {
+        "{knights}, {size} or {moves}"
+    }
+
     fn is_slow(&self) -> bool {
         self.largest().knights.most > 256
     }

@@ -37,8 +37,7 @@ pub(super) fn text(generator: &Generator, files: &CorpusFiles, splits: &[Split<'
     let license = match &files.license {
         Some(license) => format!("The data is offered under the licence `{license}`."),
         None => {
-            "No licence has been chosen for this data. `muster generate --license ID` states one."
-                .into()
+            "No licence has been chosen for this data. `generate --license ID` states one.".into()
         }
     };
     format!(
@@ -81,7 +80,7 @@ fn kept_apart(plan: &CorpusPlan, files: &CorpusFiles) -> String {
     } else {
         "The splits are kept apart: up to symmetry, no board lies on the printed solution of a board of an earlier split."
     });
-    text += "\nSolutions still meet on their way to the goal; `muster steps` leaves those positions out of the later splits.";
+    text += "\nSolutions still meet on their way to the goal; the command `steps` leaves those positions out of the later splits.";
     if let Some(folder) = &files.extends {
         let names: Vec<_> = plan.earlier.splits.iter().map(|(name, _)| &name[..]).collect();
         let apart = match plan.options.overlap {

@@ -54,7 +54,8 @@ pub(super) fn command(plan: &CorpusPlan, files: &CorpusFiles) -> String {
     flags.extend(files.judge.map(|judge| ("format", ValueKind::Text, judge.to_string())));
     flags.sort_by_key(|&(_, kind, _)| kind == ValueKind::Switch);
 
-    let mut command = format!("muster generate {} -n {}", options.puzzle, options.rows);
+    let mut command =
+        format!("{} generate {} -n {}", shell_word(&plan.program), options.puzzle, options.rows);
     for (name, kind, value) in flags {
         command += &format!(" --{}", name.replace('_', "-"));
         if kind != ValueKind::Switch {

@@ -42,6 +42,7 @@ use results::WorkingOutputs;
 use summary_files::SummaryFiles;
 
 pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<Summary> {
+    context.check_choice(task.boards().puzzle)?;
     let (started, runtime) = (Instant::now(), &context.runtime);
     let destination = Destination::new(files.output.as_deref(), &files.write)?;
     let setup = Setup::new(runtime, files, task, context.puzzles(task.boards()), destination);

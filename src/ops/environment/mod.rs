@@ -13,7 +13,6 @@ use starts::Starts;
 
 use super::generate::{GenerateOptions, Generator};
 use super::{TextColumn, encode, in_memory};
-use crate::camelot::Size;
 use crate::context::Context;
 use crate::platform::text::decode;
 use crate::puzzle::{Encoding, MoveLimit, TextList};
@@ -168,8 +167,10 @@ impl Environment {
         }
         let puzzle = options.starts.puzzle;
         let encoding = match (&starts.listed, &options.starts.size) {
-            (Some(listed), None) => puzzle.encoding_for(&listed.to_slices(), Size::STANDARD),
-            (_, sizes) => puzzle.encoding_for_sizes(sizes.as_ref()),
+            (Some(listed), None) => {
+                puzzle.encoding_for(&listed.to_slices(), &Default::default())?
+            }
+            (_, sizes) => puzzle.encoding_for_sizes(sizes.as_ref())?,
         };
         let (boards, games) = Default::default();
         Ok(Self { options: options.clone(), encoding, starts, next_row: 0, boards, games })

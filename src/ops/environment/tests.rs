@@ -1,4 +1,5 @@
 use super::*;
+use crate::camelot::Size;
 use crate::{ErrorKind, PuzzleName, SolveOptions, Value};
 
 fn options(puzzle: PuzzleName, games: usize) -> EnvironmentOptions {
@@ -158,7 +159,7 @@ fn expansions_and_names_follow_the_rules() {
         let names = crate::action_names(puzzle, starts.size.as_ref()).unwrap();
         assert_eq!(all.shape[..2], [boards.len(), names.len()]);
 
-        let encoding = puzzle.encoding_for_sizes(starts.size.as_ref());
+        let encoding = puzzle.encoding_for_sizes(starts.size.as_ref()).unwrap();
         let width = encoded.cells.len() / boards.len();
         let rules = context.puzzles(&Default::default()).get(crate::PuzzleChoice::Only(puzzle));
         for (index, child) in all.children.chunks(width).enumerate() {

@@ -17,6 +17,8 @@ use crate::runtime::{Error, Event, Message, Result, Runtime};
 /// A corpus whose options have been checked, but of which no board has been drawn.
 pub(crate) struct CorpusPlan {
     pub runtime: Runtime,
+    /// The program whose command makes the corpus again.
+    pub program: Arc<str>,
     pub options: GenerateOptions,
     pub puzzle: Arc<dyn Puzzle>,
     pub sampler: Box<dyn Sampler>,
@@ -55,6 +57,7 @@ impl CorpusPlan {
         }
         let plan = Self {
             runtime,
+            program: Arc::clone(&context.program),
             options: options.clone(),
             puzzle,
             sampler,
@@ -175,8 +178,8 @@ impl CorpusPlan {
         let cause = format!(
             "gave up on {kind} after {patience} fruitless draws{reached}: they are too rare or do not exist"
         );
-        Err(Error::options(cause)
-            .with_cure("change {knights}, {size} or {moves} to make them likelier"))
+        let cure = format!("change {} to make them likelier", self.sampler.narrowing_options());
+        Err(Error::options(cause).with_cure(cure))
     }
 
     /// Says so if there are fewer rows than edge cases.
