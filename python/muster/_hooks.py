@@ -14,6 +14,10 @@ def note(text: str) -> None:
     logger.warning("muster: %s", text)
 
 
+def warning(text: str) -> None:
+    logger.warning("muster: %s", text)
+
+
 def invalid_row(text: str) -> None:
     logger.warning("muster: invalid row: %s", text)
 

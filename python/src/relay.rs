@@ -58,6 +58,7 @@ impl Relay {
             Event::Waiting { task, fraction } => news.waiting = Some((task.into(), fraction)),
             Event::WaitEnded => news.waiting = None,
             Event::Note(message) => news.messages.push(("note", spell(message))),
+            Event::Warning(message) => news.messages.push(("warning", spell(message))),
             Event::InvalidRow(message) => news.messages.push(("invalid_row", spell(message))),
             Event::Seed(seed) => news.messages.push(("seed", seed.to_string())),
             _ => {}

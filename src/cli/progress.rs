@@ -260,6 +260,10 @@ impl Observer for Progress {
                 }
             }
             Event::Note(message) => self.note(&spell(message)),
+            Event::Warning(message) => {
+                let label = style("warning:").for_stderr().yellow().bold();
+                self.print(&format!("{label} {}", spell(message)));
+            }
             Event::InvalidRow(message) => {
                 self.print(&style(spell(message)).for_stderr().yellow().to_string());
             }

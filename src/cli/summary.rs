@@ -43,7 +43,7 @@ fn lines(summary: &Summary, columns: usize) -> Vec<String> {
     }
     if summary.up_to_date > 0 {
         lines.push(format!(
-            "{} up to date, and skipped",
+            "{} up to date, and kept",
             counted(HumanCount(summary.up_to_date as u64), "file")
         ));
     }

@@ -56,14 +56,17 @@ options! {
         pub group_by: Option<ColumnSelector>,
         /// End at the first invalid row, with exit code 2 and no output file
         ///
-        /// The library returns an error.
+        /// A bad input then stops the others in a folder too. The library returns an error.
         #[flag(help_heading = "Running")]
         pub strict: bool,
-        /// Go on from an interrupted run, and skip the inputs whose results in a folder are up to date
+        /// Go on from an interrupted run, and keep the results in a folder that are up to date
+        ///
+        /// The counts, rejects, report and exit code still cover every input. With --overwrite, it
+        /// also removes the results of inputs that are gone.
         #[flag(help_heading = "Running")]
         #[option(unrecorded)]
         pub resume: bool,
-        /// Do only the I-th of N consecutive shares of the input, I from 1
+        /// Do only the I-th of N shares of the input, I from 1
         ///
         /// A shard of a folder or of several inputs takes whole files.
         #[flag(value_name = "I/N", help_heading = "Running")]
@@ -119,7 +122,9 @@ options! {
         /// Write N files at the same time into the output folder, which is quickest on many cores
         #[flag(value_name = "N", help_heading = "Output")]
         pub parts: Option<u32>,
-        /// Replace all that Muster wrote in the output folder: other results, other kinds, edited files
+        /// Replace all that Muster wrote in the output folder: other kinds, other options, edited files
+        ///
+        /// It deletes the results of inputs that are gone or not named, also with --resume.
         #[flag(help_heading = "Output")]
         #[option(unrecorded)]
         pub overwrite: bool,

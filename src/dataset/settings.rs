@@ -17,12 +17,10 @@ pub struct Settings(BTreeMap<String, String>);
 impl Settings {
     /// The options that shape the rows and differ from their defaults.
     pub fn of(options: &(impl Recorded + ?Sized)) -> Self {
-        let mut settings = Self::default();
-        options.recorded().into_iter().for_each(|(name, _, value)| settings.set(name, value));
-        settings
+        options.recorded().into_iter().map(|(name, _, value)| (name.into(), value)).collect()
     }
 
-    /// Sets an option. Empty and `false` are defaults.
+    /// Sets an option that Muster has worked out. Empty and `false` are defaults.
     pub fn set(&mut self, name: &str, value: impl Display) {
         match value.to_string() {
             value if value.is_empty() || value == "false" => self.0.remove(name),
@@ -60,6 +58,12 @@ impl Settings {
         let mut names = self.0.keys().chain(later.0.keys());
         let name = names.find(|name| self.get(name) != later.get(name))?;
         Some(format!("{name}: \"{}\" then, \"{}\" now", self.get(name), later.get(name)))
+    }
+}
+
+impl FromIterator<(String, String)> for Settings {
+    fn from_iter<T: IntoIterator<Item = (String, String)>>(options: T) -> Self {
+        Self(options.into_iter().collect())
     }
 }
 

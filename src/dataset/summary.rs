@@ -18,9 +18,11 @@ pub struct Summary {
     pub(crate) tally: Tally,
     /// `camelot`, `admiral` or `mixed`.
     pub(crate) puzzle: String,
-    /// How many files were read; `None` for `generate`.
+    /// How many files the counts cover; `None` for `generate`.
     pub(crate) inputs: Option<usize>,
-    /// How many inputs were skipped, since their results were up to date.
+    /// How many others could not be read.
+    pub(crate) bad_inputs: usize,
+    /// How many inputs kept their results, since those were up to date.
     pub(crate) up_to_date: usize,
     /// For `verify`, each kind of claim that was judged, with its column.
     pub(crate) judged: Option<Vec<(&'static str, String)>>,
@@ -29,7 +31,7 @@ pub struct Summary {
     /// Further keys of the JSON.
     pub(crate) details: Map<String, Value>,
     pub(crate) seconds: f64,
-    /// How many of the rows an interrupted run had done.
+    /// How many of the rows an earlier run had done.
     pub(crate) resumed_rows: u64,
     pub(crate) threads: usize,
     pub(crate) kernel: &'static str,
@@ -41,6 +43,7 @@ impl Summary {
             tally,
             puzzle,
             inputs: None,
+            bad_inputs: 0,
             up_to_date: 0,
             judged: None,
             report: None,
@@ -62,7 +65,7 @@ impl Summary {
         self.tally.left_out
     }
 
-    /// The number of inputs that were skipped, since their results were up to date.
+    /// The number of inputs that kept their results, since those were up to date.
     pub fn up_to_date_files(&self) -> usize {
         self.up_to_date
     }
@@ -96,6 +99,7 @@ impl Summary {
             "puzzle": self.puzzle,
             "input_files": self.inputs.unwrap_or(0),
             "up_to_date_files": self.up_to_date,
+            "unreadable_files": self.bad_inputs,
             "rows": self.rows(),
             "skipped": tally.skipped,
             "left_out_positions": tally.left_out,

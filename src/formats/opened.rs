@@ -1,9 +1,8 @@
 //! An open input before anything is read from it, and the places of faults in it.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
@@ -11,26 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::platform::files;
 use crate::platform::text::printable;
 use crate::runtime::{Error, Result};
-
-/// A file's length and modification time, which tell whether it has changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct FileVersion {
-    pub length: u64,
-    pub modified: Duration,
-}
-
-impl FileVersion {
-    /// `None` unless it is a regular file.
-    pub fn of(metadata: &Metadata) -> Option<Self> {
-        let modified = metadata
-            .modified()
-            .ok()
-            .and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-        metadata
-            .is_file()
-            .then(|| Self { length: metadata.len(), modified: modified.unwrap_or_default() })
-    }
-}
+use crate::storage::content::FileVersion;
 
 /// An open input, before anything is read from it.
 pub(crate) struct Opened {

@@ -42,6 +42,11 @@ pub(crate) trait Job: Sync {
 
     /// Called when all the batches of the writer's output have been written.
     fn close_writer(&self, writer: Self::Writer) -> Result<()>;
+
+    /// Called in its turn with the error that ends an output. `Ok` lets the others go on without it.
+    fn give_up(&self, _output: usize, error: Error) -> Result<()> {
+        Err(error)
+    }
 }
 
 /// An output that is still to be written, and the sections that it still needs.
@@ -98,7 +103,9 @@ pub(crate) fn run_job_here<J: Job>(
             }
             job.close_writer(writer)
         };
-        write_output().map_err(|error| Failure { output, error })?;
+        write_output()
+            .or_else(|error| job.give_up(output, error))
+            .map_err(|error| Failure { output, error })?;
     }
     Ok(())
 }
@@ -173,10 +180,14 @@ impl<J: Job> Scheduler<'_, J> {
                         result?;
                         self.job.write(&mut writer, &mut slot.batch).map(|()| writer)
                     });
-                    self.queue().return_writer(output, written, slot);
+                    let writer = written
+                        .map(Some)
+                        .or_else(|error| self.job.give_up(output, error).map(|()| None));
+                    self.queue().return_writer(output, writer, slot);
                 }
                 Due::Close => {
                     let closed = writer.and_then(|writer| self.job.close_writer(writer));
+                    let closed = closed.or_else(|error| self.job.give_up(output, error));
                     self.queue().close(output, closed);
                 }
             }

@@ -221,8 +221,9 @@ impl<J: Job> Queue<J> {
     }
 
     pub fn submit(&mut self, place: Place, number: u64, slot: Slot<J::Batch>, result: Result<()>) {
-        if let Some(section) = self.section(place) {
-            section.ready.insert(number, (slot, result));
+        match self.section(place) {
+            Some(section) => _ = section.ready.insert(number, (slot, result)),
+            None => self.bytes_in_flight -= slot.bytes,
         }
     }
 
@@ -245,17 +246,23 @@ impl<J: Job> Queue<J> {
         Some((output.writer.take(), due))
     }
 
+    /// Takes back the writer after a batch, or `None` if the job has given its output up.
     pub fn return_writer(
         &mut self,
         number: usize,
-        writer: Result<J::Writer>,
+        writer: Result<Option<J::Writer>>,
         slot: Slot<J::Batch>,
     ) {
         self.bytes_in_flight -= slot.bytes;
         self.idle.push(slot);
         match (writer, self.outputs.get_mut(&number)) {
             (Err(error), _) => self.fail(number, error),
-            (Ok(writer), Some(output)) => {
+            (Ok(None), Some(output)) => {
+                let ready = output.open.iter().flat_map(|section| section.ready.values());
+                self.bytes_in_flight -= ready.map(|(slot, _)| slot.bytes).sum::<usize>();
+                self.outputs.remove(&number);
+            }
+            (Ok(Some(writer)), Some(output)) => {
                 output.writer = Some(writer);
                 output.is_writing = false;
                 output.open[0].batches_written += 1;

@@ -6,8 +6,26 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use system::{
-    has_metadata, last_change, read_at, standard_input, sync_folder, wait_until_readable,
+    copy_permissions, has_metadata, last_change, read_at, standard_input, sync_folder,
+    wait_until_readable,
 };
+
+/// Waits until the disk has the file's bytes, if its file system can tell.
+pub fn sync_file(file: &File) -> io::Result<()> {
+    unless_unsupported(file.sync_data())
+}
+
+/// Some network file systems and mounts of object stores cannot sync, and need not.
+fn unless_unsupported(synced: io::Result<()>) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, Unsupported};
+    match synced {
+        Err(error) if matches!(error.kind(), InvalidInput | Unsupported) => Ok(()),
+        // macOS has a second code for it.
+        #[cfg(unix)]
+        Err(error) if error.raw_os_error() == Some(libc::ENOTSUP) => Ok(()),
+        synced => synced,
+    }
+}
 
 /// Reports the write errors that a network file system holds back until the file is closed, such
 /// as a full disk. `file` itself stays open, and keeps its lock.
@@ -77,11 +95,13 @@ mod system {
 
     /// Waits until the disk has the folder's list of names.
     pub fn sync_folder(folder: &Path) -> io::Result<()> {
-        match File::open(folder)?.sync_all() {
-            // Some network file systems cannot, and need not.
-            Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
-            synced => synced,
-        }
+        super::unless_unsupported(File::open(folder)?.sync_all())
+    }
+
+    /// Gives a file the mode and the group of the one that it replaces, as far as that is allowed.
+    pub fn copy_permissions(old: &Metadata, new: &Path) {
+        let _ = std::os::unix::fs::chown(new, None, Some(old.gid()));
+        let _ = std::fs::set_permissions(new, old.permissions());
     }
 
     pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
@@ -128,6 +148,10 @@ mod system {
         Some((metadata.creation_time(), written))
     }
 
+    pub fn copy_permissions(old: &Metadata, new: &Path) {
+        let _ = std::fs::set_permissions(new, old.permissions());
+    }
+
     /// A folder cannot be opened as a file.
     pub fn sync_folder(_folder: &Path) -> io::Result<()> {
         Ok(())
@@ -153,7 +177,7 @@ mod system {
 
     /// Closing a handle reports nothing, so only a flush finds the errors.
     pub fn close(file: File) -> io::Result<()> {
-        file.sync_data()
+        super::sync_file(&file)
     }
 }
 

@@ -108,6 +108,14 @@ impl Error {
         self
     }
 
+    /// The same error as one of another kind.
+    #[cfg(feature = "files")]
+    #[must_use]
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
     /// What kind of failure this is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -46,6 +46,8 @@ pub enum Event<'a> {
     WaitEnded,
     /// A choice that Muster made, or a fact that the user may want to know.
     Note(&'a Message),
+    /// A note about rows that the output lacks, which even a quiet front end should show.
+    Warning(&'a Message),
     /// One of the first few invalid rows, with its place.
     InvalidRow(&'a Message),
     /// `generate` has chosen this seed, since none was given.

@@ -1,4 +1,4 @@
-//! Tells whether a file still has the bytes that it had: by a hash of them, or without reading it.
+//! The two tests of whether a file has changed: [`FileVersion`] is cheap, and [`Content`] is exact.
 
 use std::fs::{File, Metadata};
 use std::hash::Hasher;
@@ -10,6 +10,48 @@ use twox_hash::XxHash3_64;
 
 use crate::platform::files::{last_change, peek_at};
 use crate::runtime::Runtime;
+
+/// What the file system says of a regular file. Every write changes it, even one that keeps the
+/// length and sets the modification time back. So does a copy or a `chmod`, which keeps the bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FileVersion {
+    pub length: u64,
+    pub modified: Duration,
+    /// The time of the last change, which no program can set.
+    pub changed: Duration,
+    inode: u64,
+}
+
+impl FileVersion {
+    /// `None` unless it is a regular file.
+    pub fn of(metadata: &Metadata) -> Option<Self> {
+        let modified = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+        let modified = modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        let (inode, changed) = last_change(metadata).unwrap_or_default();
+        metadata.is_file().then_some(Self { length: metadata.len(), modified, changed, inode })
+    }
+
+    /// The version as one number, to store.
+    pub fn stamp(self) -> u64 {
+        let [modified, changed] = [self.modified, self.changed].map(|time| time.as_nanos() as u64);
+        hash_numbers([self.inode, self.length, modified, changed])
+    }
+
+    /// The stamp, unless the file was changed just now: another write within the same tick of the
+    /// file system's clock would not show. Git calls such a file racily clean.
+    pub fn settled_stamp(self) -> Option<u64> {
+        let tick = Duration::from_millis(if self.changed.subsec_nanos() == 0 { 2000 } else { 20 });
+        let is_recent = SystemTime::UNIX_EPOCH + self.changed + tick > SystemTime::now();
+        (!is_recent && !self.changed.is_zero()).then(|| self.stamp())
+    }
+}
+
+/// Leaves out the inode, since some network mounts number a file anew while a run is going.
+impl PartialEq for FileVersion {
+    fn eq(&self, other: &Self) -> bool {
+        (self.length, self.modified, self.changed) == (other.length, other.modified, other.changed)
+    }
+}
 
 /// A file's length, and a hash of all its bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,24 +98,6 @@ impl ContentHasher {
     pub fn finish(&self) -> Content {
         Content { length: self.length, hash: self.state.finish() }
     }
-}
-
-/// A number that changes with every write to a file, even if its modification time is set back.
-///
-/// It is `None` for a file that was changed just now, since another write within the same tick of
-/// the file system's clock would not show. Git calls such a file racily clean.
-pub(crate) fn change_key(metadata: &Metadata) -> Option<u64> {
-    let (file_id, changed) = last_change(metadata)?;
-    let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2000 } else { 20 });
-    let is_recent = SystemTime::UNIX_EPOCH + changed + tick > SystemTime::now();
-    let facts = [file_id, metadata.len(), modified_nanos(metadata), changed.as_nanos() as u64];
-    (!is_recent).then(|| hash_numbers(facts))
-}
-
-/// The modification time in nanoseconds since 1970, or 0 if the system keeps none.
-pub(crate) fn modified_nanos(metadata: &Metadata) -> u64 {
-    let modified = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
-    modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
 }
 
 pub(crate) fn hash_numbers(numbers: impl IntoIterator<Item = u64>) -> u64 {

@@ -10,9 +10,9 @@ use std::sync::{Arc, Mutex};
 
 use same_file::Handle;
 
-use super::content::{Content, ContentHasher, modified_nanos};
+use super::content::{Content, ContentHasher};
 use super::paths::{beside, names_a_folder, resolve, shown};
-use crate::platform::files::{check_closing, preallocate};
+use crate::platform::files::{check_closing, copy_permissions, preallocate, sync_file};
 use crate::runtime::{Error, ErrorKind, Result, Runtime, Scratch, lock};
 
 /// Each time that a file grows past a multiple of this, room is set aside up to the next.
@@ -36,36 +36,8 @@ enum Sink {
     Staged { file: File, hasher: ContentHasher, report: WrittenSlot },
 }
 
-/// What a folder's record needs to know of a finished file.
-#[derive(Clone, Copy)]
-pub(crate) struct WrittenFile {
-    pub content: Content,
-    /// Its modification time, in nanoseconds.
-    pub modified: u64,
-}
-
 /// Where a staged output tells its folder what it wrote. A part may be written twice.
-#[derive(Clone, Default)]
-pub(crate) struct WrittenSlot(Arc<Mutex<Option<WrittenFile>>>);
-
-impl WrittenSlot {
-    fn set(&self, written: WrittenFile) {
-        *lock(&self.0) = Some(written);
-    }
-
-    pub fn get(&self) -> Option<WrittenFile> {
-        *lock(&self.0)
-    }
-}
-
-impl WrittenFile {
-    pub fn read(runtime: &Runtime, file: &File) -> io::Result<Self> {
-        Ok(Self {
-            content: Content::read(runtime, file)?,
-            modified: modified_nanos(&file.metadata()?),
-        })
-    }
-}
+pub(crate) type WrittenSlot = Arc<Mutex<Option<Content>>>;
 
 /// A locked file that is deleted on drop, unless it is kept.
 pub(crate) struct WorkingFile {
@@ -198,10 +170,7 @@ impl Output {
                 file.set_len(self.length)?;
             }
             if let Sink::Staged { hasher, report, .. } = &self.sink {
-                report.set(WrittenFile {
-                    content: hasher.finish(),
-                    modified: modified_nanos(&file.metadata()?),
-                });
+                *lock(report) = Some(hasher.finish());
             }
             Ok(())
         };
@@ -213,7 +182,7 @@ impl Output {
         if let Sink::Working { working, target } = &self.sink {
             // A power cut must leave the old file or the new one.
             if target.exists() {
-                working.file.sync_data().map_err(|error| write_error(&self.name, error))?;
+                sync_file(&working.file).map_err(|error| write_error(&self.name, error))?;
             }
             self.runtime.check_cancelled()?;
             let renamed =
@@ -264,14 +233,31 @@ impl Sink {
         let path = beside(&target, "partial");
         let file = open_locked(&path)?;
         if let Some(metadata) = existing {
-            let _ = file.set_permissions(metadata.permissions());
+            copy_permissions(&metadata, &path);
         }
         // An interrupted run's rows stay until this run has decided to start again.
         let has_rows = file.metadata()?.len() > 0;
         let scratch = runtime.cleanup.scratch(path);
         scratch.set_kept(has_rows);
+        check_renaming(runtime, &target)?;
         Ok(Self::Working { working: Arc::new(WorkingFile { scratch, file }), target })
     }
+}
+
+/// Fails unless a file beside `target` can be renamed, so that no work is done in vain.
+pub(crate) fn check_renaming(runtime: &Runtime, target: &Path) -> io::Result<()> {
+    let (old, new) = (beside(target, "probe"), beside(target, "probed"));
+    runtime.cleanup.uninterrupted(|| {
+        File::create(&old)?;
+        if let Err(error) = fs::rename(&old, &new) {
+            let _ = fs::remove_file(old);
+            let problem = format!(
+                "its file system cannot rename a file: {error}; write to another disk, and copy the result"
+            );
+            return Err(io::Error::new(error.kind(), problem));
+        }
+        fs::remove_file(new)
+    })
 }
 
 /// Opens or creates a file and locks it, on file systems that have locks.

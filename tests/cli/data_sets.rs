@@ -75,10 +75,8 @@ fn partition_folders_are_columns_unless_the_output_mirrors_them() {
         "board,moves,status\nA1B2C3,,unsolvable\n"
     );
     folder.run("solve lr=1/in/size=3x3 -o one/").ok();
-    assert_eq!(
-        folder.read("one/tag=a%2Cb%20c/p.csv"),
-        "board,size,moves,status\nA1B2C3,3x3,,unsolvable\n"
-    );
+    let name = "size=3x3/tag=a%2Cb%20c/p.csv";
+    assert_eq!(folder.read(&format!("one/{name}")), folder.read(&format!("all/{name}")));
 }
 
 #[test]

@@ -115,17 +115,17 @@ fn resuming_does_only_the_new_work_and_leaves_the_rest_untouched() {
     let before = identity();
 
     folder.write("in/day=3/p.csv", "board\nD4A3\nE5\n").shell("cp -r in copy").ok();
-    folder.run("solve copy -o r/ --resume --summary s.json").ok();
+    folder.run("solve copy -o r/ --resume --summary s.json").exits(1).says("p.csv, line 2");
     let summary = folder.json("s.json");
     assert_eq!(
         [&summary["up_to_date_files"], &summary["input_files"], &summary["rows"]],
-        [2, 1, 2]
+        [2, 3, 4]
     );
     assert_eq!(identity(), before);
 
     folder
         .shell("rm r/day=2/p.csv; muster solve in -o r/ --resume")
-        .ok()
+        .exits(1)
         .says("2 files up to date");
     assert_eq!(folder.contents("r").len(), 4);
     // Each row names its input, so a copy's result is another.
@@ -266,11 +266,15 @@ fn any_name_works_for_a_result_and_for_the_folder() {
 }
 
 #[test]
-fn a_result_is_out_of_date_once_a_partition_above_its_input_is_renamed() {
+fn equal_bytes_in_another_partition_are_another_input() {
     let folder = with_boards(&[("size=3x3/a.csv", "A1B2C3")]);
     folder.shell("muster solve size=3x3 -o r/ && mv size=3x3 size=8x8").ok();
     folder.run("solve size=8x8 -o r/ --resume").ok();
-    assert_eq!(column(&folder.read("r/a.csv"), "status"), ["solved"]);
+    assert_eq!(column(&folder.read("r/size=3x3/a.csv"), "status"), ["unsolvable"]);
+    assert_eq!(column(&folder.read("r/size=8x8/a.csv"), "status"), ["solved"]);
+
+    folder.shell("cp size=8x8/a.csv a.csv; muster solve size=8x8 -o s/size=8x8/").ok();
+    folder.run("solve a.csv -o s/size=8x8/").fails("another input");
 }
 
 #[test]

@@ -5,6 +5,7 @@
 //! it, before the work starts and again before publishing.
 
 mod adoption;
+mod counts;
 mod publication;
 mod record;
 mod request;
@@ -13,6 +14,7 @@ mod shards;
 mod sources;
 mod workspace;
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -22,11 +24,13 @@ use crate::runtime::{Error, Result, Runtime};
 use crate::storage::Output;
 use crate::storage::output::WrittenSlot;
 use crate::storage::paths::{remove_if_present, resolve, shown};
+pub(crate) use counts::Counts;
+use counts::{CountsLog, StoredCounts};
 pub(crate) use publication::Publication;
 use record::{Entry, Record};
 pub(crate) use record::{FolderKind, RECORD_FOLDER};
 pub(crate) use request::{FolderRequest, JobInputs};
-use rules::Rules;
+use rules::{Delivery, Rules};
 pub(crate) use sources::Sources;
 pub(crate) use workspace::Workspace;
 
@@ -34,7 +38,11 @@ pub(crate) use workspace::Workspace;
 const SUCCESS: &str = "_SUCCESS";
 
 pub(crate) struct Folder<'a> {
+    /// Before `workspace`, so that its file is closed before it is deleted.
+    counts_log: CountsLog,
     pub workspace: Workspace,
+    /// How many files are skipped, and the sum of their stored counts.
+    pub skipped: (usize, Counts),
     rules: Rules<'a>,
     /// The files that this run writes, which are numbered from 0: the request's, less those skipped.
     names: Vec<PathBuf>,
@@ -67,40 +75,65 @@ impl<'a> Folder<'a> {
         let root = &workspace.root;
         let rules = Rules::new(runtime, root, request);
         let turn = workspace.lock_record()?;
-        let (names, adopted) = runtime.pool.install(|| {
+        let (names, skipped, adopted) = runtime.pool.install(|| {
             let failed = |error| folder_error(root, error);
             let mut record = Record::read(runtime, root).map_err(failed)?;
             let adopted = adoption::find(runtime, root, &record).map_err(failed)?;
+            let stored = rules.request.keeps_current.then(|| StoredCounts::read(root));
+            let stored = stored.transpose().map_err(failed)?;
             // The other shards need not wait while this one reads files.
             drop(turn);
             record.files.extend(adopted.iter().cloned());
 
+            // A file is skipped if it is up to date and its counts are known.
             let request = &rules.request;
-            let is_skipped = |name: &PathBuf| {
-                request.skips_current
-                    && record.files.get(name).is_some_and(|entry| rules.is_current(name, entry))
+            let known_counts = |name: &PathBuf| {
+                let (stored, entry) = stored.as_ref().zip(record.files.get(name))?;
+                let counts = stored.get(name, entry, request.inputs.counts_context(name)?)?;
+                rules.is_current(name, entry).then_some(counts)
             };
-            let names: Vec<_> =
-                request.names.par_iter().filter(|name| !is_skipped(name)).cloned().collect();
+            let known: Vec<_> = request.names.par_iter().map(known_counts).collect();
+            let (mut names, mut skipped) = (Vec::new(), Counts::default());
+            for (name, counts) in request.names.iter().zip(known) {
+                match counts {
+                    Some(counts) => skipped.add(&counts),
+                    None => names.push(name.clone()),
+                }
+            }
             let checked = check_side_outputs(root, request, &record, side_outputs)
                 .and_then(|()| rules.check_neighbours(&record))
-                .and_then(|()| rules.changes(&record, &names));
+                .and_then(|()| rules.changes(&record, Delivery { written: &names, failed: &[] }));
             // A job that is refused every night must not go on looking complete.
             if checked.is_err() && rules.has_new_work(&record) {
                 withdraw_success(root)?;
             }
-            checked.map(|_| (names, adopted))
+            checked.map(|_| (names, skipped, adopted))
         })?;
-        let written = names.iter().map(|_| WrittenSlot::default()).collect();
-        Ok(Self { workspace, rules, names, written, adopted })
+        Ok(Self {
+            counts_log: CountsLog::new(workspace.counts_path()),
+            skipped: (rules.request.names.len() - names.len(), skipped),
+            written: names.iter().map(|_| WrittenSlot::default()).collect(),
+            workspace,
+            rules,
+            names,
+            adopted,
+        })
     }
 
     /// Called when the work starts, from which moment the folder is not up to date.
     pub fn mark_out_of_date(&self) -> Result<()> {
-        match self.kind().has_success_mark() && !self.names.is_empty() {
-            true => withdraw_success(&self.workspace.root),
-            false => Ok(()),
+        if self.kind().has_success_mark() && !self.names.is_empty() {
+            withdraw_success(&self.workspace.root)?;
         }
+        Ok(())
+    }
+
+    /// Notes what the finished file of this number has counted, for later runs that skip it.
+    pub fn log_counts(&self, file: usize, counts: &Counts) -> Result<()> {
+        if self.rules.request.inputs.counts_context(&self.names[file]).is_none() {
+            return Ok(());
+        }
+        self.counts_log.add(file, counts).map_err(|error| folder_error(&self.workspace.root, error))
     }
 
     pub fn kind(&self) -> FolderKind {
@@ -134,13 +167,28 @@ impl<'a> Folder<'a> {
 
     /// Puts the files in place, all of which must be finished. Returns the names of those replaced.
     pub fn publish(self) -> Result<Vec<PathBuf>> {
-        self.prepare()?.commit()
+        self.prepare(&[])?.commit()
     }
 
     /// The part of publishing that may still refuse, and that leaves the files as they are.
-    pub fn prepare(&self) -> Result<Publication<'_, 'a>> {
-        Publication::prepare(self)
+    /// The files with the numbers in `failed` were given up, since their inputs are bad.
+    pub fn prepare(&self, failed: &[usize]) -> Result<Publication<'_, 'a>> {
+        Publication::prepare(self, failed)
     }
+}
+
+/// For each input that has a mirrored result in `root`, by the hash of its absolute path: how many
+/// folders deep that result is.
+pub(crate) fn result_depths(runtime: &Runtime, root: &Path) -> Result<HashMap<u64, usize>> {
+    let record = Record::read(runtime, root).map_err(|error| folder_error(root, error))?;
+    let mut depths = HashMap::new();
+    for (name, entry) in &record.files {
+        if let (FolderKind::Mirrored, Some(input)) = (entry.recipe.kind, entry.origin.path) {
+            let depth = name.iter().count() - 1;
+            depths.entry(input).and_modify(|least| *least = depth.min(*least)).or_insert(depth);
+        }
+    }
+    Ok(depths)
 }
 
 /// Says that an output folder is not up to date. A folder that Muster has not written is left alone.

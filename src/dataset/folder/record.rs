@@ -3,12 +3,14 @@
 //! ```text
 //! .muster/v2-KIND-OPTIONS/options/NAME=VALUE     one for each option; OPTIONS is their hash
 //! .muster/v2-KIND-OPTIONS/files/SUBFOLDER/ENTRY  one for each file, as `Entry::marker` spells it
+//! .muster/counts-1/                              see `counts`
 //! ```
 //!
 //! The record is all in the names of empty files, because Polars refuses a folder that holds any
 //! other file with contents. It also lets a run add its entries without rewriting the others.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -18,11 +20,12 @@ use walkdir::WalkDir;
 use super::sources::Origin;
 use crate::dataset::settings::Settings;
 use crate::runtime::Runtime;
-use crate::storage::content::{Content, modified_nanos};
+use crate::storage::content::Content;
 use crate::storage::paths::{hash_text, list_folder};
 
 pub const RECORD_FOLDER: &str = ".muster";
 const FORMAT_VERSION: u32 = 2;
+pub const NO_STAMP: u64 = 0;
 
 /// What an output folder holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
@@ -92,13 +95,11 @@ impl Recipe {
 
     /// Says how `options` differ from this recipe's.
     pub fn difference(self, root: &Path, options: &Settings) -> Option<String> {
-        let mut recorded = Settings::default();
-        for name in list_folder(&self.folder(root).join("options")).ok()? {
-            if let Some((option, value)) = name.to_string_lossy().split_once('=') {
-                recorded.set(option, value);
-            }
-        }
-        recorded.difference(&as_names(options))
+        let parse = |name: OsString| {
+            name.to_str()?.split_once('=').map(|(option, value)| (option.into(), value.into()))
+        };
+        let names = list_folder(&self.folder(root).join("options")).ok()?;
+        names.into_iter().filter_map(parse).collect::<Settings>().difference(&as_names(options))
     }
 }
 
@@ -106,11 +107,8 @@ impl Recipe {
 fn as_names(options: &Settings) -> Settings {
     const MAX_VALUE_LENGTH: usize = 60;
     let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
-    let mut names = Settings::default();
-    for (name, value) in options.iter() {
-        names.set(name, value.chars().map(plain).take(MAX_VALUE_LENGTH).collect::<String>());
-    }
-    names
+    let shorten = |value: &str| value.chars().map(plain).take(MAX_VALUE_LENGTH).collect();
+    options.iter().map(|(name, value)| (name.into(), shorten(value))).collect()
 }
 
 /// One file as Muster wrote it.
@@ -119,8 +117,9 @@ pub struct Entry {
     pub recipe: Recipe,
     /// `None` for a file that had been edited before this record knew of it.
     pub content: Option<Content>,
-    /// Its modification time, in nanoseconds.
-    pub modified: u64,
+    /// While the file has this stamp, it need not be read. It is [`NO_STAMP`] at first, since
+    /// moving the file into place changes it. Version 0.2 has a time here, which matches no stamp.
+    pub stamp: u64,
     pub origin: Origin,
 }
 
@@ -128,17 +127,17 @@ impl Entry {
     /// The path of the empty file that records the file `name`. It has a hash in place of that
     /// name, which may be as long as the file system allows.
     pub fn marker(&self, root: &Path, name: &Path) -> PathBuf {
-        let Origin { path, path_values, length, hash, change_key } = self.origin;
+        let Origin { path, path_values, length, hash, stamp } = self.origin;
         let fields = [
             name.file_name().map(hash_text),
             self.content.map(|content| content.length),
             self.content.map(|content| content.hash),
-            Some(self.modified),
+            Some(self.stamp),
             path,
             path_values,
             length,
             hash,
-            change_key,
+            stamp,
         ];
         let marker = name.with_file_name(fields.map(write_number).join("_"));
         self.recipe.folder(root).join("files").join(marker)
@@ -147,11 +146,11 @@ impl Entry {
     /// The hash of the file's name, and its entry.
     fn parse(recipe: Recipe, marker: &str) -> Option<(u64, Self)> {
         let fields: Vec<_> = marker.split('_').map(read_number).collect();
-        let [name, own_length, own_hash, modified, path, path_values, length, hash, change_key] =
+        let [name, own_length, own_hash, own_stamp, path, path_values, length, hash, stamp] =
             fields.try_into().ok()?;
         let content = own_length.zip(own_hash).map(|(length, hash)| Content { length, hash });
-        let origin = Origin { path, path_values, length, hash, change_key };
-        Some((name?, Self { recipe, content, modified: modified?, origin }))
+        let origin = Origin { path, path_values, length, hash, stamp };
+        Some((name?, Self { recipe, content, stamp: own_stamp?, origin }))
     }
 
     pub fn write(&self, root: &Path, name: &Path) -> io::Result<()> {
@@ -170,7 +169,7 @@ impl Entry {
         Ok(Self {
             recipe: Recipe { kind, options: None },
             content: Some(Content::read(runtime, &file)?),
-            modified: modified_nanos(&file.metadata()?),
+            stamp: NO_STAMP,
             origin: Origin::default(),
         })
     }
@@ -220,7 +219,7 @@ impl Record {
             let content =
                 File::open(root.join(&name)).and_then(|file| Content::read(runtime, &file));
             let content = content.ok();
-            found.sort_by_key(|(entry, _)| (entry.content == content, entry.modified));
+            found.sort_by_key(|(entry, _)| (entry.content == content, entry.stamp == NO_STAMP));
         }
         self.files.extend(found.pop().map(|(entry, _)| (name, entry)));
         self.outdated_markers.extend(found.into_iter().map(|(_, marker)| marker));

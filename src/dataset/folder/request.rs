@@ -1,5 +1,6 @@
 //! What a run wants an output folder to hold.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::record::{FolderKind, Recipe};
@@ -22,8 +23,14 @@ pub(crate) struct FolderRequest<'a> {
     pub inputs: &'a dyn JobInputs,
     /// Replaces all that Muster wrote in the folder, whatever it is.
     pub overwrite: bool,
-    /// Leaves out the files that are up to date.
-    pub skips_current: bool,
+    /// Leaves the files that are up to date as they are.
+    pub keeps_current: bool,
+    /// Hashes of the paths of inputs that are to have no result, and lose any earlier one.
+    pub inputs_without_result: HashSet<u64>,
+    /// Whether mirrored results get a data-set card from [`JobInputs::card`] once they are complete.
+    pub has_card: bool,
+    /// Whether some input is already known to be bad, so that the job cannot be complete.
+    pub has_bad_input: bool,
     /// The inputs and the other outputs of the run, which it must neither replace nor delete.
     pub protected: Vec<&'a Path>,
 }
@@ -35,6 +42,17 @@ pub(crate) trait JobInputs: Sync {
 
     /// Whether a result whose options were not recorded has the columns that this job adds.
     fn has_same_columns(&self, result: &Path) -> bool;
+
+    /// The card of a complete job. Each result of the folder comes with where it can be read now.
+    fn card(&self, _results: &[(PathBuf, PathBuf)]) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// A hash of all that the counts of a file depend on, besides its inputs and the options.
+    /// `None` if they are not to be stored.
+    fn counts_context(&self, _name: &Path) -> Option<u64> {
+        None
+    }
 }
 
 /// For generated rows.
@@ -60,7 +78,10 @@ impl FolderRequest<'_> {
             names,
             inputs: &NoInputs,
             overwrite: false,
-            skips_current: false,
+            keeps_current: false,
+            inputs_without_result: HashSet::new(),
+            has_card: false,
+            has_bad_input: false,
             protected: Vec::new(),
         }
     }

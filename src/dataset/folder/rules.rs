@@ -11,11 +11,11 @@ use walkdir::WalkDir;
 
 use super::record::{Entry, FolderKind, RECORD_FOLDER, Recipe, Record};
 use super::request::FolderRequest;
-use super::sources::known_and_equal;
+use super::sources::{Sources, known_and_equal};
 use super::{SUCCESS, folder_error};
-use crate::dataset::destination::part_number;
+use crate::dataset::destination::{CARD, part_number};
 use crate::runtime::{Error, Result, Runtime, lock};
-use crate::storage::content::{Content, change_key, modified_nanos};
+use crate::storage::content::{Content, FileVersion};
 use crate::storage::paths::{list_folder, resolve, shown};
 
 pub struct Rules<'a> {
@@ -23,7 +23,7 @@ pub struct Rules<'a> {
     pub root: PathBuf,
     pub request: FolderRequest<'a>,
     pub recipe: Recipe,
-    /// The change keys of the files that were read and found unedited, to spare a second reading.
+    /// The stamps of the files that were read and found unedited, to spare a second reading.
     unedited: Mutex<HashMap<PathBuf, u64>>,
 }
 
@@ -32,14 +32,18 @@ pub struct Rules<'a> {
 pub struct Changes {
     /// The files that a new file of the same name replaces, or that go.
     pub outgoing: Vec<PathBuf>,
+    /// For each new file that takes the place of one with another name, that name.
+    pub former_names: HashMap<PathBuf, PathBuf>,
     /// How many results stay that belong to inputs outside the job.
     pub other_results: usize,
 }
 
-/// This run's files, and the paths of their inputs.
-struct OwnFiles<'a> {
-    to_write: HashSet<&'a Path>,
-    input_paths: HashSet<u64>,
+/// What a run has to put in place.
+#[derive(Clone, Copy)]
+pub struct Delivery<'a> {
+    pub written: &'a [PathBuf],
+    /// The files of the request that it could not make, since their inputs are bad.
+    pub failed: &'a [PathBuf],
 }
 
 impl<'a> Rules<'a> {
@@ -56,14 +60,13 @@ impl<'a> Rules<'a> {
     /// Whether the file is what this job would write now.
     pub fn is_current(&self, name: &Path, entry: &Entry) -> bool {
         let has_same_inputs =
-            |sources: &super::Sources<'_>| sources.has_content_of(&self.runtime, &entry.origin);
+            |sources: &Sources<'_>| sources.has_content_of(&self.runtime, &entry.origin);
         self.may_be_current(name, entry)
             && self.request.inputs.sources_of(name).is_some_and(has_same_inputs)
             && self.metadata(name).is_ok_and(|found| {
                 let has_length = entry.content.is_some_and(|content| content.length == found.len());
-                found.is_file()
-                    && has_length
-                    && (modified_nanos(&found) == entry.modified
+                has_length
+                    && (FileVersion::of(&found).is_some_and(|found| found.stamp() == entry.stamp)
                         || self.is_unedited(name, entry, &found).unwrap_or(false))
             })
     }
@@ -91,23 +94,35 @@ impl<'a> Rules<'a> {
         likely.par_iter().filter(|(name, entry)| !self.is_current(name, entry)).count() as u64
     }
 
-    /// Fails unless the files `to_write` can be put in place without a loss or a mixture.
-    pub fn changes(&self, record: &Record, to_write: &[PathBuf]) -> Result<Changes> {
-        let sources =
-            self.request.names.iter().filter_map(|name| self.request.inputs.sources_of(name));
-        let own = OwnFiles {
-            to_write: to_write.iter().map(PathBuf::as_path).collect(),
-            input_paths: sources.filter_map(|sources| sources.path()).collect(),
+    /// Fails unless the new files can be put in place without a loss or a mixture.
+    pub fn changes(&self, record: &Record, delivery: Delivery<'_>) -> Result<Changes> {
+        let card = self.request.has_card.then(|| PathBuf::from(CARD));
+        let to_write: Vec<_> = delivery.written.iter().chain(&card).collect();
+        let written: HashSet<_> = to_write.iter().copied().collect();
+        let successors = self.successors(record, delivery.failed);
+        let fate = |name: &PathBuf, entry: &Entry| {
+            let is_renamed = successors.contains_key(name);
+            // A card describes all the results, so any run makes it anew or deletes it.
+            let is_card = entry.recipe.kind == FolderKind::Mirrored
+                && name == Path::new(CARD)
+                && entry.origin.path.is_none();
+            let is_replaced = is_renamed || is_card || written.contains(name);
+            if is_replaced || !self.has_bad_input(delivery) {
+                return self.must_go(name, entry, is_replaced, is_renamed);
+            }
+            self.check_may_stay(entry).map(|()| false)
         };
         let recorded: Vec<_> = record.files.iter().collect();
-        let verdicts: Vec<_> =
-            recorded.par_iter().map(|(name, entry)| self.must_go(name, entry, &own)).collect();
+        let verdicts: Vec<_> = recorded.par_iter().map(|(name, entry)| fate(name, entry)).collect();
 
         let mut changes = Changes::default();
         let mut unrecorded_options = None;
         for ((name, entry), must_go) in recorded.into_iter().zip(verdicts) {
             if must_go? {
                 changes.outgoing.push(name.clone());
+                changes
+                    .former_names
+                    .extend(successors.get(name).map(|&new| (new.clone(), name.clone())));
             } else if self.request.inputs.sources_of(name).is_none() {
                 changes.other_results += 1;
                 unrecorded_options =
@@ -123,11 +138,62 @@ impl<'a> Rules<'a> {
         self.check_protected(&changes.outgoing)?;
         let outgoing: HashSet<_> = changes.outgoing.iter().map(PathBuf::as_path).collect();
         let is_replacement = |name: &&PathBuf| name.ancestors().any(|path| outgoing.contains(path));
-        let new_names: Vec<_> = to_write.iter().filter(|name| !is_replacement(name)).collect();
+        let new_names: Vec<_> = to_write.into_iter().filter(|name| !is_replacement(name)).collect();
         let taken = new_names.par_iter().find_map_first(|name| {
-            self.check_free(name).err().filter(|_| !self.goes_with(name, &outgoing))
+            let refusal = self.check_free(name).err()?;
+            (!self.goes_with(name, &outgoing)).then_some(refusal)
         });
         taken.map_or(Ok(changes), Err)
+    }
+
+    pub fn has_bad_input(&self, delivery: Delivery<'_>) -> bool {
+        self.request.has_bad_input || !delivery.failed.is_empty()
+    }
+
+    /// The results whose input now has a result of another name, each with that name. The same
+    /// input must not have two, such as `a.csv` and `a.parquet`, or `a.csv` and `day=1/a.csv`.
+    fn successors<'r>(
+        &self,
+        record: &'r Record,
+        failed: &[PathBuf],
+    ) -> HashMap<&'r PathBuf, &PathBuf> {
+        let (mut successors, mut by_input) = (HashMap::new(), HashMap::new());
+        if self.request.kind != FolderKind::Mirrored {
+            return successors;
+        }
+        let failed: HashSet<_> = failed.iter().collect();
+        for name in self.request.names.iter().filter(|name| !failed.contains(name)) {
+            let Some(sources) = self.request.inputs.sources_of(name) else { continue };
+            by_input.extend(sources.path().map(|path| (path, name)));
+            // The input may have been moved or copied since.
+            for former in sources.former_names(name) {
+                if let Some((former, entry)) = record.files.get_key_value(&former)
+                    && sources.may_match(&entry.origin)
+                    && sources.has_content_of(&self.runtime, &entry.origin)
+                {
+                    successors.insert(former, name);
+                }
+            }
+        }
+        for (former, entry) in &record.files {
+            let own = entry.origin.path.and_then(|path| by_input.get(&path));
+            successors.extend(own.map(|&name| (former, name)));
+        }
+        successors.retain(|&former, &mut name| {
+            former != name && !self.is_current(former, &record.files[former])
+        });
+        successors
+    }
+
+    /// A run with a bad input deletes no result, and so cannot change the folder's options.
+    fn check_may_stay(&self, entry: &Entry) -> Result<()> {
+        let Recipe { kind, options } = entry.recipe;
+        if entry.recipe == self.recipe || (kind == self.recipe.kind && options.is_none()) {
+            return Ok(());
+        }
+        let root = shown(&self.root);
+        Err(Error::options(format!("{root} is left as it was, since a bad input would make it a mixture of old and new options"))
+            .with_cure("repair or remove that input"))
     }
 
     /// Whether `name` is a folder that deleting the `outgoing` files leaves empty, so that it goes too.
@@ -143,8 +209,10 @@ impl<'a> Rules<'a> {
     /// Whether the folder has results of this job's inputs, and some input is new or has changed.
     pub fn has_new_work(&self, record: &Record) -> bool {
         let (mut is_same_job, mut has_new_work) = (false, false);
-        for name in self.request.names.iter().filter(|_| self.request.kind == FolderKind::Mirrored)
-        {
+        if self.request.kind != FolderKind::Mirrored {
+            return false;
+        }
+        for name in &self.request.names {
             let Some((entry, sources)) =
                 record.files.get(name).zip(self.request.inputs.sources_of(name))
             else {
@@ -160,20 +228,29 @@ impl<'a> Rules<'a> {
         is_same_job && has_new_work
     }
 
-    /// Whether the run replaces or deletes a file that Muster wrote.
-    fn must_go(&self, name: &Path, entry: &Entry, own: &OwnFiles<'_>) -> Result<bool> {
-        let (request, is_written) = (&self.request, own.to_write.contains(name));
+    /// Whether the run replaces or deletes a file that Muster wrote. It `is_renamed` if its input's
+    /// new result has another name.
+    fn must_go(
+        &self,
+        name: &Path,
+        entry: &Entry,
+        is_replaced: bool,
+        is_renamed: bool,
+    ) -> Result<bool> {
+        let request = &self.request;
         let sources = request.inputs.sources_of(name);
         let is_mirrored = request.kind == FolderKind::Mirrored;
-        let must_go = if is_written {
+        let must_go = if is_replaced {
             true
-        } else if request.overwrite || !is_mirrored {
+        } else if !is_mirrored {
             // The other shards of the job keep what they have done.
             !self.is_current(name, entry)
+        } else if sources.is_some() {
+            // Another shard will replace it, unless its input is bad.
+            request.overwrite && entry.recipe != self.recipe
         } else {
-            // The same input must not have two results, such as `a.csv` and `a.parquet`.
-            sources.is_none()
-                && entry.origin.path.is_some_and(|path| own.input_paths.contains(&path))
+            let has_no_result = |path| request.inputs_without_result.contains(&path);
+            request.overwrite || entry.origin.path.is_some_and(has_no_result)
         };
         if request.overwrite {
             return Ok(must_go && self.metadata(name).is_ok_and(|found| found.is_file()));
@@ -187,18 +264,17 @@ impl<'a> Rules<'a> {
             return Err(refusal(format!("{} holds {held}, and not {wanted}", shown(&self.root))));
         }
         if !must_go {
-            return match is_adopted || entry.recipe == self.recipe {
-                true => Ok(false),
-                false => {
-                    Err(self.other_options(entry.recipe.difference(&self.root, &request.options)))
-                }
-            };
+            if is_adopted || entry.recipe == self.recipe {
+                return Ok(false);
+            }
+            return Err(self.other_options(entry.recipe.difference(&self.root, &request.options)));
         }
         let path = self.root.join(name);
-        if let Some(sources) = sources.filter(|_| is_mirrored && !is_adopted)
-            && !known_and_equal(sources.path(), entry.origin.path)
-            && !sources.has_content_of(&self.runtime, &entry.origin)
-        {
+        let is_same_input = |sources: &Sources<'_>| {
+            known_and_equal(sources.path(), entry.origin.path)
+                || sources.is_copy_of(&self.runtime, &entry.origin)
+        };
+        if is_mirrored && !is_adopted && !is_renamed && !sources.is_none_or(is_same_input) {
             return Err(refusal(format!(
                 "{} is the result of another input of that name",
                 shown(&path)
@@ -228,18 +304,24 @@ impl<'a> Rules<'a> {
 
     /// Reads the file, since an edit may keep both its length and its modification time.
     fn is_unedited(&self, name: &Path, entry: &Entry, found: &Metadata) -> io::Result<bool> {
-        let known = || lock(&self.unedited);
         if !found.is_file() || entry.content.is_none_or(|content| content.length != found.len()) {
             return Ok(false);
         }
-        let key = change_key(found);
-        if known_and_equal(key, known().get(name).copied()) {
+        let stamp = FileVersion::of(found).and_then(FileVersion::settled_stamp);
+        if known_and_equal(stamp, self.stamp_when_read(name)) {
             return Ok(true);
         }
         let content = Content::read(&self.runtime, &File::open(self.root.join(name))?)?;
-        let is_unedited = entry.content == Some(content);
-        known().extend(key.filter(|_| is_unedited).map(|key| (name.into(), key)));
-        Ok(is_unedited)
+        if entry.content != Some(content) {
+            return Ok(false);
+        }
+        lock(&self.unedited).extend(stamp.map(|stamp| (name.into(), stamp)));
+        Ok(true)
+    }
+
+    /// The stamp of a file that this run has read and found unedited.
+    pub fn stamp_when_read(&self, name: &Path) -> Option<u64> {
+        lock(&self.unedited).get(name).copied()
     }
 
     /// Fails if something has the name that a new file is to get.
@@ -253,9 +335,10 @@ impl<'a> Rules<'a> {
     }
 
     fn check_protected(&self, outgoing: &[PathBuf]) -> Result<()> {
-        let Some(root) = self.root.canonicalize().ok().filter(|_| !outgoing.is_empty()) else {
+        if outgoing.is_empty() {
             return Ok(());
-        };
+        }
+        let root = self.root.canonicalize().map_err(|error| folder_error(&self.root, error))?;
         let outgoing: HashSet<_> = outgoing.iter().map(|name| root.join(name)).collect();
         let is_outgoing = |path: &&&Path| resolve(path).is_ok_and(|path| outgoing.contains(&path));
         self.request.protected.par_iter().find_first(is_outgoing).map_or(Ok(()), |path| {

@@ -39,7 +39,8 @@ pub fn divide(
     // A killed run may have left half of it.
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder)?;
-    let pairs: Vec<_> = proposed.iter().zip(&keys).collect();
+    let mut pairs: Vec<_> = proposed.iter().zip(&keys).collect();
+    pairs.sort();
     let of_one_shard = pairs.chunk_by(|one, next| one.0 == next.0);
     for group in of_one_shard.flat_map(|pairs| pairs.chunks(INPUTS_PER_NAME)) {
         let keys: String = group.iter().map(|(_, key)| format!("_{key:x}")).collect();

@@ -1,12 +1,12 @@
 //! The inputs that a file is made from, and how the record knows them again.
 
 use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::dataset::input::{InputFile, partitions};
-use crate::formats::FileVersion;
 use crate::runtime::Runtime;
-use crate::storage::content::{Content, hash_numbers};
+use crate::storage::content::{Content, FileVersion, hash_numbers};
 use crate::storage::paths::hash_text;
 
 /// What the record keeps of a file's [`Sources`]. `None` is unknown, and matches nothing.
@@ -19,7 +19,7 @@ pub struct Origin {
     pub length: Option<u64>,
     pub hash: Option<u64>,
     /// While this is the same, the inputs need not be read to know that they are unchanged.
-    pub change_key: Option<u64>,
+    pub stamp: Option<u64>,
 }
 
 /// One input for a mirrored result, a shard's inputs for a part, and none for generated rows.
@@ -51,7 +51,7 @@ impl<'a> Sources<'a> {
             path_values: Some(self.path_values()),
             length: self.length(),
             hash: self.hash(runtime),
-            change_key: self.change_key(),
+            stamp: self.stamp(),
         }
     }
 
@@ -67,33 +67,62 @@ impl<'a> Sources<'a> {
 
     pub(super) fn has_content_of(&self, runtime: &Runtime, origin: &Origin) -> bool {
         known_and_equal(origin.length, self.length())
-            && (known_and_equal(origin.change_key, self.change_key())
+            && (known_and_equal(origin.stamp, self.stamp())
                 || known_and_equal(origin.hash, self.hash(runtime)))
     }
 
-    /// `origin` with the present path and change key of inputs that still have its content.
+    /// Whether this is a copy of the input of `origin`: the same bytes in the same partitions.
+    pub(super) fn is_copy_of(&self, runtime: &Runtime, origin: &Origin) -> bool {
+        // A source column puts the whole path in place of the partitions, and a copy has another.
+        (self.are_named_in_output || self.may_match(origin)) && self.has_content_of(runtime, origin)
+    }
+
+    /// The names that version 0.2 may have given the result `name`: with the input's own keys, and
+    /// without the partitions that the user had named.
+    pub(super) fn former_names(&self, name: &Path) -> Vec<PathBuf> {
+        let (Some(file), Some(own_name)) = (self.files.first(), name.file_name()) else {
+            return Vec::new();
+        };
+        let mut rest = partitions::result_folder(file, &[]).join(own_name);
+        let mut names = vec![rest.clone()];
+        while rest
+            .parent()
+            .and_then(|folder| folder.iter().next())
+            .is_some_and(partitions::is_partition)
+        {
+            rest = rest.iter().skip(1).collect();
+            names.push(rest.clone());
+        }
+        names.retain(|former| former != name);
+        names
+    }
+
+    /// `origin` with the present path and stamp of inputs that still have its content.
     pub(super) fn refreshed(&self, origin: Origin) -> Origin {
-        Origin { path: self.path(), change_key: self.change_key(), ..origin }
+        Origin { path: self.path(), stamp: self.stamp(), ..origin }
     }
 
     fn path_values(&self) -> u64 {
-        let hash = |file: &&InputFile| match self.are_named_in_output {
-            true => file.path.as_ref().map(hash_text),
-            false => partitions::hash(file),
+        let hash = |file: &&InputFile| {
+            if self.are_named_in_output {
+                file.path.as_ref().map(hash_text)
+            } else {
+                partitions::hash(file)
+            }
         };
         let hashes: Vec<_> = self.files.iter().map(hash).collect();
-        match hashes.iter().any(Option::is_some) {
-            true => hash_numbers(hashes.into_iter().map(Option::unwrap_or_default)),
-            false => 0,
+        if hashes.iter().all(Option::is_none) {
+            return 0;
         }
+        hash_numbers(hashes.into_iter().map(Option::unwrap_or_default))
     }
 
     fn length(&self) -> Option<u64> {
         self.files.iter().map(|file| Some(file.version?.length)).sum()
     }
 
-    fn change_key(&self) -> Option<u64> {
-        self.files.iter().map(|file| file.change_key).collect::<Option<Vec<_>>>().map(hash_numbers)
+    fn stamp(&self) -> Option<u64> {
+        self.files.iter().map(|file| file.stamp).collect::<Option<Vec<_>>>().map(hash_numbers)
     }
 
     /// `None` if an input is a pipe, or is no longer as it was listed.

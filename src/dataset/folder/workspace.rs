@@ -8,21 +8,31 @@ use super::record::RECORD_FOLDER;
 use super::{folder_error, shards};
 use crate::dataset::Shard;
 use crate::runtime::{Result, Runtime, Scratch};
-use crate::storage::output::open_locked;
+use crate::storage::output::{check_renaming, open_locked};
 use crate::storage::paths::list_folder;
 
 const PREFIX: &str = "working-";
 const LOCK: &str = "lock";
 
-/// The fields are dropped in order: the work goes while it is still locked, and its parents last.
+/// The fields are dropped in order: the work before its parents.
 pub(crate) struct Workspace {
     pub(super) root: PathBuf,
     pub(super) shard: Shard,
-    pub(super) folder: Scratch,
-    _lock: File,
+    lock: Option<File>,
+    folder: Scratch,
+    /// Keeps other runs out between the closing of `lock` and the removal of `folder`.
+    closing_turn: Option<RecordLock>,
     /// The lock file of a record that this run began, which a failed run must not leave behind.
     new_record_lock: Option<Scratch>,
     _made: MadeFolders,
+}
+
+impl Drop for Workspace {
+    /// NFS keeps a deleted file under another name while it is open, and so keeps its folder.
+    fn drop(&mut self) {
+        self.closing_turn = RecordLock::wait(&self.root).ok();
+        self.lock = None;
+    }
 }
 
 /// Folders that a run has made, deepest first. Those that are still empty are removed on drop.
@@ -57,18 +67,29 @@ impl Workspace {
         let is_new = |folder: &&Path| shard.is_none() && !folder.exists();
         let made = MadeFolders(record.ancestors().take_while(is_new).map(PathBuf::from).collect());
         fs::create_dir_all(&record).map_err(failed)?;
-        let _turn = RecordLock::wait(root).map_err(failed)?;
+        let turn = RecordLock::wait(root).map_err(failed)?;
 
         let shard = shard.unwrap_or(Shard::WHOLE);
         let path = record.join(format!("{PREFIX}{}of{}", shard.number(), shard.count()));
         let is_interrupted = path.exists();
         fs::create_dir_all(&path).map_err(failed)?;
-        let lock = open_locked(&path.join(LOCK)).map_err(failed)?;
+        let lock = Some(open_locked(&path.join(LOCK)).map_err(failed)?);
         let folder = runtime.cleanup.scratch(path);
         folder.set_kept(is_interrupted);
         let new_record_lock =
             (!made.0.is_empty()).then(|| runtime.cleanup.scratch(record.join(LOCK)));
-        Ok(Self { root: root.into(), shard, folder, _lock: lock, new_record_lock, _made: made })
+        drop(turn);
+        let workspace = Self {
+            root: root.into(),
+            shard,
+            lock,
+            folder,
+            closing_turn: None,
+            new_record_lock,
+            _made: made,
+        };
+        check_renaming(runtime, &workspace.path(0)).map_err(failed)?;
+        Ok(workspace)
     }
 
     pub(super) fn lock_record(&self) -> Result<RecordLock> {
@@ -101,6 +122,11 @@ impl Workspace {
         self.folder.path().join("run.muster-checkpoint")
     }
 
+    /// Where the counts of the finished files wait.
+    pub(super) fn counts_path(&self) -> PathBuf {
+        self.folder.path().join("counts")
+    }
+
     /// Whether the work should outlive a run that fails or is stopped.
     pub fn set_kept(&self, is_kept: bool) {
         self.folder.set_kept(is_kept);
@@ -128,12 +154,17 @@ impl Workspace {
                 divisions.push(path);
             } else if name.starts_with(PREFIX) && path != self.folder.path() {
                 // Without locks, nothing tells a killed run from one that is still going.
-                match lock.is_held && open_locked(&path.join(LOCK)).is_ok() {
-                    true => drop(fs::remove_dir_all(path)),
-                    false => is_another_running = lock.is_held,
+                let was_killed = lock.is_held && open_locked(&path.join(LOCK)).is_ok();
+                if was_killed {
+                    let _ = fs::remove_dir_all(path);
+                } else {
+                    is_another_running |= lock.is_held;
                 }
             }
         }
-        divisions.into_iter().filter(|_| !is_another_running).try_for_each(fs::remove_dir_all)
+        if is_another_running {
+            return Ok(());
+        }
+        divisions.into_iter().try_for_each(fs::remove_dir_all)
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::Setup;
 use super::matching::match_columns;
-use super::{InputFile, Setup, partitions};
 use crate::formats::columns::Columns;
 use crate::formats::reading::InputTable;
 use crate::formats::writing::{CarriedSource, Encoder};
@@ -36,7 +36,7 @@ impl OutputMapping {
                 // An empty input's result has the header of the others.
                 let (own_format, columns) = match layout.is_empty() {
                     true => (first.format, first.mirrored_columns.clone()),
-                    false => (layout.format, mirrored_columns(file, layout)),
+                    false => (layout.format, mirrored_columns(layout)),
                 };
                 let format =
                     files.write.format.or(Format::of_name(&file.relative)).unwrap_or(own_format);
@@ -61,18 +61,14 @@ impl OutputMapping {
     }
 }
 
-/// The columns of a mirrored result: the input's, less the partitions that its own folders repeat.
-pub(super) fn mirrored_columns(file: &InputFile, layout: &Layout) -> Columns {
-    let (mut columns, partitions) = (layout.columns.clone(), partitions::of(file));
-    let is_mirrored = |name: &mut Vec<u8>| {
-        partitions.iter().any(|partition| partition.is_mirrored && partition.key == *name)
-    };
-    while columns.width > layout.stored_width()
-        && columns.names.as_mut().and_then(|names| names.pop_if(is_mirrored)).is_some()
-    {
-        columns.width -= 1;
+/// The columns of a mirrored result: the input's, less the partitions, which its folders repeat.
+pub(super) fn mirrored_columns(layout: &Layout) -> Columns {
+    let mut columns = layout.columns.clone();
+    columns.width = layout.stored_width();
+    if let Some(names) = &mut columns.names {
+        names.truncate(columns.width);
     }
-    if columns.width == layout.stored_width() && !layout.has_header {
+    if !layout.has_header {
         columns.names = None;
     }
     columns

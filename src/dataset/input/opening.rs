@@ -2,30 +2,27 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use crate::builtin::{Judge, Puzzles};
 use crate::formats::reading::{DetectContext, InputTable};
-use crate::formats::{self, FileVersion, Opened, ReadOptions, lines};
-use crate::platform::files::last_change;
+use crate::formats::{self, Opened, ReadOptions, lines};
 use crate::runtime::{Error, Result, Runtime};
-use crate::storage::content::change_key;
+use crate::storage::content::FileVersion;
 use crate::storage::paths::shown;
 
 #[derive(Clone, Debug, Default)]
 pub struct InputFile {
     /// `None` is standard input.
     pub path: Option<PathBuf>,
-    /// Its path within the folder that it was found in, or else its name.
+    /// Its path within the folder that it was found in, or else its name. It has more of its
+    /// folders if its mirrored result has.
     pub relative: PathBuf,
     /// `None` unless it is a regular file with a path, which can be read more than once.
     pub version: Option<FileVersion>,
     /// Its path from the root, with the links to the folder that the user named resolved.
     pub absolute: Option<PathBuf>,
-    /// See [`change_key`].
-    pub change_key: Option<u64>,
-    /// When it was last written to, whatever its modification time says.
-    pub changed: Option<Duration>,
+    /// The [`FileVersion::settled_stamp`] that it had when it was listed.
+    pub stamp: Option<u64>,
 }
 
 impl InputFile {
@@ -37,11 +34,11 @@ impl InputFile {
     ) -> Result<Self> {
         let metadata = fs::metadata(&path)
             .map_err(|error| Error::io(format!("cannot open {}", shown(&path)), error))?;
+        let version = FileVersion::of(&metadata);
         Ok(Self {
-            version: FileVersion::of(&metadata),
+            version,
             absolute: real_folder.map(|folder| folder.join(&relative)),
-            change_key: change_key(&metadata),
-            changed: last_change(&metadata).map(|(_, time)| time),
+            stamp: version.and_then(FileVersion::settled_stamp),
             path: Some(path),
             relative,
         })

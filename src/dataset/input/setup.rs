@@ -43,6 +43,8 @@ pub struct FirstTable {
     pub columns: Columns,
     pub mirrored_columns: Columns,
     stored_width: usize,
+    /// Whether it has neither, because no input has.
+    pub is_empty: bool,
     pub format: Format,
     pub access: Access,
     /// Inputs without a board to go by are of this puzzle too.
@@ -71,9 +73,9 @@ impl<'a> Setup<'a> {
         files: &'a Files,
         task: &'a dyn Task,
         puzzles: Puzzles,
+        listing: Listing,
         destination: Destination<'_>,
     ) -> Result<Self> {
-        let listing = Listing::new(runtime, files, &puzzles, destination.folder())?;
         let output_format = match destination {
             Destination::Table { file_type, .. } => Some(file_type.format),
             Destination::Parts { .. } => {
@@ -89,16 +91,17 @@ impl<'a> Setup<'a> {
             && destination.folder().is_some()
             && !listing.names_one_file
             && listing.files.iter().all(|file| file.version.is_some());
-        let mut first = None;
+        let (mut first, mut faults) = (None, Vec::new());
         for (number, file) in listing.files.iter().enumerate() {
             let opened = tables.open(number, file, opener).and_then(|table| {
                 Ok((FirstTable::new(file, &table, files, task, &puzzles)?, table))
             });
-            let has_other_choice = first.is_some() || number + 1 < listing.files.len();
             let (candidate, table) = match opened {
                 Err(error)
-                    if may_pass_over && has_other_choice && error.kind() == ErrorKind::Input =>
+                    if listing.goes_on_after(&error)
+                        || (may_pass_over && error.kind() == ErrorKind::Input) =>
                 {
+                    faults.push(error);
                     continue;
                 }
                 opened => opened?,
@@ -115,7 +118,7 @@ impl<'a> Setup<'a> {
                 break;
             }
         }
-        let first = first.expect("the last input was opened, or its error returned");
+        let first = first.ok_or_else(|| listing.failure(runtime, faults))?;
         let mut setup = Self {
             runtime,
             files,
@@ -308,8 +311,9 @@ impl FirstTable {
         let operation = verify.as_ref().map_or(task, |verify| verify).operation(puzzle);
         Ok(Self {
             columns: layout.columns.clone(),
-            mirrored_columns: mirrored_columns(file, layout),
+            mirrored_columns: mirrored_columns(layout),
             stored_width: layout.stored_width(),
+            is_empty: layout.is_empty(),
             format: layout.format,
             access: layout.access,
             puzzle: choice,

@@ -1,22 +1,25 @@
 //! Describes a run to its output folder: the files of the whole job, and the inputs of each.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::plan::inputs_of;
 use crate::dataset::destination::part_number;
-use crate::dataset::folder::{FolderKind, FolderRequest, JobInputs, Sources};
-use crate::dataset::input::{InputFile, Setup, SharedOutput};
+use crate::dataset::folder::{FolderKind, FolderRequest, JobInputs, Sources, result_depths};
+use crate::dataset::input::{InputFile, Listing, Setup, SharedOutput, partitions};
 use crate::dataset::settings::Settings;
-use crate::dataset::{Shard, WriteOptions};
+use crate::dataset::{Destination, Shard};
 use crate::formats::FileType;
 use crate::platform::text::decode;
-use crate::runtime::{Error, Result};
+use crate::runtime::{Error, Result, Runtime};
+use crate::storage::content::hash_numbers;
 use crate::storage::paths::{hash_text, shown};
 
 pub struct FolderInputs<'a> {
     setup: &'a Setup<'a>,
     files: JobFiles<'a>,
+    /// A hash of what every result's rows depend on, besides its inputs and the options.
+    context: u64,
 }
 
 enum JobFiles<'a> {
@@ -28,7 +31,7 @@ enum JobFiles<'a> {
 
 impl<'a> FolderInputs<'a> {
     /// `shards` has the shard of each input.
-    pub fn new(setup: &'a Setup<'a>, shards: &[u64]) -> Result<Self> {
+    pub fn new(setup: &'a Setup<'a>, root: &Path, shards: &[u64]) -> Result<Self> {
         let (files, listing) = (setup.files, &setup.listing);
         let sources = |inputs: Vec<usize>| {
             let rank = inputs.iter().map(|&input| setup.splits.rank(input)).max().unwrap_or(0);
@@ -36,18 +39,21 @@ impl<'a> FolderInputs<'a> {
             let all = own.chain(setup.splits.files_before(rank)).collect();
             Sources::new(all, files.source_column.is_some())
         };
+        let added: Vec<_> = setup.added_columns().into_iter().map(|(name, _)| name).collect();
+        // Another version may have other rules.
+        let context = hash_text(format!("{} {added:?}", env!("CARGO_PKG_VERSION")));
         let is_sharded = files.shard.is_some_and(|shard| shard != Shard::WHOLE);
         if let Some(shared) = &setup.shared_output {
             // Parts are never skipped, so their inputs matter only in telling other shards' parts.
             let mut inputs = HashMap::<_, Vec<_>>::new();
-            for (input, &shard) in shards.iter().enumerate().filter(|_| is_sharded) {
-                inputs
-                    .entry(if listing.names_one_file { 0 } else { shard })
-                    .or_default()
-                    .push(input);
+            if is_sharded {
+                for (input, &shard) in shards.iter().enumerate() {
+                    let shard = if listing.names_one_file { 0 } else { shard };
+                    inputs.entry(shard).or_default().push(input);
+                }
             }
             let by_shard = inputs.into_iter().map(|(shard, inputs)| (shard, sources(inputs)));
-            return Ok(Self { setup, files: JobFiles::Parts(shared, by_shard.collect()) });
+            return Ok(Self { setup, files: JobFiles::Parts(shared, by_shard.collect()), context });
         }
         if listing.names_one_file && is_sharded {
             return Err(Error::options(
@@ -55,13 +61,21 @@ impl<'a> FolderInputs<'a> {
             )
             .with_cure("add {parts=1}, which numbers them"));
         }
-        let mut results = HashMap::new();
+        let (mut results, in_output) = (HashMap::new(), output_partitions(root));
         for (input, file) in listing.files.iter().enumerate() {
             if file.path.is_none() {
                 return Err(Error::options("standard input has no name to give its result")
                     .with_cure("name an output file, or add {parts=1}"));
             }
-            let name = result_name(file, files.write);
+            // Any header would be made up, and readers refuse a folder whose files' columns differ.
+            if setup.first.is_empty && setup.open(input).is_ok() {
+                continue;
+            }
+            let folder =
+                partitions::make_way_for(&added, &partitions::result_folder(file, &in_output));
+            let own_name = Path::new(file.relative.file_name().unwrap_or_default());
+            let name =
+                folder.join(FileType::rename(own_name, files.write.format, files.write.compress));
             if let Some((other, _)) = results.insert(name.clone(), (input, sources(vec![input]))) {
                 let (other, file, name) = (listing.files[other].name(), file.name(), shown(&name));
                 return Err(Error::options(format!(
@@ -70,7 +84,7 @@ impl<'a> FolderInputs<'a> {
                 .with_cure("give the folder that holds both, or use {parts}"));
             }
         }
-        Ok(Self { setup, files: JobFiles::Mirrored(results) })
+        Ok(Self { setup, files: JobFiles::Mirrored(results), context })
     }
 
     pub fn request(&self, shards: &[u64]) -> Result<FolderRequest<'_>> {
@@ -80,11 +94,21 @@ impl<'a> FolderInputs<'a> {
         let mut options = shaping_options(setup);
         let request = match &self.files {
             JobFiles::Mirrored(results) => {
-                let own = inputs_of(shards, shard).into_iter();
-                let names = own.map(|input| result_name(&inputs[input], files.write)).collect();
+                let mut name_of: HashMap<_, _> =
+                    results.iter().map(|(name, (input, _))| (*input, name)).collect();
+                let (mut names, mut inputs_without_result) = (Vec::new(), HashSet::new());
+                for input in inputs_of(shards, shard) {
+                    match name_of.remove(&input) {
+                        Some(name) => names.push(name.clone()),
+                        None => inputs_without_result
+                            .extend(inputs[input].absolute.as_ref().map(hash_text)),
+                    }
+                }
                 FolderRequest {
                     job_files: results.len() as u64,
-                    skips_current: files.resume,
+                    keeps_current: files.resume,
+                    inputs_without_result,
+                    has_bad_input: !setup.listing.faults.is_empty(),
                     ..FolderRequest::new(FolderKind::Mirrored, options, names)
                 }
             }
@@ -136,6 +160,24 @@ impl JobInputs for FolderInputs<'_> {
         }
     }
 
+    fn counts_context(&self, name: &Path) -> Option<u64> {
+        let (JobFiles::Mirrored(results), setup) = (&self.files, self.setup) else { return None };
+        // A report needs every board, which is too much to store.
+        if setup.files.report.is_some() {
+            return None;
+        }
+        if setup.task.as_verify().is_none() {
+            return Some(self.context);
+        }
+        // Scores are kept by group, and a group may be named after the input as it was typed.
+        let file = &setup.listing.files[results.get(name)?.0];
+        Some(hash_numbers([
+            self.context,
+            hash_text(file.path.as_ref()?),
+            hash_text(&file.relative),
+        ]))
+    }
+
     /// A result without a header does not tell, and passes.
     fn has_same_columns(&self, result: &Path) -> bool {
         let setup = self.setup;
@@ -154,7 +196,29 @@ impl JobInputs for FolderInputs<'_> {
     }
 }
 
-/// The input's own path, with the extensions that the options ask for.
-fn result_name(input: &InputFile, write: WriteOptions) -> PathBuf {
-    FileType::rename(&input.relative, write.format, write.compress)
+/// The partition folders that the output's own path ends in.
+fn output_partitions(root: &Path) -> Vec<PathBuf> {
+    let root = std::path::absolute(root).unwrap_or(root.into());
+    partitions::at_end_of(&root).into_iter().map(PathBuf::from).collect()
+}
+
+/// Gives an input whose result is in a subfolder the folders that lead there, however it is named
+/// now. So the result stays in its place, and its rows keep their partitions.
+pub fn keep_results_in_place(
+    runtime: &Runtime,
+    listing: &mut Listing,
+    destination: Destination<'_>,
+) -> Result<()> {
+    let Destination::Mirrored(root) = destination else { return Ok(()) };
+    let (depths, in_output) = (result_depths(runtime, root)?, output_partitions(root));
+    for file in &mut listing.files {
+        if let Some(absolute) = &file.absolute
+            && let Some(&depth) = depths.get(&hash_text(absolute))
+            && depth > partitions::result_folder(file, &in_output).iter().count()
+        {
+            let names_above = absolute.iter().count().saturating_sub(depth + 1).max(1);
+            file.relative = absolute.iter().skip(names_above).collect();
+        }
+    }
+    Ok(())
 }

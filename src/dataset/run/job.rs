@@ -16,7 +16,7 @@ use crate::formats::read_error;
 use crate::formats::reading::{AnySlot, Chunk};
 use crate::formats::writing::TableWriter;
 use crate::pipeline::{self, Assignment, Failure, Job};
-use crate::runtime::{ErrorKind, Event, Message, Result, lock};
+use crate::runtime::{Error, ErrorKind, Event, Message, Result, lock};
 use crate::storage::content::ContentHasher;
 
 /// An input up to this size is not worth a second thread.
@@ -86,9 +86,10 @@ impl<'a> RunStages<'a> {
             || access.bytes_in_memory.is_some_and(|bytes| bytes <= SMALL_INPUT_BYTES);
         let run = |numbers: std::ops::Range<usize>| {
             let assignments = numbers.filter_map(|output| self.assignment(output)).collect();
-            match is_one_input && needs_one_thread {
-                true => pipeline::run_job_here(runtime, self, assignments),
-                false => pipeline::run_job(runtime, self, assignments),
+            if is_one_input && needs_one_thread {
+                pipeline::run_job_here(runtime, self, assignments)
+            } else {
+                pipeline::run_job(runtime, self, assignments)
             }
         };
         if !(is_one_input && access.is_sequential)
@@ -110,6 +111,15 @@ impl<'a> RunStages<'a> {
                 return Ok(());
             }
             run(next..next + 1).map_err(|failure| failure.error)?;
+        }
+    }
+
+    /// Sets a failed read apart from a failed write, where only the second ends the run.
+    fn blame_input(&self, error: Error) -> Error {
+        if self.setup.listing.goes_on_after(&error) {
+            error.with_kind(ErrorKind::Input)
+        } else {
+            error
         }
     }
 
@@ -136,7 +146,7 @@ impl<'a> RunStages<'a> {
         };
         let read_up_to = |hasher: &mut ContentHasher, end: u64| {
             let read = hasher.read_up_to(self.setup.runtime, &opened.file, end);
-            read.map_err(|error| read_error(&opened.name, error))
+            read.map_err(|error| self.blame_input(read_error(&opened.name, error)))
         };
         if let Some((offset, bytes)) = decoder.stored_bytes(chunk) {
             read_up_to(hasher, offset)?;
@@ -219,6 +229,7 @@ impl Job for RunStages<'_> {
             .all(|end| end.input == section.input);
         let handover = if are_of_one_input { Arc::clone(&self.handover) } else { Arc::default() };
         SectionReader::open(self.setup, section, start, handover)
+            .map_err(|error| self.blame_input(error))
     }
 
     fn read(&self, reader: &mut SectionReader, batch: &mut Batch) -> Result<Option<usize>> {
@@ -227,7 +238,8 @@ impl Job for RunStages<'_> {
 
     fn work(&self, batch: &mut Batch) -> Result<()> {
         let task = batch.task.as_ref().expect("the reader sets it");
-        batch.load_and_encode(self.setup, &Arc::clone(&task.input), task.work)
+        let loaded = batch.load_and_encode(self.setup, &Arc::clone(&task.input), task.work);
+        loaded.map_err(|error| self.blame_input(error))
     }
 
     fn open_writer(&self, output: usize) -> Result<OutputWriter> {
@@ -301,5 +313,13 @@ impl Job for RunStages<'_> {
         let length = output.length();
         self.results.close(output);
         self.ledger().finish_output(writer.output, length)
+    }
+
+    fn give_up(&self, output: usize, error: Error) -> Result<()> {
+        self.setup.runtime.check_cancelled()?;
+        if error.kind() != ErrorKind::Input || !self.setup.listing.goes_on_after(&error) {
+            return Err(error);
+        }
+        self.ledger().give_up(output, &error)
     }
 }

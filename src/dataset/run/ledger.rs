@@ -6,19 +6,20 @@
 use super::checkpoint::Checkpointer;
 use super::guessing::LinesBefore;
 use super::labeller::ChunkReport;
-use super::progress::{Counts, Cursor, OutputProgress, RunProgress};
+use super::progress::{Cursor, OutputProgress, RunProgress};
 use super::rejects::{self, RejectsFile};
 use super::results::{WorkingOutputs, delete_checkpoint};
 use crate::builtin::PuzzleChoice;
 use crate::dataset::findings::{Finding, Findings};
+use crate::dataset::folder::Counts;
 use crate::dataset::input::Setup;
-use crate::runtime::{Event, Result};
+use crate::runtime::{Error, Event, Result};
 
 pub struct Ledger<'a> {
     pub progress: RunProgress,
     pub rejects: Option<RejectsFile<'a>>,
     /// `None` if the run cannot be resumed.
-    pub checkpointer: Option<Checkpointer>,
+    checkpointer: Option<Checkpointer<'a>>,
     setup: &'a Setup<'a>,
     results: &'a WorkingOutputs<'a>,
     reported: Findings,
@@ -41,7 +42,7 @@ impl<'a> Ledger<'a> {
         setup: &'a Setup<'a>,
         results: &'a WorkingOutputs<'a>,
         rejects: Option<RejectsFile<'a>>,
-        checkpointer: Option<Checkpointer>,
+        checkpointer: Option<Checkpointer<'a>>,
     ) -> Self {
         Self {
             progress: RunProgress::default(),
@@ -59,7 +60,7 @@ impl<'a> Ledger<'a> {
         let restored = self
             .checkpointer
             .as_mut()
-            .map(|checkpointer| checkpointer.restore(self.setup.runtime, self.results, rejects));
+            .map(|checkpointer| checkpointer.restore(self.results, rejects));
         let Some(progress) = restored.transpose()?.flatten() else { return Ok(false) };
         self.progress = progress;
         self.set_resumable(true);
@@ -85,16 +86,15 @@ impl<'a> Ledger<'a> {
             || chunk.guessed_start.is_some()
             || !progress.waiting.is_empty()
             || progress.spool_length > 0;
-        if let Some(rejects) = self.rejects.as_mut().filter(|_| !chunk.report.rejects.is_empty()) {
-            match must_wait {
-                true => {
-                    progress.spool_length = rejects::spool(
-                        &self.results.spool_path(output),
-                        progress.spool_length,
-                        &chunk.report.rejects,
-                    )?
-                }
-                false => rejects.append(&chunk.report.rejects)?,
+        if let Some(rejects) = &mut self.rejects
+            && !chunk.report.rejects.is_empty()
+        {
+            if must_wait {
+                let spool = self.results.spool_path(output);
+                progress.spool_length =
+                    rejects::spool(&spool, progress.spool_length, &chunk.report.rejects)?;
+            } else {
+                rejects.append(&chunk.report.rejects)?;
             }
         }
         progress.sections_done += usize::from(chunk.ends_section);
@@ -107,11 +107,10 @@ impl<'a> Ledger<'a> {
         if chunk.report.tally.rows > 0 {
             progress.counts.puzzles.insert(chunk.puzzle.to_string());
         }
-        match must_wait {
-            true => {
-                chunk.findings.into_iter().for_each(|finding| _ = progress.waiting.add(finding))
-            }
-            false => self.report(chunk.findings),
+        if must_wait {
+            chunk.findings.into_iter().for_each(|finding| _ = progress.waiting.add(finding));
+        } else {
+            self.report(chunk.findings);
         }
         self.save_if_due()
     }
@@ -134,11 +133,24 @@ impl<'a> Ledger<'a> {
         self.settle()
     }
 
+    /// Finishes an output with no rows, counts or rejects, since its input is bad.
+    pub fn give_up(&mut self, output: usize, fault: &Error) -> Result<()> {
+        self.restart(output)?;
+        // This empties its working file.
+        self.results.open(output, 0)?;
+        self.progress.failed.insert(output, fault.message().clone());
+        if fault.io_error().is_some() {
+            // The next run may be able to read that input, so it must not go on from behind it.
+            self.checkpointer = None;
+        }
+        self.finish_output(output, 0)
+    }
+
     /// Settles as many outputs as can be.
     pub fn settle(&mut self) -> Result<()> {
         loop {
             let number = self.progress.settled.outputs;
-            let RunProgress { settled, open } = &mut self.progress;
+            let RunProgress { settled, open, .. } = &mut self.progress;
             let Some(next) = open.get_mut(&number).filter(|next| next.is_finished) else {
                 return Ok(());
             };
@@ -160,6 +172,9 @@ impl<'a> Ledger<'a> {
                 .map(|end| Cursor { lines: before.correct(end.input, end.lines), ..end })
                 .or(settled.cursor);
             settled.counts.add(&next.counts);
+            if let Some(folder) = self.results.folder() {
+                folder.log_counts(number, &next.counts)?;
+            }
             let findings = next.waiting.take_shifted(before.input, before.lines);
             open.remove(&number);
             self.report(findings);

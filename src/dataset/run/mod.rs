@@ -20,23 +20,24 @@ use std::time::Instant;
 
 use strum::VariantArray;
 
-use super::folder::{Folder, Workspace, withdraw_success};
-use super::input::Setup;
+use super::folder::{Counts, Folder, Publication, Workspace, withdraw_success};
+use super::input::{Listing, Setup};
 use super::{Destination, Files, Shard, Summary};
 use crate::builtin::{PuzzleChoice, PuzzleName};
 use crate::context::Context;
 use crate::formats::{Compression, FileType, Format, has_foreign_name};
 use crate::ops::Status;
 use crate::ops::Task;
+use crate::report::counted;
 use crate::runtime::{Error, ErrorKind, Event, Message, Result};
 use crate::storage::Output;
 use crate::storage::paths::{ensure_distinct, shown, unless_standard};
-use checkpoint::{Checkpointer, Identity};
-use folder_inputs::FolderInputs;
+use checkpoint::Checkpointer;
+use folder_inputs::{FolderInputs, keep_results_in_place};
 use job::RunStages;
 use ledger::Ledger;
-use plan::{OutputPlan, inputs_of, shards_by_size};
-use progress::{Counts, RunProgress};
+use plan::{OutputPlan, inputs_of};
+use progress::RunProgress;
 use rejects::RejectsFile;
 use results::WorkingOutputs;
 use summary_files::SummaryFiles;
@@ -45,7 +46,7 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
     context.check_choice(task.boards().puzzle)?;
     let (started, runtime) = (Instant::now(), &context.runtime);
     let destination = Destination::new(files.output.as_deref(), &files.write)?;
-    let setup = Setup::new(runtime, files, task, context.puzzles(task.boards()), destination);
+    let setup = set_up(context, files, task, destination);
     if let (Err(error), Some(root)) = (&setup, destination.folder())
         && matches!(error.kind(), ErrorKind::Input | ErrorKind::Io)
     {
@@ -57,33 +58,27 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
 
     // Every output is opened before the work, so that a bad path fails at once.
     let shard = files.shard.unwrap_or(Shard::WHOLE);
-    let by_size = match setup.listing.names_one_file {
-        true => vec![shard.number()],
-        false => shards_by_size(&setup.listing.files, shard.count()),
-    };
+    let usual_shards = plan::shards(&setup);
     // A folder may divide the inputs otherwise, or have some results already.
-    let usual_inputs = inputs_of(&by_size, shard);
+    let usual_inputs = inputs_of(&usual_shards, shard);
     let folder_inputs;
-    let (results, inputs, up_to_date) = match destination {
-        Destination::Table { path, .. } => (
-            WorkingOutputs::table(Output::open(runtime, path)?.into_main()),
-            usual_inputs.clone(),
-            0,
-        ),
+    let (results, inputs, own_inputs) = match destination {
+        Destination::Table { path, .. } => {
+            let output = Output::open(runtime, path)?.into_main();
+            (WorkingOutputs::table(output), usual_inputs.clone(), usual_inputs.len())
+        }
         Destination::Parts { folder: root, .. } | Destination::Mirrored(root) => {
             let workspace = Workspace::open(runtime, root, files.shard)?;
-            let shards = divide_inputs(&setup, &workspace, by_size)?;
-            folder_inputs = FolderInputs::new(&setup, &shards)?;
+            let shards = divide_inputs(&setup, &workspace, usual_shards)?;
+            folder_inputs = FolderInputs::new(&setup, root, &shards)?;
             let side_outputs: Vec<_> = files.side_outputs().map(AsRef::as_ref).collect();
             let folder =
                 Folder::open(runtime, workspace, folder_inputs.request(&shards)?, &side_outputs)?;
             let own = inputs_of(&shards, shard);
             let inputs = folder_inputs.inputs_for(folder.names()).unwrap_or_else(|| own.clone());
-            let up_to_date = own.len() - inputs.len();
-            (WorkingOutputs::Folder(Box::new(folder)), inputs, up_to_date)
+            (WorkingOutputs::Folder(Box::new(folder)), inputs, own.len())
         }
     };
-    let identity = Identity::new(&setup, &inputs, &usual_inputs)?;
     let plan = OutputPlan::new(&setup, destination, inputs.clone())?;
     let rejects = files.rejects.as_deref().map(|path| -> Result<_> {
         let output = Output::open(runtime, unless_standard(path))?;
@@ -92,7 +87,7 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
     let rejects = rejects.transpose()?;
     let mut summary_files = SummaryFiles::create(runtime, files, task)?;
 
-    let checkpointer = Checkpointer::new(&setup, identity, &results)?;
+    let checkpointer = Checkpointer::new(&setup, &results, &inputs, &usual_inputs)?;
     let mut ledger = Ledger::new(&setup, &results, rejects, checkpointer);
     if files.resume && ledger.resume()? {
         runtime.emit(Event::Note(&resume_note(&setup, &ledger.progress)));
@@ -116,10 +111,25 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
     }
     ran?;
 
-    let mut summary = summarise(context, started, &setup, ledger.counts());
-    summary.inputs = Some(plan.sections.chunk_by(|one, next| one.input == next.input).count());
-    summary.up_to_date = up_to_date;
-    summary.resumed_rows = resumed.tally.rows;
+    let (failed, faults): (Vec<_>, Vec<_>) = std::mem::take(&mut ledger.progress.failed)
+        .into_iter()
+        .map(|(output, fault)| (output, Error::from_message(ErrorKind::Input, fault)))
+        .unzip();
+    let bad_inputs = faults.len() + setup.listing.faults.len();
+    let publication = results.folder().map(|folder| folder.prepare(&failed)).transpose();
+    if publication.is_err() && bad_inputs > 0 {
+        runtime.emit(Event::Warning(setup.listing.failure(runtime, faults.clone()).message()));
+    }
+    let publication = publication?;
+
+    let mut counts = results.folder().map(|folder| folder.skipped.1.clone()).unwrap_or_default();
+    let earlier_rows = counts.tally.rows + resumed.tally.rows;
+    counts.add(&ledger.counts());
+    let mut summary = summarise(context, started, &setup, counts);
+    summary.inputs = Some(own_inputs - failed.len());
+    summary.bad_inputs = bad_inputs;
+    summary.up_to_date = publication.as_ref().map_or(0, Publication::up_to_date_files);
+    summary.resumed_rows = earlier_rows;
     summary_files.write(&mut summary)?;
     if let Some(Err(error)) = ledger.rejects.as_ref().map(|rejects| rejects.output.check_written())
     {
@@ -128,9 +138,29 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
     }
 
     let rejects = ledger.rejects.map(|rejects| rejects.output);
-    results.put_in_place(rejects.into_iter().chain(summary_files.into_outputs()).collect())?;
+    results.put_in_place(
+        publication,
+        rejects.into_iter().chain(summary_files.into_outputs()).collect(),
+    )?;
     runtime.emit(Event::Resumable(false));
+    if bad_inputs > 0 {
+        let done = counted(own_inputs - failed.len(), "other input");
+        runtime.emit(Event::Note(&Message::new(format!("the results of {done} are in place"))));
+        return Err(setup.listing.failure(runtime, faults));
+    }
     Ok(summary)
+}
+
+fn set_up<'a>(
+    context: &'a Context,
+    files: &'a Files,
+    task: &'a dyn Task,
+    destination: Destination<'_>,
+) -> Result<Setup<'a>> {
+    let (runtime, puzzles) = (&context.runtime, context.puzzles(task.boards()));
+    let mut listing = Listing::new(runtime, files, &puzzles, destination)?;
+    keep_results_in_place(runtime, &mut listing, destination)?;
+    Setup::new(runtime, files, task, puzzles, listing, destination)
 }
 
 fn check_outputs(setup: &Setup<'_>, destination: Destination<'_>) -> Result<()> {
@@ -169,34 +199,33 @@ fn check_side_output_name(path: &Path, format: Option<Format>) -> Result<()> {
             "JSON",
         ),
     };
-    match is_misnamed {
-        true => {
-            Err(Error::options(format!("{} would hold {holds}, despite its name", shown(path)))
-                .with_cure(format!("end the name with .{}", holds.to_lowercase())))
-        }
-        false => Ok(()),
+    if is_misnamed {
+        return Err(Error::options(format!(
+            "{} would hold {holds}, despite its name",
+            shown(path)
+        ))
+        .with_cure(format!("end the name with .{}", holds.to_lowercase())));
     }
+    Ok(())
 }
 
 /// The shard of each input, for a run into a folder.
-fn divide_inputs(setup: &Setup<'_>, workspace: &Workspace, by_size: Vec<u64>) -> Result<Vec<u64>> {
+fn divide_inputs(setup: &Setup<'_>, workspace: &Workspace, usual: Vec<u64>) -> Result<Vec<u64>> {
     if setup.listing.names_one_file {
-        return Ok(by_size);
+        return Ok(usual);
     }
     let names: Vec<&Path> = setup.listing.files.iter().map(|file| file.relative.as_ref()).collect();
-    workspace.divide_inputs(&names, by_size)
+    workspace.divide_inputs(&names, usual)
 }
 
 fn resume_note(setup: &Setup<'_>, progress: &RunProgress) -> Message {
     let is_one_table = setup.listing.names_one_file && setup.files.write.parts.is_none();
-    Message::new(
-        match progress.open.get(&0).and_then(|output| output.cursor).filter(|_| is_one_table) {
-            Some(cursor) if setup.first.format.is_text() => {
-                format!("resuming after line {}", cursor.lines)
-            }
-            _ => format!("resuming after {} rows", progress.counts().tally.rows),
-        },
-    )
+    Message::new(match progress.open.get(&0).and_then(|output| output.cursor) {
+        Some(cursor) if is_one_table && setup.first.format.is_text() => {
+            format!("resuming after line {}", cursor.lines)
+        }
+        _ => format!("resuming after {} rows", progress.counts().tally.rows),
+    })
 }
 
 fn summarise(context: &Context, started: Instant, setup: &Setup<'_>, counts: Counts) -> Summary {

@@ -1,5 +1,7 @@
 //! Which rows go to which output.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use crate::dataset::input::{InputFile, Setup};
@@ -96,8 +98,37 @@ fn end_to_end<'a>(files: impl Iterator<Item = &'a InputFile>) -> Vec<Range<u64>>
     files.map(place).collect()
 }
 
-/// For each file, the number of the shard whose share of all the bytes has the file's middle.
-pub fn shards_by_size(files: &[InputFile], count: u64) -> Vec<u64> {
+/// The number of each input's shard.
+pub fn shards(setup: &Setup<'_>) -> Vec<u64> {
+    let (listing, shard) = (&setup.listing, setup.files.shard.unwrap_or(Shard::WHOLE));
+    if listing.names_one_file {
+        vec![shard.number()]
+    } else if setup.shared_output.is_some() {
+        consecutive_shards(&listing.files, shard.count())
+    } else {
+        balanced_shards(&listing.files, shard.count())
+    }
+}
+
+/// In order of path, each file goes to the shard with the fewest bytes so far. So the shards
+/// share a night's new files, even if those sort together.
+fn balanced_shards(files: &[InputFile], count: u64) -> Vec<u64> {
+    let mut order = Vec::from_iter(0..files.len());
+    order.sort_by_key(|&input| &files[input].path);
+    let mut loads: BinaryHeap<_> =
+        (1..=count).take(files.len()).map(|shard| Reverse((0, shard))).collect();
+    let mut shards = vec![0; files.len()];
+    for input in order {
+        let Reverse((bytes, shard)) = &mut *loads.peek_mut().expect("there is a shard");
+        *bytes += files[input].length();
+        shards[input] = *shard;
+    }
+    shards
+}
+
+/// Each file goes to the shard whose share of all the bytes has the file's middle. So the shards'
+/// rows, one after another, are those of the whole table.
+fn consecutive_shards(files: &[InputFile], count: u64) -> Vec<u64> {
     let places = end_to_end(files.iter());
     let total = places.last().map_or(0, |last| last.end);
     let shard_at = |byte: u64| ((u128::from(byte) + 1) * u128::from(count)).div_ceil(total.into());

@@ -1,11 +1,12 @@
 //! How far a run has come. Checkpoints store these, so a new field needs a default.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::findings::Findings;
-use crate::ops::Tally;
+use crate::dataset::folder::Counts;
+use crate::runtime::Message;
 
 /// A place between two records.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,24 +15,6 @@ pub struct Cursor {
     /// In decoded bytes, or in the rows of a binary format.
     pub offset: u64,
     pub lines: u64,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Counts {
-    pub tally: Tally,
-    /// The puzzles of the inputs that had rows.
-    pub puzzles: BTreeSet<String>,
-    /// The bytes of input that are done, as stored. The progress bar counts these.
-    pub work: u64,
-}
-
-impl Counts {
-    pub fn add(&mut self, other: &Self) {
-        self.tally.add(&other.tally);
-        self.puzzles.extend(other.puzzles.iter().cloned());
-        self.work += other.work;
-    }
 }
 
 /// An output that is being written, or that waits for those before it to be settled.
@@ -72,6 +55,8 @@ pub struct Settled {
 pub struct RunProgress {
     pub settled: Settled,
     pub open: BTreeMap<usize, OutputProgress>,
+    /// The outputs that were given up, each with the fault of its input. They count as finished.
+    pub failed: BTreeMap<usize, Message>,
 }
 
 impl RunProgress {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use crate::dataset::folder::{Folder, FolderKind};
+use crate::dataset::folder::{Folder, FolderKind, Publication};
 use crate::runtime::{Result, lock};
 use crate::storage::Output;
 use crate::storage::output::WorkingFile;
@@ -66,8 +66,11 @@ impl<'a> WorkingOutputs<'a> {
     }
 
     /// Puts the rows in place, after `side_outputs`: the rows' presence says that the run is done.
-    pub fn put_in_place(&self, side_outputs: Vec<Output>) -> Result<()> {
-        let publication = self.folder().map(Folder::prepare).transpose()?;
+    pub fn put_in_place(
+        &self,
+        publication: Option<Publication<'_, '_>>,
+        side_outputs: Vec<Output>,
+    ) -> Result<()> {
         // It would name working files that are gone, if the run were killed between two renames.
         if let Some(checkpoint) = self.checkpoint_path() {
             delete_checkpoint(&checkpoint);

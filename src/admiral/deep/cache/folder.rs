@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 
 use super::{note, wait_until};
 use crate::admiral::deep::{Part, Result, error};
-use crate::platform::files::check_closing;
+use crate::platform::files::{check_closing, sync_file};
 use crate::platform::mapping::drop_from_system_cache;
 use crate::runtime::{Runtime, Scratch};
 
@@ -75,7 +75,7 @@ impl PartialFile {
 
     pub fn rename_to(self, table: &Path) -> Result<()> {
         let Self { file, scratch, .. } = self;
-        let flushed = file.sync_all().and_then(|()| check_closing(&file));
+        let flushed = sync_file(&file).and_then(|()| check_closing(&file));
         drop_from_system_cache(&file);
         drop(file);
         flushed
@@ -94,7 +94,7 @@ impl Write for PartialFile {
 
     fn flush(&mut self) -> io::Result<()> {
         self.unsynced_bytes = 0;
-        self.file.sync_data()
+        sync_file(&self.file)
     }
 }
 

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::hash::Hasher;
 use std::io;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
@@ -11,21 +10,20 @@ use twox_hash::XxHash3_64;
 use crate::dataset::input::{InputFile, Setup, partitions};
 use crate::dataset::settings::Settings;
 use crate::platform::files::peek_at;
-use crate::runtime::{Error, Result};
-use crate::storage::content::hash_numbers;
+use crate::storage::content::{ContentHasher, FileVersion, hash_numbers};
 use crate::storage::paths::hash_text;
 
-/// A file's length, and a hash of the bytes at both its ends.
+/// A working file's length, and a hash of the bytes at both its ends. It shows a write that was lost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fingerprint {
+pub struct FileEnds {
     pub length: u64,
     pub ends: u64,
 }
 
-impl Fingerprint {
+impl FileEnds {
     const END_BYTES: u64 = 1 << 14;
 
-    /// The fingerprint of the first `length` bytes.
+    /// The ends of the first `length` bytes.
     pub fn of(file: &File, length: u64) -> io::Result<Self> {
         let end_bytes = length.min(Self::END_BYTES);
         let mut ends = vec![0; 2 * end_bytes as usize];
@@ -36,62 +34,29 @@ impl Fingerprint {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Identity {
-    /// A hash of the inputs' lengths and times, of their names if there are several, and of the
-    /// ends of the first.
+    /// A hash of the inputs' lengths, and of their names where those matter.
     pub inputs: u64,
+    /// The cheap test: a hash of the inputs' stamps.
+    pub stamps: Option<u64>,
+    /// The exact test: a hash of all their bytes, once the run has had the time to take it.
+    pub content: Option<u64>,
     pub settings: Settings,
-    /// A hash for each input that the run reads, which covers those before it too.
-    #[serde(skip)]
-    pub leading_inputs: Vec<u64>,
 }
 
 impl Identity {
-    /// `inputs` are those to read, and `usual_inputs` those that the options alone would choose.
-    pub fn new(setup: &Setup<'_>, inputs: &[usize], usual_inputs: &[usize]) -> Result<Self> {
+    pub fn new(setup: &Setup<'_>, chosen_inputs: &[usize]) -> Self {
         let (files, listing) = (setup.files, &setup.listing);
-        let (is_chosen, changes_columns) = (inputs != usual_inputs, setup.changes_columns());
-        let first = &listing.files[0];
-        let mut fingerprint = Fingerprint::default();
-        if let (Some(path), Some(version)) = (&first.path, first.version) {
-            let read = File::open(path).and_then(|file| Fingerprint::of(&file, version.length));
-            fingerprint =
-                read.map_err(|error| Error::io(format!("cannot read {}", first.name()), error))?;
-        }
-        let mut hasher = InputHasher::new(fingerprint);
-        for file in &listing.files {
-            hasher.add(
-                file.length(),
-                file.version.map(|version| version.modified).unwrap_or_default(),
-            );
-            // A source column has the path as it was given.
-            let name = if files.source_column.is_some() {
-                file.path.as_ref()
-            } else {
-                Some(&file.relative).filter(|_| !listing.names_one_file)
-            };
-            if let Some(name) = name {
-                hasher.0.write(name.as_os_str().as_encoded_bytes());
-            }
-            if let Some(partitions) = partitions::hash(file).filter(|_| changes_columns) {
-                hasher.0.write(&partitions.to_le_bytes());
-            }
-        }
-        for &input in inputs.iter().filter(|_| is_chosen) {
-            hasher.0.write(&(input as u64).to_le_bytes());
-        }
-        let leading_inputs = inputs.iter().scan(0, |hash, &number| {
-            *hash = hash_numbers([*hash, number as u64, hash_input(&listing.files[number])]);
-            Some(*hash)
-        });
+        let lengths = |file: &InputFile| file.length().to_le_bytes().into();
+        let stamps = listing.files.iter().map(|file| file.version.map_or(0, FileVersion::stamp));
 
         let mut settings = setup.settings();
         // What counts is the effect, so that a run which kept every position goes on with `overlap`.
         settings.set("overlap", "");
         settings.set("earlier_splits", earlier_splits(setup));
         // Earlier formats had other names and columns then, which must not meet these in one file.
-        settings.set("renamed_or_joined_columns", changes_columns);
+        settings.set("renamed_or_joined_columns", setup.changes_columns());
         settings.set(
             "rejects",
             files
@@ -105,13 +70,64 @@ impl Identity {
         if listing.names_one_file {
             settings.extend(setup.first.detected.clone());
         }
-        Ok(Self { inputs: hasher.finish(), settings, leading_inputs: leading_inputs.collect() })
+        Self {
+            inputs: hash_listing(setup, chosen_inputs, 0, lengths),
+            stamps: Some(hash_numbers(stamps)),
+            content: None,
+            settings,
+        }
+    }
+
+    /// Whether the inputs are those of an interrupted run. It reads them if they were touched or copied.
+    pub fn has_inputs_of(&self, now: &Self, setup: &Setup<'_>) -> bool {
+        let read_all = || InputsHasher::default().read(setup, u64::MAX).ok().flatten();
+        self.inputs == now.inputs
+            && (self.stamps == now.stamps || (self.content.is_some() && self.content == read_all()))
     }
 }
 
-fn hash_input(file: &InputFile) -> u64 {
-    let times = [file.version.map(|version| version.modified), file.changed];
-    let times = times.map(|time| time.unwrap_or_default().as_nanos() as u64);
+/// A hash of some `facts` of each input, and of its name where that matters.
+pub fn hash_listing(
+    setup: &Setup<'_>,
+    chosen_inputs: &[usize],
+    seed: u64,
+    facts: impl Fn(&InputFile) -> Vec<u8>,
+) -> u64 {
+    let (mut hasher, changes_columns) = (XxHash3_64::with_seed(seed), setup.changes_columns());
+    for file in &setup.listing.files {
+        hasher.write(&facts(file));
+        // A source column has the path as it was given.
+        if let (Some(_), Some(path)) = (&setup.files.source_column, &file.path) {
+            hasher.write(path.as_os_str().as_encoded_bytes());
+        } else if !setup.listing.names_one_file {
+            hasher.write(file.relative.as_os_str().as_encoded_bytes());
+        }
+        if changes_columns && let Some(partitions) = partitions::hash(file) {
+            hasher.write(&partitions.to_le_bytes());
+        }
+    }
+    chosen_inputs.iter().for_each(|&input| hasher.write(&(input as u64).to_le_bytes()));
+    hasher.finish()
+}
+
+/// A hash for each of these inputs, which covers those before it too.
+pub fn leading_inputs(setup: &Setup<'_>, inputs: &[usize]) -> Vec<u64> {
+    let extend = |hash: &mut u64, &number: &usize| {
+        let file = &setup.listing.files[number];
+        // Version 0.2 made columns of these partitions, so its rows must not be continued.
+        let named_partitions = partitions::above(file).into_iter().map(hash_text);
+        *hash = hash_numbers(
+            [*hash, number as u64, hash_version(file)].into_iter().chain(named_partitions),
+        );
+        Some(*hash)
+    };
+    inputs.iter().scan(0, extend).collect()
+}
+
+/// The path and the version, as checkpoints have them since format 3.
+fn hash_version(file: &InputFile) -> u64 {
+    let times = file.version.map(|version| [version.modified, version.changed]).unwrap_or_default();
+    let times = times.map(|time| time.as_nanos() as u64);
     hash_numbers([file.path.as_ref().map_or(0, hash_text), file.length()].into_iter().chain(times))
 }
 
@@ -119,23 +135,40 @@ fn hash_input(file: &InputFile) -> u64 {
 fn earlier_splits(setup: &Setup<'_>) -> String {
     let ranks = (0..setup.listing.files.len()).map(|input| setup.splits.rank(input));
     let Some(last) = ranks.clone().max().filter(|&last| last > 0) else { return String::new() };
-    let files = setup.splits.files_before(last).map(hash_input);
+    let files = setup.splits.files_before(last).map(hash_version);
     format!("{:016x}", hash_numbers(ranks.map(u64::from).chain(files)))
 }
 
-pub struct InputHasher(XxHash3_64);
+/// Hashes all the inputs, a little at each checkpoint, so that a quick run is not held up.
+#[derive(Default)]
+pub struct InputsHasher {
+    finished: Vec<u64>,
+    current: ContentHasher,
+}
 
-impl InputHasher {
-    pub fn new(first: Fingerprint) -> Self {
-        Self(XxHash3_64::with_seed(first.ends))
+impl InputsHasher {
+    /// A few milliseconds' worth.
+    const BYTES_PER_CHECKPOINT: u64 = 16 << 20;
+    /// Opening a file takes about as long as reading this much.
+    const BYTES_PER_FILE: u64 = 1 << 15;
+
+    /// Returns the hash once it is complete. The run itself reports an input that cannot be read.
+    pub fn advance(&mut self, setup: &Setup<'_>) -> Option<u64> {
+        self.read(setup, Self::BYTES_PER_CHECKPOINT).ok().flatten()
     }
 
-    pub fn add(&mut self, length: u64, modified: Duration) {
-        self.0.write(&length.to_le_bytes());
-        self.0.write(&modified.as_nanos().to_le_bytes());
-    }
-
-    pub fn finish(&self) -> u64 {
-        self.0.finish()
+    fn read(&mut self, setup: &Setup<'_>, mut budget: u64) -> io::Result<Option<u64>> {
+        while let Some(input) = setup.listing.files.get(self.finished.len()) {
+            let (Some(path), 1..) = (&input.path, budget) else { return Ok(None) };
+            let (file, start) = (File::open(path)?, self.current.finish().length);
+            let end = input.length().min(start.saturating_add(budget));
+            self.current.read_up_to(setup.runtime, &file, end)?;
+            if end < input.length() || FileVersion::of(&file.metadata()?) != input.version {
+                return Ok(None);
+            }
+            budget = budget.saturating_sub(end - start + Self::BYTES_PER_FILE);
+            self.finished.push(std::mem::take(&mut self.current).finish().hash);
+        }
+        Ok(Some(hash_numbers(self.finished.iter().copied())))
     }
 }

@@ -1,8 +1,7 @@
 //! How far a run has come, stored beside its working files so that another run can go on from there.
 
-mod format_1;
 mod identity;
-mod old_defaults;
+mod old_formats;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,13 +13,12 @@ use serde::{Deserialize, Serialize};
 use super::progress::RunProgress;
 use super::results::{CHECKPOINT_DRAFT, WorkingOutputs, delete_checkpoint};
 use crate::dataset::input::Setup;
-use crate::runtime::{Error, Event, Message, Result, Runtime};
+use crate::runtime::{Error, Event, Message, Result};
 use crate::storage::Output;
 use crate::storage::paths::shown;
-use identity::Fingerprint;
-pub(super) use identity::Identity;
+use identity::{FileEnds, Identity, InputsHasher, leading_inputs};
 
-const FORMAT_VERSION: u64 = 3;
+const FORMAT_VERSION: u64 = 4;
 const INTERVAL: Duration = Duration::from_secs(1);
 /// A run with very many files saves less often, so that it spends at most this share on saving.
 const MAX_SHARE_OF_TIME: f64 = 0.02;
@@ -33,42 +31,59 @@ struct Checkpoint {
     begun_inputs: Option<u64>,
     progress: RunProgress,
     /// The working files that will be written on.
-    unfinished: BTreeMap<usize, Fingerprint>,
+    unfinished: BTreeMap<usize, FileEnds>,
     /// `None` without a rejects file, or if that is a stream.
-    rejects: Option<Fingerprint>,
+    rejects: Option<FileEnds>,
 }
 
 /// Saves and restores the checkpoints of one run.
-pub(super) struct Checkpointer {
+pub(super) struct Checkpointer<'a> {
+    setup: &'a Setup<'a>,
     path: PathBuf,
     identity: Identity,
+    /// The inputs to read, unless they are those that the options alone would choose.
+    chosen_inputs: Vec<usize>,
+    /// For mirrored results, a hash for each input to read, which covers those before it too.
+    leading_inputs: Vec<u64>,
+    hasher: InputsHasher,
     /// `None` saves about once a second.
     interval: Option<Duration>,
     due: Instant,
 }
 
-impl Checkpointer {
+impl<'a> Checkpointer<'a> {
     /// `None` unless the run is from files to files. That is an error if it is to be resumed.
+    /// `inputs` are those to read, and `usual_inputs` those that the options alone would choose.
     pub fn new(
-        setup: &Setup<'_>,
-        identity: Identity,
+        setup: &'a Setup<'a>,
         results: &WorkingOutputs<'_>,
+        inputs: &[usize],
+        usual_inputs: &[usize],
     ) -> Result<Option<Self>> {
         let has_only_files = setup.listing.files.iter().all(|file| file.version.is_some());
-        let interval = setup.files.checkpoint_interval;
-        match results.checkpoint_path().filter(|_| has_only_files) {
-            Some(path) => Ok(Some(Self {
-                path,
-                identity,
-                interval,
-                due: Instant::now() + interval.unwrap_or(INTERVAL),
-            })),
-            None if setup.files.resume => {
-                Err(Error::options("a pipe cannot be read or written again")
-                    .with_cure("{resume} needs a file as input and a file as output ({output})"))
+        let (Some(path), true) = (results.checkpoint_path(), has_only_files) else {
+            if setup.files.resume {
+                return Err(Error::options("a pipe cannot be read or written again")
+                    .with_cure("{resume} needs a file as input and a file as output ({output})"));
             }
-            None => Ok(None),
-        }
+            return Ok(None);
+        };
+        let chosen_inputs = if inputs == usual_inputs { Vec::new() } else { inputs.into() };
+        let interval = setup.files.checkpoint_interval;
+        Ok(Some(Self {
+            setup,
+            path,
+            identity: Identity::new(setup, &chosen_inputs),
+            chosen_inputs,
+            leading_inputs: if results.is_mirrored() {
+                leading_inputs(setup, inputs)
+            } else {
+                Vec::new()
+            },
+            hasher: InputsHasher::default(),
+            interval,
+            due: Instant::now() + interval.unwrap_or(INTERVAL),
+        }))
     }
 
     pub fn is_due(&self) -> bool {
@@ -86,6 +101,9 @@ impl Checkpointer {
         results: &WorkingOutputs<'_>,
         rejects: Option<(&Output, u64)>,
     ) -> Result<()> {
+        if self.identity.content.is_none() && !results.is_mirrored() {
+            self.identity.content = self.hasher.advance(self.setup);
+        }
         let started = Instant::now();
         let save = || {
             let mut unfinished = BTreeMap::new();
@@ -93,18 +111,17 @@ impl Checkpointer {
             {
                 unfinished.insert(
                     number,
-                    Fingerprint::of(&results.working_file(number)?, output.length.unwrap_or(0))?,
+                    FileEnds::of(&results.working_file(number)?, output.length.unwrap_or(0))?,
                 );
             }
             let rejects = rejects.and_then(|(output, length)| {
-                Some(Fingerprint::of(&output.working_file()?.file, length))
+                Some(FileEnds::of(&output.working_file()?.file, length))
             });
             let rejects = rejects.transpose()?;
-            let settings = self.identity.settings.clone();
             let checkpoint = Checkpoint {
                 format: FORMAT_VERSION,
-                identity: Identity { leading_inputs: Vec::new(), settings, ..self.identity },
-                begun_inputs: self.begun_inputs(&progress).filter(|_| results.is_mirrored()),
+                identity: self.identity.clone(),
+                begun_inputs: self.begun_inputs(&progress),
                 progress,
                 unfinished,
                 rejects,
@@ -126,8 +143,7 @@ impl Checkpointer {
 
     /// The progress in the checkpoint, if there is one. The rejects are cut back to it.
     pub fn restore(
-        &self,
-        runtime: &Runtime,
+        &mut self,
         results: &WorkingOutputs<'_>,
         rejects: Option<&mut Output>,
     ) -> Result<Option<RunProgress>> {
@@ -141,15 +157,13 @@ impl Checkpointer {
                 .with_cure("leave out {resume} to start again")
         };
         let checkpoint = parse(&text).and_then(|mut checkpoint| {
-            if checkpoint.format < FORMAT_VERSION {
-                old_defaults::upgrade(&mut checkpoint, &self.identity.settings);
-            }
+            old_formats::upgrade_defaults(&mut checkpoint, &self.identity.settings);
             self.check_same_job(&checkpoint).map(|()| checkpoint)
         });
         // A job that always passes `resume` must get over a killed run and new inputs by itself.
         let (is_folder, is_mirrored) = (results.folder().is_some(), results.is_mirrored());
         let start_again = |problem: String| {
-            runtime.emit(Event::Note(&Message::new(format!(
+            self.setup.runtime.emit(Event::Note(&Message::new(format!(
                 "the interrupted run starts again: {problem}"
             ))));
             Ok(None)
@@ -162,23 +176,27 @@ impl Checkpointer {
             Err(problem) if is_folder => return start_again(problem),
             checked => checked.map_err(refuse)?,
         }
-        if let (Some(output), Some(fingerprint)) = (rejects, checkpoint.rejects) {
-            output.cut_to(fingerprint.length)?;
+        if let (Some(output), Some(ends)) = (rejects, checkpoint.rejects) {
+            output.cut_to(ends.length)?;
         }
+        self.identity.content = checkpoint.identity.content;
         Ok(Some(checkpoint.progress))
     }
 
     fn begun_inputs(&self, progress: &RunProgress) -> Option<u64> {
         let last_open = progress.open.keys().next_back().copied();
         let last_begun = last_open.or(progress.settled.outputs.checked_sub(1))?;
-        self.identity.leading_inputs.get(last_begun).copied()
+        self.leading_inputs.get(last_begun).copied()
     }
 
     fn check_same_job(&self, checkpoint: &Checkpoint) -> Result<(), String> {
         let earlier = &checkpoint.identity;
         let has_same_inputs = match checkpoint.begun_inputs {
             Some(hash) => self.begun_inputs(&checkpoint.progress) == Some(hash),
-            None => earlier.inputs == self.identity.inputs,
+            None if checkpoint.format <= 3 => {
+                old_formats::hash_inputs(self.setup, &self.chosen_inputs) == Some(earlier.inputs)
+            }
+            None => earlier.has_inputs_of(&self.identity, self.setup),
         };
         if !has_same_inputs {
             return Err("the input has changed since the interrupted run".into());
@@ -201,7 +219,7 @@ fn parse(text: &[u8]) -> Result<Checkpoint, String> {
     }
     let parsed = match serde_json::from_slice(text) {
         Ok(Versioned { format: 1 }) => {
-            serde_json::from_slice::<format_1::Format1>(text).map(Checkpoint::from)
+            serde_json::from_slice::<old_formats::Format1>(text).map(Checkpoint::from)
         }
         Ok(Versioned { format }) if format > FORMAT_VERSION => {
             return Err(format!("the checkpoint has format {format}, which needs a newer Muster"));
@@ -217,11 +235,11 @@ impl Checkpoint {
         results: &WorkingOutputs<'_>,
         rejects: Option<&Output>,
     ) -> Result<(), String> {
-        let RunProgress { settled, open } = &self.progress;
+        let RunProgress { settled, open, .. } = &self.progress;
         let length =
             |number: usize| Some(results.working_file(number).ok()?.metadata().ok()?.len());
-        let matches = |file: &fs::File, stored: Fingerprint| {
-            Fingerprint::of(file, stored.length).ok() == Some(stored)
+        let matches = |file: &fs::File, stored: FileEnds| {
+            FileEnds::of(file, stored.length).ok() == Some(stored)
         };
         let has_spool = |number: usize, length: u64| {
             length == 0
