@@ -32,7 +32,11 @@ fn lines(summary: &Summary, columns: usize) -> Vec<String> {
         .map(|line| style(line).for_stderr().bold().to_string())
         .collect();
     if tally.escaped_formulas > 0 {
-        lines.push(format!("{} escaped with '", counted(tally.escaped_formulas, "formula")));
+        let count = format!("{} escaped with ';", counted(tally.escaped_formulas, "formula"));
+        lines.extend(wrap(&[count, "--no-escape-formulas turns this off".into()], [columns; 2]));
+    }
+    if tally.padded_rows > 0 {
+        lines.push(format!("{} padded", counted(HumanCount(tally.padded_rows), "short row")));
     }
     if tally.left_out > 0 {
         let count = format!("{} left out,", counted(HumanCount(tally.left_out), "position"));

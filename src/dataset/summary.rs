@@ -104,6 +104,7 @@ impl Summary {
             "skipped": tally.skipped,
             "left_out_positions": tally.left_out,
             "repeated_headers": tally.repeated_headers,
+            "padded_rows": tally.padded_rows,
             "escaped_formulas": tally.escaped_formulas,
             "status": Value::from_iter(tally.status_counts()),
             "moves": Value::from_iter(tally.histogram().map(|(moves, count)| (moves.to_string(), count))),

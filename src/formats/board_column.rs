@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::columns::{Columns, bare_name};
 use super::layout::SampleRow;
 use super::reading::{BoardLikeness, DetectContext};
-use super::rows::LateCell;
+use super::rows::{LateCell, is_spaced_quote};
 use super::{ColumnRef, Layout, json};
 use crate::ops::Status;
 use crate::platform::text::{decode, excerpt, trim};
@@ -59,12 +59,14 @@ pub fn board_column(
         return Ok(ColumnRef::default());
     }
     if let Some(selector) = &detect_context.options.column {
-        return columns.find(selector).map_err(Undetected::Other);
+        // A key may come later.
+        let undetected = if columns.can_nest { Undetected::NoBoards } else { Undetected::Other };
+        return columns.find(selector).map_err(undetected);
     }
     match &candidates(columns, rows, detect_context.likeness)[..] {
         [only] => Ok(only.clone()),
         [] if columns.width == 1 || rows.is_empty() => Ok(ColumnRef::default()),
-        [] => Err(Undetected::NoBoards(no_boards(columns, rows))),
+        [] => Err(Undetected::NoBoards(no_boards(rows))),
         [first, second, ..] => Err(Undetected::Other(two_boards(columns, [first, second]))),
     }
 }
@@ -153,6 +155,12 @@ fn whole_places(rows: &[SampleRow], width: usize) -> Vec<Place> {
         }
     }
     places.into_list()
+}
+
+pub fn has_nested_board(container: &[u8], likeness: BoardLikeness<'_>) -> bool {
+    let mut places = Places::default();
+    places.search(container, (1, 0), &mut String::new(), likeness);
+    !places.0.is_empty()
 }
 
 /// The places inside `columns`, from the shallowest.
@@ -276,7 +284,7 @@ fn two_boards(columns: &Columns, places: [&ColumnRef; 2]) -> Error {
     });
     let error = Error::input(format!("columns {one} and {other} could both be the board"));
     if places.iter().any(|place| place.path.is_some()) {
-        return error.with_cure("name one with {column}");
+        return error.with_cure("name one with {column}, or give each board a line of its own");
     }
     let [first, second] = places;
     error.with_cure(format!(
@@ -284,14 +292,12 @@ fn two_boards(columns: &Columns, places: [&ColumnRef; 2]) -> Error {
     ))
 }
 
-fn no_boards(columns: &Columns, rows: &[SampleRow]) -> Error {
-    let is_spaced_quote = |cell: &[u8]| cell.starts_with(b" ") && trim(cell).starts_with(b"\"");
-    let cure = if columns.can_nest {
-        "name one with {column}, which also takes a dotted path such as doc.board"
-    } else if rows.iter().any(|row| row.cells().any(is_spaced_quote)) {
+/// Naming a column is no cure here, since that would make each of these rows invalid.
+fn no_boards(rows: &[SampleRow]) -> Error {
+    let cure = if rows.iter().any(|row| row.cells().any(is_spaced_quote)) {
         "a space before an opening quote makes the quote plain text, so remove those spaces"
     } else {
-        "name one with {column}, or the delimiter with {delimiter}"
+        "give the boards a column of their own, in the puzzle's notation"
     };
     Error::input("no column holds boards, and none is named board").with_cure(cure)
 }

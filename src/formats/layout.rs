@@ -43,6 +43,8 @@ pub(crate) struct Layout {
     pub quoting: Option<Quoting>,
     /// The values of the last columns, which are not in the file but come from its folders' names.
     pub constants: Vec<Option<Vec<u8>>>,
+    /// The values that folders give to the rows that lack the key of a column.
+    pub defaults: Vec<(usize, Vec<u8>)>,
     /// How many lines come before the rows.
     pub lines_before: u64,
     /// What the user should be told about the choices made.
@@ -83,6 +85,7 @@ impl Layout {
             delimiter: None,
             quoting: None,
             constants: Vec::new(),
+            defaults: Vec::new(),
             lines_before: 0,
             notes: Vec::new(),
         };
@@ -109,8 +112,15 @@ impl Layout {
         self.late_columns.end += 1;
     }
 
-    /// Adds a column that has one value in all rows, or null.
-    pub fn add_constant(&mut self, name: Vec<u8>, value: Option<Vec<u8>>) {
+    /// Gives the rows the value of a `key=value` folder, or null, unless they have their own.
+    pub fn add_partition(&mut self, name: Vec<u8>, value: Option<Vec<u8>>) {
+        // Some programs write the column into the files too.
+        if let Some(&column) = self.columns.called(&String::from_utf8_lossy(&name)).first() {
+            if self.format.has_keys_in_rows() && column < self.stored_width() {
+                self.defaults.extend(value.map(|value| (column, value)));
+            }
+            return;
+        }
         for row in &mut self.sample {
             row.cells.truncate(self.columns.width);
             let end = row.cells.last().map_or(0, |&(end, _)| end);

@@ -29,7 +29,7 @@ pub use compression::Compression;
 pub use format::Format;
 pub(crate) use format::{FileType, has_foreign_name};
 pub(crate) use json_type::JsonType;
-pub(crate) use layout::{Access, Layout, SAMPLE_ROWS};
+pub(crate) use layout::{Access, Layout, MAX_COLUMNS, SAMPLE_ROWS};
 pub(crate) use names::{UsedNames, folded};
 pub(crate) use opened::{Line, LineError, Opened, read_error};
 pub use options::{Quoting, ReadOptions};

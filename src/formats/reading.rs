@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
 use super::writing::ChunkHints;
-use super::{Layout, LineError, Opened, ReadOptions, Rows};
+use super::{JsonType, Layout, LineError, Opened, ReadOptions, Rows};
 use crate::puzzle::{Likeness, Puzzle};
 use crate::runtime::{Result, Runtime};
 
@@ -33,10 +33,25 @@ pub(crate) struct InputTable {
     pub reader: Box<dyn Reader>,
 }
 
+/// What the rows of JSON Lines hold beyond what their layout says.
+#[derive(Clone, Default)]
+pub(crate) struct KeySurvey {
+    /// The keys that are not among the columns, in the order in which they first come.
+    pub late_keys: Vec<Vec<u8>>,
+    /// One for each column and then each late key. All are null unless they were asked for.
+    pub types: Vec<JsonType>,
+}
+
 pub(crate) trait Reader: Send {
-    /// The columns that only later rows have. Finding them may take a pass over the whole file.
-    fn late_columns(&self, _: &Runtime, _: &Opened, _: &Layout) -> Result<Vec<Vec<u8>>> {
-        Ok(Vec::new())
+    /// For a format whose rows name their own columns. It may take a pass over the whole file.
+    fn survey_keys(
+        &mut self,
+        _runtime: &Runtime,
+        _opened: &Opened,
+        _layout: &Layout,
+        _finds_types: bool,
+    ) -> Result<KeySurvey> {
+        Ok(KeySurvey::default())
     }
 
     fn start(

@@ -115,6 +115,8 @@ pub(crate) struct Rows {
     /// How many empty rows and repeated headers were left out.
     pub skipped: u64,
     pub repeated_headers: u64,
+    /// How many rows had too few cells.
+    pub padded: u64,
     pub lines: u64,
     /// Where the first cell starts that has text after its closing quote.
     pub(super) text_after_quote: Option<usize>,
@@ -141,6 +143,11 @@ pub(crate) struct Rows {
     pub(super) decoded: Vec<u8>,
 }
 
+/// Whether a cell would be in quotes but for a space, as in `1, "D4,A3"`.
+pub(super) fn is_spaced_quote(cell: &[u8]) -> bool {
+    cell.starts_with(b" ") && cell.trim_ascii_start().starts_with(b"\"")
+}
+
 impl Rows {
     /// Forgets the last chunk's rows, and returns the length of the chunk that is now in `text`.
     pub(super) fn begin(&mut self, width: usize) -> usize {
@@ -152,6 +159,7 @@ impl Rows {
         self.width = width;
         self.skipped = 0;
         self.repeated_headers = 0;
+        self.padded = 0;
         self.lines = 0;
         self.text_after_quote = None;
         self.may_have_formulas = true;
@@ -241,7 +249,7 @@ impl Rows {
     }
 
     pub fn may_have_sizes(&self) -> bool {
-        self.may_have_sizes
+        self.may_have_sizes || !self.constants.is_empty()
     }
 
     /// The values of the keys that the sample lacks, in order of rows. They are the same for every
@@ -303,10 +311,15 @@ impl Rows {
     /// A likely reason why a row's board is invalid, other than the board itself.
     pub fn suspected_cause(&self, row: usize) -> Option<&'static str> {
         let delimiter = self.delimiter.filter(|&delimiter| delimiter != b'\n')?;
-        let is_spaced_quote =
-            |cell: &[u8]| cell.starts_with(b" ") && cell.trim_ascii_start().starts_with(b"\"");
-        let has_one = self.record(row).split(|&byte| byte == delimiter).any(is_spaced_quote);
-        has_one.then_some("a space before an opening quote makes the quote plain text")
+        if self.record(row).split(|&byte| byte == delimiter).any(is_spaced_quote) {
+            return Some("a space before an opening quote makes the quote plain text");
+        }
+        // A line break in an unquoted cell leaves a row that is short after one that may be too.
+        // Only the row itself is asked, since the one before may be in another chunk.
+        let is_short = self.span(row, self.width - 1).kind == CellKind::Missing;
+        (is_short && self.why_malformed(row).is_none()).then_some(
+            "the row is short, so it may be the other half of one with a line break in an unquoted cell",
+        )
     }
 
     /// Where a row's record starts in the chunk.

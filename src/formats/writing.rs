@@ -74,7 +74,7 @@ pub(crate) struct Appended {
 /// The columns of an output: those carried from the inputs, then those that Muster adds.
 pub(crate) struct TableSchema<'a> {
     pub carried: &'a Columns,
-    /// The inputs that they come from.
+    /// The inputs that they come from, if the format has types.
     pub sources: &'a [CarriedSource],
     /// Whether the output has all the rows of its only source, in order and each once.
     pub has_same_rows: bool,
@@ -92,8 +92,8 @@ pub(crate) struct CarriedSource {
     pub name: String,
     /// See [`Columns::types`]. Columns beyond the file's own are text from the names of its folders.
     pub types: Option<Arc<dyn Any + Send + Sync>>,
-    /// For each carried column of the output, this input's column, if it has one.
-    pub projection: Vec<Option<usize>>,
+    /// For each of its own columns, the place among the carried columns of the output.
+    pub places: Vec<usize>,
 }
 
 impl<'a> TableSchema<'a> {

@@ -78,6 +78,11 @@ impl<'a> RowSize<'a> {
         }
     }
 
+    #[cfg(feature = "files")]
+    pub fn has(&self, field: SizeField) -> bool {
+        self.0[field as usize].is_some()
+    }
+
     /// What the row gives as a size, which need not be a valid one. `None` leaves the default.
     pub fn text(&self) -> Option<Cow<'_, [u8]>> {
         match &self.0 {

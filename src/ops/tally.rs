@@ -56,6 +56,8 @@ pub(crate) struct Tally {
     pub skipped: u64,
     /// Repeats of the header that were left out.
     pub repeated_headers: u64,
+    /// Rows that had too few cells.
+    pub padded_rows: u64,
     /// Carried cells that a spreadsheet would have run.
     pub escaped_formulas: u64,
     /// Rows by [`Status`].
@@ -88,6 +90,7 @@ impl Tally {
         self.left_out += other.left_out;
         self.skipped += other.skipped;
         self.repeated_headers += other.repeated_headers;
+        self.padded_rows += other.padded_rows;
         self.escaped_formulas += other.escaped_formulas;
         self.statuses.iter_mut().zip(other.statuses).for_each(|(sum, count)| *sum += count);
         for (moves, count) in other.histogram() {

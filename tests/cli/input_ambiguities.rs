@@ -11,7 +11,13 @@ fn the_quoting_is_the_first_under_which_the_file_is_well_formed() {
     let titled = "\"My\" boards\nnote,board\n\"a, b\",E5\n";
     assert_eq!(pipe("solve", titled).ok().column("note"), ["a, b"]);
     // The first row's quotes enclose a cell, so they cannot be plain text in the second.
-    pipe("solve", "note,board\n\"a, b\",E5\n\"c\" d,E5\n").fails("line 3").says("--quoting");
+    let mixed = pipe("solve", "note,board\n\"a, b\",E5\n\"c\" d,E5\n").fails("line 3");
+    assert!(!mixed.says("--quoting csv").stderr.contains("--quoting none"));
+    // Nor may one bad quote make text of the quotes around a good cell, wherever that is.
+    pipe("solve", "board,note\nE5,\"ok\"\nE5,\"cut").fails("line 3").says("--quoting none");
+    let late = format!("{plain}{}\"ok\"\tE5\n", "x\tE5\n".repeat(20_000));
+    pipe("solve", &late).fails("line 20004").says("--quoting none");
+    assert_eq!(pipe("solve --quoting none", &late).ok().column("note")[20_002], "\"ok\"");
 
     let two_lines = "id,board,note\n1,E5,\"5 wide\n2,D4A3,6\"\n";
     pipe("solve", two_lines).fails("line 2");
@@ -157,6 +163,30 @@ fn a_late_key_means_what_it_would_in_the_first_row() {
             run.fails("line 9001").says(cure);
         }
     }
+}
+
+#[test]
+fn a_folder_gives_its_value_to_the_objects_that_lack_its_key() {
+    let folder = Workdir::new();
+    let (own, bare) = ("{\"board\":\"A1B2C3\",\"size\":\"8x8\"}\n", "{\"board\":\"A1B2C3\"}\n");
+    for rows in [own.to_string() + &bare.repeat(5000), bare.repeat(5000) + own] {
+        folder.write("in/size=3x3/a.jsonl", rows);
+        for format in ["csv", "jsonl"] {
+            let output = folder.run(&format!("solve in --format {format}")).ok().stdout;
+            assert_eq!(output.matches("unsolvable").count(), 5000);
+            let solved = output.lines().find(|line| line.contains("solved")).unwrap();
+            assert!(solved.contains("8x8") && !solved.contains("3x3"), "{solved}");
+        }
+    }
+}
+
+#[test]
+fn a_flag_may_name_a_late_key() {
+    let folder = Workdir::new();
+    let last = r#"{"board":"A1B2C3","grid":"3x3"}"#;
+    folder.write("in.jsonl", "{\"board\":\"E5\"}\n".repeat(9000) + last);
+    let run = folder.run("solve in.jsonl --size-column grid --format jsonl").ok();
+    assert!(run.stdout.ends_with("\"unsolvable\"}\n"));
 }
 
 #[test]

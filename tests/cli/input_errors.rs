@@ -4,7 +4,7 @@ use crate::workdir::*;
 
 #[test]
 fn what_is_not_a_table_of_boards_is_named_with_its_cure() {
-    let cases: [(&[u8], &str); 13] = [
+    let cases: [(&[u8], &str); 17] = [
         (
             b"start,goal\nD4A3,A1B1\n",
             "columns 1 (\"start\") and 2 (\"goal\") could both be the board; choose with --column",
@@ -19,6 +19,13 @@ fn what_is_not_a_table_of_boards_is_named_with_its_cure() {
         (b"PAR1\x15\x04\x15\x10", "Parquet"),
         (b"[\n  {\"board\": \"E5\"}\n]", "jq -c"),
         (b"{\n  \"board\": \"E5\"\n}\n", "jq -c"),
+        (
+            b"{\n \"v\": [2],\n \"samples\": [\n  {\"m\": {\"board\": \"E5\"}}\n ]\n}\n",
+            "jq -c '.samples[]'",
+        ),
+        (br#"{"my rows":[{"board":"E5"},{"board":"D4A3"}]}"#, r#"jq -c '."my rows"[]'"#),
+        (b"id  board   note\n--  ------  ----\n1   D4A3A8  a, b\n", "sqlite3 -csv"),
+        (b"1~D4A3~a,b\n2~A1B1~c,d\n", "\"~\" between the cells; pass that as --delimiter"),
         (b"8 8\nD 4\nA 3 A 8\n", "muster judge usaco"),
         (b"1\n1\n2 0\n2 1 2\n3 3 3 3\n4 4 4 4 4\n5 5 5 5 5 5\n", "muster judge hdu6171"),
     ];
@@ -64,6 +71,11 @@ fn a_broken_input_ends_the_run_at_its_place_and_leaves_no_output() {
             format!("{rows}2,{}\n", "x".repeat(17 << 20)).into_bytes(),
             "line 60002: this record is longer than 16 MiB",
         ),
+        (
+            b"\xFF\xFEE\x005\x00\n\x00D\x004\x00A".into(),
+            "line 2: the UTF-16 text has half a character",
+        ),
+        (b"\xFF\xFEE\x005\x00,\x00\x3D\xD8".into(), "line 1: the UTF-16 text has half a character"),
         (vec![b'x'; 40 << 20], "line 1: this record is longer than 16 MiB"),
     ];
     let folder = Workdir::new();
@@ -89,4 +101,22 @@ fn large_records_and_boards_past_the_limits_keep_their_rows() {
     );
     let wide = pipe("solve", format!("board{}\n{}", ",x".repeat(50_000), "E5\n".repeat(200))).ok();
     assert_eq!(wide.column("moves"), ["0"; 200]);
+}
+
+#[test]
+fn a_short_row_is_padded_unless_the_file_ends_in_it() {
+    for input in ["id,board,note\n1,A1B1,x\n2,D4A3", "1,A1B1,x\n2,D4A3"] {
+        pipe("solve", input).exits(1).says("2 of 3 fields and no line end");
+    }
+    pipe("solve", "id,board,note\n1,A1B1,x\n2,D4A3\n").ok().says("1 short row padded");
+    pipe("solve", "id,board,note,n\n1,E5,a\rb,7\n").exits(1).says("line 3").says("other half");
+}
+
+#[test]
+fn more_columns_than_the_limit_stop_the_run() {
+    let keys: String = (0..=100_000).map(|key| format!(",\"k{key}\":1")).collect();
+    let wide = format!("{{\"board\":\"E5\"{keys}}}\n");
+    for input in [wide.clone(), "{\"board\":\"E5\"}\n".repeat(5000) + &wide] {
+        pipe("solve --format jsonl", input).fails("more than 100000 columns or keys");
+    }
 }

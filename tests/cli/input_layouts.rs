@@ -102,6 +102,14 @@ fn headers_columns_and_bare_lists_are_recognised() {
             "id,board,note\n1,E5\n2,E5,a 5\" board\n",
             "id,board,note,moves,status\n1,E5,,0,solved\n2,E5,\"a 5\"\" board\",0,solved\n",
         ),
+        (
+            "\"id\" \"board\" \"note\"\n\"1\" 7 \"D4 A3\" \"a, \\\"b\\\"\"\n\"2\" NA \"E5\" NA\n",
+            ",id,board,note,moves,status\n1,7,D4 A3,\"a, \"\"b\"\"\",2,solved\n2,NA,E5,NA,0,solved\n",
+        ),
+        ("\"x\"\n\"1\" \"D4A3\"\n", ",x,moves,status\n1,D4A3,2,solved\n"),
+        ("\"n\" \"start\"\n7 \"D4A3\"\n", "n,start,moves,status\n7,D4A3,2,solved\n"),
+        ("id board\n1 7 D4A3\n", ",id,board,moves,status\n1,7,D4A3,2,solved\n"),
+        ("my board\nD4 A3\n", "my board,moves,status\nD4 A3,2,solved\n"),
         ("id,board\n", "id,board,moves,status\n"),
         ("id;position", "id,position,moves,status\n"),
         ("\n\n", ""),
@@ -163,10 +171,13 @@ fn flags_override_detection_and_what_is_skipped_is_said() {
 fn carried_text_stays_as_it_is_unless_a_spreadsheet_would_run_it() {
     let input = b"board,=note\nE5,caf\xE9\nE5,=1+1\nE5,-5\nE5,\"@a,b\"\n";
     assert_eq!(pipe("solve --no-escape-formulas", input).ok().bytes, b"board,=note,moves,status\nE5,caf\xE9,0,solved\nE5,=1+1,0,solved\nE5,-5,0,solved\nE5,\"@a,b\",0,solved\n");
-    let cells = [" =A1", "@SUM(1)", "-2|x", "+A!B", "-5", "@ann", "a=b (c)", "- milk"];
+    let cells = [" =A1", "@SUM(1)", "-a|b!c", "+A!B", "-5", "@ann", "a=b (c)", "- milk"];
     let table: String = cells.iter().map(|cell| format!("E5,\"{cell}\"\n")).collect();
-    let escaped = pipe("solve", format!("board,n\n{table}")).ok().says("4 formulas").column("n");
-    assert_eq!(escaped[..4], ["' =A1", "'@SUM(1)", "'-2|x", "'+A!B"]);
+    let escaped = pipe("solve", format!("board,n\n{table}"))
+        .ok()
+        .says("4 formulas escaped with '; --no-escape-formulas")
+        .column("n");
+    assert_eq!(escaped[..4], ["' =A1", "'@SUM(1)", "'-a|b!c", "'+A!B"]);
     assert_eq!(escaped[4..], cells[4..]);
     assert!(!pipe("solve --format jsonl", format!("board,n\n{table}")).stdout.contains('\''));
     assert_eq!(

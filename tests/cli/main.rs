@@ -27,6 +27,8 @@ mod manual;
 mod output_files;
 #[cfg(target_os = "linux")]
 mod resume;
+#[cfg(feature = "parquet")]
+mod row_independence;
 mod show;
 mod solve;
 mod splits;

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::InputFile;
 use super::partitions::is_partition;
 use crate::builtin::Puzzles;
-use crate::formats::{Compression, Format, ReadOptions, has_foreign_name};
+use crate::formats::{Compression, Format, Opened, ReadOptions, Source, has_foreign_name};
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
 use crate::storage::paths::{extension, list_folder, shown};
 
@@ -35,18 +35,16 @@ pub fn is_data(
     } else if Format::of_name(&name).is_some() {
         return Ok(true);
     } else if has_foreign_name(&name) {
-        return match file.open(runtime, options, puzzles) {
-            // Such as `run.log.xz`.
-            _ if is_not_data(&name.with_extension("")) => Ok(false),
-            // This one names the format.
-            Err(error) if error.message().text().starts_with(&format!("{} is ", file.name())) => {
-                Err(error)
-            }
-            _ => stop(
-                "is data in a form that Muster does not read",
-                "convert it, or move it out of the folder",
-            ),
-        };
+        // Such as `run.log.xz`.
+        if is_not_data(&name.with_extension("")) {
+            return Ok(false);
+        }
+        // If the first bytes tell the format, this fails with its name and a better cure.
+        Source::open(runtime, &Opened::new(file.path.as_deref())?, false)?;
+        return stop(
+            "is data in a form that Muster does not read",
+            "convert it, or move it out of the folder",
+        );
     }
     let has_boards = match file.open(runtime, options, puzzles) {
         Ok(table) if !table.layout.format.is_text() => return Ok(true),
@@ -82,9 +80,9 @@ pub fn refuse_managed_table(folder: &Path, is_named: bool) -> Result<()> {
             ));
         }
         let is_inside = |name| is_partition(name) || name == "data";
-        match table.parent().filter(|_| is_named && table.file_name().is_some_and(is_inside)) {
-            Some(parent) => table = parent,
-            None => return Ok(()),
+        match table.parent() {
+            Some(parent) if is_named && table.file_name().is_some_and(is_inside) => table = parent,
+            _ => return Ok(()),
         }
     }
 }

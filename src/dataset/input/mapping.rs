@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::Setup;
-use super::matching::match_columns;
 use crate::formats::columns::Columns;
 use crate::formats::reading::InputTable;
 use crate::formats::writing::{CarriedSource, Encoder};
@@ -24,14 +23,18 @@ impl OutputMapping {
             (setup.files, &setup.listing.files[input], &setup.first, &table.layout);
         let (encoder, projection) = match &setup.shared_output {
             Some(shared) if layout.is_empty() => {
-                (Arc::clone(&shared.encoder), vec![None; shared.columns.width])
+                (Arc::clone(&shared.encoder), vec![None; shared.joined.columns.width])
             }
-            Some(shared) => match match_columns(&shared.columns, &layout.columns) {
-                Ok((projection, others)) if others.is_empty() => {
-                    (Arc::clone(&shared.encoder), projection)
+            Some(shared) => {
+                let matched = shared.joined.find(&layout.columns);
+                let mut projection = vec![None; shared.joined.columns.width];
+                for (own, place) in
+                    matched.map_err(|_| table.opened.changed())?.places.iter().enumerate()
+                {
+                    projection[place.ok_or_else(|| table.opened.changed())?] = Some(own);
                 }
-                _ => return Err(table.opened.changed()),
-            },
+                (Arc::clone(&shared.encoder), projection)
+            }
             None => {
                 // An empty input's result has the header of the others.
                 let (own_format, columns) = match layout.is_empty() {
@@ -46,7 +49,7 @@ impl OutputMapping {
                 let source = CarriedSource {
                     name: file.name(),
                     types: columns.types.clone(),
-                    projection: projection.clone(),
+                    places: (0..columns.width).collect(),
                 };
                 (setup.encoder(file_type, &columns, &[source], !layout.is_empty())?, projection)
             }

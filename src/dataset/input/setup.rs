@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::judging::Judging;
 use super::mapping::mirrored_columns;
-use super::matching::{join, match_columns};
+use super::matching::{JoinedColumns, Matched};
 use super::splits::InputSplits;
 use super::tables::{InputTables, Opener};
 use super::{InputFile, Listing};
@@ -20,6 +20,9 @@ use crate::formats::{self, Access, ColumnRef, FileType, Format, Quoting, folded}
 use crate::ops::verify::VerifyOptions;
 use crate::ops::{Claims, DataType, Operation, Task};
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
+
+/// How many inputs each thread opens before their columns are joined.
+const FILES_PER_THREAD: usize = 16;
 
 pub struct Setup<'a> {
     pub runtime: &'a Runtime,
@@ -62,8 +65,8 @@ pub struct FirstTable {
 /// The one table that all the inputs go into, whole or in parts.
 pub struct SharedOutput {
     pub file_type: FileType,
-    /// The columns of all the inputs, joined by name.
-    pub columns: Columns,
+    /// The columns of all the inputs.
+    pub joined: JoinedColumns,
     pub encoder: Arc<dyn Encoder>,
 }
 
@@ -175,35 +178,44 @@ impl<'a> Setup<'a> {
             }
             Ok(columns)
         };
-        let found: Vec<Result<_>> = match files.len() {
-            1 => files.iter().enumerate().map(look).collect(),
-            _ => self
-                .runtime
-                .pool
-                .install(|| Ok(files.par_iter().enumerate().map(look).collect()))?,
-        };
-        let inputs = found.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
-
-        let mut columns = self.first.columns.clone();
-        let cannot_join = |number: usize, difference: String| {
-            let (name, first) = (files[number].name(), files[inputs[0].0].name());
-            Error::input(format!("{name}: its columns cannot be joined to those of {first} ({difference})"))
-                .with_cure("give each file a header, or write a result for each into a folder: {output=results/}")
-        };
-        for (number, own) in &inputs {
-            join(&mut columns, own).map_err(|difference| cannot_join(*number, difference))?;
+        let mut joined = JoinedColumns::new(self.first.columns.clone());
+        let (mut sources, mut inexact, mut first_name) = (Vec::new(), Vec::new(), None);
+        // A few at a time, since the names in all the files together may not fit in memory.
+        let round = FILES_PER_THREAD * self.runtime.pool.threads();
+        for (start, inputs) in (0..).step_by(round).zip(files.chunks(round)) {
+            let look = |(number, file)| look((start + number, file));
+            let found: Vec<Result<_>> = if files.len() == 1 {
+                inputs.iter().enumerate().map(look).collect()
+            } else {
+                self.runtime
+                    .pool
+                    .install(|| Ok(inputs.par_iter().enumerate().map(look).collect()))?
+            };
+            for found in found.into_iter().filter_map(Result::transpose) {
+                let (number, own) = found?;
+                let name = files[number].name();
+                let first = first_name.get_or_insert_with(|| name.clone());
+                let Matched { places, is_exact } = joined.join(&own).map_err(|difference| {
+                    Error::input(format!("{name}: its columns cannot be joined to those of {first} ({difference})"))
+                        .with_cure("give each file a header, or write a result for each into a folder: {output=results/}")
+                })?;
+                // Text has no types to join.
+                if !file_type.format.is_text() {
+                    let places = places.into_iter().flatten().collect();
+                    sources.push(CarriedSource { name, types: own.types.clone(), places });
+                    inexact.extend((!is_exact).then_some((sources.len() - 1, own)));
+                }
+            }
         }
-        let source = |(number, own): &(usize, Columns)| {
-            let (projection, _) = match_columns(&columns, own)
-                .map_err(|difference| cannot_join(*number, difference))?;
-            Ok(CarriedSource { name: files[*number].name(), types: own.types.clone(), projection })
-        };
-        let sources = inputs.iter().map(source).collect::<Result<Vec<_>>>()?;
+        for (source, own) in inexact {
+            let matched = joined.find(&own).map_err(Error::input)?;
+            sources[source].places = matched.places.into_iter().flatten().collect();
+        }
         let is_whole_input = files.len() == 1
             && self.files.shard.is_none()
             && self.files.write.parts.is_none_or(|parts| parts == 1);
-        let encoder = self.encoder(file_type, &columns, &sources, is_whole_input)?;
-        Ok(SharedOutput { file_type, columns, encoder })
+        let encoder = self.encoder(file_type, &joined.columns, &sources, is_whole_input)?;
+        Ok(SharedOutput { file_type, joined, encoder })
     }
 
     /// The columns that the run adds.
@@ -229,7 +241,7 @@ impl<'a> Setup<'a> {
         let carried = self
             .shared_output
             .as_ref()
-            .map_or(&self.first.mirrored_columns, |shared| &shared.columns);
+            .map_or(&self.first.mirrored_columns, |shared| &shared.joined.columns);
         carried.width != self.first.stored_width
             || TableSchema::new(carried, self.added_columns()).carried_names() != carried.names
     }

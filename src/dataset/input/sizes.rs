@@ -21,6 +21,8 @@ pub struct SizeColumns {
     parents: Vec<ColumnRef>,
     /// The columns with the name of a size. A late key with such a name counts as one of them.
     fields: Vec<(SizeField, usize)>,
+    /// What the input's folders give to a row that has no such field itself.
+    defaults: Vec<(SizeField, Vec<u8>)>,
     /// The other columns that could hold a size, which must then not be ignored in silence.
     others: Vec<usize>,
     columns: Columns,
@@ -51,9 +53,17 @@ impl SizeColumns {
             columns: layout.columns.clone(),
             ..Self::default()
         };
+        let field_of =
+            |column: usize| SizeField::named(bare_name(&layout.columns.names.as_ref()?[column]));
+        let constants = (layout.stored_width()..).zip(&layout.constants);
+        let constants =
+            constants.map(|(column, value)| (column, value.clone().unwrap_or_default()));
+        for (column, value) in constants.chain(layout.defaults.iter().cloned()) {
+            found.defaults.extend(field_of(column).map(|field| (field, value)));
+        }
         for column in layout.sampled_columns().filter(|&column| column != layout.board.index) {
-            let name = layout.columns.names.as_ref().map(|names| bare_name(&names[column]));
-            match name.and_then(SizeField::named) {
+            match field_of(column) {
+                Some(_) if column >= layout.stored_width() => {}
                 Some(field) => found.fields.push((field, column)),
                 None if may_hold_sizes(layout, column, puzzle) => found.others.push(column),
                 None => {}
@@ -74,6 +84,7 @@ impl SizeColumns {
         let has_late_field = || rows.late_cells().any(|late| SizeField::named(late.key).is_some());
         if self.named.is_none()
             && self.fields.is_empty()
+            && self.defaults.is_empty()
             && self.parents.is_empty()
             && !has_late_field()
         {
@@ -86,7 +97,7 @@ impl SizeColumns {
         Some(sized)
     }
 
-    fn size_of<'a>(&self, rows: &'a Rows, row: usize) -> RowSize<'a> {
+    fn size_of<'a>(&'a self, rows: &'a Rows, row: usize) -> RowSize<'a> {
         for parent in &self.parents {
             let object = parent.json_within(rows.text(row, parent.index)).unwrap_or_default();
             let mut size = RowSize::default();
@@ -113,6 +124,11 @@ impl SizeColumns {
         for late in rows.late_cells_of(row) {
             if let Some(field) = SizeField::named(late.key) {
                 size.add(field, Cow::from(late.cell.unwrap_or_default()));
+            }
+        }
+        for (field, value) in &self.defaults {
+            if !size.has(*field) {
+                size.add(*field, value.into());
             }
         }
         size

@@ -1,20 +1,20 @@
 //! Opens the inputs of a run, each with all its columns: late keys and partitions too.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::{InputFile, partitions};
 use crate::builtin::Puzzles;
-use crate::formats::reading::InputTable;
-use crate::formats::{Format, ReadOptions};
+use crate::formats::reading::{InputTable, KeySurvey};
+use crate::formats::{Format, JsonType, Layout, ReadOptions};
 use crate::runtime::{Result, Runtime, lock};
 
 #[derive(Default)]
 pub struct InputTables {
     /// Inputs that were opened for their columns, and wait to be read.
     waiting: Mutex<HashMap<usize, InputTable>>,
-    /// The columns that it took a pass over a whole file to find.
-    late_columns: Mutex<HashMap<usize, Vec<Vec<u8>>>>,
+    /// What it took a pass over a whole file to find.
+    surveys: Mutex<HashMap<usize, KeySurvey>>,
 }
 
 /// What an input is opened with.
@@ -28,10 +28,19 @@ pub struct Opener<'a> {
 }
 
 impl Opener<'_> {
-    /// Whether the file's output has fixed columns, so that all must be known before the first row.
-    fn needs_all_columns(&self, file: &InputFile) -> bool {
-        let output = self.output.or_else(|| Format::of_name(&file.relative));
-        !self.options.line_buffered && output.is_some_and(|format| !format.has_keys_in_rows())
+    fn output_of(&self, file: &InputFile) -> Option<Format> {
+        self.output.or_else(|| Format::of_name(&file.relative))
+    }
+
+    /// Whether all of the input's keys must be known before its first row: because its output has
+    /// fixed columns, or because a flag names a key that the first rows lack.
+    fn needs_all_keys(&self, file: &InputFile, layout: &Layout) -> bool {
+        let ReadOptions { size_column, solution_column, moves_column, .. } = self.options;
+        let mut named = [size_column, solution_column, moves_column].into_iter().flatten();
+        layout.format.has_keys_in_rows()
+            && !layout.access.is_line_buffered
+            && (self.output_of(file).is_some_and(|format| !format.has_keys_in_rows())
+                || named.any(|selector| layout.columns.find(selector).is_err()))
     }
 }
 
@@ -41,21 +50,31 @@ impl InputTables {
             return Ok(table);
         }
         let mut table = file.open(opener.runtime, opener.options, opener.puzzles)?;
-        if opener.needs_all_columns(file) {
-            let known = lock(&self.late_columns).get(&number).cloned();
-            let late = known.map_or_else(
-                || table.reader.late_columns(opener.runtime, &table.opened, &table.layout),
-                Ok,
-            )?;
-            late.iter().for_each(|name| table.layout.add_late_column(name.clone()));
-            lock(&self.late_columns).insert(number, late);
+        let InputTable { opened, layout, reader } = &mut table;
+        let has_types = opener.output_of(file).is_some_and(|format| !format.is_text());
+        let mut types = Vec::new();
+        if opener.needs_all_keys(file, layout) {
+            let known = lock(&self.surveys).get(&number).cloned();
+            let survey = match known {
+                Some(survey) => survey,
+                None => reader.survey_keys(opener.runtime, opened, layout, has_types)?,
+            };
+            survey.late_keys.iter().for_each(|key| layout.add_late_column(key.clone()));
+            types.clone_from(&survey.types);
+            lock(&self.surveys).insert(number, survey);
         }
-        for partition in partitions::of(file) {
-            // Some programs write the column into the files too.
-            let name = String::from_utf8_lossy(&partition.key);
-            if !table.layout.is_empty() && table.layout.columns.called(&name).is_empty() {
-                table.layout.add_constant(partition.key, partition.value);
+        if !layout.is_empty() {
+            for partition in partitions::of(file) {
+                layout.add_partition(partition.key, partition.value);
             }
+        }
+        if has_types && !types.is_empty() {
+            // A line that is no object leaves its text in the board column.
+            let filled_with_text = layout.defaults.iter().map(|&(column, _)| column);
+            filled_with_text
+                .chain([layout.board.index])
+                .for_each(|column| types[column] = JsonType::Text);
+            layout.columns.types = Some(Arc::new(types));
         }
         Ok(table)
     }

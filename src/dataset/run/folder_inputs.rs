@@ -114,7 +114,7 @@ impl<'a> FolderInputs<'a> {
             }
             JobFiles::Parts(shared, _) => {
                 // A change to one shard's inputs may change the columns of all.
-                let columns = shared.columns.names.iter().flatten();
+                let columns = shared.joined.columns.names.iter().flatten();
                 let columns: Vec<_> = columns.map(|name| decode(name)).collect();
                 options.set("columns", hash_text(columns.join("\n")));
                 FolderRequest::of_parts(

@@ -84,6 +84,7 @@ impl Labeller<'_> {
         }
 
         labelled.tally.skipped = rows.skipped;
+        labelled.tally.padded_rows = rows.padded;
         labelled.tally.repeated_headers = rows.repeated_headers;
         self.report.tally.add(&labelled.tally);
         self.report.lines += rows.lines;

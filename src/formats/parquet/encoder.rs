@@ -63,7 +63,8 @@ fn encoding_error(error: ParquetError) -> Error {
 
 impl ParquetEncoder {
     pub fn new(table: &TableSchema<'_>, compression: Option<Compression>) -> Result<Self> {
-        let mut sources: Vec<_> = table.sources.iter().map(Source::new).collect();
+        let mut sources: Vec<_> =
+            table.sources.iter().map(|source| Source::new(source, table.carried.width)).collect();
         let mut names = table.distinct_names();
         let added_names = names.split_off(table.carried.width);
         let index_column = match table.has_same_rows {

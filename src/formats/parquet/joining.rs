@@ -42,10 +42,13 @@ impl<'a> SourceColumn<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(source: &'a CarriedSource) -> Self {
+    pub fn new(source: &'a CarriedSource, width: usize) -> Self {
         let schema = source.types.as_ref().and_then(|types| types.downcast_ref());
-        let columns = source.projection.iter().map(|&column| SourceColumn::of(schema, column));
-        Self { name: &source.name, schema, columns: columns.collect() }
+        let mut columns = vec![SourceColumn::Missing; width];
+        for (own, &place) in source.places.iter().enumerate() {
+            columns[place] = SourceColumn::of(schema, Some(own));
+        }
+        Self { name: &source.name, schema, columns }
     }
 }
 

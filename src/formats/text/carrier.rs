@@ -13,7 +13,8 @@ pub struct Carrier {
     is_json: bool,
     delimiter: u8,
     escaping: Escaping,
-    /// In JSON, what comes before each cell.
+    /// In JSON, each column's key, and all that comes before its cell.
+    names: Vec<Vec<u8>>,
     prefixes: Vec<Vec<u8>>,
     /// The names of Muster's columns, as they are compared.
     added_names: Vec<String>,
@@ -40,6 +41,7 @@ impl Carrier {
             delimiter: delimiter_of(format),
             escaping: if is_json { Escaping::None } else { schema.escaping },
             prefixes: names.iter().take(schema.carried.width).enumerate().map(prefix).collect(),
+            names: names.into_iter().map(String::into_bytes).collect(),
             added_names: schema.added.iter().map(|(name, _)| folded(name.as_bytes())).collect(),
             displaced: old_and_new.filter(|(old, new)| old != new).collect(),
         }
@@ -56,11 +58,13 @@ impl Carrier {
         let mut chunk = ChunkCarrier {
             carrier: self,
             carried,
-            copied_form: match self.is_json {
-                true => self.displaced.is_empty().then_some(RecordForm::Object),
-                false => has_own_first.then_some(RecordForm::Delimited),
+            copied_form: if self.is_json {
+                self.displaced.is_empty().then_some(RecordForm::Object)
+            } else {
+                has_own_first.then_some(RecordForm::Delimited)
             },
             tail: Buffer::default(),
+            constants: Vec::new(),
             checks_formulas: match self.escaping {
                 Escaping::None => false,
                 Escaping::Formulas => rows.may_have_formulas,
@@ -69,16 +73,15 @@ impl Carrier {
             escaped: 0,
         };
         let mut tail = Buffer::default();
-        for (place, &column) in projection
-            .iter()
-            .enumerate()
-            .skip(own.len())
-            .filter(|_| has_own_first && rows.len() > 0)
-        {
-            match column.filter(|&column| column >= rows.width) {
-                Some(_) if self.is_json => chunk.json_cell(place, chunk.span(0, column), &mut tail),
-                None if self.is_json => {}
-                _ => chunk.delimited_cell(place, chunk.span(0, column), false, &mut tail),
+        if has_own_first && rows.len() > 0 {
+            for (place, &column) in projection.iter().enumerate().skip(own.len()) {
+                let cell = chunk.span(0, column);
+                if !self.is_json {
+                    chunk.delimited_cell(place, cell, false, &mut tail);
+                } else if let Some(column) = column.filter(|&column| column >= rows.width) {
+                    chunk.json_cell(place, cell, &mut tail);
+                    chunk.constants.push((place, column));
+                }
             }
         }
         ChunkCarrier {
@@ -126,6 +129,8 @@ pub struct ChunkCarrier<'a> {
     copied_form: Option<RecordForm>,
     /// What follows a copied record: the columns that its file lacks, or that its folders give.
     tail: Buffer,
+    /// The places in the output of the columns that its folders give, with those in the input.
+    constants: Vec<(usize, usize)>,
     checks_formulas: bool,
     /// How many formulas it has escaped.
     pub escaped: u64,
@@ -154,24 +159,36 @@ impl ChunkCarrier<'_> {
                 out.extend(self.tail.bytes());
             }
         } else if is_json && matches!(form, RecordForm::Object | RecordForm::LooseObject) {
-            let has_members = self.carrier.copy_object(rows.record(row), out);
-            out.extend(self.tail.bytes().get(usize::from(!has_members)..).unwrap_or_default());
-            return has_members || !self.tail.is_empty();
+            return self.write_object(row, out);
         } else {
             for (place, &column) in self.carried.projection.iter().enumerate() {
                 let cell = self.span(row, column);
-                match is_json {
-                    true => self.json_cell(place, cell, out),
-                    false => self.delimited_cell(
-                        place,
-                        cell,
-                        is_plain && !has_formula && column < Some(rows.width),
-                        out,
-                    ),
+                if is_json {
+                    self.json_cell(place, cell, out);
+                } else {
+                    let is_plain = is_plain && !has_formula && column < Some(rows.width);
+                    self.delimited_cell(place, cell, is_plain, out);
                 }
             }
         }
         true
+    }
+
+    /// Copies an object that needs more than its closing brace left off, and adds the values of
+    /// its folders that it has no key for. Returns whether it has any member.
+    fn write_object(&self, row: usize, out: &mut Buffer) -> bool {
+        let rows = self.carried.rows;
+        let mut has_members = self.carrier.copy_object(rows.record(row), out);
+        for &(place, column) in &self.constants {
+            let name = &self.carrier.names[place];
+            if !rows.late_cells_of(row).any(|late| late.key.eq_ignore_ascii_case(name)) {
+                let prefix = &self.carrier.prefixes[place];
+                out.extend(&prefix[usize::from(!has_members)..]);
+                self.json_value(rows.span(row, column), out);
+                has_members = true;
+            }
+        }
+        has_members
     }
 
     #[inline(always)]
@@ -209,8 +226,12 @@ impl ChunkCarrier<'_> {
         }
     }
 
-    fn json_cell(&self, place: usize, CellSpan { text, kind }: CellSpan, out: &mut Buffer) {
+    fn json_cell(&self, place: usize, cell: CellSpan, out: &mut Buffer) {
         out.extend(&self.carrier.prefixes[place]);
+        self.json_value(cell, out);
+    }
+
+    fn json_value(&self, CellSpan { text, kind }: CellSpan, out: &mut Buffer) {
         let text = &self.carried.rows.text.bytes()[text.range()];
         match kind {
             CellKind::Null => out.extend(b"null"),

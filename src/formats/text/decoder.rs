@@ -22,7 +22,7 @@ pub struct TextDecoder {
     pub board_column: usize,
     pub may_spill: bool,
     /// `None` if the user gave the quoting.
-    pub doubt: Option<suspicions::QuoteDoubt>,
+    pub detected_quoting: Option<suspicions::DetectedQuoting>,
     pub puzzle: Arc<dyn Puzzle>,
 }
 
@@ -91,13 +91,18 @@ impl TextDecoder {
             Splitter::Json(splitter) => return splitter.split(rows),
             Splitter::Csv(splitter) => splitter,
         };
-        splitter.split(rows)?;
+        match (splitter.split(rows), self.detected_quoting) {
+            (Err(LineError { line, error }), Some(detected)) => {
+                let error = error.with_cure(detected.cure("close it", rows));
+                return Err(LineError { line, error });
+            }
+            (split, _) => split?,
+        }
         if self.may_spill {
             suspicions::mark_spilled_boards(rows, self.board_column, &*self.puzzle);
         }
-        self.doubt.map_or(Ok(()), |doubt| {
-            suspicions::check_quotes(rows, doubt, self.board_column, &*self.puzzle)
-        })
+        self.detected_quoting
+            .map_or(Ok(()), |detected| detected.check(rows, self.board_column, &*self.puzzle))
     }
 }
 

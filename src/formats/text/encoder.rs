@@ -8,19 +8,26 @@ use super::carrier::{Carrier, ChunkCarrier};
 use super::cells::{self, delimiter_of, json_prefix, json_string};
 use super::fused::Fused;
 use super::pieces::{AddedColumn, Piece, PieceWriter};
-use crate::formats::writing::{Carried, ChunkHints, TableSchema};
+use crate::formats::writing::{
+    Appended, Block, Carried, ChunkHints, Encoder, TableSchema, TableWriter,
+};
 use crate::formats::{FileType, Format};
 use crate::ops::{Column, DataType, NULL};
 use crate::platform::buffer::Buffer;
+use crate::runtime::{Error, Result};
+use crate::storage::Output;
 
 /// Counts below this are written from a table.
 const COMMON_COUNTS: i64 = 256;
+/// A block of this many bytes is written before its chunk goes on.
+const FULL_BLOCK_BYTES: usize = 8 << 20;
 
 pub(crate) struct TextEncoder {
-    pub(super) file_type: FileType,
-    pub(super) chunk_hints: ChunkHints,
+    file_type: FileType,
+    chunk_hints: ChunkHints,
     is_json: bool,
     delimiter: u8,
+    /// Empty if the output has none.
     header: Vec<u8>,
     carrier: Carrier,
     added: Vec<AddedColumn>,
@@ -82,9 +89,10 @@ impl TextEncoder {
         encoder
     }
 
-    /// The header line, which is empty if the output has none.
-    pub fn header(&self) -> &[u8] {
-        &self.header
+    /// Each block is compressed on its own.
+    fn compress(&self, text: &mut Buffer) -> Result<()> {
+        let compressed = self.file_type.compression.map_or(Ok(()), |kind| kind.compress(text));
+        compressed.map_err(|error| Error::io("cannot compress the output", error))
     }
 
     fn null(&self) -> &'static [u8] {
@@ -125,12 +133,7 @@ impl TextEncoder {
     }
 
     /// Returns how many carried formulas it has escaped.
-    pub(super) fn encode(
-        &self,
-        carried: Option<Carried<'_>>,
-        columns: &[Column],
-        out: &mut Buffer,
-    ) -> u64 {
+    fn encode(&self, carried: Option<Carried<'_>>, columns: &[Column], out: &mut Buffer) -> u64 {
         let pieces = LazyCell::new(|| PieceWriter::new(&self.added, columns, self.quote()));
         let mut carrier = carried.map(|carried| self.carrier.for_chunk(carried));
         let fused = carried
@@ -185,5 +188,58 @@ impl TextEncoder {
             let is_escaped = matches!(column, Column::Text(_)) && Escaping::All.applies_to(text);
             cells::delimited(text, self.delimiter, is_escaped, out)
         }
+    }
+}
+
+impl Encoder for TextEncoder {
+    fn chunk_hints(&self) -> ChunkHints {
+        self.chunk_hints
+    }
+
+    fn begin(&self, block: &mut Block) {
+        block.get::<Buffer>().clear();
+    }
+
+    fn append(
+        &self,
+        carried: Option<Carried<'_>>,
+        columns: &[Column],
+        block: &mut Block,
+    ) -> Result<Appended> {
+        let text = block.get::<Buffer>();
+        let escaped_formulas = self.encode(carried, columns, text);
+        Ok(Appended { is_full: text.len() >= FULL_BLOCK_BYTES, escaped_formulas })
+    }
+
+    fn seal(&self, block: &mut Block) -> Result<()> {
+        let text = block.get::<Buffer>();
+        if text.is_empty() { Ok(()) } else { self.compress(text) }
+    }
+
+    fn writer(&self, mut output: Output) -> Result<Box<dyn TableWriter>> {
+        if output.length() == 0 {
+            let mut header = Buffer::default();
+            header.extend(&self.header);
+            // Even an empty header, since an empty file is not a valid archive.
+            self.compress(&mut header)?;
+            output.write(header.bytes())?;
+        }
+        Ok(Box::new(TextWriter(output)))
+    }
+}
+
+struct TextWriter(Output);
+
+impl TableWriter for TextWriter {
+    fn write(&mut self, block: &mut Block) -> Result<()> {
+        self.0.write(block.get::<Buffer>().bytes())
+    }
+
+    fn resumable_length(&self) -> Option<u64> {
+        Some(self.0.length())
+    }
+
+    fn close(self: Box<Self>) -> Result<Output> {
+        Ok(self.0)
     }
 }

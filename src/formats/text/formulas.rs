@@ -8,7 +8,7 @@ pub const FORMULA_MARKS: [u8; 4] = *b"=(|!";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Escaping {
     None,
-    /// The cells that would call something, such as `=A1` or `@SUM(1)`, but not `-ish` or `@ann`.
+    /// The cells that start with `=` or could call something, such as `@SUM(1)`, but not `@ann hi!`.
     Formulas,
     /// Every cell that starts as a formula may. A signed number is only a number.
     All,
@@ -21,9 +21,7 @@ impl Escaping {
             Self::None => false,
             Self::Formulas => match skip(cell, b"") {
                 [b'=', ..] => true,
-                [b'+' | b'-' | b'@', rest @ ..] => {
-                    memchr::memchr3(b'(', b'|', b'!', rest).is_some()
-                }
+                [b'+' | b'-' | b'@', rest @ ..] => could_call(rest),
                 _ => false,
             },
             Self::All => match trim(cell) {
@@ -35,5 +33,99 @@ impl Escaping {
                 [] => false,
             },
         }
+    }
+}
+
+/// Whether what follows a sign could call a function or a program, or open another workbook.
+fn could_call(formula: &[u8]) -> bool {
+    if memchr::memchr3(b'(', b'|', b'!', formula).is_none() {
+        return false;
+    }
+    // These are found once, since searching the rest at every bracket would be quadratic.
+    let last_operand = (0..formula.len()).rfind(|&at| starts_text_or_reference(&formula[at..]));
+    let last_topic_end = formula.trim_ascii_end().windows(2).rposition(|pair| pair[0] == b'!');
+    memchr::memchr3_iter(b'(', b'|', b'!', formula).any(|at| {
+        let after = &formula[at + 1..];
+        match formula[at] {
+            b'(' => is_call(&formula[..at], after, last_operand > Some(at)),
+            // Dynamic data exchange: `program|topic!item`.
+            b'|' => matches!(skip(after, b""), [b'\'' | b'"', ..]) || last_topic_end > Some(at),
+            // `[book]sheet!A1`, as opposed to the end of a sentence.
+            _ => after.first().is_some_and(|&next| is_in_name(next) || b"$'".contains(&next)),
+        }
+    })
+}
+
+/// Whether the bracket between `before` and `after` opens a function's arguments, and not a remark.
+/// `has_operand` says that a string or a cell's address follows, which prose rarely has.
+fn is_call(before: &[u8], after: &[u8], has_operand: bool) -> bool {
+    let unspaced = before.trim_ascii_end();
+    let start = unspaced.iter().rposition(|&byte| !is_in_name(byte)).map_or(0, |at| at + 1);
+    let (rest, name) = unspaced.split_at(start);
+    if !name.iter().any(|&byte| is_letter(byte)) {
+        return false;
+    }
+    let is_spaced = unspaced.len() < before.len();
+    // A formula has an operator between two names, and prose has only a space.
+    if rest.trim_ascii_end().last().is_some_and(|&byte| is_letter(byte)) {
+        return !is_spaced && has_operand;
+    }
+    let is_like_a_function = !name.iter().any(u8::is_ascii_lowercase)
+        && !after.first().is_some_and(|&byte| is_letter(byte));
+    !is_spaced || has_operand || is_like_a_function
+}
+
+fn starts_text_or_reference(text: &[u8]) -> bool {
+    match text {
+        [b'"' | b'&', ..] | [b'$', b'A'..=b'Z' | b'a'..=b'z', ..] => true,
+        [letter, b'0'..=b'9', ..] | [letter, b'$', b'0'..=b'9', ..] => letter.is_ascii_alphabetic(),
+        [left, b':', right, ..] => left.is_ascii_alphabetic() && right.is_ascii_alphabetic(),
+        _ => false,
+    }
+}
+
+/// Functions have names in the user's language.
+fn is_letter(byte: u8) -> bool {
+    byte.is_ascii_alphabetic() || !byte.is_ascii()
+}
+
+fn is_in_name(byte: u8) -> bool {
+    is_letter(byte) || byte.is_ascii_digit() || matches!(byte, b'.' | b'_')
+}
+
+#[test]
+fn only_what_could_run_is_escaped() {
+    for could_run in [
+        " =hello",
+        "@SUM(1)",
+        "-1+sum(a)",
+        "+ SUM (1,2)",
+        "-СУММ(1)",
+        "+LOG10(5)",
+        "+hyperlink (\"http://a.example\")",
+        "-\nwebservice\t(B2)",
+        "- see this HYPERLINK(A1)",
+        "+1 (555) +NOW()",
+        "+cmd|x!A0",
+        "- cmd | '/c calc' ! A0",
+        "@a|b ! c",
+        "+'[book.xlsx]Sheet'!$A$1",
+    ] {
+        assert!(Escaping::Formulas.applies_to(could_run.as_bytes()), "{could_run}");
+    }
+    for text in [
+        "+1 (555) 010-0100",
+        "+44(0)20 7946 0000",
+        "@bob thanks!",
+        "@ann (admin) | @bob!",
+        "- check this (urgent)",
+        "- milk (2)",
+        "- TODO (later)",
+        "- Done! Update the file(s)",
+        "- move the king (A1)",
+        "-(3)",
+        "a=b(c)",
+    ] {
+        assert!(!Escaping::Formulas.applies_to(text.as_bytes()), "{text}");
     }
 }

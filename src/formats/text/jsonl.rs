@@ -26,6 +26,8 @@ pub(crate) struct JsonSplitter {
     pub carries_late_keys: bool,
     /// The keys of the columns from this one on are late.
     pub sampled_keys: usize,
+    /// See [`Layout::defaults`](crate::formats::Layout::defaults).
+    pub defaults: Vec<(usize, Vec<u8>)>,
 }
 
 /// A line without the spaces and byte-order mark around it.
@@ -88,6 +90,8 @@ impl JsonSplitter {
             problem: None,
             fault: None,
         };
+        let default = |(column, value): &(usize, Vec<u8>)| (*column, splitting.add_decoded(value));
+        let defaults: Vec<_> = self.defaults.iter().map(default).collect();
         for (start, line) in lines(&bytes[..length]) {
             rows.lines += 1;
             if !line.starts_with(b"{") && skip(line, b"").is_empty() {
@@ -117,6 +121,11 @@ impl JsonSplitter {
             } else if splitting.late.len() > first_late {
                 let checked = splitting.check_late_keys(first_late);
                 checked.map_err(|error| LineError::new(rows.lines - 1, error))?;
+            }
+            for &(column, default) in &defaults {
+                if cells[column].kind == CellKind::Missing {
+                    cells[column] = CellSpan { text: default, kind: CellKind::String };
+                }
             }
             if let Some(problem) = splitting.problem.take() {
                 rows.malformed.push((rows.records.len(), problem));

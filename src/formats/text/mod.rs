@@ -6,22 +6,19 @@ mod chunker;
 pub mod csv;
 mod decoder;
 pub mod detect;
-mod dialect;
 mod encoder;
 mod formulas;
 mod fused;
 mod jsonl;
-mod late_keys;
+mod keys;
 mod pieces;
 mod plain_file;
 mod reader;
 mod records;
 mod source;
-mod writer;
 
 #[cfg(feature = "parquet")]
 pub(super) use cells::{delimiter_of, json_string};
-pub(crate) use dialect::{Dialect, Syntax};
 pub(crate) use encoder::TextEncoder;
 pub(crate) use formulas::Escaping;
 #[cfg(feature = "parquet")]
@@ -29,5 +26,5 @@ pub(super) use formulas::FORMULA_MARKS;
 #[cfg(any(test, fuzzing))]
 pub(crate) use plain_file::PlainFile;
 pub(super) use reader::{open, starts_with_boards};
-pub(crate) use records::{count_lines, lines};
+pub(crate) use records::{Dialect, Syntax, count_lines, lines};
 pub(crate) use source::Source;

@@ -6,17 +6,19 @@ use std::sync::Arc;
 
 use super::cells::delimiter_of;
 use super::chunker::{ByPosition, Handover, InOrder};
-use super::csv::suspicions::QuoteDoubt;
+use super::csv::suspicions::DetectedQuoting;
 use super::csv::{CsvSplitter, Header};
 use super::decoder::{Splitter, TextDecoder};
 use super::detect::{TextLayout, detect};
 use super::jsonl::JsonSplitter;
+use super::keys::KeyFinder;
 use super::plain_file::PlainFile;
-use super::{Dialect, Source, Syntax, count_lines, late_keys};
+use super::{Dialect, Source, count_lines};
 use crate::formats::reading::{
-    Chunker, DetectContext, InputTable, ReadRequest, Reader, Reading, RowPosition, SectionStart,
+    Chunker, DetectContext, InputTable, KeySurvey, ReadRequest, Reader, Reading, RowPosition,
+    SectionStart,
 };
-use crate::formats::{Format, Layout, Line, Opened, Quoting};
+use crate::formats::{Format, Layout, Line, Opened};
 use crate::platform::buffer::Buffer;
 use crate::puzzle::Likeness;
 use crate::runtime::{Event, Message, Result, Runtime};
@@ -38,7 +40,7 @@ struct TextReader {
     dialect: Dialect,
     header_record: Option<Vec<u8>>,
     may_spill: bool,
-    doubt: Option<QuoteDoubt>,
+    detected_quoting: Option<DetectedQuoting>,
 }
 
 pub fn open(opened: Opened, detect_context: &DetectContext<'_>) -> Result<InputTable> {
@@ -52,11 +54,10 @@ pub fn open(opened: Opened, detect_context: &DetectContext<'_>) -> Result<InputT
         let head = source.peek(HEAD_BYTES).map_err(|error| error.locate(&opened.name, 0))?;
         (detect_context.check_head)(&opened.name, head)?;
     }
-    let TextLayout { table, dialect, header_record, may_spill, needs_quotes, .. } =
+    let TextLayout { table, dialect, header_record, may_spill, detected_quoting, .. } =
         detect(&mut source, detect_context)?;
-    let doubt = if needs_quotes { QuoteDoubt::Slight } else { QuoteDoubt::Full };
-    let doubt = (options.quoting == Quoting::Detect).then_some(doubt);
-    let reader = Box::new(TextReader { source, dialect, header_record, may_spill, doubt });
+    let reader =
+        Box::new(TextReader { source, dialect, header_record, may_spill, detected_quoting });
     Ok(InputTable { opened, layout: table, reader })
 }
 
@@ -71,23 +72,23 @@ pub fn starts_with_boards(opened: &Opened, detect_context: &DetectContext<'_>) -
 }
 
 impl Reader for TextReader {
-    fn late_columns(
-        &self,
+    fn survey_keys(
+        &mut self,
         runtime: &Runtime,
         opened: &Opened,
         layout: &Layout,
-    ) -> Result<Vec<Vec<u8>>> {
+        finds_types: bool,
+    ) -> Result<KeySurvey> {
+        let finder = KeyFinder::new(layout, finds_types);
         let is_seen = self.source.remaining().is_some_and(|bytes| bytes < HEAD_BYTES);
-        if self.dialect.syntax != Syntax::Json
-            || is_seen
-            || opened.path.is_none()
-            || opened.version.is_none()
-        {
-            return Ok(Vec::new());
+        if is_seen || opened.path.is_none() || opened.version.is_none() {
+            let length = layout.sample.last().map_or(0, |row| row.place.end).max(HEAD_BYTES);
+            let head = self.source.peek(length).map_err(|error| error.locate(&opened.name, 0))?;
+            return Ok(finder.in_head(&head[..length.min(head.len())]));
         }
         let mut source = Source::open(runtime, &Opened::new(opened.path.as_deref())?, false)?;
         source.skip_to(self.source.offset())?;
-        late_keys::find(runtime, source, layout)
+        finder.in_file(runtime, source, layout.lines_before)
     }
 
     fn start(
@@ -107,7 +108,7 @@ impl Reader for TextReader {
             piece_bytes: (piece_bytes < chunk_bytes).then_some(piece_bytes),
             board_column: layout.board.index,
             may_spill: self.may_spill,
-            doubt: self.doubt,
+            detected_quoting: self.detected_quoting,
             puzzle: Arc::clone(&request.puzzle),
         });
 
@@ -205,6 +206,7 @@ impl TextReader {
                 board_column,
                 is_read: request.is_read.clone(),
                 carries_late_keys: output == Format::Jsonl,
+                defaults: layout.defaults.clone(),
                 sampled_keys: layout.late_columns.start,
             }),
         }

@@ -1,17 +1,53 @@
-//! Where lines and records end, found without splitting them into cells.
+//! How text divides into lines and records, found without splitting them into cells.
 
 use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr, memrchr2};
 
-use super::Dialect;
 use crate::formats::{LineError, Quoting};
 use crate::runtime::Error;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    /// CSV with this delimiter.
+    Delimited(u8),
+    /// CSV of one column, in which commas are text.
+    Lines,
+    /// One JSON object a line.
+    Json,
+}
+
+impl Syntax {
+    /// The byte that ends a cell, if the syntax is a kind of CSV.
+    pub fn delimiter(self) -> Option<u8> {
+        match self {
+            Self::Delimited(delimiter) => Some(delimiter),
+            Self::Lines => Some(b'\n'),
+            Self::Json => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Dialect {
+    pub syntax: Syntax,
+    pub quoting: Quoting,
+}
+
+impl Dialect {
+    /// Every line break ends a record.
+    pub const LINES: Self = Self { syntax: Syntax::Lines, quoting: Quoting::None };
+
+    /// The delimiter, if a line break can be inside a quoted cell.
+    pub fn quoting_delimiter(self) -> Option<u8> {
+        self.syntax.delimiter().filter(|_| self.quoting != Quoting::None)
+    }
+}
 
 /// The longest record, in bytes.
 pub const RECORD_LIMIT: usize = 16 << 20;
 
 pub fn record_too_long() -> LineError {
     let error = Error::input("this record is longer than 16 MiB, which is the limit")
-        .with_cure("look for a quote that is never closed, or pass {quoting=none}");
+        .with_cure("shorten it, or look for a quote that is never closed");
     LineError::new(0, error)
 }
 

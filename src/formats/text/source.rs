@@ -1,10 +1,12 @@
 //! An input as a stream of plain bytes: decompressed, UTF-8 if it was UTF-16, without a byte-order mark.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
+
+use encoding_rs::{Decoder, DecoderResult};
 
 use super::Dialect;
 use super::records::{self, RECORD_LIMIT, count_lines, last_record_end, past_line_feed};
@@ -89,8 +91,8 @@ impl Source {
             return Err(Error::input(format!("{} is {format}", self.name)).with_cure(cure).into());
         }
         if let Some(encoding) = signature::utf16(self.pending.bytes()) {
-            let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-            self.reader = Box::new(decoder.encoding(Some(encoding)).build(self.take_reader()));
+            let (stored, decoder) = (BufReader::new(self.take_reader()), encoding.new_decoder());
+            self.reader = Box::new(Utf16 { stored, decoder, state: Utf16State::Reading });
             return Ok(());
         }
         let has_mark = self.pending.bytes().starts_with(BYTE_ORDER_MARK);
@@ -158,6 +160,13 @@ impl Source {
             (Ok(0), _) => self.has_ended = true,
             (Ok(count), _) => self.pending.advance(count),
             (Err(error), _) if error.kind() == io::ErrorKind::Interrupted => {}
+            (Err(error), _)
+                if error.get_ref().is_some_and(|error| error.is::<BrokenCharacter>()) =>
+            {
+                let error =
+                    Error::input(error.to_string()).with_cure("fetch or save the file again");
+                return Err(LineError::new(count_lines(self.pending.bytes()), error));
+            }
             // An error from the system passes through a decompressor, and says nothing of the data.
             (Err(error), Some(compression)) if error.raw_os_error().is_none() => {
                 let error = Error::input(format!(
@@ -216,9 +225,10 @@ impl Source {
         chunk: &mut Buffer,
     ) -> Result<(), LineError> {
         let room = usize::try_from(stop.saturating_sub(self.offset)).unwrap_or(usize::MAX);
-        let length = match self.is_line_buffered {
-            true => self.arrived_length(dialect)?,
-            false => self.chunk_length(dialect, size, room)?,
+        let length = if self.is_line_buffered {
+            self.arrived_length(dialect)?
+        } else {
+            self.chunk_length(dialect, size, room)?
         };
         chunk.clear();
         if self.pending.len() > 2 * length || self.is_line_buffered {
@@ -281,6 +291,49 @@ impl Source {
                 None if self.pending.len() > RECORD_LIMIT => return Err(records::record_too_long()),
                 None => self.read_some(1 << 16)?,
             }
+        }
+    }
+}
+
+/// UTF-16 as UTF-8. A read needs room for a whole character.
+struct Utf16<R> {
+    stored: BufReader<R>,
+    decoder: Decoder,
+    state: Utf16State,
+}
+
+#[derive(PartialEq)]
+enum Utf16State {
+    Reading,
+    Ended,
+    /// The text before the fault is handed over first, so that the fault's line can be told.
+    Broken,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the UTF-16 text has half a character, so it is cut off or damaged")]
+struct BrokenCharacter;
+
+impl<R: Read> Read for Utf16<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.state == Utf16State::Reading {
+            let stored = self.stored.fill_buf()?;
+            let (result, read, written) =
+                self.decoder.decode_to_utf8_without_replacement(stored, buffer, stored.is_empty());
+            self.stored.consume(read);
+            match result {
+                DecoderResult::Malformed(..) => self.state = Utf16State::Broken,
+                DecoderResult::InputEmpty if read == 0 => self.state = Utf16State::Ended,
+                _ => {}
+            }
+            if written > 0 {
+                return Ok(written);
+            }
+        }
+        if self.state == Utf16State::Broken {
+            Err(io::Error::other(BrokenCharacter))
+        } else {
+            Ok(0)
         }
     }
 }

@@ -64,7 +64,13 @@ pub fn split<S: Simd>(
             rows.cells.truncate(first_cell);
             rows.repeated_headers += 1;
         } else {
-            if cells.len() < splitter.width || surplus.cells > 0 {
+            let found = cells.len();
+            if found < splitter.width && end == length {
+                rows.malformed.push((rows.records.len(), cut_off(splitter, found)));
+            } else if found < splitter.width {
+                rows.padded += 1;
+            }
+            if found < splitter.width || surplus.cells > 0 {
                 is_regular = false;
                 rows.cells.resize(first_cell + splitter.width, CellSpan::default());
             }
@@ -114,6 +120,15 @@ fn too_long(splitter: &CsvSplitter, surplus: usize) -> InvalidBoard {
     let (found, width) = (splitter.width + surplus, splitter.width);
     let reason = format!("{found} fields, expected {width}; quote a cell that holds the delimiter");
     InvalidBoard { reason, hint: Some(QUOTE_HINT) }
+}
+
+#[cold]
+fn cut_off(splitter: &CsvSplitter, found: usize) -> InvalidBoard {
+    let width = splitter.width;
+    InvalidBoard {
+        reason: format!("{found} of {width} fields and no line end, so the file seems cut off"),
+        hint: Some("fetch the file again, or end its last line if that is whole"),
+    }
 }
 
 struct Field {
@@ -264,9 +279,6 @@ impl<S: Simd> Scanner<'_, S> {
 
 #[cold]
 fn unclosed(before: &[u8], problem: &str) -> LineError {
-    let error = Error::input(format!("the quote that opens here {problem}")).with_cure(
-        "close it, or pass {quoting=none} if quotes are plain text in this file, \
-         or {quoting=backslash} if it writes them as \\\"",
-    );
+    let error = Error::input(format!("the quote that opens here {problem}")).with_cure("close it");
     LineError::new(count_lines(before), error)
 }

@@ -85,13 +85,42 @@ pub fn guess(records: &[SampleRow], board_column: usize, width: usize) -> Option
 }
 
 /// Whether the rows start with R's row names, for which the header has no cell.
-pub fn lacks_row_names(header: &SampleRow, rows: &[SampleRow], name: &str) -> bool {
-    let column =
-        header.cells().position(|cell| bare_name(cell).eq_ignore_ascii_case(name.as_bytes()));
-    column.is_some_and(|column| {
-        rows.iter().all(|row| row.width() == header.width() + 1 && !row.has_board_in(column))
-            && rows.iter().any(|row| row.has_board_in(column + 1))
-    })
+pub fn lacks_row_names(header: &SampleRow, rows: &[SampleRow], head: &[u8], name: &str) -> bool {
+    // A last row that was cut off says nothing.
+    let rows = without_unended(rows, head);
+    if rows.is_empty() || rows.iter().any(|row| row.width() != header.width() + 1) {
+        return false;
+    }
+    let is_quoted = |record: &SampleRow| head[record.place.start] == b'"';
+    let is_full = |row: &SampleRow| row.get(header.width()).is_some_and(|cell| !cell.is_empty());
+    match header.cells().position(|cell| bare_name(cell).eq_ignore_ascii_case(name.as_bytes())) {
+        Some(column) => {
+            rows.iter().any(|row| row.has_board_in(column + 1))
+                && !rows.iter().any(|row| row.has_board_in(column))
+        }
+        // By default, R puts quotes around the names of both the columns and the rows.
+        None => {
+            header.likeness() < Likeness::Strong
+                && is_quoted(header)
+                && rows.iter().all(is_quoted)
+                && rows.iter().any(is_full)
+                && !rows
+                    .iter()
+                    .any(|row| row.has_board_in(0) && row.likeness_of(0) == row.likeness())
+        }
+    }
+}
+
+/// `records` without a last one that has no line end, unless that is the only one.
+pub fn without_unended<'a>(records: &'a [SampleRow], head: &[u8]) -> &'a [SampleRow] {
+    match records {
+        [others @ .., last]
+            if !others.is_empty() && !b"\n\r".contains(&head[last.place.end - 1]) =>
+        {
+            others
+        }
+        all => all,
+    }
 }
 
 /// A line such as `# notes`, but not a row such as `#1,D4A3` or a spreadsheet's `#N/A`.

@@ -1,16 +1,18 @@
 //! Reads the syntax, the header and the board column off the head of an input.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::sample::Head;
 use super::{header, syntax};
-use crate::formats::board_column::{Undetected, likeliest_column};
+use crate::formats::board_column::{Undetected, has_nested_board, likeliest_column};
 use crate::formats::columns::Columns;
 use crate::formats::layout::SampleRow;
 use crate::formats::reading::DetectContext;
-use crate::formats::text::{Dialect, Syntax};
-use crate::formats::{ColumnSelector, Format, Layout, Quoting, ReadOptions};
+use crate::formats::text::csv::suspicions::DetectedQuoting;
+use crate::formats::text::{Dialect, Syntax, lines};
+use crate::formats::{ColumnSelector, Format, Layout, Quoting, ReadOptions, json};
 use crate::platform::text::{excerpt, trim};
 use crate::puzzle::Likeness;
 use crate::runtime::{Error, Message, Result};
@@ -24,8 +26,8 @@ pub(crate) struct TextLayout {
     pub header_record: Option<Vec<u8>>,
     /// Whether a board with unquoted delimiters could run on into an unnamed column unnoticed.
     pub may_spill: bool,
-    /// Whether the first rows make sense only if quotes enclose cells.
-    pub needs_quotes: bool,
+    /// `None` if the user gave the quoting.
+    pub detected_quoting: Option<DetectedQuoting>,
     /// Where in the head the rows start.
     pub(super) rows_start: usize,
 }
@@ -52,7 +54,7 @@ impl TextLayout {
             dialect,
             header_record: None,
             may_spill: false,
-            needs_quotes: false,
+            detected_quoting: None,
             rows_start: 0,
         })
     }
@@ -71,6 +73,11 @@ pub(super) fn read(
     if delimiter.is_none() && syntax::is_json_lines(head.bytes) {
         return read_json_lines(head, detect_context);
     }
+    if delimiter.is_none() && syntax::is_aligned(head.bytes) {
+        let error = Error::input("these columns are aligned with spaces, and not delimited");
+        let cure = "export them as CSV, as `sqlite3 -csv -header` does";
+        return Err(Undetected::Other(error.with_cure(cure)));
+    }
     let name = match &options.column {
         Some(ColumnSelector::Name(name)) => name,
         _ => "board",
@@ -81,7 +88,7 @@ pub(super) fn read(
     };
     let named = header::find_by_name(&records, name);
     let header_index = named
-        .or_else(|| guess_header(&records, options))
+        .or_else(|| guess_header(&records, head.bytes, options))
         .filter(|&index| !options.no_header && (index == 0 || options.skip_lines.is_none()));
     if header_index.is_some() && named.is_some() && syntax == Syntax::Lines {
         // Under the header `board`, a comma divides cells even though the header has only one.
@@ -96,13 +103,15 @@ pub(super) fn read(
     let header = header_index.map(|index| &records[index]);
     let columns = match header {
         Some(header) => {
-            let row_names = header::lacks_row_names(header, &rows, name).then(Vec::new);
+            let row_names = header::lacks_row_names(header, &rows, head.bytes, name).then(Vec::new);
             Columns::named(
                 row_names.into_iter().chain(header.cells().map(Vec::from)).collect(),
                 false,
             )
         }
-        None => Columns { names: None, width: usual_width(&rows), ..Columns::default() },
+        None => {
+            Columns { names: None, width: usual_width(&rows, head.bytes), ..Columns::default() }
+        }
     };
     let dialect = Dialect { syntax, quoting: head.quoting };
     let mut layout = TextLayout::new(dialect, columns, rows, detect_context)?;
@@ -143,22 +152,70 @@ fn read_json_lines(
     head: &Head<'_>,
     detect_context: &DetectContext<'_>,
 ) -> Result<TextLayout, Undetected> {
+    let refuse_document = || match list_of_rows(head) {
+        Some(key) => {
+            let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+            let filter =
+                if key.iter().all(is_plain) && key.first().is_some_and(u8::is_ascii_alphabetic) {
+                    format!(".{}[]", excerpt(&key))
+                } else {
+                    format!(".\"{}\"[]", excerpt(&key))
+                };
+            Err(Undetected::Other(Error::input(format!(
+                "this is one JSON document; Muster reads one object a line, as `jq -c '{filter}'` writes them"
+            ))))
+        }
+        None => Ok(()),
+    };
     let (keys, records) = head.objects();
+    let start = head.bytes.len() - head.bytes.trim_ascii_start().len();
+    let is_first_line_whole = records.first().is_some_and(|first| first.place.start <= start);
+    // A line that goes on beyond the head may yet turn out to be a row.
+    if !is_first_line_whole && (head.is_whole || lines(head.bytes).nth(1).is_some()) {
+        refuse_document()?;
+    }
     if keys.is_empty() {
         let error =
             Error::input("line 1 starts like JSON, but no line is a valid object with keys");
         return Err(Undetected::NoBoards(error.with_cure("`jq -c .` writes one object a line")));
     }
     let dialect = Dialect { syntax: Syntax::Json, quoting: Quoting::None };
-    let sampled_keys = records.last().map_or(0, SampleRow::width);
-    let mut layout = TextLayout::new(dialect, Columns::named(keys, true), records, detect_context)?;
+    let (count, sampled_keys) = (records.len(), records.last().map_or(0, SampleRow::width));
+    let found = TextLayout::new(dialect, Columns::named(keys, true), records, detect_context);
+    if found.is_err() && count == 1 && head.is_whole {
+        refuse_document()?;
+    }
+    let mut layout = found?;
     layout.table.late_columns.start = sampled_keys;
     Ok(layout)
 }
 
+/// In the object that starts the head, the key of a list whose first item is a row with a board.
+/// The head may end within that list.
+fn list_of_rows<'a>(head: &Head<'a>) -> Option<Cow<'a, [u8]>> {
+    let text = head.bytes.trim_ascii_start();
+    let mut at = 0;
+    loop {
+        let (key, value) = json::key(text, json::skip_space(text, at + 1)).ok()?;
+        let item = json::skip_space(text, value + 1);
+        if text.get(value) == Some(&b'[')
+            && text.get(item) == Some(&b'{')
+            && has_nested_board(&text[item..json::value_end(text, item).ok()?], head.likeness)
+        {
+            return Some(json::unquote(&text[key]));
+        }
+        at = json::skip_space(text, json::value_end(text, value).ok()?);
+    }
+}
+
 /// Looks for a header above the column that seems to hold the boards.
-fn guess_header(records: &[SampleRow], options: &ReadOptions) -> Option<usize> {
-    let width = usual_width(records);
+fn guess_header(records: &[SampleRow], head: &[u8], options: &ReadOptions) -> Option<usize> {
+    if let [first, rows @ ..] = records
+        && header::lacks_row_names(first, rows, head, "board")
+    {
+        return Some(0);
+    }
+    let width = usual_width(records, head);
     let column = match options.column {
         Some(ColumnSelector::Number(number)) => number.checked_sub(1),
         _ => likeliest_column(records, width),
@@ -169,7 +226,11 @@ fn guess_header(records: &[SampleRow], options: &ReadOptions) -> Option<usize> {
 }
 
 /// How many cells most rows with boards have.
-fn usual_width(records: &[SampleRow]) -> usize {
+fn usual_width(records: &[SampleRow], head: &[u8]) -> usize {
+    // A last row that was cut off must not make the others too long.
+    let whole = header::without_unended(records, head);
+    let has_boards = whole.iter().any(|record| record.likeness() > Likeness::None);
+    let records = if has_boards { whole } else { records };
     let with_boards = records.iter().filter(|record| record.likeness() > Likeness::None);
     commonest(with_boards.map(SampleRow::width))
         .or_else(|| commonest(records.iter().map(SampleRow::width)))

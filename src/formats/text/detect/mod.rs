@@ -6,17 +6,20 @@ mod quoting;
 mod sample;
 mod syntax;
 
-use super::csv::suspicions;
+use super::csv::suspicions::{DetectedQuoting, JOIN_TEXT, TEXT_AFTER_QUOTE};
 use super::records::{RECORD_LIMIT, count_lines, last_record_end, lines, record_too_long};
 use super::{Dialect, Source, Syntax};
 use crate::formats::board_column::Undetected;
+use crate::formats::layout::SampleRow;
 use crate::formats::reading::DetectContext;
 use crate::formats::rows::CellKind;
 use crate::formats::{Access, LineError, Quoting, ReadOptions, SAMPLE_ROWS};
 use crate::platform::buffer::Buffer;
 use crate::platform::text::excerpt;
-use crate::runtime::{Error, Message, Result};
+use crate::puzzle::Likeness;
+use crate::runtime::{Error, ErrorKind, Message, Result};
 pub(crate) use layout::TextLayout;
+use quoting::Fit;
 use sample::Head;
 
 /// The bytes and records that detection looks at. It goes on to the next only if it finds no board.
@@ -80,7 +83,7 @@ impl Detector<'_> {
             let (size, max_records) = heads.next().unwrap_or_default();
             let bytes = source.peek(size)?;
             let (bytes, is_whole) = (&bytes[..size.min(bytes.len())], bytes.len() < size);
-            let found = self.examine(bytes, is_whole, max_records);
+            let mut found = self.examine(bytes, is_whole, max_records);
             let lacks_boards = match &found {
                 Ok(layout) => !layout.table.has_boards,
                 Err(undetected) => matches!(undetected, Undetected::NoBoards(_)),
@@ -92,9 +95,48 @@ impl Detector<'_> {
             if lacks_boards {
                 let dialect = found.as_ref().map_or(self.usual_dialect(), |layout| layout.dialect);
                 check_last_record(bytes, dialect, is_whole)?;
+                if let Some(advice) = self.other_delimiter(bytes, is_whole, dialect) {
+                    match &mut found {
+                        Ok(layout) => layout.table.notes.push(advice),
+                        Err(_) => {
+                            return Err(Error::from_message(ErrorKind::Input, advice)
+                                .at(&self.name)
+                                .into());
+                        }
+                    }
+                }
             }
             return self.conclude(bytes, found);
         }
+    }
+
+    /// For a head without boards: a rarer delimiter under which it has some, if there is one.
+    fn other_delimiter(&self, bytes: &[u8], is_whole: bool, dialect: Dialect) -> Option<Message> {
+        let is_whole = is_whole && bytes.len() <= HEADS[0].0;
+        let bytes = &bytes[..bytes.len().min(HEADS[0].0)];
+        if dialect.syntax == Syntax::Json || syntax::is_json_lines(bytes) {
+            return None;
+        }
+        let (quoting, likeness) = (dialect.quoting, self.detect_context.likeness);
+        let head = Head { bytes, is_whole, max_records: SAMPLE_ROWS, quoting, likeness };
+        let reads_boards = |&&delimiter: &&u8| {
+            let Ok(TextLayout { table, .. }) =
+                layout::read(&head, self.detect_context, Some(delimiter))
+            else {
+                return false;
+            };
+            let is_good = |row: &&SampleRow| {
+                row.width() == table.columns.width
+                    && row.likeness_of(table.board.index) == Likeness::Strong
+            };
+            2 * table.sample.iter().filter(is_good).count() > table.sample.len()
+        };
+        let mut present =
+            b",;\t|:~^#!*/\x01\x1F ".iter().filter(|delimiter| bytes.contains(delimiter));
+        let delimiter = excerpt(&[*present.find(reads_boards)?]);
+        let cause =
+            format!("no column holds boards, but one would with \"{delimiter}\" between the cells");
+        Some(Message::new(cause).with_cure("pass that as {delimiter}"))
     }
 
     /// Waits for no more than the first row.
@@ -144,14 +186,20 @@ impl Detector<'_> {
                 likeness: self.detect_context.likeness,
             })
         };
-        let may_differ =
-            self.options.quoting == Quoting::Detect && memchr::memchr(b'"', bytes).is_some();
-        let mut layouts = quoting::CANDIDATES.into_iter().filter(|_| may_differ).flat_map(read);
-        let fitting = layouts.find(|layout| {
-            quoting::is_well_formed(bytes, is_whole, layout, layout.dialect.quoting)
+        if self.options.quoting != Quoting::Detect {
+            return read(self.options.quoting);
+        }
+        let fits = |layout: &TextLayout, quoting| quoting::fit(bytes, is_whole, layout, quoting);
+        // Without quotes, all the candidates read alike.
+        let candidates = if bytes.contains(&b'"') { &quoting::CANDIDATES[..] } else { &[] };
+        let mut layouts = candidates.iter().copied().flat_map(read);
+        let fitting = layouts.find(|layout| fits(layout, layout.dialect.quoting) == Fit::Well);
+        let mut layout = fitting.map_or_else(|| read(Quoting::Csv), Ok)?;
+        layout.detected_quoting = Some(DetectedQuoting {
+            chosen: layout.dialect.quoting,
+            allows_backslash: fits(&layout, Quoting::Backslash) != Fit::Not,
+            allows_none: fits(&layout, Quoting::None) != Fit::Not,
         });
-        let Some(mut layout) = fitting else { return read(self.usual_dialect().quoting) };
-        layout.needs_quotes = !quoting::is_well_formed(bytes, is_whole, &layout, Quoting::None);
         Ok(layout)
     }
 
@@ -189,11 +237,9 @@ impl Detector<'_> {
             dialect,
             columns.width,
         )?;
-        if header.text_after_quote.is_some() && self.options.quoting == Quoting::Detect {
-            return Err(LineError::new(
-                layout.table.lines_before.saturating_sub(1),
-                suspicions::text_after_quote(),
-            ));
+        if let (Some(_), Some(detected)) = (header.text_after_quote, layout.detected_quoting) {
+            let error = Error::input(TEXT_AFTER_QUOTE).with_cure(detected.cure(JOIN_TEXT, &header));
+            return Err(LineError::new(layout.table.lines_before.saturating_sub(1), error));
         }
         if header.len() == 1 && header.span(0, columns.width - 1).kind != CellKind::Missing {
             let had_quotes =

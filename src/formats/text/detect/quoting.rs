@@ -3,6 +3,7 @@
 use super::TextLayout;
 use crate::formats::rows::CellKind;
 use crate::formats::text::csv::CsvSplitter;
+use crate::formats::text::csv::suspicions::find_quoted_cell;
 use crate::formats::text::records::last_record_end;
 use crate::formats::text::{Dialect, Syntax};
 use crate::formats::{LineError, Quoting, Rows};
@@ -30,8 +31,17 @@ pub fn split(records: &[u8], dialect: Dialect, width: usize) -> Result<Rows, Lin
     Ok(rows)
 }
 
-/// Whether the header and the whole records of `head` are well formed under `layout` with `quoting`.
-pub fn is_well_formed(head: &[u8], is_whole: bool, layout: &TextLayout, quoting: Quoting) -> bool {
+/// How a quoting reads the first records.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    Not,
+    /// Only if the user says so, since it would make text of the quotes around a good cell.
+    Barely,
+    Well,
+}
+
+/// How the header and the whole records of `head` are read under `layout` with `quoting`.
+pub fn fit(head: &[u8], is_whole: bool, layout: &TextLayout, quoting: Quoting) -> Fit {
     // Padding every short row to a very wide header would take gigabytes.
     const MAX_CELLS: usize = 1 << 22;
     let (dialect, width) = (Dialect { quoting, ..layout.dialect }, layout.table.columns.width);
@@ -42,24 +52,29 @@ pub fn is_well_formed(head: &[u8], is_whole: bool, layout: &TextLayout, quoting:
     } else {
         last_record_end(&rows[..most], dialect).unwrap_or(0)
     };
-    let is_sound = |rows: Rows| match dialect.quoting {
-        // Any text can be read so. But if quotes did enclose cells, rows now have the wrong length.
-        Quoting::None => {
-            let is_cut = |row| {
-                rows.record(row).contains(&b'"')
-                    && rows.span(row, width - 1).kind == CellKind::Missing
-            };
-            let has_quoted_board =
-                |row| rows.text(row, layout.table.board.index).starts_with(b"\"");
-            layout.table.has_boards
-                && rows.malformed.is_empty()
-                && !(0..rows.len()).any(|row| is_cut(row) || has_quoted_board(row))
+    let fit_of = |records: &[u8]| {
+        // A last line that was cut off is invalid under any quoting.
+        let Ok(rows) = split(&[records, b"\n"].concat(), dialect, width) else { return Fit::Not };
+        if quoting != Quoting::None {
+            return if rows.text_after_quote.is_none() { Fit::Well } else { Fit::Not };
         }
-        _ => rows.text_after_quote.is_none(),
+        // Any text can be read so. But if quotes did enclose cells, rows now have the wrong length.
+        let is_broken = |row| {
+            let is_short = rows.span(row, width - 1).kind == CellKind::Missing;
+            (is_short && rows.record(row).contains(&b'"'))
+                || rows.text(row, layout.table.board.index).starts_with(b"\"")
+        };
+        if !layout.table.has_boards || !rows.malformed.is_empty() || (0..rows.len()).any(is_broken)
+        {
+            Fit::Not
+        } else if find_quoted_cell(&rows).is_some() {
+            Fit::Barely
+        } else {
+            Fit::Well
+        }
     };
-    let header = layout.header_record.as_deref().unwrap_or_default();
-    dialect.syntax == Syntax::Json
-        || [header, &rows[..end]]
-            .iter()
-            .all(|records| split(records, dialect, width).is_ok_and(is_sound))
+    if dialect.syntax == Syntax::Json {
+        return Fit::Well;
+    }
+    fit_of(layout.header_record.as_deref().unwrap_or_default()).min(fit_of(&rows[..end]))
 }

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 
 use crate::formats::layout::{MAX_COLUMNS, SampleRow};
 use crate::formats::reading::BoardLikeness;
+use crate::formats::text::keys::MAX_LATE_KEYS;
 use crate::formats::text::records::{lines, past_line_feed};
 use crate::formats::text::{Syntax, jsonl};
 use crate::formats::{Quoting, json};
@@ -12,8 +13,6 @@ use crate::platform::text::skip;
 
 /// Sampling stops after this many cells, which bounds its memory whatever the input.
 const MAX_CELLS: usize = 1 << 21;
-/// The keys in the first 64 KiB of JSON Lines become columns. Later ones do up to this many.
-const MAX_LATE_KEYS: usize = 1 << 12;
 
 /// The start of an input.
 pub struct Head<'a> {
@@ -78,7 +77,7 @@ impl Head<'_> {
     pub fn objects(&self) -> (Vec<Vec<u8>>, Vec<SampleRow>) {
         let (mut keys, mut records, mut cells) = (IndexSet::<Vec<u8>>::new(), Vec::new(), 0);
         for (start, line) in lines(self.bytes) {
-            if start > 1 << 16 && keys.len() >= MAX_LATE_KEYS {
+            if keys.len() > MAX_COLUMNS || (start > 1 << 16 && keys.len() >= MAX_LATE_KEYS) {
                 break;
             }
             let Some(object) = jsonl::object(line) else { continue };

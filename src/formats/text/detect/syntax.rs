@@ -2,12 +2,14 @@
 
 use super::sample::Head;
 use crate::formats::layout::SampleRow;
-use crate::formats::text::{Syntax, lines};
+use crate::formats::text::records::{Syntax, closing_quote, lines};
 use crate::platform::text::{skip, trim};
 use crate::puzzle::Likeness;
 
 /// How many lines are looked at for JSON objects, or for the board column's name.
 const FIRST_LINES: usize = 20;
+/// Of those that fit equally well, the last is chosen.
+const DELIMITERS: &[u8] = b"|\t;,";
 
 fn opens_object(text: &[u8]) -> bool {
     let inside = skip(text, b"").strip_prefix(b"{");
@@ -66,10 +68,55 @@ impl Fit {
     }
 }
 
-/// The delimiter that fits best, with the records that it gives. There is none if boards have commas or semicolons of their own
-/// and fill their lines, as `D4,A3,A8` does.
+/// The records of R's `write.table`, which has one space between cells. Boards and prose have
+/// spaces too, so it takes a first cell in quotes, or rows of one length under the board's name.
+fn divided_by_spaces(head: &Head<'_>, name: &str) -> Option<Vec<SampleRow>> {
+    let mut first_lines = lines(head.bytes).map(|(_, line)| line);
+    let (first, second) = (first_lines.next()?, first_lines.next().unwrap_or_default());
+    let starts_with_quoted_cell = |line: &[u8]| {
+        line.starts_with(b"\"")
+            && closing_quote(line, 1, head.quoting).is_some_and(|end| {
+                matches!(line[end + 1..], [b' ', b'"' | b'-' | b'0'..=b'9' | b'A'..=b'Z', ..])
+            })
+    };
+    let is_quoted =
+        first.starts_with(b"\"") && [first, second].into_iter().any(starts_with_quoted_cell);
+    let has_name =
+        first.split(|&byte| byte == b' ').any(|word| word.eq_ignore_ascii_case(name.as_bytes()));
+    if !is_quoted && !has_name {
+        return None;
+    }
+    let records = head.records(Syntax::Delimited(b' '));
+    let [header, rows @ ..] = &records[..] else { return None };
+    let width = rows.first().unwrap_or(header).width();
+    let is_regular =
+        |row: &SampleRow| row.width() == width && row.cells().all(|cell| !cell.is_empty());
+    let is_table = (header.width()..=header.width() + 1).contains(&width)
+        && (is_quoted || rows.iter().all(is_regular));
+    // A line such as `D4 A3` is one board, whatever stands above it.
+    let has_board_in_cell = |row: &SampleRow| {
+        row.likeness() > Likeness::None
+            && (head.likeness)(&head.bytes[row.place.clone()]) == Likeness::None
+    };
+    let has_boards = records.iter().any(has_board_in_cell) || (is_quoted && rows.is_empty());
+    let has_other_delimiter = !is_quoted && first.iter().any(|byte| DELIMITERS.contains(byte));
+    (is_table && has_boards && !has_other_delimiter).then_some(records)
+}
+
+/// Whether dashes underline several names, as in the output of `sqlite3 -column`.
+pub fn is_aligned(bytes: &[u8]) -> bool {
+    lines(bytes).nth(1).is_some_and(|(_, line)| {
+        line.iter().all(|byte| b"- ".contains(byte)) && line.trim_ascii().contains(&b' ')
+    })
+}
+
+/// The delimiter that fits best, with the records that it gives. There is none if boards have
+/// commas or semicolons of their own and fill their lines, as `D4,A3,A8` does.
 pub fn choose(head: &Head<'_>, name: &str) -> (Syntax, Vec<SampleRow>) {
-    let present = b"|\t;,".iter().filter(|delimiter| head.bytes.contains(delimiter));
+    if let Some(records) = divided_by_spaces(head, name) {
+        return (Syntax::Delimited(b' '), records);
+    }
+    let present = DELIMITERS.iter().filter(|delimiter| head.bytes.contains(delimiter));
     let readings = present.map(|&delimiter| {
         let records = head.records(Syntax::Delimited(delimiter));
         (Fit::of(&records, name), delimiter, records)
