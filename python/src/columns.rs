@@ -8,10 +8,11 @@ use arrow_array::{
     ArrayIterator, ArrayRef, Float64Array, Int64Array, LargeStringArray, StructArray,
 };
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
-use arrow_schema::{DataType, Field, Fields};
+use arrow_schema::{DataType, Field, FieldRef, Fields};
 use muster::{ColumnValues, Table};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
+use pyo3_arrow::PyField;
 use pyo3_arrow::ffi::{to_schema_pycapsule, to_stream_pycapsule};
 
 type Lazy<T> = LazyLock<T, Box<dyn FnOnce() -> T + Send>>;
@@ -76,6 +77,18 @@ impl Columns {
     fn row_field(&self) -> Arc<Field> {
         Arc::new(Field::new_struct("", self.fields.clone(), false))
     }
+
+    /// Whether rows of this type hold the same columns with the same values.
+    fn fits(&self, row: &Field) -> bool {
+        let DataType::Struct(fields) = row.data_type() else { return false };
+        let fits = |(own, other): (&FieldRef, &FieldRef)| {
+            let are_texts = own.data_type().is_string() && other.data_type().is_string();
+            own.name() == other.name()
+                && other.is_nullable()
+                && (are_texts || own.data_type() == other.data_type())
+        };
+        fields.len() == self.fields.len() && self.fields.iter().zip(fields).all(fits)
+    }
 }
 
 #[pymethods]
@@ -122,6 +135,10 @@ impl Columns {
         py: Python<'py>,
         requested_schema: Option<Bound<'py, PyCapsule>>,
     ) -> PyResult<Bound<'py, PyCapsule>> {
+        // The protocol lets a request go unmet. The caller then casts, and checks the values.
+        let requested_schema = requested_schema.filter(|capsule| {
+            PyField::from_arrow_pycapsule(capsule).is_ok_and(|row| self.fits(&row.into_inner()))
+        });
         let chunks = py.detach(|| self.chunks.clone());
         let arrays = chunks.into_iter().map(|chunk| Ok(Arc::new(chunk) as ArrayRef));
         let stream = Box::new(ArrayIterator::new(arrays, self.row_field()));

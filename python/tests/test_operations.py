@@ -169,3 +169,15 @@ def test_a_drawing_prints_and_draws_itself():
 def test_bad_input_raises_the_usual_exception(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_narrower_arrow_schema_never_changes_a_value():
+    table = muster.generate("camelot", 50, seed=1, size="30x26", knights=60)
+    assert max(table["moves"]) > 127
+
+    def asking_for(**types):
+        fields = [field.with_type(types.get(field.name, field.type)) for field in pa.schema(table)]
+        return pa.RecordBatchReader.from_stream(table, pa.schema(fields)).read_all()
+
+    assert asking_for(moves=pa.int8()).to_pydict() == table.to_pydict()
+    assert asking_for(board=pa.string())["board"].type == pa.string()

@@ -56,6 +56,11 @@ def as_json(arguments, column):
     return [json.loads(line)[column] for line in run(f"{arguments} --format jsonl").splitlines()]
 
 
+def assert_not_joined(column):
+    error = run("solve in -o out.parquet", 2)
+    assert all(name in error for name in ("a.parquet", "b.parquet", f'"{column}')) and not Path("out.parquet").exists()
+
+
 def by_every_reader(path, column):
     values = pq.read_table(path)[column].to_pylist()
     assert pl.read_parquet(path)[column].to_list() == values
@@ -129,7 +134,64 @@ def test_labels_that_differ_are_not_joined():
     for name, labels in [("a", ["easy", "hard"]), ("b", ["hard", "easy"])]:
         table = datasets.Dataset.from_dict({"board": ["A1"], "label": [0]})
         table.cast_column("label", datasets.ClassLabel(names=labels)).to_parquet(f"in/{name}.parquet")
-    assert "other labels in in/a.parquet than in in/b.parquet" in run("solve in -o out.parquet", 2)
+    assert_not_joined("label")
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (pd.period_range("2020-01", periods=1, freq="M"), pd.period_range("2020-01", periods=1, freq="D")),
+        (pd.interval_range(0, 1, closed="left"), pd.interval_range(0, 1, closed="right")),
+        (pd.Categorical(["a"], ["a", "b"], ordered=True), pd.Categorical(["a"], ["a", "b"])),
+        (pd.Categorical(["a"], ["a", "b"], ordered=True), pd.Categorical(["a"], ["b", "a"], ordered=True)),
+        (pd.date_range("2020", periods=1, tz="Europe/Paris"), pd.date_range("2020", periods=1, tz="UTC")),
+    ],
+)
+def test_a_pandas_dtype_is_joined_only_with_itself(one, other):
+    for name, values in [("a", one), ("b", one), ("c", None)]:
+        frame = pd.DataFrame({"board": ["A1"]})
+        (frame if values is None else frame.assign(value=values)).to_parquet(f"in/{name}.parquet")
+    run("solve in -o joined.parquet")
+    expected = pd.Series(one.repeat(2), name="value").reindex(range(3))
+    pd.testing.assert_series_equal(pd.read_parquet("joined.parquet")["value"], expected)
+    pd.DataFrame({"board": ["A1"], "value": other}).to_parquet("in/b.parquet")
+    assert_not_joined("value")
+
+
+def test_a_time_with_a_zone_is_not_joined_with_one_without():
+    for name, kind in [("a", "time"), ("b", "timetz")]:
+        duckdb.sql(f"select 'A1' board, '01:02:03'::{kind} clock").write_parquet(f"in/{name}.parquet")
+    assert_not_joined("clock")
+
+
+@pytest.mark.parametrize("arguments", ["in/a.parquet", "in/a.parquet --solution", "in"])
+def test_polars_reads_its_types_back(arguments):
+    level = pl.Enum(["low", "unused", "high"])
+    frames = [
+        pl.DataFrame(
+            {
+                "board": ["A1B1"],
+                "wide": pl.Series([-(2**100)], dtype=pl.Int128),
+                "wider": pl.Series([[2**128 - 1]], dtype=pl.List(pl.UInt128)),
+                "level": pl.Series([word], dtype=level),
+                "levels": pl.Series([[word, None]], dtype=pl.List(level)),
+                "word": pl.Series([word], dtype=pl.Categorical),
+                "wait": [datetime.timedelta(days=1)],
+                "pair": pl.Series([[1, 2]], dtype=pl.Array(pl.Int8, 2)),
+            }
+        )
+        for word in ("high", "low")
+    ]
+    for name, frame in zip("ab", frames, strict=True):
+        frame.write_parquet(f"in/{name}.parquet")
+    run(f"solve {arguments} -o out.parquet")
+    expected = pl.concat(frames) if arguments == "in" else frames[0]
+    result = pl.read_parquet("out.parquet").select(expected.columns)
+    assert result.schema == expected.schema and result.rows() == expected.rows()
+    assert (as_json("solve in/a.parquet", "wide"), as_json("solve in/a.parquet", "wider")) == (
+        [-(2**100)],
+        [[2**128 - 1]],
+    )
 
 
 DUCKDB_ROWS = """
@@ -276,8 +338,7 @@ def test_columns_that_differ_are_joined(one, other, joined):
 def test_a_join_that_would_change_a_value_names_both_files(one, other):
     write("a", value=one)
     write("b", value=other)
-    error = run("solve in -o out.parquet", 2)
-    assert all(name in error for name in ("a.parquet", "b.parquet", '"value')) and not Path("out.parquet").exists()
+    assert_not_joined("value")
 
 
 def test_text_takes_the_types_of_the_parquet_beside_it():
@@ -289,6 +350,38 @@ def test_text_takes_the_types_of_the_parquet_beside_it():
     Path("in/a.csv").write_text("board,id\nA1,007\n")
     error = run("solve in -o out.parquet", 2)
     assert all(word in error for word in ("a.csv", "b.parquet", "007"))
+
+
+def test_the_numbers_and_booleans_of_json_keep_their_types():
+    rows = [{"board": "A1", "id": row, "score": row, "ok": True, "code": row} for row in range(5000)]
+    rows.append({"board": "A1", "id": 2**53 + 1, "score": 0.5, "ok": None, "code": "7", "late": 1})
+    Path("in/a.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    run("solve in/a.jsonl -o out.parquet")
+    result = pq.read_table("out.parquet", columns=list(rows[-1]))
+    assert list(map(str, result.schema.types)) == ["string", "int64", "double", "bool", "string", "int64"]
+    assert result.to_pylist()[-1] == rows[-1]
+
+    piped = '{"board":"A1","n":1}\n' * 100_000 + '{"board":"A1","n":0.5}\n'
+    done = subprocess.run(["muster", "solve", "-o", "piped.parquet"], input=piped, capture_output=True, text=True)
+    assert done.returncode == 2 and "0.5" in done.stderr and not Path("piped.parquet").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
+def test_parquet_is_not_written_to_a_terminal():
+    write("a", id=[1])
+    ends = os.openpty()
+    for command in ("solve in/a.parquet", "generate camelot -n 1"):
+        arguments = ["muster", *command.split(), "--format", "parquet"]
+        done = subprocess.run(arguments, stdout=ends[1], stderr=subprocess.PIPE, text=True)
+        assert done.returncode == 2 and "not written to a terminal" in done.stderr
+    for end in ends:
+        os.close(end)
+
+
+def test_the_first_rows_are_sampled_across_row_groups():
+    boards = pa.table({"note": ["x"] * 300, "state": [None] * 299 + ["1/20/212/3333/44444/555555"]})
+    pq.write_table(boards, "in/a.parquet", row_group_size=1)
+    assert run("solve in/a.parquet --format csv").splitlines()[-1].endswith(",3,solved")
 
 
 @pytest.mark.parametrize("codec", ["", "--compress gzip", "--compress zstd"])

@@ -26,7 +26,7 @@ impl Engine {
             .map_err(|error| error.at("MUSTER_KERNEL"))?
             .for_run(progress.clone());
         crate::platform::mapping::survive_bus_errors();
-        hide_handled_panics();
+        crate::formats::reading::hide_handled_panics();
         Ok(Self {
             #[cfg(unix)]
             signals: super::signals::SignalWatch::start(&context, &progress)?,
@@ -49,14 +49,4 @@ fn widen_pipes() {
     for stream in [std::io::stdin().as_fd(), std::io::stdout().as_fd()] {
         let _ = rustix::pipe::fcntl_setpipe_size(stream, 1 << 20);
     }
-}
-
-/// The Parquet decoder may panic on damaged data. That becomes an error with a proper message.
-fn hide_handled_panics() {
-    let usual_hook = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !crate::formats::reading::is_decoding() {
-            usual_hook(panic);
-        }
-    }));
 }

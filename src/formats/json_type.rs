@@ -76,26 +76,31 @@ fn significant_digits(number: &str) -> String {
     mantissa.replace(['-', '.'], "").trim_matches('0').into()
 }
 
-#[test]
-fn a_key_is_typed_only_if_no_value_would_change() {
-    use JsonType::*;
-    for (values, expected) in [
-        ("null", Null),
-        ("true null false", Boolean),
-        ("1 -20 9007199254740992", Integer),
-        ("1 9007199254740993 -9223372036854775808", LongInteger),
-        ("1 0.50 1E5 1e-07 -0 NaN -Infinity 5e-324 0e9", Float),
-        ("0.30000000000000004 0.10000000000000001", Float),
-        ("0.5 9007199254740993", Text),
-        ("9223372036854775808", Text),
-        ("0.1234567890123456789", Text),
-        ("1e400", Text),
-        ("1e-400", Text),
-        ("1 true", Text),
-        ("1 \"1\"", Text),
-        ("[1]", Text),
-    ] {
-        let types = values.split(' ').map(|value| JsonType::of(value.as_bytes()));
-        assert_eq!(types.fold(Null, JsonType::join), expected, "{values}");
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_typed_only_if_no_value_would_change() {
+        use JsonType::*;
+        for (values, expected) in [
+            ("null", Null),
+            ("true null false", Boolean),
+            ("1 -20 9007199254740992", Integer),
+            ("1 9007199254740993 -9223372036854775808", LongInteger),
+            ("1 0.50 1E5 1e-07 -0 NaN -Infinity 5e-324 0e9", Float),
+            ("0.30000000000000004 0.10000000000000001", Float),
+            ("0.5 9007199254740993", Text),
+            ("9223372036854775808", Text),
+            ("0.1234567890123456789", Text),
+            ("1e400", Text),
+            ("1e-400", Text),
+            ("1 true", Text),
+            ("1 \"1\"", Text),
+            ("[1]", Text),
+        ] {
+            let types = values.split(' ').map(|value| JsonType::of(value.as_bytes()));
+            assert_eq!(types.fold(Null, JsonType::join), expected, "{values}");
+        }
     }
 }

@@ -13,7 +13,7 @@ mod names;
 mod opened;
 mod options;
 #[cfg(feature = "parquet")]
-mod parquet;
+pub(crate) mod parquet;
 pub mod reading;
 mod rows;
 mod signature;

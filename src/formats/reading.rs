@@ -194,7 +194,13 @@ pub(super) fn catch_decoder_panic<T>(step: impl FnOnce() -> T) -> Option<T> {
     result.ok()
 }
 
-/// Whether a panic on this thread would be caught, and reported as damaged data.
-pub(crate) fn is_decoding() -> bool {
-    IS_DECODING.get()
+/// Keeps the panics that [`catch_decoder_panic`] turns into errors from the process's panic hook.
+#[cfg(feature = "cli")]
+pub fn hide_handled_panics() {
+    let usual_hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !IS_DECODING.get() {
+            usual_hook(panic);
+        }
+    }));
 }

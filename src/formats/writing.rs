@@ -63,6 +63,19 @@ pub(crate) struct ChunkHints {
     pub row_overhead: usize,
 }
 
+impl ChunkHints {
+    /// About how much memory a chunk of text takes together with its block.
+    pub fn memory(self, text_bytes: usize) -> usize {
+        // A row group has a page in the making for each column, and is written once it is large.
+        const COLUMN_BYTES: usize = 32 << 10;
+        const GROUP_BYTES: usize = 48 << 20;
+        if !self.has_row_groups {
+            return text_bytes;
+        }
+        2 * text_bytes + GROUP_BYTES.min(COLUMN_BYTES * self.carried_columns)
+    }
+}
+
 /// What [`Encoder::append`] has to report.
 #[derive(Default)]
 pub(crate) struct Appended {

@@ -99,6 +99,11 @@ impl Output {
         Self { is_main: true, ..self }
     }
 
+    #[cfg(feature = "parquet")]
+    pub fn is_terminal(&self) -> bool {
+        matches!(self.sink, Sink::Stream { is_terminal: true, .. })
+    }
+
     /// How many bytes it has.
     pub fn length(&self) -> u64 {
         self.length

@@ -145,7 +145,10 @@ impl SectionReader {
             ends_section: is_last,
             work: self.advance_work(batch.chunk.nominal.end),
         });
-        Some(memory)
+        if self.input.counts_rows {
+            return Some(memory);
+        }
+        Some(self.input.mapping.encoder.chunk_hints().memory(memory))
     }
 
     /// The work that is done by going on to `offset`.

@@ -1,29 +1,22 @@
-//! Decodes the rows of a row group, a bounded number of bytes at a time.
+//! Decoded rows, leaf column by leaf column.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use parquet::basic::{Encoding, Type as Physical};
-use parquet::column::page::{Page, PageReader};
-use parquet::column::reader::ColumnReaderImpl;
-use parquet::data_type::{self as types, AsBytes, ByteArray, DataType};
-use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::serialized_reader::SerializedPageReader;
+use bytes::{Buf, Bytes};
+use parquet::errors::Result;
+use parquet::schema::types::ColumnDescriptor;
 
-use super::arrow_hints::is_categorical;
-use super::file::ParquetFile;
-use super::plain_reader::PlainReader;
-use super::schema::Field;
+use super::column_reader::wrong_row_count;
+use super::file::malformed;
+use super::value_type::width_of;
 
-/// The most rows that are decoded before their size is looked at again.
-const MAX_STEP_ROWS: usize = 256;
 /// What each value or null is taken to need beside its own bytes.
 pub const ENTRY_BYTES: usize = 8;
-/// The size of the length before each value of no fixed width.
-pub const LENGTH_BYTES: usize = 4;
+/// Wider values stay in their pages, as those of no fixed width do.
+const MAX_COPIED_WIDTH: usize = 32;
 
-/// Some consecutive rows, leaf column by leaf column.
+/// Some consecutive rows.
 pub struct Batch {
     pub leaves: Vec<Leaf>,
     pub rows: usize,
@@ -32,18 +25,17 @@ pub struct Batch {
 }
 
 /// The entries of one leaf column. An entry is a value, or a null or an empty list at some level.
-#[derive(Default)]
 pub struct Leaf {
-    /// May be empty if nothing is null.
-    definitions: Vec<i16>,
+    /// Empty if nothing can be null.
+    pub definitions: Vec<u8>,
     /// Empty outside lists.
-    repetitions: Vec<i16>,
+    pub repetitions: Vec<u8>,
     max_definition: i16,
     pub values: Values,
     /// Where each row starts, then the end. Empty if each row is one value.
     row_starts: Vec<Position>,
     /// The dictionary of a column of categories.
-    pub categories: Option<Arc<[ByteArray]>>,
+    pub categories: Option<Arc<Values>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -58,27 +50,33 @@ pub enum Values {
         width: usize,
         bytes: Vec<u8>,
     },
-    /// Slices of pages, so a value that a dictionary repeats is in memory once.
-    Shared(Vec<ByteArray>),
-    /// Each value after its length.
-    Plain {
-        bytes: Vec<u8>,
-        ends: Vec<usize>,
+    /// Places in pages, so that a value which a dictionary repeats is in memory once.
+    InPages {
+        width: Option<usize>,
+        pages: Vec<Bytes>,
+        places: Vec<Place>,
     },
 }
 
-impl Default for Values {
-    fn default() -> Self {
-        Self::Shared(Vec::new())
-    }
+#[derive(Clone, Copy)]
+pub struct Place {
+    page: u32,
+    start: u32,
+    length: u32,
 }
 
 impl Values {
+    pub fn new(column: &ColumnDescriptor) -> Self {
+        match width_of(column.self_type()) {
+            Some(width @ 1..=MAX_COPIED_WIDTH) => Self::Fixed { width, bytes: Vec::new() },
+            width => Self::InPages { width, pages: Vec::new(), places: Vec::new() },
+        }
+    }
+
     pub fn len(&self) -> usize {
         match self {
             Self::Fixed { width, bytes } => bytes.len() / width,
-            Self::Shared(values) => values.len(),
-            Self::Plain { ends, .. } => ends.len(),
+            Self::InPages { places, .. } => places.len(),
         }
     }
 
@@ -93,26 +91,122 @@ impl Values {
     pub fn get_onward(&self, index: usize) -> (&[u8], usize) {
         match self {
             Self::Fixed { width, bytes } => (&bytes[index * width..], *width),
-            Self::Shared(values) => (values[index].data(), values[index].len()),
-            Self::Plain { bytes, ends } => {
-                let start = index.checked_sub(1).map_or(0, |before| ends[before]) + LENGTH_BYTES;
-                (&bytes[start..], ends[index] - start)
+            Self::InPages { pages, places, .. } => {
+                let Place { page, start, length } = places[index];
+                (&pages[page as usize][start as usize..], length as usize)
             }
         }
     }
 
-    fn bytes(&self, range: Range<usize>) -> usize {
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    pub fn bytes(&self, range: Range<usize>) -> usize {
         match self {
             Self::Fixed { width, .. } => width * range.len(),
-            Self::Shared(values) => values[range].iter().map(ByteArray::len).sum(),
-            Self::Plain { .. } => range.map(|index| self.get(index).len()).sum(),
+            Self::InPages { places, .. } => {
+                places[range].iter().map(|place| place.length as usize).sum()
+            }
         }
+    }
+
+    /// Takes `count` values off the start of a plain page.
+    pub fn extend_plain(&mut self, page: &mut Bytes, count: usize) -> Result<()> {
+        let too_few = || malformed("a page has too few values");
+        let (text, mut end) = (&page[..], 0);
+        match self {
+            Self::Fixed { width, bytes } => {
+                end = *width * count;
+                bytes.extend_from_slice(text.get(..end).ok_or_else(too_few)?);
+            }
+            Self::InPages { width, pages, places } => {
+                if count > text.len() {
+                    return Err(too_few());
+                }
+                let (number, first, width) = (pages.len() as u32, places.len(), *width);
+                places.resize(first + count, Place { page: number, start: 0, length: 0 });
+                for place in &mut places[first..] {
+                    let length = match (width, text.get(end..).and_then(<[u8]>::first_chunk)) {
+                        (Some(width), _) => width,
+                        (None, Some(&length)) => {
+                            end += size_of_val(&length);
+                            u32::from_le_bytes(length) as usize
+                        }
+                        (None, None) => return Err(too_few()),
+                    };
+                    (place.start, place.length) = (end as u32, length as u32);
+                    end += length;
+                }
+                if end > text.len() {
+                    return Err(too_few());
+                }
+                pages.push(page.clone());
+            }
+        }
+        page.advance(end);
+        Ok(())
+    }
+
+    /// Adds the values that have these indices in the column's dictionary.
+    pub fn extend_from(&mut self, dictionary: &Self, indices: &[u32]) -> Result<()> {
+        fn gather<const WIDTH: usize>(dictionary: &[u8], indices: &[u32], out: &mut Vec<u8>) {
+            let (values, start) = (dictionary.as_chunks::<WIDTH>().0, out.len());
+            out.resize(start + WIDTH * indices.len(), 0);
+            for (place, &index) in out[start..].as_chunks_mut().0.iter_mut().zip(indices) {
+                *place = values[index as usize];
+            }
+        }
+        if indices.iter().fold(0, |max, &index| max.max(index)) as usize >= dictionary.len() {
+            return Err(malformed("an index is beyond the end of its dictionary"));
+        }
+        match (self, dictionary) {
+            (Self::Fixed { width: 4, bytes }, Self::Fixed { bytes: all, .. }) => {
+                gather::<4>(all, indices, bytes)
+            }
+            (Self::Fixed { width: 8, bytes }, Self::Fixed { bytes: all, .. }) => {
+                gather::<8>(all, indices, bytes)
+            }
+            (
+                Self::InPages { pages, places, .. },
+                Self::InPages { pages: own, places: all, .. },
+            ) => {
+                let page = pages.len() as u32;
+                places.extend(indices.iter().map(|&index| Place { page, ..all[index as usize] }));
+                pages.push(own[0].clone());
+            }
+            (values, _) => {
+                values.extend_copied(indices.iter().map(|&index| dictionary.get(index as usize)))?
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn extend_copied<'a>(&mut self, values: impl Iterator<Item = &'a [u8]>) -> Result<()> {
+        match self {
+            Self::Fixed { bytes, .. } => values.for_each(|value| bytes.extend_from_slice(value)),
+            Self::InPages { pages, places, .. } => {
+                let (page, mut copy) = (pages.len() as u32, Vec::new());
+                for value in values {
+                    places.push(Place {
+                        page,
+                        start: copy.len().try_into()?,
+                        length: value.len() as u32,
+                    });
+                    copy.extend_from_slice(value);
+                }
+                pages.push(copy.into());
+            }
+        }
+        Ok(())
     }
 }
 
 impl Leaf {
-    pub fn new(values: Values, max_definition: i16, categories: Option<Arc<[ByteArray]>>) -> Self {
-        Self { values, max_definition, categories, ..Self::default() }
+    pub fn new(values: Values, max_definition: i16, categories: Option<Arc<Values>>) -> Self {
+        let (definitions, repetitions, row_starts) = Default::default();
+        Self { values, max_definition, categories, definitions, repetitions, row_starts }
     }
 
     /// Whether each row is one value.
@@ -136,11 +230,11 @@ impl Leaf {
     }
 
     pub fn definition(&self, entry: usize) -> i16 {
-        self.definitions.get(entry).copied().unwrap_or(self.max_definition)
+        self.definitions.get(entry).map_or(self.max_definition, |&level| level.into())
     }
 
     pub fn repetition(&self, entry: usize) -> i16 {
-        self.repetitions.get(entry).copied().unwrap_or(0)
+        self.repetitions.get(entry).map_or(0, |&level| level.into())
     }
 
     /// The value of the entry at `position`, if it is one. Moves on to the next.
@@ -154,7 +248,8 @@ impl Leaf {
         value
     }
 
-    fn find_rows(&mut self, rows: usize) -> Result<()> {
+    /// To be called once all the entries of `rows` rows are there.
+    pub fn find_rows(&mut self, rows: usize) -> Result<()> {
         if self.values.len() == rows
             && self.definitions.len() <= rows
             && self.repetitions.is_empty()
@@ -167,12 +262,12 @@ impl Leaf {
                 self.row_starts.push(next);
             }
             next.entry += 1;
-            next.value += usize::from(definition == self.max_definition);
+            next.value += usize::from(i16::from(definition) == self.max_definition);
         }
         self.row_starts.push(next);
         let is_sound = self.row_starts.len() == rows + 1
             && self.row_starts[0].entry == 0
-            && self.definitions.iter().all(|level| (0..=self.max_definition).contains(level));
+            && self.definitions.iter().all(|&level| i16::from(level) <= self.max_definition);
         if is_sound { Ok(()) } else { Err(wrong_row_count()) }
     }
 }
@@ -185,205 +280,5 @@ impl Batch {
             ENTRY_BYTES * (end.entry - start.entry) + leaf.values.bytes(start.value..end.value)
         };
         self.leaves.iter().map(bytes).sum()
-    }
-}
-
-pub fn wrong_row_count() -> ParquetError {
-    ParquetError::General("a row group has the wrong number of rows".into())
-}
-
-/// How large a batch may be. It ends with the first step that reaches either limit.
-#[derive(Clone, Copy)]
-pub struct BatchLimits {
-    pub rows: usize,
-    pub bytes: usize,
-}
-
-/// Reads some rows of one row group.
-pub struct BatchReader {
-    file: ParquetFile,
-    readers: Vec<Box<dyn LeafReader>>,
-    /// The rows that are left, counted from the start of the file.
-    rows: Range<u64>,
-    ends_group: bool,
-    /// How many rows to decode next. Metadata cannot tell how large they are, so it starts small.
-    step: usize,
-}
-
-impl BatchReader {
-    pub fn new(file: &ParquetFile, rows: Range<u64>) -> Result<Self> {
-        let group = file.group_of(rows.start);
-        let all_rows = file.group_rows(group);
-        let leaves = file.schema.columns.iter().flat_map(Field::leaves);
-        let mut readers = Vec::new();
-        for (chunk, field) in file.group(group).columns().iter().zip(leaves) {
-            let pages = || {
-                SerializedPageReader::new(
-                    Arc::new(file.file.clone()),
-                    chunk,
-                    (all_rows.end - all_rows.start) as usize,
-                    None,
-                )
-            };
-            let has_categories =
-                is_categorical(field) && chunk.column_type() == Physical::BYTE_ARRAY;
-            let categories = if has_categories { categories(pages()?)? } else { None };
-            let mut reader = leaf_reader(chunk, Box::new(pages()?), categories);
-            reader.skip((rows.start - all_rows.start) as usize)?;
-            readers.push(reader);
-        }
-        Ok(Self {
-            file: file.clone(),
-            readers,
-            ends_group: rows.end == all_rows.end,
-            rows,
-            step: 1,
-        })
-    }
-
-    pub fn next(&mut self, limits: BatchLimits) -> Result<Option<Batch>> {
-        let most_rows = limits.rows.min((self.rows.end - self.rows.start) as usize);
-        if most_rows == 0 {
-            for reader in self.readers.iter_mut().filter(|_| self.ends_group) {
-                if reader.read(1, &mut reader.empty_leaf(0))?.0 > 0 {
-                    return Err(wrong_row_count());
-                }
-            }
-            return Ok(None);
-        }
-        let expected_rows = most_rows.min(limits.bytes / (ENTRY_BYTES * self.readers.len()));
-        let leaves = self.readers.iter().map(|reader| reader.empty_leaf(expected_rows)).collect();
-        let mut batch = Batch { leaves, rows: 0, bytes: 0 };
-        while batch.rows < most_rows && batch.bytes < limits.bytes {
-            let (step, mut step_bytes) = (self.step.min(most_rows - batch.rows), 0);
-            for (reader, leaf) in self.readers.iter_mut().zip(&mut batch.leaves) {
-                let (rows, bytes) = reader.read(step, leaf)?;
-                if rows != step {
-                    return Err(wrong_row_count());
-                }
-                step_bytes += bytes;
-            }
-            (batch.rows, batch.bytes) = (batch.rows + step, batch.bytes + step_bytes);
-            self.step = (step * limits.bytes / step_bytes.max(1))
-                .clamp(1, MAX_STEP_ROWS.min(2 * self.step));
-        }
-        batch.leaves.iter_mut().try_for_each(|leaf| leaf.find_rows(batch.rows))?;
-        let rows = self.rows.start..self.rows.start + batch.rows as u64;
-        self.rows.start = rows.end;
-        if let Some(index) = &self.file.schema.index {
-            let bytes = index.values(rows).flat_map(i64::to_le_bytes).collect();
-            batch
-                .leaves
-                .push(Leaf { values: Values::Fixed { width: 8, bytes }, ..Leaf::default() });
-        }
-        Ok(Some(batch))
-    }
-}
-
-/// The values of a chunk's dictionary page, in their order.
-fn categories(mut pages: impl PageReader) -> Result<Option<Arc<[ByteArray]>>> {
-    let Some(Page::DictionaryPage {
-        mut buf,
-        encoding: Encoding::PLAIN | Encoding::PLAIN_DICTIONARY,
-        ..
-    }) = pages.get_next_page()?
-    else {
-        return Ok(None);
-    };
-    let values = std::iter::from_fn(|| {
-        let length = u32::from_le_bytes(*buf.first_chunk()?) as usize;
-        (length <= buf.len() - 4).then(|| buf.split_to(4 + length).slice(4..).into())
-    });
-    Ok(Some(values.collect()))
-}
-
-/// A reader of a column chunk, whatever its physical type.
-pub trait LeafReader: Send {
-    fn empty_leaf(&self, capacity: usize) -> Leaf;
-
-    fn skip(&mut self, rows: usize) -> Result<()>;
-
-    /// Adds up to `rows` rows to `leaf`. Returns their number and their size.
-    fn read(&mut self, rows: usize, leaf: &mut Leaf) -> Result<(usize, usize)>;
-}
-
-fn leaf_reader(
-    chunk: &ColumnChunkMetaData,
-    pages: Box<dyn PageReader>,
-    categories: Option<Arc<[ByteArray]>>,
-) -> Box<dyn LeafReader> {
-    fn copy<T: AsBytes>(decoded: &mut Vec<T>, values: &mut Values) {
-        if let Values::Fixed { bytes, .. } = values {
-            let (start, width) = (bytes.len(), size_of::<T>());
-            bytes.resize(start + width * decoded.len(), 0);
-            for (place, value) in bytes[start..].chunks_exact_mut(width).zip(decoded.drain(..)) {
-                place.copy_from_slice(value.as_bytes());
-            }
-        }
-    }
-    fn share<T: Into<ByteArray>>(decoded: &mut Vec<T>, values: &mut Values) {
-        if let Values::Shared(values) = values {
-            values.extend(decoded.drain(..).map(Into::into));
-        }
-    }
-    macro_rules! reader {
-        ($physical:ident, $width:expr, $store:expr) => {
-            Box::new(TypedReader::<types::$physical> {
-                reader: ColumnReaderImpl::new(chunk.column_descr_ptr(), pages),
-                max_definition: chunk.column_descr().max_def_level(),
-                width: $width,
-                categories,
-                decoded: Vec::new(),
-                store: $store,
-            })
-        };
-    }
-    match chunk.column_type() {
-        Physical::BOOLEAN => reader!(BoolType, Some(1), copy),
-        Physical::INT32 => reader!(Int32Type, Some(4), copy),
-        Physical::INT64 => reader!(Int64Type, Some(8), copy),
-        Physical::INT96 => reader!(Int96Type, Some(12), copy),
-        Physical::FLOAT => reader!(FloatType, Some(4), copy),
-        Physical::DOUBLE => reader!(DoubleType, Some(8), copy),
-        Physical::BYTE_ARRAY if PlainReader::can_read(chunk) => {
-            Box::new(PlainReader::new(chunk, pages))
-        }
-        Physical::BYTE_ARRAY => reader!(ByteArrayType, None, share),
-        Physical::FIXED_LEN_BYTE_ARRAY => reader!(FixedLenByteArrayType, None, share),
-    }
-}
-
-/// The crate's reader.
-struct TypedReader<T: DataType> {
-    reader: ColumnReaderImpl<T>,
-    max_definition: i16,
-    /// `None` for values that are shared.
-    width: Option<usize>,
-    categories: Option<Arc<[ByteArray]>>,
-    decoded: Vec<T::T>,
-    /// Moves the decoded values into a leaf.
-    store: fn(&mut Vec<T::T>, &mut Values),
-}
-
-impl<T: DataType> LeafReader for TypedReader<T> {
-    fn empty_leaf(&self, capacity: usize) -> Leaf {
-        let values = match self.width {
-            Some(width) => Values::Fixed { width, bytes: Vec::with_capacity(width * capacity) },
-            None => Values::Shared(Vec::with_capacity(capacity)),
-        };
-        Leaf::new(values, self.max_definition, self.categories.clone())
-    }
-
-    fn skip(&mut self, rows: usize) -> Result<()> {
-        if self.reader.skip_records(rows)? == rows { Ok(()) } else { Err(wrong_row_count()) }
-    }
-
-    fn read(&mut self, rows: usize, leaf: &mut Leaf) -> Result<(usize, usize)> {
-        let (definitions, repetitions) = (Some(&mut leaf.definitions), Some(&mut leaf.repetitions));
-        let (rows, _, entries) =
-            self.reader.read_records(rows, definitions, repetitions, &mut self.decoded)?;
-        let start = leaf.values.len();
-        (self.store)(&mut self.decoded, &mut leaf.values);
-        Ok((rows, ENTRY_BYTES * entries + leaf.values.bytes(start..leaf.values.len())))
     }
 }

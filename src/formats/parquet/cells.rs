@@ -5,8 +5,8 @@ use std::ops::Range;
 use lexical_write_integer::{FormattedSize, ToLexical};
 
 use super::batch::{Leaf, Position, Values};
-use super::reader::TypedRows;
 use super::schema::{Field, Shape};
+use super::slices::TypedRows;
 use super::value_text::{Unwritable, ValueWriter};
 use super::value_type::ValueType;
 use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Span};

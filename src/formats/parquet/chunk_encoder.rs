@@ -8,7 +8,6 @@ use std::io::Write;
 use bytes::Bytes;
 use parquet::basic::{Compression as Codec, Encoding, Type as Physical};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
-use parquet::data_type::ByteArray;
 use parquet::errors::Result;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::statistics::Statistics;
@@ -36,7 +35,7 @@ const MAX_STATISTIC_BYTES: usize = 64;
 
 /// The pages of a column chunk, with offsets that count from their start.
 pub struct EncodedChunk {
-    pub bytes: Bytes,
+    pub bytes: Vec<u8>,
     pub metadata: ColumnChunkMetaData,
 }
 
@@ -129,9 +128,10 @@ impl ChunkEncoder {
             (self.uses_dictionary, self.value_type.width.is_none());
         for (source, length) in values {
             (count, bytes) = (count + 1, bytes + length);
-            match uses_dictionary {
-                true => self.indices.push(self.dictionary.insert(&source[..length])),
-                false => push_plain(has_lengths, source, length, &mut plain),
+            if uses_dictionary {
+                self.indices.push(self.dictionary.insert(&source[..length]));
+            } else {
+                push_plain(has_lengths, source, length, &mut plain);
             }
         }
         (self.values, self.value_bytes, self.plain) =
@@ -156,13 +156,35 @@ impl ChunkEncoder {
     }
 
     /// Starts the dictionary with these values, whether or not any row has them.
-    pub fn set_categories(&mut self, categories: &[ByteArray]) {
+    pub fn set_categories<'a>(&mut self, categories: impl Iterator<Item = &'a [u8]>) {
         if self.values == 0 && !self.has_categories {
-            self.has_categories = true;
-            for category in categories {
-                self.dictionary.insert(category.data());
-            }
+            self.add_categories(categories);
         }
+    }
+
+    fn add_categories<'a>(&mut self, categories: impl Iterator<Item = &'a [u8]>) {
+        self.has_categories = true;
+        for category in categories {
+            self.dictionary.insert(category);
+        }
+    }
+
+    /// Whether all its values are still at hand, so that another encoder can take them over.
+    pub fn can_be_joined(&self) -> bool {
+        self.pages.bytes.is_empty() && (self.uses_dictionary || self.value_type.width.is_some())
+    }
+
+    /// Adds the rows of an encoder of the same column, which [can be joined](Self::can_be_joined).
+    pub fn extend(&mut self, other: &Self) -> Result<()> {
+        self.definitions.extend(&other.definitions);
+        self.repetitions.extend(&other.repetitions);
+        if other.has_categories {
+            self.add_categories(other.dictionary.values());
+        }
+        let indexed = other.indices.iter().map(|&index| other.dictionary.get(index));
+        let plain = other.plain.bytes().chunks_exact(other.value_type.width.unwrap_or(1).max(1));
+        self.push_values(indexed.chain(plain).map(|value| (value, value.len())));
+        self.end_rows()
     }
 
     /// About how much memory it takes.
@@ -194,11 +216,13 @@ impl ChunkEncoder {
 
     fn dictionary_pays(&self, is_trial_over: bool) -> bool {
         let bytes = self.dictionary.bytes() + 4 * self.dictionary.len();
-        let has_repeats = self.dictionary.len() < self.values - self.values / 64;
-        (has_repeats || !is_trial_over)
-            && (bytes <= USUAL_DICTIONARY_BYTES
-                || (bytes <= MAX_DICTIONARY_BYTES && 2 * bytes <= self.value_bytes))
-            || (self.dictionary.len() == 1 && !is_trial_over)
+        if self.dictionary.len() == 1 && !is_trial_over {
+            return true;
+        }
+        if is_trial_over && self.dictionary.len() >= self.values - self.values / 64 {
+            return false;
+        }
+        bytes <= USUAL_DICTIONARY_BYTES || bytes <= MAX_DICTIONARY_BYTES.min(self.value_bytes / 2)
     }
 
     fn give_up_dictionary(&mut self) -> Result<()> {
@@ -251,7 +275,10 @@ impl ChunkEncoder {
         self.repetitions.clear();
         self.indices.clear();
         self.plain.clear();
-        self.pages.write(&page, |buf| Page::DataPage {
+        if page.len() > 2 * PAGE_BYTES {
+            self.plain = Buffer::default();
+        }
+        self.pages.write(page, |buf| Page::DataPage {
             buf,
             num_values,
             encoding,
@@ -342,7 +369,7 @@ impl ChunkEncoder {
         let metadata = metadata
             .set_total_compressed_size(self.pages.bytes.len() as i64)
             .set_total_uncompressed_size(self.pages.uncompressed_bytes as i64);
-        Ok(EncodedChunk { metadata: metadata.build()?, bytes: self.pages.bytes.into() })
+        Ok(EncodedChunk { metadata: metadata.build()?, bytes: self.pages.bytes })
     }
 }
 
@@ -387,7 +414,12 @@ impl Pages {
         }
     }
 
-    fn write(&mut self, content: &[u8], page: impl FnOnce(Bytes) -> Page) -> Result<()> {
+    fn write(
+        &mut self,
+        uncompressed: impl AsRef<[u8]>,
+        page: impl FnOnce(Bytes) -> Page,
+    ) -> Result<()> {
+        let content = uncompressed.as_ref();
         let compressed = match self.compression {
             None => {
                 snap::raw::Encoder::new().compress_vec(content).map_err(std::io::Error::from)?
@@ -402,6 +434,8 @@ impl Pages {
         };
         let mut out = TrackedWrite::new(&mut self.bytes);
         let page = CompressedPage::new(page(compressed.into()), content.len());
+        // A huge value should not be in memory three times.
+        drop(uncompressed);
         self.uncompressed_bytes +=
             SerializedPageWriter::new(&mut out).write_page(page)?.uncompressed_size;
         Ok(out.flush()?)

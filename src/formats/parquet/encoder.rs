@@ -6,18 +6,18 @@
 use std::sync::Arc;
 
 use parquet::errors::ParquetError;
-use parquet::file::metadata::KeyValue;
-use parquet::file::properties::WriterProperties;
+use parquet::file::metadata::{FileMetaData, KeyValue};
+use parquet::file::properties::DEFAULT_CREATED_BY;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
 use super::chunk_encoder::ChunkEncoder;
 use super::feed::{self, Cells, LeafFeed, Misfit};
-use super::joining::{self, Source, SourceColumn};
-use super::reader::TypedRows;
+use super::joining::{self, Source};
 use super::schema::{self, Field, FileSchema, Shape};
+use super::slices::TypedRows;
 use super::value_type::ValueType;
 use super::writer::{ParquetWriter, RowGroup};
-use super::{arrow_hints, metadata, pandas};
+use super::{arrow_hints, footer, metadata, pandas};
 use crate::formats::writing::{
     Appended, Block, Carried, ChunkHints, Encoder, TableSchema, TableWriter,
 };
@@ -29,10 +29,6 @@ use crate::storage::Output;
 
 /// Larger row groups are divided and encoded again, so that all workers have some.
 const MAX_COPIED_GROUP_ROWS: u64 = 1 << 21;
-/// A row group is written before its chunk goes on if it takes this much memory here, or would
-/// take that much in a reader.
-const FULL_GROUP_BYTES: usize = 32 << 20;
-const FULL_GROUP_VALUE_BYTES: usize = 256 << 20;
 /// How many rows are added to a column between the places where a page may end.
 const RUN_ROWS: usize = 2048;
 
@@ -44,10 +40,11 @@ pub(crate) struct ParquetEncoder {
     copied_columns: usize,
     /// The column for the indexes that pandas has stored as ranges.
     index_column: Option<usize>,
-    schema: SchemaDescriptor,
-    properties: Arc<WriterProperties>,
+    /// What the footer has beside the row groups.
+    file: FileMetaData,
     compression: Option<Compression>,
     source_names: Vec<String>,
+    has_parquet_source: bool,
 }
 
 /// Where a carried column gets its rows in one input.
@@ -57,20 +54,27 @@ pub enum Feed {
     Leaves(Vec<LeafFeed>),
 }
 
-fn encoding_error(error: ParquetError) -> Error {
+pub fn encoding_error(error: ParquetError) -> Error {
     Error::input(format!("cannot encode the rows as Parquet: {error}"))
 }
 
 impl ParquetEncoder {
     pub fn new(table: &TableSchema<'_>, compression: Option<Compression>) -> Result<Self> {
-        let mut sources: Vec<_> =
-            table.sources.iter().map(|source| Source::new(source, table.carried.width)).collect();
+        let check_columns = |columns| {
+            footer::check_columns(
+                "the result",
+                columns,
+                "drop some, or write text with {format=csv}",
+            )
+        };
+        check_columns(table.carried.width + table.added.len())?;
+        let mut sources: Vec<_> = table.sources.iter().map(Source::new).collect();
         let mut names = table.distinct_names();
         let added_names = names.split_off(table.carried.width);
-        let index_column = match table.has_same_rows {
-            true => None,
-            false => pandas::store_hidden_indexes(&mut sources, &mut names),
-        };
+        let mut index_column = None;
+        if !table.has_same_rows {
+            index_column = pandas::store_hidden_indexes(&mut sources, &mut names);
+        }
         let carried = names
             .iter()
             .enumerate()
@@ -84,9 +88,10 @@ impl ParquetEncoder {
             };
             columns.push(Field::new(name, true, Shape::Leaf(value_type)));
         }
-        schema::number(&mut columns);
+        check_columns(schema::number(&mut columns))?;
 
-        let copied = copied_source(table, &sources, &names).filter(|_| compression.is_none());
+        let copied =
+            if compression.is_none() { copied_source(table, &sources, &names) } else { None };
         let mut fields = copied.map_or(Vec::new(), |file| file.root.get_fields().to_vec());
         let copied_columns = fields.len();
         for column in &columns[copied_columns..] {
@@ -96,22 +101,20 @@ impl ParquetEncoder {
             .with_fields(fields)
             .build()
             .map_err(encoding_error)?;
-        let schema = SchemaDescriptor::new(Arc::new(root));
+        let schema = Arc::new(SchemaDescriptor::new(Arc::new(root)));
 
         let mut pairs = metadata::for_output(&columns, names.len(), &sources, table.has_same_rows)?;
         arrow_hints::store(&columns, &mut pairs);
         let pairs: Vec<_> =
             pairs.into_iter().map(|(key, value)| KeyValue::new(key, value)).collect();
-        let properties = WriterProperties::builder()
-            .set_offset_index_disabled(true)
-            .set_key_value_metadata(Some(pairs).filter(|pairs| !pairs.is_empty()));
+        let pairs = Some(pairs).filter(|pairs| !pairs.is_empty());
         Ok(Self {
             columns,
             carried_columns: names.len(),
             copied_columns,
             index_column,
-            schema,
-            properties: Arc::new(properties.build()),
+            file: FileMetaData::new(1, 0, Some(DEFAULT_CREATED_BY.into()), pairs, schema, None),
+            has_parquet_source: sources.iter().any(|source| source.schema.is_some()),
             compression,
             source_names: sources.iter().map(|source| source.name.into()).collect(),
         })
@@ -132,11 +135,13 @@ impl ParquetEncoder {
             let index = schema
                 .and_then(|schema| schema.index.as_ref())
                 .filter(|index| !index.is_column && self.index_column == Some(place));
-            match (SourceColumn::of(schema, column), index.map(|index| &index.field)) {
-                (SourceColumn::Typed(input), _) | (SourceColumn::Missing, Some(input)) => {
-                    feed::leaf_feeds(output, input).map(Feed::Leaves)
-                }
-                _ => output.is_optional.then(|| column.map_or(Feed::Nulls, Feed::Cells)),
+            let input = match column {
+                Some(column) => schema.and_then(|schema| schema.columns.get(column)),
+                None => index.map(|index| &index.field),
+            };
+            match input {
+                Some(input) => feed::leaf_feeds(output, input).map(Feed::Leaves),
+                None => output.is_optional.then(|| column.map_or(Feed::Nulls, Feed::Cells)),
             }
         };
         (self.copied_columns..self.carried_columns)
@@ -167,7 +172,7 @@ impl ParquetEncoder {
                         chunk,
                     ),
                     (&Feed::Cells(own), ..) => Cells { rows: carried.rows, column: own, is_ascii }
-                        .write(rows, column.value_type(), chunk),
+                        .write(rows, column, chunk),
                     _ => {
                         chunk.push_rows(0, rows.len());
                         Ok(())
@@ -181,6 +186,15 @@ impl ParquetEncoder {
     }
 
     fn misfit_error(&self, column: &Field, part: &Field, Misfit(value): Misfit) -> Error {
+        let name = excerpt(column.name.as_bytes());
+        if !self.has_parquet_source {
+            let problem = format!(
+                "the first rows have {} in the column \"{name}\", and {value} does not fit that type",
+                part.shape
+            );
+            return Error::input(problem)
+                .with_cure("give a file in place of a pipe, so that all the rows decide the type");
+        }
         let mut origins: Vec<_> = part
             .origins
             .iter()
@@ -188,9 +202,8 @@ impl ParquetEncoder {
             .collect();
         origins.dedup();
         Error::input(format!(
-            "the inputs' types differ in the column \"{}\": the output needs {} for {}, and {value} does not fit that type",
-            excerpt(column.name.as_bytes()),
-            part.shape,
+            "the inputs' types differ in the column \"{name}\": the output needs {} for {}, and {value} does not fit that type",
+            part.describe(part.annotations.keys().next()),
             origins.join(" and "),
         ))
         .with_cure(joining::CURE)
@@ -248,7 +261,7 @@ impl Encoder for ParquetEncoder {
             let leaves = self.columns[self.copied_columns..].iter().flat_map(Field::leaves);
             let encoder = |leaf: &Field| {
                 Some(ChunkEncoder::new(
-                    self.schema.column(leaf.leaves.start),
+                    self.file.schema_descr().column(leaf.leaves.start),
                     leaf.value_type()?,
                     self.compression,
                     group.spare_buffers.pop().unwrap_or_default(),
@@ -260,16 +273,18 @@ impl Encoder for ParquetEncoder {
                 carried.map_or(&[], |carried| carried.projection),
                 typed.map(|typed| &*typed.file.schema),
             )?;
-            group.copied = typed
-                .filter(|_| self.copied_columns > 0)
-                .map(|typed| (typed.file.clone(), typed.row_group));
+            if self.copied_columns > 0 {
+                group.copied = typed.map(|typed| (typed.file.clone(), Arc::clone(&typed.group)));
+            }
         }
         group.rows += rows;
         let has_cells = group.feeds.iter().any(|feed| matches!(feed, Feed::Cells(_)));
         let is_ascii =
             has_cells && carried.is_some_and(|carried| carried.rows.text.bytes().is_ascii());
         for run in (0..rows).step_by(RUN_ROWS).map(|start| start..rows.min(start + RUN_ROWS)) {
-            if let Some(carried) = carried.filter(|_| !group.feeds.is_empty()) {
+            if !group.feeds.is_empty()
+                && let Some(carried) = carried
+            {
                 let sources = carried
                     .source_rows
                     .map_or_else(|| run.clone().collect(), |sources| sources[run.clone()].to_vec());
@@ -284,22 +299,15 @@ impl Encoder for ParquetEncoder {
                 .try_for_each(ChunkEncoder::end_rows)
                 .map_err(encoding_error)?;
         }
-        let total =
-            |size: fn(&ChunkEncoder) -> usize| group.encoders.iter().map(size).sum::<usize>();
-        let is_large = total(ChunkEncoder::memory) >= FULL_GROUP_BYTES
-            || total(ChunkEncoder::value_bytes) >= FULL_GROUP_VALUE_BYTES;
-        Ok(Appended { is_full: is_large && group.copied.is_none(), escaped_formulas: 0 })
+        Ok(Appended { is_full: group.is_full(), escaped_formulas: 0 })
     }
 
     fn seal(&self, block: &mut Block) -> Result<()> {
         let group = block.get::<RowGroup>();
-        let chunks = group.encoders.drain(..).map(ChunkEncoder::finish);
-        group.chunks = chunks.collect::<Result<_, _>>().map_err(encoding_error)?;
-        Ok(())
+        if group.is_small() { Ok(()) } else { group.finish_chunks() }
     }
 
     fn writer(&self, output: Output) -> Result<Box<dyn TableWriter>> {
-        let (root, properties) = (self.schema.root_schema_ptr(), Arc::clone(&self.properties));
-        Ok(Box::new(ParquetWriter::new(root, properties, output)?))
+        Ok(Box::new(ParquetWriter::new(self.file.clone(), output)?))
     }
 }

@@ -9,9 +9,9 @@ use super::joining::places_by_name;
 use super::schema::{Field, Shape};
 use super::value_text::ValueWriter;
 use super::value_type::{Meaning, ValueType};
-use super::widening::convert;
+use super::widening::{CellParser, convert};
 use crate::formats::Rows;
-use crate::formats::rows::{CellKind, CellSpan};
+use crate::formats::rows::{CellKind, CellSpan, RecordForm};
 use crate::ops::{Column, NULL};
 use crate::platform::buffer::Buffer;
 use crate::platform::text::{decode, excerpt};
@@ -93,10 +93,13 @@ impl LeafFeed {
         let source = self.source.as_ref().and_then(|field| Some((field, field.value_type()?)));
         let keeps_type = source.is_some_and(|(_, from)| from == to);
         let last = self.definitions[self.definitions.len() - 1];
-        if let Some(categories) = leaf.categories.as_ref().filter(|_| keeps_type) {
-            chunk.set_categories(categories);
+        if keeps_type && let Some(categories) = &leaf.categories {
+            chunk.set_categories(categories.iter());
         }
-        if let Some(definition) = last.filter(|_| keeps_type && leaf.is_dense()) {
+        if keeps_type
+            && leaf.is_dense()
+            && let Some(definition) = last
+        {
             chunk.push_rows(definition, rows.len());
             chunk.push_values(rows.iter().map(|&row| leaf.values.get_onward(row)));
             return Ok(());
@@ -147,14 +150,15 @@ pub struct Cells<'a> {
 }
 
 impl Cells<'_> {
-    /// Adds these rows to an optional column. `to` is its type, unless it is nested.
+    /// Adds these rows to a leaf of the optional column `to`.
     pub fn write(
         &self,
         rows: &[usize],
-        to: Option<&ValueType>,
+        to: &Field,
         chunk: &mut ChunkEncoder,
     ) -> Result<(), Misfit> {
-        let is_copied = self.is_ascii && to.is_some_and(|to| to.meaning == Meaning::Text);
+        let is_text =
+            to.is_plain() && to.value_type().is_some_and(|to| to.meaning == Meaning::Text);
         let (bytes, mut converted) = (self.rows.text.bytes(), Vec::new());
         // An empty cell without quotes is null, as Polars and DuckDB read it.
         let cell = |&row: &usize| match self.rows.span(row, self.column) {
@@ -164,16 +168,36 @@ impl Cells<'_> {
         };
         let cells: Vec<_> = rows.iter().map(cell).collect();
         chunk.push_presence(cells.iter().map(Option::is_some));
-        let texts = cells.iter().flatten().map(|text| text.range());
-        if is_copied {
+        if is_text && self.is_ascii {
+            let texts = cells.iter().flatten().map(|text| text.range());
             chunk.push_values(texts.map(|text| (&bytes[text.start..], text.len())));
             return Ok(());
         }
-        for text in texts {
-            let text = decode(&bytes[text]);
+        let mut parser = CellParser::new(to);
+        for (&row, text) in rows.iter().zip(cells) {
+            let Some(text) = text.map(|text| decode(&bytes[text.range()])) else { continue };
+            if is_text {
+                chunk.push_value(text.as_bytes());
+                continue;
+            }
+            let is_json = self.column < self.rows.width
+                && matches!(
+                    self.rows.records[row].form,
+                    RecordForm::Object | RecordForm::LooseObject
+                );
+            let json_kind = is_json.then(|| self.rows.span(row, self.column).kind);
             converted.clear();
-            to.and_then(|to| convert(text.as_bytes(), &ValueType::TEXT, to, &mut converted))
-                .ok_or_else(|| Misfit(format!("the text \"{}\"", excerpt(text.as_bytes()))))?;
+            if parser
+                .as_mut()
+                .and_then(|parser| parser.parse(&text, json_kind, &mut converted))
+                .is_none()
+            {
+                let shown = excerpt(text.as_bytes());
+                return Err(Misfit(match json_kind {
+                    Some(CellKind::Json) => format!("the value {shown}"),
+                    _ => format!("the text \"{shown}\""),
+                }));
+            }
             chunk.push_value(&converted);
         }
         Ok(())

@@ -1,72 +1,66 @@
-//! An open Parquet file, and its division into slices that workers decode at the same time.
+//! An open Parquet file, whose bytes many threads read by position.
 
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, BufReader, Read};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::file::reader::{ChunkReader, Length};
 
-use super::footer;
+use super::footer::Footer;
 use super::schema::FileSchema;
-use super::shared_file::{SharedFile, damaged};
 use crate::formats::Opened;
+use crate::formats::reading::catch_decoder_panic;
+use crate::platform::files;
+use crate::platform::text::printable;
 use crate::runtime::{Error, Result};
 
-/// A slice has at most this many rows, and its output about this many bytes.
-const SLICE_ROWS: u64 = 1 << 17;
-const SLICE_BYTES: u64 = 16 << 20;
+/// Enough for a page header, unless it has long statistics.
+pub const HEADER_BYTES: usize = 256;
 
 #[derive(Clone)]
 pub(crate) struct ParquetFile {
-    pub(super) name: Arc<str>,
-    pub(super) file: SharedFile,
+    pub(super) bytes: SharedFile,
+    pub(super) footer: Arc<Footer>,
     pub(super) schema: Arc<FileSchema>,
-    pub(super) metadata: Arc<ParquetMetaData>,
     /// The first row of each row group, then the number of rows.
     group_starts: Arc<[u64]>,
 }
 
-/// How a file is to be divided.
-#[derive(Clone, Copy)]
-pub struct Slicing {
-    pub keeps_groups_whole: bool,
-    /// How many times smaller than usual the slices are.
-    pub divisor: u64,
-    /// About how many bytes the output adds to a row.
-    pub added_row_bytes: u64,
-}
-
 impl ParquetFile {
     pub fn open(input: &Opened) -> Result<Self> {
-        let file = SharedFile::new(input);
-        let metadata = footer::read(&file, &input.name)?;
-        let schema = file.decode(&input.name, || FileSchema::new(&metadata))?;
+        let bytes = SharedFile {
+            name: input.name.as_str().into(),
+            file: Arc::clone(&input.file),
+            length: input.version.map_or(0, |version| version.length),
+            failure: Arc::default(),
+        };
+        let footer = Footer::read(&bytes)?;
+        let (mut group_starts, mut rows) = (vec![0], 0u64);
+        let groups = footer.groups().map(|group| {
+            let group = group?;
+            let end = rows.checked_add(group.num_rows().try_into()?);
+            rows = end.ok_or_else(|| malformed("a bad row count"))?;
+            group_starts.push(rows);
+            Ok(group)
+        });
+        let schema = bytes.decode(|| FileSchema::new(&bytes, &footer.file, groups))?;
         if schema.stored_columns == 0 {
-            return Err(damaged(&input.name, "it has no columns"));
-        }
-        let mut group_starts = vec![0u64];
-        for group in metadata.row_groups() {
-            let end = group_starts[group_starts.len() - 1].checked_add_signed(group.num_rows());
-            group_starts.push(
-                end.filter(|_| group.num_rows() >= 0)
-                    .ok_or_else(|| damaged(&input.name, "a bad row count"))?,
-            );
+            return Err(bytes.damaged("it has no columns"));
         }
         Ok(Self {
-            name: input.name.as_str().into(),
-            file,
+            bytes,
+            footer: Arc::new(footer),
             schema: Arc::new(schema),
-            metadata: Arc::new(metadata),
             group_starts: group_starts.into(),
         })
     }
 
     pub fn rows(&self) -> u64 {
         self.group_starts[self.group_starts.len() - 1]
-    }
-
-    pub(super) fn group(&self, index: usize) -> &RowGroupMetaData {
-        self.metadata.row_group(index)
     }
 
     pub fn group_rows(&self, index: usize) -> Range<u64> {
@@ -77,55 +71,95 @@ impl ParquetFile {
     pub fn group_of(&self, row: u64) -> usize {
         self.group_starts.partition_point(|&start| start <= row) - 1
     }
+}
 
-    /// Runs a step of the decoder, and names the file if it fails.
-    pub(super) fn decode<T>(&self, step: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
-        self.file.decode(&self.name, step)
+/// What is wrong with a file, for [`SharedFile::decode`] to report.
+#[cold]
+pub fn malformed(problem: &str) -> ParquetError {
+    ParquetError::General(problem.into())
+}
+
+/// A file that many threads read by position. The crate's own reader shares one file offset.
+#[derive(Clone)]
+pub(super) struct SharedFile {
+    pub name: Arc<str>,
+    file: Arc<File>,
+    length: u64,
+    /// The system's error, which the crate would turn into text like that of any damage.
+    failure: Arc<OnceLock<i32>>,
+}
+
+impl SharedFile {
+    fn note(&self, error: &io::Error) {
+        if let Some(code) = error.raw_os_error() {
+            let _ = self.failure.set(code);
+        }
     }
 
-    /// Fails if a row group has a value too large for the memory, which would abort the decoder.
-    pub fn check_memory(&self, row_group: usize) -> Result<()> {
-        // A value is held in its page, in the output's dictionary, and before and after compression.
-        const COPIES: usize = 4;
-        let chunks = self.group(row_group).columns().iter();
-        let means = chunks.map(|chunk| chunk.uncompressed_size() / chunk.num_values().max(1));
-        let bytes = means.max().unwrap_or(0).max(0) as usize;
-        let mut probe = Vec::<u8>::new();
-        let fits = bytes as u64 <= SLICE_BYTES
-            || probe.try_reserve_exact(bytes.saturating_mul(COPIES)).is_ok();
-        // Otherwise the compiler may leave the allocation out.
-        std::hint::black_box(probe);
-        fits.then_some(()).ok_or_else(|| {
-            Error::input(format!(
-                "{} has a value of at least {} MiB, too large for the memory",
-                self.name,
-                bytes >> 20
-            ))
-            .with_cure("drop that column, or allow more memory")
+    pub fn damaged(&self, cause: impl Display) -> Error {
+        let name = &self.name;
+        Error::input(format!(
+            "{name} is a truncated, damaged or unsupported Parquet file ({cause})"
+        ))
+        .with_cure("fetch or write the file again")
+    }
+
+    /// Runs a step of the decoder, which may panic on damaged data, and names the file if it fails.
+    pub fn decode<T>(&self, step: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+        let cause = match catch_decoder_panic(step) {
+            Some(Ok(value)) => return Ok(value),
+            Some(Err(ParquetError::External(cause))) => match cause.downcast::<Error>() {
+                Ok(error) => return Err(error.at(&self.name)),
+                Err(cause) => cause.to_string(),
+            },
+            Some(Err(ParquetError::General(cause))) => cause,
+            Some(Err(error)) => error.to_string(),
+            None => "the decoder gave up".into(),
+        };
+        Err(match self.failure.get() {
+            Some(&code) => {
+                Error::io(format!("cannot read {}", self.name), io::Error::from_raw_os_error(code))
+            }
+            None => self.damaged(printable(&cause)),
         })
     }
+}
 
-    /// The likely size of a row's values. A dictionary hides it, unless the writer recorded it.
-    fn row_bytes(&self, row_group: usize) -> u64 {
-        let group = self.group(row_group);
-        let bytes = group.columns().iter().map(|column| {
-            column.unencoded_byte_array_data_bytes().unwrap_or(0).max(column.uncompressed_size())
-                as u64
-        });
-        let values = 8 * group.num_columns() as u64;
-        (bytes.fold(0, u64::saturating_add) / group.num_rows().max(1) as u64).max(values).max(1)
+impl Length for SharedFile {
+    fn len(&self) -> u64 {
+        self.length
+    }
+}
+
+impl ChunkReader for SharedFile {
+    type T = BufReader<FileFrom>;
+
+    /// The crate reads only page headers this way.
+    fn get_read(&self, offset: u64) -> Result<Self::T, ParquetError> {
+        Ok(BufReader::with_capacity(HEADER_BYTES, FileFrom { file: self.clone(), offset }))
     }
 
-    /// The slice that starts `rows`, which must not be empty, and about how much memory it takes.
-    /// If that is far too little, its output is written in several blocks.
-    pub fn first_slice(&self, rows: Range<u64>, slicing: Slicing) -> (Range<u64>, usize) {
-        let row_group = self.group_of(rows.start);
-        let row_bytes = self.row_bytes(row_group).saturating_add(slicing.added_row_bytes);
-        let most = (SLICE_ROWS.min(SLICE_BYTES / row_bytes) / slicing.divisor).max(1);
-        let left = rows.end.min(self.group_starts[row_group + 1]) - rows.start;
-        let length =
-            if slicing.keeps_groups_whole { left } else { left.div_ceil(left.div_ceil(most)) };
-        let bytes = length.saturating_mul(row_bytes).saturating_mul(slicing.divisor);
-        (rows.start..rows.start + length, bytes.min(SLICE_BYTES) as usize)
+    fn get_bytes(&self, offset: u64, length: usize) -> Result<Bytes, ParquetError> {
+        if offset.saturating_add(length as u64) > self.length {
+            return Err(malformed("a page lies beyond the end of the file"));
+        }
+        let mut bytes = vec![0; length];
+        files::read_exact_at(&self.file, &mut bytes, offset)
+            .inspect_err(|error| self.note(error))?;
+        Ok(bytes.into())
+    }
+}
+
+pub(super) struct FileFrom {
+    file: SharedFile,
+    offset: u64,
+}
+
+impl Read for FileFrom {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = files::read_at(&self.file.file, buffer, self.offset)
+            .inspect_err(|error| self.file.note(error))?;
+        self.offset += count as u64;
+        Ok(count)
     }
 }

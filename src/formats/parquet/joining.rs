@@ -1,11 +1,15 @@
 //! The columns of an output, from those of all its inputs. Structs are joined by field name.
+//!
+//! Two columns are joined only if their annotations are equal, and their types are equal or a pair
+//! that [`common_type`] lists.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::arrow_hints;
 use super::schema::{Field, FileSchema, Shape};
 use super::value_type::{Meaning, ValueType};
 use super::widening::common_type;
+use crate::formats::JsonType;
 use crate::formats::writing::CarriedSource;
 use crate::platform::text::excerpt;
 use crate::runtime::Error;
@@ -18,79 +22,82 @@ pub struct Source<'a> {
     pub name: &'a str,
     /// `None` for a text file.
     pub schema: Option<&'a FileSchema>,
-    /// What it has for each carried column of the output.
-    pub columns: Vec<SourceColumn<'a>>,
+    /// Its columns, by their places in the output.
+    pub columns: BTreeMap<usize, SourceColumn<'a>>,
 }
 
 #[derive(Clone, Copy)]
 pub enum SourceColumn<'a> {
-    Missing,
-    /// Cells of a text file, or the name of a folder.
-    Text,
+    /// Cells of a text file, or the name of a folder. Only JSON's can be other than text.
+    Cells(JsonType),
     Typed(&'a Field),
 }
 
-impl<'a> SourceColumn<'a> {
-    pub fn of(schema: Option<&'a FileSchema>, column: Option<usize>) -> Self {
-        let Some(column) = column else { return Self::Missing };
-        schema.and_then(|schema| schema.columns.get(column)).map_or(Self::Text, Self::Typed)
-    }
-
-    pub fn typed(self) -> Option<&'a Field> {
-        if let Self::Typed(field) = self { Some(field) } else { None }
-    }
-}
-
 impl<'a> Source<'a> {
-    pub fn new(source: &'a CarriedSource, width: usize) -> Self {
-        let schema = source.types.as_ref().and_then(|types| types.downcast_ref());
-        let mut columns = vec![SourceColumn::Missing; width];
-        for (own, &place) in source.places.iter().enumerate() {
-            columns[place] = SourceColumn::of(schema, Some(own));
-        }
-        Self { name: &source.name, schema, columns }
+    pub fn new(source: &'a CarriedSource) -> Self {
+        let types = source.types.as_deref();
+        let schema = types.and_then(|types| types.downcast_ref::<FileSchema>());
+        let json_types = types.and_then(|types| types.downcast_ref::<Vec<JsonType>>());
+        let column = |own: usize| match schema.and_then(|schema| schema.columns.get(own)) {
+            Some(field) => SourceColumn::Typed(field),
+            None => SourceColumn::Cells(
+                json_types.and_then(|types| types.get(own).copied()).unwrap_or(JsonType::Text),
+            ),
+        };
+        let columns = source.places.iter().enumerate().map(|(own, &place)| (place, column(own)));
+        Self { name: &source.name, schema, columns: columns.collect() }
+    }
+
+    pub fn typed(&self, place: usize) -> Option<&'a Field> {
+        if let SourceColumn::Typed(field) = self.columns.get(&place)? { Some(field) } else { None }
     }
 }
 
 /// The carried column that has the place `place` in the output.
 pub fn joined_column(name: &str, place: usize, sources: &[Source<'_>]) -> Result<Field, Error> {
-    let (mut joined, mut is_optional, mut first_text) = (None::<Field>, false, None);
+    let (mut joined, mut is_optional, mut cells) = (None::<Field>, false, None);
+    let join = |one, other| join(one, other).map_err(|conflict| conflict.error(sources));
     for (number, source) in sources.iter().enumerate() {
-        match source.columns[place] {
-            SourceColumn::Missing => is_optional = true,
-            SourceColumn::Text => first_text = first_text.or(Some(number)),
-            SourceColumn::Typed(field) => {
+        match source.columns.get(&place) {
+            None => is_optional = true,
+            Some(&SourceColumn::Cells(own)) => {
+                let (json_type, first) = cells.unwrap_or((own, number));
+                cells = Some((own.join(json_type), first));
+            }
+            Some(&SourceColumn::Typed(field)) => {
                 let field = from_source(Field { name: name.into(), ..field.clone() }, number);
                 joined = Some(match joined {
                     None => field,
-                    Some(joined) => {
-                        join(joined, field).map_err(|conflict| conflict.error(sources))?
-                    }
+                    Some(joined) => join(joined, field)?,
                 });
             }
         }
     }
-    // Text takes the type of the others, and is checked cell by cell.
-    let text = Field::new(name, true, Shape::Leaf(ValueType::TEXT));
-    let mut joined = match joined {
-        Some(joined) if first_text.is_none() => joined,
-        Some(joined) if !joined.is_all_null && !holds_text(&joined) => {
-            let hint = joined.hint.clone().filter(|_| !arrow_hints::is_categorical(&joined));
-            Field { is_optional: true, hint, ..joined }
-        }
-        _ => from_source(text, first_text.unwrap_or(0)),
+    let (json_type, first) = cells.unwrap_or((JsonType::Text, 0));
+    let value_type = match json_type {
+        JsonType::Boolean => ValueType::BOOLEAN,
+        JsonType::Integer | JsonType::LongInteger => ValueType::INTEGER,
+        JsonType::Float => ValueType::DOUBLE,
+        JsonType::Null | JsonType::Text => ValueType::TEXT,
     };
-    joined.is_optional |= is_optional;
-    Ok(joined)
-}
-
-/// Whether it is a kind of text that other text cannot be taken for.
-fn holds_text(field: &Field) -> bool {
-    has_meaning(field, Meaning::Json) || has_meaning(field, Meaning::Unmarked)
-}
-
-fn has_meaning(field: &Field, meaning: Meaning) -> bool {
-    field.value_type().is_some_and(|value_type| value_type.meaning == meaning)
+    let of_cells = from_source(Field::new(name, true, Shape::Leaf(value_type)), first);
+    let Some(typed) = joined else { return Ok(of_cells) };
+    if cells.is_none() {
+        return Ok(Field { is_optional: typed.is_optional || is_optional, ..typed });
+    }
+    match typed.value_type().map(|leaf| leaf.meaning) {
+        _ if typed.is_all_null => Ok(of_cells),
+        // Other text cannot be taken for these kinds of text.
+        Some(Meaning::Json | Meaning::Unmarked) => {
+            join(typed, Field { shape: Shape::Leaf(ValueType::TEXT), ..of_cells })
+        }
+        Some(Meaning::Integer { .. }) if json_type == JsonType::Float => join(typed, of_cells),
+        // The cells take the type of the others, and are checked one by one.
+        _ if typed.is_plain() && arrow_hints::is_categorical(&typed) => {
+            Ok(Field { is_optional: true, hint: None, ..typed })
+        }
+        _ => Ok(Field { is_optional: true, ..typed }),
+    }
 }
 
 fn from_source(mut field: Field, source: usize) -> Field {
@@ -127,27 +134,27 @@ impl Conflict {
 
 fn join(mut one: Field, mut other: Field) -> Result<Field, Conflict> {
     let is_optional = one.is_optional || other.is_optional;
-    if other.is_all_null && !has_meaning(&one, Meaning::Null) {
+    if other.is_all_null && !one.has_meaning(Meaning::Null) {
         return Ok(Field { is_optional, ..one });
     } else if one.is_all_null {
         return Ok(Field { is_optional, ..other });
     }
-    let sides = [&one, &other].map(|field| (field.shape.to_string(), field.origins[1]));
-    let conflict = Conflict { path: one.name.clone(), sides };
+    let mut names = one.annotations.keys().chain(other.annotations.keys());
+    let differing = names.find(|&name| one.annotations.get(name) != other.annotations.get(name));
+    let sides = [&one, &other].map(|field| (field.describe(differing), field.origins[1]));
+    let (conflict, has_one_type) =
+        (Conflict { path: one.name.clone(), sides }, one.has_type_of(&other));
+    if differing.is_some() || !(has_one_type || one.is_plain()) {
+        return Err(conflict);
+    }
     let within =
         |inner: Conflict| Conflict { path: format!("{}.{}", conflict.path, inner.path), ..inner };
-    let (mut hint, has_one_type) = (arrow_hints::common(&one, &other), one.has_type_of(&other));
     match (&mut one.shape, &mut other.shape) {
         (Shape::Leaf(own), Shape::Leaf(others)) => {
-            let common = common_type(own, others).ok_or(conflict)?;
+            *own = common_type(own, others).ok_or(conflict)?;
             if !has_one_type {
-                let model = [(&*own, &one.hint), (&*others, &other.hint)]
-                    .into_iter()
-                    .find(|(side, _)| **side == common);
-                hint = model.and_then(|(_, hint)| hint.clone()).filter(|_| common.width.is_some());
                 one.origins = [one.origins[1], other.origins[1]];
             }
-            *own = common;
         }
         (Shape::List { element, is_map }, Shape::List { element: others, is_map: is_also_map })
             if is_map == is_also_map =>
@@ -171,7 +178,8 @@ fn join(mut one: Field, mut other: Field) -> Result<Field, Conflict> {
         }
         _ => return Err(conflict),
     }
-    Ok(Field { is_optional, hint, id: one.id.filter(|_| one.id == other.id), ..one })
+    let hint = arrow_hints::common(&one, one.hint.as_ref(), other.hint.as_ref());
+    Ok(Field { is_optional, hint, id: if one.id == other.id { one.id } else { None }, ..one })
 }
 
 /// For each of `fields`, the place of the one of `others` that has its name. Gives `None` if a

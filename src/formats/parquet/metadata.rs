@@ -6,14 +6,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
-use super::joining::{CURE, Source};
+use super::joining::Source;
 use super::pandas;
 use super::schema::Field;
 use super::value_type::{Meaning, ValueType};
-use crate::platform::text::excerpt;
 use crate::runtime::{Error, Result};
 
 const DATASETS: &str = "huggingface";
+const GEO: &str = "geo";
 const SPARK_SCHEMA: &str = "org.apache.spark.sql.parquet.row.metadata";
 const SPARK_VERSION: &str = "org.apache.spark.version";
 const SPARK_PREFIX: &str = "org.apache.spark.";
@@ -73,31 +73,114 @@ pub fn json_at(metadata: &BTreeMap<String, String>, key: &str) -> Option<Value> 
     serde_json::from_str(metadata.get(key)?).ok().filter(Value::is_object)
 }
 
+/// Finds the entry of each column, by name, in the object that a key holds.
+type Entries = fn(&Value) -> HashMap<String, Value>;
+
+fn members(object: &Value) -> HashMap<String, Value> {
+    object.as_object().cloned().into_iter().flatten().collect()
+}
+
+fn datasets_entries(datasets: &Value) -> HashMap<String, Value> {
+    members(&datasets["info"]["features"])
+}
+
+fn spark_entries(schema: &Value) -> HashMap<String, Value> {
+    let fields = schema["fields"].as_array().into_iter().flatten();
+    fields.filter_map(|field| Some((field["name"].as_str()?.to_owned(), field.clone()))).collect()
+}
+
+/// Gives an input's columns the annotations that its metadata has for them.
+pub fn annotate(metadata: &BTreeMap<String, String>, columns: &mut [Field]) {
+    let mut annotate_from = |key: &str, entries: Entries, annotate: fn(&mut Field, &Value)| {
+        let entries = json_at(metadata, key).map(|value| entries(&value)).unwrap_or_default();
+        for column in columns.iter_mut() {
+            if let Some(entry) = entries.get(&column.name) {
+                annotate(column, entry);
+            }
+        }
+    };
+    annotate_from(pandas::KEY, pandas::entries, pandas::annotate);
+    annotate_from(DATASETS, datasets_entries, |column, entry| {
+        note_features(column, "feature", entry)
+    });
+    annotate_from(SPARK_SCHEMA, spark_entries, |column, entry| {
+        note_spark_types(column, "Spark", entry)
+    });
+    annotate_from(
+        GEO,
+        |geo| members(&geo["columns"]),
+        |column, entry| {
+            for key in ["crs", "edges", "encoding", "epoch"] {
+                column
+                    .annotations
+                    .extend(entry.get(key).map(|value| (key.into(), value.to_string())));
+            }
+        },
+    );
+}
+
+/// Notes the features of `datasets`, at any depth, that are more than a value or a list.
+fn note_features(column: &mut Field, path: &str, feature: &Value) {
+    match (feature, feature["_type"].as_str()) {
+        (_, Some("Value")) => {}
+        (_, Some("Sequence" | "List" | "LargeList")) => {
+            note_features(column, path, &feature["feature"])
+        }
+        (Value::Object(settings), Some(_)) => {
+            let settings = settings.iter().filter(|(_, value)| !value.is_null());
+            let sorted = json!(BTreeMap::from_iter(settings));
+            column.annotations.insert(path.into(), sorted.to_string());
+        }
+        (Value::Object(fields), None) => {
+            fields
+                .iter()
+                .for_each(|(name, field)| note_features(column, &format!("{path}.{name}"), field));
+        }
+        (Value::Array(items), _) => items.iter().for_each(|item| note_features(column, path, item)),
+        _ => {}
+    }
+}
+
+/// Notes what Spark's schema says, at any depth, that Parquet's does not.
+fn note_spark_types(column: &mut Field, path: &str, node: &Value) {
+    if node["type"] == "udt" || node.as_str().is_some_and(|name| name.starts_with("interval")) {
+        let name = node.get("class").or(node.get("pyClass")).unwrap_or(node);
+        column.annotations.insert(format!("{path} type"), name.to_string());
+        return;
+    }
+    for (key, value) in members(&node["metadata"]) {
+        column.annotations.insert(format!("{path} {key}"), value.to_string());
+    }
+    for part in
+        ["type", "elementType", "keyType", "valueType"].iter().filter_map(|key| node.get(key))
+    {
+        note_spark_types(column, path, part);
+    }
+    for (name, field) in spark_entries(node) {
+        note_spark_types(column, &format!("{path}.{name}"), &field);
+    }
+}
+
 /// What the inputs' metadata under one key says of each carried column. An entry counts only if
 /// the column has kept the type that it describes.
-pub struct ColumnEntries(Vec<Vec<(usize, Value)>>);
+pub struct ColumnEntries(Vec<Vec<Value>>);
 
 impl ColumnEntries {
-    pub fn new(
-        columns: &[Field],
-        sources: &[Source<'_>],
-        key: &str,
-        by_name: impl Fn(&Value) -> HashMap<String, Value>,
-    ) -> Self {
-        let mut entries = vec![Vec::<(usize, Value)>::new(); columns.len()];
-        for (number, source) in sources.iter().enumerate() {
+    pub fn new(columns: &[Field], sources: &[Source<'_>], key: &str, by_name: Entries) -> Self {
+        let mut entries = vec![Vec::new(); columns.len()];
+        for source in sources {
             let Some(value) = source.schema.and_then(|schema| json_at(&schema.metadata, key))
             else {
                 continue;
             };
             let mut by_name = by_name(&value);
-            for ((column, own), entries) in columns.iter().zip(&source.columns).zip(&mut entries) {
-                let own = own.typed().filter(|own| own.has_type_of(column));
-                let entry = own.and_then(|own| by_name.remove(&own.name)).filter(Value::is_object);
-                if let Some(entry) =
-                    entry.filter(|entry| entries.last().is_none_or(|(_, last)| last != entry))
+            for &place in source.columns.keys() {
+                if let Some(own) = source.typed(place)
+                    && own.has_type_of(&columns[place])
+                    && let Some(entry) = by_name.remove(&own.name).filter(Value::is_object)
+                    && !entries[place].contains(&entry)
                 {
-                    entries.push((number, entry));
+                    entries[place].push(entry);
                 }
             }
         }
@@ -105,7 +188,7 @@ impl ColumnEntries {
     }
 
     pub fn of(&self, place: usize) -> impl Iterator<Item = &Value> {
-        self.0.get(place).into_iter().flatten().map(|(_, entry)| entry)
+        self.0[place].iter()
     }
 }
 
@@ -132,7 +215,7 @@ pub fn for_output(
         .collect();
     let described = [
         (pandas::KEY, pandas::describe(&columns[..carried], sources, has_same_rows)),
-        (DATASETS, datasets_features(&columns[..carried], sources)?),
+        (DATASETS, datasets_features(&columns[..carried], sources)),
         (SPARK_SCHEMA, spark_schema(columns, sources)),
     ];
     metadata.extend(
@@ -184,40 +267,18 @@ fn calendar_pairs<'a>(sources: &[Source<'a>]) -> Result<Vec<(&'a String, &'a Str
 }
 
 /// The features of the `datasets` library, which infers those of the other columns.
-fn datasets_features(columns: &[Field], sources: &[Source<'_>]) -> Result<Option<Value>> {
-    let entries = ColumnEntries::new(columns, sources, DATASETS, |datasets| {
-        datasets["info"]["features"].as_object().cloned().into_iter().flatten().collect()
-    });
-    let mut features = serde_json::Map::new();
-    for (column, entries) in columns.iter().zip(entries.0) {
-        let mut labelled =
-            entries.iter().filter(|(_, feature)| feature.to_string().contains("\"ClassLabel\""));
-        let first = labelled.next();
-        if let Some(((one, _), (other, _))) =
-            first.zip(labelled.find(|(_, other)| first.is_some_and(|(_, one)| one != other)))
-        {
-            let (name, one, other) =
-                (excerpt(column.name.as_bytes()), sources[*one].name, sources[*other].name);
-            let problem = format!(
-                "the numbers in the column \"{name}\" stand for other labels in {one} than in {other}"
-            );
-            return Err(Error::input(problem).with_cure(CURE));
-        }
-        features.extend(
-            first.or(entries.first()).map(|(_, feature)| (column.name.clone(), feature.clone())),
-        );
-    }
-    Ok((!features.is_empty()).then(|| json!({"info": {"features": features}})))
+fn datasets_features(columns: &[Field], sources: &[Source<'_>]) -> Option<Value> {
+    let entries = ColumnEntries::new(columns, sources, DATASETS, datasets_entries);
+    let feature = |(place, column): (usize, &Field)| {
+        Some((column.name.clone(), entries.of(place).next()?.clone()))
+    };
+    let features: serde_json::Map<_, _> = columns.iter().enumerate().filter_map(feature).collect();
+    (!features.is_empty()).then(|| json!({"info": {"features": features}}))
 }
 
 /// Spark reads no column that its own schema lacks, so that has all of them or is left out.
 fn spark_schema(columns: &[Field], sources: &[Source<'_>]) -> Option<Value> {
-    let entries = ColumnEntries::new(columns, sources, SPARK_SCHEMA, |schema| {
-        let fields = schema["fields"].as_array().into_iter().flatten();
-        fields
-            .filter_map(|field| Some((field["name"].as_str()?.to_owned(), field.clone())))
-            .collect()
-    });
+    let entries = ColumnEntries::new(columns, sources, SPARK_SCHEMA, spark_entries);
     entries.0.iter().flatten().next()?;
     let field = |(place, column): (usize, &Field)| {
         let mut field = entries.of(place).next().cloned().or_else(|| {
@@ -225,6 +286,7 @@ fn spark_schema(columns: &[Field], sources: &[Source<'_>]) -> Option<Value> {
                 (ValueType::TEXT, "string"),
                 (ValueType::INTEGER, "long"),
                 (ValueType::DOUBLE, "double"),
+                (ValueType::BOOLEAN, "boolean"),
             ];
             let (_, name) =
                 names.iter().find(|(value_type, _)| column.value_type() == Some(value_type))?;

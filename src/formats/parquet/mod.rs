@@ -2,12 +2,14 @@
 //!
 //! Values are carried as Parquet stores them: leaf column by leaf column, as bytes with their
 //! definition and repetition levels. They pass through no other type system, so each keeps its
-//! type and its bits, whoever wrote it. The `parquet` crate decodes pages and lays out the file.
+//! type and its bits, whoever wrote it. The `parquet` crate decompresses pages, and knows the
+//! structures of the footer.
 
 mod arrow_hints;
 mod batch;
 mod cells;
 mod chunk_encoder;
+mod column_reader;
 mod dictionary;
 mod encoder;
 mod feed;
@@ -15,12 +17,17 @@ mod file;
 mod footer;
 mod joining;
 mod metadata;
+mod pages;
 mod pandas;
-mod plain_reader;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 mod reader;
 mod rle;
 mod schema;
-mod shared_file;
+mod slices;
+#[cfg(test)]
+mod tests;
+mod thrift;
 mod value_text;
 mod value_type;
 mod widening;

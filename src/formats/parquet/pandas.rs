@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use parquet::file::metadata::ParquetMetaData;
 use serde_json::{Value, json};
 
 use super::joining::{Source, SourceColumn};
 use super::metadata::{ColumnEntries, json_at};
-use super::schema::{Field, Shape};
+use super::schema::{Field, ORDERED_CATEGORIES, Shape};
 use super::value_type::ValueType;
 
 pub const KEY: &str = "pandas";
@@ -28,7 +27,7 @@ pub struct RangeIndex {
 
 impl RangeIndex {
     pub fn of(
-        file: &ParquetMetaData,
+        rows: i64,
         metadata: &BTreeMap<String, String>,
         columns: &[Field],
         leaf: usize,
@@ -40,7 +39,7 @@ impl RangeIndex {
         // A program that changed the rows may have left the metadata as it was.
         let length = (i128::from(stop) - i128::from(start) + i128::from(step - step.signum()))
             .checked_div(step.into())?;
-        if length != file.file_metadata().num_rows().into() {
+        if length != rows.into() {
             return None;
         }
         let name =
@@ -73,29 +72,65 @@ pub fn store_hidden_indexes(sources: &mut [Source<'_>], names: &mut Vec<String>)
     if place.is_none() && sources.iter().filter_map(hidden_index).any(|index| !index.is_default()) {
         place = Some(names.len());
         names.push(INDEX_COLUMN.into());
-        sources.iter_mut().for_each(|source| source.columns.push(SourceColumn::Missing));
     }
     for source in sources {
-        if let (Some(index), SourceColumn::Missing) = (hidden_index(source), source.columns[place?])
-        {
-            source.columns[place?] = SourceColumn::Typed(&index.field);
+        if let Some(index) = hidden_index(source) {
+            source.columns.entry(place?).or_insert(SourceColumn::Typed(&index.field));
         }
     }
     place
 }
 
+/// The entry of each column, by name.
+pub fn entries(pandas: &Value) -> HashMap<String, Value> {
+    let name =
+        |entry: &Value| Some(entry["field_name"].as_str().or(entry["name"].as_str())?.to_owned());
+    let entries = pandas["columns"].as_array().into_iter().flatten();
+    entries.filter_map(|entry| Some((name(entry)?, entry.clone()))).collect()
+}
+
+/// Notes what a column's entry says beyond its type. With Arrow's schema, that says the same.
+pub fn annotate(column: &mut Field, entry: &Value) {
+    const PLAIN_DTYPES: [&str; 11] = [
+        "bool",
+        "boolean",
+        "category",
+        "datetime",
+        "float",
+        "int",
+        "object",
+        "str",
+        "string",
+        "timedelta",
+        "uint",
+    ];
+    if column.hint.is_some() {
+        return;
+    }
+    let dtype = entry["numpy_type"].as_str().unwrap_or("object");
+    let family =
+        dtype.split(|letter: char| !letter.is_ascii_alphabetic()).next().unwrap_or_default();
+    if !PLAIN_DTYPES.iter().any(|plain| plain.eq_ignore_ascii_case(family)) {
+        column.annotations.insert("pandas dtype".into(), dtype.into());
+    }
+    if entry["metadata"]["ordered"] == true {
+        column.annotations.insert(ORDERED_CATEGORIES.into(), String::new());
+    }
+    if let Some(zone) = entry["metadata"]["timezone"].as_str() {
+        column.set_time_zone(zone);
+    }
+}
+
 /// The metadata for an output with these carried columns.
-pub fn describe(columns: &[Field], sources: &[Source<'_>], has_same_rows: bool) -> Option<Value> {
+pub fn describe<'c>(
+    columns: &'c [Field],
+    sources: &[Source<'_>],
+    has_same_rows: bool,
+) -> Option<Value> {
     let (first, mut pandas) = sources
         .iter()
         .find_map(|source| Some((source, json_at(&source.schema?.metadata, KEY)?)))?;
-    let entries = ColumnEntries::new(columns, sources, KEY, |pandas| {
-        let entries = pandas["columns"].as_array().into_iter().flatten();
-        let name = |entry: &Value| {
-            Some(entry["field_name"].as_str().or(entry["name"].as_str())?.to_owned())
-        };
-        entries.filter_map(|entry| Some((name(entry)?, entry.clone()))).collect()
-    });
+    let entries = ColumnEntries::new(columns, sources, KEY, entries);
     let mut described = Vec::new();
     for (place, column) in columns.iter().enumerate() {
         // Of `int64` and `Int64`, the second also holds nulls.
@@ -108,11 +143,11 @@ pub fn describe(columns: &[Field], sources: &[Source<'_>], has_same_rows: bool) 
             entry["name"] = json!(column.name);
         }
         entry["field_name"] = json!(column.name);
-        let may_gain_nulls = sources
-            .iter()
-            .any(|source| source.columns[place].typed().is_none_or(|own| own.is_all_null));
-        if let Some(dtype) =
-            entry["numpy_type"].as_str().filter(|_| may_gain_nulls && entry["metadata"].is_null())
+        let may_gain_nulls =
+            sources.iter().any(|source| source.typed(place).is_none_or(|own| own.is_all_null));
+        if may_gain_nulls
+            && entry["metadata"].is_null()
+            && let Some(dtype) = entry["numpy_type"].as_str()
         {
             // With a null among them, NumPy's integers would be read as floats.
             let nullable =
@@ -124,30 +159,28 @@ pub fn describe(columns: &[Field], sources: &[Source<'_>], has_same_rows: bool) 
         described.push(entry);
     }
 
-    let own_names = first.columns.iter().map(|own| Some(own.typed()?.name.as_str()));
-    let new_names: HashMap<_, _> =
-        own_names.zip(columns).filter_map(|(own, new)| Some((own?, &new.name))).collect();
+    let new_name =
+        |(place, new): (usize, &'c Field)| Some((first.typed(place)?.name.as_str(), &new.name));
+    let new_names: HashMap<_, _> = columns.iter().enumerate().filter_map(new_name).collect();
     let mut index_columns = Vec::new();
     for index in pandas["index_columns"].as_array()? {
-        let range = first.schema?.index.as_ref().filter(|_| index.is_object());
-        match range
-            .map(|range| range.field.name.as_str())
-            .or(index.as_str())
-            .and_then(|own| new_names.get(own))
-        {
-            Some(name) => {
-                if let Some(range) =
-                    range.filter(|_| described.iter().all(|entry| entry["field_name"] != **name))
-                {
-                    let shown = if range.is_column { json!(name) } else { range.name.clone() };
-                    described.push(json!({
-                        "name": shown, "field_name": name, "pandas_type": "int64", "numpy_type": "int64", "metadata": null
-                    }));
-                }
-                index_columns.push(json!(name));
+        let range = if index.is_object() { first.schema?.index.as_ref() } else { None };
+        let own_name = range.map(|range| range.field.name.as_str()).or(index.as_str());
+        let Some(name) = own_name.and_then(|own| new_names.get(own)) else {
+            if range.is_some() && has_same_rows {
+                index_columns.push(index.clone());
             }
-            None => index_columns.extend(range.filter(|_| has_same_rows).map(|_| index.clone())),
+            continue;
+        };
+        if let Some(range) = range
+            && described.iter().all(|entry| entry["field_name"] != **name)
+        {
+            let shown = if range.is_column { json!(name) } else { range.name.clone() };
+            described.push(json!({
+                "name": shown, "field_name": name, "pandas_type": "int64", "numpy_type": "int64", "metadata": null
+            }));
         }
+        index_columns.push(json!(name));
     }
     // Muster's names cannot be read as numbers or tuples, as the input's may have been.
     if !matches!(pandas["column_indexes"].as_array().map(Vec::as_slice), Some([only]) if only["pandas_type"] == "unicode")

@@ -1,11 +1,9 @@
-//! Reads a Parquet file in slices of rows, which workers decode at the same time.
+//! Opens a Parquet input, and gives the pipeline its slices as chunks.
 
-use std::ops::Range;
-use std::sync::Arc;
-
-use super::batch::{Batch, BatchLimits, BatchReader};
 use super::cells::{self, Request};
-use super::file::{ParquetFile, Slicing};
+use super::file::ParquetFile;
+use super::slices::{BatchLimits, Slice, Slices, Slicing};
+use crate::formats::board_column::Undetected;
 use crate::formats::columns::Columns;
 use crate::formats::layout::SampleRow;
 use crate::formats::reading::{
@@ -21,49 +19,63 @@ const BATCH: BatchLimits = BatchLimits { rows: 4096, bytes: 256 << 10 };
 const SLOW_BATCH: BatchLimits = BatchLimits { rows: 512, bytes: 64 << 10 };
 /// How much smaller the slices of a slow operation are.
 const SLOW_DIVISOR: u64 = 32;
-/// The first rows are looked at until they take this much memory.
-const SAMPLE_BYTES: usize = 4 << 20;
-
-/// Some rows of a batch with their types, for an output that is Parquet too.
-pub struct TypedRows {
-    pub file: ParquetFile,
-    pub row_group: usize,
-    pub batch: Arc<Batch>,
-    pub rows: Range<usize>,
-    /// Their size once every value is written out.
-    pub bytes: usize,
-}
+/// How many rows and bytes are looked at; and how many if those have no board.
+const SAMPLE: (usize, usize) = (SAMPLE_ROWS, 4 << 20);
+const LONG_SAMPLE: (usize, usize) = (50_000, 32 << 20);
+/// The most that the output may add to the rows of a batch.
+const ADDED_BYTES: usize = 4 << 20;
 
 pub fn open(opened: Opened, detect_context: &DetectContext<'_>) -> Result<InputTable> {
     let file = ParquetFile::open(&opened)?;
     let names = file.schema.columns.iter().map(|column| column.name.as_bytes().into()).collect();
     let columns = Columns { types: Some(file.schema.clone()), ..Columns::named(names, true) };
-    let mut rows = Rows::default();
-    if file.rows() > 0 {
-        let end = file.group_rows(file.group_of(0)).end.min(SAMPLE_ROWS as u64);
-        let limits = BatchLimits { rows: SAMPLE_ROWS, bytes: SAMPLE_BYTES };
-        if let Some(typed) = Slice::new(&file, 0..end)?.next(limits)? {
-            let request =
-                Request { as_text: vec![true; columns.width], is_written: false, delimiter: None };
-            cells::fill(&typed, &request, &mut rows)
-                .map_err(|error| opened.locate(error, Line { index: 0, is_row: true }))?;
-        }
-    }
-    let sample_row = |row| {
-        SampleRow::new(
-            0..0,
-            (0..rows.width).map(|column| rows.text(row, column)),
-            detect_context.likeness,
-        )
+    let detect = |(rows, bytes)| -> Result<_> {
+        let sample = sample(&file, &opened, detect_context, rows, bytes)?;
+        Ok(Layout::new(Format::Parquet, columns.clone(), sample, detect_context))
     };
-    let layout = Layout::new(
-        Format::Parquet,
-        columns,
-        (0..rows.len()).map(sample_row).collect(),
-        detect_context,
-    );
+    let mut layout = detect(SAMPLE)?;
+    let lacks_boards = match &layout {
+        Ok(layout) => !layout.has_boards,
+        Err(undetected) => matches!(undetected, Undetected::NoBoards(_)),
+    };
+    if lacks_boards {
+        layout = detect(LONG_SAMPLE)?;
+    }
     let layout = layout.map_err(|undetected| Error::from(undetected).at(&opened.name))?;
     Ok(InputTable { opened, layout, reader: Box::new(file) })
+}
+
+/// The first rows, however they are divided into row groups.
+fn sample(
+    file: &ParquetFile,
+    opened: &Opened,
+    detect_context: &DetectContext<'_>,
+    most_rows: usize,
+    most_bytes: usize,
+) -> Result<Vec<SampleRow>> {
+    let request = Request {
+        as_text: vec![true; file.schema.columns.len()],
+        is_written: false,
+        delimiter: None,
+    };
+    let mut slices = Slices::new(file, 0..file.rows().min(most_rows as u64), Slicing::WHOLE_GROUPS);
+    let (mut sample, mut rows, mut bytes) = (Vec::new(), Rows::default(), 0);
+    while let Some(mut slice) = slices.next()? {
+        while let Some(typed) = slice.next(BatchLimits { rows: SAMPLE_ROWS, ..BATCH })? {
+            let first = Line { index: sample.len() as u64, is_row: true };
+            cells::fill(&typed, &request, &mut rows)
+                .map_err(|error| opened.locate(error, first))?;
+            for row in 0..rows.len() {
+                let cells = (0..rows.width).map(|column| rows.text(row, column));
+                sample.push(SampleRow::new(0..0, cells, detect_context.likeness));
+                bytes += typed.batch.row_bytes(typed.rows.start + row);
+                if bytes >= most_bytes {
+                    return Ok(sample);
+                }
+            }
+        }
+    }
+    Ok(sample)
 }
 
 impl Reader for ParquetFile {
@@ -80,12 +92,13 @@ impl Reader for ParquetFile {
         let slicing = Slicing {
             keeps_groups_whole: request.output.copies_row_groups,
             divisor: if request.is_slow { SLOW_DIVISOR } else { 1 },
-            added_row_bytes: (request.added_row_bytes + request.output.row_overhead) as u64,
+            // The columns that only other inputs have take room too.
+            added_row_bytes: (request.added_row_bytes
+                + request.output.row_overhead
+                + request.output.carried_columns) as u64,
         };
         let mut limits = if request.is_slow { SLOW_BATCH } else { BATCH };
-        // The columns that only other inputs have take room too.
-        let output_row_bytes = slicing.added_row_bytes as usize + request.output.carried_columns;
-        limits.rows = limits.rows.min(SAMPLE_BYTES / output_row_bytes.max(1)).max(1);
+        limits.rows = limits.rows.min(ADDED_BYTES / slicing.added_row_bytes.max(1) as usize).max(1);
         let format = request.output.format;
         let cells = Request {
             as_text: request.is_read.clone(),
@@ -94,27 +107,20 @@ impl Reader for ParquetFile {
         };
         Ok(Reading {
             start: Some(RowPosition { offset: rest.start, lines: rest.start }),
-            chunker: Box::new(Slices { file: (*self).clone(), rest, slicing }),
-            decoder: Box::new(SliceDecoder { file: *self, cells, limits }),
+            chunker: Box::new(Slices::new(&self, rest, slicing)),
+            decoder: Box::new(SliceDecoder { cells, limits }),
         })
     }
 }
 
-struct Slices {
-    file: ParquetFile,
-    rest: Range<u64>,
-    slicing: Slicing,
-}
-
 impl Chunker for Slices {
     fn next(&mut self, chunk: &mut Chunk) -> Result<ChunkSize, LineError> {
-        let (rows, memory) = match self.rest.is_empty() {
-            true => (self.rest.start..self.rest.start, 0),
-            false => self.file.first_slice(self.rest.clone(), self.slicing),
-        };
-        self.rest.start = rows.end;
-        chunk.start = ChunkStart::Confirmed(rows.start);
-        chunk.nominal = rows;
+        let start = self.rest.start;
+        chunk.start = ChunkStart::Confirmed(start);
+        let slice = Slices::next(self)?;
+        let memory = slice.as_ref().map_or(0, |slice| slice.memory);
+        chunk.nominal = start..self.rest.start;
+        *chunk.state.get() = slice;
         Ok(ChunkSize { memory, is_last: self.rest.is_empty() })
     }
 
@@ -123,54 +129,7 @@ impl Chunker for Slices {
     }
 }
 
-/// Some rows of one row group that are being read.
-struct Slice {
-    file: ParquetFile,
-    row_group: usize,
-    reader: BatchReader,
-    /// A batch that is handed out in parts, and the first row that is left of it.
-    unfinished: Option<(Arc<Batch>, usize)>,
-}
-
-impl Slice {
-    /// Columns that will only be copied are decoded too, so that damage to them is noticed.
-    fn new(file: &ParquetFile, rows: Range<u64>) -> Result<Self> {
-        let row_group = file.group_of(rows.start);
-        file.check_memory(row_group)?;
-        let reader = file.decode(|| BatchReader::new(file, rows))?;
-        Ok(Self { file: file.clone(), row_group, reader, unfinished: None })
-    }
-
-    fn next(&mut self, limits: BatchLimits) -> Result<Option<TypedRows>> {
-        let (batch, start) = match self.unfinished.take() {
-            Some(unfinished) => unfinished,
-            None => match self.file.decode(|| self.reader.next(limits))? {
-                Some(batch) => (Arc::new(batch), 0),
-                None => return Ok(None),
-            },
-        };
-        let (mut rows, mut bytes) = (0..batch.rows, batch.bytes);
-        // Its rows have grown suddenly, as they can where a dictionary holds long values.
-        if batch.bytes > 4 * limits.bytes {
-            (rows, bytes) = (start..start, 0);
-            while rows.end < batch.rows && bytes < limits.bytes {
-                bytes += batch.row_bytes(rows.end);
-                rows.end += 1;
-            }
-            self.unfinished = (rows.end < batch.rows).then(|| (Arc::clone(&batch), rows.end));
-        }
-        Ok(Some(TypedRows {
-            file: self.file.clone(),
-            row_group: self.row_group,
-            batch,
-            rows,
-            bytes,
-        }))
-    }
-}
-
 struct SliceDecoder {
-    file: ParquetFile,
     cells: Request,
     limits: BatchLimits,
 }
@@ -178,10 +137,6 @@ struct SliceDecoder {
 impl Decoder for SliceDecoder {
     fn load(&self, chunk: &mut Chunk) -> Result<(), LineError> {
         chunk.found = Some(chunk.nominal.clone());
-        *chunk.state.get::<Option<Slice>>() = match chunk.nominal.is_empty() {
-            true => None,
-            false => Some(Slice::new(&self.file, chunk.nominal.clone())?),
-        };
         Ok(())
     }
 

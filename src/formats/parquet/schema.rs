@@ -7,13 +7,20 @@ use std::sync::Arc;
 
 use parquet::basic::{Compression as Codec, ConvertedType, LogicalType, Repetition};
 use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, RowGroupMetaData};
 use parquet::schema::types::{Type, TypePtr};
 
 use super::arrow_hints;
-use super::metadata::Calendar;
+use super::file::SharedFile;
+use super::metadata::{self, Calendar};
+use super::pages::Pages;
 use super::pandas::RangeIndex;
 use super::value_type::{Meaning, ValueType};
+use crate::platform::text::excerpt;
+
+// The names of the annotations that more than one writer gives.
+pub const TIME_ZONE: &str = "time zone";
+pub const ORDERED_CATEGORIES: &str = "ordered categories";
 
 /// What an output needs to know of an input. It holds neither the file nor its row groups.
 pub struct FileSchema {
@@ -31,53 +38,79 @@ pub struct FileSchema {
 }
 
 impl FileSchema {
-    pub fn new(file: &ParquetMetaData) -> Result<Self> {
-        let root = file.file_metadata().schema_descr().root_schema_ptr();
-        let pairs = file.file_metadata().key_value_metadata().into_iter().flatten();
+    pub(super) fn new(
+        bytes: &SharedFile,
+        file: &FileMetaData,
+        groups: impl Iterator<Item = Result<RowGroupMetaData>>,
+    ) -> Result<Self> {
+        let root = file.schema_descr().root_schema_ptr();
+        let pairs = file.key_value_metadata().into_iter().flatten();
         let mut metadata: BTreeMap<_, _> =
             pairs.filter_map(|pair| Some((pair.key.clone(), pair.value.clone()?))).collect();
         let mut columns = fields_of(&root)?;
-        arrow_hints::apply(&mut metadata, &mut columns);
-        let stored_leaves = number(&mut columns);
-        for leaf in columns.iter_mut().flat_map(Field::leaves_mut) {
-            let number = leaf.leaves.start;
-            leaf.is_all_null =
-                file.row_groups().iter().map(|group| group.column(number)).all(|chunk| {
-                    let nulls =
-                        chunk.statistics().and_then(|statistics| statistics.null_count_opt());
-                    nulls.unwrap_or(0) == chunk.num_values() as u64
-                });
-            leaf.is_all_null |= leaf.value_type().is_some_and(|leaf| leaf.meaning == Meaning::Null);
-        }
-        let (index, stored_columns) =
-            (RangeIndex::of(file, &metadata, &columns, stored_leaves), columns.len());
-        columns
-            .extend(index.iter().filter(|index| index.is_column).map(|index| index.field.clone()));
-        let rows = file.row_groups().iter().map(|group| group.num_rows() as u64);
-        let mut chunks = file.row_groups().iter().flat_map(|group| group.columns());
-        let is_usual = |chunk: &ColumnChunkMetaData| {
-            !matches!(chunk.compression(), Codec::LZ4 | Codec::LZO | Codec::BROTLI(_))
-                && chunk
-                    .dictionary_page_offset()
-                    .is_none_or(|offset| (1..chunk.data_page_offset()).contains(&offset))
-        };
+        arrow_hints::apply(&mut metadata, &mut columns)?;
+        metadata::annotate(&metadata, &mut columns);
+        let (stored_leaves, stored_columns) = (number(&mut columns), columns.len());
         // An older spelling of a type is written anew in today's.
         let is_standard = |(column, stored): (&Field, &TypePtr)| {
             column.to_parquet().is_ok_and(|standard| is_spelled_alike(&standard, stored))
         };
+        let mut can_be_copied = stored_columns == root.get_fields().len()
+            && columns.iter().zip(root.get_fields()).all(is_standard);
+
+        let mut leaves: Vec<_> = columns.iter_mut().flat_map(Field::leaves_mut).collect();
+        leaves.iter_mut().for_each(|leaf| leaf.is_all_null = true);
+        let mut largest_group = 0;
+        for group in groups {
+            let group = group?;
+            largest_group = largest_group.max(group.num_rows() as u64);
+            for (leaf, chunk) in leaves.iter_mut().zip(group.columns()) {
+                can_be_copied &= is_usual(chunk);
+                if leaf.is_all_null && may_have_values(leaf, chunk) {
+                    leaf.is_all_null = false;
+                    list_categories(leaf, bytes, chunk)?;
+                }
+            }
+        }
+        let index = RangeIndex::of(file.num_rows(), &metadata, &columns, stored_leaves);
+        columns
+            .extend(index.iter().filter(|index| index.is_column).map(|index| index.field.clone()));
+        let calendar = Calendar::of(&metadata);
         Ok(Self {
-            can_be_copied: chunks.all(is_usual)
-                && stored_columns == root.get_fields().len()
-                && columns.iter().zip(root.get_fields()).all(is_standard),
             root,
             columns,
             stored_columns,
             index,
-            calendar: Calendar::of(&metadata),
             metadata,
-            largest_group: rows.max().unwrap_or(0),
+            calendar,
+            largest_group,
+            can_be_copied,
         })
     }
+}
+
+fn is_usual(chunk: &ColumnChunkMetaData) -> bool {
+    !matches!(chunk.compression(), Codec::LZ4 | Codec::LZO | Codec::BROTLI(_))
+        && chunk
+            .dictionary_page_offset()
+            .is_none_or(|offset| (1..chunk.data_page_offset()).contains(&offset))
+}
+
+fn may_have_values(leaf: &Field, chunk: &ColumnChunkMetaData) -> bool {
+    let nulls = chunk.statistics().and_then(|statistics| statistics.null_count_opt());
+    nulls.unwrap_or(0) != chunk.num_values() as u64 && !leaf.has_meaning(Meaning::Null)
+}
+
+/// Only the dictionary tells the order of categories. Writers keep it only for text.
+fn list_categories(leaf: &mut Field, file: &SharedFile, chunk: &ColumnChunkMetaData) -> Result<()> {
+    if leaf.has_meaning(Meaning::Text)
+        && let Some(list) = leaf.annotations.get_mut(ORDERED_CATEGORIES)
+        && list.is_empty()
+        && let Some(categories) = Pages::open(file, chunk)?.chunk.dictionary()?
+    {
+        *list = format!("{:?}", Vec::from_iter(categories.iter().map(String::from_utf8_lossy)));
+    }
+    Ok(())
 }
 
 /// A column, or a part of one.
@@ -89,6 +122,9 @@ pub struct Field {
     pub id: Option<i32>,
     /// Its entry in Arrow's schema, if the file has that.
     pub hint: Option<arrow_schema::FieldRef>,
+    /// What its writer says of its values beyond their type, such as the unit of a period or the
+    /// labels of a class. Two columns are joined only if these are equal.
+    pub annotations: BTreeMap<String, String>,
     /// Whether it is a leaf that is known to have no value, so that its type does not matter.
     pub is_all_null: bool,
     /// In an output: the inputs whose columns have decided its type.
@@ -122,6 +158,7 @@ impl Field {
             shape,
             id: None,
             hint: None,
+            annotations: BTreeMap::new(),
             is_all_null: false,
             origins: [0; 2],
             definition: 0,
@@ -132,6 +169,34 @@ impl Field {
 
     pub fn value_type(&self) -> Option<&ValueType> {
         if let Shape::Leaf(value_type) = &self.shape { Some(value_type) } else { None }
+    }
+
+    pub fn has_meaning(&self, meaning: Meaning) -> bool {
+        self.value_type().is_some_and(|value_type| value_type.meaning == meaning)
+    }
+
+    /// Whether its values mean only what their type says, so that they can be converted.
+    pub fn is_plain(&self) -> bool {
+        self.annotations.keys().all(|name| name == TIME_ZONE)
+    }
+
+    /// Notes a time zone, unless that is UTC, which the type itself can say.
+    pub fn set_time_zone(&mut self, zone: &str) {
+        if !["UTC", "Etc/UTC", "+00:00", "Z"].iter().any(|utc| utc.eq_ignore_ascii_case(zone)) {
+            self.annotations.insert(TIME_ZONE.into(), zone.into());
+        }
+    }
+
+    /// What it holds, for a message, with the annotation `name`.
+    pub fn describe(&self, name: Option<&String>) -> String {
+        let Some(name) = name else { return self.shape.to_string() };
+        let shown = excerpt(name.as_bytes());
+        match self.annotations.get(name) {
+            Some(value) => format!("{} with {shown} {}", self.shape, excerpt(value.as_bytes()))
+                .trim_end()
+                .into(),
+            None => format!("{} without {shown}", self.shape),
+        }
     }
 
     pub fn children(&self) -> &[Self] {
@@ -169,6 +234,7 @@ impl Field {
         let (own, others) = (self.children(), other.children());
         std::mem::discriminant(&self.shape) == std::mem::discriminant(&other.shape)
             && self.value_type() == other.value_type()
+            && self.annotations == other.annotations
             && own.len() == others.len()
             && own
                 .iter()

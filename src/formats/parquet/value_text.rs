@@ -3,21 +3,20 @@
 use std::io::Write;
 
 use arrow_array::timezone::Tz;
-use chrono::{DateTime, NaiveDate, NaiveTime, SecondsFormat, TimeDelta, Utc};
+use chrono::{DateTime, Datelike, NaiveDate, Offset, TimeDelta, TimeZone};
 
 use super::arrow_hints;
 use super::metadata::Calendar;
-use super::schema::Field;
-use super::value_type::{
-    Meaning, NANOS_PER_DAY, NANOS_PER_SECOND, ValueType, float, sign_extended,
-};
+use super::schema::{Field, TIME_ZONE};
+use super::value_type::{Meaning, NANOS_PER_SECOND, ValueType, float, sign_extended};
 use crate::formats::rows::CellKind;
 use crate::platform::buffer::Buffer;
 
 /// From these days since 1970 on, Spark's old calendar and its new one agree on dates
 /// (1582-10-15), and on times in every zone (1900-01-01).
-const FIRST_GREGORIAN_DATE: i128 = -141_427;
-const FIRST_GREGORIAN_TIME: i128 = -25_567;
+const FIRST_GREGORIAN_DATE: i64 = -141_427;
+const FIRST_GREGORIAN_TIME: i64 = -25_567;
+const SECONDS_PER_DAY: i64 = 86_400;
 
 /// Why a value has no text.
 pub type Unwritable = &'static str;
@@ -26,14 +25,16 @@ const OUT_OF_RANGE: Unwritable = "a value is beyond the range of its type's text
 /// Writes the values of one leaf.
 pub struct ValueWriter<'a> {
     value_type: &'a ValueType,
+    /// `None` for UTC too.
     zone: Option<Tz>,
+    is_zoned: bool,
     calendar: Calendar,
 }
 
 impl<'a> ValueWriter<'a> {
     pub fn new(field: &Field, value_type: &'a ValueType, calendar: Calendar) -> Self {
-        let zone = arrow_hints::time_zone(field).and_then(|zone| zone.parse().ok());
-        Self { value_type, zone, calendar }
+        let zone = field.annotations.get(TIME_ZONE).and_then(|zone| zone.parse().ok());
+        Self { value_type, zone, is_zoned: arrow_hints::time_zone(field).is_some(), calendar }
     }
 
     /// Whether JSON has these values as strings.
@@ -41,7 +42,7 @@ impl<'a> ValueWriter<'a> {
         use Meaning::*;
         match self.value_type.meaning {
             Null => CellKind::Null,
-            Boolean | Integer { .. } | Float | Decimal { .. } => CellKind::Json,
+            Boolean | Integer { .. } | Integer128 { .. } | Float | Decimal { .. } => CellKind::Json,
             _ => CellKind::String,
         }
     }
@@ -53,15 +54,18 @@ impl<'a> ValueWriter<'a> {
 
     pub fn write(&self, value: &[u8], out: &mut Buffer) -> Result<(), Unwritable> {
         let integer = || self.value_type.integer(value).ok_or(OUT_OF_RANGE);
-        let nanos = |unit: i64| integer().map(|count| count * i128::from(unit));
         let written = match self.value_type.meaning {
             Meaning::Null => Ok(()),
             Meaning::Text | Meaning::Json | Meaning::Unmarked => out.write_all(
                 str::from_utf8(value).map_err(|_| "its bytes are not UTF-8")?.as_bytes(),
             ),
-            Meaning::Boolean => write!(out, "{}", value != [0]),
+            Meaning::Boolean => out.write_all(if value == [0] { b"false" } else { b"true" }),
             Meaning::Integer { .. } => {
                 out.write_all(itoa::Buffer::new().format(integer()?).as_bytes())
+            }
+            Meaning::Integer128 { is_signed } => {
+                let bits = u128::from_le_bytes(value.try_into().map_err(|_| OUT_OF_RANGE)?);
+                if is_signed { write!(out, "{}", bits as i128) } else { write!(out, "{bits}") }
             }
             Meaning::Float => write_float(float(value).ok_or(OUT_OF_RANGE)?, value.len() < 8, out),
             Meaning::Decimal { scale, .. } => {
@@ -77,29 +81,27 @@ impl<'a> ValueWriter<'a> {
                 )
             }
             Meaning::Date => {
-                self.check_calendar(integer()? >= FIRST_GREGORIAN_DATE)?;
-                write!(
-                    out,
-                    "{}",
-                    NaiveDate::from_epoch_days(integer()? as i32).ok_or(OUT_OF_RANGE)?
-                )
+                let days = integer()? as i64;
+                self.check_calendar(days >= FIRST_GREGORIAN_DATE)?;
+                return write_date(days, out);
             }
-            Meaning::Time { unit } => {
-                let (seconds, nanos) = seconds_and_nanos(nanos(unit)?)?;
-                let time = seconds.try_into().ok().and_then(|seconds| {
-                    NaiveTime::from_num_seconds_from_midnight_opt(seconds, nanos)
-                });
-                write!(out, "{}", time.ok_or(OUT_OF_RANGE)?)
+            Meaning::Time { unit, .. } => {
+                let (seconds, nanos) = seconds_and_nanos(integer()?, unit)?;
+                return write_time(seconds, nanos, out);
             }
             Meaning::Timestamp { unit, is_utc } => {
-                out.write_all(self.timestamp(nanos(unit)?, is_utc)?.as_bytes())
+                return self.write_timestamp(integer()?, unit, is_utc, out);
             }
             Meaning::Int96 => {
-                let is_utc = self.calendar.is_from_spark || self.zone.is_some();
-                out.write_all(self.timestamp(integer()?, is_utc)?.as_bytes())
+                return self.write_timestamp(
+                    integer()?,
+                    1,
+                    self.calendar.is_from_spark || self.is_zoned,
+                    out,
+                );
             }
             Meaning::Duration { unit } => {
-                let (seconds, nanos) = seconds_and_nanos(nanos(unit)?)?;
+                let (seconds, nanos) = seconds_and_nanos(integer()?, unit)?;
                 write!(out, "{}", TimeDelta::new(seconds, nanos).ok_or(OUT_OF_RANGE)?)
             }
             Meaning::Interval => {
@@ -126,34 +128,97 @@ impl<'a> ValueWriter<'a> {
     }
 
     fn check_calendar(&self, is_recent: bool) -> Result<(), Unwritable> {
-        match is_recent || self.calendar.is_julian(self.value_type.meaning) != Some(true) {
-            true => Ok(()),
-            false => Err("it has an old date in Spark's legacy calendar"),
+        if !is_recent && self.calendar.is_julian(self.value_type.meaning) == Some(true) {
+            return Err("it has an old date in Spark's legacy calendar");
         }
+        Ok(())
     }
 
-    fn timestamp(&self, nanos: i128, is_utc: bool) -> Result<String, Unwritable> {
-        self.check_calendar(nanos >= FIRST_GREGORIAN_TIME * i128::from(NANOS_PER_DAY))?;
-        let (seconds, nanos) = seconds_and_nanos(nanos)?;
-        let time = DateTime::<Utc>::from_timestamp(seconds, nanos).ok_or(OUT_OF_RANGE)?;
+    fn write_timestamp(
+        &self,
+        count: i128,
+        unit: i64,
+        is_utc: bool,
+        out: &mut Buffer,
+    ) -> Result<(), Unwritable> {
+        let (seconds, nanos) = seconds_and_nanos(count, unit)?;
+        self.check_calendar(seconds >= FIRST_GREGORIAN_TIME * SECONDS_PER_DAY)?;
+        let offset = if is_utc { self.offset_at(seconds).unwrap_or(0) } else { 0 };
+        write_date((seconds + offset).div_euclid(SECONDS_PER_DAY), out)?;
+        out.push(b'T');
+        write_time((seconds + offset).rem_euclid(SECONDS_PER_DAY), nanos, out)?;
+        if offset != 0 {
+            let minutes = offset.unsigned_abs() as u32 / 60;
+            write_digits::<2>(if offset < 0 { b'-' } else { b'+' }, minutes / 60, out);
+            write_digits::<2>(b':', minutes % 60, out);
+        } else if is_utc {
+            out.push(b'Z');
+        }
+        Ok(())
+    }
+
+    /// The seconds by which the zone is ahead of UTC. `None` if the time is to be written in UTC.
+    fn offset_at(&self, seconds: i64) -> Option<i64> {
+        let (zone, time) = (self.zone.as_ref()?, DateTime::from_timestamp(seconds, 0)?.naive_utc());
+        let offset = zone.offset_from_utc_datetime(&time).fix();
+        // The local time may be beyond the last date.
+        time.checked_add_offset(offset)?;
         // Zones once had offsets with seconds, which RFC 3339 would round.
-        let local = self.zone.map(|zone| time.with_timezone(&zone).fixed_offset());
-        let local = local.filter(|local| local.offset().local_minus_utc() % 60 == 0);
-        Ok(match is_utc {
-            true => {
-                local.unwrap_or(time.fixed_offset()).to_rfc3339_opts(SecondsFormat::AutoSi, true)
-            }
-            false => format!("{:?}", time.naive_utc()),
-        })
+        Some(offset.local_minus_utc().into()).filter(|seconds| seconds % 60 == 0)
     }
 }
 
-fn seconds_and_nanos(nanos: i128) -> Result<(i64, u32), Unwritable> {
-    let second = i128::from(NANOS_PER_SECOND);
-    Ok((
-        nanos.div_euclid(second).try_into().map_err(|_| OUT_OF_RANGE)?,
-        nanos.rem_euclid(second) as u32,
-    ))
+/// `count` times `unit` nanoseconds, as seconds and the rest.
+fn seconds_and_nanos(count: i128, unit: i64) -> Result<(i64, u32), Unwritable> {
+    let per_second = NANOS_PER_SECOND / unit;
+    // Only INT96 needs the slow division of 128 bits.
+    let seconds = match i64::try_from(count) {
+        Ok(count) => count.div_euclid(per_second),
+        Err(_) => count.div_euclid(per_second.into()).try_into().map_err(|_| OUT_OF_RANGE)?,
+    };
+    let rest = count - i128::from(seconds) * i128::from(per_second);
+    Ok((seconds, (rest as i64 * unit) as u32))
+}
+
+/// Dates and times are written digit by digit, since `chrono`'s formatting takes longer than all
+/// the rest of a row.
+fn write_date(days: i64, out: &mut Buffer) -> Result<(), Unwritable> {
+    let date = days.try_into().ok().and_then(NaiveDate::from_epoch_days).ok_or(OUT_OF_RANGE)?;
+    match date.year() {
+        year @ 0..=9999 => out.extend(&digits::<4>(year as u32)),
+        year => out.extend(format!("{year:+05}").as_bytes()),
+    }
+    write_digits::<2>(b'-', date.month(), out);
+    write_digits::<2>(b'-', date.day(), out);
+    Ok(())
+}
+
+fn write_time(seconds: i64, nanos: u32, out: &mut Buffer) -> Result<(), Unwritable> {
+    if !(0..SECONDS_PER_DAY).contains(&seconds) {
+        return Err(OUT_OF_RANGE);
+    }
+    let seconds = seconds as u32;
+    out.extend(&digits::<2>(seconds / 3600));
+    write_digits::<2>(b':', seconds / 60 % 60, out);
+    write_digits::<2>(b':', seconds % 60, out);
+    match nanos {
+        0 => {}
+        _ if nanos.is_multiple_of(1_000_000) => write_digits::<3>(b'.', nanos / 1_000_000, out),
+        _ if nanos.is_multiple_of(1_000) => write_digits::<6>(b'.', nanos / 1_000, out),
+        _ => write_digits::<9>(b'.', nanos, out),
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn write_digits<const N: usize>(separator: u8, value: u32, out: &mut Buffer) {
+    out.push(separator);
+    out.extend(&digits::<N>(value));
+}
+
+#[inline(always)]
+fn digits<const N: usize>(value: u32) -> [u8; N] {
+    std::array::from_fn(|place| b'0' + (value / 10u32.pow((N - 1 - place) as u32) % 10) as u8)
 }
 
 /// Writes `NaN` and `Infinity` as Python does.

@@ -19,6 +19,10 @@ pub enum Meaning {
         bits: i8,
         is_signed: bool,
     },
+    /// Polars stores these as 16 bytes, the lowest first. Only Arrow's schema tells what they are.
+    Integer128 {
+        is_signed: bool,
+    },
     Float,
     Decimal {
         precision: i32,
@@ -33,6 +37,7 @@ pub enum Meaning {
     Date,
     Time {
         unit: i64,
+        is_utc: bool,
     },
     Timestamp {
         unit: i64,
@@ -70,6 +75,7 @@ impl ValueType {
         Self::new(Meaning::Text, Physical::BYTE_ARRAY, None, Some(LogicalType::String));
     pub const INTEGER: Self =
         Self::new(Meaning::Integer { bits: 64, is_signed: true }, Physical::INT64, Some(8), None);
+    pub const BOOLEAN: Self = Self::new(Meaning::Boolean, Physical::BOOLEAN, Some(1), None);
     pub const DOUBLE: Self = Self::new(Meaning::Float, Physical::DOUBLE, Some(8), None);
 
     const fn new(
@@ -91,22 +97,12 @@ impl ValueType {
     /// The type of a leaf of a file's schema.
     pub fn of(leaf: &Type) -> Self {
         let (info, physical) = (leaf.get_basic_info(), leaf.get_physical_type());
-        let width = match (physical, leaf) {
-            (Physical::BOOLEAN, _) => Some(1),
-            (Physical::INT32 | Physical::FLOAT, _) => Some(4),
-            (Physical::INT64 | Physical::DOUBLE, _) => Some(8),
-            (Physical::INT96, _) => Some(12),
-            (Physical::FIXED_LEN_BYTE_ARRAY, Type::PrimitiveType { type_length, .. }) => {
-                Some(*type_length as usize)
-            }
-            _ => None,
-        };
         // A type from a later version of Parquet cannot be written again; its bytes can.
         let logical = info
             .logical_type_ref()
             .filter(|logical| !matches!(logical, LogicalType::_Unknown { .. }));
         let (logical, converted) = (logical.cloned(), info.converted_type());
-        Self { meaning: meaning_of(leaf), physical, width, logical, converted }
+        Self { meaning: meaning_of(leaf), physical, width: width_of(leaf), logical, converted }
     }
 
     pub fn to_parquet(&self, name: &str, repetition: Repetition, id: Option<i32>) -> Result<Type> {
@@ -141,6 +137,20 @@ impl ValueType {
             }
             _ => i128::from_be_bytes(sign_extended(value)?),
         })
+    }
+}
+
+/// See [`ValueType::width`].
+pub fn width_of(leaf: &Type) -> Option<usize> {
+    match (leaf.get_physical_type(), leaf) {
+        (Physical::BOOLEAN, _) => Some(1),
+        (Physical::INT32 | Physical::FLOAT, _) => Some(4),
+        (Physical::INT64 | Physical::DOUBLE, _) => Some(8),
+        (Physical::INT96, _) => Some(12),
+        (Physical::FIXED_LEN_BYTE_ARRAY, Type::PrimitiveType { type_length, .. }) => {
+            Some(*type_length as usize)
+        }
+        _ => None,
     }
 }
 
@@ -181,7 +191,9 @@ fn meaning_of(leaf: &Type) -> Meaning {
         (Some(LogicalType::Float16), ..) | (.., Physical::FLOAT | Physical::DOUBLE) => {
             Meaning::Float
         }
-        (Some(LogicalType::Time(time)), ..) => Meaning::Time { unit: nanos(&time.unit) },
+        (Some(LogicalType::Time(time)), ..) => {
+            Meaning::Time { unit: nanos(&time.unit), is_utc: time.is_adjusted_to_u_t_c }
+        }
         (Some(LogicalType::Timestamp(time)), ..) => {
             Meaning::Timestamp { unit: nanos(&time.unit), is_utc: time.is_adjusted_to_u_t_c }
         }
@@ -192,8 +204,8 @@ fn meaning_of(leaf: &Type) -> Meaning {
         }
         (_, Old::INTERVAL, _) => Meaning::Interval,
         (_, Old::DATE, _) => Meaning::Date,
-        (_, Old::TIME_MILLIS, _) => Meaning::Time { unit: MILLI },
-        (_, Old::TIME_MICROS, _) => Meaning::Time { unit: MICRO },
+        (_, Old::TIME_MILLIS, _) => Meaning::Time { unit: MILLI, is_utc: true },
+        (_, Old::TIME_MICROS, _) => Meaning::Time { unit: MICRO, is_utc: true },
         (_, Old::TIMESTAMP_MILLIS, _) => Meaning::Timestamp { unit: MILLI, is_utc: true },
         (_, Old::TIMESTAMP_MICROS, _) => Meaning::Timestamp { unit: MICRO, is_utc: true },
         (_, Old::UINT_8, _) => integer(8, false),
@@ -220,11 +232,14 @@ impl fmt::Display for ValueType {
             1_000_000 => "milliseconds",
             _ => "seconds",
         };
+        let clock = |is_utc| if is_utc { "UTC" } else { "local" };
         match self.meaning {
             Meaning::Null => write!(f, "nulls"),
             Meaning::Boolean => write!(f, "booleans"),
             Meaning::Integer { bits, is_signed: true } => write!(f, "{bits}-bit integers"),
             Meaning::Integer { bits, .. } => write!(f, "unsigned {bits}-bit integers"),
+            Meaning::Integer128 { is_signed: true } => write!(f, "128-bit integers"),
+            Meaning::Integer128 { .. } => write!(f, "unsigned 128-bit integers"),
             Meaning::Float => write!(f, "{}-bit floats", 8 * self.width.unwrap_or(0)),
             Meaning::Decimal { precision, scale } => write!(f, "decimals ({precision}, {scale})"),
             Meaning::Text => write!(f, "text"),
@@ -232,14 +247,11 @@ impl fmt::Display for ValueType {
             Meaning::Uuid => write!(f, "UUIDs"),
             Meaning::Interval => write!(f, "intervals"),
             Meaning::Date => write!(f, "dates"),
-            Meaning::Time { unit } => write!(f, "times of day in {}", unit_name(unit)),
+            Meaning::Time { unit, is_utc } => {
+                write!(f, "{} times of day in {}", clock(is_utc), unit_name(unit))
+            }
             Meaning::Timestamp { unit, is_utc } => {
-                write!(
-                    f,
-                    "{} timestamps in {}",
-                    if is_utc { "UTC" } else { "local" },
-                    unit_name(unit)
-                )
+                write!(f, "{} timestamps in {}", clock(is_utc), unit_name(unit))
             }
             Meaning::Int96 => write!(f, "INT96 timestamps"),
             Meaning::Duration { unit } => write!(f, "durations in {}", unit_name(unit)),

@@ -1,33 +1,43 @@
-//! Appends finished row groups to a Parquet file.
+//! Appends row groups to a Parquet file. Those that are too small to stand alone are joined.
 
-use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
 use parquet::basic::{ColumnOrder, Type as Physical};
-use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::properties::WriterProperties;
-use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::TypePtr;
+use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, RowGroupMetaData};
+use parquet::file::reader::ChunkReader;
+use parquet::schema::types::SchemaDescPtr;
 
 use super::chunk_encoder::{ChunkEncoder, EncodedChunk, only_null_count};
-use super::encoder::Feed;
+use super::encoder::{Feed, encoding_error};
 use super::file::ParquetFile;
-use super::footer;
+use super::footer::{FooterWriter, MAGIC};
+use super::pages::byte_range;
 use crate::formats::writing::{Block, TableWriter};
 use crate::runtime::{Error, Result};
 use crate::storage::Output;
+
+/// A row group is written before its chunk goes on if it takes this much memory here, or would
+/// take that much in a reader.
+const FULL_GROUP_BYTES: usize = 32 << 20;
+const FULL_GROUP_VALUE_BYTES: usize = 256 << 20;
+/// With less than this in each column, a row group is not worth its room in the footer.
+const SMALL_COLUMN_BYTES: usize = 4 << 10;
+/// Small row groups are joined up to this many rows.
+const JOINED_ROWS: usize = 1 << 17;
+/// Bytes go to the output in pieces of about this size.
+const PIECE_BYTES: usize = 1 << 18;
 
 /// A row group that is being encoded, or is ready to be written.
 #[derive(Default)]
 pub(crate) struct RowGroup {
     /// The input row group whose column chunks come first.
-    pub(super) copied: Option<(ParquetFile, usize)>,
+    pub(super) copied: Option<(ParquetFile, Arc<RowGroupMetaData>)>,
     pub(super) rows: usize,
     pub(super) feeds: Vec<Feed>,
+    /// They become `chunks`, unless the row group is small.
     pub(super) encoders: Vec<ChunkEncoder>,
-    pub(super) chunks: Vec<EncodedChunk>,
+    chunks: Vec<EncodedChunk>,
     /// The emptied buffers of the last chunks, the first column's last. Fresh memory is slow.
     pub(super) spare_buffers: Vec<Vec<u8>>,
 }
@@ -36,65 +46,141 @@ impl RowGroup {
     pub(super) fn clear(&mut self) {
         const MAX_SPARE_BYTES: usize = 8 << 20;
         let mut spare_buffers = std::mem::take(&mut self.spare_buffers);
-        spare_buffers.extend(self.chunks.drain(..).rev().map(|chunk| Vec::from(chunk.bytes)));
+        spare_buffers.extend(self.chunks.drain(..).rev().map(|chunk| chunk.bytes));
         spare_buffers.iter_mut().for_each(Vec::clear);
         if spare_buffers.iter().map(Vec::capacity).sum::<usize>() > MAX_SPARE_BYTES {
             spare_buffers.clear();
         }
         *self = Self { spare_buffers, ..Self::default() };
     }
-}
 
-pub struct ParquetWriter(SerializedFileWriter<BufWriter<Sink>>);
-
-/// An output as the `parquet` crate needs it. A failure is an [`Error`] inside the [`io::Error`].
-struct Sink {
-    output: Output,
-    /// Once the rows are written, what follows is held back here to be corrected.
-    footer: Option<Vec<u8>>,
-}
-
-impl Write for Sink {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match &mut self.footer {
-            Some(footer) => footer.extend(bytes),
-            None => self.output.write(bytes).map_err(io::Error::other)?,
-        }
-        Ok(bytes.len())
+    fn total(&self, size: fn(&ChunkEncoder) -> usize) -> usize {
+        self.encoders.iter().map(size).sum()
     }
 
-    fn flush(&mut self) -> io::Result<()> {
+    pub(super) fn is_full(&self) -> bool {
+        self.copied.is_none()
+            && (self.total(ChunkEncoder::memory) >= FULL_GROUP_BYTES
+                || self.total(ChunkEncoder::value_bytes) >= FULL_GROUP_VALUE_BYTES)
+    }
+
+    /// Whether the writer should join it with its neighbours.
+    pub(super) fn is_small(&self) -> bool {
+        self.copied.is_none()
+            && self.encoders.iter().all(ChunkEncoder::can_be_joined)
+            && self.total(ChunkEncoder::memory) < SMALL_COLUMN_BYTES * self.encoders.len()
+    }
+
+    pub(super) fn finish_chunks(&mut self) -> Result<()> {
+        for encoder in std::mem::take(&mut self.encoders) {
+            self.chunks.push(encoder.finish().map_err(encoding_error)?);
+        }
         Ok(())
     }
+
+    /// Adds the rows of a small row group.
+    fn join(&mut self, small: &mut Self) -> Result<()> {
+        self.rows += small.rows;
+        if self.encoders.is_empty() {
+            self.encoders = std::mem::take(&mut small.encoders);
+        }
+        let mut pairs = self.encoders.iter_mut().zip(&small.encoders);
+        pairs.try_for_each(|(own, other)| own.extend(other)).map_err(encoding_error)
+    }
+}
+
+pub struct ParquetWriter {
+    output: Output,
+    /// The bytes that are yet to go to `output`.
+    piece: Vec<u8>,
+    schema: SchemaDescPtr,
+    footer: FooterWriter,
+    /// The small row groups since the last one that was written.
+    joined: RowGroup,
 }
 
 impl ParquetWriter {
-    pub fn new(root: TypePtr, properties: Arc<WriterProperties>, output: Output) -> Result<Self> {
-        let out = BufWriter::with_capacity(1 << 18, Sink { output, footer: None });
-        SerializedFileWriter::new(out, root, properties).map(Self).map_err(write_error)
+    pub fn new(file: FileMetaData, output: Output) -> Result<Self> {
+        if output.is_terminal() {
+            return Err(Error::options("Parquet is not written to a terminal")
+                .with_cure("name a file, as in {output=results.parquet}"));
+        }
+        let (schema, footer) = (file.schema_descr_ptr(), FooterWriter::new(file));
+        Ok(Self { output, piece: MAGIC.into(), schema, footer, joined: RowGroup::default() })
     }
 
-    fn append(&mut self, group: &RowGroup) -> Result<(), ParquetError> {
-        let mut writer = self.0.next_row_group()?;
-        let closed = |metadata: ColumnChunkMetaData| ColumnCloseResult {
-            bytes_written: metadata.compressed_size() as u64,
-            rows_written: group.rows as u64,
-            metadata,
-            bloom_filter: None,
-            column_index: None,
-            offset_index: None,
-        };
-        if let Some((file, index)) = &group.copied {
-            for (leaf, chunk) in file.group(*index).columns().iter().enumerate() {
-                let order = file.metadata.file_metadata().column_order(leaf);
-                writer.append_column(&file.file, closed(with_sound_statistics(chunk, order)?))?;
+    fn offset(&self) -> i64 {
+        self.output.length() as i64 + self.piece.len() as i64
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        if self.piece.len() + bytes.len() < PIECE_BYTES {
+            self.piece.extend(bytes);
+            return Ok(());
+        }
+        self.output.write(&self.piece)?;
+        self.piece.clear();
+        self.output.write(bytes)
+    }
+
+    /// Writes a row group whose chunks are finished.
+    fn append(&mut self, group: &RowGroup) -> Result<()> {
+        let (start, mut chunks) = (self.offset(), Vec::new());
+        if let Some((ParquetFile { bytes, footer, .. }, copied)) = &group.copied {
+            for (leaf, chunk) in copied.columns().iter().enumerate() {
+                let (place, order) =
+                    (bytes.decode(|| byte_range(chunk))?, footer.file.column_order(leaf));
+                chunks.push(
+                    bytes.decode(|| moved(&with_sound_statistics(chunk, order)?, self.offset()))?,
+                );
+                for offset in place.clone().step_by(PIECE_BYTES) {
+                    let length = (place.end - offset).min(PIECE_BYTES as u64) as usize;
+                    self.put(&bytes.decode(|| bytes.get_bytes(offset, length))?)?;
+                }
             }
         }
         for EncodedChunk { bytes, metadata } in &group.chunks {
-            writer.append_column(bytes, closed(metadata.clone()))?;
+            chunks.push(moved(metadata, self.offset()).map_err(encoding_error)?);
+            self.put(bytes)?;
         }
-        writer.close().map(drop)
+        let metadata = RowGroupMetaData::builder(Arc::clone(&self.schema))
+            .set_num_rows(group.rows as i64)
+            .set_total_byte_size(
+                chunks.iter().map(|chunk| chunk.uncompressed_size()).fold(0, i64::saturating_add),
+            )
+            .set_file_offset(start)
+            .set_column_metadata(chunks);
+        metadata.build().and_then(|metadata| self.footer.add(metadata)).map_err(encoding_error)?;
+        self.footer.check_length(&self.output.name)
     }
+
+    fn append_joined(&mut self) -> Result<()> {
+        let mut joined = std::mem::take(&mut self.joined);
+        joined.finish_chunks()?;
+        if joined.rows == 0 { Ok(()) } else { self.append(&joined) }
+    }
+}
+
+/// The metadata of a chunk that now starts at `offset`, without the indexes that stay behind.
+fn moved(chunk: &ColumnChunkMetaData, offset: i64) -> Result<ColumnChunkMetaData, ParquetError> {
+    let dictionary = chunk.dictionary_page_offset();
+    let dictionary_bytes = dictionary.map_or(0, |start| chunk.data_page_offset() - start);
+    let mut moved = ColumnChunkMetaData::builder(chunk.column_descr_ptr())
+        .set_compression_codec(chunk.compression_codec())
+        .set_encodings_mask(*chunk.encodings_mask())
+        .set_num_values(chunk.num_values())
+        .set_total_compressed_size(chunk.compressed_size())
+        .set_total_uncompressed_size(chunk.uncompressed_size())
+        .set_unencoded_byte_array_data_bytes(chunk.unencoded_byte_array_data_bytes())
+        .set_dictionary_page_offset(dictionary.and(Some(offset)))
+        .set_data_page_offset(offset + dictionary_bytes);
+    if let Some(statistics) = chunk.statistics() {
+        moved = moved.set_statistics(statistics.clone());
+    }
+    if let Some(statistics) = chunk.geo_statistics() {
+        moved = moved.set_geo_statistics(Box::new(statistics.clone()));
+    }
+    moved.build()
 }
 
 /// A copied chunk keeps its bounds only if they are in the order that the output declares.
@@ -104,21 +190,29 @@ fn with_sound_statistics(
 ) -> Result<ColumnChunkMetaData, ParquetError> {
     let is_sound = matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_))
         && chunk.column_type() != Physical::INT96;
-    match chunk.statistics().filter(|statistics| !is_sound || statistics.is_min_max_deprecated()) {
-        None => Ok(chunk.clone()),
-        Some(statistics) => {
+    match chunk.statistics() {
+        Some(statistics) if !is_sound || statistics.is_min_max_deprecated() => {
             let statistics = only_null_count(chunk.column_type(), statistics.null_count_opt());
             chunk.clone().into_builder().set_statistics(statistics).build()
         }
+        _ => Ok(chunk.clone()),
     }
 }
 
 impl TableWriter for ParquetWriter {
     fn write(&mut self, block: &mut Block) -> Result<()> {
         let group = block.get::<RowGroup>();
-        let written = if group.chunks.is_empty() { Ok(()) } else { self.append(group) };
+        if group.chunks.is_empty() {
+            self.joined.join(group)?;
+            if self.joined.rows >= JOINED_ROWS || self.joined.is_full() {
+                self.append_joined()?;
+            }
+        } else {
+            self.append_joined()?;
+            self.append(group)?;
+        }
         group.clear();
-        written.map_err(write_error)
+        Ok(())
     }
 
     fn resumable_length(&self) -> Option<u64> {
@@ -126,31 +220,9 @@ impl TableWriter for ParquetWriter {
     }
 
     fn close(mut self: Box<Self>) -> Result<Output> {
-        self.0.flush().map_err(io_error)?;
-        self.0.inner_mut().get_mut().footer = Some(Vec::new());
-        let columns = self.0.schema_descr().num_columns();
-        let buffered = self.0.into_inner().map_err(write_error)?;
-        let Sink { mut output, footer } =
-            buffered.into_inner().map_err(|error| io_error(error.into_error()))?;
-        let mut footer = footer.unwrap_or_default();
-        footer::use_type_defined_orders(&mut footer, columns).ok_or_else(|| {
-            io_error(io::Error::other("the footer does not end with the columns' orders"))
-        })?;
-        output.write(&footer)?;
-        Ok(output)
-    }
-}
-
-fn io_error(error: io::Error) -> Error {
-    error.downcast::<Error>().unwrap_or_else(|error| Error::io("cannot write Parquet", error))
-}
-
-fn write_error(error: ParquetError) -> Error {
-    match error {
-        ParquetError::External(cause) => {
-            io_error(cause.downcast().map_or_else(io::Error::other, |error| *error))
-        }
-        other => Error::input(format!("cannot write Parquet: {other}"))
-            .with_cure("check that the input is not damaged"),
+        self.append_joined()?;
+        self.output.write(&self.piece)?;
+        self.output.write(&self.footer.finish().map_err(encoding_error)?)?;
+        Ok(self.output)
     }
 }

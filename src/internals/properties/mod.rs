@@ -6,6 +6,7 @@ mod reader;
 
 #[cfg(fuzzing)]
 pub use {
+    crate::formats::parquet::properties::parquet, crate::formats::reading::hide_handled_panics,
     crate::ops::verify::properties::extraction, detection::detection, notation::notation,
     reader::reader,
 };
