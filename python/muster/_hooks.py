@@ -1,10 +1,8 @@
-"""What the native module calls: messages, the progress line, and JSON for chat messages."""
+"""What the native module calls: messages and the progress line."""
 
-import json
 import logging
 import sys
 import time
-from typing import Any
 
 logger = logging.getLogger("muster")
 
@@ -24,16 +22,6 @@ def invalid_row(text: str) -> None:
 
 def seed(number: str) -> None:
     logger.info("muster: seed=%s makes these boards again", number)
-
-
-def as_json(messages: Any) -> str:
-    """A chat message, or any sequence of them, as the library reads it."""
-    return json.dumps(messages if isinstance(messages, dict) else list(messages), default=_plain)
-
-
-def _plain(value: Any) -> Any:
-    # pandas holds nested lists as NumPy arrays. Other values, such as images, are no part of an answer.
-    return value.tolist() if hasattr(value, "tolist") else None
 
 
 class ProgressLine:

@@ -3,10 +3,9 @@
 Each also takes `threads`, `progress=True` for a progress line, and `quiet=True` to drop notes.
 """
 
-from collections.abc import Iterator
 from typing import Unpack
 
-from muster import _native, _options, _replies
+from muster import _native, _options
 from muster._options import Column, Puzzle
 from muster._table import Table
 
@@ -30,19 +29,15 @@ def solve(boards: Column, **options: Unpack[_options.Solve]) -> Table:
 def verify(boards: Column, answers: Column, **options: Unpack[_options.Verify]) -> Table:
     """Replays each answer on its board: `board`, `optimum`, `verdict`, `reward` and `detail`.
 
-    With `extract=True` an answer is a model's whole reply. That is the default for chat messages, an API's responses
-    and lists of samples, which give a row each. `reward` chooses the formula, and `analyze=True` adds `length`,
-    `remaining` and `first_mistake`.
+    An answer may be a model's whole reply: text, chat messages, an API's response, or a list of samples, which give a
+    row each. What is found in it is then added as `answer`. `extract=True` always adds that, and `extract=False`
+    accepts only bare moves. `reward` chooses the formula, and `analyze=True` adds `length`, `remaining` and
+    `first_mistake`.
 
-    >>> table = muster.verify(["1/20/212/3333/44444/555555"], ["So: <answer>DL UL UR</answer>"], extract=True)
+    >>> table = muster.verify(["1/20/212/3333/44444/555555"], ["So: <answer>DL UL UR</answer>"])
     >>> table["verdict"], table["reward"]
     (['correct'], [1.0])
     """
-    if isinstance(answers, Iterator):
-        answers = list(answers)
-    extract = options.get("extract")
-    if extract is not False and (replies := _replies.structured_as_json(answers, lists_of_words=bool(extract))):
-        answers, options["extract"] = replies, True
     return Table(_native.verify(boards, answers, options))
 
 

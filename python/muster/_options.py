@@ -52,6 +52,8 @@ class Solve(Limited, Labels, total=False):
 
 class Verify(Limited, total=False):
     extract: bool
+    no_extract: bool
+    keep_cut_off: bool
     samples: bool
     reward: RewardKind
     analyze: bool
@@ -119,7 +121,8 @@ class SolveFile(Solve, Files, total=False):
 class VerifyFile(Verify, Files, total=False):
     solution_column: str | int | None
     moves_column: str | int | None
-    report: Path | None
+    labels: bool
+    report: Path | list[Path] | None
     group_by: str | int | None
 
 

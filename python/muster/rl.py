@@ -6,7 +6,7 @@ from typing import Any
 from muster._reward import Reward
 
 # verl passes keywords of its own too, such as `reward_router_address`.
-_OPTIONS = ("reward", "extract", "puzzle", "max_moves", "size", "tables", "threads", "quiet")
+_OPTIONS = ("reward", "extract", "keep_cut_off", "puzzle", "max_moves", "size", "tables", "threads", "quiet")
 
 
 def compute_score(
@@ -29,7 +29,7 @@ def compute_scores(
     extra_infos: Any = None,
     **options: Any,
 ) -> list[dict[str, float]]:
-    """The same for verl's reward manager `batch`."""
+    """The same for many replies at once, with the keywords of verl's `BatchRewardManager`."""
     reward = Reward(**{name: options[name] for name in _OPTIONS if name in options})
     return [{"score": score, "acc": float(score == 1)} for score in reward(solution_strs, board=ground_truths)]
 

@@ -27,8 +27,14 @@ pub fn verify_file(
     output: PathBuf,
     mut keywords: Keywords<'_>,
 ) -> PyResult<String> {
-    let files = files(inputs, output, &mut keywords, |_| true)?;
-    let options = keywords.options()?;
+    let one_or_more = |paths: &Bound<'_, PyAny>| {
+        paths.extract().map(|path| vec![path]).or_else(|_| paths.extract())
+    };
+    let mut reports = keywords.read::<Vec<PathBuf>>("report", one_or_more)?.into_iter().flatten();
+    let mut files = files(inputs, output, &mut keywords, |_| true)?;
+    files.report = reports.next();
+    files.more_reports = reports.collect();
+    let options = keywords.grading()?;
     run(py, keywords, |context| muster::verify_files(context, &files, &options))
 }
 

@@ -19,6 +19,9 @@ pub struct Texts {
     chunks: Vec<ArrayRef>,
     /// The row at which each chunk ends.
     ends: Vec<usize>,
+    /// The rows that were lists or objects, in order.
+    json_rows: Vec<usize>,
+    content: Content,
 }
 
 /// What a column holds.
@@ -26,29 +29,33 @@ pub struct Texts {
 pub enum Content {
     /// As text, or as `encode` returns them. The size is that of boards that give none.
     Boards(Option<Size>),
-    /// Each may also be a chat message, or a list of them.
+    /// Text, which may be stored JSON, or any list or object that holds a model's reply.
     Answers,
+    /// The same, but any text is as the model wrote it.
+    Completions,
 }
 
 impl Texts {
     /// Reads a column. One string, or one board's array, is a column of one row.
     pub fn new(column: &Bound<'_, PyAny>, content: Content) -> PyResult<Self> {
+        let mut json_rows = Vec::new();
+        let mut copy = |items: &Bound<'_, PyAny>| copy(items, content, &mut json_rows);
         let chunks = if column.is_instance_of::<PyString>() {
-            vec![copy(PyTuple::new(column.py(), [column])?.as_any(), content)?]
+            vec![copy(PyTuple::new(column.py(), [column])?.as_any())?]
         } else if is_list_of_strings(column) {
-            vec![copy(column, content)?]
-        } else if let Some(chunks) = borrow(column)? {
+            vec![copy(column)?]
+        } else if let Some(chunks) = borrow(column, content)? {
             chunks
         } else if let Some(boards) = decoded(column, content)? {
-            vec![copy(boards.as_any(), content)?]
+            vec![copy(boards.as_any())?]
         } else {
-            vec![copy(&items(column)?, content)?]
+            vec![copy(&items(column)?)?]
         };
         let ends = chunks.iter().scan(0, |end, chunk| {
             *end += chunk.len();
             Some(*end)
         });
-        Ok(Self { ends: ends.collect(), chunks })
+        Ok(Self { ends: ends.collect(), chunks, json_rows, content })
     }
 }
 
@@ -59,7 +66,7 @@ fn is_list_of_strings(column: &Bound<'_, PyAny>) -> bool {
 }
 
 /// The chunks of an Arrow column of strings, or `None` if `column` is no such thing.
-fn borrow(column: &Bound<'_, PyAny>) -> PyResult<Option<Vec<ArrayRef>>> {
+fn borrow(column: &Bound<'_, PyAny>, content: Content) -> PyResult<Option<Vec<ArrayRef>>> {
     let not_a_column =
         || PyTypeError::new_err("expected one column, found a table or a dictionary");
     if column.is_instance_of::<PyDict>() || column.get_type().hasattr("columns")? {
@@ -71,7 +78,7 @@ fn borrow(column: &Bound<'_, PyAny>) -> PyResult<Option<Vec<ArrayRef>>> {
         DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
             Ok(Some(array.into_chunked_array()?.into_inner().0))
         }
-        DataType::Struct(_) => Err(not_a_column()),
+        DataType::Struct(_) if matches!(content, Content::Boards(_)) => Err(not_a_column()),
         _ => Ok(None),
     }
 }
@@ -115,7 +122,11 @@ fn items<'py>(column: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     Ok(column.clone())
 }
 
-fn copy(items: &Bound<'_, PyAny>, content: Content) -> PyResult<ArrayRef> {
+fn copy(
+    items: &Bound<'_, PyAny>,
+    content: Content,
+    json_rows: &mut Vec<usize>,
+) -> PyResult<ArrayRef> {
     let py = items.py();
     let mut texts = LargeBinaryBuilder::with_capacity(0, 0);
     for (index, item) in items.try_iter()?.enumerate() {
@@ -129,9 +140,9 @@ fn copy(items: &Bound<'_, PyAny>, content: Content) -> PyResult<ArrayRef> {
             texts.append_value(bytes.as_bytes());
         } else if is_missing(&item)? {
             texts.append_null();
-        } else if content == Content::Answers && is_chat(&item)? {
-            let chat = py.import(intern!(py, "muster._hooks"))?.call_method1("as_json", (item,))?;
-            texts.append_value(chat.extract::<&str>()?);
+        } else if let Some(reply) = as_json(&item, content)? {
+            texts.append_value(reply);
+            json_rows.push(index);
         } else if let Some(board) = decoded_row(&item, index, content)? {
             texts.append_value(board);
         } else {
@@ -150,18 +161,23 @@ fn is_missing(item: &Bound<'_, PyAny>) -> PyResult<bool> {
     Ok(item.is_none() || is_nan || item.get_type().name()? == "NAType")
 }
 
-/// A message or a sequence of them. A list of moves is not one.
-fn is_chat(item: &Bound<'_, PyAny>) -> PyResult<bool> {
-    if item.is_instance_of::<PyDict>() {
-        return Ok(true);
+/// A reply as the library reads it, or `None` if `item` is no list or object of a reply.
+fn as_json(item: &Bound<'_, PyAny>, content: Content) -> PyResult<Option<String>> {
+    if matches!(content, Content::Boards(_)) {
+        return Ok(None);
     }
-    let Ok(mut messages) = item.try_iter() else { return Ok(false) };
-    Ok(messages.next().transpose()?.is_none_or(|first| first.is_instance_of::<PyDict>()))
+    let replies = item.py().import(intern!(item.py(), "muster._replies"))?;
+    replies.call_method1("as_json", (item,))?.extract()
 }
 
 impl TextColumn for Texts {
     fn rows(&self) -> usize {
         self.ends.last().copied().unwrap_or(0)
+    }
+
+    fn is_json(&self, row: usize) -> Option<bool> {
+        let is_json = self.json_rows.binary_search(&row).is_ok();
+        (is_json || self.content == Content::Completions).then_some(is_json)
     }
 
     fn read<'a>(&'a self, rows: Range<usize>, cells: &mut Vec<Option<&'a [u8]>>) {

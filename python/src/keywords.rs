@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use muster::options::{OptionValue, Options, ValueKind, choose};
-use muster::{GenerateOptions, PuzzleName, Splits};
+use muster::{GenerateOptions, PuzzleName, Splits, VerifyOptions};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyRange, PyRangeMethods, PyString};
@@ -75,6 +75,15 @@ impl<'py> Keywords<'py> {
     pub fn options<T: Options>(&mut self) -> PyResult<T> {
         let mut options = T::default();
         self.fill(&mut options, |_| true)?;
+        Ok(options)
+    }
+
+    /// Takes the options of `verify`. `extract=False` is the command's `--no-extract`.
+    pub fn grading(&mut self) -> PyResult<VerifyOptions> {
+        let extract: Option<bool> = self.read("extract", |value| value.extract())?;
+        let mut options: VerifyOptions = self.options()?;
+        options.extract = extract == Some(true);
+        options.no_extract |= extract == Some(false);
         Ok(options)
     }
 

@@ -22,7 +22,7 @@ mod _native {
     #[pymodule_export]
     use super::operations::{
         action_names, decode, distance, encode, expand, generate, rewards, show, solve, steps,
-        verify,
+        verify, with_sizes,
     };
 
     #[pymodule_export]

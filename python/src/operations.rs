@@ -3,7 +3,6 @@
 use muster::camelot::Sizes;
 use muster::{
     BoardOptions, ColumnValues, ShowOptions, SolveOptions, StepsOptions, Table, TextColumn,
-    VerifyOptions,
 };
 use numpy::{
     IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods,
@@ -56,7 +55,7 @@ pub fn verify(
     answers: &Bound<'_, PyAny>,
     keywords: Keywords<'_>,
 ) -> PyResult<Columns> {
-    judge(boards, answers, keywords).map(Into::into)
+    judge(boards, &Texts::new(answers, Content::Answers)?, keywords).map(Into::into)
 }
 
 #[pyfunction]
@@ -65,7 +64,7 @@ pub fn rewards(
     answers: &Bound<'_, PyAny>,
     keywords: Keywords<'_>,
 ) -> PyResult<Vec<f64>> {
-    let mut rewards = Vec::new();
+    let (answers, mut rewards) = (&Texts::new(answers, Content::Completions)?, Vec::new());
     for chunk in valid_column(judge(boards, answers, keywords)?, "reward")? {
         if let ColumnValues::Float(chunk) = chunk {
             rewards.extend(chunk);
@@ -74,16 +73,43 @@ pub fn rewards(
     Ok(rewards)
 }
 
+/// Each board with the size that its row's `fields` give it. They are names with their columns.
+#[pyfunction]
+pub fn with_sizes(
+    boards: &Bound<'_, PyAny>,
+    fields: Vec<(String, Vec<String>)>,
+) -> PyResult<Vec<String>> {
+    let (py, boards, mut cells) =
+        (boards.py(), Texts::new(boards, Content::Boards(None))?, Vec::new());
+    boards.read(0..boards.rows(), &mut cells);
+    if let Some((name, _)) = fields.iter().find(|(_, values)| values.len() != cells.len()) {
+        return Err(value_error(format!(
+            "`{name}` must have a value for each of the {} boards",
+            cells.len()
+        )));
+    }
+    Runner::new(py, Keywords::default())?.run(py, Effort::Short, |context| {
+        let sized = |(row, board): (usize, &Option<&[u8]>)| {
+            let fields = fields.iter().map(|(name, values)| (&name[..], &values[row][..]));
+            muster::with_row_size(
+                context,
+                &String::from_utf8_lossy(board.unwrap_or_default()),
+                fields,
+            )
+        };
+        Ok(cells.iter().enumerate().map(sized).collect())
+    })
+}
+
 fn judge(
     boards: &Bound<'_, PyAny>,
-    answers: &Bound<'_, PyAny>,
+    answers: &Texts,
     mut keywords: Keywords<'_>,
 ) -> PyResult<Table> {
-    let (py, options) = (boards.py(), keywords.options::<VerifyOptions>()?);
+    let (py, options) = (boards.py(), keywords.grading()?);
     let boards = Texts::new(boards, Content::Boards(options.boards.size))?;
-    let answers = Texts::new(answers, Content::Answers)?;
     Runner::new(py, keywords)?.run(py, Effort::for_rows(boards.rows()), |context| {
-        muster::verify(context, &boards, &answers, &options)
+        muster::verify(context, &boards, answers, &options)
     })
 }
 

@@ -1,4 +1,7 @@
+import json
 import pickle
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import muster
@@ -48,7 +51,7 @@ def test_nothing_that_a_model_writes_raises_or_counts_twice():
     for text in ['{"a": "<answer>DL UL UR</answer>"}', '["DL UL UR", "DR"]', "{'a': 1}", '{"a', "F(a='b')", "[{}, {}]"]:
         assert muster.Reward()([text], board=[NEAR]) == muster.Reward()(pa.array([text]), board=[NEAR]) == [0]
     assert muster.Reward()(['{"answer": "DL UL UR"}'], board=[NEAR]) == [1]
-    with pytest.raises(ValueError, match="not known"):
+    with pytest.raises(ValueError, match="may be `a`"):
         muster.Reward()([{"a": "DL UL UR"}], board=[NEAR])
 
 
@@ -90,3 +93,46 @@ def test_reasoning_gym_serves_and_scores_both_puzzles(name):
         assert 2 <= item["metadata"]["moves"] <= 5
         assert items.score_answer(item["answer"], item) == score(f"<answer>{item['answer']}</answer>", item) == 1
         assert items.score_answer(None, item) == items.score_answer(item["question"][:50], item) == 0
+
+
+def test_a_size_beside_the_boards_applies():
+    assert muster.Reward()(["unsolvable"] * 2, board=["A1B2C3"] * 2, size=["3x3", None]) == [1, 0]
+    assert muster.Reward()(["unsolvable"], board=["A1B2C3"], rows=[3], columns=[3]) == [1]
+    with pytest.raises(ValueError, match="index 0 is invalid"):
+        muster.Reward()(["unsolvable"], board=["A1B2C3"], size=[3])
+
+
+def test_all_front_ends_agree(tmp_path):
+    """`verify_file` is the Rust library's `verify_files`, and `muster.verify` its `verify`."""
+    right = "DL UL UR"
+    replies = [
+        (right, 1),
+        (f"So: <answer>{right}</answer>\nCheck the answer: DL swaps two.", 1),
+        (f"The moves are {right}.", 1),
+        (json.dumps({"answer": right}), 1),
+        (right.split(), 1),
+        (chat(right), 1),
+        ({"response": right, "done": True, "done_reason": "stop"}, 1),
+        ({"response": right, "done": True, "done_reason": "a_new_word"}, 0),
+        ({"error": {"message": "busy"}}, 0),
+        (json.dumps({"draft": right}), 0),
+        (json.dumps([right, "DR"]), 0),
+        ("I like turtles", 0),
+        (None, 0),
+        *[("DL UL", 0)] * 4,
+    ]
+    completions, expected = map(list, zip(*replies, strict=True))
+    boards, rows = [NEAR] * len(replies), tmp_path / "rows.jsonl"
+    rows.write_text("".join(json.dumps({"board": NEAR, "completion": reply}) + "\n" for reply in completions))
+
+    def rewards(lines):
+        return [json.loads(line)["reward"] for line in lines.splitlines()]
+
+    command = [sys.executable, "-m", "muster", "verify", rows, "--format", "jsonl"]
+    assert rewards(subprocess.run(command, capture_output=True, text=True, check=False).stdout) == expected
+    muster.verify_file(rows, tmp_path / "graded.jsonl", report=[tmp_path / "r.json", tmp_path / "r.md"])
+    assert rewards((tmp_path / "graded.jsonl").read_text()) == expected
+    assert (tmp_path / "r.json").exists() and (tmp_path / "r.md").exists()
+    assert list(muster.verify(boards, completions)["reward"]) == expected
+    assert muster.Reward()(completions, board=boards) == expected
+    assert [muster.rl.compute_score("x", reply, NEAR)["score"] for reply in completions] == expected

@@ -66,7 +66,7 @@ const BRIEFS: &[Brief] = &[
             OUTPUT,
             ("report", "Write the accuracy as .json, .md or .svg"),
             ("solution_column", "The column to grade, if it is not found"),
-            ("extract", "That column holds replies, not bare moves"),
+            ("labels", "Check solution, moves and status beside other columns"),
             ("reward", "binary (the default), ratio or progress"),
             ("analyze", "Add each answer's length and first mistake"),
             ("group_by", "Report each value of this column apart"),

@@ -62,8 +62,10 @@ fn lines(summary: &Summary, columns: usize) -> Vec<String> {
         let unanswered = [("  failed", counts.failed), ("  cut off", counts.cut_off)];
         let (invalid, valid): (Vec<_>, Vec<_>) =
             (tally.scores.verdict_counts()).partition(|&(name, _)| name == Verdict::Invalid.name());
-        let verdicts = valid.into_iter().chain(unanswered).chain(invalid);
-        lines.extend(verdicts.filter(occurs).map(count_line));
+        lines.extend(valid.into_iter().chain(unanswered).filter(occurs).map(count_line));
+        let reasons = tally.scores.cut_off_reasons.iter();
+        lines.extend(reasons.map(|(reason, &count)| count_line((&format!("    {reason}"), count))));
+        lines.extend(invalid.into_iter().filter(occurs).map(count_line));
         lines.extend(
             tally.scores.mean_reward().map(|reward| line("mean reward", &format!("{reward:.3}"))),
         );

@@ -10,10 +10,10 @@ use crate::{ColumnSelector, Result, VerifyOptions};
 #[command(after_help = "Examples:
   muster verify replies.jsonl --report accuracy.svg -o graded.jsonl
   muster verify results.csv
-  muster verify answers.jsonl --solution-column answer -o rewards.jsonl
+  muster verify answers.jsonl --solution-column text -o rewards.jsonl
   muster verify small.jsonl large.jsonl --report comparison.md -o graded.jsonl")]
 pub struct Arguments {
-    /// Judge this column's moves, and no column that is not named [default: the replies, else `solution`]
+    /// Judge this column's moves or replies, and no column that is not named [default: the replies, else `solution`]
     #[arg(long, value_name = "NAME|N")]
     solution_column: Option<ColumnSelector>,
 
@@ -24,9 +24,9 @@ pub struct Arguments {
     #[command(flatten)]
     options: VerifyOptions,
 
-    /// Also write the accuracy by optimum, with intervals and pass@k, as .json, .md or .svg
+    /// Also write the accuracy by optimum, with intervals and pass@k, as .json, .md or .svg; may be repeated
     #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
+    report: Vec<PathBuf>,
 
     /// Count the rows of each value of this column apart [default: `model`, else each input]
     #[arg(long, value_name = "NAME|N|none")]
@@ -40,7 +40,9 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
     let mut files = arguments.files.files();
     files.read.solution_column.clone_from(&arguments.solution_column);
     files.read.moves_column.clone_from(&arguments.moves_column);
-    files.report.clone_from(&arguments.report);
+    let mut reports = arguments.report.iter().cloned();
+    files.report = reports.next();
+    files.more_reports = reports.collect();
     files.group_by.clone_from(&arguments.group_by);
     files::run(engine, &files, || crate::verify_files(&engine.context, &files, &arguments.options))
 }

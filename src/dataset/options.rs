@@ -50,8 +50,13 @@ options! {
         #[arg(skip)]
         #[option(unrecorded)]
         pub report: Option<PathBuf>,
+        /// For `verify`: further files for the same report, such as a chart beside its JSON.
+        #[arg(skip)]
+        #[option(unlisted)]
+        pub more_reports: Vec<PathBuf>,
         /// For `verify`: the column whose values are counted apart, or the name `none`. By default
-        /// it is `model`, and without that each of `inputs` is a group.
+        /// it is `model`, and without that each of `inputs` is a group. In a report, so is each
+        /// file of a folder whose files answer the same boards.
         #[arg(skip)]
         pub group_by: Option<ColumnSelector>,
         /// End at the first invalid row, with exit code 2 and no output file
@@ -104,7 +109,11 @@ impl Files {
 
     /// The paths that are written besides the rows.
     pub(super) fn side_outputs(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.rejects, &self.summary, &self.report].into_iter().flatten()
+        self.rejects.iter().chain(&self.summary).chain(self.reports())
+    }
+
+    pub(super) fn reports(&self) -> impl Iterator<Item = &PathBuf> {
+        self.report.iter().chain(&self.more_reports)
     }
 }
 

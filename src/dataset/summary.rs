@@ -119,6 +119,7 @@ impl Summary {
             summary["mean_reward"] = tally.scores.mean_reward().into();
             summary["failed"] = tally.scores.overall.failed.into();
             summary["cut_off"] = tally.scores.overall.cut_off.into();
+            summary["cut_off_reasons"] = json!(tally.scores.cut_off_reasons);
         }
         for (key, value) in &self.details {
             summary[key] = value.clone();

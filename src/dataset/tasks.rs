@@ -33,7 +33,7 @@ pub fn solve_files(context: &Context, files: &Files, options: &SolveOptions) -> 
 /// Judges what every row of some files claims, and writes the row with its `verdict` and `reward`.
 ///
 /// Unless [`Files::read`] names the columns, it judges the model's reply, such as `completion`, or
-/// else `solution`, `moves` and `status`. Two columns that could be the answer are an error.
+/// else `solution`, `moves` and `status`. Any other column that could be the answer is an error.
 ///
 /// ```
 /// use muster::{Context, Files, VerifyOptions};
@@ -48,7 +48,8 @@ pub fn solve_files(context: &Context, files: &Files, options: &SolveOptions) -> 
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn verify_files(context: &Context, files: &Files, options: &VerifyOptions) -> Result<Summary> {
-    let options = VerifyOptions { counts_boards: files.report.is_some(), ..options.clone() };
+    let options =
+        VerifyOptions { counts_boards: files.reports().next().is_some(), ..options.clone() };
     run::run(context, files, &options)
 }
 

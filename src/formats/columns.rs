@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::rows::CellKind;
 use super::{Rows, json};
 use crate::ops::Cell;
 use crate::platform::text::{decode, excerpt, trim};
@@ -191,13 +190,6 @@ impl ColumnRef {
         let Some(path) = &self.path else { return Vec::new() };
         let paths = path.rmatch_indices('.').map(|(dot, _)| Some(path[..dot].into()));
         paths.chain([None]).map(|path| Self { index: self.index, path }).collect()
-    }
-
-    /// Whether a row's value is a list or an object with some string in it, and not text.
-    pub fn is_nested(&self, rows: &Rows, row: usize) -> bool {
-        let value = self.json_within(rows.text(row, self.index));
-        rows.span(row, self.index).kind == CellKind::Json
-            && matches!(value, Some([b'{' | b'[', rest @ ..]) if rest.contains(&b'"'))
     }
 
     pub fn select<'a>(&self, rows: &'a Rows) -> Selection<'a> {

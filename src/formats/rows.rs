@@ -59,9 +59,6 @@ pub(crate) struct LateCell<'a> {
     pub row: usize,
     pub key: &'a [u8],
     pub cell: Cell<'a>,
-    /// Whether it is a number, a boolean, a list or an object, and not a string.
-    #[allow(dead_code)]
-    pub is_json: bool,
 }
 
 /// Where a [`LateCell`] is.
@@ -243,6 +240,11 @@ impl Rows {
             .then(|| &self.text.bytes()[text.range()])
     }
 
+    /// Whether a cell is a number, a boolean, a list or an object, and not text.
+    pub fn is_json(&self, row: usize, column: usize) -> bool {
+        self.span(row, column).kind == CellKind::Json
+    }
+
     /// Whether the row is an object without the column's key.
     pub fn lacks_key(&self, row: usize, column: usize) -> bool {
         self.delimiter.is_none() && self.span(row, column).kind == CellKind::Missing
@@ -269,7 +271,6 @@ impl Rows {
             row: row as usize,
             key: &self.text.bytes()[key.range()],
             cell: self.cell_at(value),
-            is_json: value.kind == CellKind::Json,
         }
     }
 

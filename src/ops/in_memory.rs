@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{
-    Beside, Cell, Claims, Column, Input, Labelled, OutputRows, Status, Table, Task, schema,
-};
+use super::verify::Storage;
+use super::{Cell, Claims, Column, Input, Labelled, OutputRows, Status, Table, Task, schema};
 use crate::builtin::{BoardOptions, Puzzles};
 use crate::context::Context;
 use crate::platform::text::decode;
@@ -24,6 +23,12 @@ pub trait TextColumn: Sync {
 
     /// Appends the text of each of `rows` to `cells`, or `None` for a null.
     fn read<'a>(&'a self, rows: Range<usize>, cells: &mut Vec<Option<&'a [u8]>>);
+
+    /// For a reply: whether it is a list or an object that a program wrote as JSON, and not a
+    /// model's own text. `None`, the default, leaves that to what most of the first replies are.
+    fn is_json(&self, _row: usize) -> Option<bool> {
+        None
+    }
 }
 
 impl<T: AsRef<[u8]> + Sync> TextColumn for &[T] {
@@ -132,13 +137,14 @@ pub(super) fn run(
         let chunk = start..rows.min(start + chunk_rows);
         let boards = texts(boards, chunk.clone());
         let mut labelled = operation.apply(&Input {
-            boards: &boards,
             claims: claims.map(|&column| cells(column, chunk.clone())),
-            beside: Beside::NONE,
-            is_nested: &|_| false,
+            storage: &|row| {
+                let is_json = claims.solution?.is_json(start + row)?;
+                Some(if is_json { Storage::Nested } else { Storage::Text })
+            },
             place_error: &|row, error| error.at(format_args!("index {}", start + row)),
             why_invalid: &|row| puzzle.check(boards[row]).map(|why| why.reason).unwrap_or_default(),
-            on_progress: &|_| {},
+            ..Input::of_boards(&boards)
         })?;
         let with_boards = |OutputRows { mut columns, source_rows }| {
             let boards = board_column(&boards);

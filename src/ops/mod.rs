@@ -25,9 +25,7 @@ pub mod verify;
 pub(crate) use column::{Column, NULL};
 pub use in_memory::TextColumn;
 pub(crate) use labels::LabelColumns;
-pub(crate) use operation::{
-    Beside, Cell, Claims, Input, Labelled, MoreRows, Operation, OutputRows,
-};
+pub(crate) use operation::{Cell, Claims, Input, Labelled, MoreRows, Operation, OutputRows};
 pub use schema::{DataType, Field};
 pub use table::{ColumnValues, Table, Value};
 pub(crate) use tally::{Status, Tally};

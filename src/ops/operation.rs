@@ -1,5 +1,6 @@
 //! What `solve`, `verify` and `steps` have in common: each adds columns to a chunk of boards.
 
+use super::verify::Storage;
 use super::{Column, Field, Tally};
 use crate::Outcome;
 use crate::runtime::{Error, Result};
@@ -50,46 +51,47 @@ impl<T> Claims<T> {
     }
 }
 
-/// Something for each of the columns that `verify` reads but does not judge.
-#[derive(Clone, Debug)]
-pub(crate) struct Beside<T> {
-    /// Why the request for a reply failed.
-    pub error: Option<T>,
-    /// Why the reply ended.
-    pub ending: Option<T>,
-    /// The group that the row is counted in.
-    pub group: Option<T>,
-}
-
-impl<T> Beside<T> {
-    pub const NONE: Self = Self { error: None, ending: None, group: None };
-
-    #[cfg(feature = "files")]
-    pub fn map<'a, U>(&'a self, mut convert: impl FnMut(&'a T) -> U) -> Beside<U> {
-        let [error, ending, group] = self.each().map(|value| value.map(&mut convert));
-        Beside { error, ending, group }
-    }
-
-    #[cfg(feature = "files")]
-    pub fn each(&self) -> [Option<&T>; 3] {
-        [&self.error, &self.ending, &self.group].map(Option::as_ref)
-    }
-}
-
 /// A chunk of rows.
 pub(crate) struct Input<'a> {
     /// Empty where the row itself is malformed.
     pub boards: &'a [&'a [u8]],
     pub claims: Claims<Vec<Cell<'a>>>,
-    pub beside: Beside<Vec<Cell<'a>>>,
-    /// Whether the solution of the row of this number is known to be a nested value, and not text.
-    pub is_nested: &'a dyn Fn(usize) -> bool,
+    /// The columns that `verify` reads but does not judge, in the order of its plan.
+    pub others: Vec<Vec<Cell<'a>>>,
+    /// The row, key and value of each cell whose key the first rows lack, in order of rows.
+    pub late_cells: Vec<(usize, &'a [u8], Cell<'a>)>,
+    /// The group that each row is counted in.
+    pub groups: Option<Vec<Cell<'a>>>,
+    /// Who wrote the solution of the row of this number, if its type shows that.
+    pub storage: &'a dyn Fn(usize) -> Option<Storage>,
     /// Notes that an error which stops the run lies in the row of this number.
     pub place_error: &'a dyn Fn(usize, Error) -> Error,
     /// Why the row of this number is invalid. It may be for its shape rather than its board.
     pub why_invalid: &'a dyn Fn(usize) -> String,
     /// Called with the number of slow rows just finished, ahead of the rest of the chunk.
     pub on_progress: &'a (dyn Fn(usize) + Sync),
+}
+
+impl<'a> Input<'a> {
+    /// Rows that have nothing but their boards.
+    pub fn of_boards(boards: &'a [&'a [u8]]) -> Self {
+        Self {
+            boards,
+            claims: Claims::NONE,
+            others: Vec::new(),
+            late_cells: Vec::new(),
+            groups: None,
+            storage: &|_| None,
+            place_error: &|_, error| error,
+            why_invalid: &|_| String::new(),
+            on_progress: &|_| {},
+        }
+    }
+
+    pub fn late_cells_of(&self, row: usize) -> impl Iterator<Item = (&'a [u8], Cell<'a>)> {
+        let onward = &self.late_cells[self.late_cells.partition_point(|late| late.0 < row)..];
+        onward.iter().take_while(move |late| late.0 == row).map(|&(_, key, cell)| (key, cell))
+    }
 }
 
 /// What an operation has made of a chunk.

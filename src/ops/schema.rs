@@ -80,3 +80,28 @@ pub(crate) const POSITION: Field = text("position", "The board after those moves
 pub(crate) const MOVES_LEFT: Field =
     integer("moves_left", "The fewest moves that solve the position");
 pub(crate) const MOVE: Field = text("move", "The solution's next move; empty at the goal");
+
+pub(crate) const ALL: [&Field; 22] = [
+    &ID,
+    &BOARD,
+    &SPLIT,
+    &MOVES,
+    &STATUS,
+    &SOLUTION,
+    &BEST_MOVES,
+    &CANONICAL,
+    &PROMPT,
+    &SAMPLE,
+    &OPTIMUM,
+    &VERDICT,
+    &REWARD,
+    &DETAIL,
+    &ANSWER,
+    &LENGTH,
+    &REMAINING,
+    &FIRST_MISTAKE,
+    &STEP,
+    &POSITION,
+    &MOVES_LEFT,
+    &MOVE,
+];

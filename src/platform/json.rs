@@ -223,18 +223,32 @@ pub fn cell(value: &[u8]) -> Option<Cow<'_, [u8]>> {
     }
 }
 
-/// The part of `value` at a path of keys and list indices. A key that has dots of its own wins.
-pub fn descend<'a>(value: &'a [u8], path: &[u8]) -> Option<&'a [u8]> {
+/// The first step along a path.
+pub struct Step<'a, 'p> {
+    /// The place of `item` in its list or object.
+    pub index: usize,
+    pub item: &'a [u8],
+    pub rest: Option<&'p [u8]>,
+}
+
+/// The item of `value` that a path of keys and list indices starts with. A key that has dots of
+/// its own wins.
+pub fn step<'a, 'p>(value: &'a [u8], path: &'p [u8]) -> Option<Step<'a, 'p>> {
     let is_list = value.first() == Some(&b'[');
     let matches = items(value).enumerate().filter_map(|(index, (key, item))| {
         let name = if is_list { index.to_string().into_bytes().into() } else { unquote(key) };
         match path.strip_prefix(&*name)? {
-            [] => Some((name.len(), item, None)),
-            [b'.', rest @ ..] => Some((name.len(), item, Some(rest))),
+            [] => Some((name.len(), Step { index, item, rest: None })),
+            [b'.', rest @ ..] => Some((name.len(), Step { index, item, rest: Some(rest) })),
             _ => None,
         }
     });
-    let (_, item, rest) = matches.max_by_key(|&(length, ..)| length)?;
+    matches.max_by_key(|&(length, _)| length).map(|(_, step)| step)
+}
+
+/// The part of `value` at a path.
+pub fn descend<'a>(value: &'a [u8], path: &[u8]) -> Option<&'a [u8]> {
+    let Step { item, rest, .. } = step(value, path)?;
     rest.map_or(Some(item), |rest| descend(item, rest))
 }
 

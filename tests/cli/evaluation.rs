@@ -38,7 +38,8 @@ fn whatever_a_prompt_asks_for_is_accepted() {
     }
     let graded = pipe("verify --puzzle mixed --extract --format csv", &replies).ok();
     assert_eq!(graded.column("answer"), run.column("solution"));
-    pipe("verify --puzzle mixed --solution-column response", &replies).exits(1);
+    pipe("verify --puzzle mixed --solution-column response", &replies).ok();
+    pipe("verify --puzzle mixed --solution-column response --no-extract", &replies).exits(1);
 }
 
 #[test]

@@ -37,17 +37,22 @@ fn a_reply_is_judged_alone_and_a_corpus_without_one_checks_its_labels() {
 
 #[test]
 fn two_columns_that_could_be_the_answer_stop_the_run() {
-    for (one, other) in [
-        ("completion", "response"),
-        ("output", "pred"),
-        ("solution", "gpt"),
-        ("solution", "solution.1"),
+    for (one, other, cause) in [
+        ("completion", "response", "could both be the answer"),
+        ("completion", "gpt", "could both be the answer"),
+        ("output", "pred", "could both be the answer"),
+        ("solution", "gpt", "might be a model's answers"),
+        ("solution", "solution.1", "might be a model's answers"),
     ] {
-        let input = lines([json!({one: RIGHT, other: "So <answer>UR</answer>"})]);
-        pipe("verify", &input)
-            .fails(&format!("(\"{one}\") and 2 (\"{other}\") could both be the answer"));
+        let odd = json!({one: RIGHT, other: "So <answer>UR</answer>"});
+        let input = lines([odd.clone()]);
+        pipe("verify", &input).fails(cause).says(other);
         pipe(&format!("verify --solution-column {one}"), &input).ok();
+        let late = lines(std::iter::repeat_n(json!({one: RIGHT}), 3000).chain([odd]));
+        pipe("verify --format jsonl", late).fails(cause).says("line 3001");
     }
+    let same = json!({"completion": RIGHT, "response": choices(&[(RIGHT, "stop")]), "target": "UR", "note": "mine"});
+    pipe("verify", lines([same])).ok();
     let folder = Workdir::new();
     folder.write("labels.jsonl", lines([json!({"solution": RIGHT})]));
     folder.write("replies.jsonl", lines([json!({"solution": RIGHT, "completion": "no"})]));
@@ -94,7 +99,7 @@ fn a_reply_that_cannot_be_read_stops_the_run_with_its_line_and_a_cure_that_works
     let as_csv = pipe("solve --format csv", &input).ok().stdout;
     for input in [input, as_csv] {
         pipe("verify", &input).fails("dotted path");
-        pipe("verify --solution-column response.last --extract", &input).ok();
+        pipe("verify --solution-column response.last", &input).ok();
     }
     let after_text = |reply: Value| {
         lines([RIGHT.into(), RIGHT.into(), reply].map(|reply| json!({"response": reply})))
@@ -131,7 +136,7 @@ fn a_report_keeps_models_apart() {
         };
         report["groups"].as_array().unwrap().iter().map(shown).collect::<Vec<_>>().join(", ")
     };
-    assert_eq!(groups(&report("z y.jsonl")), "z 0, y.jsonl 1");
+    assert_eq!(groups(&report("z y.jsonl")), "z/1.jsonl 0, z/2.jsonl 0, y.jsonl 1");
     assert_eq!(groups(&report("both.jsonl --group-by completion")), "DL UL UR 3, no 0");
     assert_eq!(report("both.jsonl --group-by none")["overall"]["pass_at_k"]["4"], 1.0);
     let by_model = report("both.jsonl");
@@ -147,4 +152,180 @@ fn a_report_keeps_models_apart() {
             folder.read(name).contains("a minus b: +50.0") && folder.read(name).contains("pass@2")
         );
     }
+}
+
+#[test]
+fn labels_are_judged_only_beside_what_cannot_be_an_answer() {
+    for (name, cells, is_judged) in [
+        ("weight", ["0.5", "2"], true),
+        ("is_hard", ["TRUE", "false"], true),
+        ("n", ["0", "1"], true),
+        ("Unnamed: 0", ["17", "4"], true),
+        ("best_moves", ["DL", "DL"], true),
+        ("n", ["3", "4"], false),
+        ("n", ["3.0", "3.0"], false),
+        ("gpt", ["", ""], false),
+        ("answer", ["no", "no"], false),
+        ("length", ["UR", "UR"], false),
+    ] {
+        let input = format!(
+            "board,moves,{name}\n{}",
+            cells.map(|cell| format!("{NEAR},3,{cell}\n")).concat()
+        );
+        assert_eq!(pipe("verify", &input).code, Some(if is_judged { 0 } else { 2 }), "{name}");
+        pipe("verify --labels", &input).ok();
+    }
+    let late =
+        format!("board,moves,weight\n{}{NEAR},3,UR\n", format!("{NEAR},3,0.5\n").repeat(3000));
+    pipe("verify", late).fails("line 3002").says("--labels");
+
+    let steps = pipe("steps", format!("board,completion\n{NEAR},{RIGHT}\n")).ok().stdout;
+    pipe("verify", &steps).fails("--column position");
+    pipe("verify --column board", &steps).ok();
+}
+
+const NAMES: [&str; 14] = [
+    "completion",
+    "Response",
+    "outputs",
+    "output",
+    "pred",
+    "text",
+    "content",
+    "message",
+    "answer",
+    "result",
+    "gpt4o",
+    "x",
+    "reasoning",
+    "model",
+];
+
+/// `value` within up to three lists and objects.
+fn nested(rng: &mut fastrand::Rng, mut value: Value, names: &[&str]) -> Value {
+    for _ in 0..rng.usize(..4) {
+        value = if rng.u8(..4) == 0 {
+            json!([value])
+        } else {
+            json!({names[rng.usize(..names.len())]: value})
+        };
+    }
+    value
+}
+
+#[test]
+fn no_wrong_reply_is_paid_for_the_labels_beside_it() {
+    let (mut rng, mut graded) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..300 {
+        let text =
+            rng.choice(["UL UL", "So <answer>DL UL</answer>", "I like turtles", "no", ""]).unwrap();
+        let reply = match rng.u8(..4) {
+            0 => choices(&[(text, "stop")]),
+            1 => json!({"role": "assistant", "content": text}),
+            _ => json!(text),
+        };
+        let name = rng.choice(NAMES).unwrap();
+        let mut row =
+            json!({name: nested(&mut rng, reply, &NAMES), "moves": 3, "status": "solved"});
+        let is_key_in_output = name != "output" && name != "model" && rng.u8(..4) == 0;
+        row[if is_key_in_output { "output" } else { "solution" }] = RIGHT.into();
+        // A `solution` beside nothing but reasoning is how a model gives its answer as JSON.
+        let has_reasoning = row[name].to_string().contains("reasoning");
+        if rng.u8(..4) == 0 && row[name].is_object() && !text.is_empty() && !has_reasoning {
+            row[name]["solution"] = RIGHT.into();
+        }
+        let run = pipe("verify --format csv", lines([row.clone()]));
+        if run.code != Some(2) {
+            assert!(run.exits(1).column("reward").iter().all(|reward| reward == "0"), "{row}");
+            graded += 1;
+        }
+    }
+    assert!((100..250).contains(&graded), "{graded}");
+}
+
+#[test]
+fn only_a_finished_reply_is_paid_wherever_its_reason_is() {
+    let keys = [
+        "finish_reason",
+        "stopReason",
+        "done_reason",
+        "completionReason",
+        "stop_type",
+        "native_finish_reasons",
+    ];
+    let finished = ["stop", "end_turn", "STOP", "FinishReason.STOP", "eos", "COMPLETE", "NA", ""];
+    let cut_off = ["length", "MAX_TOKENS", "repetition", "stopped_early", "out_of_cheese"];
+    let (mut rng, mut rows, mut expected) = (fastrand::Rng::with_seed(1), Vec::new(), Vec::new());
+    for _ in 0..1000 {
+        let is_finished = rng.bool();
+        let word = if is_finished { rng.choice(finished) } else { rng.choice(cut_off) }.unwrap();
+        let reason = rng.choice([json!(word), json!({"type": word}), json!([word])]).unwrap();
+        let mut row = json!({"response": {"choices": [{"message": {"role": "assistant", "content": RIGHT}}]}});
+        let places = ["", "/response", "/response/choices/0", "/response/choices/0/message"];
+        let place = row.pointer_mut(rng.choice(places).unwrap()).unwrap();
+        let key = rng.choice(keys).unwrap();
+        if rng.bool() {
+            place[key] = reason;
+        } else {
+            place["meta"] = nested(&mut rng, json!({key: reason}), &["info", "usage", "x"]);
+        }
+        // These are not about the reply.
+        row["request"] = json!({key: "length"});
+        row["earlier"] = json!([{key: "length"}, {key: "stop"}, {"role": "tool", key: "error"}]);
+        rows.push(row);
+        expected.push(if is_finished { "1" } else { "0" });
+    }
+    let input = lines(rows);
+    for flags in ["", " --solution-column response.choices.0.message.content"] {
+        let run =
+            pipe(&format!("verify --format csv{flags}"), &input).exits(1).says("out_of_cheese");
+        assert_eq!(run.column("reward"), expected);
+        pipe(&format!("verify --keep-cut-off{flags}"), &input).ok();
+    }
+}
+
+#[test]
+fn another_sample_s_reason_does_not_count() {
+    let row = json!({
+        "a": choices(&[(RIGHT, "stop"), (RIGHT, "length")]),
+        "b": choices(&[("Let me think", "length")]),
+        "texts": [RIGHT, RIGHT],
+    });
+    let rewards = |column: &str| {
+        pipe(&format!("verify --format csv --solution-column {column}"), lines([row.clone()]))
+            .column("reward")
+            .join(" ")
+    };
+    assert_eq!(rewards("a"), "1 0");
+    assert_eq!(rewards("texts"), "1 0");
+    assert_eq!(rewards("a.choices.0.message.content"), "1");
+    assert_eq!(rewards("texts.0"), "1");
+    assert_eq!(rewards("texts.1"), "0");
+}
+
+#[test]
+fn a_folder_is_one_group_unless_its_files_answer_the_same_boards() {
+    let folder = Workdir::new();
+    for model in ["a", "b"] {
+        for (part, board) in ["A1B1", "A1A2"].iter().enumerate() {
+            folder.write(
+                &format!("runs/{model}/{part}.csv"),
+                format!("board,completion\n{board},K:A1-B1\n"),
+            );
+        }
+    }
+    for (input, names) in [("runs", &["runs/a", "runs/b"][..]), ("runs/a", &["runs/a"])] {
+        folder.run(&format!("verify {input} --report r.json --report r.svg -o out.csv")).exits(1);
+        let report = folder.json("r.json");
+        assert!(report["groups"].as_array().unwrap().iter().map(|group| &group["name"]).eq(names));
+        assert!(folder.read("r.svg").starts_with("<svg"));
+    }
+}
+
+#[test]
+fn too_many_groups_or_samples_are_refused() {
+    let models = lines((0..11_000).map(|model| json!({"model": model, "completion": RIGHT})));
+    pipe("verify", &models).fails("--group-by none");
+    pipe("verify", lines([json!({"completions": vec!["UR"; 200_000]})]))
+        .fails("which is the limit");
 }

@@ -100,9 +100,9 @@ fn a_claim_that_detection_could_miss_earns_no_reward() {
         "verify --format jsonl",
         early + "{\"board\":\"D4A3\",\"moves\":2,\"solution\":\"no\"}",
     );
-    assert!(run.exits(1).stdout.lines().last().unwrap().contains("\"reward\":null"));
+    run.fails("line 3001");
     pipe("verify", "board,status,moves,status_2\nD4A3,draft,2,solved\n")
-        .fails("and 4 (\"status_2\") could both be the answer");
+        .fails("4 (\"status_2\") might be a model's answers");
 }
 
 #[test]

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use super::Setup;
-use super::claims::ClaimColumns;
 use super::judging::Judging;
 use super::sizes::SizeColumns;
 use crate::builtin::PuzzleChoice;
 use crate::formats::{ColumnRef, Layout};
-use crate::ops::{Beside, Claims, Column, Input, Operation, Task};
+use crate::ops::{Claims, Column, Input, Operation, Task};
 use crate::puzzle::Puzzle;
 use crate::runtime::{Message, Result};
 
@@ -19,11 +18,9 @@ pub struct InputOperation {
     pub board: ColumnRef,
     pub size: Option<SizeColumns>,
     pub claims: Claims<ColumnRef>,
-    pub beside: Beside<ColumnRef>,
-    /// Whether one column may have text in some rows and nested values in others.
-    pub mixes_types: bool,
-    /// Names that would have been judged if the first rows had them.
-    pub looked_for: &'static [&'static str],
+    /// The other columns that `verify` reads.
+    pub others: Vec<ColumnRef>,
+    pub group: Option<ColumnRef>,
     /// What to tell the user about these choices.
     pub note: Option<Message>,
 }
@@ -35,21 +32,22 @@ impl InputOperation {
         let detected = layout.with_first_boards(|boards| setup.puzzles.detect(boards));
         let choice = detected.unwrap_or(setup.first.puzzle);
         let puzzle = setup.puzzles.get(choice);
-        let (operation, claims, beside) =
-            match setup.task.as_verify().zip(setup.first.verify.as_ref()) {
-                Some((given, first)) => {
-                    let mut judging = Judging::new(given, setup.files, (file, layout), &*puzzle)?;
-                    judging.follow(first)?;
-                    (judging.options.operation(Arc::clone(&puzzle)), judging.claims, judging.beside)
-                }
-                None => {
-                    let operation = match setup.task.as_steps().zip(setup.splits.later_split(input))
-                    {
-                        Some((steps, split)) => steps.operation_on(Arc::clone(&puzzle), split),
-                        None => setup.task.operation(Arc::clone(&puzzle)),
-                    };
-                    (operation, ClaimColumns::NONE, Beside::NONE)
-                }
+        let (mut claims, mut others, mut group) = (Claims::NONE, Vec::new(), None);
+        let operation =
+            if let Some((given, first)) = setup.task.as_verify().zip(setup.first.verify.as_ref()) {
+                let mut judging = Judging::new(given, setup.files, (file, layout), &*puzzle)?;
+                judging.follow(first)?;
+                others.extend(
+                    judging.options.plan.others.iter().map(|other| ColumnRef::whole(other.index)),
+                );
+                (claims, group) = (judging.claims, judging.group);
+                judging.options.operation(Arc::clone(&puzzle))
+            } else if let Some((steps, split)) =
+                setup.task.as_steps().zip(setup.splits.later_split(input))
+            {
+                steps.operation_on(Arc::clone(&puzzle), split)
+            } else {
+                setup.task.operation(Arc::clone(&puzzle))
             };
         let has_default_size = setup.task.boards().size.is_some();
         let size =
@@ -66,10 +64,9 @@ impl InputOperation {
             puzzle,
             board: layout.board.clone(),
             size,
-            claims: claims.columns,
-            beside,
-            mixes_types: layout.format.has_keys_in_rows(),
-            looked_for: claims.looked_for,
+            claims,
+            others,
+            group,
             note,
         })
     }
@@ -77,9 +74,9 @@ impl InputOperation {
     /// The columns whose cells are read.
     pub fn columns(&self) -> impl Iterator<Item = usize> {
         let claims = self.claims.iter().map(|(_, column)| column.index);
-        let beside = self.beside.each().into_iter().flatten().map(|column| column.index);
+        let others = self.others.iter().chain(&self.group).map(|column| column.index);
         claims
-            .chain(beside)
+            .chain(others)
             .chain(self.size.iter().flat_map(SizeColumns::indices))
             .chain([self.board.index])
     }
@@ -91,15 +88,7 @@ impl InputOperation {
         {
             return Ok(0);
         }
-        let input = Input {
-            boards,
-            claims: Claims::NONE,
-            beside: Beside::NONE,
-            is_nested: &|_| false,
-            place_error: &|_, error| error,
-            why_invalid: &|_| String::new(),
-            on_progress: &|_| {},
-        };
+        let input = Input::of_boards(boards);
         let bytes: usize = self.operation.apply(&input)?.columns.iter().map(Column::bytes).sum();
         Ok(bytes / boards.len().max(1))
     }

@@ -1,7 +1,6 @@
 //! The inputs of a run: finding them, detecting their layouts, and setting each up for the workers.
 
 mod boards;
-mod claims;
 mod classify;
 pub(super) mod corpus;
 mod judging;
@@ -16,7 +15,6 @@ mod sizes;
 mod splits;
 mod tables;
 
-pub(super) use judging::parts_of;
 pub(super) use labelling::InputOperation;
 pub(super) use listing::Listing;
 pub(super) use mapping::OutputMapping;

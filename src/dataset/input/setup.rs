@@ -299,7 +299,7 @@ impl FirstTable {
             task.as_verify().map(|given| Judging::new(given, files, (file, layout), &*puzzle));
         let (claims, verify) =
             match judging.transpose().map_err(|error| error.at(&table.opened.name))? {
-                Some(judging) => (judging.claims.columns, Some(judging.options)),
+                Some(judging) => (judging.claims, Some(judging.options)),
                 None => (Claims::NONE, None),
             };
 

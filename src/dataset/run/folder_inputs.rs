@@ -163,7 +163,7 @@ impl JobInputs for FolderInputs<'_> {
     fn counts_context(&self, name: &Path) -> Option<u64> {
         let (JobFiles::Mirrored(results), setup) = (&self.files, self.setup) else { return None };
         // A report needs every board, which is too much to store.
-        if setup.files.report.is_some() {
+        if setup.files.reports().next().is_some() {
             return None;
         }
         if setup.task.as_verify().is_none() {

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::rejects::Reject;
 use super::section::OpenInput;
 use crate::dataset::findings::{FindingKind, Findings};
-use crate::dataset::input::{Setup, parts_of};
-use crate::formats::{LineError, Rows};
-use crate::ops::{Input, Labelled, Status, Tally};
-use crate::platform::text::trim;
+use crate::dataset::input::Setup;
+use crate::formats::{ColumnRef, LineError, Rows};
+use crate::ops::verify::Storage;
+use crate::ops::{Claims, Input, Labelled, Status, Tally};
 use crate::puzzle::InvalidBoard;
 use crate::runtime::{Error, Event, Message};
 
@@ -49,21 +49,20 @@ impl Labeller<'_> {
 
         let count = rows.len() as u64;
         let (row_work, rows_shown) = (work / count.max(1), AtomicU64::new(0));
-        let claims = input.claims.map(|column| column.select(rows));
-        let mut cells = claims.map(|selection| selection.cells());
-        let nested = input.claims.solution.as_ref().filter(|column| column.path.is_some());
-        let parts = nested.map(|column| parts_of(column, rows));
-        if let Some(parts) = &parts {
-            cells.solution = Some(parts.iter().map(Option::as_deref).collect());
-        }
-        let (beside, faulty_row) =
-            (input.beside.map(|column| column.select(rows)), Cell::new(None));
-        let replies = input.claims.solution.as_ref().filter(|_| input.mixes_types);
+        // `verify` follows a path within the reply itself, since what lies along it counts too.
+        let reply = input.claims.solution.as_ref().map(|column| ColumnRef::whole(column.index));
+        let claims = Claims { solution: reply.clone(), ..input.claims.clone() };
+        let claims = claims.map(|column| column.select(rows));
+        let others: Vec<_> = input.others.iter().map(|column| column.select(rows)).collect();
+        let (groups, faulty_row) =
+            (input.group.as_ref().map(|column| column.select(rows)), Cell::new(None));
         let labelled = input.operation.apply(&Input {
             boards: &boards,
-            claims: cells,
-            beside: beside.map(|selection| selection.cells()),
-            is_nested: &|row| replies.is_some_and(|column| column.is_nested(rows, row)),
+            claims: claims.map(|selection| selection.cells()),
+            others: others.iter().map(|selection| selection.cells()).collect(),
+            late_cells: rows.late_cells().map(|late| (late.row, late.key, late.cell)).collect(),
+            groups: groups.as_ref().map(|selection| selection.cells()),
+            storage: &|row| rows.is_json(row, reply.as_ref()?.index).then_some(Storage::Nested),
             place_error: &|row, error| {
                 faulty_row.set(Some(row));
                 error
@@ -104,13 +103,6 @@ impl Labeller<'_> {
             if let Some(rivals) = &self.input.board_rivals {
                 let likeness = |text: &[u8]| self.setup.puzzles.likeness(text);
                 rivals.check(late, &likeness).map_err(|error| at(late.row, error))?;
-            }
-            let is_key = |name: &&&str| trim(late.key).eq_ignore_ascii_case(name.as_bytes());
-            if let Some(name) = input.looked_for.iter().find(is_key) {
-                let cause =
-                    format!("the key \"{name}\" is not in the first rows, and would be judged");
-                let cure = "name the answer with {solution_column} or {moves_column}";
-                return Err(at(late.row, Error::input(cause).with_cure(cure)));
             }
         }
         let size = input.size.as_ref();

@@ -103,6 +103,7 @@ impl<'a> Ledger<'a> {
         progress.guessed_start = chunk.guessed_start;
         progress.length = chunk.length;
         progress.counts.tally.add(&chunk.report.tally);
+        progress.counts.tally.scores.check_groups(self.setup.listing.files.len())?;
         progress.counts.work += chunk.work;
         if chunk.report.tally.rows > 0 {
             progress.counts.puzzles.insert(chunk.puzzle.to_string());

@@ -155,7 +155,7 @@ impl RowClaims {
     }
 }
 
-fn is_missing(text: &[u8]) -> bool {
+pub(super) fn is_missing(text: &[u8]) -> bool {
     text.is_empty() || MISSING_VALUES.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
 }
 

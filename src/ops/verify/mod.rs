@@ -3,8 +3,8 @@
 mod analysis;
 mod answers;
 mod claims;
-pub(crate) mod extract;
-mod json;
+mod extract;
+mod plan;
 #[cfg(any(test, fuzzing))]
 pub mod properties;
 mod reply;
@@ -19,8 +19,9 @@ mod verifier;
 
 use std::sync::Arc;
 
-use reply::Storage;
-pub(crate) use reply::Survey;
+use plan::Plan;
+pub(crate) use plan::{FirstRows, Named, SampledColumn};
+pub(crate) use reply::Storage;
 pub use reward::RewardKind;
 pub(crate) use scores::Scores;
 pub(crate) use verdict::Verdict;
@@ -37,11 +38,20 @@ options! {
     /// How [`verify`] judges.
     #[derive(Clone, Debug)]
     pub struct VerifyOptions {
-        /// Find the answer in a model's reply, and add it as `answer` [default: in a column of replies]
+        /// Judge `solution`, `moves` and `status`, whatever other columns there are
+        #[flag()]
+        pub labels: bool,
+        /// Take every cell as a model's reply, even an empty one, and always add `answer`
         ///
         /// A reply is text, or the JSON of chat messages or of an API's response.
         #[flag()]
         pub extract: bool,
+        /// Accept only bare moves, and look for no answer in other text
+        #[flag(conflicts_with = "extract")]
+        pub no_extract: bool,
+        /// Judge replies that were cut off like any other
+        #[flag()]
+        pub keep_cut_off: bool,
         /// Give a row to each sample of a reply, and number them in `sample` [default: if the first rows have several]
         #[flag()]
         pub samples: bool,
@@ -61,10 +71,10 @@ options! {
         #[arg(skip)]
         #[option(unlisted)]
         pub(crate) counts_boards: bool,
-        /// How the input stores its replies.
+        /// What the input's first rows show.
         #[arg(skip)]
         #[option(unlisted)]
-        pub(crate) storage: Storage,
+        pub(crate) plan: Plan,
         /// The group of the rows that name none of their own, if rows are counted by group.
         #[arg(skip)]
         #[option(unlisted)]
@@ -75,30 +85,20 @@ options! {
 /// How many replies in memory are looked at, to tell how they are stored.
 const SURVEYED_REPLIES: usize = 200;
 
-impl VerifyOptions {
-    /// Sets these to find the answers in a column of replies.
-    pub(crate) fn read_replies(&mut self, survey: Survey) {
-        self.extract = true;
-        self.samples |= survey.has_samples;
-        self.storage = survey.storage;
-    }
-}
-
 choice_types!(RewardKind);
 
 /// Replays each solution on its board. The table has `board`, `optimum`, `verdict`, `reward` and
 /// `detail`, and any other columns that the options ask for. A null solution is `unreadable`.
 ///
-/// With `extract`, a reply that holds several samples gives a row for each, numbered in `sample`.
+/// A solution may be a model's whole reply, and the answer in it is then added as `answer`. A reply
+/// that holds several samples gives a row for each, numbered in `sample`.
 ///
 /// ```
 /// use muster::{Context, Value, VerifyOptions};
 ///
 /// let boards = ["1/20/212/3333/44444/555555"; 2];
 /// let replies = ["So it is <answer>DL UL UR</answer>", "Answer: DL, UL, UR, DR, UL."];
-/// let mut options = VerifyOptions::default();
-/// options.extract = true;
-/// let table = muster::verify(&Context::new(), &boards, &replies, &options)?;
+/// let table = muster::verify(&Context::new(), &boards, &replies, &VerifyOptions::default())?;
 /// assert_eq!(table.get(0, "verdict"), Some(Value::Text("correct")));
 /// assert_eq!(table.get(1, "answer"), Some(Value::Text("DL UL UR DR UL")));
 /// assert_eq!(table.get(1, "reward"), Some(Value::Float(0.0)));
@@ -110,12 +110,18 @@ pub fn verify(
     solutions: &dyn TextColumn,
     options: &VerifyOptions,
 ) -> Result<Table> {
-    let mut options = options.clone();
-    if options.extract {
-        let puzzle = in_memory::puzzle_of(context, boards, &options.boards);
-        let first = in_memory::texts(solutions, 0..solutions.rows().min(SURVEYED_REPLIES));
-        options.read_replies(Survey::of(first.into_iter(), &|word| puzzle.is_move(word)));
-    }
+    let puzzle = in_memory::puzzle_of(context, boards, &options.boards);
+    let cells = in_memory::texts(solutions, 0..solutions.rows().min(SURVEYED_REPLIES));
+    let column = SampledColumn {
+        index: 1,
+        name: String::new(),
+        title: String::new(),
+        cells,
+        is_known: false,
+    };
+    let rows = FirstRows { columns: vec![column], boards: &[], board_index: 0, has_header: true };
+    let named = Named { solution: Some((1, None)), ..Named::default() };
+    let (_, options) = options.planned(&rows, named, &*puzzle)?;
     in_memory::run(context, &options, boards, Claims { solution: Some(solutions), ..Claims::NONE })
 }
 

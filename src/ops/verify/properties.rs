@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::extract::write_answer;
-use super::reply::{ReplyCells, ReplyReader, Sample, Storage};
+use super::extract;
+use super::reply::{ReplyColumn, Sample, Storage};
 use crate::{admiral, camelot};
 
 pub(super) fn is_move(word: &[u8]) -> bool {
@@ -14,14 +14,12 @@ pub(super) fn is_move(word: &[u8]) -> bool {
 
 /// The answer in each sample of a cell, with the moves of both puzzles; `None` if it stops a run.
 fn answers(cell: &[u8], storage: Storage) -> Option<Vec<Option<String>>> {
-    let reader = ReplyReader { storage, has_samples: storage == Storage::Json, is_move: &is_move };
-    let samples = reader.read(ReplyCells { reply: Some(cell), error: None, ending: None }).ok()?;
-    let answer = |sample| {
-        let (Sample::Text(text), mut out) = (sample, Vec::new()) else { return None };
-        write_answer(&text, &is_move, &mut out)?;
-        Some(String::from_utf8(out).expect("an answer is UTF-8"))
+    let reply = ReplyColumn::default().read(cell, storage, &[], &is_move).ok()?;
+    let answer = |sample: Sample<'_>| {
+        let text = sample.text.filter(|_| sample.ending.is_none())?;
+        Some(String::from_utf8(extract::answer(&text, &is_move)?).expect("an answer is UTF-8"))
     };
-    Some(samples.into_iter().map(answer).collect())
+    Some(reply.samples.into_iter().map(answer).collect())
 }
 
 /// The answer in what a model wrote.
@@ -52,7 +50,27 @@ pub(super) fn in_every_shape(reasoning: &str, text: &str) -> Vec<Value> {
         json!([{"text": reasoning, "thought": true}, {"text": text, "thoughtSignature": "x"}]);
     let gemini = json!({"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]});
     let outputs = json!([{"index": 0, "text": text, "token_ids": [1, 2], "finish_reason": "stop", "stop_reason": "length"}]);
+    let converse =
+        json!([{"reasoningContent": {"reasoningText": {"text": reasoning}}}, {"text": text}]);
+    let langchain = json!({"type": "ai", "content": text, "additional_kwargs": {"reasoning_content": reasoning}, "response_metadata": {"finish_reason": "stop"}});
+    let asked = json!({"type": "human", "content": reasoning});
+    let serialised = |message: &Value| json!({"lc": 1, "type": "constructor", "id": ["langchain"], "kwargs": message});
     vec![
+        json!([{"generated_text": text}]),
+        json!([{"generated_text": [{"role": "user", "content": reasoning}, message]}]),
+        json!({"model": "m", "response": text, "thinking": reasoning, "done": true, "done_reason": "stop"}),
+        json!({"model": "m", "message": message, "done": true, "done_reason": "stop"}),
+        json!({"output": {"message": {"role": "assistant", "content": converse}}, "stopReason": "end_turn"}),
+        json!({"text": text, "meta_info": {"id": "a", "finish_reason": {"type": "stop", "matched": 2}}}),
+        json!([asked, langchain]),
+        json!([{"type": "human", "data": asked}, {"type": "ai", "data": langchain}]),
+        json!([serialised(&asked), serialised(&langchain)]),
+        json!({"generations": [[{"type": "ChatGeneration", "text": text, "message": langchain}]]}),
+        json!({"choices": [{"message": message, "stop_reason": "stop"}], "completion": text}),
+        json!([said("final_answer", text), said("commentary", reasoning)]),
+        json!([{"type": "fallback", "from": {"model": "m"}}, {"type": "text", "text": text, "from": "m"}]),
+        json!([{"text": text}]),
+        langchain,
         json!([{"role": "assistant", "content": reasoning}, message, {"role": "user", "content": reasoning}]),
         json!([{"from": "human", "value": reasoning}, {"from": "gpt", "value": text}]),
         json!({"object": "text_completion", "choices": [{"text": text, "index": 0, "finish_reason": "stop"}]}),
@@ -92,7 +110,7 @@ pub fn extraction(reply: &[u8]) {
     let text = format!("So, {}", String::from_utf8_lossy(reply));
     let lower_case = text.to_ascii_lowercase();
     let last = answer(format!("{text}<answer>UR DL</answer>"));
-    let may_hide_it = ["think", "channel", "analysis", "{"];
+    let may_hide_it = ["think", "channel", "analysis", "{", "\\"];
     assert!(
         last.as_deref() == Some("UR DL")
             || may_hide_it.iter().any(|&mark| lower_case.contains(mark))

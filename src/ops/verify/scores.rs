@@ -6,12 +6,19 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 use strum::EnumCount;
 
-use super::reply::Unanswered;
+use super::reply::Ending;
 use super::verdict::Verdict;
 use crate::Outcome;
 
 /// Rewards are summed as whole numbers of this many to 1, so that their order does not matter.
 const REWARD_UNITS: f64 = 1e6;
+
+/// The reasons for stopping are counted only for this many words: the first in alphabetical order,
+/// which are the same in whatever order the rows come.
+const MAX_REASONS: usize = 32;
+/// Each group has counts for each difficulty, in memory and in a report.
+#[cfg(feature = "files")]
+const MAX_GROUPS: usize = 10_000;
 
 /// The verdicts and rewards of a run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +34,9 @@ pub(crate) struct Scores {
     /// The scores of each group, such as a model. Checkpoints of formats 1 and 2 lack these.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) by_group: BTreeMap<String, Scores>,
+    /// How many replies were cut off for each reason. Checkpoints before format 4 lack these.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub cut_off_reasons: BTreeMap<String, u64>,
 }
 
 /// What `solve` says of a valid board. Results are broken down by this.
@@ -181,13 +191,23 @@ impl Scores {
         }
     }
 
-    /// Notes why a row that was counted as unreadable has no answer.
-    pub(super) fn count_unanswered(&mut self, difficulty: Difficulty, why: &Unanswered) {
-        let counts = VerdictCounts {
-            failed: matches!(why, Unanswered::Failed(_)).into(),
-            cut_off: matches!(why, Unanswered::CutOff(_)).into(),
-            ..VerdictCounts::default()
-        };
+    fn count_reason(&mut self, reason: &str, count: u64) {
+        *self.cut_off_reasons.entry(reason.into()).or_default() += count;
+        if self.cut_off_reasons.len() > MAX_REASONS {
+            self.cut_off_reasons.pop_last();
+        }
+    }
+
+    /// Notes why a row that was counted as unreadable was not judged.
+    pub(super) fn count_ending(&mut self, difficulty: Difficulty, ending: &Ending) {
+        let mut counts = VerdictCounts::default();
+        match ending {
+            Ending::Failed(_) => counts.failed = 1,
+            Ending::CutOff(reason) => {
+                counts.cut_off = 1;
+                self.count_reason(reason, 1);
+            }
+        }
         self.overall.add(&counts);
         self.counts_of(difficulty).add(&counts);
     }
@@ -197,6 +217,7 @@ impl Scores {
         for (difficulty, counts) in &other.by_difficulty {
             self.counts_of(*difficulty).add(counts);
         }
+        other.cut_off_reasons.iter().for_each(|(reason, &count)| self.count_reason(reason, count));
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -211,6 +232,18 @@ impl Scores {
     pub(super) fn add_group(&mut self, name: String, group: Self) {
         self.add_counts(&group);
         self.by_group.entry(name).and_modify(|sum| sum.add(&group)).or_insert(group);
+    }
+
+    /// Fails if a column has given too many groups. Each of the `inputs` may be one too.
+    #[cfg(feature = "files")]
+    pub fn check_groups(&self, inputs: usize) -> crate::Result<()> {
+        if self.by_group.len() <= MAX_GROUPS + inputs {
+            return Ok(());
+        }
+        Err(crate::Error::input(format!(
+            "the rows are in more than {MAX_GROUPS} groups, which is the limit"
+        ))
+        .with_cure("count them together with {group_by=none}"))
     }
 
     /// Each group by name. There are none, rather than partial ones, in a run that has resumed

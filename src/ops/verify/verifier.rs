@@ -5,9 +5,9 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::analysis::{self, Play};
-use super::answers::FoundAnswers;
+use super::answers::RowReader;
 use super::claims::RowClaims;
-use super::reply::{ReplyReader, Unanswered};
+use super::reply::Ending;
 use super::scores::{Difficulty, Samples};
 use super::verdict::{Judgement, under_limit};
 use super::{RewardKind, Scores, Verdict, VerifyOptions};
@@ -17,7 +17,7 @@ use crate::platform::text::decode;
 use crate::puzzle::{MoveLimit, Puzzle, Query, TextList};
 use crate::runtime::Result;
 
-/// The group of the rows whose cell in the column of groups is empty.
+/// The group of the rows whose cell is empty, in a column of groups that the user named.
 const UNNAMED_GROUP: &str = "(none)";
 
 pub(super) struct Verifier {
@@ -29,8 +29,8 @@ pub(super) struct Verifier {
 struct ClaimsChunk<'a> {
     boards: &'a [&'a [u8]],
     cells: Claims<&'a [Cell<'a>]>,
-    /// Why each reply has no answer, where it has none. It is empty if the cells are no replies.
-    unanswered: &'a [Option<Unanswered>],
+    /// Why a reply is not judged, where it is not. It is empty if the cells are labels.
+    endings: &'a [Option<Ending>],
     groups: Option<&'a [Cell<'a>]>,
 }
 
@@ -102,8 +102,8 @@ impl Verifier {
             };
             let (claims, limit) = (self.claims(chunk, row), self.limit(board));
             let reason;
-            let judgement = match chunk.unanswered.get(row) {
-                Some(Some(why @ (Unanswered::Failed(_) | Unanswered::CutOff(_)))) => {
+            let judgement = match chunk.endings.get(row) {
+                Some(Some(why)) => {
                     reason = why.to_string();
                     Judgement::Rejected { verdict: Verdict::Unreadable, reason: &reason }
                 }
@@ -135,7 +135,8 @@ impl Verifier {
                     groups.entry(names[row].unwrap_or_default()).or_default().push(row)
                 });
                 for (name, rows) in groups {
-                    let name = if name.is_empty() { UNNAMED_GROUP.into() } else { decode(name) };
+                    let unnamed = self.options.group.as_deref().unwrap_or(UNNAMED_GROUP);
+                    let name = if name.is_empty() { unnamed.into() } else { decode(name) };
                     scores.add_group(name.into(), self.scores(chunk, judged, rows.into_iter()));
                 }
             }
@@ -153,8 +154,12 @@ impl Verifier {
         let mut scores =
             Scores::of(rows.clone().map(|row| (difficulties[row], verdicts[row], rewards[row])));
         let valid = rows.filter_map(|row| Some((row, difficulties[row]?)));
-        for (row, difficulty) in valid.clone().take(chunk.unanswered.len()) {
-            chunk.unanswered[row].iter().for_each(|why| scores.count_unanswered(difficulty, why));
+        if !chunk.endings.is_empty() {
+            for (row, difficulty) in valid.clone() {
+                chunk.endings[row]
+                    .iter()
+                    .for_each(|ending| scores.count_ending(difficulty, ending));
+            }
         }
         if self.options.counts_boards {
             // Written anew, so that two spellings of a board count as one board.
@@ -206,25 +211,34 @@ impl Verifier {
         Ok(labelled)
     }
 
+    /// Each row's group, which by default is its `model` even if the first rows have none.
+    fn groups<'a>(&self, input: &Input<'a>) -> Option<Vec<Cell<'a>>> {
+        if input.groups.is_some() || self.options.group.is_none() || input.late_cells.is_empty() {
+            return input.groups.clone();
+        }
+        let model =
+            |row| input.late_cells_of(row).find(|(key, _)| key.eq_ignore_ascii_case(b"model"))?.1;
+        Some((0..input.boards.len()).map(model).collect())
+    }
+
     /// Judges the answer in each sample of each reply. A row's board is solved only once.
-    fn label_replies(&self, input: &Input<'_>, outcomes: &[Option<Outcome>]) -> Result<Labelled> {
-        let reader = ReplyReader {
-            storage: self.options.storage,
-            has_samples: self.options.samples,
-            is_move: &|word| self.puzzle.is_move(word),
-        };
-        let found = FoundAnswers::find(input, &reader)?;
+    fn label_replies(
+        &self,
+        reader: &RowReader<'_>,
+        outcomes: &[Option<Outcome>],
+    ) -> Result<Labelled> {
+        let (input, found) = (reader.input, reader.answers()?);
         let mut cells = input.claims.map(|cells| found.spread(cells));
-        cells.solution = Some(found.cells());
-        let groups = input.beside.group.as_ref().map(|cells| found.spread(cells));
+        cells.solution = cells.solution.map(|_| found.cells());
+        let groups = self.groups(input).map(|cells| found.spread(&cells));
         let chunk = ClaimsChunk {
             boards: &found.spread(input.boards),
             cells: cells.map(Vec::as_slice),
-            unanswered: &found.unanswered,
+            endings: &found.endings,
             groups: groups.as_deref(),
         };
         let why_invalid = |sample: usize| (input.why_invalid)(found.source_rows[sample]);
-        let answers = Some(found.texts.clone());
+        let answers = self.options.extract.then(|| found.texts.clone());
         let by_sample = self.label(&chunk, found.spread(outcomes), &why_invalid, answers)?;
         if !self.options.samples {
             return Ok(by_sample);
@@ -286,22 +300,22 @@ impl Operation for Verifier {
     }
 
     fn repeats_rows(&self) -> bool {
-        self.options.extract && self.options.samples
+        self.options.samples && !self.options.plan.judges_labels()
     }
 
     fn apply(&self, input: &Input<'_>) -> Result<Labelled> {
         let query =
             Query { on_progress: input.on_progress, ..Query::moves(self.options.max_moves) };
         let outcomes = self.puzzle.solve(input.boards, query)?.outcomes;
-        if self.options.extract {
-            return self.label_replies(input, &outcomes);
+        let reader = RowReader { input, options: &self.options, puzzle: &*self.puzzle };
+        if !self.options.plan.judges_labels() {
+            return self.label_replies(&reader, &outcomes);
         }
-        let chunk = ClaimsChunk {
-            boards: input.boards,
-            cells: input.claims.map(Vec::as_slice),
-            unanswered: &[],
-            groups: input.beside.group.as_deref(),
-        };
+        reader.check_labels()?;
+        let groups = self.groups(input);
+        let cells = input.claims.map(Vec::as_slice);
+        let chunk =
+            ClaimsChunk { boards: input.boards, cells, endings: &[], groups: groups.as_deref() };
         self.label(&chunk, outcomes, input.why_invalid, None)
     }
 }

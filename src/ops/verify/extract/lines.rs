@@ -1,11 +1,12 @@
 //! Step 3: finds the last code fence or run of lines that holds only moves.
 
+use std::ops::Range;
+
 use memchr::{memchr_iter, memmem};
 
 use super::IsMove;
 use super::remarks::is_aside;
-use super::words::{Words, after_answer, starts_answer};
-use crate::platform::text::leading_number;
+use super::words::{Words, after_answer, list_number, starts_answer};
 
 /// What a line holds once its formatting is removed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,15 +59,28 @@ impl Line<'_> {
 
     /// Its number in a list.
     fn number(&self) -> Option<u32> {
-        let (number, rest) = leading_number(self.text.trim_start_matches([' ', '*']).as_bytes())?;
-        matches!(rest, [b'.' | b')' | b':', ..]).then_some(number)
+        list_number(self.text.trim_start_matches([' ', '*', '-'])).map(|(number, _)| number)
     }
 
-    /// Whether this line's moves belong with those of `previous`. Blank lines separate two
-    /// answers, except within a numbered list.
-    fn continues(&self, previous: &Self) -> bool {
-        let is_later_item = self.number().is_some_and(|number| number > 1);
-        self.kind == LineKind::Moves && (self.start == previous.end() || is_later_item)
+    /// Whether it has moves, and not a status.
+    fn has_moves(&self, is_move: IsMove<'_>) -> bool {
+        let mut words = Words::new(self.text, is_move);
+        self.kind == LineKind::Moves
+            && words.next_word().is_some_and(|word| is_move(word.as_bytes()))
+    }
+
+    /// Whether this line's moves belong with those of `previous`, in `text`. Blank lines between
+    /// moves end an answer only if a list then starts at 1. A fence or a rule always does.
+    fn continues(&self, previous: &Self, text: &str, is_move: IsMove<'_>) -> bool {
+        let gap = &text[previous.end()..self.start];
+        let goes_on = match self.number() {
+            Some(2..) => true,
+            // Markdown lets every item of a list have the number 1.
+            Some(_) => gap.is_empty() && previous.number().is_some(),
+            None if gap.is_empty() => true,
+            None => gap.trim().is_empty() && previous.has_moves(is_move) && self.has_moves(is_move),
+        };
+        self.kind == LineKind::Moves && goes_on
     }
 
     /// Whether the moves up to `previous` would be only a part of the answer without this line:
@@ -98,16 +112,25 @@ fn filled_lines<'a>(
 
 /// The first line with any words, and the lines that belong with it.
 pub(super) fn first_answer_lines<'a>(text: &'a str, is_move: IsMove<'_>) -> &'a str {
+    &text[answer_lines(text, is_move)]
+}
+
+pub(super) fn answer_lines(text: &str, is_move: IsMove<'_>) -> Range<usize> {
     let mut lines = filled_lines(text, is_move);
-    let Some(first) = lines.next() else { return "" };
+    let Some(first) = lines.next() else { return 0..0 };
     let mut last = first;
     for line in lines {
-        if !line.continues(&last) && !line.spoils(&last, is_move) {
+        if !line.continues(&last, text, is_move) && !line.spoils(&last, is_move) {
             break;
         }
         last = line;
     }
-    &text[first.start..last.end()]
+    first.start..last.end()
+}
+
+/// Whether any line of `text` holds only moves or a status.
+pub(super) fn has_line_of_moves(text: &str, is_move: IsMove<'_>) -> bool {
+    filled_lines(text, is_move).any(|line| line.kind == LineKind::Moves)
 }
 
 pub(super) fn last_moves<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a str> {
@@ -119,7 +142,7 @@ fn last_run<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a str> {
     let mut lines = filled_lines(text, is_move).rev();
     let mut first = lines.find(|line| line.kind == LineKind::Moves)?;
     for line in lines {
-        if line.kind != LineKind::Moves || !first.continues(&line) {
+        if line.kind != LineKind::Moves || !first.continues(&line, text, is_move) {
             break;
         }
         first = line;

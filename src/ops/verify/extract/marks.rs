@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use memchr::{memchr_iter, memchr3_iter};
 
-use super::lines::{first_answer_lines, is_blank};
+use super::lines::{answer_lines, first_answer_lines, has_line_of_moves, is_blank};
+use super::remarks::{is_answer_sentence, is_only_answer};
 use super::words::starts_answer;
 use super::{IsMove, find_tags, starts_with};
 
@@ -13,47 +14,60 @@ const OPEN: &str = "<answer>";
 const CLOSE: &str = "</answer>";
 /// The formatting that may stand between a label's word and its colon.
 const AROUND_LABEL: [char; 6] = ['*', '_', '}', ' ', '"', '\''];
+/// No label has more bytes than this.
+const LONGEST_LABEL: usize = 100;
 
-/// The end of the word "answer", which is far rarer than the "is" that may follow it.
-static ANSWER_ENDS: LazyLock<[Finder<'static>; 2]> =
-    LazyLock::new(|| ["swer", "SWER"].map(Finder::new));
+/// Parts of the labels' words, which are far rarer than the "is" or "are" that may follow them.
+static WORD_PARTS: LazyLock<[Finder<'static>; 6]> =
+    LazyLock::new(|| ["swer", "SWER", "oves", "OVES", "hortest", "HORTEST"].map(Finder::new));
 
-/// An `<answer>` element's content.
-struct Element<'a> {
-    start: usize,
-    content: &'a str,
+pub(super) enum Marked<'a> {
+    Answer(&'a str),
+    /// A box that is never closed takes back what came before, and offers nothing.
+    Unclosed,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Mark {
     Box,
+    /// One that says "final answer".
+    FinalLabel,
     Label,
+    /// Words such as "the moves are", which often lead to other things than the answer.
+    WeakLabel,
 }
 
-pub(super) fn last_marked<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a str> {
-    let Some(Element { start, content }) = last_element(text) else {
-        return last_box_or_label(text, is_move);
+pub(super) fn last_marked<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<Marked<'a>> {
+    let without_element = |text: &'a str| {
+        let marks = marks(text);
+        last_box_or_label(text, &marks, false, is_move)
+            .or_else(|| after_weak_label(text, &marks, is_move).map(Marked::Answer))
     };
-    // An element may hold a sentence that has the answer in a box.
-    let within =
-        || last_box_or_label(content, is_move).filter(|_| !starts_answer(content, is_move));
-    last_box_or_label(&text[start + content.len()..], is_move).or_else(within).or(Some(content))
+    let Some((content, after)) = last_element(text, is_move) else { return without_element(text) };
+    if let Some(later) = last_box_or_label(after, &marks(after), true, is_move) {
+        return Some(later);
+    }
+    // An element may hold a sentence that has the answer in a box, or after a label.
+    let within = if starts_answer(content, is_move) { None } else { without_element(content) };
+    within.or(Some(Marked::Answer(content)))
 }
 
-fn last_element(text: &str) -> Option<Element<'_>> {
+/// The content of the last `<answer>` element, and all that follows the content.
+fn last_element<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<(&'a str, &'a str)> {
     let mut end = text.len();
     find_tags(text, OPEN).rev().find_map(|open| {
         let start = open + OPEN.len();
         let (rest, is_last) = (&text[start..end], end == text.len());
         end = open;
         let close = find_tags(rest, CLOSE).next();
-        let content = &rest[..close.or(is_last.then_some(rest.len()))?];
-        let after = &text[start + content.len() + close.map_or(0, |_| CLOSE.len())..];
-        let counts = match content.trim() {
-            "" => has_own_line(&text[..open], after),
-            words => !names_the_tags(words, close.is_some()),
+        let (content, after) = text[start..].split_at(close.or(is_last.then_some(rest.len()))?);
+        let counts = if is_blank(content, is_move) {
+            let (before, after) = (&text[..open], after.get(CLOSE.len()..)?);
+            has_own_line(before, after) || ends_with_label(before)
+        } else {
+            !names_the_tags(content, close.is_some())
         };
-        counts.then_some(Element { start, content })
+        counts.then_some((content, after))
     })
 }
 
@@ -64,34 +78,64 @@ fn has_own_line(before: &str, after: &str) -> bool {
     (before.is_empty() || before.ends_with('\n')) && (after.is_empty() || after.starts_with('\n'))
 }
 
+fn ends_with_label(text: &str) -> bool {
+    let starts = text.len().saturating_sub(LONGEST_LABEL)..;
+    let end = starts.into_iter().find_map(|start| text.get(start..)).unwrap_or_default();
+    let is_formatting = |rest: &str| rest.trim_matches([' ', '*', '_', '`']).is_empty();
+    marks(end).last().is_some_and(|&(start, _)| is_formatting(&end[start..]))
+}
+
 /// Whether a reply only speaks of the tags: "between `<answer>` and `</answer>`", or "in
 /// `<answer>` tags".
 fn names_the_tags(content: &str, is_closed: bool) -> bool {
-    let content = content.trim_matches(['`', '"', '\'', '*', ' ']);
+    let content = content.trim().trim_matches(['`', '"', '\'', '*', ' ']);
     if is_closed { content == "and" } else { starts_with(content, "tag") }
 }
 
-/// The last box or label that starts with a move or a status.
-fn last_box_or_label<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a str> {
+/// The last box or label that starts with a move or a status. After an element, a model that
+/// checks its work uses labels too, so there one counts only if it clearly gives another answer.
+fn last_box_or_label<'a>(
+    text: &'a str,
+    marks: &[(usize, Mark)],
+    follows_element: bool,
+    is_move: IsMove<'_>,
+) -> Option<Marked<'a>> {
     // Each mark is tested on the text up to the next one, so no text is read twice.
     let mut end = text.len();
-    marks(text).into_iter().rev().find_map(|(start, mark)| {
+    let strong = marks.iter().filter(|&&(_, mark)| mark != Mark::WeakLabel);
+    strong.rev().find_map(|&(start, mark)| {
         let (rest, up_to_next) = (&text[start..], &text[start..end]);
         end = start;
-        match mark {
-            Mark::Box => {
-                let content = &up_to_next[..closing_brace(up_to_next).unwrap_or(up_to_next.len())];
-                // A box that is never closed takes back what came before, and offers nothing.
-                let whole = || closing_brace(rest).map_or("\\unclosed", |end| &rest[..end]);
-                starts_answer(content, is_move).then(whole)
-            }
-            Mark::Label => {
-                let first = up_to_next.lines().find(|line| !is_blank(line, is_move))?;
-                let lines = || first_answer_lines(rest, is_move);
-                starts_answer(first, is_move).then(lines)
-            }
+        if mark == Mark::Box {
+            let content = &up_to_next[..closing_brace(up_to_next).unwrap_or(up_to_next.len())];
+            let whole = || closing_brace(rest).map(|end| Marked::Answer(&rest[..end]));
+            return starts_answer(content, is_move).then(|| whole().unwrap_or(Marked::Unclosed));
         }
+        let first = up_to_next.lines().find(|line| !is_blank(line, is_move))?;
+        let counts = if follows_element && mark == Mark::Label {
+            is_answer_sentence(first, is_move)
+        } else {
+            starts_answer(first, is_move)
+        };
+        counts.then(|| Marked::Answer(first_answer_lines(rest, is_move)))
     })
+}
+
+/// What follows the last weak label that leads to an answer alone, unless a later line has moves.
+fn after_weak_label<'a>(
+    text: &'a str,
+    marks: &[(usize, Mark)],
+    is_move: IsMove<'_>,
+) -> Option<&'a str> {
+    let mut end = text.len();
+    let mut weak = marks.iter().filter(|&&(_, mark)| mark == Mark::WeakLabel);
+    let &(start, _) = weak.rfind(|&&(start, _)| {
+        let up_to_next = &text[start..std::mem::replace(&mut end, start)];
+        is_only_answer(first_answer_lines(up_to_next, is_move), is_move)
+    })?;
+    let lines = answer_lines(&text[start..], is_move);
+    let (answer, later) = (&text[start..][lines.clone()], &text[start + lines.end..]);
+    (is_only_answer(answer, is_move) && !has_line_of_moves(later, is_move)).then_some(answer)
 }
 
 /// Where the content of each box and each label starts, in order.
@@ -102,40 +146,72 @@ fn marks(text: &str) -> Vec<(usize, Mark)> {
         |&at: &usize| !matches!(bytes[..at], [.., b'K'] | [.., b'K' | b' ' | b'"' | b'\n', b'N']);
     let colons = memchr_iter(b':', bytes).filter(may_end_label);
     let others = memchr3_iter(b'\\', b'#', "：".as_bytes()[0], bytes);
-    let words = ANSWER_ENDS.iter().flat_map(|finder| finder.find_iter(bytes));
+    let words = WORD_PARTS.iter().flat_map(|finder| finder.find_iter(bytes));
     let content_of = |at: usize| {
         let (content, mark) = mark_at(&text[..at], &text[at..])?;
         Some((text.len() - content.len(), mark))
     };
     let mut marks: Vec<_> = colons.chain(others).chain(words).filter_map(content_of).collect();
     marks.sort_unstable();
+    marks.dedup();
     marks
 }
 
 /// The mark that stands where `before` ends and `rest` starts, with all that follows it.
 fn mark_at<'a>(before: &str, rest: &'a str) -> Option<(&'a str, Mark)> {
-    let after_colon = |text: &'a str| text.strip_prefix([':', '：']);
+    let answer_label =
+        |before: &str| if ends_with(before, "final ") { Mark::FinalLabel } else { Mark::Label };
     if let Some(command) = rest.strip_prefix("\\boxed").or_else(|| rest.strip_prefix("\\fbox")) {
-        return Some((command.trim_start().strip_prefix('{')?, Mark::Box));
-    }
-    let content = if let Some(content) = after_colon(rest) {
+        Some((command.trim_start().strip_prefix('{')?, Mark::Box))
+    } else if let Some(content) = rest.strip_prefix([':', '：']) {
         let label = before.trim_end_matches(AROUND_LABEL);
-        (ends_with(label, "answer") || ends_with(label, "solution")).then_some(content)?
-    } else if starts_with(rest, "swer") && ends_with(before, "an") {
-        let verb = rest["swer".len()..].trim_start_matches(AROUND_LABEL);
-        let content = starts_with(verb, "is").then(|| &verb["is".len()..])?;
-        if content.starts_with(char::is_alphanumeric) {
-            return None;
+        if let Some(before) = strip_end(label, "answer") {
+            Some((content, answer_label(before)))
+        } else if ends_with(label, "solution") {
+            Some((content, Mark::Label))
+        } else {
+            ends_with(label, "moves").then_some((content, Mark::WeakLabel))
         }
-        after_colon(content.trim_start_matches(AROUND_LABEL)).unwrap_or(content)
+    } else if starts_with(rest, "swer") {
+        Some((after_verb(&rest["swer".len()..], "is")?, answer_label(strip_end(before, "an")?)))
+    } else if starts_with(rest, "oves") && ends_with(before, "the m") {
+        Some((after_verb(&rest["oves".len()..], "are")?, Mark::WeakLabel))
+    } else if starts_with(rest, "hortest solution") && ends_with(before, "s") {
+        Some((after_shortest_solution(&rest["hortest solution".len()..])?, Mark::WeakLabel))
     } else {
-        rest.strip_prefix("####").filter(|content| !content.starts_with('#'))?
-    };
-    Some((content, Mark::Label))
+        let content = rest.strip_prefix("####")?;
+        let is_heading = content.starts_with('#') || starts_with(content, " step ");
+        (!is_heading).then_some((content, Mark::Label))
+    }
+}
+
+/// What follows the `verb` that `text` starts with, and any colon.
+fn after_verb<'a>(text: &'a str, verb: &str) -> Option<&'a str> {
+    let text = text.trim_start_matches(AROUND_LABEL);
+    if !starts_with(text, verb) || text[verb.len()..].starts_with(char::is_alphanumeric) {
+        return None;
+    }
+    let content = &text[verb.len()..];
+    Some(content.trim_start_matches(AROUND_LABEL).strip_prefix([':', '：']).unwrap_or(content))
+}
+
+/// What follows the first "is" of a sentence, unless that is the example of Muster's own prompt.
+fn after_shortest_solution(text: &str) -> Option<&str> {
+    if starts_with(text, " of the example ") {
+        return None;
+    }
+    let sentence = text.bytes().take(LONGEST_LABEL).take_while(|byte| !b".!?\n".contains(byte));
+    let mut spaces = sentence.enumerate().filter(|&(_, byte)| byte == b' ');
+    spaces.find_map(|(at, _)| after_verb(&text[at..], "is"))
+}
+
+fn strip_end<'a>(text: &'a str, end: &str) -> Option<&'a str> {
+    let (start, found) = text.split_at_checked(text.len().checked_sub(end.len())?)?;
+    found.eq_ignore_ascii_case(end).then_some(start)
 }
 
 fn ends_with(text: &str, end: &str) -> bool {
-    text.as_bytes()[text.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end.as_bytes())
+    strip_end(text, end).is_some()
 }
 
 /// Where the brace is that closes one which was opened just before `text`.

@@ -40,6 +40,20 @@ fn without_remark<'a>(text: &'a str, is_move: IsMove<'_>) -> &'a str {
     }
 }
 
+/// Whether `text` is moves or a status, with at most closing remarks.
+pub(super) fn is_only_answer(text: &str, is_move: IsMove<'_>) -> bool {
+    let answer = without_remarks(text, is_move);
+    after_answer(&answer, is_move)
+        .is_some_and(|rest| Words::new(rest, is_move).next_word().is_none())
+}
+
+/// Whether the first sentence of `text` is moves or a status, with at most a closing remark.
+pub(super) fn is_answer_sentence(text: &str, is_move: IsMove<'_>) -> bool {
+    let Some(rest) = after_answer(text, is_move) else { return false };
+    let end = rest.find(['.', '!', '。', '\n']).unwrap_or(rest.len());
+    is_only_answer(&text[..text.len() - rest.len() + end], is_move)
+}
+
 /// Drops the formatting that closes an answer.
 fn unformatted(rest: &str) -> &str {
     let mut rest = rest;

@@ -21,6 +21,13 @@ fn formatting_is_removed() {
         "- DL\r\n- UL\r\n- UR\r\n",
         "Moves:\n1. DL\n2) UL\n3. **UR**\nThat is all.",
         "1. DL\n\n2. UL\n\n3. UR",
+        "Step 1: DL\n**Step 2**: UL\n\n**Step 3:** UR",
+        "So:\n\nDL UL\n\nUR",
+        "Answer: DL UL UR\n\n```\nDL UL UR\n```",
+        "Answer: DL UL UR\nStep 1: DL\nStep 2: UL",
+        r"Let me see.\r\n<answer>\nDL\tUL\nUR\n</answer>",
+        r"So $\\boxed{\\text{DL UL UR}}$",
+        r"So:\n$\boxed{\text{DL} \rightarrow UL \to UR}$",
         "<ANSWER>\n 1. DL 2. UL 3. UR\n</Answer>",
         "<answer>$\\boxed{DL\\ UL\\ UR}$</answer>",
         "\\[\\boxed{\\text{DL}\\;\\text{UL}\\:\\mathrm{UR}}\\]",
@@ -42,7 +49,12 @@ fn formatting_is_removed() {
     assert_all(&camelot, Some("K:A1-B1 KN:B1-C3"));
     let unsolvable = ["unsolvable", "No way.\n**unsolvable**.", "answer: unsolvable."];
     assert_all(&unsolvable, Some("unsolvable"));
-    let empty = ["<answer></answer>", "It is solved.\n**<answer> </answer>**", "{\"moves\": []}"];
+    let empty = [
+        "<answer></answer>",
+        "It is solved.\n**<answer> </answer>**",
+        "{\"moves\": []}",
+        "Final answer: <answer></answer>",
+    ];
     assert_all(&empty, Some(""));
     assert_all(&["no moves", "Answer: no moves."], Some("no moves"));
 }
@@ -54,7 +66,7 @@ fn the_last_marked_answer_wins_whatever_its_kind() {
         "<answer>UL</answer> <answer>DR</answer> UL</answer>",
         "<answer>UL</answer> <answer>UL <answer>DR",
         "Answer: UL\n<answer>UL</answer> \\boxed {DR} \\boxed{3} ```UL```",
-        "<answer>UL</answer> The **answer** is: DR\n\nUL\nThis answer is optimal.",
+        "<answer>UL</answer> The **answer** is: DR\nNot\nUL\nThis answer is optimal.",
         "\\boxed{UL}\nSOLUTION: DR\nAnswer: 1 move",
         "Answer: UL\n#### DR\n#### Why\nUL",
         "Answer: UL {\"solution\": \"DR\", \"moves\": 1} {\"other\": \"answer: UL\"}",
@@ -65,7 +77,53 @@ fn the_last_marked_answer_wins_whatever_its_kind() {
     ];
     assert_all(&replies, Some("DR"));
     assert_all(&["<answer>UL</answer> <answer>I give up</answer>"], Some("I give up"));
-    assert_all(&["\\boxed{UL} or rather \\boxed{DR DL"], Some("\\unclosed"));
+    assert_all(&["\\boxed{UL} or rather \\boxed{DR DL"], None);
+}
+
+#[test]
+fn a_model_may_check_its_work_after_an_element_or_take_it_back() {
+    let checks = [
+        "Check the answer: UL swaps 0 and 3.",
+        "This is the shortest solution: UL is forced.",
+        "**Check of the solution:**\n1. UL swaps 0 and 3\n2. UR swaps 0 and 4",
+        "Other legal moves: UL",
+        "#### Step 1: UL",
+        "<answer>",
+    ];
+    for check in checks {
+        assert_all(&[&format!("<answer>DR</answer>\n{check}")], Some("DR"));
+    }
+    for retraction in ["No. The answer is UL.", "Answer: UL (1 move)", "Final answer: UL is right"]
+    {
+        assert!(answer(format!("<answer>DR</answer> {retraction}")).unwrap().starts_with("UL"));
+    }
+}
+
+#[test]
+fn a_weak_label_counts_only_if_nothing_else_gives_the_answer() {
+    let replies = [
+        "A shortest solution of this puzzle is DR UL.",
+        "The shortest solution is **DR UL** (2 moves).\nThat was easy.",
+        "The moves are: DR UL",
+        "**Moves:** DR, UL",
+        "<answer>Moves: DR UL</answer>",
+        "Answer: DR UL\nThe moves are UR",
+        "Legal moves: UR, DL\nSo:\nDR UL",
+        "The moves are DR UL.\nChecking the moves: DR swaps 0 and 2.",
+    ];
+    assert_all(&replies, Some("DR UL"));
+    let none =
+        ["A shortest solution of the example is UL UR.", "The moves are DR or UL", "Moves: 3"];
+    assert_all(&none, None);
+}
+
+#[test]
+fn moves_with_marks_of_their_own_stay_as_they_are_written() {
+    let is_move =
+        |word: &[u8]| [&b"R'"[..], b"R", b"A>C", b"(1;2)", b"fill_left", b"3"].contains(&word);
+    let found = super::answer("So the answer is **R' R, A>C (1;2) fill_left 3**.", &is_move);
+    assert_eq!(found.unwrap(), b"R' R A>C (1;2) fill_left 3");
+    assert_eq!(super::answer("Answer: R 3.", &is_move).unwrap(), b"R 3");
 }
 
 #[test]
@@ -75,7 +133,7 @@ fn without_a_mark_the_last_fence_or_run_of_moves_is_taken() {
         "```\nUL\n```\nNo:\nDR",
         "UL\nBetter is ```DR```",
         "UL\nor\nDR\nand not UL",
-        "UL\n\nDR",
+        "UL\n---\nDR",
         "1. UL\n2. UL\n\n1. DR",
     ];
     assert_all(&replies, Some("DR"));
@@ -88,6 +146,8 @@ fn without_a_mark_the_last_fence_or_run_of_moves_is_taken() {
         "```\n```",
         "[]",
         "Use <answer></answer>.",
+        "No idea.\n<answer>",
+        "<answer>**",
     ];
     assert_all(&none, None);
 }
@@ -101,10 +161,12 @@ fn reasoning_and_special_tokens_are_dropped() {
         "<|channel|>analysis<|message|>answer: UL<|end|>DR",
         "Answer: DR<｜end▁of▁sentence｜>",
         "analysis: the answer is DR<end_of_turn>",
+        "<|channel>thought\n<answer>UL</answer><channel|>DR<turn|>",
     ];
     assert_all(&replies, Some("DR"));
     let unclosed = [
         "[THINK]answer: UL",
+        "<|channel>thought\nanswer: UL",
         "analysisWe find the answer: UL",
         "<|channel|>analysis<|message|>answer: UL<|end|><|start|>assistant<|channel|>commentary<|message|>UL",
         "{\"reasoning\": \"the answer is UL",
@@ -145,7 +207,7 @@ fn a_closing_remark_is_removed_and_a_second_choice_is_not() {
         ". It may be unsolvable.",
     ];
     for more in more {
-        let found = answer(format!("<answer>UL</answer> Answer: DL UL UR{more}")).unwrap();
+        let found = answer(format!("\\boxed{{UL}} Answer: DL UL UR{more}")).unwrap();
         assert!(found.starts_with("DL UL UR") && found != "DL UL UR", "{more}");
     }
     assert_all(&["1. DL\n2. UL\n3. XX"], Some("DL UL XX"));
@@ -155,7 +217,7 @@ fn a_closing_remark_is_removed_and_a_second_choice_is_not() {
 /// Separated by `|`.
 const PIECES: &str = "<answer>|</answer>|<think>|</think>|\\boxed{|\\text{|}|```|`|answer:|**|\n|\n\n| |\
                       DL|UR|K:|A1|-|B1|→|1.|2)|.|:|\\|\\to|é|\u{a0}|unsolvable|or|[{|\"|<|0|(|)|\
-                      {\"answer\":|{\"role\":|####|answer is|[THINK]|assistantfinal|✅|\\ud83d";
+                      {\"answer\":|{\"role\":|####|answer is|[THINK]|assistantfinal|✅|moves:|\\n|Step 1:|\\ud83d";
 
 #[test]
 fn the_properties_hold_for_random_replies() {
@@ -193,6 +255,9 @@ fn a_reply_that_repeats_itself_is_read_to_its_end() {
         "(",
         "UL x\n",
         "\\quad",
+        "moves: UL x ",
+        "shortest solution ",
+        "<answer> </answer> a:",
     ];
     for piece in pieces {
         let reply = format!("K:A{}.\nSo:\n\nUR", piece.repeat(50_001));

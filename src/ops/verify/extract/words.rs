@@ -1,10 +1,11 @@
 //! Reads the words of an answer without their Markdown, LaTeX, list numbers and punctuation.
 
-use super::IsMove;
+use super::{IsMove, starts_with};
+use crate::platform::text::leading_number;
 
 /// No move is longer than this. The bound keeps a word of endless dashes from being parsed again
 /// at each of them.
-const LONGEST_MOVE: usize = 16;
+const LONGEST_MOVE: usize = 64;
 
 /// What the plain prompt asks for on a board that is already solved.
 pub const NO_MOVES: &str = "no moves";
@@ -33,7 +34,7 @@ const LATEX_FORMATTING: [&str; 16] = [
 #[derive(Clone, Copy)]
 enum Token<'a> {
     Text(&'a str),
-    /// Digits as in `1.`, `1)` or `1:`.
+    /// As in `1.`, `1)`, `1:` or `Step 1:`.
     ListNumber(&'a str),
     Colon,
     /// Any dash or arrow.
@@ -117,9 +118,20 @@ pub(super) fn starts_answer(text: &str, is_move: IsMove<'_>) -> bool {
         || after_answer(text, is_move).is_some()
 }
 
+/// The number of the list item that `text` starts with, and the length of its mark.
+pub(super) fn list_number(text: &str) -> Option<(u32, usize)> {
+    let named = ["step ", "move "].into_iter().find(|name| starts_with(text, name));
+    let (number, mut rest) = leading_number(&text.as_bytes()[named.map_or(0, str::len)..])?;
+    if named.is_some() {
+        rest = rest.strip_prefix(b"**").unwrap_or(rest);
+    }
+    matches!(rest, [b'.' | b')' | b':', ..]).then(|| (number, text.len() - rest.len() + 1))
+}
+
 /// The tokens of a text, which leave out all that is only formatting.
 struct Tokens<'a> {
     rest: &'a str,
+    is_move: IsMove<'a>,
 }
 
 impl<'a> Tokens<'a> {
@@ -129,14 +141,27 @@ impl<'a> Tokens<'a> {
         taken
     }
 
-    fn text(&mut self) -> Token<'a> {
-        let end = self.rest.find(|character| Role::of(character) != Role::Text);
-        let (text, after) = self.rest.split_at(end.unwrap_or(self.rest.len()));
-        if text.bytes().all(|byte| byte.is_ascii_digit()) && after.starts_with(['.', ')', ':']) {
-            Token::ListNumber(self.take(text.len() + 1))
-        } else {
-            Token::Text(self.take(text.len()))
+    /// The length of the move that stands here as it is written, with marks such as those of `R'`
+    /// or `A>C` that would else be taken for formatting. Only other marks may follow it.
+    fn written_move(&self) -> Option<usize> {
+        let is_separator = |&byte: &u8| byte.is_ascii_whitespace() || byte == b',';
+        let run = self.rest.bytes().take(LONGEST_MOVE + 1).take_while(|byte| !is_separator(byte));
+        let mut word = &self.rest.as_bytes()[..run.count()];
+        while !word.iter().all(u8::is_ascii_alphanumeric) {
+            if word.len() <= LONGEST_MOVE && (self.is_move)(word) {
+                return Some(word.len());
+            }
+            word = word.split_last().filter(|(last, _)| !last.is_ascii_alphanumeric())?.1;
         }
+        None
+    }
+
+    fn text(&mut self) -> Token<'a> {
+        if let Some((_, length)) = list_number(self.rest) {
+            return Token::ListNumber(self.take(length));
+        }
+        let end = self.rest.find(|character| Role::of(character) != Role::Text);
+        Token::Text(self.take(end.unwrap_or(self.rest.len())))
     }
 
     /// Reads what starts with a backslash; `None` if it is only formatting.
@@ -158,6 +183,9 @@ impl<'a> Iterator for Tokens<'a> {
     fn next(&mut self) -> Option<Token<'a>> {
         loop {
             let first = self.rest.chars().next()?;
+            if let Some(length) = self.written_move() {
+                return Some(Token::Text(self.take(length)));
+            }
             let mark = match Role::of(first) {
                 Role::Text => return Some(self.text()),
                 Role::Backslash => match self.latex_command() {
@@ -190,7 +218,7 @@ pub(super) struct Words<'a> {
 
 impl<'a> Words<'a> {
     pub fn new(text: &'a str, is_move: IsMove<'a>) -> Self {
-        let mut tokens = Tokens { rest: text };
+        let mut tokens = Tokens { rest: text, is_move };
         Self { next: tokens.next(), tokens, unread: text.len(), is_move, word: String::new() }
     }
 
@@ -199,6 +227,10 @@ impl<'a> Words<'a> {
         while let Some(token) = self.next_token_of_word() {
             match token {
                 Token::ListNumber(_) if self.word.is_empty() && !self.is_at_end() => {}
+                // Where moves are numbers, this is the last one with a full stop.
+                Token::ListNumber(text) if is_whole(&text[..text.len() - 1], self.is_move) => {
+                    self.word.push_str(&text[..text.len() - 1]);
+                }
                 Token::Text(text) | Token::ListNumber(text) => self.word.push_str(text),
                 Token::Colon => self.word.push(':'),
                 Token::Dash if self.awaits_text() || self.has_move() => {}
@@ -222,7 +254,7 @@ impl<'a> Words<'a> {
     }
 
     fn awaits_text(&self) -> bool {
-        self.word.is_empty() || self.word.ends_with([':', '-'])
+        self.word.is_empty() || (self.word.ends_with([':', '-']) && !self.has_move())
     }
 
     fn has_move(&self) -> bool {

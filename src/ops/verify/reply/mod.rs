@@ -1,95 +1,136 @@
-//! Takes what a model said out of the cell that stores it: plain text, or an API's JSON.
+//! Takes what a model said, and whether it finished, out of the row that stores it.
 
-mod shapes;
+mod ending;
+mod keys;
 #[cfg(test)]
 mod tests;
+mod walk;
 
 use std::borrow::Cow;
-use std::fmt;
+use std::collections::HashSet;
+
+pub(super) use ending::Ending;
+use ending::SignSearch;
+use keys::Object;
+pub(super) use keys::{Key, Member, container};
+use walk::{Unplaced, Walk};
 
 use super::extract::{self, IsMove};
-use super::json::{Json, Key};
-use crate::ops::Cell;
-use crate::platform::text::{decode, excerpt};
-use crate::runtime::Error;
+use crate::platform::json;
+use crate::platform::text::{decode, excerpt, printable};
+use crate::runtime::{Error, Result};
 
-/// One reply of a model.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Sample<'a> {
-    Text(Cow<'a, str>),
-    Unanswered(Unanswered),
+/// One of a model's tries.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Sample<'a> {
+    /// `None` if it said nothing, or only reasoned.
+    pub text: Option<Cow<'a, str>>,
+    /// `None` if it finished.
+    pub ending: Option<Ending>,
 }
 
-impl Sample<'_> {
-    pub const SILENT: Self = Self::Unanswered(Unanswered::NoAnswer);
+/// What a cell has turned out to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Source {
+    /// What a model may write: prose, a list of moves, or its own JSON with an answer.
+    Text,
+    /// A conversation that ends with another speaker's turn.
+    Request,
+    /// Other JSON, such as a list of strings.
+    Data,
+    /// What is plainly a model's message, or has some in it.
+    Message,
 }
 
-/// Why a reply has no answer to judge. `Display` words it for the `detail` column.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Unanswered {
-    NoAnswer,
-    /// With the API's message.
-    Failed(String),
-    /// With the API's reason for stopping.
-    CutOff(String),
+pub(super) struct Reply<'a> {
+    /// At least one.
+    pub samples: Vec<Sample<'a>>,
+    pub source: Source,
 }
 
-impl fmt::Display for Unanswered {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoAnswer => f.write_str("there is no answer"),
-            Self::Failed(why) => write!(f, "the request failed: {}", excerpt(why.as_bytes())),
-            Self::CutOff(why) => write!(f, "the reply was cut off: {}", excerpt(why.as_bytes())),
+impl<'a> Reply<'a> {
+    fn of(source: Source, sample: Sample<'a>) -> Self {
+        Self { samples: vec![sample], source }
+    }
+
+    pub fn text(text: Cow<'a, str>) -> Self {
+        let text = (!text.trim().is_empty()).then_some(text);
+        Self::of(Source::Text, Sample { text, ending: None })
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.samples.iter().filter_map(|sample| sample.text.as_deref()).map(str::trim)
+    }
+
+    /// Of several that hold the same replies, the one of the highest rank tells the most.
+    pub fn rank(&self) -> (usize, Source) {
+        (self.texts().count(), self.source)
+    }
+
+    /// Whether each text of the `others` is one of its own.
+    pub fn includes<'o>(&self, others: impl Iterator<Item = &'o Reply<'o>>) -> bool {
+        let mut texts = others.flat_map(Reply::texts).peekable();
+        texts.peek().is_none() || {
+            let own: HashSet<_> = self.texts().collect();
+            texts.all(|text| own.contains(text))
         }
     }
 }
 
-/// What one cell is, as far as it shows by itself.
-enum Stored {
-    /// What a model may write: prose, or its own JSON with an answer.
+/// Who wrote a cell that looks like data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Storage {
+    /// The model. Nothing that it can write stops a run.
+    #[default]
     Text,
-    /// A list of single moves, which is one answer or several samples of one move each.
-    Moves(Vec<Sample<'static>>),
-    /// A list of other strings.
-    Texts(Vec<Sample<'static>>),
-    Api(Vec<Sample<'static>>),
-    UnknownJson,
+    /// A program, as text. What the walk cannot read stops the run.
+    Json,
+    /// A program, as a list or an object of the file's own format.
+    Nested,
+}
+
+/// What a text is, as far as it shows by itself.
+enum Syntax<'a> {
+    Prose,
+    Json(&'a [u8]),
     /// It starts as a JSON object does, but is not one.
     BrokenJson,
     /// What Python prints for a dictionary, a list or an object.
     Python,
+    /// A list as DuckDB or PostgreSQL write one, whose items cannot be told apart.
+    List,
 }
 
-impl Stored {
-    fn of(text: &str, is_move: IsMove<'_>) -> Self {
+impl<'a> Syntax<'a> {
+    fn of(text: &'a str, is_plural: bool, is_move: IsMove<'_>) -> Self {
         let text = text.trim();
-        let inside = text.trim_start_matches(['[', '{', ' ', '\n', '\r', '\t']);
-        let is_container = text.starts_with(['[', '{']);
-        let may_be_json = is_container && inside.starts_with(['"', ']', '}', 'n']);
-        let Some(value) = may_be_json.then(|| Json::parse(text)).flatten() else {
-            let has_key =
-                inside.starts_with('"') && (text.starts_with('{') || text.starts_with("[{"));
-            return if has_key && !Json::starts(text) {
-                Self::BrokenJson
-            } else if is_python(text, is_move) {
-                Self::Python
-            } else {
-                Self::Text
-            };
-        };
-        if let Json::Object(object) = &value
-            && object.has_any(&[Key::Answer, Key::Solution])
-            && !object.has_any(&[Key::Role, Key::Samples, Key::Response, Key::Messages])
-        {
-            return Self::Text;
+        if let Some(value) = container(text.as_bytes()) {
+            return Self::Json(value);
         }
-        let Some(samples) = shapes::samples(&value) else { return Self::UnknownJson };
-        match value.as_texts() {
-            Some(texts) if texts.iter().all(|text| is_move(text.as_bytes())) => {
-                Self::Moves(samples)
-            }
-            Some(_) => Self::Texts(samples),
-            None => Self::Api(samples),
+        let inside = text.trim_start_matches(['[', '{', ' ', '\n', '\r', '\t']);
+        let is_bracketed = text.starts_with(['[', '{']) && text.ends_with([']', '}']);
+        let is_one_answer = || {
+            let mut items = inside.trim_end_matches([']', '}']).split(',');
+            let is_single =
+                |item: &str| is_move(item.trim_matches([' ', '\n', '\'', '"']).as_bytes());
+            // Prose may start with a tag such as `[THINK]`.
+            let first_item = items.clone().next().unwrap_or_default();
+            first_item.contains(']') && !first_item.contains('[')
+                || (!is_plural && items.all(is_single))
+                || (!text.contains(',') && !inside.starts_with('"') && !text.contains("' '"))
+        };
+        let has_key = inside.starts_with('"')
+            && inside.contains("\":")
+            && text.trim_start_matches('[').starts_with('{');
+        if has_key {
+            let starts_with_value = json::value_end(text.as_bytes(), 0).is_ok();
+            if starts_with_value { Self::Prose } else { Self::BrokenJson }
+        } else if is_python(text, is_move) {
+            Self::Python
+        } else if is_bracketed && !text.starts_with("{'") && !is_one_answer() {
+            Self::List
+        } else {
+            Self::Prose
         }
     }
 }
@@ -113,144 +154,185 @@ fn is_python(text: &str, is_move: IsMove<'_>) -> bool {
     }
 }
 
-/// How a column stores its replies.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Storage {
-    /// As the model wrote them. Nothing that it can write stops a run or counts as two samples.
-    #[default]
-    Text,
-    /// As JSON that a program wrote, so that a shape that is not known is an error.
-    Json,
+fn has_own_answer(value: &[u8]) -> bool {
+    json::members(value).any(|(key, _)| extract::is_answer_key(&key))
 }
 
-/// What the first cells of a column show.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Survey {
-    pub storage: Storage,
-    /// Whether some cell is an API's reply or a conversation in which a model speaks.
-    pub has_api_replies: bool,
-    /// Whether some cell has several samples.
-    pub has_samples: bool,
-    /// Whether some cell is a list of several single moves.
-    pub has_move_lists: bool,
-}
-
-impl Survey {
-    pub fn of<'a>(cells: impl Iterator<Item = &'a [u8]>, is_move: IsMove<'_>) -> Self {
-        let (mut survey, mut has_text_lists) = (Self::default(), false);
-        let (mut filled, mut structured) = (0, 0);
-        for cell in cells.filter(|cell| !cell.is_empty()) {
-            filled += 1;
-            match Stored::of(&decode(cell), is_move) {
-                Stored::Text | Stored::BrokenJson => continue,
-                Stored::Moves(samples) => survey.has_move_lists |= samples.len() > 1,
-                Stored::Texts(_) => has_text_lists = true,
-                Stored::Api(samples) => {
-                    survey.has_api_replies |= samples != [Sample::SILENT];
-                    survey.has_samples |= samples.len() > 1;
-                }
-                Stored::UnknownJson | Stored::Python => {}
-            }
-            structured += 1;
-        }
-        if 2 * structured >= filled.max(1) {
-            survey.storage = Storage::Json;
-            survey.has_samples |= has_text_lists;
-        } else {
-            survey.has_samples = false;
-        }
-        survey
-    }
-}
-
-/// The cells of one row that say what the model replied.
-#[derive(Clone, Copy)]
-pub(super) struct ReplyCells<'a> {
-    pub reply: Cell<'a>,
-    /// The column `error`, which batch results have beside a null reply.
-    pub error: Cell<'a>,
-    /// A column such as `finish_reason`.
-    pub ending: Cell<'a>,
-}
-
-pub(super) struct ReplyReader<'a> {
-    pub storage: Storage,
-    /// Whether a row may have several samples.
-    pub has_samples: bool,
-    pub is_move: IsMove<'a>,
-}
-
-impl ReplyReader<'_> {
-    /// The samples of a row: at least one.
-    pub fn read<'a>(&self, cells: ReplyCells<'a>) -> Result<Vec<Sample<'a>>, Error> {
-        let Some(reply) = cells.reply.filter(|reply| !reply.is_empty()) else {
-            return Ok(vec![Sample::Unanswered(self.why_missing(cells))]);
-        };
-        let samples = self.samples(decode(reply))?;
-        Ok(match cells.ending.and_then(|reason| shapes::ended_by(&decode(reason))) {
-            Some(why) if samples.len() == 1 => vec![Sample::Unanswered(why)],
-            _ => samples,
-        })
-    }
-
-    fn why_missing(&self, cells: ReplyCells<'_>) -> Unanswered {
-        let error = cells.error.map(decode).and_then(|error| {
-            shapes::error_message(&Json::parse(&error).unwrap_or_else(|| Json::Text(error.into())))
-        });
-        let ending = cells.ending.and_then(|reason| shapes::ended_by(&decode(reason)));
-        error.map(Unanswered::Failed).or(ending).unwrap_or_else(|| match self.storage {
-            Storage::Json => Unanswered::Failed("there is no response".into()),
-            Storage::Text => Unanswered::NoAnswer,
-        })
-    }
-
-    fn samples<'a>(&self, text: Cow<'a, str>) -> Result<Vec<Sample<'a>>, Error> {
-        let refuse = |problem: &str, cure: &'static str| {
-            let reply = excerpt(text.as_bytes());
-            Err(Error::input(format!("the reply {problem}: {reply}")).with_cure(cure))
-        };
-        if self.storage == Storage::Text && !self.has_samples {
-            return Ok(vec![self.written_by_model(text)]);
-        }
-        let samples = match Stored::of(&text, self.is_move) {
-            Stored::Moves(samples) if self.has_samples => samples,
-            Stored::Moves(samples) if samples == [Sample::SILENT] => samples,
-            Stored::Api(samples) | Stored::Texts(samples) => samples,
-            Stored::Text | Stored::Moves(_) => return Ok(vec![Sample::Text(text)]),
-            _ if self.storage == Storage::Text => return Ok(vec![self.written_by_model(text)]),
-            Stored::UnknownJson => {
-                return refuse(
-                    "is JSON of a shape that is not known",
-                    "name its text by a dotted path, as in {solution_column=response.text} with {extract}",
-                );
-            }
-            Stored::BrokenJson => return refuse("is not valid JSON", "store the whole reply"),
-            Stored::Python => {
-                return refuse("is what Python prints, not JSON", "store it with json.dumps");
-            }
-        };
-        if samples.len() > 1 && !self.has_samples {
-            return refuse("has several samples, unlike most of the first ones", "pass {samples}");
-        }
-        let read_content = |sample| match sample {
-            Sample::Text(content) => match self.written_by_model(content) {
-                Sample::Unanswered(_) => Sample::SILENT,
-                text => text,
-            },
-            unanswered => unanswered,
-        };
-        Ok(samples.into_iter().map(read_content).collect())
-    }
-
+impl Walk<'_> {
     /// One sample from any text. Even here JSON is read by its shape, and is never searched.
-    fn written_by_model<'a>(&self, text: Cow<'a, str>) -> Sample<'a> {
-        match Stored::of(&text, self.is_move) {
-            Stored::Api(mut samples) if samples.len() == 1 => samples.remove(0),
-            Stored::Api(_) | Stored::UnknownJson | Stored::Python => Sample::SILENT,
-            Stored::Texts(_) if !extract::holds_only_moves(&text, self.is_move) => Sample::SILENT,
-            Stored::Text | Stored::Moves(_) | Stored::Texts(_) | Stored::BrokenJson => {
-                Sample::Text(text)
+    fn written_by_model<'a>(self, text: Cow<'a, str>) -> Sample<'a> {
+        let mut reply = match Syntax::of(&text, false, self.is_move) {
+            Syntax::Json(value) => match self.value(Key::Other, value) {
+                Ok(reply) if reply.samples.len() == 1 => reply,
+                Err(_) if has_own_answer(value) => Reply::text(text),
+                _ => return Sample::default(),
+            },
+            Syntax::Python => return Sample::default(),
+            Syntax::Prose | Syntax::BrokenJson | Syntax::List => Reply::text(text),
+        };
+        reply.samples.swap_remove(0)
+    }
+}
+
+/// A column of replies.
+#[derive(Clone, Debug, Default)]
+pub(super) struct ReplyColumn {
+    /// As the user would name it, without the path.
+    pub name: String,
+    /// The part of each cell that the user chose.
+    pub path: Option<String>,
+    /// What the end of that name says.
+    pub key: Key,
+}
+
+/// The reply in a cell that is not judged, if its column has a reply's name or it is a message.
+pub(super) fn other_reply<'a>(key: Key, cell: &'a [u8], is_move: IsMove<'_>) -> Option<Reply<'a>> {
+    if key.is_reply() {
+        let column = ReplyColumn { key, ..ReplyColumn::default() };
+        let reply = column.read(cell, Storage::Json, &[], is_move);
+        return Some(reply.unwrap_or_else(|_| Reply::text(decode(cell))));
+    } else if matches!(key, Key::LeftOut | Key::Sign(_)) {
+        return None;
+    }
+    let member = Member { name: Cow::default(), key, value: container(cell)? };
+    let reply = Walk { is_move, depth: 0 }.member(&member).ok()?;
+    // A reason for stopping with no text around it belongs to the reply in another column.
+    let is_spoken = reply.texts().next().is_some()
+        || key == Key::Samples
+        || keys::has_place_for_text(member.value);
+    (reply.source == Source::Message && is_spoken).then_some(reply)
+}
+
+impl ReplyColumn {
+    /// With `has_samples`, any list in it is one of samples.
+    pub fn new(name: String, path: Option<String>, has_samples: bool) -> Self {
+        let last =
+            path.as_deref().unwrap_or(&name).rsplit('.').next().unwrap_or_default().to_lowercase();
+        let is_plural = last.ends_with('s')
+            && !["moves", "steps", "actions"].iter().any(|one| last.ends_with(one));
+        let key = match Key::of(last.as_bytes()) {
+            Key::Parts | Key::Wrapper if !has_samples => Key::of(last.as_bytes()),
+            _ => Key::Reply { is_plural: is_plural || has_samples },
+        };
+        Self { name, path, key }
+    }
+
+    /// The reply in a cell, with what the cell and the rest of its `row` say of how it ended.
+    pub fn read<'a>(
+        &self,
+        cell: &'a [u8],
+        storage: Storage,
+        row: &[Member<'_>],
+        is_move: IsMove<'_>,
+    ) -> Result<Reply<'a>> {
+        let (walk, mut search) = (Walk { is_move, depth: 0 }, SignSearch::default());
+        let mut reply = match &self.path {
+            Some(path) => self.read_path(cell, path, storage, walk, &mut search)?,
+            None => self.read_text(decode(cell), storage, walk)?,
+        };
+        // A row is an API's own object only if it says so, and even then may have a label `status`.
+        let is_from_api =
+            row.iter().any(|member| member.key == Key::Type && member.value == b"response");
+        let is_label = |member: &Member<'_>| {
+            crate::ops::Status::is_name(member.value) && *member.name == *b"status"
+        };
+        search.apply(
+            row.iter().filter(|member| !is_label(member)),
+            is_from_api,
+            &mut reply.samples,
+        );
+        Ok(reply)
+    }
+
+    /// The signs in each object along the path count too.
+    fn read_path(
+        &self,
+        cell: &[u8],
+        path: &str,
+        storage: Storage,
+        walk: Walk<'_>,
+        search: &mut SignSearch,
+    ) -> Result<Reply<'static>> {
+        let (mut parents, mut value, mut rest) =
+            (Vec::new(), container(cell), Some(path.as_bytes()));
+        while let (Some(parent), Some(path)) = (value, rest) {
+            let step = json::step(parent, path);
+            if let (b'[', Some(step)) = (parent[0], &step) {
+                search.chosen = search.chosen.or(Some((step.index, json::items(parent).count())));
+            }
+            parents.push((Object::of(parent), step.as_ref().map(|step| step.index)));
+            (value, rest) = step.map_or((None, None), |step| (Some(step.item), step.rest));
+        }
+        let text = value.and_then(json::cell).map(|text| decode(&text).into_owned());
+        let is_nested = value.is_some_and(|value| matches!(value[0], b'[' | b'{'));
+        let storage = if is_nested { Storage::Nested } else { storage };
+        let mut reply = self.read_text(text.unwrap_or_default().into(), storage, walk)?;
+        for (object, taken) in parents.iter().rev() {
+            let others =
+                object.members.iter().enumerate().filter(|(index, _)| Some(*index) != *taken);
+            let others = others.map(|(_, member)| member);
+            let has_reason = search.apply(others, object.is_from_api(), &mut reply.samples);
+            if reply.samples[0].text.is_none() && (has_reason || object.speaker().is_some()) {
+                reply.source = Source::Message;
             }
         }
+        if value.is_none_or(|value| value == b"null") {
+            reply.source = reply.source.max(Source::Data);
+        }
+        Ok(reply)
+    }
+
+    fn read_text<'a>(
+        &self,
+        text: Cow<'a, str>,
+        storage: Storage,
+        walk: Walk<'_>,
+    ) -> Result<Reply<'a>> {
+        if storage == Storage::Text && !self.key.is_plural() {
+            let is_empty = text.trim().is_empty();
+            let sample = walk.written_by_model(text);
+            let source =
+                if is_empty || sample.text.is_some() { Source::Text } else { Source::Data };
+            return Ok(Reply::of(source, sample));
+        }
+        let (problem, cure) = match Syntax::of(&text, self.key.is_plural(), walk.is_move) {
+            Syntax::Prose => return Ok(Reply::text(text)),
+            Syntax::Json(value) => match walk.value(self.key, value) {
+                Ok(reply) => return Ok(reply),
+                Err(_) if storage != Storage::Nested && has_own_answer(value) => {
+                    return Ok(Reply::text(text));
+                }
+                Err(Unplaced(path)) => {
+                    ("has text that may or may not be the model's", self.cure_with(&path))
+                }
+            },
+            Syntax::BrokenJson => ("is not valid JSON", "store the whole reply".into()),
+            Syntax::Python => {
+                ("is what Python prints, not JSON", "store it with json.dumps".into())
+            }
+            Syntax::List => (
+                "is a list that is not JSON, so its samples cannot be told apart",
+                "export it with to_json, or as JSONL or Parquet".into(),
+            ),
+        };
+        if storage == Storage::Text {
+            return Ok(Reply::of(Source::Text, walk.written_by_model(text)));
+        }
+        Err(Error::input(format!("the reply {problem}: {}", excerpt(text.as_bytes())))
+            .with_cure(cure))
+    }
+
+    fn cure_with(&self, path: &str) -> String {
+        if self.name.is_empty() {
+            return format!(
+                "pass only the model's text, which may be `{}`",
+                printable(path.trim_start_matches('.')).replace(['{', '}'], "?")
+            );
+        }
+        let chosen =
+            self.path.iter().fold(self.name.clone(), |name, path| format!("{name}.{path}"));
+        // In a cure, braces stand for options.
+        let path = printable(&(chosen + path)).replace(['{', '}'], "?");
+        format!("name the model's text by its dotted path, as in {{solution_column={path}}}")
     }
 }

@@ -15,14 +15,13 @@ fn graded(replies: &[String]) -> crate::Result<Table> {
 
 /// Each sample's text, or why it has none.
 fn read(cell: &str) -> String {
-    let reader = ReplyReader { storage: Storage::Json, has_samples: true, is_move: &is_move };
-    let samples =
-        reader.read(ReplyCells { reply: Some(cell.as_bytes()), error: None, ending: None });
-    let shown = |sample| match sample {
-        Sample::Text(text) => text.trim().to_string(),
-        Sample::Unanswered(why) => why.to_string(),
+    let column = ReplyColumn::new("responses".into(), None, false);
+    let reply = column.read(cell.as_bytes(), Storage::Nested, &[], &is_move).unwrap();
+    let shown = |sample: Sample<'_>| match sample.ending {
+        Some(ending) => ending.to_string(),
+        None => sample.text.unwrap_or_default().trim().into(),
     };
-    samples.unwrap().into_iter().map(shown).collect::<Vec<_>>().join(" | ")
+    reply.samples.into_iter().map(shown).collect::<Vec<_>>().join(" | ")
 }
 
 #[test]
@@ -68,6 +67,10 @@ fn no_wrong_answer_is_paid_and_no_right_one_missed_in_any_shape_or_dressing() {
         let said = match rng.u8(..3) {
             0 => dress(rng.choice(UNMARKED).unwrap(), given, opposite),
             1 => dress(rng.choice(MARKED).unwrap(), given, opposite),
+            // After an element, a label with a second choice is not taken for a new answer.
+            _ if given.contains(" or ") => {
+                format!("<answer>{opposite}</answer> Final answer: {given}")
+            }
             _ => format!(
                 "<answer>{opposite}</answer>\nNo.\n{}",
                 dress(rng.choice(MARKED).unwrap(), given, opposite)
@@ -131,7 +134,13 @@ fn a_reply_that_was_cut_off_is_not_read() {
             "MAX_TOKENS",
         ),
         (r#"{"candidates":[{"content":null,"finish_reason":"RECITATION"}]}"#, "RECITATION"),
-        (r#"{"candidates":[{"content":{"parts":[{"text":"UR"}]},"finish_reason":2}]}"#, "reason 2"),
+        (r#"{"candidates":[{"content":{"parts":[{"text":"UR"}]},"finish_reason":2}]}"#, "2"),
+        (r#"{"response":"UR","done":true,"done_reason":"unload"}"#, "unload"),
+        (r#"{"response":"UR","done":false}"#, "not finished"),
+        (r#"{"content":"UR","stop_type":"limit"}"#, "limit"),
+        (r#"{"text":"UR","meta_info":{"finish_reason":{"type":"repetition"}}}"#, "repetition"),
+        (r#"{"results":[{"text":"UR","completionReason":"LENGTH"}]}"#, "LENGTH"),
+        (r#"{"object":"response","status":"queued","output":[]}"#, "queued"),
     ] {
         assert_eq!(read(cell), format!("the reply was cut off: {why}"), "{cell}");
     }
@@ -149,8 +158,10 @@ fn refusals_calls_of_tools_and_others_messages_are_no_answers() {
         r#"[{"role":"user","content":"UR"}]"#,
         r#"[{"role":"assistant","content":"UR"},{"role":"assistant","content":null}]"#,
         "[]",
+        r#"{"usageMetadata":{"totalTokenCount":9},"modelVersion":"gemini","note":"no candidates"}"#,
+        r#"[{"role":"assistant","content":"UR"},{"role":"user","content":"Sure?"},{"role":"assistant","phase":"commentary","content":"UR"}]"#,
     ] {
-        assert!(["", "there is no answer"].contains(&&*read(cell)), "{cell}");
+        assert_eq!(read(cell), "", "{cell}");
     }
 }
 
@@ -168,6 +179,15 @@ fn each_sample_is_read_apart_and_parts_are_joined() {
     }
     assert_eq!(read(r#"{"parts":[{"text":"DL U"},{"text":"L UR"}]}"#), "DL UL UR");
 
+    assert_eq!(
+        cells(&graded(&[r#"[{"text":"DL U"},{"text":"L UR"}]"#.into()]).unwrap(), "reward"),
+        ["1"]
+    );
+    assert_eq!(
+        read(r#"{"text":["a","b"],"finish_reason":["length","stop"]}"#),
+        "the reply was cut off: length | b"
+    );
+
     let table =
         graded(&[json!(["DL UL UR", null, "UR"]).to_string(), json!(["UR"]).to_string()]).unwrap();
     assert_eq!(cells(&table, "sample"), ["0", "1", "2", "0"]);
@@ -177,9 +197,12 @@ fn each_sample_is_read_apart_and_parts_are_joined() {
 #[test]
 fn an_unknown_shape_is_an_error_unless_a_model_wrote_it() {
     for (cell, cure) in [
-        (r#"{"draft":"<answer>DL UL UR</answer>","last":"no"}"#, "dotted path"),
-        (r#"{"text":"DL UL UR","final":"no"}"#, "dotted path"),
-        (r#"{"choices":[{"delta":{"content":"DL UL UR"},"finish_reason":"stop"}]}"#, "dotted path"),
+        (r#"{"draft":"<answer>DL UL UR</answer>","last":"no"}"#, "`draft`"),
+        (r#"{"text":"DL UL UR","final":"no"}"#, "`text`"),
+        (
+            r#"{"choices":[{"delta":{"content":"DL UL UR"},"finish_reason":"stop"}]}"#,
+            "`choices.0.delta.content`",
+        ),
         ("[{'role': 'user', 'content': '<answer>DL UL UR</answer>'}]", "json.dumps"),
         ("Message(id='a', thinking='<answer>DL UL UR</answer>')", "json.dumps"),
     ] {
@@ -187,6 +210,18 @@ fn an_unknown_shape_is_an_error_unless_a_model_wrote_it() {
         assert!(error.starts_with("index 0") && error.contains(cure), "{error}");
         let among_text = graded(&[cell, "UR", "DL UL UR"].map(String::from)).unwrap();
         assert_eq!(cells(&among_text, "reward"), ["0", "0", "1"]);
+    }
+    for list in ["[Hm. DL DL, <answer>DL UL UR</answer>]", r#"{"DL DL","DL UL UR"}"#, "[DL, UL UR]"]
+    {
+        assert!(graded(&[list.into()]).unwrap_err().to_string().contains("to_json"), "{list}");
+    }
+    for text in [
+        "[DL, UL, UR]",
+        "[DL UL UR]",
+        "[THINK]a, b[/THINK] \\[\\boxed{DL UL UR}\\]",
+        "['DL', 'UL', 'UR']",
+    ] {
+        assert_eq!(cells(&graded(&[text.into()]).unwrap(), "reward"), ["1"], "{text}");
     }
     let two_tries = graded(&[r#"["DL UL UR", "DR"]"#, "UR", "UR"].map(String::from)).unwrap();
     assert_eq!(cells(&two_tries, "reward"), ["0", "0", "0"]);

@@ -1,8 +1,8 @@
 //! The report as a chart: accuracy by optimum above, and the shares of the verdicts below.
 
+use super::groups::{LONGEST_NAME, short_names};
 use super::{Figures, Report, Series};
 use crate::ops::verify::{RewardKind, Verdict};
-use crate::platform::text::printable;
 use crate::report::chart::{self, DataPoint, Legend, Plot, PlotStyle};
 use crate::report::svg::Svg;
 use crate::report::{counted, percent};
@@ -32,10 +32,9 @@ const NAMED_WIDTH: f64 = 84.0;
 /// The approximate width of a character of a label.
 const CHARACTER_WIDTH: f64 = 7.5;
 
-/// There are colours and room for this many groups.
-const MOST_GROUPS: usize = 8;
-/// The characters of a group's name that fit its legend.
-const LONGEST_NAME: usize = 18;
+/// There is room for this many groups. None has the colour of a verdict.
+const GROUP_COLOURS: [&str; 8] =
+    [chart::ORANGE, chart::GREEN, "#7b3fc4", "#8c6d31", "#9acd00", "#800026", "#ff00c8", "#1f4d2b"];
 
 const GREY: &str = "#9aa5b1";
 const GRID: &str = "#d9dee3";
@@ -126,12 +125,11 @@ fn draw_curves(svg: &mut Svg, report: &Report, categories: &[Category]) {
 
 /// Each group's accuracy, and its pass@k as a dashed line of the same colour.
 fn draw_group_curves(svg: &mut Svg, report: &Report) {
-    let groups = &report.groups[..report.groups.len().min(MOST_GROUPS)];
+    let groups = shown_groups(report);
     // One k for all, so that the lines can be compared.
     let k = groups.iter().filter_map(|(_, series)| series.headline_k()).min();
     for (index, (name, series)) in groups.iter().enumerate() {
-        let (colour, mut categories) =
-            (chart::series_colour(index), categories(series, &report.all));
+        let (colour, mut categories) = (GROUP_COLOURS[index], categories(series, &report.all));
         // Side by side, the error bars do not hide each other.
         let offset = (index as f64 + 0.5) / groups.len() as f64 - 0.5;
         categories.iter_mut().for_each(|category| category.x += offset * category.width / 3.0);
@@ -144,7 +142,7 @@ fn draw_group_curves(svg: &mut Svg, report: &Report) {
         }
         CURVES.draw_series(svg, &accuracy(&categories), colour);
         let share = series.overall.share(Verdict::Correct).map(percent).unwrap_or_default();
-        legend(&CURVES).draw_entry(svg, index, colour, &format!("{} {share}", shortened(name)));
+        legend(&CURVES).draw_entry(svg, index, colour, &format!("{name} {share}"));
     }
     let unshown = report.groups.len() - groups.len();
     let notes = [
@@ -159,12 +157,12 @@ fn draw_group_curves(svg: &mut Svg, report: &Report) {
 
 /// A bar across the chart for each group, with the shares of its verdicts.
 fn draw_group_bars(svg: &mut Svg, report: &Report) {
-    let groups = &report.groups[..report.groups.len().min(MOST_GROUPS)];
+    let groups = shown_groups(report);
     let (start, top) = (BARS.left + LONGEST_NAME as f64 * CHARACTER_WIDTH, BARS.top + 20.0);
     let height = ((BARS.bottom + 20.0 - top) / groups.len() as f64).min(60.0);
     for (index, (name, series)) in groups.iter().enumerate() {
         let (mut x, y) = (start, top + height * index as f64);
-        svg.label((BARS.left, y + 0.4 * height), &shortened(name));
+        svg.label((BARS.left, y + 0.4 * height), name);
         for kind in kinds(&series.overall).into_iter().filter(|kind| kind.share > 0.0) {
             let width = kind.share * (BARS.right - start);
             svg.rectangle((x, y), (width, 0.8 * height), kind.colour);
@@ -182,13 +180,11 @@ fn draw_group_bars(svg: &mut Svg, report: &Report) {
     }
 }
 
-/// The end of a long name, which is where the names of files and of models differ.
-fn shortened(name: &str) -> String {
-    let name: Vec<_> = printable(name).chars().collect();
-    match name.len().checked_sub(LONGEST_NAME) {
-        Some(excess @ 1..) => ['…'].iter().chain(&name[excess + 1..]).collect(),
-        _ => name.iter().collect(),
-    }
+/// The groups that there is room for, each with its short name.
+fn shown_groups(report: &Report) -> Vec<(String, &Series)> {
+    let groups = report.groups.iter().take(GROUP_COLOURS.len());
+    let names: Vec<_> = groups.clone().map(|(name, _)| &name[..]).collect();
+    short_names(&names).into_iter().zip(groups.map(|(_, series)| series)).collect()
 }
 
 fn legend(plot: &Plot) -> Legend {
@@ -197,13 +193,10 @@ fn legend(plot: &Plot) -> Legend {
 
 fn title(report: &Report) -> String {
     let overall = &report.all.overall;
-    if let (Some(difference), [(first, _), (second, _)]) = (report.difference, &report.groups[..]) {
-        return format!(
-            "{} minus {}: {}",
-            shortened(first),
-            shortened(second),
-            difference.describe()
-        );
+    if let (Some(difference), [(first, _), (second, _)]) =
+        (report.difference, &shown_groups(report)[..])
+    {
+        return format!("{first} minus {second}: {}", difference.describe());
     }
     if report.compares_groups() {
         let (rows, boards) =

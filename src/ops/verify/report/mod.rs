@@ -3,6 +3,7 @@
 mod chart;
 mod difference;
 mod figures;
+mod groups;
 mod markdown;
 mod series;
 #[cfg(test)]
@@ -48,8 +49,8 @@ pub(crate) struct Subject {
     pub reward: RewardKind,
     /// Each kind of claim that was judged, with its column.
     pub judged: Vec<(&'static str, String)>,
-    /// Groups of these names come first, in this order.
-    pub first_groups: Vec<String>,
+    /// The files and folders that were named, if groups may be files. Theirs come first.
+    pub inputs: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -65,19 +66,18 @@ pub(crate) struct Report {
 
 impl Report {
     pub fn new(scores: &Scores, subject: Subject) -> Self {
-        let mut groups: Vec<_> = scores.groups().collect();
-        let place = |name| subject.first_groups.iter().position(|first| first == name);
-        groups.sort_by_cached_key(|&(name, _)| place(name).unwrap_or(usize::MAX));
-        let difference = match groups[..] {
+        let groups = groups::by_model(scores, &subject.inputs);
+        let difference = match &groups[..] {
             [(_, first), (_, second)] => Difference::between(first, second),
             _ => None,
         };
+        let mut all = Series::new(scores);
+        if groups.len() > 1 {
+            all.k_values = None;
+        }
         Self {
-            all: Series::new(scores),
-            groups: groups
-                .iter()
-                .map(|&(name, group)| (name.clone(), Series::new(group)))
-                .collect(),
+            all,
+            groups: groups.into_iter().map(|(name, group)| (name, Series::new(&group))).collect(),
             difference,
             invalid_rows: scores.overall.count(Verdict::Invalid),
             subject,

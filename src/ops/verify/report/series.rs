@@ -33,8 +33,7 @@ impl Series {
                 *figures.results.entry(result).or_default() += 1;
             }
         }
-        let k_values = (scores.groups().count() < 2).then(|| k_values(&overall));
-        Self { k_values, overall, by_difficulty }
+        Self { k_values: Some(k_values(&overall)), overall, by_difficulty }
     }
 
     /// The largest k above 1 for which all its rows together have a pass@k.

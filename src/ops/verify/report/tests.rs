@@ -149,3 +149,17 @@ fn the_interval_of_a_difference_covers_the_truth_95_times_in_100() {
         );
     }
 }
+
+#[test]
+fn a_short_name_shows_what_tells_it_from_the_others() {
+    let short = |names: &[&str]| super::groups::short_names(names).join(" ");
+    assert_eq!(short(&["a.jsonl", "b.jsonl"]), "a.jsonl b.jsonl");
+    assert_eq!(
+        short(&["runs/llama-8b/replies/test.jsonl", "runs/llama-70b/replies/test.jsonl"]),
+        "…8b… …70b…"
+    );
+    assert_eq!(
+        short(&["averyveryverylongname1withalongending", "averyveryverylongname2withalongending"]),
+        "…name1withalongend …name2withalongend"
+    );
+}

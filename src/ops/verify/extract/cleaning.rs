@@ -1,16 +1,16 @@
-//! Step 1: drops a model's reasoning, and the special tokens that its decoder left in.
+//! Step 1: drops a model's reasoning, and undoes what a decoder or an export did to its text.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use memchr::{memchr_iter, memchr2_iter, memmem};
+use memchr::{memchr, memchr_iter, memchr2_iter, memmem};
 
 use super::{find_tags, starts_with};
 
-const OPENING_TAGS: [&str; 3] = ["<think>", "<thinking>", "[THINK]"];
-const CLOSING_TAGS: [&str; 3] = ["</think>", "</thinking>", "[/THINK]"];
+const OPENING_TAGS: [&str; 4] = ["<think>", "<thinking>", "[THINK]", "<|channel>thought"];
+const CLOSING_TAGS: [&str; 4] = ["</think>", "</thinking>", "[/THINK]", "<channel|>"];
 
-/// Special tokens that are not written as `<|name|>`.
+/// Special tokens that are written without a bar.
 const OTHER_TOKENS: [&str; 7] =
     ["<s>", "</s>", "<bos>", "<eos>", "<pad>", "<start_of_turn>", "<end_of_turn>"];
 const LONGEST_TOKEN: usize = 48;
@@ -78,12 +78,38 @@ pub(super) fn without_special_tokens(text: &str) -> Cow<'_, str> {
     if copied_to == 0 { text.into() } else { (kept + &text[copied_to..]).into() }
 }
 
-/// The length of the special token that `text` starts with. DeepSeek's have wide bars.
+/// The length of the special token that `text` starts with. DeepSeek's have wide bars, and
+/// Gemma's have only one.
 fn token_length(text: &str) -> Option<usize> {
     let mut name = text.bytes().take(LONGEST_TOKEN).skip(1);
     let last = 1 + name.position(|byte| matches!(byte, b'>' | b'<' | b' ' | b'\n'))?;
     let token = &text[..=last];
-    let is_barred = |open, close| token.starts_with(open) && token.ends_with(close);
-    (is_barred("<|", "|>") || is_barred("<｜", "｜>") || OTHER_TOKENS.contains(&token))
-        .then_some(token.len())
+    let name = token[1..].strip_suffix('>')?;
+    let is_barred = name.starts_with(['|', '｜']) || name.ends_with(['|', '｜']);
+    (is_barred || OTHER_TOKENS.contains(&token)).then_some(token.len())
+}
+
+/// Whether an export, such as PostgreSQL's `COPY`, wrote the line breaks as `\n` and doubled the
+/// backslashes.
+pub(super) fn is_escaped(reply: &str) -> bool {
+    memchr(b'\n', reply.trim().as_bytes()).is_none()
+        && (reply.contains("\\n") || reply.contains("\\\\boxed"))
+}
+
+pub(super) fn unescaped(mut text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    while let Some((before, escape)) = text.split_once('\\') {
+        let (character, length) = match escape.as_bytes() {
+            // Not every export doubles the backslashes of `\text` and `\rightarrow`.
+            [b'r' | b't', b'a'..=b'z', ..] => ('\\', 0),
+            [b'r' | b't', ..] => (' ', 1),
+            [b'n', ..] => ('\n', 1),
+            [b'\\', ..] => ('\\', 1),
+            _ => ('\\', 0),
+        };
+        plain.push_str(before);
+        plain.push(character);
+        text = &escape[length..];
+    }
+    plain + text
 }
