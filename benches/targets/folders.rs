@@ -20,18 +20,21 @@ pub fn rerun(lab: &Lab) -> Result<Figure> {
     std::thread::sleep(Duration::from_millis(100));
     lab.time(&mut lab.command(MUSTER, &line)?)?;
 
-    let (new_input, mut quickest) = (inputs.join("new.csv"), f64::INFINITY);
+    // The first night also reads each small result once, so the slowest night is the one that counts.
+    let (new_input, mut slowest) = (inputs.join("new.csv"), 0.0_f64);
     for night in 0..ROUNDS {
         fs::write(&new_input, format!("id,board\n{night},D4A3\n"))?;
-        quickest = quickest.min(lab.time(&mut lab.command(MUSTER, &line)?)?);
+        slowest = slowest.max(lab.time(&mut lab.command(MUSTER, &line)?)?);
     }
     fs::remove_file(new_input)?;
     fs::remove_dir_all(results)?;
     let summary: serde_json::Value =
         serde_json::from_slice(&fs::read(lab.output("summary.json"))?)?;
-    ensure!(summary["rows"] == 1, "it solved {} rows", summary["rows"]);
+    let kept = summary["up_to_date_files"].as_u64().unwrap_or(0);
+    ensure!(summary["input_files"] == kept + 1, "it kept only {kept} results");
+    ensure!(summary["rows"].as_u64() > Some(kept), "it counted only {} rows", summary["rows"]);
     Ok(Figure {
-        value: quickest,
+        value: slowest,
         basis: format!("{} inputs up to date", summary["up_to_date_files"]),
     })
 }

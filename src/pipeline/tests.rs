@@ -40,6 +40,7 @@ fn batches_come_out_in_order_up_to_the_first_error_within_the_budget() {
 struct Lists {
     sections: Vec<Vec<Vec<u32>>>,
     written: Mutex<Vec<Option<Vec<u32>>>>,
+    gives_up: bool,
 }
 
 impl Job for Lists {
@@ -76,6 +77,10 @@ impl Job for Lists {
         self.written.lock().unwrap()[output] = Some(numbers);
         Ok(())
     }
+
+    fn give_up(&self, _output: usize, error: Error) -> Result<()> {
+        if self.gives_up { Ok(()) } else { Err(error) }
+    }
 }
 
 #[test]
@@ -88,17 +93,19 @@ fn every_output_gets_its_sections_in_order_and_the_first_error_is_the_one_report
             .map(|output| (0..(case + output) % 7).map(&mut section).collect())
             .collect();
         let expected: Vec<_> = sections.iter().map(|sections| sections.concat()).collect();
-        let first_bad = expected.iter().position(|numbers| numbers.contains(&0));
+        let gives_up = case % 5 < 2;
+        let first_bad = expected.iter().position(|numbers| !gives_up && numbers.contains(&0));
         let assignments = (0..sections.len())
             .map(|output| Assignment { output, sections: 0..sections[output].len() })
             .collect();
-        let job = Lists { written: Mutex::new(vec![None; sections.len()]), sections };
+        let job = Lists { written: Mutex::new(vec![None; sections.len()]), sections, gives_up };
 
         let result = run_job(&runtime([1, 2, 7, 16][case % 4]), &job, assignments);
         assert_eq!(result.err().map(|failure| failure.output), first_bad);
         let written = job.written.into_inner().unwrap();
         for output in 0..first_bad.unwrap_or(expected.len()) {
-            assert_eq!(written[output].as_ref(), Some(&expected[output]));
+            let is_good = !expected[output].contains(&0);
+            assert_eq!(written[output].as_ref(), is_good.then_some(&expected[output]));
         }
         failures += usize::from(first_bad.is_some());
     }

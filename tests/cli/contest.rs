@@ -135,23 +135,13 @@ fn too_few_rows_for_the_edge_cases_get_a_note() {
     assert!(!generate(8).stderr.contains("edge cases"));
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
 fn a_stopped_run_leaves_no_working_files() {
-    use std::os::unix::process::ExitStatusExt;
-    for _ in 0..3 {
+    for files_made in [50, 500] {
         let folder = Workdir::new();
-        let mut child = folder
-            .command("generate camelot -n 100000 --format poj1178 --threads 4 -o tests")
-            .spawn()
-            .unwrap();
-        while folder.path("tests/.muster/working-1of1").read_dir().map_or(0, Iterator::count) < 2000
-        {
-            assert!(child.try_wait().unwrap().is_none());
-            std::thread::sleep(std::time::Duration::from_millis(10));
-        }
-        folder.shell(&format!("kill -TERM {}", child.id())).ok();
-        assert_eq!(child.wait().unwrap().signal(), Some(15));
+        let command = "generate camelot -n 100000 --format poj1178 --threads 4 -o tests";
+        crate::injection::Fault::kill(files_made).send(&folder, command, libc::SIGTERM);
         assert_eq!(folder.list("."), [""; 0]);
     }
 }

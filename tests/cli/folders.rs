@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use crate::injection::Fault;
 use crate::workdir::*;
 
-fn with_boards(files: &[(&str, &str)]) -> Workdir {
+pub fn with_boards(files: &[(&str, &str)]) -> Workdir {
     let folder = Workdir::new();
     for (name, board) in files {
         folder.write(name, format!("board\n{board}\n"));

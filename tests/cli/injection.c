@@ -1,8 +1,12 @@
 // A library to preload, which makes one system call fail for the files whose path has some text.
 //
-// FAULT_CALL is read, close, flock, fdatasync, mmap or pthread_create, or "change" for any call that
-// makes, renames or removes a name. FAULT_ERRNO is the error, or 0 to kill the program instead.
+// FAULT_CALL is read, close, flock, fdatasync, rename, mmap or pthread_create, or "change" for
+// any call that makes, renames or removes a name. FAULT_ERRNO is the error, or 0 to kill the program.
 // FAULT_PATH is the text, and FAULT_AFTER the number of such calls that succeed first.
+//
+// With FAULT_SIGNAL or FAULT_SCRIPT nothing fails. Instead the call waits until the program has taken
+// that signal, or the script has run, so that no test has to win a race. With FAULT_CALL=nfs, a file
+// that is deleted while it is open leaves another name behind, as it does on NFS.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -16,10 +20,28 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 static atomic_int calls;
+// The thread that takes a signal cancels the run, and then sleeps. No other thread sleeps.
+static atomic_int has_slept;
+
+int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time, struct timespec *left) {
+    has_slept = 1;
+    return syscall(SYS_clock_nanosleep, clock, flags, time, left) < 0 ? errno : 0;
+}
+
+static void interrupt(void) {
+    if (getenv("FAULT_SCRIPT")) {
+        if (system("LD_PRELOAD= sh -ec \"$FAULT_SCRIPT\"") != 0) abort();
+        return;
+    }
+    kill(getpid(), atoi(getenv("FAULT_SIGNAL")));
+    while (!has_slept) sched_yield();
+}
 
 static int fails(const char *call, int descriptor) {
     if (strcmp(call, getenv("FAULT_CALL")) != 0) return 0;
@@ -28,7 +50,12 @@ static int fails(const char *call, int descriptor) {
         snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
         if (readlink(link, path, sizeof path - 1) < 0 || !strstr(path, getenv("FAULT_PATH"))) return 0;
     }
-    if (calls++ < atoi(getenv("FAULT_AFTER"))) return 0;
+    int late = calls++ - atoi(getenv("FAULT_AFTER"));
+    if (late < 0) return 0;
+    if (getenv("FAULT_SCRIPT") || getenv("FAULT_SIGNAL")) {
+        if (late == 0) interrupt();
+        return 0;
+    }
     errno = atoi(getenv("FAULT_ERRNO"));
     if (errno == 0) {
         kill(getpid(), SIGKILL);
@@ -58,6 +85,10 @@ int fdatasync(int descriptor) {
     return fails("fdatasync", descriptor) ? -1 : syscall(SYS_fdatasync, descriptor);
 }
 
+int fsync(int descriptor) {
+    return fails("fdatasync", descriptor) ? -1 : syscall(SYS_fsync, descriptor);
+}
+
 int open64(const char *path, int flags, ...) {
     va_list arguments;
     va_start(arguments, flags);
@@ -72,10 +103,24 @@ int mkdir(const char *path, mode_t mode) {
 }
 
 int rename(const char *from, const char *to) {
-    return fails("change", -1) ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+    return fails("change", -1) || fails("rename", -1) ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+static int is_open(int folder, const char *path) {
+    struct stat file, other;
+    if (fstatat(folder, path, &file, 0) < 0 || !S_ISREG(file.st_mode)) return 0;
+    for (int descriptor = 0; descriptor < 256; descriptor++) {
+        if (fstat(descriptor, &other) == 0 && other.st_dev == file.st_dev && other.st_ino == file.st_ino) return 1;
+    }
+    return 0;
 }
 
 int unlinkat(int folder, const char *path, int flags) {
+    if (strcmp(getenv("FAULT_CALL"), "nfs") == 0 && is_open(folder, path)) {
+        char renamed[4096];
+        snprintf(renamed, sizeof renamed, "%s.nfs", path);
+        return renameat(folder, path, folder, renamed);
+    }
     return fails("change", -1) ? -1 : syscall(SYS_unlinkat, folder, path, flags);
 }
 

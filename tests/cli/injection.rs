@@ -1,6 +1,8 @@
 //! Runs the program with one system call that fails.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::workdir::*;
@@ -29,9 +31,27 @@ impl Fault {
     }
 
     pub fn run(&self, folder: &Workdir, arguments: &str) -> Run {
+        Run::of(&mut self.command(folder, arguments), b"")
+    }
+
+    /// Runs `script` in place of the fault, while the call waits.
+    pub fn run_script(&self, folder: &Workdir, arguments: &str, script: &str) -> Run {
+        Run::of(self.command(folder, arguments).env("FAULT_SCRIPT", script), b"")
+    }
+
+    /// Sends `signal` in place of the fault, and checks that the program dies of it.
+    pub fn send(&self, folder: &Workdir, arguments: &str, signal: i32) -> String {
+        let mut command = self.command(folder, arguments);
+        let output = command.env("FAULT_SIGNAL", signal.to_string()).output().unwrap();
+        assert_eq!(output.status.signal(), Some(signal), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    fn command(&self, folder: &Workdir, arguments: &str) -> Command {
         let mut command = folder.command(arguments);
         command.env("LD_PRELOAD", &*LIBRARY).env("FAULT_CALL", self.call);
         command.env("FAULT_PATH", self.path).env("FAULT_ERRNO", self.errno.to_string());
-        Run::of(command.env("FAULT_AFTER", self.after.to_string()), b"")
+        command.env("FAULT_AFTER", self.after.to_string());
+        command
     }
 }

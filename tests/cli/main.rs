@@ -26,6 +26,8 @@ mod manual;
 #[cfg(unix)]
 mod output_files;
 #[cfg(target_os = "linux")]
+mod reruns;
+#[cfg(target_os = "linux")]
 mod resume;
 #[cfg(feature = "parquet")]
 mod row_independence;

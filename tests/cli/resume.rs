@@ -1,46 +1,37 @@
 //! Runs that are stopped, and go on.
 
-use std::os::unix::process::ExitStatusExt;
 use std::sync::Arc;
+
+use libc::{SIGINT, SIGKILL, SIGTERM};
 
 use crate::injection::Fault;
 use crate::workdir::*;
-
-const CHECKPOINT: &str = ".muster-checkpoint";
 
 fn folder() -> Workdir {
     let mut folder = Workdir::new();
     folder
         .set("MUSTER_TEST_CHUNK_BYTES", 300)
         .set("MUSTER_TEST_CHECKPOINT_MS", 0)
-        .write("in.csv", messy_table(60_000));
+        .write("in.csv", messy_table(12_000));
     folder
 }
 
 /// A shell's `&` starts the tests with SIGINT ignored, which Muster would inherit and respect.
 /// A signal that has a handler here is back at its default in a child.
 fn let_children_be_interrupted() {
-    signal_hook::flag::register_conditional_default(libc::SIGINT, Arc::new(true.into())).unwrap();
+    signal_hook::flag::register_conditional_default(SIGINT, Arc::new(true.into())).unwrap();
 }
 
-/// Starts `command`, and sends it `signal` once its checkpoint is past `rows`.
-fn interrupt(folder: &Workdir, command: &str, signal: &str, rows: u64) {
+/// Stops `command` with `signal` at one of its renames. Each chunk's checkpoint takes one.
+fn interrupt(folder: &Workdir, command: &str, signal: i32, renames: u32) {
     let_children_be_interrupted();
-    let mut child = folder.command(command).spawn().unwrap();
-    let rows_done = || {
-        let name = folder.list(".").into_iter().find(|name| name.ends_with(CHECKPOINT))?;
-        serde_json::from_slice::<serde_json::Value>(&std::fs::read(folder.path(&name)).ok()?)
-            .ok()?["progress"]["open"]["0"]["counts"]["tally"]["rows"]
-            .as_u64()
-    };
-    while rows_done() < Some(rows) {
-        assert!(child.try_wait().unwrap().is_none(), "{:?}", child.wait_with_output());
-        std::thread::sleep(std::time::Duration::from_millis(1));
-    }
-    folder.shell(&format!("kill -s {signal} {}", child.id())).ok();
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.signal().is_some(), "{output:?}");
-    assert!(signal == "KILL" || String::from_utf8_lossy(&output.stderr).contains("--resume"));
+    let said = Fault { call: "rename", ..Fault::kill(renames) }.send(folder, command, signal);
+    assert!(signal == SIGKILL || said.contains("--resume"), "{said}");
+}
+
+/// The bytes of the working files of `out.csv`.
+fn work(folder: &Workdir) -> [Vec<u8>; 2] {
+    ["partial", "checkpoint"].map(|name| folder.bytes(&format!(".out.csv.muster-{name}")))
 }
 
 #[test]
@@ -63,8 +54,8 @@ fn a_run_that_is_killed_again_and_again_ends_with_the_same_bytes() {
         };
         folder.run(&command).exits(1);
         let unbroken = results();
-        for (signal, rows) in [("KILL", 1), ("TERM", 5000), ("INT", 10_000), ("KILL", 15_000)] {
-            interrupt(&folder, &command, signal, rows);
+        for (signal, renames) in [(SIGKILL, 5), (SIGTERM, 50), (SIGINT, 100), (SIGKILL, 70)] {
+            interrupt(&folder, &command, signal, renames);
             assert!(!folder.path(output).exists());
         }
         folder.run(&format!("{command} --threads 3")).exits(1).says("resuming after line");
@@ -76,26 +67,36 @@ fn a_run_that_is_killed_again_and_again_ends_with_the_same_bytes() {
 #[test]
 fn resume_refuses_what_has_changed_and_keeps_the_work() {
     let folder = folder();
-    interrupt(&folder, "solve in.csv -o out.csv", "KILL", 1000);
-    folder.run("solve in.csv -o out.csv --resume --solution").fails("options have changed");
+    interrupt(&folder, "solve in.csv -o out.csv", SIGKILL, 50);
+    let (resume, before) = ("solve in.csv -o out.csv --resume", work(&folder));
+    let refuses = |command: &str, cause: &str| {
+        folder.run(command).fails(cause);
+        assert!(work(&folder) == before, "{command} threw the work away");
+    };
+    refuses(&format!("{resume} --solution"), "options have changed");
+    refuses(&format!("{resume} --max-moves 5"), "(max_moves: \"none\" then, \"5\" now)");
+    refuses(&format!("{resume} --rejects bad.csv"), "(rejects: ");
+    refuses("solve -o out.csv --resume", "needs a file");
+    refuses("solve in.csv --resume", "needs a file");
     folder
-        .run("solve in.csv -o out.csv --resume --max-moves 5")
-        .fails("(max_moves: \"none\" then, \"5\" now)");
-    folder.run("solve in.csv -o out.csv --resume --rejects bad.csv").fails("(rejects: ");
-    folder.pipe("solve -o out.csv --resume", "E5\n").fails("needs a file");
-    folder.run("solve in.csv --resume").fails("needs a file");
-    interrupt(&folder, "solve in.csv -o out.csv --resume", "TERM", 20_000);
+        .shell("cp -p in.csv old.csv; sed -i s/6000,/6999,/ in.csv; touch -r old.csv in.csv")
+        .ok();
+    refuses(resume, "input has changed");
 
-    folder
-        .write(".out.csv.muster-partial", "cut short")
-        .run("solve in.csv -o out.csv --resume")
-        .fails("missing or damaged");
-    folder
-        .write("in.csv", "id,board,note\n1,E5,\n")
-        .run("solve in.csv -o out.csv --resume")
-        .fails("input has changed");
-    folder.run("solve in.csv -o out.csv").ok();
-    assert_eq!((folder.read("out.csv").lines().count(), folder.list(".").len()), (2, 2));
+    // The input is a copy now, so only its bytes can show that it is the same.
+    folder.shell("cp old.csv in.csv; rm old.csv").ok();
+    folder.run(resume).exits(1).says("resuming after line");
+    assert!(folder.read("out.csv") == folder.run("solve in.csv").stdout);
+}
+
+#[test]
+fn resume_refuses_a_damaged_working_file() {
+    let folder = folder();
+    interrupt(&folder, "solve in.csv -o out.csv", SIGTERM, 50);
+    folder.write(".out.csv.muster-partial", "cut short");
+    folder.run("solve in.csv -o out.csv --resume").fails("missing or damaged");
+    folder.run("solve in.csv -o out.csv").exits(1);
+    assert_eq!(folder.list("."), ["in.csv", "out.csv"]);
 }
 
 #[test]
@@ -108,41 +109,42 @@ fn a_run_that_filled_the_disk_can_be_resumed() {
 
 #[test]
 fn a_killed_run_into_a_folder_ends_with_the_same_files() {
-    // Only the runs that are killed need a checkpoint after every chunk.
     let mut folder = folder();
-    folder.set("MUSTER_TEST_CHECKPOINT_MS", 100);
-    folder
-        .shell("mkdir in; cp in.csv in/a.csv; gzip < in.csv > in/b.csv.gz; cp in.csv in/c.csv")
-        .ok();
-    let mut layouts = vec!["in.csv --parts 5", "in", "in --parts 2 --compress zstd"];
-    layouts.extend(cfg!(feature = "parquet").then_some("in --format parquet --threads 1"));
-    for layout in layouts {
+    folder.set("MUSTER_TEST_CHUNK_BYTES", 3000);
+    folder.write("in/a.csv", messy_table(100)).write("in/b.csv.gz", gzip(&folder.bytes("in.csv")));
+    folder.write("in/c.csv", folder.bytes("in.csv")).write("in/d.csv", "board\nE5\n");
+    let mut layouts =
+        vec![("in.csv --parts 5", 60), ("in", 60), ("in --parts 2 --compress zstd", 60)];
+    // On one thread, the first result is finished before the second's first checkpoint.
+    layouts.extend(cfg!(feature = "parquet").then_some(("in --format parquet --threads 1", 3)));
+    for (layout, renames) in layouts {
         let command = |name| format!("solve {layout} -o {name}/ --rejects {name}.csv --resume");
         folder.shell("rm -rf whole broken").ok();
         folder.run(&command("whole")).exits(1);
-
-        let mut child = folder
-            .command(&command("broken"))
-            .env("MUSTER_TEST_CHECKPOINT_MS", "0")
-            .spawn()
-            .unwrap();
-        let has_progress = || {
-            let checkpoint =
-                std::fs::read(folder.path("broken/.muster/working-1of1/run.muster-checkpoint"));
-            let checkpoint = serde_json::from_slice(&checkpoint.unwrap_or_default());
-            checkpoint.is_ok_and(|checkpoint: serde_json::Value| {
-                checkpoint["progress"]["settled"]["outputs"].as_u64() > Some(0)
-            })
-        };
-        while !has_progress() {
-            assert!(child.try_wait().unwrap().is_none(), "{layout} ended too soon");
-        }
-        child.kill().unwrap();
-        child.wait().unwrap();
+        interrupt(&folder, &command("broken"), SIGKILL, renames);
         assert_eq!(folder.list("broken"), [".muster"]);
         folder.run(&command("broken")).exits(1).says("resuming");
         folder.shell("diff -r -x .muster whole broken; cmp whole.csv broken.csv").ok();
     }
+}
+
+#[test]
+fn a_killed_run_into_a_folder_remembers_its_bad_inputs_and_its_counts() {
+    let folder = folder();
+    folder
+        .write("in/a.csv.gz", "")
+        .write("in/b.csv", "board\nE5\n")
+        .write("in/c.csv", "E5\n".repeat(9000));
+    let command = "solve in -o r/ --resume --threads 1 --summary s.json";
+    interrupt(&folder, command, SIGKILL, 30);
+    folder.run(command).fails("a.csv.gz is empty").says("resuming");
+    assert_eq!(folder.visible("r"), ["b.csv", "c.csv"]);
+
+    folder.shell("rm in/a.csv.gz").ok();
+    Fault { call: "close", path: "partial", ..Fault::kill(0) }
+        .run(&folder, "solve in -o r/ --resume")
+        .ok()
+        .says("9,001 rows");
 }
 
 #[test]

@@ -288,6 +288,62 @@ fn checkpoints_of_format_2_resume() {
     folder.run(&format!("{solve} results/")).ok().says("2 files up to date");
 }
 
+#[test]
+fn checkpoints_of_format_3_resume() {
+    let folder = stored("checkpoint-3");
+    let counts = |name: &str| {
+        ["rows", "status", "moves", "verdict"].map(|key| folder.json(name)[key].clone())
+    };
+    for (command, name) in [("solve", "solved"), ("verify --report report.json", "judged")] {
+        let run = |name: &str| {
+            let outputs = format!("-o {name}.csv --rejects {name}-bad.csv --summary {name}.json");
+            folder.run(&format!("{command} in/b.csv {outputs} --resume")).exits(1)
+        };
+        run("unbroken");
+        let report = std::fs::read(folder.path("report.json")).ok();
+        run(name).says("resuming after line");
+        for file in [".csv", "-bad.csv"] {
+            assert_eq!(
+                folder.read(&format!("{name}{file}")),
+                folder.read(&format!("unbroken{file}"))
+            );
+        }
+        assert_eq!(counts(&format!("{name}.json")), counts("unbroken.json"));
+        assert_eq!(std::fs::read(folder.path("report.json")).ok(), report);
+    }
+    folder.run("solve in --parts 2 -o parts/ --resume").exits(1).says("resuming after");
+    folder.run("solve in --parts 2 -o unbroken/").exits(1);
+    assert_eq!(folder.contents("parts"), folder.contents("unbroken"));
+}
+
+#[test]
+fn a_record_of_format_2_without_counts_gives_the_counts_of_all_inputs() {
+    let folder = stored("folder-record-2");
+    for (command, root) in
+        [("solve in --rejects bad.csv", "results"), ("verify replies", "verdicts")]
+    {
+        let outcome = |flags: &str| {
+            folder.run(&format!("{command} --summary s.json {flags}")).exits(1);
+            let counts = ["rows", "input_files", "status", "verdict"]
+                .map(|key| folder.json("s.json")[key].clone());
+            (counts, folder.read("bad.csv"))
+        };
+        let expected = outcome(&format!("-o fresh-{root}/"));
+        for _ in 0..2 {
+            assert_eq!(outcome(&format!("-o {root}/ --resume")), expected);
+            assert_eq!(folder.contents(root), folder.contents(&format!("fresh-{root}")));
+        }
+    }
+    assert_eq!(folder.visible("results"), ["_SUCCESS", "day=1", "day=2", "input_moves=9"]);
+
+    // Version 0.2 wrote the result of a partition without its folder.
+    folder.run("solve in/day=1/ -o partition/ --resume").ok();
+    assert_eq!(
+        Vec::from_iter(folder.contents("partition").into_keys()),
+        ["_SUCCESS", "day=1/a.csv"]
+    );
+}
+
 /// Reports of two releases can be compared only if they measured the same boards.
 #[test]
 fn the_benchmark_still_does_the_work_of_a_report_of_format_1() {

@@ -95,9 +95,12 @@ fn one_board_starts_no_pool_of_threads() {
 #[test]
 fn an_input_that_changes_during_a_run_is_an_error() {
     let folder = Workdir::new();
-    for change in
-        ["truncate -s 3000002 in.csv", "echo E5 >> in.csv", "printf E | dd of=in.csv conv=notrunc"]
-    {
+    for change in [
+        "truncate -s 3000002 in.csv",
+        "echo E5 >> in.csv",
+        "printf E | dd of=in.csv conv=notrunc; touch -d 2020-01-01 in.csv",
+        "sed -i 1s/D/E/ in.csv; touch -d 2020-01-01 in.csv",
+    ] {
         folder.write("in.csv", "D4A3\n".repeat(2_000_000)).shell("touch -d 2020-01-01 in.csv").ok();
         // The run cannot get far until its output is read.
         let mut child = folder.command("solve in.csv --summary summary.json").spawn().unwrap();

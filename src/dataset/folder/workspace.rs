@@ -88,7 +88,7 @@ impl Workspace {
             new_record_lock,
             _made: made,
         };
-        check_renaming(runtime, &workspace.path(0)).map_err(failed)?;
+        check_renaming(runtime, &workspace.folder.path().join(LOCK)).map_err(failed)?;
         Ok(workspace)
     }
 
