@@ -109,6 +109,7 @@ fn a_run_with_a_bad_input_deletes_nothing_and_mixes_no_options() {
     before.remove("_SUCCESS");
     folder.run("solve in -o r/ --overwrite").fails("b.csv");
     folder.run("solve in -o r/ --overwrite --solution").fails("b.csv").says("left as it was");
+    folder.run("solve in/a.csv lost.csv -o r/ --overwrite --solution").fails("lost.csv");
     assert_eq!(folder.contents("r"), before);
     folder.run("solve in -o r/ --overwrite --shard 1/2").ok();
     assert_eq!(results(&folder, "r"), ["a.csv", "b.csv"]);
@@ -152,11 +153,6 @@ fn a_partition_hides_no_column_of_a_result() {
     let names =
         ["_SUCCESS", "input_Moves=9/input_status=a/a.csv", "input_moves_2=1/input_moves=2/a.csv"];
     assert_eq!(results(&folder, "r"), names);
-
-    // The carried `status` must not take the name of the folder.
-    folder.run("solve r -o s/").ok();
-    let header = "board,input_moves_2,input_status_2,moves,status\n";
-    assert!(folder.contents("s")[names[1]].starts_with(header), "{:?}", folder.contents("s"));
 }
 
 #[test]

@@ -10,8 +10,6 @@ mod publication;
 mod record;
 mod request;
 mod rules;
-mod shards;
-mod sources;
 mod workspace;
 
 use std::collections::HashMap;
@@ -29,9 +27,8 @@ use counts::{CountsLog, StoredCounts};
 pub(crate) use publication::Publication;
 use record::{Entry, Record};
 pub(crate) use record::{FolderKind, RECORD_FOLDER};
-pub(crate) use request::{FolderRequest, JobInputs};
+pub(crate) use request::{FolderRequest, JobInputs, Sources};
 use rules::{Delivery, Rules};
-pub(crate) use sources::Sources;
 pub(crate) use workspace::Workspace;
 
 /// The empty file that says that every file of the job is there and up to date.

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::sources::Origin;
+use super::request::Origin;
 use crate::dataset::settings::Settings;
 use crate::runtime::Runtime;
 use crate::storage::content::Content;

@@ -10,8 +10,7 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::record::{Entry, FolderKind, RECORD_FOLDER, Recipe, Record};
-use super::request::FolderRequest;
-use super::sources::{Sources, known_and_equal};
+use super::request::{FolderRequest, Sources, known_and_equal};
 use super::{SUCCESS, folder_error};
 use crate::dataset::destination::{CARD, part_number};
 use crate::runtime::{Error, Result, Runtime, lock};

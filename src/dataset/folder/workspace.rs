@@ -1,17 +1,22 @@
-//! A run's own place in an output folder, where its files wait until all are written.
+//! A run's own place in an output folder, where its files wait until all are written, and its
+//! share of the inputs.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::record::RECORD_FOLDER;
-use super::{folder_error, shards};
+use super::folder_error;
+use super::record::{RECORD_FOLDER, create_empty};
 use crate::dataset::Shard;
 use crate::runtime::{Result, Runtime, Scratch};
+use crate::storage::content::hash_numbers;
 use crate::storage::output::{check_renaming, open_locked};
-use crate::storage::paths::list_folder;
+use crate::storage::paths::{hash_text, list_folder};
 
 const PREFIX: &str = "working-";
+const DIVISION_PREFIX: &str = "shards-";
+const INPUTS_PER_NAME: usize = 7;
 const LOCK: &str = "lock";
 
 /// The fields are dropped in order: the work before its parents.
@@ -109,7 +114,7 @@ impl Workspace {
             return Ok(proposed);
         }
         let _turn = self.lock_record()?;
-        shards::divide(&self.root, self.shard.count(), inputs, proposed)
+        divide(&self.root, self.shard.count(), inputs, proposed)
             .map_err(|error| folder_error(&self.root, error))
     }
 
@@ -150,7 +155,7 @@ impl Workspace {
         let mut divisions = Vec::new();
         for name in list_folder(&record)? {
             let (path, name) = (record.join(&name), name.to_string_lossy());
-            if name.starts_with(shards::PREFIX) {
+            if name.starts_with(DIVISION_PREFIX) {
                 divisions.push(path);
             } else if name.starts_with(PREFIX) && path != self.folder.path() {
                 // Without locks, nothing tells a killed run from one that is still going.
@@ -167,4 +172,58 @@ impl Workspace {
         }
         divisions.into_iter().try_for_each(fs::remove_dir_all)
     }
+}
+
+/// The shard of each input: as an earlier shard of the job divided them, or else as `proposed`.
+///
+/// Shards divide the inputs by size. If an input were repaired after some shards had run, its new
+/// size could move another input to a shard that has finished without it. So the division is kept
+/// until the job is complete, in a folder `.muster/shards-COUNT-HASH` of empty files. Each has the
+/// name `SHARD_INPUT_INPUT...`, with the hashes of the inputs' relative paths.
+fn divide(root: &Path, count: u64, inputs: &[&Path], proposed: Vec<u64>) -> io::Result<Vec<u64>> {
+    let (record, prefix) = (root.join(RECORD_FOLDER), format!("{DIVISION_PREFIX}{count}-"));
+    let keys = input_keys(inputs);
+    let mut names = list_folder(&record)?;
+    names.sort();
+    for name in names.iter().filter(|name| name.to_string_lossy().starts_with(&prefix)) {
+        let earlier = read_division(&record.join(name))?;
+        if let Some(shards) = keys.iter().map(|key| earlier.get(key).copied()).collect() {
+            return Ok(shards);
+        }
+    }
+
+    let folder = record.join(format!("{prefix}{:x}", hash_numbers(keys.iter().copied())));
+    // A killed run may have left half of it.
+    let _ = fs::remove_dir_all(&folder);
+    fs::create_dir_all(&folder)?;
+    let mut pairs: Vec<_> = proposed.iter().zip(&keys).collect();
+    pairs.sort();
+    let of_one_shard = pairs.chunk_by(|one, next| one.0 == next.0);
+    for group in of_one_shard.flat_map(|pairs| pairs.chunks(INPUTS_PER_NAME)) {
+        let keys: String = group.iter().map(|(_, key)| format!("_{key:x}")).collect();
+        create_empty(&folder.join(format!("{:x}{keys}", group[0].0)))?;
+    }
+    Ok(proposed)
+}
+
+/// Inputs from different folders may share a relative path, so those are counted.
+fn input_keys(inputs: &[&Path]) -> Vec<u64> {
+    let mut seen = HashMap::<&Path, u64>::new();
+    let mut key = |input| {
+        let repeats = seen.entry(input).and_modify(|repeats| *repeats += 1).or_default();
+        hash_numbers([hash_text(input), *repeats])
+    };
+    inputs.iter().map(|&input| key(input)).collect()
+}
+
+fn read_division(division: &Path) -> io::Result<HashMap<u64, u64>> {
+    let mut shards = HashMap::new();
+    for name in list_folder(division)? {
+        let name = name.to_string_lossy();
+        let mut numbers = name.split('_').filter_map(|text| u64::from_str_radix(text, 16).ok());
+        if let Some(shard) = numbers.next() {
+            shards.extend(numbers.map(|key| (key, shard)));
+        }
+    }
+    Ok(shards)
 }

@@ -62,7 +62,7 @@ impl Listing {
             // A pipe that failed could not be opened again.
             are_independent: matches!(destination, Destination::Mirrored(_))
                 && !files.strict
-                && !names_one_file
+                && walker.found.len() > 1
                 && walker.found.iter().flatten().all(|file| file.version.is_some()),
         };
         for found in walker.found {
@@ -85,6 +85,13 @@ impl Listing {
     /// Whether the other inputs are still done after this error in reading one.
     pub fn goes_on_after(&self, error: &Error) -> bool {
         self.are_independent && matches!(error.kind(), ErrorKind::Input | ErrorKind::Io)
+    }
+
+    /// Names the bad inputs of a run that ends with another error.
+    pub fn warn_of_faults(&self, runtime: &Runtime, later_faults: &[Error]) {
+        for fault in self.faults.iter().chain(later_faults) {
+            runtime.emit(Event::Warning(fault.message()));
+        }
     }
 
     /// The error that ends a run with bad inputs: the listing's own, and those of `later_faults`.

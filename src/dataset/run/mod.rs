@@ -73,7 +73,8 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
             folder_inputs = FolderInputs::new(&setup, root, &shards)?;
             let side_outputs: Vec<_> = files.side_outputs().map(AsRef::as_ref).collect();
             let folder =
-                Folder::open(runtime, workspace, folder_inputs.request(&shards)?, &side_outputs)?;
+                Folder::open(runtime, workspace, folder_inputs.request(&shards)?, &side_outputs)
+                    .inspect_err(|_| setup.listing.warn_of_faults(runtime, &[]))?;
             let own = inputs_of(&shards, shard);
             let inputs = folder_inputs.inputs_for(folder.names()).unwrap_or_else(|| own.clone());
             (WorkingOutputs::Folder(Box::new(folder)), inputs, own.len())
@@ -117,10 +118,8 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
         .unzip();
     let bad_inputs = faults.len() + setup.listing.faults.len();
     let publication = results.folder().map(|folder| folder.prepare(&failed)).transpose();
-    if publication.is_err() && bad_inputs > 0 {
-        runtime.emit(Event::Warning(setup.listing.failure(runtime, faults.clone()).message()));
-    }
-    let publication = publication?;
+    let publication =
+        publication.inspect_err(|_| setup.listing.warn_of_faults(runtime, &faults))?;
 
     let mut counts = results.folder().map(|folder| folder.skipped.1.clone()).unwrap_or_default();
     let earlier_rows = counts.tally.rows + resumed.tally.rows;
