@@ -22,7 +22,8 @@ impl FromStr for Board {
             return Err("expected three rows of three digits, such as 123/456/780");
         };
         let tiles = [a, b, c, d, e, f, g, h, i];
-        if !GOAL.0.iter().all(|tile| tiles.contains(tile)) {
+        let seen = tiles.iter().fold(0u16, |seen, tile| seen | 1 << (tile ^ b'0').min(9));
+        if seen != 0b1_1111_1111 {
             return Err("expected each digit from 0 to 8 once");
         }
         Ok(Self(tiles))

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::builtin::{BoardOptions, PuzzleChoice, Puzzles, TableCaches};
-use crate::custom::{DistanceTable, Puzzle};
+use crate::custom::{DistanceTable, MAX_TABLE_BOARDS, Puzzle};
 use crate::platform::kernel::Kernel;
 use crate::platform::text::printable;
 use crate::runtime::{Error, Message, Observer, Pool, Result, Runtime};
@@ -82,17 +82,18 @@ impl Context {
     /// on this context's threads. `moves` is as [`Puzzle::moves`].
     ///
     /// The search runs outwards from the goals, so one move must undo each move. It fails if it
-    /// meets one that cannot be undone, or if the table would not fit in memory.
+    /// meets one that cannot be undone, or if the table would not fit in memory or have more than
+    /// 50 million boards.
     pub fn distance_table<B, M>(
         &self,
         goals: impl IntoIterator<Item = B>,
         moves: impl Fn(&B) -> Vec<(M, B)> + Sync,
     ) -> Result<DistanceTable<B>>
     where
-        B: Eq + Hash + fmt::Display + Send + Sync,
+        B: Clone + Eq + Hash + fmt::Display + Send + Sync,
         M: fmt::Display,
     {
-        DistanceTable::build(&self.runtime, goals, moves)
+        DistanceTable::build(&self.runtime, goals, moves, MAX_TABLE_BOARDS)
     }
 
     /// Makes the operations on this context and its clones fail within a fraction of a second,

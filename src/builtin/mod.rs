@@ -16,7 +16,7 @@ use strum::VariantArray;
 use crate::admiral::{self, Admiral, Tier};
 use crate::camelot::{self, Camelot, Size};
 use crate::custom::CustomPuzzle;
-use crate::puzzle::{Likeness, Puzzle, SinglePuzzle};
+use crate::puzzle::{Likeness, MoveLimit, Puzzle, SinglePuzzle};
 use crate::runtime::options::{choice_types, choose, option_type, options};
 use crate::runtime::{Error, ErrorKind, Message, Result, Runtime};
 pub(crate) use encodings::encoding_with_shape;
@@ -206,6 +206,20 @@ impl Puzzles {
             None => options.puzzle,
         };
         Self { choice, all: shared.puzzles(options, runtime) }
+    }
+
+    /// The name of the user's own puzzle, if the run is for that.
+    pub fn custom_name(&self) -> Option<&'static str> {
+        match self.choice {
+            PuzzleChoice::Only(PuzzleName::Custom(name)) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The fewest moves that `limit` stands for in any of the puzzles.
+    pub fn least_limit(&self, limit: MoveLimit) -> u32 {
+        let limits = self.all.iter().map(|(_, puzzle)| limit.resolve(puzzle.default_limit()));
+        limits.min().unwrap_or_default()
     }
 
     /// The puzzles that the user's choice leaves open.

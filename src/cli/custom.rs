@@ -8,7 +8,7 @@ use clap::{Arg, Command};
 use strum::VariantArray;
 
 use super::generate::AnyFormat;
-use crate::{Context, Format, Puzzle, PuzzleChoice, PuzzleName, Result, UnsolvableKind};
+use crate::{Context, Format, Puzzle, PuzzleName, Result, UnsolvableKind};
 
 const BUILT_IN_COMMANDS: [&str; 3] = ["judge", "tables", "bench"];
 const BUILT_IN_FLAGS: [&str; 9] = [
@@ -56,10 +56,6 @@ impl CustomProgram {
             "puzzle" if is_generate => {
                 let argument = argument.value_parser(only(name).map(move |_| puzzle));
                 argument.required(false).default_value(name).hide(true)
-            }
-            "puzzle" => {
-                let choice = PuzzleChoice::Only(puzzle);
-                argument.value_parser(only(name).map(move |_| choice)).default_value(name)
             }
             "unsolvable_kind" => {
                 let parser = only("random").map(|_| UnsolvableKind::Random);

@@ -176,31 +176,33 @@ impl<P: Puzzle> engine::Puzzle for Adapter<P> {
 
     fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers> {
         let (puzzle, limit) = (&*self.puzzle, query.limit.resolve(NO_LIMIT));
-        let mut answers = Answers::default();
-        answers.outcomes.reserve(boards.len());
-        for text in boards {
+        // Apart from the parsing, one board's look-up in a table can overlap with the next one's.
+        let boards: Vec<_> = boards.iter().map(|text| self.parse(text)).collect();
+        let mut answers = Answers { outcomes: vec![None; boards.len()], ..Answers::default() };
+        for (outcome, board) in answers.outcomes.iter_mut().zip(&boards) {
+            let Some(board) = board else { continue };
             self.runtime.check_cancelled()?;
-            let (mut outcome, mut solution, mut best_moves) = (None, Vec::new(), Vec::new());
-            if let Some(board) = self.parse(text) {
-                let distance = checks::distance(puzzle, &board)?;
-                outcome = Some(
-                    distance.map_or(Outcome::Unsolvable, |moves| Outcome::within(moves, limit)),
-                );
-                if let Some(Outcome::Solved(moves)) = outcome {
-                    if query.solutions {
-                        solution = self.solution(&board, moves)?;
-                    }
-                    if query.best_moves {
-                        best_moves = checks::best_moves(puzzle, &board, moves, usize::MAX)?;
-                    }
-                }
-            }
-            answers.outcomes.push(outcome);
+            *outcome = Some(match checks::distance(puzzle, board)? {
+                Some(moves) => Outcome::within(moves, limit),
+                None => Outcome::Unsolvable,
+            });
+        }
+        if !query.solutions && !query.best_moves {
+            return Ok(answers);
+        }
+        for (board, outcome) in boards.iter().zip(&answers.outcomes) {
+            self.runtime.check_cancelled()?;
+            let solved = board.as_ref().zip(outcome.and_then(Outcome::moves));
             if query.solutions {
-                answers.solutions.push_with(|out| append_moves(&solution, out));
+                let path = solved.map(|(board, moves)| self.solution(board, moves));
+                let path = path.transpose()?.unwrap_or_default();
+                answers.solutions.push_with(|out| append_moves(&path, out));
             }
             if query.best_moves {
-                answers.best_moves.push_with(|out| append_moves(&best_moves, out));
+                let best = solved
+                    .map(|(board, moves)| checks::best_moves(puzzle, board, moves, usize::MAX));
+                let best = best.transpose()?.unwrap_or_default();
+                answers.best_moves.push_with(|out| append_moves(&best, out));
             }
         }
         Ok(answers)

@@ -14,6 +14,7 @@ use std::str::FromStr;
 use crate::puzzle::sampler::Random;
 pub(crate) use adapter::CustomPuzzle;
 pub use table::DistanceTable;
+pub(crate) use table::MAX_TABLE_BOARDS;
 
 /// No board may need more moves than this, so that every walk to a goal ends.
 const MAX_DISTANCE: u32 = 100_000;

@@ -201,6 +201,19 @@ fn boards_are_solved_traced_graded_and_shown() {
 }
 
 #[test]
+fn replies_are_graded_in_the_puzzle_s_own_notation() {
+    let [context, _] = contexts(2);
+    let replies = [
+        "<answer>A>B A>C B>C</answer>",
+        "The smallest disk goes first.\n\n**Final answer:** `A>B`, `A>C`, `B>C`.",
+        "Answer:\n1. A>B\n2. A>C\n3. B>C",
+    ];
+    let options = crate::VerifyOptions { extract: true, ..Default::default() };
+    let graded = crate::verify(&context, &["A,A,C,C,C,C"; 3], &replies, &options).unwrap();
+    assert_eq!(cells(&graded, "verdict"), ["correct"; 3]);
+}
+
+#[test]
 fn boards_are_drawn_by_optimum_alike_on_any_threads() {
     let options = GenerateOptions { moves: Some(0..=63), balanced: true, ..corpus(640) };
     for (one, three) in contexts(1).iter().zip(contexts(3)) {
@@ -379,6 +392,11 @@ fn a_table_refuses_moves_that_cannot_be_undone_and_a_search_without_end() {
     assert!(refusal(|&n| vec![('+', (n + 1) % 9)]).contains("\"0\": the move + cannot be undone"));
     assert!(refusal(|&n| Vec::from_iter((n > 0).then(|| ('-', n - 1)))).contains("has no moves"));
     assert!(refusal(|&n| vec![('+', n + 1), ('-', n - 1)]).contains("more than 100000 moves"));
+    let within =
+        |most| DistanceTable::build(&context.runtime, [Towers(vec!['C'; DISKS])], shifts, most);
+    assert!(within(729).is_ok());
+    assert_eq!(within(728).unwrap_err().kind(), ErrorKind::Resources);
+    assert!(!crate::platform::memory::has_room_for(usize::MAX / 4));
     context.cancel();
     assert!(refusal(|&n| vec![('~', -n)]).contains("cancelled"));
 }

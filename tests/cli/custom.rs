@@ -61,6 +61,8 @@ fn it_solves_a_folder_in_shards_and_resumes() {
     assert!(folder.read("out/b.jsonl").ends_with("\"status\":\"solved\",\"solution\":\"R D\"}\n"));
     eight(&folder, "solve in -o again/").ok();
     eight(&folder, "solve in --resume -o again/").ok().says("2 files up to date");
+    // To Muster itself, the results of another puzzle are not up to date.
+    folder.run("solve in --resume -o again/").exits(1).says("invalid");
 
     folder.write("list.txt", "123/456/788\n123/456/780\nD4A3A8H1H8\n");
     let run = eight(&folder, "solve list.txt").exits(1).says("each digit from 0 to 8 once");

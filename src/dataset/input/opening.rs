@@ -107,13 +107,14 @@ fn refuse_judge_input(name: &str, head: &[u8], puzzles: &Puzzles) -> Result<()> 
             .find(|(_, line)| !line.is_empty())
             .is_some_and(|(_, line)| puzzles.is_any_board(line))
     };
-    match Judge::recognise(head).filter(|_| !starts_with_board()) {
-        Some(judge) => Err(Error::input(format!(
-            "{name} looks like the input of an online judge, not a table"
-        ))
-        .with_cure(format!("`muster judge {judge}` reads it"))),
-        None => Ok(()),
+    if puzzles.custom_name().is_none()
+        && let Some(judge) = Judge::recognise(head)
+        && !starts_with_board()
+    {
+        let cause = format!("{name} looks like the input of an online judge, not a table");
+        return Err(Error::input(cause).with_cure(format!("`muster judge {judge}` reads it")));
     }
+    Ok(())
 }
 
 /// The output format that is most like that of the file at `path`.

@@ -142,6 +142,10 @@ impl<'a> FolderInputs<'a> {
 
 fn shaping_options(setup: &Setup<'_>) -> Settings {
     let mut options = setup.settings();
+    // The context chooses a custom puzzle, so no option need name it.
+    if let Some(name) = setup.puzzles.custom_name() {
+        options.set("puzzle", name);
+    }
     for same_rows_either_way in ["shard", "strict", "report"] {
         options.set(same_rows_either_way, "");
     }

@@ -18,12 +18,10 @@ mod windows;
 use std::path::Path;
 use std::time::Instant;
 
-use strum::VariantArray;
-
 use super::folder::{Counts, Folder, Publication, Workspace, withdraw_success};
 use super::input::{Listing, Setup};
 use super::{Destination, Files, Shard, Summary};
-use crate::builtin::{PuzzleChoice, PuzzleName};
+use crate::builtin::PuzzleChoice;
 use crate::context::Context;
 use crate::formats::{Compression, FileType, Format, has_foreign_name};
 use crate::ops::Status;
@@ -235,13 +233,7 @@ fn summarise(context: &Context, started: Instant, setup: &Setup<'_>, counts: Cou
     };
     let is_judging = setup.task.as_verify().is_some();
     if tally.count(Status::TooDifficult) > 0 && !is_judging {
-        let limit_of = |&name| {
-            setup
-                .task
-                .max_moves()
-                .resolve(setup.puzzles.get(PuzzleChoice::Only(name)).default_limit())
-        };
-        let limit = PuzzleName::VARIANTS.iter().map(limit_of).min().unwrap_or_default();
+        let limit = setup.puzzles.least_limit(setup.task.max_moves());
         let hint = Message::new(format!("too_difficult boards need more than {limit} moves"));
         tally.cures.insert(hint.with_cure("{max_moves=none} solves them too"));
     }
