@@ -38,9 +38,25 @@ pub fn add_targets(targets: &mut Targets) {
             time_ratio(lab, solve(lab, &input)?, solve(lab, "@camelot-few.csv")?)
         });
     }
-    targets.add("x baseline: three more columns", NO_SLOWER, |lab| {
-        baseline::solving_speed(lab, &respell(lab, WIDE)?)
-    });
+    let clean: [(&str, Spelling); 4] = [
+        ("three more columns", WIDE),
+        ("CRLF", EXCEL),
+        ("a column of sizes", |id, board, is_header| {
+            format!("{id},{board},{}\n", if is_header { "size" } else { "8x8" })
+        }),
+        ("JSON Lines", |id, board, is_header| {
+            if is_header {
+                String::new()
+            } else {
+                format!("{{\"id\":{id},\"board\":\"{board}\"}}\n")
+            }
+        }),
+    ];
+    for (name, spelling) in clean {
+        targets.add(format!("x baseline: clean text, {name}"), NO_SLOWER, move |lab| {
+            baseline::solving_speed(lab, &respell(lab, spelling)?)
+        });
+    }
 }
 
 fn solve(lab: &Lab, input: &str) -> Result<Command> {

@@ -6,7 +6,7 @@ use super::columns::{Columns, bare_name};
 use super::layout::SampleRow;
 use super::reading::{BoardLikeness, DetectContext};
 use super::rows::{LateCell, is_spaced_quote};
-use super::{ColumnRef, Layout, json};
+use super::{ColumnRef, Format, Layout, json};
 use crate::ops::Status;
 use crate::platform::text::{decode, excerpt, trim};
 use crate::puzzle::Likeness;
@@ -14,6 +14,8 @@ use crate::runtime::Error;
 
 /// Boards are looked for down to this depth.
 const MAX_DEPTH: usize = 64;
+/// A longer list is not asked whether it is a board.
+const LONGEST_LIST_BOARD: usize = 1 << 10;
 /// Of the nested places that hold boards, this many of the shallowest are compared.
 const MAX_PLACES: usize = 1 << 10;
 
@@ -51,6 +53,7 @@ fn is_board_name(name: &[u8]) -> bool {
 }
 
 pub fn board_column(
+    format: Format,
     columns: &Columns,
     rows: &[SampleRow],
     detect_context: &DetectContext<'_>,
@@ -60,7 +63,8 @@ pub fn board_column(
     }
     if let Some(selector) = &detect_context.options.column {
         // A key may come later.
-        let undetected = if columns.can_nest { Undetected::NoBoards } else { Undetected::Other };
+        let undetected =
+            if format.has_keys_in_rows() { Undetected::NoBoards } else { Undetected::Other };
         return columns.find(selector).map_err(undetected);
     }
     match &candidates(columns, rows, detect_context.likeness)[..] {
@@ -209,6 +213,10 @@ impl Places {
                 path.push_str(&decode(&json::unquote(key)));
             }
             if matches!(value, [b'{' | b'[', ..]) {
+                // A board may be written as a list.
+                if value.len() <= LONGEST_LIST_BOARD && value[0] == b'[' {
+                    self.count((depth, column, path), likeness(value));
+                }
                 if depth < MAX_DEPTH {
                     path.push('.');
                     self.search(value, (depth + 1, column), path, likeness);

@@ -1,7 +1,8 @@
-//! Columns as the user names them, and reading one out of a chunk.
+//! Columns and their names, and reading one column out of a chunk.
 
 use std::any::Any;
 use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -44,8 +45,6 @@ pub(crate) struct Columns {
     /// `None` if the input has no header.
     pub names: Option<Vec<Vec<u8>>>,
     pub width: usize,
-    /// Whether cells can hold lists and objects.
-    pub can_nest: bool,
     /// For a header of delimited text: its delimiter, and which of the names had quotes.
     pub header_quotes: Option<(u8, Vec<bool>)>,
     /// Their types, if the format has any. Only an output of that format can read them.
@@ -59,8 +58,8 @@ pub(crate) fn bare_name(name: &[u8]) -> &[u8] {
 }
 
 impl Columns {
-    pub fn named(names: Vec<Vec<u8>>, can_nest: bool) -> Self {
-        Self { width: names.len(), names: Some(names), can_nest, ..Self::default() }
+    pub fn named(names: Vec<Vec<u8>>) -> Self {
+        Self { width: names.len(), names: Some(names), ..Self::default() }
     }
 
     /// Adds a column. The others then need names too.
@@ -235,5 +234,47 @@ impl Selection<'_> {
                 .map(|(text, is_present)| is_present.then_some(text))
                 .collect(),
         }
+    }
+}
+
+/// What a name is compared by. Many readers of tables ignore case.
+pub fn folded(name: &[u8]) -> String {
+    decode(bare_name(name)).to_lowercase()
+}
+
+/// The column names in use, each with the last suffix that was tried on it.
+pub struct UsedNames(HashMap<String, usize>);
+
+impl UsedNames {
+    pub fn new<'a>(names: impl Iterator<Item = &'a [u8]>) -> Self {
+        Self(names.map(|name| (folded(name), 1)).collect())
+    }
+
+    /// Takes `name`, or else the first of `name_2`, `name_3` and so on that is free.
+    pub fn claim(&mut self, name: &str) -> String {
+        let mut candidate = name.to_string();
+        while self.0.contains_key(&folded(candidate.as_bytes())) {
+            let suffix = self.0.entry(folded(name.as_bytes())).or_insert(1);
+            *suffix += 1;
+            candidate = format!("{name}_{suffix}");
+        }
+        self.0.insert(folded(candidate.as_bytes()), 1);
+        candidate
+    }
+
+    /// The new name of an input's column that is in the way of one of Muster's.
+    pub fn claim_for_displaced(&mut self, name: &[u8]) -> String {
+        self.claim(&format!("input_{}", decode(bare_name(name))))
+    }
+
+    /// Names for `width` carried columns in JSON or Parquet, where each needs one of its own.
+    pub fn distinct(&mut self, names: &[Vec<u8>], width: usize) -> Vec<String> {
+        let mut seen = HashSet::new();
+        let name = |column: usize| match names.get(column).filter(|name| !name.is_empty()) {
+            Some(name) if seen.insert(name) => decode(name).into_owned(),
+            Some(name) => self.claim(&decode(name)),
+            None => self.claim(&format!("column_{}", column + 1)),
+        };
+        (0..width).map(name).collect()
     }
 }

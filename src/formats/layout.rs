@@ -75,7 +75,7 @@ impl Layout {
         }
         let mut layout = Self {
             format,
-            board: board_column(&columns, &sample, detect_context)?,
+            board: board_column(format, &columns, &sample, detect_context)?,
             late_columns: columns.width..columns.width,
             has_header: columns.names.is_some(),
             columns,

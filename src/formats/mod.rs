@@ -9,7 +9,6 @@ mod compression;
 mod format;
 mod json_type;
 mod layout;
-mod names;
 mod opened;
 mod options;
 #[cfg(feature = "parquet")]
@@ -23,14 +22,13 @@ pub mod writing;
 use std::sync::Arc;
 
 pub(crate) use board_column::BoardRivals;
-pub(crate) use columns::ColumnRef;
 pub use columns::ColumnSelector;
+pub(crate) use columns::{ColumnRef, UsedNames, folded};
 pub use compression::Compression;
 pub use format::Format;
 pub(crate) use format::{FileType, has_foreign_name};
 pub(crate) use json_type::JsonType;
 pub(crate) use layout::{Access, Layout, MAX_COLUMNS, SAMPLE_ROWS};
-pub(crate) use names::{UsedNames, folded};
 pub(crate) use opened::{Line, LineError, Opened, read_error};
 pub use options::{Quoting, ReadOptions};
 pub(crate) use rows::Rows;

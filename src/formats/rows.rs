@@ -311,6 +311,9 @@ impl Rows {
 
     /// A likely reason why a row's board is invalid, other than the board itself.
     pub fn suspected_cause(&self, row: usize) -> Option<&'static str> {
+        if self.record(row).starts_with(b"```") {
+            return Some("remove this line, which is a Markdown fence");
+        }
         let delimiter = self.delimiter.filter(|&delimiter| delimiter != b'\n')?;
         if self.record(row).split(|&byte| byte == delimiter).any(is_spaced_quote) {
             return Some("a space before an opening quote makes the quote plain text");

@@ -6,8 +6,7 @@
 use std::any::Any;
 use std::sync::{Arc, LazyLock};
 
-use super::columns::Columns;
-use super::names::{UsedNames, folded};
+use super::columns::{Columns, UsedNames, folded};
 use super::reading::AnySlot;
 use super::{Escaping, Format, Rows};
 use crate::ops::{Column, DataType, Field};
@@ -125,7 +124,7 @@ impl<'a> TableSchema<'a> {
 
     /// The schema of rows that carry nothing.
     pub fn of_fields(fields: &[Field]) -> Self {
-        static NONE: LazyLock<Columns> = LazyLock::new(|| Columns::named(Vec::new(), false));
+        static NONE: LazyLock<Columns> = LazyLock::new(|| Columns::named(Vec::new()));
         Self::new(&NONE, Self::added_columns(fields))
     }
 

@@ -130,6 +130,7 @@ fn a_board_is_found_in_nested_data() {
         (r#"{"start":"D4A3A8","parent":{"board":"A1B1"}}"#, "4"),
         (r#"{"id":"a1","doc":{"goal":"A1B1","Board":"D4A3A8"}}"#, "4"),
         (r#"{"doc":{"board":"D4A3A8"},"canonical":"A1B1"}"#, "4"),
+        (r#"{"doc":{"grid":[[1],[2,0],[2,1,2],[3,3,3,3],[4,4,4,4,4],[5,5,5,5,5,5]]}}"#, "3"),
         (r#"{"board":{"squares":"D4A3A8"}}"#, "4"),
         (r#"{"size":"8x8","doc":{"board":"A1B2C3","rows":3,"cols":3}}"#, ""),
         (r#"{"size":"3x3","doc":{"board":"A1B2C3","size":null}}"#, ""),
@@ -139,6 +140,12 @@ fn a_board_is_found_in_nested_data() {
     }
     pipe("solve", r#"{"a":{"x":"A1B1"},"b":{"y":"D4A3"}}"#).fails("a.x and b.y");
     pipe("solve", r#"{"id":"a1","task":{"start":"D4A3"}}"#).fails("task.start");
+    let other_name = r#"{"doc":{"board":"A1B2C3","grid":"3x3"}}"#;
+    pipe("solve", other_name).fails("doc.grid").says("--size-column");
+    assert_eq!(
+        pipe("solve --size-column doc.grid", other_name).ok().column("status"),
+        ["unsolvable"]
+    );
 }
 
 #[test]

@@ -139,6 +139,11 @@ fn odd_row(id: usize, is_nested: bool, rng: &mut Rng) -> Row {
         {"flag": false}, {"meta": {"tags": [1, 2], "b": null}},
     ]));
     row.extend(extras.as_object().unwrap().clone());
+    let endings = pick(json!([
+        {}, {}, {"finish_reason": "length"}, {"finish_reason": "stop"}, {"stopReason": "refusal"},
+        {"error": "timed out"}, {"error": "NA"},
+    ]));
+    row.extend(endings.as_object().unwrap().clone());
     row
 }
 

@@ -37,7 +37,7 @@ impl InputFile {
             added_row_bytes: 0,
             chunk_bytes: None,
             output: ChunkHints {
-                format: Default::default(),
+                format: layout.format,
                 has_row_groups: false,
                 copies_row_groups: false,
                 carried_columns: 0,

@@ -108,7 +108,7 @@ fn assign<Name: Hash + Eq>(
 
 #[test]
 fn names_are_matched_in_their_own_case_first_and_in_order() {
-    let columns = |names: &str| Columns::named(names.split(',').map(Vec::from).collect(), false);
+    let columns = |names: &str| Columns::named(names.split(',').map(Vec::from).collect());
     let mut table = JoinedColumns::new(columns("Note,x,x"));
     let mut join = |names| {
         let Matched { places, is_exact } = table.join(&columns(names)).unwrap();

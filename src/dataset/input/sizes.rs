@@ -162,10 +162,22 @@ impl SizeColumns {
                 (column + 1).to_string(),
             ))
         });
+        let by_key =
+            |row, key: &[u8]| (row, format!("the key \"{}\"", excerpt(key)), "NAME".into());
         let late = rows.late_cells().find(|late| fits(late.row, late.cell.unwrap_or_default()));
-        let late = late
-            .map(|late| (late.row, format!("the key \"{}\"", excerpt(late.key)), "NAME".into()));
-        let (row, place, selector) = in_columns.chain(late).min_by_key(|&(row, ..)| row)?;
+        let beside_board = self.parents.first().and_then(|parent| {
+            (0..rows.len()).find_map(|row| {
+                let mut members = json::members(parent.json_within(rows.text(row, parent.index))?);
+                let is_size = |value: &[u8]| {
+                    value.len() <= 2 * LONGEST_SIZE
+                        && fits(row, &json::cell(value).unwrap_or_default())
+                };
+                let (key, _) = members.find(|(_, value)| is_size(value))?;
+                Some(by_key(row, &[self.columns.label(parent).as_bytes(), &key].join(&b'.')))
+            })
+        });
+        let all = in_columns.chain(late.map(|late| by_key(late.row, late.key))).chain(beside_board);
+        let (row, place, selector) = all.min_by_key(|&(row, ..)| row)?;
         let error = Error::input(format!("{place} seems to hold board sizes")).with_cure(format!(
             "pass {{size_column={selector}}} to give each board its size, or {{size=8x8}} to ignore it"
         ));

@@ -28,7 +28,7 @@ const ADDED_BYTES: usize = 4 << 20;
 pub fn open(opened: Opened, detect_context: &DetectContext<'_>) -> Result<InputTable> {
     let file = ParquetFile::open(&opened)?;
     let names = file.schema.columns.iter().map(|column| column.name.as_bytes().into()).collect();
-    let columns = Columns { types: Some(file.schema.clone()), ..Columns::named(names, true) };
+    let columns = Columns { types: Some(file.schema.clone()), ..Columns::named(names) };
     let detect = |(rows, bytes)| -> Result<_> {
         let sample = sample(&file, &opened, detect_context, rows, bytes)?;
         Ok(Layout::new(Format::Parquet, columns.clone(), sample, detect_context))

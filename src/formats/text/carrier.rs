@@ -2,7 +2,7 @@
 
 use super::cells::{self, delimiter_of, json_prefix, json_string};
 use super::{Escaping, jsonl};
-use crate::formats::names::{UsedNames, folded};
+use crate::formats::columns::{UsedNames, folded};
 use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Span};
 use crate::formats::writing::{Carried, TableSchema};
 use crate::formats::{Format, json};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Dialect;
+use super::chunker::PlainFile;
 use super::csv::{CsvSplitter, suspicions};
 use super::jsonl::JsonSplitter;
-use super::plain_file::PlainFile;
 use super::records::{last_record_end, past_line_feed, record_ends};
 use crate::formats::reading::{Chunk, Decoder};
 use crate::formats::{LineError, Rows};

@@ -44,6 +44,15 @@ pub(crate) fn object(line: &[u8]) -> Option<&[u8]> {
     is_valid.then_some(object)
 }
 
+#[cold]
+fn why_no_object(line: &[u8], fault: usize) -> String {
+    let found = match line.get(fault..).unwrap_or_default() {
+        [] => "it ends too soon".into(),
+        rest => format!("it fails at byte {}, before \"{}\"", fault + 1, excerpt(rest)),
+    };
+    format!("expected one JSON object on the line; {found}")
+}
+
 /// A key of the last object. Most objects repeat it.
 #[derive(Clone, Copy)]
 struct Key {
@@ -111,9 +120,7 @@ impl JsonSplitter {
             if let Err(at) = scanned {
                 cells.fill(CellSpan::default());
                 cells[self.board_column] = CellSpan { text, kind: CellKind::String };
-                let byte = at - start + 1;
-                let reason =
-                    format!("expected one JSON object on the line; it fails at byte {byte}");
+                let reason = why_no_object(line, at - start);
                 splitting.problem = Some(InvalidBoard { reason, hint: None });
                 splitting.form = RecordForm::Cells;
                 splitting.fault = None;

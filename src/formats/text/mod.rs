@@ -12,19 +12,18 @@ mod fused;
 mod jsonl;
 mod keys;
 mod pieces;
-mod plain_file;
 mod reader;
 mod records;
 mod source;
 
 #[cfg(feature = "parquet")]
 pub(super) use cells::{delimiter_of, json_string};
+#[cfg(any(test, fuzzing))]
+pub(crate) use chunker::PlainFile;
 pub(crate) use encoder::TextEncoder;
 pub(crate) use formulas::Escaping;
 #[cfg(feature = "parquet")]
 pub(super) use formulas::FORMULA_MARKS;
-#[cfg(any(test, fuzzing))]
-pub(crate) use plain_file::PlainFile;
 pub(super) use reader::{open, starts_with_boards};
 pub(crate) use records::{Dialect, Syntax, count_lines, lines};
 pub(crate) use source::Source;

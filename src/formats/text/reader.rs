@@ -5,14 +5,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::cells::delimiter_of;
-use super::chunker::{ByPosition, Handover, InOrder};
+use super::chunker::{ByPosition, Handover, InOrder, PlainFile};
 use super::csv::suspicions::DetectedQuoting;
 use super::csv::{CsvSplitter, Header};
 use super::decoder::{Splitter, TextDecoder};
 use super::detect::{TextLayout, detect};
 use super::jsonl::JsonSplitter;
 use super::keys::KeyFinder;
-use super::plain_file::PlainFile;
 use super::{Dialect, Source, count_lines};
 use crate::formats::reading::{
     Chunker, DetectContext, InputTable, KeySurvey, ReadRequest, Reader, Reading, RowPosition,

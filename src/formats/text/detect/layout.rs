@@ -104,10 +104,7 @@ pub(super) fn read(
     let columns = match header {
         Some(header) => {
             let row_names = header::lacks_row_names(header, &rows, head.bytes, name).then(Vec::new);
-            Columns::named(
-                row_names.into_iter().chain(header.cells().map(Vec::from)).collect(),
-                false,
-            )
+            Columns::named(row_names.into_iter().chain(header.cells().map(Vec::from)).collect())
         }
         None => {
             Columns { names: None, width: usual_width(&rows, head.bytes), ..Columns::default() }
@@ -181,7 +178,7 @@ fn read_json_lines(
     }
     let dialect = Dialect { syntax: Syntax::Json, quoting: Quoting::None };
     let (count, sampled_keys) = (records.len(), records.last().map_or(0, SampleRow::width));
-    let found = TextLayout::new(dialect, Columns::named(keys, true), records, detect_context);
+    let found = TextLayout::new(dialect, Columns::named(keys), records, detect_context);
     if found.is_err() && count == 1 && head.is_whole {
         refuse_document()?;
     }

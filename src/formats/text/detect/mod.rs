@@ -191,7 +191,8 @@ impl Detector<'_> {
         }
         let fits = |layout: &TextLayout, quoting| quoting::fit(bytes, is_whole, layout, quoting);
         // Without quotes, all the candidates read alike.
-        let candidates = if bytes.contains(&b'"') { &quoting::CANDIDATES[..] } else { &[] };
+        let has_quotes = bytes.contains(&b'"') && !syntax::is_json_lines(bytes);
+        let candidates = if has_quotes { &quoting::CANDIDATES[..] } else { &[] };
         let mut layouts = candidates.iter().copied().flat_map(read);
         let fitting = layouts.find(|layout| fits(layout, layout.dialect.quoting) == Fit::Well);
         let mut layout = fitting.map_or_else(|| read(Quoting::Csv), Ok)?;
