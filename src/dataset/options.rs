@@ -64,10 +64,7 @@ options! {
         /// A bad input then stops the others in a folder too. The library returns an error.
         #[flag(help_heading = "Running")]
         pub strict: bool,
-        /// Go on from an interrupted run, and keep the results in a folder that are up to date
-        ///
-        /// The counts, rejects, report and exit code still cover every input. With --overwrite, it
-        /// also removes the results of inputs that are gone.
+        /// Go on from an interrupted run, and keep the results in a folder that are up to date; counts, rejects and exit code still cover every input
         #[flag(help_heading = "Running")]
         #[option(unrecorded)]
         pub resume: bool,
@@ -131,9 +128,7 @@ options! {
         /// Write N files at the same time into the output folder, which is quickest on many cores
         #[flag(value_name = "N", help_heading = "Output")]
         pub parts: Option<u32>,
-        /// Replace all that Muster wrote in the output folder: other kinds, other options, edited files
-        ///
-        /// It deletes the results of inputs that are gone or not named, also with --resume.
+        /// Replace all that Muster wrote in the output folder, even if edited; with or without --resume, this removes the results of inputs that are gone
         #[flag(help_heading = "Output")]
         #[option(unrecorded)]
         pub overwrite: bool,
