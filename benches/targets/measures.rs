@@ -111,7 +111,21 @@ pub fn peak_memory(lab: &Lab, line: &str) -> Result<Figure> {
 /// time less the CPU time, and its share of all the work is that divided by the CPU time.
 /// The file is a long one, so that the few milliseconds of start-up do not count as a share.
 pub fn serial_share(lab: &Lab) -> Result<Figure> {
-    let mut command = lab.command(MUSTER, "solve @camelot-few.tenfold.csv --parts 2 -o out/")?;
+    let (wall, cpu) =
+        wall_and_cpu_seconds(lab, "solve @camelot-few.tenfold.csv --parts 2 -o out/")?;
+    let basis = format!("{wall:.2} s of wall time, {cpu:.2} s of CPU time");
+    Ok(Figure { value: 100.0 * (2.0 * wall - cpu) / cpu, basis })
+}
+
+/// The percentage of two cores that a run keeps busy.
+pub fn cpu_share(lab: &Lab, line: &str) -> Result<Figure> {
+    let (wall, cpu) = wall_and_cpu_seconds(lab, line)?;
+    let basis = format!("{wall:.2} s of wall time, {cpu:.2} s of CPU time");
+    Ok(Figure { value: 100.0 * cpu / (2.0 * wall), basis })
+}
+
+fn wall_and_cpu_seconds(lab: &Lab, line: &str) -> Result<(f64, f64)> {
+    let mut command = lab.command(MUSTER, line)?;
     let mut runs = Vec::new();
     for _ in 0..ROUNDS {
         let cpu_before = children_cpu_seconds()?;
@@ -121,9 +135,7 @@ pub fn serial_share(lab: &Lab) -> Result<Figure> {
     // since CPU time comes in hundredths of a second.
     runs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (walls, cpus): (Vec<f64>, Vec<f64>) = runs.into_iter().take(ROUNDS / 2).unzip();
-    let (wall, cpu) = (walls.iter().sum::<f64>(), cpus.iter().sum::<f64>());
-    let basis = format!("{wall:.2} s of wall time, {cpu:.2} s of CPU time");
-    Ok(Figure { value: 100.0 * (2.0 * wall - cpu) / cpu, basis })
+    Ok((walls.iter().sum(), cpus.iter().sum()))
 }
 
 /// The user and system time of the children that have ended.

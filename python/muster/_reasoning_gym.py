@@ -38,21 +38,23 @@ class Dataset(ProceduralDataset):  # type: ignore[misc]
     def __init__(self, config: Config) -> None:
         super().__init__(config=config, seed=config.seed, size=config.size)
         self._reward = muster.Reward(config.reward)
-        self._blocks: dict[int, dict[str, list[Any]]] = {}
+        self._blocks: dict[tuple[int, int], dict[str, list[Any]]] = {}
 
-    def _block(self, number: int) -> dict[str, list[Any]]:
-        if number not in self._blocks:
+    def _block(self, number: int, length: int) -> dict[str, list[Any]]:
+        if (number, length) not in self._blocks:
             config = self.config
             draws: dict[str, Any] = {"moves": config.moves, "knights": config.knights, "size": config.board_size}
             # reasoning-gym's own seeds have 32 bits, so no two data sets share a block.
             seed = (self.seed + (number << 32)) % 2**64
-            rows = muster.generate(self.puzzle, min(self.size, _BLOCK), seed=seed, solution=True, prompt=True, **draws)
-            self._blocks[number] = rows.to_pydict()
-        return self._blocks[number]
+            rows = muster.generate(self.puzzle, length, seed=seed, solution=True, prompt=True, **draws)
+            self._blocks[number, length] = rows.to_pydict()
+        return self._blocks[number, length]
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        block, place = divmod(range(self.size)[index], _BLOCK)
-        row = {name: values[place] for name, values in self._block(block).items()}
+        # `ReseedingDataset` reads past `size`, as every data set of reasoning-gym allows.
+        block, place = divmod(index if index >= 0 else range(self.size)[index], _BLOCK)
+        length = min(self.size, _BLOCK) if index < self.size else _BLOCK
+        row = {name: values[place] for name, values in self._block(block, length).items()}
         source = {"source_dataset": f"muster_{self.puzzle}", "source_index": index}
         metadata = source | {"board": row["board"], "moves": row["moves"]}
         return {"question": row["prompt"], "answer": row["solution"] or "no moves", "metadata": metadata}

@@ -54,7 +54,7 @@ class PuzzleEnv(gymnasium.Env[Cells, np.int64]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Cells, Info]:
         _check_options(options, ["board"])
         super().reset(seed=seed)
-        cells, info = self._games.reset(np.ones(1, np.bool_), seed, (options or {}).get("board"))
+        cells, info = self._games.reset(np.ones(1, np.bool_), _short_seed(seed), (options or {}).get("board"))
         return cells[0], self._single(info)
 
     def step(self, action: np.int64) -> tuple[Cells, float, bool, bool, Info]:
@@ -106,7 +106,7 @@ class PuzzleVectorEnv(VectorEnv[Any, Any, Any]):
         if mask.shape != (self.num_envs,) or not mask.any():
             raise ValueError(f"`reset_mask` must have the shape ({self.num_envs},), and mark at least one game")
         super().reset(seed=seed)
-        cells, info = self._games.reset(mask, seed, options.get("board"))
+        cells, info = self._games.reset(mask, _short_seed(seed), options.get("board"))
         return cells, _with_masks(info, mask)
 
     def step(self, actions: ArrayLike) -> tuple[Cells, NDArray[np.float64], Flags, Flags, Info]:
@@ -119,6 +119,13 @@ class PuzzleVectorEnv(VectorEnv[Any, Any, Any]):
 
     def render(self) -> Any:
         return tuple(muster.show(board).text for board in self._games.boards()) if self.render_mode else None
+
+
+def _short_seed(seed: int | None) -> int | None:
+    """Gymnasium takes whole numbers of any size. Those past 64 bits are hashed, so that all their bits count."""
+    if seed is None or seed < 2**64:
+        return seed
+    return int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
 
 
 def _with_masks(info: Info, games: Flags) -> Info:

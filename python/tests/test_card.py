@@ -1,6 +1,9 @@
 """A folder of splits must load with the real `datasets` library, and never as an earlier corpus."""
 
+import csv
+import io
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -61,3 +64,42 @@ def test_every_form_loads_with_its_splits_and_types(tmp_path: Path, form: str) -
 def test_empty_parts_do_not_stop_the_loading(tmp_path: Path) -> None:
     generate(tmp_path / "corpus", "admiral -n 30 --seed 1 --split train=0.8,test=0.2 --parts 40")
     assert sum(len(split) for split in load(tmp_path / "corpus").values()) == 30
+
+
+def rows_of(files: list[Path]) -> list[tuple[str, str]]:
+    """The board and the step of each row, as Muster itself reads them."""
+    command = ["muster", "solve", *files, "--column", "board", "--format", "csv", "--quiet"]
+    table = csv.DictReader(io.StringIO(subprocess.check_output(command, text=True)))
+    return sorted((row["board"], row.get("step", "")) for row in table)
+
+
+def assert_loads_whole(folder: Path) -> None:
+    splits: dict[str, list[Path]] = {}
+    for file in folder.rglob("*.*"):
+        if file.name not in ("README.md", "manifest.json") and ".muster" not in file.parts:
+            splits.setdefault(re.split("[.-]", file.name)[0], []).append(file)
+    loaded = load(folder)
+    assert set(loaded) == set(splits), folder
+    for name, files in splits.items():
+        steps = ("" if row.get("step") is None else str(row["step"]) for row in loaded[name])
+        assert sorted(zip(loaded[name]["board"], steps, strict=True)) == rows_of(files), (folder, name)
+
+
+def test_every_folder_of_the_manual_loads_whole(tmp_path: Path) -> None:
+    page = (Path(__file__).parents[2] / "docs" / "corpora.md").read_text()
+    subprocess.run(["sh", "-ec", "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))], cwd=tmp_path, check=True)
+    folders = sorted(path for path in tmp_path.iterdir() if path.is_dir())
+    assert {"corpus", "more", "hard", "policy"} <= {folder.name for folder in folders}
+    for folder in folders:
+        assert_loads_whole(folder)
+
+
+@pytest.mark.parametrize("form", ["", "--format csv", "--format tsv", "--format jsonl", "--format parquet"])
+def test_the_steps_of_unlike_corpora_load_whole(tmp_path: Path, form: str) -> None:
+    request = "admiral -n 60 --moves 9..12 --unsolvable 0.1"
+    generate(tmp_path / "a", f"{request} --seed 1 --split train=2,test=1 --prompt --format jsonl --compress gzip")
+    generate(tmp_path / "b[1]", f"{request} --seed 2 --extends {tmp_path}/a --best-moves --parts 2")
+    generate(tmp_path / "c", f"{request} --seed 3 --extends {tmp_path}/b[1] --split hard --no-labels --format parquet")
+    subprocess.run(["muster", "steps", "a", "b[1]", "c", "-o", "policy/", *form.split()], cwd=tmp_path, check=True)
+    assert_loads_whole(tmp_path / "policy")
+    assert load(tmp_path / "policy")["hard"].features["moves_left"].dtype == "int64"

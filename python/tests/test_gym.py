@@ -1,11 +1,15 @@
 import copy
+import itertools
 import pickle
 
 import gymnasium
 import muster
+import muster.rl
 import numpy as np
 import pytest
+import reasoning_gym
 from gymnasium.utils.env_checker import check_env, data_equivalence
+from reasoning_gym.dataset import ReseedingDataset
 
 GAMES = [("Admiral-v0", {"moves": (3, 12)}), ("Camelot-v0", {"knights": (1, 4), "size": "5..6x5..7"})]
 
@@ -185,3 +189,19 @@ def test_a_reset_mask_restarts_only_its_games():
     ]:
         with pytest.raises(error, match="reset_mask"):
             games.reset(options={"reset_mask": bad})
+
+
+def test_any_seed_of_gymnasium_is_taken():
+    env, games = gymnasium.make("muster.gym:Admiral-v0"), gymnasium.make_vec("muster.gym:Admiral-v0", 2)
+    seeds = [0, 2**64 - 1, 2**64, 2**65, 2**200]
+    boards = [env.reset(seed=seed)[1]["board"] for seed in seeds]
+    assert len(set(boards)) == len(seeds)
+    assert [muster.decode(games.reset(seed=seed)[0])[0] for seed in seeds] == boards
+
+
+def test_reasoning_gym_can_reseed_a_data_set_of_any_size():
+    muster.rl.register_reasoning_gym()
+    items = reasoning_gym.create_dataset("muster_camelot", size=3, seed=1)
+    endless = list(itertools.islice(ReseedingDataset(items, chunk_size=10), 25))
+    assert endless[:3] == list(items)
+    assert len({item["metadata"]["board"] for item in endless}) == 25

@@ -11,7 +11,7 @@ use crate::{CorpusFiles, Format, GenerateOptions, Judge, Result};
 #[command(after_help = "Examples:
   muster generate camelot -n 1000000 --knights 4 --seed 1 -o boards.csv
   muster generate admiral -n 10000 --balanced --solution --split train=0.9,test=0.1 -o corpus
-  muster generate admiral -n 1000 --moves 25..30 --split hard=1 --extends corpus -o hard
+  muster generate admiral -n 1000 --moves 25..30 --split hard --extends corpus -o hard
   muster generate admiral -n 50 --format hdu6171 -o tests")]
 pub struct Arguments {
     #[command(flatten)]

@@ -5,6 +5,7 @@ mod destination;
 pub(crate) mod findings;
 mod folder;
 mod input;
+mod manifest;
 mod options;
 mod run;
 mod settings;

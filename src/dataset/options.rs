@@ -156,7 +156,7 @@ options! {
         pub shard: Option<Shard>,
         /// More rows or splits for the corpus in this folder, with no repeat and no overlap between the two
         ///
-        /// Without a `split`, the rows are divided as that corpus's were.
+        /// Without a `split`, all the rows go to its earliest split.
         #[flag(value_name = "FOLDER", help_heading = "Output")]
         pub extends: Option<PathBuf>,
         /// The licence for the data-set card, such as cc-by-4.0

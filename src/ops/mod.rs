@@ -3,16 +3,14 @@
 mod column;
 pub mod encode;
 pub mod environment;
-mod fingerprint;
 pub mod generate;
 mod in_memory;
 mod labels;
 mod operation;
+pub(crate) mod positions;
 pub mod row_size;
 pub mod schema;
-pub(crate) mod shared_positions;
 pub mod show;
-mod solutions;
 pub mod solve;
 pub mod steps;
 mod table;

@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::shared_positions::SharedPositions;
-use super::solutions::visit_classes;
+use super::positions::{Class, PositionMap, visit_solutions};
 use super::{
     Claims, Column, Field, Input, Labelled, MoreRows, Operation, OutputRows, Table, Task,
     TextColumn, in_memory, schema,
@@ -79,7 +78,8 @@ impl Task for StepsOptions {
 pub(crate) struct LaterSplit {
     /// Its place in the order of the splits.
     pub rank: u32,
-    pub positions: Arc<SharedPositions>,
+    /// For each position of the later splits, the rank of the first split that has it.
+    pub positions: Arc<PositionMap>,
 }
 
 impl StepsOptions {
@@ -121,10 +121,11 @@ impl Operation for Stepper {
         let extra_rows = optima.iter().flatten().copied().map(u64::from).sum();
         let mut are_shared = Vec::new();
         if let Some(LaterSplit { rank, positions }) = &self.later_split {
-            let note = |_, _, canonical: &[u8]| {
-                are_shared.push(positions.is_in_earlier_split(canonical, *rank));
-            };
-            visit_classes(&*self.puzzle, input.boards, &solved, |whole| whole, note);
+            let mut classes = Vec::new();
+            let note = |_, canonical: &[u8]| classes.push(Class::new(canonical));
+            visit_solutions(&*self.puzzle, None, input.boards, &solved, note);
+            let is_earlier = |first: Option<u64>| first.is_some_and(|first| first < (*rank).into());
+            are_shared.extend(positions.get_all(&classes).map(is_earlier));
         }
         let left_out = are_shared.iter().filter(|&&is_shared| is_shared).count() as u64;
         let mut walk = Walk {

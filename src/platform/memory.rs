@@ -3,8 +3,9 @@
 
 use std::io;
 use std::path::Path;
+use std::sync::atomic::AtomicU64;
 
-use memmap2::MmapMut;
+use memmap2::{MmapMut, MmapRaw};
 
 use super::cgroup;
 
@@ -43,6 +44,29 @@ pub(crate) fn zeroed(bytes: usize) -> io::Result<MmapMut> {
     #[cfg(target_os = "linux")]
     let _ = map.advise(memmap2::Advice::HugePage);
     Ok(map)
+}
+
+/// Words in memory from [`zeroed`], which many threads may change at once.
+#[derive(Default)]
+pub(crate) struct AtomicWords(Option<MmapRaw>);
+
+impl AtomicWords {
+    pub fn zeroed(count: usize) -> io::Result<Self> {
+        Ok(Self(Some(zeroed(count * size_of::<AtomicU64>())?.into())))
+    }
+}
+
+impl std::ops::Deref for AtomicWords {
+    type Target = [AtomicU64];
+
+    #[inline]
+    fn deref(&self) -> &[AtomicU64] {
+        let Some(map) = &self.0 else { return &[] };
+        let count = map.len() / size_of::<AtomicU64>();
+        // SAFETY: the map is page-aligned, writable and initialised. It lives as long as `self`, and
+        // nothing reaches it except through these atomics.
+        unsafe { std::slice::from_raw_parts(map.as_mut_ptr().cast(), count) }
+    }
 }
 
 /// Bytes of memory that a process may use.

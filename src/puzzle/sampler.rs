@@ -163,6 +163,12 @@ pub trait Sampler: Send + Sync {
         solution
     }
 
+    /// What the sampler chose for this board besides its optimum, such as `3 knights`. A note names
+    /// those that uniqueness has made rarer or commoner.
+    fn tags(&self, _board: &[u8]) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Makes the state that one thread needs to draw boards.
     fn drawer(&self) -> Box<dyn Draw + '_>;
 }

@@ -332,6 +332,8 @@ fn a_balanced_corpus_says_which_depths_repeat() {
     );
     generate("camelot -n 3000 --knights 1..4 --moves 1..6 --balanced --seed 1")
         .says("boards repeat at depth 1..2,");
+    let few = generate("admiral -n 10 --moves 1..5 --balanced --seed 1");
+    assert!(!few.stderr.contains("repeat"), "{}", few.stderr);
     for request in
         ["admiral -n 500 --moves 12..16 --balanced", "admiral -n 2000 --balanced --unique"]
     {

@@ -113,8 +113,8 @@ fn a_default_corpus_and_a_chain_of_extensions_have_no_repeat_and_no_overlap() {
         generate(&format!("{SHARES} --no-labels -o a"));
         assert!(count(&["leaky"]) > 5 && count(&["a"]) == 0, "{request}");
 
-        generate("--extends a --overlap -o careless");
-        generate("--extends a -o b");
+        generate(&format!("{SHARES} --extends a --overlap -o careless"));
+        generate(&format!("{SHARES} --extends a -o b"));
         generate("--extends b --split test=0.3,validation=0.2,train=0.5 -o c --threads 3");
         assert!(count(&["a", "careless"]) > 5 && count(&["a", "b", "c"]) == 0, "{request}");
         let manifest = folder.json("c/manifest.json");
@@ -125,7 +125,7 @@ fn a_default_corpus_and_a_chain_of_extensions_have_no_repeat_and_no_overlap() {
 
         // A corpus is found by its hash, also after it has been renamed.
         std::fs::rename(folder.path("a"), folder.path("first")).unwrap();
-        generate("--extends c --split hard=1 -o d");
+        generate("--extends c --split hard -o d");
         let [train, validation, test] = splits(&["first", "b", "c"]);
         assert_eq!(overlaps(&folder, &[&train, &validation, &test, "d/hard.csv"]), 0);
     }
@@ -141,32 +141,75 @@ fn a_corpus_in_any_format_can_be_extended() {
     let extend = |form: &&str| {
         folder.run(&format!("{request} --split train=0.9,test=0.1 {form} -o a")).ok();
         folder.run("generate camelot -n 300 --knights 3 --seed 1 --extends a -o b").ok();
-        [folder.read("b/train.csv"), folder.read("b/test.csv")]
+        assert_eq!(folder.visible("b"), ["README.md", "manifest.json", "train.csv"]);
+        folder.read("b/train.csv")
     };
     assert_eq!(forms.iter().map(extend).collect::<HashSet<_>>().len(), 1);
+}
+
+/// Copies a corpus from `tests/stored`.
+fn copy_stored(folder: &Workdir, stored: &str, name: &str) {
+    let stored = format!("{}/tests/stored/{stored}", env!("CARGO_MANIFEST_DIR"));
+    for file in std::fs::read_dir(stored).unwrap().map(Result::unwrap) {
+        let path = format!("{name}/{}", file.file_name().display());
+        folder.write(&path, std::fs::read(file.path()).unwrap());
+    }
 }
 
 #[test]
 fn a_corpus_of_the_first_release_can_be_extended() {
     let folder = Workdir::new();
-    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/manifest-1-folders/corpus");
-    for file in std::fs::read_dir(stored).unwrap().map(Result::unwrap) {
-        folder.write(
-            &format!("old/{}", file.file_name().display()),
-            std::fs::read(file.path()).unwrap(),
-        );
-    }
+    copy_stored(&folder, "manifest-1-folders/corpus", "old");
     folder.run("generate admiral -n 500 --seed 1 --extends old -o new").ok();
-    folder.run("generate admiral -n 50 --moves 21..23 --split hard=1 --extends new -o hard").ok();
-    let splits = ["old/train.csv new/train.csv", "old/test.csv new/test.csv", "hard/hard.csv"];
+    folder.run("generate admiral -n 50 --moves 21..23 --split hard --extends new -o hard").ok();
+    let splits = ["old/train.csv new/train.csv", "old/test.csv", "hard/hard.csv"];
     assert_eq!(overlaps(&folder, &splits), 0);
+}
+
+#[test]
+fn a_chain_of_version_0_2_can_be_extended_and_stepped() {
+    let folder = Workdir::new();
+    copy_stored(&folder, "corpus-0.2/first", "first");
+    copy_stored(&folder, "corpus-0.2/second", "second");
+    let old_train = "first/train.jsonl second/train-00001.csv second/train-00002.csv";
+    let test = "first/test.jsonl second/test-00001.csv second/test-00002.csv";
+    // They name `test` first, and still the new rows are for training.
+    folder.run("generate admiral -n 2000 --moves 12..16 --seed 3 --extends second -o third").ok();
+    assert_eq!(folder.json("third/manifest.json")["shares"], "train=0.7,test=0.3");
+    assert_eq!(overlaps(&folder, &["third/train.csv", test]), 0);
+
+    folder.run("steps first second third -o policy/").ok();
+    let (expected, _) = expected_steps(&folder, &[&format!("{old_train} third/train.csv"), test]);
+    let results = "policy/test.jsonl policy/second/test-00001.jsonl policy/second/test-00002.jsonl";
+    let found = folder.run(&format!("solve {results} --column board --format csv")).ok();
+    assert!(steps_in(&found.stdout) == expected[1] && !expected[1].is_empty());
+}
+
+#[test]
+fn a_test_set_that_is_made_first_stays_off_the_training_solutions() {
+    let folder = Workdir::new();
+    folder.run("generate admiral -n 200 --moves 8..12 --seed 1 --split test -o a").ok();
+    let train = "generate admiral -n 1000 --moves 13..20 --seed 2 --split train --extends a";
+    folder.run(&format!("{train} -o b")).ok().says("drawn for train gave way");
+    folder.run(&format!("{train} --overlap -o leaky")).ok();
+    assert_eq!(overlaps(&folder, &["b/train.csv", "a/test.csv"]), 0);
+    assert!(overlaps(&folder, &["leaky/train.csv", "a/test.csv"]) > 20);
+
+    let note = "lay on solutions of the earlier corpus and gave way";
+    folder
+        .run("generate admiral -n 99 --moves 8..12 --seed 3 --split new --extends b -o c")
+        .ok()
+        .says(note);
+    assert!(folder.read("c/README.md").contains(note));
+    assert_eq!(overlaps(&folder, &["b/train.csv", "a/test.csv", "c/new.csv"]), 0);
 }
 
 #[test]
 fn an_extension_that_cannot_be_kept_apart_stops() {
     let folder = Workdir::new();
     let generate = |flags: &str| folder.run(&format!("generate admiral --seed 1 {flags}"));
-    generate("-n 55 --moves 0..5 --split train=0.5,test=0.5 --overlap -o all").ok();
+    generate("-n 25 --moves 0..5 --split test -o some").ok();
+    generate("-n 30 --moves 0..5 --split train --extends some --overlap -o all").ok();
     generate("-n 5 --moves 0..5 --extends all -o new").fails("only 0 are left");
     generate("-n 20 --moves 8..9 --split hard=1 --extends all -o new")
         .ok()
@@ -180,7 +223,7 @@ fn an_extension_that_cannot_be_kept_apart_stops() {
     generate("-n 5 --extends . -o x").fails("is no corpus");
     generate("-n 5 --extends all --format hdu6171 -o x").fails("only a folder of splits");
     folder.run("generate camelot -n 5 --extends all -o x").fails("has boards of admiral");
-    folder.write("all/test.csv", folder.read("all/test.csv") + "\n");
+    folder.write("some/test.csv", folder.read("some/test.csv") + "\n");
     generate("-n 5 --extends new -o x").fails("test.csv has been changed");
     std::fs::remove_dir_all(folder.path("all")).unwrap();
     generate("-n 5 --extends new -o x").fails("extends the corpus all, which is gone");
@@ -239,10 +282,12 @@ fn steps_leave_out_just_the_positions_of_earlier_splits_into_any_output() {
         assert_eq!(all.lines().count(), 1 + expected.concat().len() + left_out);
 
         let rows = |tables: BTreeMap<String, String>| -> Vec<String> {
-            tables.values().flat_map(|table| table.lines().skip(1).map(String::from)).collect()
+            let tables = tables.iter().filter(|(name, _)| name.ends_with(".csv"));
+            tables.flat_map(|(_, table)| table.lines().skip(1).map(String::from)).collect()
         };
         let whole = folder.run("steps corpus --threads 1").ok().stdout;
         assert!(whole.lines().skip(1).eq(rows(mirror.clone())));
+        assert!(mirror["README.md"].contains("Later splits lack the positions near the goal"));
         folder.run("steps corpus --parts 3 --threads 5 -o parts").ok();
         for shard in 1..=3 {
             folder.run(&format!("steps corpus --shard {shard}/3 -o shards/")).ok();
@@ -301,6 +346,43 @@ fn steps_take_a_corpus_and_its_extensions_together() {
     assert!(steps_in(&folder.read("later/hard.csv")) == expected[2]);
 }
 
+#[test]
+fn the_steps_of_a_chain_are_one_data_set_however_the_folder_was_filled() {
+    let folder = Workdir::new();
+    let generate =
+        |flags: &str| folder.run(&format!("generate admiral -n 100 --moves 9..13 {flags}")).ok();
+    generate("--seed 1 --split train=4,test=1 --format jsonl -o a");
+    generate("--seed 2 --extends a -o b");
+    generate("--seed 3 --extends b --split hard --compress gzip -o c");
+    folder.run("steps c b a -o whole/").ok();
+    let whole = folder.contents("whole");
+    let names =
+        ["README.md", "_SUCCESS", "b/train.jsonl", "c/hard.jsonl", "test.jsonl", "train.jsonl"];
+    assert_eq!(Vec::from_iter(whole.keys()), names);
+    let listed = r#"
+  - split: "train"
+    path: [b/train.jsonl, train.jsonl]
+  - split: "test"
+    path: test.jsonl
+  - split: "hard"
+    path: c/hard.jsonl
+"#;
+    assert!(whole["README.md"].contains(listed), "{}", whole["README.md"]);
+
+    for corpus in ["a", "b", "c"] {
+        folder.run(&format!("steps {corpus} -o grown/")).ok();
+    }
+    assert!(folder.read("grown/README.md").contains(listed));
+    // Only the old test positions change, since they now avoid the new training positions too.
+    folder.run("steps a b c -o grown/ --resume").ok().says("3 files up to date");
+    assert!(folder.contents("grown") == whole);
+
+    folder.run("steps a b c --shard 2/2 -o shards/").ok();
+    assert!(!folder.path("shards/README.md").exists());
+    folder.run("steps a b c --shard 1/2 -o shards/").ok();
+    assert!(folder.contents("shards") == whole);
+}
+
 #[cfg(feature = "parquet")]
 #[test]
 fn a_split_may_lose_all_its_rows() {
@@ -311,4 +393,5 @@ fn a_split_may_lose_all_its_rows() {
     folder.write("corpus/b.parquet", folder.bytes("corpus/a.parquet"));
     folder.run("steps corpus -o out/").ok();
     assert!(folder.run("solve out/b.parquet --format csv").ok().column("board").is_empty());
+    assert!(!folder.read("out/README.md").contains("b.parquet"));
 }

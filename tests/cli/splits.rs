@@ -1,4 +1,4 @@
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use sha2::Digest;
 
@@ -150,9 +150,9 @@ fn overlaps_are_counted_and_can_be_replaced() {
                 (Some(*count), Some(0))
             );
             assert_eq!(before[split]["rows"], after[split]["rows"]);
-            assert_eq!(before[split]["status"], after[split]["status"]);
+            assert_eq!(before[split]["status"]["solved"], after[split]["status"]["solved"]);
         }
-        assert_eq!(before["train"]["sha256"], after["train"]["sha256"]);
+        assert!(before["train"]["sha256"] != after["train"]["sha256"]);
         let (count, rows) = (counts[2], &before["test"]["rows"]);
         leaky.says(&format!("{count} of the {rows} boards of test lie on a solution of an earlier split; without --overlap"));
         for (corpus, said, kept) in [("leaky", "overlap:", 1), ("apart", "are kept apart:", 2)] {
@@ -182,11 +182,104 @@ fn shallow_depths_that_cannot_be_kept_apart_are_made_up_by_others() {
         |request: &str| folder.run(&format!("generate admiral {request} --seed 1 -o corpus"));
     generate("-n 2000 --moves 1..14 --balanced --split train=0.8,test=0.2")
         .ok()
-        .says("cannot all be kept off the solutions of earlier splits, so other boards make up")
+        .says("test ran out of boards at depth 1..")
+        .says("boards so near the goal")
         .says("2,000 rows written");
     assert_eq!(overlaps(&folder, "corpus", &["train", "test"]), [0, 0]);
+    assert!(folder.read("corpus/README.md").contains("Note: test passed over"));
+    // All eight training solutions end with the one board of one move.
+    generate("-n 16 --moves 1..10 --balanced --split train=1,test=1").ok().says("test passed over");
+    assert_eq!(overlaps(&folder, "corpus", &["train", "test"]), [0, 0]);
     generate("-n 55 --moves 0..5 --split train=0.5,test=0.5")
-        .fails("too few boards of 0..5 moves lie off the solutions");
+        .fails("only 25 are left to draw for test, since a board's hash decides its split");
+}
+
+/// Whether two samples differ by more than chance in how often they have some value.
+fn differ(one: Vec<String>, other: Vec<String>) -> bool {
+    let mut counts = BTreeMap::<_, [f64; 2]>::new();
+    for (sample, values) in [&one, &other].into_iter().enumerate() {
+        values.iter().for_each(|value| counts.entry(value).or_default()[sample] += 1.0);
+    }
+    let sizes = [one.len() as f64, other.len() as f64];
+    counts.values().any(|[a, b]| {
+        let share = (a + b) / (sizes[0] + sizes[1]);
+        let deviation = (share * (1.0 - share) * (1.0 / sizes[0] + 1.0 / sizes[1])).sqrt();
+        a + b >= 30.0 && (a / sizes[0] - b / sizes[1]).abs() > 4.0 * deviation
+    })
+}
+
+#[test]
+fn a_held_out_split_is_a_fair_sample_of_the_request() {
+    let flagship: fn(&str) -> String = |board| board.find('0').unwrap().to_string();
+    let king: fn(&str) -> String = |board| board[..2].into();
+    for (request, leader) in
+        [("admiral -n 12000 --moves 1..15", flagship), ("camelot -n 8000 --knights 2", king)]
+    {
+        let folder = Workdir::new();
+        folder.run(&format!("generate {request} --seed 1 --split train=3,test=1 -o corpus")).ok();
+        let plain = folder.run(&format!("generate {request} --seed 2 --unique --canonical")).ok();
+        let test = folder.run("solve corpus/test.csv --canonical").ok();
+        assert!(!differ(test.column("moves"), plain.column("moves")), "{request}");
+        let places =
+            |run: &Run| Vec::from_iter(run.column("canonical").iter().map(|board| leader(board)));
+        assert!(!differ(places(&test), places(&plain)), "{request}");
+
+        // The training boards were replaced by others of the same optima.
+        folder
+            .run(&format!("generate {request} --seed 1 --split train=3,test=1 --overlap -o drawn"))
+            .ok();
+        let optima = |corpus| column(&folder.read(&format!("{corpus}/train.csv")), "moves");
+        assert!(!differ(optima("corpus"), optima("drawn")), "{request}");
+    }
+}
+
+#[test]
+fn sizes_are_exact_and_the_bytes_do_not_depend_on_the_threads() {
+    let folder = Workdir::new();
+    let request = "generate camelot -n 10000 --knights 1..3 --unsolvable 0 --seed 1 \
+                   --split validation=10,train=80,test=10";
+    let mix = "changed the mix: 1 knight in about 4% of the rows instead of 33%";
+    folder.run(&format!("{request} --threads 1 -o one")).ok().says(mix);
+    folder.run(&format!("{request} --threads 5 -o five")).ok();
+    assert!(folder.contents("one") == folder.contents("five"));
+    let optima = ["train", "validation", "test"]
+        .map(|split| column(&folder.read(&format!("one/{split}.csv")), "moves"));
+    assert_eq!(optima.each_ref().map(Vec::len), [8000, 1000, 1000]);
+    let [a, b, c] = optima.map(|split| split.iter().filter(|moves| *moves == "5").count());
+    let card = folder.read("one/README.md");
+    assert!(card.contains(&format!("| 5 | {a} | {b} | {c} |")) && card.contains(mix), "{card}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_manifest_has_the_text_of_its_template() {
+    let folder = Workdir::new();
+    let template = "It's ``` {{your}} --split x=1 turn:\n{board}\n";
+    let request = "generate admiral -n 9 --seed 1 --split train=2,test=1 --prompt-template t.txt";
+    folder.write("t.txt", template).run(&format!("{request} -o a")).ok();
+    folder.run(&format!("{request} --prompt-style plain -o b")).fails("leave out --prompt-style");
+    folder
+        .write("t.txt", "{bord}")
+        .run(&format!("{request} -o b"))
+        .fails("line 1 of the template has {bord}");
+    let manifest = folder.json("a/manifest.json");
+    assert_eq!(manifest["prompt_template"], template);
+    folder.shell(&format!("{} -o b", manifest["command"].as_str().unwrap())).ok();
+    assert!(folder.contents("a") == folder.contents("b"));
+    assert!(!folder.read("a/README.md").contains("t.txt"));
+    folder.run("generate admiral -n 9 --extends a -o c").ok();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn more_rows_than_the_memory_holds_are_refused() {
+    let folder = Workdir::new();
+    // Too many boards, and boards that are too long.
+    for request in ["-n 1000000000 --knights 9", "-n 3000000 --size 30x26 --knights 200"] {
+        let command =
+            format!("muster generate camelot {request} --split train=9,test=1 --threads 2 -o c");
+        folder.shell(&format!("ulimit -d 600000; {command}")).fails("use fewer rows");
+    }
 }
 
 #[test]

@@ -15,6 +15,7 @@ use super::{Board, Camelot, Size};
 use crate::puzzle::sampler::{
     BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Request, Sampler,
 };
+use crate::report::counted;
 use crate::runtime::{Error, Message, Result, Runtime};
 use deck::Deck;
 use space::Space;
@@ -159,6 +160,11 @@ impl Sampler for CamelotSampler {
             length += 1;
         }
         solution
+    }
+
+    fn tags(&self, board: &[u8]) -> Vec<String> {
+        let Ok(board) = self.camelot.parse(board) else { return Vec::new() };
+        vec![counted(board.knights().len(), "knight"), format!("the size {}", board.size())]
     }
 
     fn drawer(&self) -> Box<dyn Draw + '_> {

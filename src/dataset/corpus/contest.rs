@@ -4,13 +4,15 @@ use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
-use super::manifest;
+use super::provenance;
 use crate::builtin::Judge;
 use crate::camelot::{Size, Sizes};
 use crate::dataset::destination::{MANIFEST, TestNames};
 use crate::dataset::folder::{FolderKind, RECORD_FOLDER};
+use crate::dataset::manifest::{Manifest, PlacedEdgeCase, Tests};
 use crate::dataset::{CorpusFiles, WriteOptions};
 use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
 use crate::ops::{Tally, schema};
@@ -154,7 +156,7 @@ fn write_with_record(
         test.hashes = [input, answers].map(|text| hexadecimal(Sha256::new_with_prefix(text)));
         Ok(())
     };
-    let (mut tally, mut hashes) = (Tally::default(), Vec::new());
+    let (mut tally, mut hashes) = (Tally::default(), IndexMap::new());
     pipeline::run(&runtime, assign, write_test, |test| {
         tally.add(&test.tally);
         let files = [names.input(test.number), names.answers(test.number)];
@@ -162,8 +164,21 @@ fn write_with_record(
         runtime.emit(Event::Advance { work: test.tally.rows, rows: test.tally.rows });
         Ok(())
     })?;
-    let manifest = manifest::of_tests(&generator, files, judge, names, hashes, &tally);
-    folder.output(2 * names.count as usize, 0)?.save(manifest.as_bytes())?;
+    let edge_cases =
+        (0..rows).zip(&generator.plan().edge_cases).map(|(row, case)| PlacedEdgeCase {
+            file: names.input(row / per_file + 1),
+            case: row % per_file + 1,
+            purpose: case.purpose.into(),
+        });
+    let tests = Tests {
+        judge: judge.to_string(),
+        tests: names.count,
+        edge_cases: edge_cases.collect(),
+        counts: provenance::counts(&tally),
+        sha256: hashes,
+    };
+    let manifest = Manifest { tests: Some(tests), ..provenance::manifest(&generator, files) };
+    folder.output(2 * names.count as usize, 0)?.save(manifest.text().as_bytes())?;
 
     let is_input = |name: &&PathBuf| name.extension().is_some_and(|extension| extension == "in");
     let replaced = folder.publish()?.iter().filter(is_input).count();

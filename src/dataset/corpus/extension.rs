@@ -1,7 +1,7 @@
 //! `extends`: reads the earlier corpus, and all that it extends in turn.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -9,8 +9,9 @@ use crate::builtin::{BoardOptions, PuzzleChoice};
 use crate::context::Context;
 use crate::dataset::destination::MANIFEST;
 use crate::dataset::input::InputFile;
-use crate::dataset::input::corpus::{JoinedSplit, StoredCorpus, join_splits};
+use crate::dataset::manifest::{JoinedSplit, StoredCorpus, join_splits};
 use crate::ops::generate::{CorpusPlan, EarlierCorpus, GenerateOptions};
+use crate::ops::positions::ensure_memory;
 use crate::puzzle::{Puzzle, TextList};
 use crate::runtime::{Error, Event, Result, Runtime};
 use crate::storage::content::sha256;
@@ -43,13 +44,14 @@ impl Chain {
         Ok(Self(chain))
     }
 
-    fn latest(&self) -> &StoredCorpus {
-        &self.0[self.0.len() - 1]
-    }
-
-    /// `options`, with the latest corpus's splits unless they have their own.
+    /// `options`, with all the rows for the earliest split unless they have their own splits. It takes
+    /// the boards that its latest shares give it, which leaves the others for held-out splits.
     pub fn complete(&self, options: &GenerateOptions) -> GenerateOptions {
-        let split = options.split.clone().or_else(|| self.latest().shares()?.parse().ok());
+        let earliest = |split: &JoinedSplit| {
+            self.0.iter().rev().find_map(|corpus| corpus.shares()?.filling_only(&split.name))
+        };
+        let split =
+            options.split.clone().or_else(|| join_splits(&self.0).iter().find_map(earliest));
         GenerateOptions { split, ..options.clone() }
     }
 
@@ -59,23 +61,30 @@ impl Chain {
         runtime.emit(Event::Stage { name: "reading the earlier corpus", work: 0, rows: 0 });
         let puzzle = PuzzleChoice::Only(plan.options.puzzle);
         let puzzles = context.puzzles(&BoardOptions { puzzle, ..BoardOptions::default() });
-        let read_split = |JoinedSplit { name, files }: &JoinedSplit| {
-            let mut all = TextList::default();
-            for (path, hash) in files {
-                check_hash(runtime, path, hash)?;
-                let keep = |_: &dyn Puzzle, boards: &TextList| {
-                    boards.iter().for_each(|board| all.push(board));
-                    runtime.emit(Event::Advance { work: 0, rows: boards.len() as u64 });
-                    Ok(())
-                };
-                InputFile::at(path).read_boards(runtime, &Default::default(), &puzzles, keep)?;
-            }
-            Ok((name.clone(), all))
+        let read_file = |(path, hash): &(PathBuf, String)| {
+            let mut lists = Vec::new();
+            let keep = |_: &dyn Puzzle, boards: &TextList| {
+                ensure_memory(4 * boards.as_parts().0.len() as u64)?;
+                lists.push(boards.clone());
+                runtime.emit(Event::Advance { work: 0, rows: boards.len() as u64 });
+                Ok(())
+            };
+            let (checked, read) = rayon::join(
+                || check_hash(runtime, path, hash),
+                || InputFile::at(path).read_boards(runtime, &Default::default(), &puzzles, keep),
+            );
+            checked.and(read).map(|()| lists)
         };
+        let read_split =
+            |split: &JoinedSplit| Vec::from_par_iter(split.files.par_iter().map(read_file));
         let read: Vec<_> =
             runtime.pool.install(|| Ok(splits.par_iter().map(read_split).collect()))?;
-        let splits = read.into_iter().collect::<Result<_>>()?;
-        EarlierCorpus::new(runtime, &*plan.puzzle, splits, self.latest().hash())
+        let mut boards = Vec::new();
+        for (split, files) in splits.into_iter().zip(read) {
+            let files: Vec<_> = files.into_iter().collect::<Result<_>>()?;
+            boards.push((split.name, files.into_iter().flatten().collect()));
+        }
+        EarlierCorpus::new(runtime, &*plan.puzzle, boards, self.0[self.0.len() - 1].contents.hash())
     }
 }
 

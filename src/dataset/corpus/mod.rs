@@ -3,23 +3,27 @@
 mod card;
 mod contest;
 mod extension;
-mod folder;
-mod manifest;
+mod provenance;
 mod splits;
+pub(super) mod steps;
 mod tables;
 
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use serde_json::Map;
 
 use super::CorpusFiles;
-use super::folder::{Folder, FolderRequest, Workspace};
+use super::folder::{Folder, FolderKind, FolderRequest, Workspace};
+use super::settings::Settings;
 use super::{Destination, Shard, Summary};
 use crate::context::Context;
+use crate::formats::FileType;
 use crate::ops::Tally;
 use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
 use crate::runtime::{Error, Result};
 use crate::storage::Output;
+use crate::storage::paths::unless_standard;
 use extension::Chain;
 
 /// Generates a corpus into a file or a folder, which appears whole or not at all. With splits, the
@@ -70,6 +74,42 @@ pub fn generate_files(
 }
 
 impl CorpusFiles {
+    fn folder(&self) -> Result<&Path> {
+        self.output.as_deref().and_then(unless_standard).ok_or_else(|| {
+            Error::options("splits and contest tests are written into a folder")
+                .with_cure("name it with {output}")
+        })
+    }
+
+    /// Opens the folder for a corpus or for tests, which has the files `names`.
+    fn create_folder(
+        &self,
+        plan: &CorpusPlan,
+        kind: FolderKind,
+        names: Vec<PathBuf>,
+    ) -> Result<Folder<'static>> {
+        let request = FolderRequest {
+            overwrite: self.write.overwrite,
+            ..FolderRequest::new(kind, self.settings(plan), names)
+        };
+        Folder::create(
+            &plan.runtime,
+            Workspace::open(&plan.runtime, self.folder()?, None)?,
+            request,
+        )
+    }
+
+    fn settings(&self, plan: &CorpusPlan) -> Settings {
+        let mut settings = Settings::default();
+        settings.set("command", provenance::command(plan, self));
+        settings
+    }
+
+    /// The type of files whose names the user does not give.
+    fn file_type(&self) -> FileType {
+        FileType { format: self.write.format.unwrap_or_default(), compression: self.write.compress }
+    }
+
     fn check(&self, options: &GenerateOptions) -> Result<()> {
         let refuse = |cause: &str, cure: &'static str| Err(Error::options(cause).with_cure(cure));
         if self.extends.is_some() && (self.judge.is_some() || options.split.is_none()) {
@@ -94,7 +134,7 @@ impl CorpusFiles {
             if options.split.is_none() {
                 return refuse(
                     "only a folder of splits has a card to state a licence in",
-                    "pass {split=train=1}, or leave out {license}",
+                    "pass {split=train}, or leave out {license}",
                 );
             }
             card::check_license(license)?;
@@ -122,7 +162,9 @@ fn write_rows(plan: CorpusPlan, files: &CorpusFiles) -> Result<(Generator, Tally
     let folder =
         Folder::create(&plan.runtime, Workspace::open(&plan.runtime, root, files.shard)?, request)?;
     let generator = Generator::from_plan(plan)?;
-    let tallies = tables::write(&generator, file_type, &parts, &|part, _| folder.output(part, 0))?;
+    let rows = parts.iter().map(|part| part.of(0..generator.plan().options.rows)).collect();
+    let open = |part| folder.output(part, 0);
+    let tallies = tables::write(&generator, file_type, rows, &open, &|_| Ok(()))?;
     folder.publish()?;
-    Ok((generator, tallies.iter().flatten().sum()))
+    Ok((generator, tallies.iter().sum()))
 }

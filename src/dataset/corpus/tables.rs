@@ -1,4 +1,4 @@
-//! Writes a generator's rows as tables: for each part, one table, or one for each split.
+//! Writes a generator's rows as tables: one for each part or split.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -7,8 +7,8 @@ use crate::dataset::Shard;
 use crate::formats;
 use crate::formats::FileType;
 use crate::formats::writing::{Block, Encoder, TableSchema, TableWriter};
+use crate::ops::Tally;
 use crate::ops::generate::Generator;
-use crate::ops::{Labelled, Tally};
 use crate::pipeline::{self, Assignment, Job};
 use crate::runtime::{Event, Result, lock};
 use crate::storage::Output;
@@ -18,38 +18,39 @@ const ROW_GROUP_BYTES: u64 = 8 << 20;
 const ROW_GROUP_ROWS: u64 = 1 << 17;
 /// Where boards are slow to find, large row groups would leave threads without work.
 const ROW_GROUP_CHUNKS: u64 = 256;
+/// A batch of prompts stays in a core's cache from its making to its writing.
+const TEXT_BATCH_BYTES: u64 = 256 << 10;
 
-/// Opens the output of a part and a split, both by number.
-type Open<'a> = &'a (dyn Fn(usize, usize) -> Result<Output> + Sync);
+/// Does something for the table of this number.
+type ForTable<'a, T> = &'a (dyn Fn(usize) -> Result<T> + Sync);
 
-/// Writes `parts` at the same time, and finishes their outputs. Returns the counts of each part's splits.
+/// Writes a table for each of `parts` at the same time, and returns their counts. `has_grown` is
+/// called after each write to a table, and when it is finished.
 pub(super) fn write(
     generator: &Generator,
     file_type: FileType,
-    parts: &[Shard],
-    open: Open<'_>,
-) -> Result<Vec<Vec<Tally>>> {
+    parts: Vec<Range<u64>>,
+    open: ForTable<'_, Output>,
+    has_grown: ForTable<'_, ()>,
+) -> Result<Vec<Tally>> {
     let plan = generator.plan();
-    let parts: Vec<_> = parts.iter().map(|part| part.of(0..plan.options.rows)).collect();
     generator.report_start(parts.iter().map(|rows| rows.end - rows.start).sum());
     let encoder = formats::encoder(file_type, &TableSchema::of_fields(&generator.fields()))?;
-    let (batch_rows, batch_bytes) = match encoder.chunk_hints().has_row_groups {
-        true => row_group_size(generator)?,
-        false => (generator.chunk_rows(), 0),
-    };
+    let has_row_groups = encoder.chunk_hints().has_row_groups;
+    let (batch_rows, batch_bytes) = batch_size(generator, has_row_groups)?;
     let job = CorpusJob {
         generator,
         encoder,
-        splits: plan.options.split.as_ref().map_or(1, |splits| splits.names().len()),
         batch_rows,
         batch_bytes,
         open,
-        tallies: Mutex::new(vec![Vec::new(); parts.len()]),
+        has_grown,
+        tallies: Mutex::new(vec![Tally::default(); parts.len()]),
         parts,
     };
     let assignments =
         (0..job.parts.len()).map(|output| Assignment { output, sections: 0..1 }).collect();
-    let is_tiny = plan.options.rows <= generator.chunk_rows();
+    let is_tiny = plan.options.rows <= plan.chunk_rows();
     let run = if is_tiny { pipeline::run_job_here } else { pipeline::run_job };
     run(&plan.runtime, &job, assignments).map_err(|failure| failure.error)?;
     Ok(job.tallies.into_inner().unwrap_or_else(PoisonError::into_inner))
@@ -63,29 +64,30 @@ pub(super) fn write_one(
     output: Output,
 ) -> Result<Tally> {
     let output = Mutex::new(Some(output));
-    let open = |_, _| Ok(lock(&output).take().expect("there is one part"));
-    Ok(write(generator, file_type, &[shard], &open)?.iter().flatten().sum())
+    let open = |_| Ok(lock(&output).take().expect("there is one part"));
+    let rows = shard.of(0..generator.plan().options.rows);
+    Ok(write(generator, file_type, vec![rows], &open, &|_| Ok(()))?.iter().sum())
 }
 
-/// The rows of a row group, and their bytes. Rows differ a thousandfold in length from one corpus
-/// to another, so a few are made to measure them.
-fn row_group_size(generator: &Generator) -> Result<(u64, usize)> {
+/// The rows of a batch, and their bytes. Rows differ a thousandfold in length from one corpus to
+/// another, so where that matters a few are made to measure them.
+fn batch_size(generator: &Generator, is_row_group: bool) -> Result<(u64, usize)> {
     const SAMPLE_ROWS: u64 = 16;
-    let (rows, chunk_rows) = (generator.plan().options.rows, generator.chunk_rows());
-    if rows <= chunk_rows {
+    let plan = generator.plan();
+    let (rows, chunk_rows) = (plan.options.rows, plan.chunk_rows());
+    if rows <= chunk_rows || !(is_row_group || plan.options.columns().prompt.is_some()) {
         return Ok((chunk_rows, 0));
     }
     // The last rows, since the first may be edge cases.
     let sample = generator.label(rows - SAMPLE_ROWS..rows)?;
-    let row_bytes = sample
-        .columns
-        .iter()
-        .map(|column| column.bytes() as u64)
-        .sum::<u64>()
-        .div_ceil(SAMPLE_ROWS);
-    let group_rows =
-        (ROW_GROUP_BYTES / row_bytes).clamp(1, ROW_GROUP_ROWS.min(chunk_rows * ROW_GROUP_CHUNKS));
-    Ok((group_rows, (group_rows * row_bytes) as usize))
+    let bytes: usize = sample.columns.iter().map(|column| column.bytes()).sum();
+    let row_bytes = (bytes as u64).div_ceil(SAMPLE_ROWS);
+    let batch_rows = if is_row_group {
+        (ROW_GROUP_BYTES / row_bytes).clamp(1, ROW_GROUP_ROWS.min(chunk_rows * ROW_GROUP_CHUNKS))
+    } else {
+        (TEXT_BATCH_BYTES / row_bytes).clamp(1, chunk_rows)
+    };
+    Ok((batch_rows, (batch_rows * row_bytes) as usize))
 }
 
 struct CorpusJob<'a> {
@@ -93,49 +95,25 @@ struct CorpusJob<'a> {
     encoder: Arc<dyn Encoder>,
     /// The rows of each part.
     parts: Vec<Range<u64>>,
-    /// How many tables each part has.
-    splits: usize,
     batch_rows: u64,
     batch_bytes: usize,
-    open: Open<'a>,
-    /// For each finished part, the counts of its splits.
-    tallies: Mutex<Vec<Vec<Tally>>>,
+    open: ForTable<'a, Output>,
+    has_grown: ForTable<'a, ()>,
+    /// The counts of each finished part.
+    tallies: Mutex<Vec<Tally>>,
 }
 
 #[derive(Default)]
 struct Batch {
     rows: Range<u64>,
-    /// For each split, its rows and their counts.
-    splits: Vec<(Block, Tally)>,
+    block: Block,
+    tally: Tally,
 }
 
 struct PartWriter {
     part: usize,
-    splits: Vec<(Box<dyn TableWriter>, Tally)>,
-}
-
-impl CorpusJob<'_> {
-    /// Makes a chunk of rows, and adds each row to its split.
-    fn add_chunk(&self, rows: Range<u64>, splits: &mut [(Block, Tally)]) -> Result<()> {
-        let Labelled { columns, outcomes, tally, .. } = self.generator.label(rows.clone())?;
-        if let [(block, total)] = splits {
-            total.add(&tally);
-            return self.encoder.append(None, &columns, block).map(drop);
-        }
-        let mut members = vec![Vec::new(); splits.len()];
-        for (index, row) in rows.enumerate() {
-            members[self.generator.split_of(row)].push(index);
-        }
-        for ((block, total), members) in splits.iter_mut().zip(members) {
-            // Rows without labels have no outcomes.
-            let outcomes: Vec<_> =
-                members.iter().filter_map(|&index| outcomes.get(index).copied()).collect();
-            total.add(&Tally { rows: members.len() as u64, ..Tally::of(&outcomes) });
-            let columns: Vec<_> = columns.iter().map(|column| column.take(&members)).collect();
-            self.encoder.append(None, &columns, block)?;
-        }
-        Ok(())
-    }
+    table: Box<dyn TableWriter>,
+    tally: Tally,
 }
 
 impl Job for CorpusJob<'_> {
@@ -154,36 +132,33 @@ impl Job for CorpusJob<'_> {
         Ok((!batch.rows.is_empty()).then_some(self.batch_bytes))
     }
 
-    fn work(&self, Batch { rows, splits }: &mut Batch) -> Result<()> {
-        splits.resize_with(self.splits, Default::default);
-        splits.iter_mut().for_each(|(block, _)| self.encoder.begin(block));
-        let chunk_rows = self.generator.chunk_rows();
-        for start in rows.clone().step_by(chunk_rows as usize) {
-            let count = chunk_rows.min(rows.end - start);
-            self.add_chunk(start..start + count, splits)?;
-            self.generator.plan().runtime.emit(Event::Advance { work: count, rows: count });
+    fn work(&self, Batch { rows, block, tally }: &mut Batch) -> Result<()> {
+        let plan = self.generator.plan();
+        self.encoder.begin(block);
+        for start in rows.clone().step_by(plan.chunk_rows() as usize) {
+            let count = plan.chunk_rows().min(rows.end - start);
+            let labelled = self.generator.label(start..start + count)?;
+            tally.add(&labelled.tally);
+            self.encoder.append(None, &labelled.columns, block)?;
+            plan.runtime.emit(Event::Advance { work: count, rows: count });
         }
-        splits.iter_mut().try_for_each(|(block, _)| self.encoder.seal(block))
+        self.encoder.seal(block)
     }
 
     fn open_writer(&self, part: usize) -> Result<PartWriter> {
-        let open = |split| Ok((self.encoder.writer((self.open)(part, split)?)?, Tally::default()));
-        Ok(PartWriter { part, splits: (0..self.splits).map(open).collect::<Result<_>>()? })
+        let table = self.encoder.writer((self.open)(part)?)?;
+        Ok(PartWriter { part, table, tally: Tally::default() })
     }
 
     fn write(&self, writer: &mut PartWriter, batch: &mut Batch) -> Result<()> {
-        for ((table, total), (block, tally)) in writer.splits.iter_mut().zip(&mut batch.splits) {
-            total.add(&std::mem::take(tally));
-            table.write(block)?;
-        }
-        Ok(())
+        writer.tally.add(&std::mem::take(&mut batch.tally));
+        writer.table.write(&mut batch.block)?;
+        (self.has_grown)(writer.part)
     }
 
-    fn close_writer(&self, PartWriter { part, splits }: PartWriter) -> Result<()> {
-        let close =
-            |(table, tally): (Box<dyn TableWriter>, Tally)| table.close()?.finish().map(|()| tally);
-        let tallies = splits.into_iter().map(close).collect::<Result<_>>()?;
-        lock(&self.tallies)[part] = tallies;
-        Ok(())
+    fn close_writer(&self, PartWriter { part, table, tally }: PartWriter) -> Result<()> {
+        table.close()?.finish()?;
+        lock(&self.tallies)[part] = tally;
+        (self.has_grown)(part)
     }
 }

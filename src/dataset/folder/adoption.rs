@@ -6,17 +6,17 @@
 //! version 0.1. Such a file counts as edited if it is newer than what lists it.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rayon::prelude::*;
-use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::record::{Entry, FolderKind, RECORD_FOLDER, Record};
 use crate::dataset::destination::{CARD, MANIFEST, TestNames, part_number};
+use crate::dataset::manifest::{Corpus, Manifest};
 use crate::runtime::Runtime;
 use crate::storage::content::sha256;
 use crate::storage::paths::list_folder;
@@ -85,21 +85,13 @@ fn in_format_1(root: &Path) -> io::Result<Vec<Listed>> {
 
 fn in_manifest(runtime: &Runtime, root: &Path) -> Option<(FolderKind, Vec<Listed>)> {
     let path = root.join(MANIFEST);
-    let text = path.is_file().then(|| fs::read(&path))?.ok()?;
-    let manifest: Value = serde_json::from_slice(&text).ok()?;
-    if manifest["generator"] != "muster" {
-        return None;
-    }
-    let mut hashes = BTreeMap::new();
-    for split in manifest["splits"].as_object().into_iter().flat_map(|splits| splits.values()) {
-        let files = split["parts"].as_array().map_or(std::slice::from_ref(split), Vec::as_slice);
-        hashes.extend(
-            files.iter().filter_map(|file| file["file"].as_str().zip(file["sha256"].as_str())),
-        );
-    }
-    let of_tests = manifest["sha256"].as_object().into_iter().flatten();
-    hashes.extend(of_tests.filter_map(|(name, hash)| Some((name.as_str(), hash.as_str()?))));
-    let tests = manifest["tests"].as_u64().map(|count| TestNames { count });
+    let manifest = Manifest::read(root).ok()??;
+    let of_splits =
+        manifest.corpus.iter().flat_map(Corpus::files).map(|file| (&file.name, &file.sha256));
+    let of_tests = manifest.tests.iter().flat_map(|tests| &tests.sha256);
+    let hashes: BTreeMap<_, _> =
+        of_splits.chain(of_tests).map(|(name, hash)| (&name[..], &hash[..])).collect();
+    let tests = manifest.tests.as_ref().map(|tests| TestNames { count: tests.tests });
     let check = |name: &str| {
         let file = root.join(name);
         let is_edited = match (hashes.get(name), tests) {

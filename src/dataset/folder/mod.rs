@@ -12,7 +12,6 @@ mod request;
 mod rules;
 mod workspace;
 
-use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -174,18 +173,15 @@ impl<'a> Folder<'a> {
     }
 }
 
-/// For each input that has a mirrored result in `root`, by the hash of its absolute path: how many
-/// folders deep that result is.
-pub(crate) fn result_depths(runtime: &Runtime, root: &Path) -> Result<HashMap<u64, usize>> {
+/// The mirrored results in `root` in order, each with the hash of its input's absolute path.
+pub(crate) fn recorded_results(runtime: &Runtime, root: &Path) -> Result<Vec<(PathBuf, u64)>> {
     let record = Record::read(runtime, root).map_err(|error| folder_error(root, error))?;
-    let mut depths = HashMap::new();
-    for (name, entry) in &record.files {
-        if let (FolderKind::Mirrored, Some(input)) = (entry.recipe.kind, entry.origin.path) {
-            let depth = name.iter().count() - 1;
-            depths.entry(input).and_modify(|least| *least = depth.min(*least)).or_insert(depth);
-        }
-    }
-    Ok(depths)
+    let mirrored =
+        record.files.into_iter().filter(|(_, entry)| entry.recipe.kind == FolderKind::Mirrored);
+    let mut results =
+        Vec::from_iter(mirrored.filter_map(|(name, entry)| Some((name, entry.origin.path?))));
+    results.sort();
+    Ok(results)
 }
 
 /// Says that an output folder is not up to date. A folder that Muster has not written is left alone.

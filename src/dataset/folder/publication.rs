@@ -118,11 +118,15 @@ impl<'f, 'a> Publication<'f, 'a> {
     fn add_card(&mut self) -> Result<()> {
         static NAME: LazyLock<PathBuf> = LazyLock::new(|| CARD.into());
         let Folder { workspace, rules, names, .. } = self.folder;
-        let staying = self.staying().map(|(name, _)| (name.clone(), workspace.root.join(name)));
-        let incoming =
-            self.incoming.iter().map(|file| (file.name.clone(), workspace.path(file.number)));
+        let staying = self
+            .staying()
+            .map(|(name, entry)| (name.clone(), workspace.root.join(name), entry.content));
+        let incoming = self
+            .incoming
+            .iter()
+            .map(|file| (file.name.clone(), workspace.path(file.number), file.entry.content));
         let mut results: Vec<_> = staying.chain(incoming).collect();
-        results.sort();
+        results.sort_by(|one, other| one.0.cmp(&other.0));
         let Some(card) = rules.request.inputs.card(&results)? else { return Ok(()) };
         let (number, path) = (names.len(), workspace.path(names.len()));
         let entry = fs::write(&path, card)

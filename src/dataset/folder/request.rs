@@ -47,8 +47,9 @@ pub(crate) trait JobInputs: Sync {
     /// Whether a result whose options were not recorded has the columns that this job adds.
     fn has_same_columns(&self, result: &Path) -> bool;
 
-    /// The card of a complete job. Each result of the folder comes with where it can be read now.
-    fn card(&self, _results: &[(PathBuf, PathBuf)]) -> Result<Option<String>> {
+    /// The card of a complete job. Each result of the folder comes with where it can be read now,
+    /// and with its content if that is known.
+    fn card(&self, _results: &[(PathBuf, PathBuf, Option<Content>)]) -> Result<Option<String>> {
         Ok(None)
     }
 

@@ -2,7 +2,7 @@
 
 use super::InputFile;
 use crate::builtin::Puzzles;
-use crate::formats::reading::{Chunk, ChunkStart, InputTable, ReadRequest, SectionStart};
+use crate::formats::reading::{Chunk, ChunkStart, InputTable, ReadRequest, Reading, SectionStart};
 use crate::formats::writing::ChunkHints;
 use crate::formats::{Line, ReadOptions};
 use crate::puzzle::{Puzzle, TextList};
@@ -12,13 +12,14 @@ use crate::runtime::{Result, Runtime};
 const ROUND_BYTES: usize = 256 << 10;
 
 impl InputFile {
-    /// Hands all the boards to `take`, some at a time and in order, with their puzzle.
+    /// Hands all the boards to `take`, some at a time and in order, with their puzzle. The next
+    /// ones are read meanwhile.
     pub fn read_boards(
         &self,
         runtime: &Runtime,
         options: &ReadOptions,
         puzzles: &Puzzles,
-        mut take: impl FnMut(&dyn Puzzle, &TextList) -> Result<()>,
+        mut take: impl FnMut(&dyn Puzzle, &TextList) -> Result<()> + Send,
     ) -> Result<()> {
         let InputTable { opened, layout, reader } = self.open(runtime, options, puzzles)?;
         if layout.is_empty() {
@@ -47,37 +48,45 @@ impl InputFile {
         };
         let mut reading = reader.start(&opened, &layout, &request)?;
         let mut next = reading.start.expect("a whole file starts at its first row");
-        let (mut chunk, mut boards) = (Chunk::default(), TextList::default());
-        let is_row = !layout.format.is_text();
-        loop {
-            runtime.check_cancelled()?;
-            let locate = |error, index| opened.locate(error, Line { index, is_row });
-            let size =
-                reading.chunker.next(&mut chunk).map_err(|error| locate(error, next.lines))?;
-            // The chunks are read in order, so no start has to be guessed.
-            chunk.start = ChunkStart::Confirmed(next.offset);
-            reading.decoder.load(&mut chunk).map_err(|error| locate(error, next.lines))?;
-            while reading
-                .decoder
-                .next_rows(&mut chunk)
-                .map_err(|error| locate(error, next.lines))?
-                .is_some()
-            {
+        let (mut chunk, is_row) = (Chunk::default(), !layout.format.is_text());
+        // While the chunk has rows left, whether it is the last.
+        let mut loaded: Option<bool> = None;
+        let locate = |error, index| opened.locate(error, Line { index, is_row });
+        // Some more boards, and whether they are the last.
+        let mut read = || {
+            let mut boards = TextList::default();
+            while boards.as_parts().0.len() < ROUND_BYTES * runtime.pool.threads() {
+                runtime.check_cancelled()?;
+                let Reading { chunker, decoder, .. } = &mut reading;
+                let failed = |error| locate(error, next.lines);
+                if loaded.is_none() {
+                    loaded = Some(chunker.next(&mut chunk).map_err(failed)?.is_last);
+                    // The chunks are read in order, so no start has to be guessed.
+                    chunk.start = ChunkStart::Confirmed(next.offset);
+                    decoder.load(&mut chunk).map_err(failed)?;
+                }
+                if decoder.next_rows(&mut chunk).map_err(failed)?.is_none() {
+                    next.offset = chunk.found.take().map_or(next.offset, |found| found.end);
+                    if loaded.take() == Some(true) {
+                        return opened.check_unchanged().map(|()| (boards, true));
+                    }
+                    continue;
+                }
                 let cells = layout.board.select(&chunk.rows);
                 for (row, board) in cells.texts().into_iter().enumerate() {
                     boards.push(if chunk.rows.why_malformed(row).is_none() { board } else { b"" });
                 }
                 next.lines += chunk.rows.lines;
-                if boards.as_parts().0.len() >= ROUND_BYTES * runtime.pool.threads() {
-                    take(&*puzzle, &boards)?;
-                    boards.clear();
-                }
             }
-            next.offset = chunk.found.take().map_or(next.offset, |found| found.end);
-            if size.is_last {
-                opened.check_unchanged()?;
-                return take(&*puzzle, &boards);
+            Ok((boards, false))
+        };
+        runtime.pool.install(|| {
+            let (mut boards, mut is_last) = read()?;
+            while !is_last {
+                let (more, taken) = rayon::join(&mut read, || take(&*puzzle, &boards));
+                (boards, is_last) = taken.and(more)?;
             }
-        }
+            take(&*puzzle, &boards)
+        })
     }
 }

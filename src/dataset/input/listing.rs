@@ -6,12 +6,12 @@ use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
 use super::classify::{is_data, refuse_managed_table};
-use super::corpus::StoredCorpus;
 use super::{InputFile, partitions};
 use crate::builtin::Puzzles;
 use crate::dataset::destination::{CARD, MANIFEST};
+use crate::dataset::manifest::StoredCorpus;
 use crate::dataset::{Destination, Files};
-use crate::formats::Format;
+use crate::formats::{FileType, Format};
 use crate::runtime::{Error, ErrorKind, Event, Message, Result, Runtime};
 use crate::storage::paths::{extension, shown, unless_standard};
 
@@ -25,6 +25,8 @@ pub struct Listing {
     pub names_one_file: bool,
     /// Why some files and folders are not in the list, though they may hold boards.
     pub faults: Vec<Error>,
+    /// The type of all the mirrored results, if they are to be one data set.
+    pub result_type: Option<FileType>,
     /// Whether each input has a result of its own, which a bad input need not hold up.
     are_independent: bool,
 }
@@ -58,6 +60,7 @@ impl Listing {
         let mut listing = Self {
             files: Vec::new(),
             names_one_file,
+            result_type: None,
             faults: Vec::new(),
             // A pipe that failed could not be opened again.
             are_independent: matches!(destination, Destination::Mirrored(_))

@@ -44,7 +44,8 @@ impl OutputMapping {
                 let format =
                     files.write.format.or(Format::of_name(&file.relative)).unwrap_or(own_format);
                 let named = Compression::of_name(&file.relative).filter(|_| format.is_text());
-                let file_type = FileType { format, compression: files.write.compress.or(named) };
+                let own_type = FileType { format, compression: files.write.compress.or(named) };
+                let file_type = setup.listing.result_type.unwrap_or(own_type);
                 let projection: Vec<_> = (0..columns.width).map(Some).collect();
                 let source = CarriedSource {
                     name: file.name(),

@@ -2,7 +2,6 @@
 
 mod boards;
 mod classify;
-pub(super) mod corpus;
 mod judging;
 mod labelling;
 mod listing;
@@ -22,3 +21,4 @@ pub(super) use opening::InputFile;
 #[cfg(feature = "cli")]
 pub(crate) use opening::detect_format;
 pub(super) use setup::{Setup, SharedOutput};
+pub(super) use splits::corpora_of;

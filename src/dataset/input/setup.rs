@@ -84,7 +84,9 @@ impl<'a> Setup<'a> {
             Destination::Parts { .. } => {
                 files.write.format.or_else(|| common_format(&listing.files))
             }
-            Destination::Mirrored(_) => files.write.format,
+            Destination::Mirrored(_) => {
+                listing.result_type.map(|all| all.format).or(files.write.format)
+            }
         };
         let (tables, opener) =
             (InputTables::default(), opener(runtime, files, &puzzles, output_format));

@@ -3,16 +3,17 @@
 //! What a split leaves out depends on the earlier splits' boards alone. So it is the same whether
 //! those are read in this run, in another shard, or not at all.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::corpus::{StoredCorpus, join_splits};
+use indexmap::IndexMap;
+
 use super::{InputFile, Listing, Setup};
+use crate::dataset::manifest::{StoredCorpus, join_splits};
 use crate::ops::Task;
-use crate::ops::shared_positions::{LaterPositions, SharedPositions, Tracer};
+use crate::ops::positions::{Class, PositionMap, Walker};
 use crate::ops::steps::LaterSplit;
-use crate::puzzle::TextList;
 use crate::runtime::{Event, Result};
 
 #[derive(Default)]
@@ -21,7 +22,7 @@ pub struct InputSplits {
     ranks: Vec<u32>,
     /// The files of every split before the last that an input is of, in order, with their ranks.
     earlier: Vec<(u32, InputFile)>,
-    shared: OnceLock<Arc<SharedPositions>>,
+    shared: OnceLock<Arc<PositionMap>>,
 }
 
 /// The same for all spellings of a file's folder. The file itself may be a link, as in a data cache.
@@ -35,7 +36,13 @@ impl InputSplits {
         if task.as_steps().is_none_or(|options| options.overlap) {
             return Ok(Self::default());
         }
-        let splits = join_splits(&corpora_among(listing)?);
+        let mut corpora = Vec::new();
+        for corpus in corpora_of(listing)?.0 {
+            corpora.extend(corpus.with_earlier().map_err(|error| {
+                error.with_cure("put that corpus beside it, under any name, or pass {overlap}")
+            })?);
+        }
+        let splits = join_splits(&corpora);
         if splits.is_empty() {
             return Ok(Self::default());
         }
@@ -80,26 +87,29 @@ impl InputSplits {
     }
 }
 
-/// The corpora that list an input as one of their files, each after those that it extends.
-fn corpora_among(listing: &Listing) -> Result<Vec<StoredCorpus>> {
-    let (mut by_folder, mut used, mut corpora) = (HashMap::new(), HashSet::new(), Vec::new());
-    for path in listing.files.iter().filter_map(|file| file.path.as_deref()) {
-        let folder = path.parent().unwrap_or(path);
+/// The corpora that list an input as one of their files, and for each input the place of its own.
+pub fn corpora_of(listing: &Listing) -> Result<(Vec<StoredCorpus>, Vec<Option<usize>>)> {
+    let (mut by_folder, mut used, mut places) = (HashMap::new(), IndexMap::new(), Vec::new());
+    for file in &listing.files {
+        let Some((folder, name)) =
+            file.path.as_ref().and_then(|path| path.parent().zip(path.file_name()))
+        else {
+            places.push(None);
+            continue;
+        };
         if !by_folder.contains_key(folder) {
             by_folder.insert(folder, StoredCorpus::read(folder)?);
         }
-        let Some(corpus) = by_folder[folder].as_ref().filter(|_| !used.contains(folder)) else {
-            continue;
-        };
-        let mut files = corpus.splits().flat_map(|(_, files)| files);
-        if files.any(|file| path.file_name().is_some_and(|name| *name == *file.name)) {
-            used.insert(folder);
-            corpora.extend(corpus.clone().with_earlier().map_err(|error| {
-                error.with_cure("put that corpus beside it, under any name, or pass {overlap}")
-            })?);
-        }
+        let lists_it =
+            |corpus: &&StoredCorpus| corpus.contents.files().any(|file| *name == *file.name);
+        places.push(by_folder[folder].as_ref().filter(lists_it).map(|corpus| {
+            let entry = used.entry(folder);
+            let place = entry.index();
+            entry.or_insert_with(|| corpus.clone());
+            place
+        }));
     }
-    Ok(corpora)
+    Ok((used.into_values().collect(), places))
 }
 
 impl Setup<'_> {
@@ -115,21 +125,25 @@ impl Setup<'_> {
             .filter(|&(rank, _)| rank < last)
             .chain(ranked.filter(|&(rank, _)| rank == last));
         runtime.emit(Event::Stage { name: "comparing splits", work: 0, rows: 0 });
-        let follow =
-            |file: &InputFile, add: &mut dyn FnMut(&Tracer<'_>, &TextList) -> Result<()>| {
-                file.read_boards(runtime, &self.files.read, &self.puzzles, |puzzle, boards| {
-                    add(&Tracer { runtime, puzzle, limit: self.task.max_moves() }, boards)?;
-                    runtime.emit(Event::Advance { work: 0, rows: boards.len() as u64 });
-                    Ok(())
-                })
-            };
-        let mut later = LaterPositions::default();
-        for (rank, file) in files.clone().filter(|&(rank, _)| rank > 0) {
-            follow(file, &mut |tracer, boards| later.add(tracer, rank, boards))?;
-        }
-        let shared = later.finish(runtime)?;
-        for (_, file) in files.filter(|&(rank, _)| rank == 0) {
-            follow(file, &mut |tracer, boards| shared.add_first(tracer, boards))?;
+        // Only the positions of the later splits are kept, which are usually few. Those of the first
+        // split are looked up among them, so it comes last.
+        let (first, later): (Vec<_>, Vec<_>) = files.partition(|&(rank, _)| rank == 0);
+        let mut shared = PositionMap::default();
+        for (rank, file) in later.into_iter().chain(first) {
+            file.read_boards(runtime, &self.files.read, &self.puzzles, |puzzle, boards| {
+                let walker =
+                    Walker { runtime, puzzle, limit: self.task.max_moves(), sampler: None };
+                if rank == 0 {
+                    walker.walk_all(boards, Class::new, |classes| {
+                        _ = shared.update_all(&classes, |_| 0)
+                    })?;
+                } else {
+                    let classes = walker.walk_all(boards, Class::new, |classes| classes)?;
+                    shared.extend(runtime, &classes, rank.into())?;
+                }
+                runtime.emit(Event::Advance { work: 0, rows: boards.len() as u64 });
+                Ok(())
+            })?;
         }
         splits.shared.get_or_init(|| Arc::new(shared));
         Ok(())

@@ -4,15 +4,17 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::plan::inputs_of;
+use crate::dataset::corpus::steps;
 use crate::dataset::destination::part_number;
-use crate::dataset::folder::{FolderKind, FolderRequest, JobInputs, Sources, result_depths};
+use crate::dataset::folder::{FolderKind, FolderRequest, JobInputs, Sources, recorded_results};
 use crate::dataset::input::{InputFile, Listing, Setup, SharedOutput, partitions};
 use crate::dataset::settings::Settings;
-use crate::dataset::{Destination, Shard};
-use crate::formats::FileType;
+use crate::dataset::{Destination, Files, Shard};
+use crate::formats::{Compression, FileType};
+use crate::ops::Task;
 use crate::platform::text::decode;
 use crate::runtime::{Error, Result, Runtime};
-use crate::storage::content::hash_numbers;
+use crate::storage::content::{Content, hash_numbers};
 use crate::storage::paths::{hash_text, shown};
 
 pub struct FolderInputs<'a> {
@@ -74,8 +76,10 @@ impl<'a> FolderInputs<'a> {
             let folder =
                 partitions::make_way_for(&added, &partitions::result_folder(file, &in_output));
             let own_name = Path::new(file.relative.file_name().unwrap_or_default());
-            let name =
-                folder.join(FileType::rename(own_name, files.write.format, files.write.compress));
+            let name = folder.join(match listing.result_type {
+                Some(all) => Compression::strip(own_name).with_extension(all.extensions()),
+                None => FileType::rename(own_name, files.write.format, files.write.compress),
+            });
             if let Some((other, _)) = results.insert(name.clone(), (input, sources(vec![input]))) {
                 let (other, file, name) = (listing.files[other].name(), file.name(), shown(&name));
                 return Err(Error::options(format!(
@@ -108,6 +112,7 @@ impl<'a> FolderInputs<'a> {
                     job_files: results.len() as u64,
                     keeps_current: files.resume,
                     inputs_without_result,
+                    has_card: setup.listing.result_type.is_some(),
                     has_bad_input: !setup.listing.faults.is_empty(),
                     ..FolderRequest::new(FolderKind::Mirrored, options, names)
                 }
@@ -182,6 +187,10 @@ impl JobInputs for FolderInputs<'_> {
         ]))
     }
 
+    fn card(&self, results: &[(PathBuf, PathBuf, Option<Content>)]) -> Result<Option<String>> {
+        steps::card(self.setup, results).map(Some)
+    }
+
     /// A result without a header does not tell, and passes.
     fn has_same_columns(&self, result: &Path) -> bool {
         let setup = self.setup;
@@ -210,11 +219,21 @@ fn output_partitions(root: &Path) -> Vec<PathBuf> {
 /// now. So the result stays in its place, and its rows keep their partitions.
 pub fn keep_results_in_place(
     runtime: &Runtime,
+    files: &Files,
+    task: &dyn Task,
     listing: &mut Listing,
     destination: Destination<'_>,
 ) -> Result<()> {
     let Destination::Mirrored(root) = destination else { return Ok(()) };
-    let (depths, in_output) = (result_depths(runtime, root)?, output_partitions(root));
+    let (recorded, in_output) = (recorded_results(runtime, root)?, output_partitions(root));
+    if task.as_steps().is_some() {
+        steps::arrange(listing, &files.write, &recorded)?;
+    }
+    let mut depths = HashMap::new();
+    for (name, input) in &recorded {
+        let depth = name.iter().count() - 1;
+        depths.entry(*input).and_modify(|least| *least = depth.min(*least)).or_insert(depth);
+    }
     for file in &mut listing.files {
         if let Some(absolute) = &file.absolute
             && let Some(&depth) = depths.get(&hash_text(absolute))

@@ -156,7 +156,7 @@ fn set_up<'a>(
 ) -> Result<Setup<'a>> {
     let (runtime, puzzles) = (&context.runtime, context.puzzles(task.boards()));
     let mut listing = Listing::new(runtime, files, &puzzles, destination)?;
-    keep_results_in_place(runtime, &mut listing, destination)?;
+    keep_results_in_place(runtime, files, task, &mut listing, destination)?;
     Setup::new(runtime, files, task, puzzles, listing, destination)
 }
 

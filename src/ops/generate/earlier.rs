@@ -2,65 +2,104 @@
 
 use rayon::prelude::*;
 
-use super::Splits;
-use crate::ops::fingerprint::{Fingerprint, FingerprintMap, fingerprint};
+use super::{CorpusPlan, is_training};
+use crate::ops::positions::{Class, PositionMap};
 use crate::puzzle::{Puzzle, TextList};
-use crate::runtime::{Result, Runtime};
+use crate::runtime::{Event, Message, Result, Runtime};
 
 /// The splits of the earlier corpora and the new one have one order. A split's *rank* is its place
-/// in that order.
+/// in that order, and the rank 0 is kept for `train`.
 #[derive(Default)]
 pub(crate) struct EarlierCorpus {
-    /// The name and the boards of each of its splits, by rank.
-    pub splits: Vec<(String, TextList)>,
+    /// The name and the boards of each of its splits, in order.
+    pub splits: Vec<(String, Vec<TextList>)>,
     /// The SHA-256 of the hashes of the files of the corpus that is extended directly.
     pub sha256: String,
     /// The rank of each of its boards.
-    ranks: FingerprintMap<u32>,
+    pub(super) boards: PositionMap,
 }
 
 impl EarlierCorpus {
     pub fn new(
         runtime: &Runtime,
         puzzle: &dyn Puzzle,
-        splits: Vec<(String, TextList)>,
+        splits: Vec<(String, Vec<TextList>)>,
         sha256: String,
     ) -> Result<Self> {
-        let mut ranks = FingerprintMap::default();
-        ranks.reserve(splits.iter().map(|(_, boards)| boards.len()).sum());
-        for (rank, (_, boards)) in (0..).zip(&splits) {
+        const CHUNK_ROWS: usize = 2048;
+        let mut corpus = Self { splits, sha256, boards: PositionMap::default() };
+        let rows = corpus.ranked_boards().map(|(_, boards)| boards.len()).sum();
+        corpus.boards.reserve(runtime, rows)?;
+        let add = |(rank, boards): (u64, &TextList)| {
             runtime.check_cancelled()?;
-            let class = |canonical: &mut Vec<u8>, row| {
-                canonical.clear();
-                puzzle.write_canonical(boards.get(row), canonical);
-                (fingerprint(canonical), rank)
-            };
-            let classes = (0..boards.len()).into_par_iter().map_init(Vec::new, class);
-            ranks.extend(runtime.pool.install(|| Ok(classes.collect::<Vec<_>>()))?);
+            boards.to_slices().par_chunks(CHUNK_ROWS).for_each(|boards| {
+                let classes = Class::of_boards(puzzle, boards.iter().copied());
+                corpus.boards.insert_all(&classes, |_| rank);
+            });
+            Ok(())
+        };
+        let lists: Vec<_> = corpus.ranked_boards().collect();
+        runtime.pool.install(|| lists.into_par_iter().try_for_each(add))?;
+        Ok(corpus)
+    }
+
+    fn ranked_boards(&self) -> impl Iterator<Item = (u64, &TextList)> {
+        self.splits.iter().flat_map(|(name, lists)| {
+            let rank = self.rank_of(name, 0);
+            lists.iter().map(move |boards| (rank, boards))
+        })
+    }
+
+    /// The rank of the split of this name. New names come last, in the order of their `place`.
+    pub(super) fn rank_of(&self, name: &str, place: usize) -> u64 {
+        if is_training(name) {
+            return 0;
         }
-        Ok(Self { splits, sha256, ranks })
-    }
-
-    /// The rank of the split that has a board of this class, if any has.
-    pub(super) fn rank_of(&self, class: Fingerprint) -> Option<usize> {
-        self.ranks.get(&class).map(|&rank| rank as usize)
-    }
-
-    pub(super) fn has(&self, class: Fingerprint) -> bool {
-        self.ranks.contains_key(&class)
+        let known = self.splits.iter().position(|(known, _)| known.eq_ignore_ascii_case(name));
+        1 + known.unwrap_or(self.splits.len() + place) as u64
     }
 
     /// Whether it has boards in a split after the one of this rank.
-    pub(super) fn has_boards_after(&self, rank: usize) -> bool {
-        self.splits.iter().skip(rank + 1).any(|(_, boards)| boards.len() > 0)
+    pub(super) fn has_boards_after(&self, rank: u64) -> bool {
+        self.ranked_boards().any(|(own, boards)| own > rank && boards.len() > 0)
     }
 
-    /// The rank of each of `splits`. New names come last, in their own order.
-    pub(super) fn ranks_of(&self, splits: &Splits) -> Vec<usize> {
-        let rank = |(place, name): (usize, &str)| {
-            let known = self.splits.iter().position(|(known, _)| known.eq_ignore_ascii_case(name));
-            known.unwrap_or(self.splits.len() + place)
-        };
-        splits.names().enumerate().map(rank).collect()
+    /// The positions on its solutions that a later split of the new corpus could draw. There is a
+    /// note too if it overlaps in itself.
+    pub(super) fn follow(&self, plan: &CorpusPlan) -> Result<(PositionMap, Option<Message>)> {
+        let (mut on_solutions, mut met) = (PositionMap::default(), PositionMap::default());
+        let ranks: Vec<_> = (0..plan.split_count()).map(|split| plan.rank_of(split)).collect();
+        if !self.boards.is_empty() {
+            plan.begin_stage("following the earlier corpus", Some(self.boards.len() as u64));
+        }
+        for (rank, boards) in self.ranked_boards() {
+            let has_later = self.has_boards_after(rank);
+            if has_later || ranks.iter().any(|&new| new > rank) {
+                // A class's hash decides its split, so most positions need not be kept.
+                let is_barred =
+                    |canonical: &[u8]| ranks.get(plan.split_of(canonical)) > Some(&rank);
+                let divide = |positions: Vec<(Class, bool)>| {
+                    let classes: Vec<_> = positions.iter().map(|&(class, _)| class).collect();
+                    let own_ranks = self.boards.get_all(if has_later { &classes } else { &[] });
+                    let later = classes.iter().zip(own_ranks).filter(|&(_, own)| own > Some(rank));
+                    let barred = positions.iter().filter(|&&(_, is_barred)| is_barred);
+                    let barred = Vec::from_iter(barred.map(|&(class, _)| class));
+                    (barred, Vec::from_iter(later.map(|(&class, _)| class)))
+                };
+                let describe = |canonical: &[u8]| (Class::new(canonical), is_barred(canonical));
+                let (barred, later): (Vec<_>, Vec<_>) =
+                    plan.walker().walk_all(boards, describe, divide)?.into_iter().unzip();
+                on_solutions.extend(&plan.runtime, &barred, 0)?;
+                met.extend(&plan.runtime, &later, 0)?;
+            }
+            plan.runtime.emit(Event::Advance { work: boards.len() as u64, rows: 0 });
+        }
+        let note = (!met.is_empty()).then(|| {
+            Message::new(format!(
+                "the earlier corpus overlaps in itself, which new rows cannot undo: solutions of its earlier splits pass through {} of its boards",
+                met.len()
+            ))
+        });
+        Ok((on_solutions, note))
     }
 }

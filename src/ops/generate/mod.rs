@@ -1,11 +1,10 @@
 //! `generate`: random boards with their true optima.
 
 mod earlier;
+mod holdout;
+mod notes;
 mod options;
-mod overlap;
 mod plan;
-mod repeats;
-mod replacer;
 mod splits;
 mod stream;
 mod unique;
@@ -20,19 +19,19 @@ pub use options::{GenerateOptions, UnsolvableKind};
 pub(crate) use plan::{CorpusPlan, edge_cases_for};
 use splits::Share;
 pub use splits::Splits;
+pub(crate) use splits::is_training;
 
 use super::{Column, Field, Labelled, Table, schema};
 use crate::context::Context;
 use crate::puzzle::{MoveLimit, TextList};
 use crate::runtime::{Error, Event, Message, Result};
-use unique::{Chooser, ChosenBoards};
+use unique::{Chooser, Selection};
 
-const CHUNK_ROWS: u64 = 2048;
-const SLOW_CHUNK_ROWS: u64 = 64;
 const TYPICAL_BOARD_BYTES: usize = 32;
 
 /// Generates a corpus in memory. The table has `id` (from 1), `board`, `moves` and `status`, then
-/// any other columns that the options ask for, and last `split` if there are splits.
+/// any other columns that the options ask for, and last `split` if there are splits. The splits
+/// follow one another, with `train` first.
 ///
 /// ```
 /// use muster::{Context, GenerateOptions, PuzzleName, Value};
@@ -69,7 +68,7 @@ pub fn generate(context: &Context, options: &GenerateOptions) -> Result<Table> {
 pub struct Generator {
     plan: CorpusPlan,
     /// The boards, if they had to be chosen all together.
-    selection: Option<ChosenBoards>,
+    selection: Option<Selection>,
     /// For each split, how many of its boards lie on a solution of an earlier one, if counted.
     overlaps: Option<Vec<u64>>,
     notes: Vec<Message>,
@@ -89,20 +88,20 @@ impl Generator {
 
     pub(crate) fn from_plan(plan: CorpusPlan) -> Result<Self> {
         let mut notes = Vec::from_iter(plan.missing_edge_cases_note());
-        let (mut selection, mut overlaps) = (None, None);
-        if plan.options.is_unique() {
-            let mut chooser = Chooser::run(&plan)?;
-            if let Some(splits) = &plan.options.split
-                && (!plan.options.overlap || plan.options.solution)
-            {
-                overlaps = Some(overlap::settle(&mut chooser, splits)?);
-            }
-            notes.append(&mut chooser.notes);
-            selection = Some(chooser.selection);
-        } else {
-            notes.extend(repeats::note(&plan)?);
+        if !plan.options.is_unique() {
+            notes.extend(notes::on_repeats(&plan)?);
+            return Ok(Self { plan, selection: None, overlaps: None, notes });
         }
-        Ok(Self { plan, selection, overlaps, notes })
+        let mut chooser = Chooser::new(&plan)?;
+        let mut apart = holdout::choose(&mut chooser)?;
+        notes.extend(notes::on_shortfalls(&chooser, &apart.drafts));
+        let may_change_mix = notes::may_change_mix(&chooser, &apart.drafts);
+        let selection = Selection::new(chooser, apart.drafts)?;
+        if may_change_mix {
+            notes.extend(notes::on_mix(&plan, &selection)?);
+        }
+        notes.append(&mut apart.notes);
+        Ok(Self { plan, selection: Some(selection), overlaps: apart.overlaps, notes })
     }
 
     /// The seed that was given, or else the one that was chosen.
@@ -121,20 +120,23 @@ impl Generator {
         }
         let splits = self.plan.options.split.as_ref();
         let chunk = |index: u64| {
-            let start = rows.start + index * self.chunk_rows();
-            let rows = start..rows.end.min(start + self.chunk_rows());
+            let start = rows.start + index * self.plan.chunk_rows();
+            let rows = start..rows.end.min(start + self.plan.chunk_rows());
             let mut labelled = self.label(rows.clone())?;
             self.plan
                 .runtime
                 .emit(Event::Advance { work: labelled.tally.rows, rows: labelled.tally.rows });
-            if let Some(splits) = splits {
-                labelled
-                    .columns
-                    .push(Column::Text(rows.map(|row| splits.name(self.split_of(row))).collect()));
+            if splits.is_some() {
+                let names = (0..self.plan.split_count()).flat_map(|split| {
+                    let own = self.plan.rows_of(split);
+                    let shared = rows.start.max(own.start)..rows.end.min(own.end);
+                    shared.map(move |_| self.plan.name_of(split))
+                });
+                labelled.columns.push(Column::Text(names.collect()));
             }
             Ok(labelled)
         };
-        let chunks = match (rows.end - rows.start).div_ceil(self.chunk_rows()) {
+        let chunks = match (rows.end - rows.start).div_ceil(self.plan.chunk_rows()) {
             0 | 1 => vec![chunk(0)?],
             count => self
                 .plan
@@ -157,8 +159,7 @@ impl Generator {
     }
 
     pub(crate) fn report_start(&self, rows: u64) {
-        self.plan.runtime.emit(Event::Stage { name: "generating", work: 0, rows: 0 });
-        self.plan.runtime.emit(Event::Total(rows));
+        self.plan.begin_stage("generating", Some(rows));
     }
 
     pub(crate) fn report_notes(&self) {
@@ -175,21 +176,11 @@ impl Generator {
         [vec![schema::ID, schema::BOARD], self.plan.options.columns().fields()].concat()
     }
 
-    /// How many rows make a good piece of work for one thread.
-    pub(crate) fn chunk_rows(&self) -> u64 {
-        if self.plan.sampler.is_slow() { SLOW_CHUNK_ROWS } else { CHUNK_ROWS }
-    }
-
-    /// The number of the split that has this row; 0 if there are no splits.
-    pub(crate) fn split_of(&self, row: u64) -> usize {
-        self.selection.as_ref().map_or(0, |selection| selection.rows[row as usize].split as usize)
-    }
-
     /// Appends the boards of `rows`, on the caller's thread.
     pub(crate) fn boards(&self, rows: Range<u64>, boards: &mut TextList) -> Result<()> {
         self.plan.runtime.check_cancelled()?;
         let Some(selection) = &self.selection else { return self.plan.draw_rows(rows, boards) };
-        rows.for_each(|row| boards.push(selection.board(selection.rows[row as usize])));
+        selection.boards(&self.plan, rows, boards);
         Ok(())
     }
 

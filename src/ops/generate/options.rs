@@ -47,7 +47,7 @@ options! {
         /// those of USACO [default: 8x8; contest for usaco tests]
         #[flag(value_name = "ROWSxCOLS", help_heading = "Boards")]
         pub size: Option<Sizes>,
-        /// No two boards equal up to symmetry; keeps up to 100 bytes and the board in memory for each row
+        /// No two boards equal up to symmetry; keeps the boards in memory
         #[flag(help_heading = "Boards")]
         pub unique: bool,
         /// This share of unsolvable boards [default: 0; 0.1 for hdu6171 tests]
@@ -85,10 +85,11 @@ options! {
         pub no_labels: bool,
         /// A folder with a file for each split, a manifest and a data-set card; implies --unique
         ///
+        /// Shares are fractions or whole numbers, and a single name takes all the rows.
         /// In memory, a column `split` names each row's split instead.
         #[flag(value_name = "NAME=SHARE,...", help_heading = "Output")]
         pub split: Option<Splits>,
-        /// Let the boards of a split lie on the solutions of the splits named before it
+        /// Let the boards of a split lie on the solutions of train and of the splits named before it
         #[flag(help_heading = "Output")]
         pub overlap: bool,
         /// Keep them off those solutions, which is the default

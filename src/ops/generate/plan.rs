@@ -4,14 +4,14 @@ use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::stream::Class;
 use super::{EarlierCorpus, GenerateOptions, Share};
 use crate::builtin::{Judge, Population};
 use crate::context::Context;
+use crate::ops::positions::{Class, Walker};
 use crate::puzzle::sampler::{
     BoardId, BoardKind, CountRange, EdgeCase, EdgeCaseLimits, GaveUp, Request, Sampler,
 };
-use crate::puzzle::{Puzzle, TextList};
+use crate::puzzle::{MoveLimit, Puzzle, TextList};
 use crate::runtime::{Error, Event, Message, Result, Runtime};
 
 /// A corpus whose options have been checked, but of which no board has been drawn.
@@ -32,6 +32,8 @@ pub(crate) struct CorpusPlan {
     pub first_drawn_row: u64,
     /// The corpus that this one extends, which is empty if there is none.
     pub earlier: EarlierCorpus,
+    /// The rows of each split. Without splits, one has them all.
+    split_rows: Vec<Range<u64>>,
 }
 
 impl CorpusPlan {
@@ -69,6 +71,7 @@ impl CorpusPlan {
                 as u64,
             edge_cases,
             earlier: EarlierCorpus::default(),
+            split_rows: rows_of_splits(options),
         };
         plan.check_possible()?;
         if options.seed.is_none() {
@@ -80,11 +83,13 @@ impl CorpusPlan {
     /// Makes this a plan for more rows of `earlier`, whose order of splits counts.
     pub fn extend(&mut self, earlier: EarlierCorpus) {
         if let Some(splits) = &mut self.options.split {
-            *splits = splits.sorted_by(&earlier.ranks_of(splits));
+            splits.sort(|name, place| earlier.rank_of(name, place));
         }
+        self.split_rows = rows_of_splits(&self.options);
         let mut edge_cases = std::mem::take(&mut self.edge_cases);
         edge_cases.retain(|case| {
-            !earlier.has(Class::of(self, case.board.as_bytes(), &mut Vec::new()).fingerprint)
+            let class = Class::of_boards(&*self.puzzle, [case.board.as_bytes()].into_iter());
+            earlier.boards.get_all(&class).all(|rank| rank.is_none())
         });
         self.first_drawn_row =
             edge_cases.iter().filter(|case| !case.replaces_drawn_board).count() as u64;
@@ -109,6 +114,64 @@ impl CorpusPlan {
             }
         }
         Ok(())
+    }
+
+    /// How many rows make a good piece of work for one thread.
+    pub fn chunk_rows(&self) -> u64 {
+        if self.sampler.is_slow() { 64 } else { 2048 }
+    }
+
+    pub fn split_count(&self) -> usize {
+        self.split_rows.len()
+    }
+
+    pub fn rows_of(&self, split: usize) -> Range<u64> {
+        self.split_rows[split].clone()
+    }
+
+    pub fn name_of(&self, split: usize) -> &str {
+        self.options.split.as_ref().map_or("", |splits| splits.name(split))
+    }
+
+    /// The split's place among those of this corpus and the earlier one.
+    pub(super) fn rank_of(&self, split: usize) -> u64 {
+        self.earlier.rank_of(self.name_of(split), split)
+    }
+
+    /// The split of a canonical board. It may be past the last, if only some splits get rows.
+    #[inline]
+    pub(super) fn split_of(&self, canonical: &[u8]) -> usize {
+        self.options.split.as_ref().map_or(0, |splits| splits.assign(canonical))
+    }
+
+    /// How many different boards are expected to have `count` of this split among them.
+    pub(super) fn draws_for(&self, split: usize, count: u64) -> u64 {
+        self.options.split.as_ref().map_or(count, |splits| splits.draws_for(split, count))
+    }
+
+    /// Where the split starts among the turns that the kinds of board take. The last split has the
+    /// first turns, so it is what a plain request for as many rows would be.
+    pub(super) fn first_turn(&self, split: usize) -> u64 {
+        self.options.rows - self.split_rows[split].end
+    }
+
+    pub(super) fn walker(&self) -> Walker<'_> {
+        let (runtime, sampler) = (&self.runtime, Some(&*self.sampler));
+        Walker { runtime, puzzle: &*self.puzzle, limit: MoveLimit::None, sampler }
+    }
+
+    pub fn begin_stage(&self, name: &str, total: Option<u64>) {
+        self.runtime.emit(Event::Stage { name, work: 0, rows: 0 });
+        if let Some(total) = total {
+            self.runtime.emit(Event::Total(total));
+        }
+    }
+
+    /// Whether the board that follows `drawn` others is unsolvable.
+    #[inline]
+    pub(super) fn is_unsolvable(&self, drawn: u64) -> bool {
+        self.unsolvable > Share::NONE
+            && self.unsolvable_among(drawn + 1) > self.unsolvable_among(drawn)
     }
 
     pub fn drawn_rows(&self) -> u64 {
@@ -190,6 +253,17 @@ impl CorpusPlan {
                 .with_cure(format!("pass {{rows={cases}}} or more"))
         })
     }
+}
+
+fn rows_of_splits(options: &GenerateOptions) -> Vec<Range<u64>> {
+    let sizes =
+        options.split.as_ref().map_or(vec![options.rows], |splits| splits.sizes(options.rows));
+    let mut end = 0;
+    let rows = |size| {
+        end += size;
+        end - size..end
+    };
+    sizes.into_iter().map(rows).collect()
 }
 
 /// A clause to follow "fruitless draws".

@@ -1,212 +1,290 @@
-//! The endless series of draws of one kind of board, with each board's symmetry class.
+//! The endless series of draws of one kind of board, less those whose class has been drawn before.
 //!
-//! Boards are drawn in parallel but offered in order, so what is taken does not depend on the
-//! threads or on the size of a batch.
+//! All threads draw at once, and each class keeps the least number that it was drawn under. That
+//! tells the first of equal boards whatever the threads do.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
 use super::CorpusPlan;
-use crate::ops::fingerprint::{Fingerprint, fingerprint};
+use crate::ops::positions::{Class, PositionMap, ensure_memory};
 use crate::puzzle::TextList;
 use crate::puzzle::sampler::{BoardId, BoardKind, CountRange, Drawn, Random};
 use crate::runtime::{Event, Result};
 
-/// A board that is refused costs about as much time as this many draws.
-const DRAWS_PER_REFUSAL: u64 = 16;
+/// A repeat costs about as much time as this many draws.
+const DRAWS_PER_REPEAT: u64 = 16;
 /// A batch is cut into this many pieces for the threads.
-const PIECES: u64 = 64;
-/// Batches grow for as long as they are this quick, so that the progress bar keeps moving.
-const QUICK_BATCH: Duration = Duration::from_millis(100);
-const LARGEST_BATCH: u64 = 1 << 16;
-/// A stream is given up when this many of its boards in a row have failed the screen.
-const MOST_SCREENED_OUT: u64 = 20_000;
+const PIECES: u64 = 128;
+/// A batch's boards take at most about this much memory.
+const BATCH_BYTES: u64 = 16 << 20;
+/// The first batch is small, since nothing is known yet of the length of a board.
+const FIRST_BATCH: u64 = 1024;
+/// What is kept of a board besides its text and its class: where it ends, and its row in groups.
+pub(super) const BYTES_BESIDE_TEXT: u64 = 12;
 
-/// What is kept of a board's canonical spelling.
-#[derive(Clone, Copy)]
-pub(super) struct Class {
-    /// A collision would pass over a board, and never repeat one.
-    pub fingerprint: Fingerprint,
-    /// The number of its split; 0 if there are none.
-    pub split: usize,
+/// Some of the boards of a list that several groups share.
+#[derive(Clone, Default)]
+pub(super) struct Group {
+    texts: Arc<TextList>,
+    rows: Vec<u16>,
 }
 
-impl Class {
-    pub fn of(plan: &CorpusPlan, board: &[u8], scratch: &mut Vec<u8>) -> Self {
-        scratch.clear();
-        plan.puzzle.write_canonical(board, scratch);
-        Self {
-            fingerprint: fingerprint(scratch),
-            split: plan.options.split.as_ref().map_or(0, |splits| splits.assign(scratch)),
-        }
+impl Group {
+    pub fn len(&self) -> u64 {
+        self.rows.len() as u64
+    }
+
+    /// Its boards from the one of this index on.
+    pub fn boards_from(&self, index: usize) -> impl Iterator<Item = &[u8]> {
+        self.rows[index..].iter().map(|&row| self.texts.get(row.into()))
+    }
+
+    pub fn boards(&self) -> Vec<&[u8]> {
+        self.boards_from(0).collect()
+    }
+
+    /// The boards of these indices.
+    pub fn select(&self, indices: impl IntoIterator<Item = usize>) -> Self {
+        let rows = indices.into_iter().map(|index| self.rows[index]).collect();
+        Self { texts: Arc::clone(&self.texts), rows }
+    }
+
+    /// Keeps the first `count` boards, and returns the others.
+    pub fn split_off(&mut self, count: u64) -> Self {
+        Self { texts: Arc::clone(&self.texts), rows: self.rows.split_off(count as usize) }
     }
 }
 
-/// A costly test of boards, which is made on all threads. It says whether each one fails.
-pub(super) type Screen<'a> = &'a (dyn Fn(&[&[u8]], &[Class]) -> Result<Vec<bool>> + Sync);
-
-#[derive(Clone, Copy)]
-pub(super) struct Offer<'a> {
-    pub board: &'a [u8],
-    pub class: Class,
-    pub fails_screen: bool,
+pub(super) fn count_boards<'a>(groups: impl IntoIterator<Item = &'a Group>) -> u64 {
+    groups.into_iter().map(Group::len).sum()
 }
 
-/// What the caller has done with a board that it was offered.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Choice {
-    Taken,
-    /// Its class was met for the first time, but is of no use.
-    PassedOver,
-    /// Its class was met for the first time, but the earlier corpus has it. Under that corpus's
-    /// seed, all its boards come first, so this is no sign that the stream is running out.
-    InEarlierCorpus,
-    /// Its class has been met before.
-    Repeat,
+/// The new boards among some consecutive draws.
+pub(super) struct Piece {
+    /// The boards of each split.
+    pub splits: Vec<Group>,
+    pub draws: u64,
 }
 
-#[derive(Clone)]
 pub(super) struct Stream {
-    pub kind: BoardKind,
-    /// The number of the next board to offer.
-    next: u64,
-    /// How many classes have not been met yet, where that is known.
-    pub classes_left: Option<u64>,
+    /// `None` for the edge cases.
+    pub kind: Option<BoardKind>,
+    pub pieces: Vec<Piece>,
+    /// How many boards have been drawn, and how many of them were new to the stream.
+    pub drawn: u64,
+    pub distinct: u64,
+    /// How many classes there are to draw, where that is known.
+    pub classes: Option<u64>,
     pub has_run_out: bool,
     /// The optima of the draws, if the sampler itself gave up.
     pub optima_reached: Option<CountRange>,
+    /// The cost of the repeats since the last new board, in draws.
+    fruitless: u64,
+    /// The mean length of the boards of the last batch.
+    board_bytes: u64,
 }
 
-/// Consecutive boards of a stream.
+/// Consecutive draws, before the repeats among them are known.
 #[derive(Default)]
-struct StreamChunk {
+struct Draws {
+    first_number: u64,
     boards: TextList,
-    drawn: Vec<Drawn>,
     classes: Vec<Class>,
-    /// Empty without a screen.
-    fail_screen: Vec<bool>,
+    splits: Vec<usize>,
+    /// How many draws each board took.
+    costs: Vec<u64>,
+    /// If the sampler gave up after these boards, the optima that it reached.
+    failure: Option<Option<CountRange>>,
 }
 
-impl StreamChunk {
-    fn offers(&self) -> impl Iterator<Item = (Drawn, Offer<'_>)> {
-        self.boards.iter().enumerate().map(|(index, board)| {
-            let fails_screen = self.fail_screen.get(index) == Some(&true);
-            (self.drawn[index], Offer { board, class: self.classes[index], fails_screen })
-        })
-    }
+/// What is left of [`Draws`].
+struct Sifted {
+    piece: Piece,
+    /// How many classes were drawn for the first time, including those of the earlier corpus.
+    distinct: u64,
+    /// The cost of the repeats before the first of those, and after the last.
+    leading_cost: u64,
+    trailing_cost: u64,
 }
 
 impl Stream {
-    pub fn new(plan: &CorpusPlan, kind: BoardKind) -> Self {
-        let is_impossible = plan.sampler.impossible(kind).is_some();
-        let classes_left = if is_impossible { Some(0) } else { plan.sampler.classes(kind) };
-        Self { kind, next: 0, classes_left, has_run_out: false, optima_reached: None }
+    fn empty(kind: Option<BoardKind>, classes: Option<u64>) -> Self {
+        Self {
+            kind,
+            pieces: Vec::new(),
+            drawn: 0,
+            distinct: 0,
+            classes,
+            has_run_out: classes == Some(0),
+            optima_reached: None,
+            fruitless: 0,
+            board_bytes: 0,
+        }
     }
 
-    /// Offers boards to `choose` until it has taken `count`, or the stream runs out.
-    /// Returns how many it took.
-    pub fn take(
-        &mut self,
-        plan: &CorpusPlan,
-        count: u64,
-        screen: Option<Screen<'_>>,
-        mut choose: impl FnMut(Offer<'_>) -> Choice,
-    ) -> Result<u64> {
-        let patience = plan.sampler.patience(self.kind);
-        let mut largest_batch = PIECES * plan.runtime.pool.threads() as u64;
-        let mut taken = 0;
-        // Since the last board that was taken.
-        let (mut refusals, mut fruitless_draws, mut screened_out) = (0, 0u64, 0);
-        while taken < count && !self.has_run_out {
-            if self.classes_left == Some(0) {
-                self.has_run_out = true;
+    /// `taken` has the optimum of each board that is in the corpus without being drawn.
+    pub fn new(plan: &CorpusPlan, kind: BoardKind, taken: &[Option<u32>]) -> Self {
+        let is_impossible = plan.sampler.impossible(kind).is_some();
+        let classes = if is_impossible { Some(0) } else { plan.sampler.classes(kind) };
+        let taken = taken.iter().filter(|&&optimum| kind.matches(optimum)).count() as u64;
+        Self::empty(Some(kind), classes.map(|classes| classes.saturating_sub(taken)))
+    }
+
+    /// A stream of just these boards, which no other stream will then give.
+    pub fn of_edge_cases(plan: &CorpusPlan, boards: TextList, seen: &PositionMap) -> Self {
+        let mut draws = Draws { costs: vec![0; boards.len()], boards, ..Draws::default() };
+        draws.classify(plan);
+        seen.insert_all(&draws.classes, |_| 0);
+        let piece = draws.keep(plan, &Vec::from_iter(0..draws.boards.len()));
+        Self { pieces: vec![piece], ..Self::empty(None, Some(0)) }
+    }
+
+    /// Draws up to `count` more boards. `seen` has the classes of all streams.
+    pub fn draw(&mut self, plan: &CorpusPlan, seen: &mut PositionMap, count: u64) -> Result<()> {
+        let kind = self.kind.expect("the edge cases have run out from the start");
+        let largest = BATCH_BYTES.checked_div(self.board_bytes).unwrap_or(FIRST_BATCH);
+        let count = count.clamp(1, largest.clamp(1, PIECES * plan.chunk_rows()));
+        let rows_to_come = plan.options.rows.saturating_sub(seen.len() as u64).max(4 * count);
+        ensure_memory(rows_to_come * (self.board_bytes + BYTES_BESIDE_TEXT))?;
+        seen.reserve(&plan.runtime, count as usize)?;
+
+        let (numbers, seen) = (self.drawn..self.drawn + count, &*seen);
+        let (patience, length) = (plan.sampler.patience(kind), count.div_ceil(PIECES));
+        // Giving up takes a second each time, so the boards after a failure are not tried.
+        let first_failure = AtomicU64::new(u64::MAX);
+        let draw_piece = |start: u64| {
+            let numbers = start..numbers.end.min(start + length);
+            let mut draws = Draws::new(plan, kind, numbers, &first_failure)?;
+            draws.classify(plan);
+            // The edge cases have the number 0.
+            let new = seen.insert_all(&draws.classes, |index| start + index as u64 + 1);
+            plan.runtime.emit(Event::Advance { work: new as u64, rows: 0 });
+            Ok(draws)
+        };
+        let starts: Vec<_> = numbers.clone().step_by(length as usize).collect();
+        let (bytes, pieces): (Vec<_>, Vec<_>) = plan.runtime.pool.install(|| {
+            let drawn: Vec<_> = starts.into_par_iter().map(draw_piece).collect::<Result<_>>()?;
+            let sift = |draws: Draws| {
+                let bytes = draws.boards.as_parts().0.len() as u64;
+                (bytes, (draws.sift(plan, seen, patience), draws.failure))
+            };
+            Ok(drawn.into_par_iter().map(sift).unzip())
+        })?;
+        self.board_bytes = bytes.iter().sum::<u64>().div_ceil(count);
+
+        for (sifted, failure) in pieces {
+            self.drawn += sifted.piece.draws;
+            self.fruitless = self.fruitless.saturating_add(sifted.leading_cost);
+            if self.fruitless < patience {
+                if sifted.distinct > 0 {
+                    self.fruitless = sifted.trailing_cost;
+                }
+                self.distinct += sifted.distinct;
+                self.pieces.push(sifted.piece);
+            }
+            if self.fruitless < patience {
+                self.optima_reached = failure.flatten();
+            }
+            self.has_run_out = self.fruitless >= patience
+                || failure.is_some()
+                || self.is_used_up()
+                || self.drawn > PositionMap::MAX_VALUE / 2;
+            if self.has_run_out {
                 break;
             }
-            // A long run of refusals doubles the batch each time.
-            let batch = (count - taken).max(refusals).min(largest_batch);
-            let started = Instant::now();
-            let pieces = draw_batch(plan, self.kind, self.next..self.next + batch, screen)?;
-            if batch == largest_batch && started.elapsed() < QUICK_BATCH {
-                largest_batch = LARGEST_BATCH.min(2 * batch);
-            }
-            let taken_before = taken;
-            for (drawn, offer) in pieces.iter().flat_map(StreamChunk::offers) {
-                self.next += 1;
-                let draws = match drawn {
-                    Drawn::After(draws) => draws,
-                    Drawn::GaveUp(failure) => {
-                        self.optima_reached = failure.optima;
-                        self.has_run_out = true;
-                        break;
-                    }
-                };
-                let choice = choose(offer);
-                if choice != Choice::Repeat {
-                    self.classes_left = self.classes_left.map(|left| left - 1);
-                }
-                if choice == Choice::Taken {
-                    taken += 1;
-                    (refusals, fruitless_draws, screened_out) = (0, 0, 0);
-                } else {
-                    refusals += 1;
-                    screened_out += u64::from(offer.fails_screen);
-                    fruitless_draws = match choice {
-                        Choice::InEarlierCorpus => 0,
-                        _ => fruitless_draws.saturating_add(draws + DRAWS_PER_REFUSAL),
-                    };
-                }
-                self.has_run_out = fruitless_draws >= patience || screened_out >= MOST_SCREENED_OUT;
-                if taken == count || self.classes_left == Some(0) || self.has_run_out {
-                    break;
-                }
-            }
-            plan.runtime.emit(Event::Advance { work: taken - taken_before, rows: 0 });
         }
-        Ok(taken)
+        Ok(())
+    }
+
+    /// Whether it is known to have given every class.
+    pub fn is_used_up(&self) -> bool {
+        self.classes.is_some_and(|classes| self.distinct >= classes)
     }
 }
 
-/// The boards of these numbers, at least up to the first that the sampler gives up on.
-fn draw_batch(
-    plan: &CorpusPlan,
-    kind: BoardKind,
-    numbers: Range<u64>,
-    screen: Option<Screen<'_>>,
-) -> Result<Vec<StreamChunk>> {
-    // Giving up takes a second each time, so the boards after a failure are not tried.
-    let first_failure = AtomicU64::new(u64::MAX);
-    let piece_length = ((numbers.end - numbers.start) / PIECES).max(1);
-    let never_gives_up = plan.sampler.patience(kind) == u64::MAX;
-    let draw_piece = |start: u64| {
+impl Draws {
+    /// The boards of these numbers, at least up to the first that the sampler gives up on.
+    fn new(
+        plan: &CorpusPlan,
+        kind: BoardKind,
+        numbers: Range<u64>,
+        first_failure: &AtomicU64,
+    ) -> Result<Self> {
         plan.runtime.check_cancelled()?;
-        let (mut drawer, mut piece) = (plan.sampler.drawer(), StreamChunk::default());
-        let numbers = start..numbers.end.min(start + piece_length);
-        if never_gives_up {
+        let mut drawer = plan.sampler.drawer();
+        let mut draws = Self { first_number: numbers.start, ..Self::default() };
+        if plan.sampler.patience(kind) == u64::MAX {
             // The draws need not be counted, so the sampler may work on many boards at once.
             let ids: Vec<_> = numbers.map(|number| BoardId { kind, number }).collect();
-            drawer.draw_all(plan.seed, &ids, &mut piece.boards)?;
-            piece.drawn.resize(ids.len(), Drawn::After(1));
-        } else {
-            for number in numbers.take_while(|&number| number <= first_failure.load(Relaxed)) {
-                let random = &mut Random::new(plan.seed, kind, number);
-                let drawn = piece.boards.push_with(|out| drawer.draw(kind, random, out))?;
-                if let Drawn::GaveUp(_) = drawn {
+            drawer.draw_all(plan.seed, &ids, &mut draws.boards)?;
+            draws.costs.resize(ids.len(), 1);
+            return Ok(draws);
+        }
+        for number in numbers.take_while(|&number| number <= first_failure.load(Relaxed)) {
+            let random = &mut Random::new(plan.seed, kind, number);
+            match draws.boards.push_with(|out| drawer.draw(kind, random, out))? {
+                Drawn::After(cost) => draws.costs.push(cost),
+                Drawn::GaveUp(failure) => {
                     first_failure.fetch_min(number, Relaxed);
+                    draws.failure = Some(failure.optima);
                 }
-                piece.drawn.push(drawn);
             }
         }
-        let mut scratch = Vec::new();
-        piece.classes =
-            piece.boards.iter().map(|board| Class::of(plan, board, &mut scratch)).collect();
-        if let Some(screen) = screen {
-            piece.fail_screen = screen(&piece.boards.to_slices(), &piece.classes)?;
+        Ok(draws)
+    }
+
+    fn classify(&mut self, plan: &CorpusPlan) {
+        let mut canonical = Vec::new();
+        let classify = |board| {
+            canonical.clear();
+            plan.puzzle.write_canonical(board, &mut canonical);
+            (Class::new(&canonical), plan.split_of(&canonical))
+        };
+        (self.classes, self.splits) =
+            self.boards.iter().take(self.costs.len()).map(classify).unzip();
+    }
+
+    /// Drops the repeats and the boards of the earlier corpus, and stops where patience ends.
+    fn sift(&self, plan: &CorpusPlan, seen: &PositionMap, patience: u64) -> Sifted {
+        let mut kept = Vec::with_capacity(self.classes.len());
+        let (mut distinct, mut leading_cost, mut cost) = (0, None, 0u64);
+        let looked_up = seen.get_all(&self.classes).zip(plan.earlier.boards.get_all(&self.classes));
+        for (index, (first, earlier)) in looked_up.enumerate() {
+            if first != Some(self.first_number + index as u64 + 1) {
+                cost = cost.saturating_add(self.costs[index] + DRAWS_PER_REPEAT);
+                if cost >= patience {
+                    break;
+                }
+                continue;
+            }
+            // Under the earlier corpus's seed all its boards come first, so they are not fruitless.
+            leading_cost.get_or_insert(cost);
+            (distinct, cost) = (distinct + 1, 0);
+            if earlier.is_none() {
+                kept.push(index);
+            }
         }
-        Ok(piece)
-    };
-    let starts: Vec<_> = numbers.clone().step_by(piece_length as usize).collect();
-    plan.runtime.pool.install(|| starts.into_par_iter().map(draw_piece).collect())
+        let (piece, leading_cost) = (self.keep(plan, &kept), leading_cost.unwrap_or(cost));
+        Sifted { piece, distinct, leading_cost, trailing_cost: cost }
+    }
+
+    /// Copies the boards of these indices, unless they are of a split that gets no rows.
+    fn keep(&self, plan: &CorpusPlan, indices: &[usize]) -> Piece {
+        let mut rows = vec![Vec::new(); plan.split_count()];
+        let bytes = indices.iter().map(|&index| self.boards.get(index).len()).sum();
+        let mut texts = TextList::with_capacity(indices.len(), bytes);
+        for &index in indices {
+            if let Some(rows) = rows.get_mut(self.splits[index]) {
+                rows.push(u16::try_from(texts.len()).expect("a piece is short"));
+                texts.push(self.boards.get(index));
+            }
+        }
+        let texts = Arc::new(texts);
+        let group = |rows| Group { texts: Arc::clone(&texts), rows };
+        Piece { splits: rows.into_iter().map(group).collect(), draws: self.classes.len() as u64 }
+    }
 }

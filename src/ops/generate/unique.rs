@@ -1,258 +1,400 @@
-//! Chooses a corpus in which no two boards are equal up to symmetry. The boards stay in memory.
+//! Chooses boards of which no two are equal up to symmetry, and puts them in order.
 
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
+
+use rayon::prelude::*;
 
 use super::CorpusPlan;
 use super::plan::optima_reached;
-use super::stream::{Choice, Class, Offer, Stream};
-use crate::ops::fingerprint::FingerprintSet;
+use super::stream::{BYTES_BESIDE_TEXT, Group, Stream, count_boards};
+use crate::Outcome;
+use crate::ops::positions::{Class, PositionMap, ensure_memory};
 use crate::puzzle::sampler::{BoardKind, CountRange};
 use crate::puzzle::{MoveLimit, Query, TextList};
-use crate::runtime::{Error, Event, Message, Result};
+use crate::runtime::{Error, Result};
 
-/// Room for this many rows is made at once. A request for more may yet turn out to be impossible.
-const MOST_RESERVED: u64 = 1 << 23;
+/// The places of the streams. Each stratum of solvable boards has one.
+pub(super) const EDGE_CASES: usize = 0;
+const UNSOLVABLE: usize = 1;
+pub(super) const FIRST_SOLVABLE: usize = 2;
 
-/// A chosen board.
-#[derive(Clone, Copy)]
-pub(super) struct ChosenBoard {
-    /// Its place in [`ChosenBoards::boards`].
-    pub board: u32,
-    pub split: u32,
-    /// The place of its stream in [`Chooser::streams`]; `None` for an edge case.
-    pub stream: Option<u32>,
+/// Takes some candidates, and returns those that may be chosen.
+pub(super) type Filter<'a> = &'a dyn Fn(Vec<Group>) -> Result<Vec<Group>>;
+
+/// What one split has taken from one stream.
+#[derive(Default)]
+pub(super) struct Picks {
+    pub chosen: Vec<Group>,
+    /// The split's boards that have been drawn and not yet looked at.
+    pub waiting: VecDeque<Group>,
+    /// How many of the stream's pieces have been fetched.
+    fetched: usize,
+    /// Whether it was asked for more boards than it had.
+    pub is_spent: bool,
 }
 
-pub(super) struct ChosenBoards {
-    /// In the order in which they were chosen.
-    pub boards: TextList,
-    pub rows: Vec<ChosenBoard>,
+/// The boards of one split, while they are being chosen.
+pub(super) struct Draft {
+    pub split: usize,
+    /// One for each stream.
+    pub picks: Vec<Picks>,
 }
 
-impl ChosenBoards {
-    pub fn board(&self, row: ChosenBoard) -> &[u8] {
-        self.boards.get(row.board as usize)
+impl Draft {
+    pub fn len(&self) -> u64 {
+        self.picks.iter().map(|picks| count_boards(&picks.chosen)).sum()
     }
 
-    /// Keeps a board, for a row that the caller will place.
-    pub fn store(&mut self, board: &[u8], class: Class, stream: Option<usize>) -> ChosenBoard {
-        self.boards.push(board);
-        ChosenBoard {
-            board: self.boards.len() as u32 - 1,
-            split: class.split as u32,
-            stream: stream.map(|stream| stream as u32),
-        }
+    pub fn groups(&self) -> Vec<&Group> {
+        self.picks.iter().flat_map(|picks| &picks.chosen).collect()
     }
 }
 
-/// The state of choosing.
+/// The streams of a corpus, which all its splits take their boards from.
 pub(super) struct Chooser<'a> {
     pub plan: &'a CorpusPlan,
-    pub selection: ChosenBoards,
-    /// The unsolvable boards, then each stratum of solvable ones.
     pub streams: Vec<Stream>,
-    /// The classes of all boards that have been chosen, or met and found in the earlier corpus.
-    pub chosen: FingerprintSet,
-    /// For each stream, the rows that it has given, until they are put in order.
-    given: Vec<Vec<ChosenBoard>>,
-    pub notes: Vec<Message>,
+    seen: PositionMap,
 }
 
 impl<'a> Chooser<'a> {
-    /// The places in `streams` of the unsolvable boards.
-    pub const UNSOLVABLE: Range<usize> = 0..1;
-
-    /// The places in `streams` of the solvable boards.
-    pub fn solvable(&self) -> Range<usize> {
-        Self::UNSOLVABLE.end..self.streams.len()
-    }
-
-    /// Chooses every row of the plan.
-    pub fn run(plan: &'a CorpusPlan) -> Result<Self> {
-        // Half the range of `ChosenBoard::board` is left for replacements.
-        const MOST_ROWS: u64 = u32::MAX as u64 / 2;
-        if plan.options.rows > MOST_ROWS {
-            return Err(Error::options(format!(
-                "a corpus of unique boards has at most {MOST_ROWS} rows"
-            ))
-            .with_cure("lower {rows}"));
-        }
-        plan.runtime.emit(Event::Stage { name: "choosing boards", work: 0, rows: 0 });
-        plan.runtime.emit(Event::Total(plan.drawn_rows()));
-        let kinds = std::iter::once(BoardKind::Unsolvable).chain(plan.strata());
-        let streams: Vec<_> = kinds.map(|kind| Stream::new(plan, kind)).collect();
-        let mut chooser = Self {
-            plan,
-            selection: ChosenBoards { boards: TextList::default(), rows: Vec::new() },
-            chosen: FingerprintSet::default(),
-            given: vec![Vec::new(); streams.len()],
-            streams,
-            notes: Vec::new(),
+    pub fn new(plan: &'a CorpusPlan) -> Result<Self> {
+        plan.begin_stage("choosing boards", Some(plan.options.rows));
+        plan.runtime.check_cancelled()?;
+        // Without splits, the later edge cases take the places of drawn boards in the end.
+        let count = match plan.options.split {
+            Some(_) => plan.edge_cases.len() as u64,
+            None => plan.first_drawn_row,
         };
-        chooser.chosen.reserve(plan.options.rows.min(MOST_RESERVED) as usize);
-        let edge_cases = (plan.edge_cases.len() as u64).min(plan.options.rows) as usize;
-        let first_drawn_row = edge_cases.min(plan.first_drawn_row as usize);
-        for case in &plan.edge_cases[..first_drawn_row] {
-            let row = chooser.choose_edge_case(case.board.as_bytes())?;
-            chooser.selection.rows.push(row);
-        }
-        let unsolvable = plan.unsolvable_among(plan.drawn_rows());
-        chooser.draw_equal_shares(Self::UNSOLVABLE, unsolvable, BoardKind::Unsolvable)?;
-        chooser.draw_equal_shares(
-            chooser.solvable(),
-            plan.drawn_rows() - unsolvable,
-            BoardKind::Moves(plan.request.moves),
-        )?;
-        chooser.notes = chooser.shortfall_notes();
-        chooser.put_drawn_rows_in_order();
-        for row in first_drawn_row..edge_cases {
-            chooser.replace_by_edge_case(row)?;
-        }
+        let cases = &plan.edge_cases[..count.min(plan.options.rows) as usize];
+        let cases: TextList = cases.iter().map(|case| &case.board).collect();
+        let solved = plan.puzzle.solve(&cases.to_slices(), Query::moves(MoveLimit::None))?;
+        let optima: Vec<_> =
+            solved.outcomes.iter().map(|one| one.and_then(Outcome::moves)).collect();
+
+        let mut seen = PositionMap::default();
+        seen.reserve(&plan.runtime, cases.len())?;
+        let drawn = plan.options.rows - cases.len() as u64;
+        let mut streams = vec![Stream::of_edge_cases(plan, cases, &seen)];
+        let kinds = std::iter::once(BoardKind::Unsolvable).chain(plan.strata());
+        streams.extend(kinds.map(|kind| Stream::new(plan, kind, &optima)));
+
+        let mut chooser = Self { plan, streams, seen };
+        chooser.check_supply(drawn)?;
+        // A class takes 23 bytes of its table, and no board is written in fewer than 2.
+        ensure_memory(plan.options.rows.saturating_mul(23 + 2 + BYTES_BESIDE_TEXT))?;
+        chooser.seen.reserve(&plan.runtime, plan.options.rows as usize)?;
         Ok(chooser)
     }
 
-    /// Stores an edge case, which leaves one class fewer of its depth to draw.
-    fn choose_edge_case(&mut self, board: &[u8]) -> Result<ChosenBoard> {
-        let class = Class::of(self.plan, board, &mut Vec::new());
-        if self.chosen.insert(class.fingerprint) {
-            let outcome =
-                self.plan.puzzle.solve(&[board], Query::moves(MoveLimit::None))?.outcomes[0];
-            let optimum = outcome.and_then(crate::Outcome::moves);
-            for stream in self.streams.iter_mut().filter(|stream| stream.kind.matches(optimum)) {
-                stream.classes_left = stream.classes_left.map(|left| left.saturating_sub(1));
+    /// The streams that share the unsolvable rows, and those that share the others, with their kind
+    /// and their part of these drawn rows.
+    fn demands(&self, drawn: Range<u64>) -> [(Range<usize>, BoardKind, Range<u64>); 2] {
+        let plan = self.plan;
+        let unsolvable = plan.unsolvable_among(drawn.start)..plan.unsolvable_among(drawn.end);
+        let solvable = drawn.start - unsolvable.start..drawn.end - unsolvable.end;
+        [
+            (UNSOLVABLE..FIRST_SOLVABLE, BoardKind::Unsolvable, unsolvable),
+            (FIRST_SOLVABLE..self.streams.len(), BoardKind::Moves(plan.request.moves), solvable),
+        ]
+    }
+
+    /// Refuses more boards than are known to exist.
+    fn check_supply(&self, drawn: u64) -> Result<()> {
+        for (streams, kind, Range { end: total, .. }) in self.demands(0..drawn) {
+            let mut supplies = self.streams[streams].iter().map(|stream| stream.classes);
+            let supply = supplies.try_fold(0u64, |sum, count| Some(sum.saturating_add(count?)));
+            if let Some(supply) = supply.filter(|&supply| supply < total) {
+                let cause = format!(
+                    "asked for {total} different {kind}, but up to symmetry only {supply} can be drawn"
+                );
+                return Err(Error::options(cause).with_cure("lower {rows} or widen {moves}"));
             }
         }
-        Ok(self.selection.store(board, class, None))
+        Ok(())
+    }
+
+    /// The first boards of the streams that belong to this split. It fails if there are too few.
+    pub fn first_draft(&mut self, split: usize) -> Result<Draft> {
+        let picks = self.streams.iter().map(|_| Picks::default()).collect();
+        let mut draft = Draft { split, picks };
+        let rows = self.plan.rows_of(split);
+        draft.picks[EDGE_CASES].chosen =
+            self.pull(&mut draft, EDGE_CASES, rows.end - rows.start)?;
+        self.fill(&mut draft, &Ok)?.map_or(Ok(draft), Err)
+    }
+
+    /// Adds boards that pass the filter until the split is full, or returns why it cannot be.
+    pub fn fill(&mut self, draft: &mut Draft, filter: Filter<'_>) -> Result<Option<Error>> {
+        let (rows, first) = (self.plan.rows_of(draft.split), self.plan.first_turn(draft.split));
+        let drawn = rows.end - rows.start - count_boards(&draft.picks[EDGE_CASES].chosen);
+        for (streams, kind, turns) in self.demands(first..first + drawn) {
+            let total = turns.end - turns.start;
+            // The splits get their odd rows from different strata, so that the whole is balanced too.
+            let mut order: Vec<_> = streams.clone().collect();
+            order.rotate_left((turns.start % streams.len() as u64) as usize);
+            let found = self.share_equally(draft, &order, total, filter)?;
+            if found < total {
+                return Ok(Some(self.shortage(draft.split, streams, kind, total, found)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What one stream cannot give, the others make up. Returns how many they have given.
+    fn share_equally(
+        &mut self,
+        draft: &mut Draft,
+        streams: &[usize],
+        total: u64,
+        filter: Filter<'_>,
+    ) -> Result<u64> {
+        loop {
+            let (spent, open): (Vec<usize>, Vec<_>) =
+                streams.iter().partition(|&&stream| draft.picks[stream].is_spent);
+            let given = |streams: &[usize]| {
+                count_boards(streams.iter().flat_map(|&stream| &draft.picks[stream].chosen))
+            };
+            let found = given(streams);
+            if found == total || open.is_empty() {
+                return Ok(found);
+            }
+            let (to_share, sharers) = (total - given(&spent), open.len() as u64);
+            let mut missing = total - found;
+            for (turn, stream) in (0..).zip(open) {
+                let share = to_share / sharers + u64::from(turn < to_share % sharers);
+                let wanted = share.saturating_sub(count_boards(&draft.picks[stream].chosen));
+                missing -= self.add(draft, stream, wanted.min(missing), filter)?;
+            }
+        }
+    }
+
+    /// Chooses `count` more boards from a stream, or all that it has. Returns how many.
+    fn add(
+        &mut self,
+        draft: &mut Draft,
+        stream: usize,
+        count: u64,
+        filter: Filter<'_>,
+    ) -> Result<u64> {
+        // A stream is given up when this many of its boards in a row have been filtered out.
+        let patience = if self.plan.sampler.is_slow() { 1000 } else { 20_000 };
+        // Where the number of classes is only a lower bound, a seed's boards still end there.
+        let classes = self.streams[stream].classes.unwrap_or(u64::MAX);
+        let possible = count.min(classes.saturating_sub(count_boards(&draft.picks[stream].chosen)));
+        let (mut added, mut refused) = (0, 0);
+        while added < possible && refused < patience {
+            let candidates = self.pull(draft, stream, possible - added)?;
+            if candidates.is_empty() {
+                break;
+            }
+            refused += count_boards(&candidates);
+            for group in filter(candidates)?.into_iter().filter(|group| group.len() > 0) {
+                (added, refused) = (added + group.len(), 0);
+                draft.picks[stream].chosen.push(group);
+            }
+        }
+        draft.picks[stream].is_spent |= added < count;
+        Ok(added)
+    }
+
+    /// The split's next `count` boards from a stream, or all that are left.
+    fn pull(&mut self, draft: &mut Draft, stream: usize, count: u64) -> Result<Vec<Group>> {
+        let (mut groups, mut missing, mut fruitless) = (Vec::new(), count, 0);
+        while missing > 0 {
+            if let Some(mut group) = draft.picks[stream].waiting.pop_front() {
+                if group.len() > missing {
+                    draft.picks[stream].waiting.push_front(group.split_off(missing));
+                }
+                (missing, fruitless) = (missing - group.len(), 0);
+                groups.push(group);
+                continue;
+            }
+            // A long run of repeats doubles the batch each time.
+            let draws = self.plan.draws_for(draft.split, missing).max(fruitless);
+            let Some(draws) = self.fetch(draft, stream, draws)? else { break };
+            fruitless += draws;
+        }
+        Ok(groups)
+    }
+
+    /// Adds the split's boards among about `draws` more draws to those that wait. Returns how many
+    /// draws that were, or `None` at the end of the stream.
+    pub fn fetch(&mut self, draft: &mut Draft, stream: usize, draws: u64) -> Result<Option<u64>> {
+        let (picks, stream) = (&mut draft.picks[stream], &mut self.streams[stream]);
+        if picks.fetched == stream.pieces.len() && !stream.has_run_out {
+            stream.draw(self.plan, &mut self.seen, draws)?;
+        }
+        if picks.fetched == stream.pieces.len() {
+            return Ok(None);
+        }
+        let mut fetched = 0;
+        while fetched < draws
+            && let Some(piece) = stream.pieces.get(picks.fetched)
+        {
+            let group = &piece.splits[draft.split];
+            if group.len() > 0 {
+                picks.waiting.push_back(group.clone());
+            }
+            picks.fetched += 1;
+            fetched += piece.draws;
+        }
+        Ok(Some(fetched))
+    }
+
+    fn shortage(
+        &self,
+        split: usize,
+        streams: Range<usize>,
+        kind: BoardKind,
+        total: u64,
+        found: u64,
+    ) -> Error {
+        let streams = &self.streams[streams];
+        let mut cause = if streams.iter().all(Stream::is_used_up) {
+            format!("asked for {total} more {kind}, but only {found} are left to draw")
+        } else {
+            let optima = streams.iter().filter_map(|stream| stream.optima_reached);
+            format!(
+                "asked for {total} different {kind}, but found {found} and gave up after {} fruitless draws{}",
+                self.plan.sampler.patience(kind),
+                optima_reached(optima.reduce(CountRange::union))
+            )
+        };
+        if self.plan.draws_for(split, total) > total {
+            cause += &format!(
+                " for {}, since a board's hash decides its split",
+                self.plan.name_of(split)
+            );
+        }
+        Error::options(cause).with_cure("lower {rows} or widen the request")
+    }
+}
+
+/// The chosen boards of one stream and split.
+struct BoardList {
+    groups: Vec<Group>,
+    /// How many boards come before each group, and last how many there are.
+    starts: Vec<u64>,
+}
+
+impl BoardList {
+    fn new(groups: Vec<Group>) -> Self {
+        let mut starts = vec![0];
+        groups.iter().for_each(|group| starts.push(starts[starts.len() - 1] + group.len()));
+        Self { groups, starts }
+    }
+
+    fn len(&self) -> u64 {
+        self.starts[self.groups.len()]
+    }
+
+    fn boards_from(&self, index: u64) -> impl Iterator<Item = &[u8]> {
+        let first = self.starts.partition_point(|&start| start <= index) - 1;
+        let groups = self.groups[first..].iter().zip(&self.starts[first..]);
+        groups.flat_map(move |(group, &start)| {
+            group.boards_from(index.saturating_sub(start) as usize)
+        })
+    }
+}
+
+/// All the boards of a corpus. The splits follow one another.
+pub(super) struct Selection {
+    /// For each split, a list for each stream.
+    splits: Vec<Vec<BoardList>>,
+    /// The rows whose boards have been changed for the sake of edge cases.
+    changed: BTreeMap<u64, Vec<u8>>,
+}
+
+impl Selection {
+    pub fn new(chooser: Chooser<'_>, drafts: Vec<Draft>) -> Result<Self> {
+        let lists = |draft: Draft| {
+            draft.picks.into_iter().map(|picks| BoardList::new(picks.chosen)).collect()
+        };
+        let splits = drafts.into_iter().map(lists).collect();
+        let (mut selection, plan) = (Self { splits, changed: BTreeMap::new() }, chooser.plan);
+        if plan.options.split.is_none() {
+            for row in plan.first_drawn_row..plan.options.rows.min(plan.edge_cases.len() as u64) {
+                selection.replace_by_edge_case(&chooser, row)?;
+            }
+        }
+        Ok(selection)
     }
 
     /// If the edge case has also been drawn, its twin's row gets the board that it displaces.
-    fn replace_by_edge_case(&mut self, row: usize) -> Result<()> {
-        let (plan, mut scratch) = (self.plan, Vec::new());
-        let board = plan.edge_cases[row].board.as_bytes();
-        let fingerprint = Class::of(plan, board, &mut scratch).fingerprint;
-        if self.chosen.contains(&fingerprint) {
-            let is_twin = |&other: &ChosenBoard| {
-                Class::of(plan, self.selection.board(other), &mut scratch).fingerprint
-                    == fingerprint
-            };
-            if let Some(twin) = self.selection.rows.iter().position(is_twin) {
-                self.selection.rows.swap(row, twin);
+    fn replace_by_edge_case(&mut self, chooser: &Chooser<'_>, row: u64) -> Result<()> {
+        let (plan, length) = (chooser.plan, chooser.plan.chunk_rows());
+        let case = plan.edge_cases[row as usize].board.as_bytes();
+        let class = Class::of_boards(&*plan.puzzle, [case].into_iter());
+        let boards_of = |rows| {
+            let mut boards = TextList::default();
+            self.boards(plan, rows, &mut boards);
+            boards
+        };
+        let find_twin = |chunk: u64| {
+            let boards = boards_of(chunk * length..plan.options.rows.min((chunk + 1) * length));
+            let classes = Class::of_boards(&*plan.puzzle, boards.iter());
+            Some(chunk * length + classes.iter().position(|other| *other == class[0])? as u64)
+        };
+        if chooser.seen.get_all(&class).all(|number| number.is_some()) {
+            let chunks = (0..plan.options.rows.div_ceil(length)).into_par_iter();
+            if let Some(twin) =
+                plan.runtime.pool.install(|| Ok(chunks.find_map_first(find_twin)))?
+            {
+                let displaced = boards_of(row..row + 1).get(0).to_vec();
+                self.changed.insert(twin, displaced);
             }
         }
-        self.selection.rows[row] = self.choose_edge_case(board)?;
+        self.changed.insert(row, case.to_vec());
         Ok(())
     }
 
-    /// Draws `total` boards, in equal shares from `streams`. What one cannot give, the others make up.
-    fn draw_equal_shares(
-        &mut self,
-        streams: Range<usize>,
-        total: u64,
-        kind: BoardKind,
-    ) -> Result<()> {
-        let mut supplies = self.streams[streams.clone()].iter().map(|stream| stream.classes_left);
-        let supply = supplies.try_fold(0u64, |sum, left| Some(sum.saturating_add(left?)));
-        if let Some(supply) = supply.filter(|&supply| supply < total) {
-            let cause = format!(
-                "asked for {total} different {kind}, but up to symmetry only {supply} can be drawn"
-            );
-            return Err(Error::options(cause).with_cure("lower {rows} or widen {moves}"));
+    /// Appends the boards of `rows`. In each split the edge cases come first. Then the strata take
+    /// turns for as long as each lasts, with the unsolvable boards spread among them.
+    pub fn boards(&self, plan: &CorpusPlan, rows: Range<u64>, out: &mut TextList) {
+        for (split, lists) in self.splits.iter().enumerate() {
+            let own = plan.rows_of(split);
+            let rows = rows.start.max(own.start)..rows.end.min(own.end);
+            if rows.is_empty() {
+                continue;
+            }
+            let (index, edge_cases) = (rows.start - own.start, lists[EDGE_CASES].len());
+            let (first, drawn) = (plan.first_turn(split), index.saturating_sub(edge_cases));
+            let skipped = plan.unsolvable_among(first + drawn) - plan.unsolvable_among(first);
+            let mut unsolvable = lists[UNSOLVABLE].boards_from(skipped);
+            let mut solvable = in_turns(&lists[FIRST_SOLVABLE..], drawn - skipped);
+            let drawn = (first + drawn..).map_while(|turn| {
+                if plan.is_unsolvable(turn) { unsolvable.next() } else { solvable.next() }
+            });
+            for (row, board) in rows.zip(lists[EDGE_CASES].boards_from(index).chain(drawn)) {
+                out.push(self.changed.get(&row).map_or(board, |changed| changed));
+            }
         }
+    }
+}
+
+/// A board from each list in turn, for as long as each lasts, after the first `skipped` such boards.
+fn in_turns(lists: &[BoardList], skipped: u64) -> impl Iterator<Item = &[u8]> {
+    let given_after = |rounds: u64| lists.iter().map(|list| list.len().min(rounds)).sum::<u64>();
+    let (mut rounds, mut too_many) = (0, skipped + 1);
+    while rounds + 1 < too_many {
+        let middle = rounds.midpoint(too_many);
+        if given_after(middle) <= skipped { rounds = middle } else { too_many = middle }
+    }
+    let lasting = lists.iter().filter(|list| list.len() > rounds);
+    let (mut turns, mut turn) = (Vec::from_iter(lasting.map(|list| list.boards_from(rounds))), 0);
+    let boards = std::iter::from_fn(move || {
         loop {
-            let (spent, open): (Vec<_>, Vec<_>) =
-                streams.clone().partition(|&stream| self.streams[stream].has_run_out);
-            let found = self.count_given(&spent) + self.count_given(&open);
-            if found == total {
-                return Ok(());
+            if turn == turns.len() {
+                turn = 0;
             }
-            if open.is_empty() {
-                return Err(self.gave_up(streams, total, found, kind));
+            if let Some(board) = turns.get_mut(turn)?.next() {
+                turn += 1;
+                return Some(board);
             }
-            let (to_share, sharers) = (total - self.count_given(&spent), open.len() as u64);
-            for (turn, stream) in (0..).zip(open) {
-                self.fill_up(stream, to_share / sharers + u64::from(turn < to_share % sharers))?;
-            }
+            drop(turns.remove(turn));
         }
-    }
-
-    fn count_given(&self, streams: &[usize]) -> u64 {
-        streams.iter().map(|&stream| self.given[stream].len() as u64).sum()
-    }
-
-    /// Takes new boards from a stream until it has given `count` in all, or runs out.
-    fn fill_up(&mut self, stream: usize, count: u64) -> Result<()> {
-        let given = &mut self.given[stream];
-        self.streams[stream].take(
-            self.plan,
-            count.saturating_sub(given.len() as u64),
-            None,
-            |Offer { board, class, .. }| {
-                if !self.chosen.insert(class.fingerprint) {
-                    return Choice::Repeat;
-                } else if self.plan.earlier.has(class.fingerprint) {
-                    return Choice::InEarlierCorpus;
-                }
-                given.push(self.selection.store(board, class, Some(stream)));
-                Choice::Taken
-            },
-        )?;
-        Ok(())
-    }
-
-    fn gave_up(&self, streams: Range<usize>, total: u64, found: u64, kind: BoardKind) -> Error {
-        if self.streams[streams.clone()].iter().all(|stream| stream.classes_left == Some(0)) {
-            let cause = format!("asked for {total} more {kind}, but only {found} are left to draw");
-            return Error::options(cause).with_cure("lower {rows} or widen {moves}");
-        }
-        let optima = self.streams[streams]
-            .iter()
-            .filter_map(|stream| stream.optima_reached)
-            .reduce(CountRange::union);
-        let (patience, reached) = (self.plan.sampler.patience(kind), optima_reached(optima));
-        Error::options(format!(
-            "asked for {total} different {kind}, but found {found} and gave up after {patience} fruitless draws{reached}"
-        ))
-        .with_cure("lower {rows} or widen the request")
-    }
-
-    /// A note for each depth that ran out. Adjacent depths that gave nothing share one.
-    fn shortfall_notes(&self) -> Vec<Message> {
-        let mut shortfalls: Vec<(BoardKind, usize)> = Vec::new();
-        for (stream, given) in
-            self.streams.iter().zip(&self.given).filter(|(stream, _)| stream.has_run_out)
-        {
-            match (shortfalls.last_mut(), stream.kind) {
-                (Some((BoardKind::Moves(run), 0)), BoardKind::Moves(next))
-                    if given.is_empty() && run.most + 1 == next.least =>
-                {
-                    run.most = next.most;
-                }
-                _ => shortfalls.push((stream.kind, given.len())),
-            }
-        }
-        let note = |(kind, count)| {
-            Message::new(format!("{kind} ran out after {count}, so other depths make up the count"))
-        };
-        shortfalls.into_iter().map(note).collect()
-    }
-
-    /// The depths take turns for as long as each lasts, with the unsolvable boards spread among them.
-    fn put_drawn_rows_in_order(&mut self) {
-        let mut streams = std::mem::take(&mut self.given).into_iter().map(Vec::into_iter);
-        let mut unsolvable = streams.next().expect("the first stream is of unsolvable boards");
-        let mut turns: std::collections::VecDeque<_> = streams.collect();
-        let mut next_solvable = || loop {
-            let mut stream = turns.pop_front()?;
-            if let Some(row) = stream.next() {
-                turns.push_back(stream);
-                return Some(row);
-            }
-        };
-        for drawn in 0..self.plan.drawn_rows() {
-            let is_unsolvable =
-                self.plan.unsolvable_among(drawn + 1) > self.plan.unsolvable_among(drawn);
-            let row = if is_unsolvable { unsolvable.next() } else { next_solvable() };
-            self.selection.rows.push(row.expect("a board was chosen for every row"));
-        }
-    }
+    });
+    boards.skip((skipped - given_after(rounds)) as usize)
 }
