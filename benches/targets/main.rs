@@ -157,7 +157,8 @@ fn add_baseline_targets(targets: &mut Targets) {
 
 fn add_grading_targets(targets: &mut Targets) {
     for (name, shape) in grading::SHAPES {
-        targets.add(format!("x baseline: grading, {name}"), NO_SLOWER, move |lab| {
+        // The closed rules may take a quarter longer than the lists of version 0.2.
+        targets.add(format!("x baseline: grading, {name}"), Bound::AtLeast(0.8), move |lab| {
             grading::speed(lab, shape)
         });
     }

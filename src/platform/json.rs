@@ -38,6 +38,32 @@ pub fn string_end(text: &[u8], start: usize) -> Result<(usize, bool), usize> {
     }
 }
 
+/// The end of a string whose escapes need no check. A walk passes over a long one at each level
+/// of nesting, so this looks at whole blocks in a loop that the compiler vectorises.
+fn skip_string(text: &[u8], start: usize) -> Scanned {
+    const BLOCK: usize = 64;
+    let mut at = start + 1;
+    loop {
+        // A quote after exactly one backslash is within the string.
+        while let Some(window) =
+            text.get(at.wrapping_sub(2)..).and_then(<[u8]>::first_chunk::<{ BLOCK + 2 }>)
+        {
+            let may_end = |at: usize| {
+                (window[at + 2] == b'"') & ((window[at + 1] != b'\\') | (window[at] == b'\\'))
+            };
+            if (0..BLOCK).fold(false, |found, at| found | may_end(at)) {
+                break;
+            }
+            at += BLOCK;
+        }
+        let quote = at + memchr::memchr(b'"', &text[at..]).ok_or(text.len())?;
+        at = quote + 1;
+        if text[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0 {
+            return Ok(at);
+        }
+    }
+}
+
 /// The first quote, backslash or control character from `at` on, looked for eight bytes at a time.
 #[inline(always)]
 fn next_special(text: &[u8], mut at: usize) -> usize {
@@ -87,10 +113,11 @@ fn number_end(text: &[u8], start: usize) -> Scanned {
 }
 
 #[inline(always)]
-fn scalar_end(text: &[u8], start: usize) -> Scanned {
+fn scalar_end<const CHECKS_STRINGS: bool>(text: &[u8], start: usize) -> Scanned {
     const WORDS: [&[u8]; 6] = [b"null", b"true", b"false", b"NaN", b"Infinity", b"-Infinity"];
     match text.get(start..).unwrap_or_default() {
-        [b'"', ..] => string_end(text, start).map(|(end, _)| end),
+        [b'"', ..] if CHECKS_STRINGS => string_end(text, start).map(|(end, _)| end),
+        [b'"', ..] => skip_string(text, start),
         [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => number_end(text, start),
         rest => WORDS
             .iter()
@@ -102,9 +129,14 @@ fn scalar_end(text: &[u8], start: usize) -> Scanned {
 
 #[inline(always)]
 pub fn value_end(text: &[u8], start: usize) -> Scanned {
+    any_end::<true>(text, start)
+}
+
+#[inline(always)]
+fn any_end<const CHECKS_STRINGS: bool>(text: &[u8], start: usize) -> Scanned {
     match text.get(start) {
-        Some(b'[' | b'{') => container_end(text, start),
-        _ => scalar_end(text, start),
+        Some(b'[' | b'{') => container_end::<CHECKS_STRINGS>(text, start),
+        _ => scalar_end::<CHECKS_STRINGS>(text, start),
     }
 }
 
@@ -123,7 +155,7 @@ pub fn key(text: &[u8], start: usize) -> Result<(Range<usize>, usize), usize> {
 }
 
 /// Keeps its own stack, so that no depth of nesting overflows the thread's.
-fn container_end(text: &[u8], mut at: usize) -> Scanned {
+fn container_end<const CHECKS_STRINGS: bool>(text: &[u8], mut at: usize) -> Scanned {
     let mut closers = smallvec::SmallVec::<[u8; 16]>::new();
     loop {
         // A value starts at `at`.
@@ -133,7 +165,7 @@ fn container_end(text: &[u8], mut at: usize) -> Scanned {
             has_just_opened = true;
             at += 1;
         } else {
-            at = scalar_end(text, at)?;
+            at = scalar_end::<CHECKS_STRINGS>(text, at)?;
         }
         loop {
             let Some(&closer) = closers.last() else { return Ok(at) };
@@ -167,7 +199,7 @@ pub fn items(container: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     std::iter::from_fn(move || {
         let start = skip_space(container, at);
         let (name, start) = if is_object { key(container, start).ok()? } else { (0..0, start) };
-        let end = value_end(container, start).ok()?;
+        let end = any_end::<false>(container, start).ok()?;
         at = skip_space(container, end) + 1;
         Some((&container[name], &container[start..end]))
     })
@@ -190,7 +222,7 @@ pub fn unquote(string: &[u8]) -> Cow<'_, [u8]> {
         text.extend_from_slice(&rest[..at]);
         rest = &rest[at..];
         let mut length = 2;
-        match rest[1] {
+        match rest.get(1).copied().unwrap_or(b'\\') {
             b'b' => text.push(8),
             b'f' => text.push(12),
             b'n' => text.push(b'\n'),
@@ -208,7 +240,7 @@ pub fn unquote(string: &[u8]) -> Cow<'_, [u8]> {
             }
             itself => text.push(itself),
         }
-        rest = &rest[length..];
+        rest = rest.get(length..).unwrap_or_default();
     }
     text.extend_from_slice(rest);
     text.into()
@@ -294,6 +326,19 @@ mod tests {
             accepted += usize::from(is_valid);
         }
         assert!(accepted > 2000);
+    }
+
+    #[test]
+    fn skipping_a_string_ends_where_checking_it_does() {
+        let pieces =
+            ["\\\"", "\\\\", "\\n", "a", "a stretch of words that is rather long, ", "\"", "\"\""];
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let inside: String = (0..rng.usize(..40)).map(|_| pieces[rng.usize(..5)]).collect();
+            let text = format!("\"{inside}{}{inside}", pieces[rng.usize(5..)]);
+            let checked = string_end(text.as_bytes(), 0).map(|(end, _)| end);
+            assert_eq!(skip_string(text.as_bytes(), 0), checked, "{text}");
+        }
     }
 
     #[test]

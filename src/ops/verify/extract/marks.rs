@@ -18,8 +18,10 @@ const AROUND_LABEL: [char; 6] = ['*', '_', '}', ' ', '"', '\''];
 const LONGEST_LABEL: usize = 100;
 
 /// Parts of the labels' words, which are far rarer than the "is" or "are" that may follow them.
-static WORD_PARTS: LazyLock<[Finder<'static>; 6]> =
-    LazyLock::new(|| ["swer", "SWER", "oves", "OVES", "hortest", "HORTEST"].map(Finder::new));
+static LABEL_WORDS: LazyLock<[Finder<'static>; 2]> =
+    LazyLock::new(|| ["swer", "SWER"].map(Finder::new));
+static WEAK_LABEL_WORDS: LazyLock<[Finder<'static>; 4]> =
+    LazyLock::new(|| ["oves", "OVES", "hortest", "HORTEST"].map(Finder::new));
 
 pub(super) enum Marked<'a> {
     Answer(&'a str),
@@ -39,12 +41,11 @@ enum Mark {
 
 pub(super) fn last_marked<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<Marked<'a>> {
     let without_element = |text: &'a str| {
-        let marks = marks(text);
-        last_box_or_label(text, &marks, false, is_move)
-            .or_else(|| after_weak_label(text, &marks, is_move).map(Marked::Answer))
+        last_box_or_label(text, false, is_move)
+            .or_else(|| after_weak_label(text, is_move).map(Marked::Answer))
     };
     let Some((content, after)) = last_element(text, is_move) else { return without_element(text) };
-    if let Some(later) = last_box_or_label(after, &marks(after), true, is_move) {
+    if let Some(later) = last_box_or_label(after, true, is_move) {
         return Some(later);
     }
     // An element may hold a sentence that has the answer in a box, or after a label.
@@ -82,7 +83,7 @@ fn ends_with_label(text: &str) -> bool {
     let starts = text.len().saturating_sub(LONGEST_LABEL)..;
     let end = starts.into_iter().find_map(|start| text.get(start..)).unwrap_or_default();
     let is_formatting = |rest: &str| rest.trim_matches([' ', '*', '_', '`']).is_empty();
-    marks(end).last().is_some_and(|&(start, _)| is_formatting(&end[start..]))
+    marks(end, &*LABEL_WORDS).last().is_some_and(|&(start, _)| is_formatting(&end[start..]))
 }
 
 /// Whether a reply only speaks of the tags: "between `<answer>` and `</answer>`", or "in
@@ -96,14 +97,14 @@ fn names_the_tags(content: &str, is_closed: bool) -> bool {
 /// checks its work uses labels too, so there one counts only if it clearly gives another answer.
 fn last_box_or_label<'a>(
     text: &'a str,
-    marks: &[(usize, Mark)],
     follows_element: bool,
     is_move: IsMove<'_>,
 ) -> Option<Marked<'a>> {
     // Each mark is tested on the text up to the next one, so no text is read twice.
     let mut end = text.len();
-    let strong = marks.iter().filter(|&&(_, mark)| mark != Mark::WeakLabel);
-    strong.rev().find_map(|&(start, mark)| {
+    let strong =
+        marks(text, &*LABEL_WORDS).into_iter().filter(|&(_, mark)| mark != Mark::WeakLabel);
+    strong.rev().find_map(|(start, mark)| {
         let (rest, up_to_next) = (&text[start..], &text[start..end]);
         end = start;
         if mark == Mark::Box {
@@ -122,14 +123,11 @@ fn last_box_or_label<'a>(
 }
 
 /// What follows the last weak label that leads to an answer alone, unless a later line has moves.
-fn after_weak_label<'a>(
-    text: &'a str,
-    marks: &[(usize, Mark)],
-    is_move: IsMove<'_>,
-) -> Option<&'a str> {
+fn after_weak_label<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a str> {
     let mut end = text.len();
-    let mut weak = marks.iter().filter(|&&(_, mark)| mark == Mark::WeakLabel);
-    let &(start, _) = weak.rfind(|&&(start, _)| {
+    let mut weak =
+        marks(text, &*WEAK_LABEL_WORDS).into_iter().filter(|&(_, mark)| mark == Mark::WeakLabel);
+    let (start, _) = weak.rfind(|&(start, _)| {
         let up_to_next = &text[start..std::mem::replace(&mut end, start)];
         is_only_answer(first_answer_lines(up_to_next, is_move), is_move)
     })?;
@@ -138,22 +136,22 @@ fn after_weak_label<'a>(
     (is_only_answer(answer, is_move) && !has_line_of_moves(later, is_move)).then_some(answer)
 }
 
-/// Where the content of each box and each label starts, in order.
-fn marks(text: &str) -> Vec<(usize, Mark)> {
+/// Where the content of each box and each label starts, in order. A label without a colon is found
+/// by one of `words`.
+fn marks(text: &str, words: &[Finder<'_>]) -> Vec<(usize, Mark)> {
     let bytes = text.as_bytes();
     // Every Camelot move has a colon, and those are quickly ruled out.
     let may_end_label =
         |&at: &usize| !matches!(bytes[..at], [.., b'K'] | [.., b'K' | b' ' | b'"' | b'\n', b'N']);
     let colons = memchr_iter(b':', bytes).filter(may_end_label);
     let others = memchr3_iter(b'\\', b'#', "：".as_bytes()[0], bytes);
-    let words = WORD_PARTS.iter().flat_map(|finder| finder.find_iter(bytes));
+    let words = words.iter().flat_map(|finder| finder.find_iter(bytes));
     let content_of = |at: usize| {
         let (content, mark) = mark_at(&text[..at], &text[at..])?;
         Some((text.len() - content.len(), mark))
     };
     let mut marks: Vec<_> = colons.chain(others).chain(words).filter_map(content_of).collect();
     marks.sort_unstable();
-    marks.dedup();
     marks
 }
 

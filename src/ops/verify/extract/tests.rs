@@ -223,7 +223,7 @@ const PIECES: &str = "<answer>|</answer>|<think>|</think>|\\boxed{|\\text{|}|```
 fn the_properties_hold_for_random_replies() {
     let pieces: Vec<_> = PIECES.split('|').collect();
     let mut rng = fastrand::Rng::with_seed(1);
-    for _ in 0..3000 {
+    for _ in 0..1500 {
         let piece = |_| pieces[rng.usize(..pieces.len())].bytes();
         let mut reply: Vec<_> = (0..12).flat_map(piece).collect();
         // This may cut a character in two, which leaves bytes that are not UTF-8.

@@ -24,10 +24,30 @@ const REPLY_NAMES: [&str; 11] = [
     "modelresponse",
 ];
 /// A key or a type with one of these words is the request, reasoning, a tool's part or a log.
-const LEFT_OUT_WORDS: &str = "prompt request input instruction system question argument history \
-    reasoning thinking thought explanation refusal tool function call image audio logprob event";
+const LEFT_OUT_WORDS: &[&str] = &[
+    "prompt",
+    "request",
+    "input",
+    "instruction",
+    "system",
+    "question",
+    "argument",
+    "history",
+    "reasoning",
+    "thinking",
+    "thought",
+    "explanation",
+    "refusal",
+    "tool",
+    "function",
+    "call",
+    "image",
+    "audio",
+    "logprob",
+    "event",
+];
 /// A key with one of these words describes a reply. It may say why that ended, but is not its text.
-const METADATA_WORDS: &str = "id metadata usage header token";
+const METADATA_WORDS: &[&str] = &["id", "metadata", "usage", "header", "token"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Key {
@@ -71,7 +91,8 @@ impl Key {
     /// Snake case, camel case and capitals are all the same.
     pub fn of(name: &[u8]) -> Self {
         let letters = name.iter().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
-        let joined: String = letters.map(|byte| char::from(byte.to_ascii_lowercase())).collect();
+        let mut joined = String::with_capacity(name.len());
+        joined.extend(letters.map(|byte| char::from(byte.to_ascii_lowercase())));
         let singular = joined.strip_suffix('s').unwrap_or(&joined);
         let is_plural = singular.len() < joined.len();
         match singular {
@@ -87,7 +108,7 @@ impl Key {
             "promptfeedback" => Self::Metadata,
             _ if is_answer_key(name) => Self::Answer,
             _ => match Sign::of(name, singular) {
-                Some(sign) if !has_word(name, "tool") => Self::Sign(sign),
+                Some(sign) if !has_word(name, &["tool"]) => Self::Sign(sign),
                 _ if has_word(name, LEFT_OUT_WORDS) => Self::LeftOut,
                 _ if has_word(name, METADATA_WORDS) => Self::Metadata,
                 _ => Self::Other,
@@ -138,7 +159,7 @@ impl Sign {
 }
 
 /// Whether one of the words of `name`, or its singular, is among `words`.
-fn has_word(name: &[u8], words: &str) -> bool {
+fn has_word(name: &[u8], words: &[&str]) -> bool {
     let is_one_word = |one: &u8, next: &u8| {
         one.is_ascii_alphabetic()
             && (next.is_ascii_lowercase()
@@ -146,7 +167,7 @@ fn has_word(name: &[u8], words: &str) -> bool {
     };
     name.chunk_by(is_one_word).filter(|word| word.len() > 1).any(|word| {
         let singular = word.strip_suffix(b"s").or_else(|| word.strip_suffix(b"S")).unwrap_or(word);
-        words.split(' ').any(|known| singular.eq_ignore_ascii_case(known.as_bytes()))
+        words.iter().any(|known| singular.eq_ignore_ascii_case(known.as_bytes()))
     })
 }
 

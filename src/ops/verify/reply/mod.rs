@@ -295,7 +295,12 @@ impl ReplyColumn {
                 if is_empty || sample.text.is_some() { Source::Text } else { Source::Data };
             return Ok(Reply::of(source, sample));
         }
-        let (problem, cure) = match Syntax::of(&text, self.key.is_plural(), walk.is_move) {
+        let syntax = match storage {
+            // The reader has checked its syntax.
+            Storage::Nested if text.starts_with(['[', '{']) => Syntax::Json(text.as_bytes()),
+            _ => Syntax::of(&text, self.key.is_plural(), walk.is_move),
+        };
+        let (problem, cure) = match syntax {
             Syntax::Prose => return Ok(Reply::text(text)),
             Syntax::Json(value) => match walk.value(self.key, value) {
                 Ok(reply) => return Ok(reply),
