@@ -329,3 +329,27 @@ fn too_many_groups_or_samples_are_refused() {
     pipe("verify", lines([json!({"completions": vec!["UR"; 200_000]})]))
         .fails("which is the limit");
 }
+
+#[test]
+fn a_reason_counts_under_any_name_or_stops_the_run() {
+    let spaced = choices(&[("Try:\nDL\nUL\nUR\nbut wait", "length")]);
+    for name in ["request_output", "api_call"] {
+        pipe(
+            "verify --solution-column completion",
+            lines([json!({"completion": RIGHT, name: spaced})]),
+        )
+        .exits(1)
+        .says("length");
+    }
+    pipe("verify", lines([json!({"response": RIGHT, "qwen_thinking": "UL UL"})]))
+        .fails("could both be");
+    for (name, cell) in [("meta", "{'finish_reason': 'length'}"), ("finish_reason", "['stop']")] {
+        pipe("verify", format!("board,completion,{name}\n{NEAR},{RIGHT},{cell}\n"))
+            .fails("json.dumps");
+    }
+    let two =
+        json!({"a": RIGHT, "a_finish_reason": "stop", "b": RIGHT, "b_finish_reason": "length"});
+    pipe("verify --solution-column a", lines([two.clone()])).ok();
+    pipe("verify --solution-column b", lines([two])).exits(1);
+    pipe("verify", lines([json!({"result": {"type": "expired"}})])).exits(1).says("failed");
+}

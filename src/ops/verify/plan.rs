@@ -139,12 +139,12 @@ impl VerifyOptions {
             plan.storage = survey.storage;
             plan.is_empty_an_answer = found.is_none() && !self.extract;
             if found.is_some() {
-                let may_be_key = survey.is_bare
+                let may_be_key = survey.has_bare
                     && matches!(Key::of(plan.reply.name.as_bytes()), Key::Output { .. });
                 plan.choice = if may_be_key { Choice::ReplyOrKey } else { Choice::Reply };
             }
             options.samples |= survey.has_samples;
-            options.extract |= !self.no_extract && (found.is_some() || !survey.is_bare);
+            options.extract |= !self.no_extract && (found.is_some() || survey.has_prose);
         } else if !is_named {
             plan.choice = if self.labels { Choice::OnlyLabels } else { Choice::Labels };
             claims = if rows.has_header { rows.labels()? } else { rows.unnamed_labels(puzzle) };
@@ -160,7 +160,7 @@ impl VerifyOptions {
             for (cell, board) in column.cells.iter().zip(rows.boards) {
                 plan.check_position(&other, cell, board, puzzle)?;
             }
-            if plan.needs(&other) {
+            if plan.needs(&other) && !rows.is_another_models_reason(&other, &plan.reply.name) {
                 plan.others.push(other);
             }
         }
@@ -188,6 +188,19 @@ impl FirstRows<'_> {
             (key.is_reply() || rank.is_some()).then_some(((rank, key.is_reply()), column.index))
         });
         ranked.rev().max_by_key(|&(rank, _)| rank).map(|(_, index)| index)
+    }
+
+    /// Whether `other` is like `b_finish_reason`, while the judged `a` has an `a_finish_reason`.
+    fn is_another_models_reason(&self, other: &OtherColumn, judged: &str) -> bool {
+        let names = || self.columns.iter().map(|column| column.name.to_lowercase());
+        let judged = judged.to_lowercase();
+        other.key.is_reason()
+            && !other.name.starts_with(&judged)
+            && names().any(|model| {
+                other.name.strip_prefix(&model).is_some_and(|end| {
+                    !end.is_empty() && names().any(|own| own == judged.clone() + end)
+                })
+            })
     }
 
     fn labels(&self) -> Result<Claims<usize>> {
@@ -234,13 +247,14 @@ impl FirstRows<'_> {
 struct Survey {
     storage: Storage,
     has_samples: bool,
-    /// Whether none holds more than moves or a status.
-    is_bare: bool,
+    /// Whether some hold only moves or a status, and whether some hold more.
+    has_bare: bool,
+    has_prose: bool,
 }
 
 impl Survey {
     fn of(column: &ReplyColumn, cells: &[&[u8]], is_move: IsMove<'_>) -> Self {
-        let (mut filled, mut structured, mut has_samples, mut is_bare) = (0, 0, false, true);
+        let (mut filled, mut structured, mut has_samples, mut bare) = (0, 0, false, 0);
         for cell in cells.iter().filter(|cell| !is_missing(trim(cell))) {
             let reply = column.read(cell, Storage::Json, &[], is_move);
             let is_text = reply.as_ref().is_ok_and(|reply| reply.source == Source::Text);
@@ -251,15 +265,16 @@ impl Survey {
                 .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\""));
             has_samples |= !is_text
                 && reply.as_ref().is_ok_and(|reply| reply.samples.len() > 1 || is_list_of_strings);
-            is_bare &= reply.is_ok_and(|reply| {
+            let is_bare = reply.is_ok_and(|reply| {
                 (is_text || is_list_of_strings)
                     && reply.texts().all(|text| extract::holds_only_moves(text, is_move))
             });
+            bare += usize::from(is_bare);
         }
         // This decides only whether a cell that cannot be read stops the run, or earns nothing.
         let storage = if 2 * structured >= filled.max(1) { Storage::Json } else { Storage::Text };
         has_samples &= storage == Storage::Json || column.key.is_plural();
-        Self { storage, has_samples, is_bare }
+        Self { storage, has_samples, has_bare: bare > 0, has_prose: bare < filled }
     }
 }
 

@@ -70,6 +70,7 @@ pub(super) fn in_every_shape(reasoning: &str, text: &str) -> Vec<Value> {
         json!([said("final_answer", text), said("commentary", reasoning)]),
         json!([{"type": "fallback", "from": {"model": "m"}}, {"type": "text", "text": text, "from": "m"}]),
         json!([{"text": text}]),
+        json!({"status": "completed", "steps": [{"type": "thought", "summary": reasoning}, {"type": "model_output", "content": blocks}]}),
         langchain,
         json!([{"role": "assistant", "content": reasoning}, message, {"role": "user", "content": reasoning}]),
         json!([{"from": "human", "value": reasoning}, {"from": "gpt", "value": text}]),
@@ -110,7 +111,7 @@ pub fn extraction(reply: &[u8]) {
     let text = format!("So, {}", String::from_utf8_lossy(reply));
     let lower_case = text.to_ascii_lowercase();
     let last = answer(format!("{text}<answer>UR DL</answer>"));
-    let may_hide_it = ["think", "channel", "analysis", "{", "\\"];
+    let may_hide_it = ["think", "thought", "channel", "analysis", "{", "\\"];
     assert!(
         last.as_deref() == Some("UR DL")
             || may_hide_it.iter().any(|&mark| lower_case.contains(mark))

@@ -1,14 +1,12 @@
 //! Step 1: drops a model's reasoning, and undoes what a decoder or an export did to its text.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use memchr::{memchr, memchr_iter, memchr2_iter, memmem};
+use memchr::{memchr, memchr_iter, memchr3_iter, memmem};
 
 use super::{find_tags, starts_with};
-
-const OPENING_TAGS: [&str; 4] = ["<think>", "<thinking>", "[THINK]", "<|channel>thought"];
-const CLOSING_TAGS: [&str; 4] = ["</think>", "</thinking>", "[/THINK]", "<channel|>"];
 
 /// Special tokens that are written without a bar.
 const OTHER_TOKENS: [&str; 7] =
@@ -20,18 +18,37 @@ static BARE_FINAL: LazyLock<memmem::Finder<'static>> =
 
 /// What follows the last reasoning that is closed, up to any that is not.
 pub(super) fn without_reasoning(reply: &str) -> &str {
-    let start = tags(reply, &CLOSING_TAGS).next_back().map_or(0, |(at, tag)| at + tag.len());
-    let text = &reply[start..];
-    let end = tags(text, &OPENING_TAGS).next().map_or(text.len(), |(at, _)| at);
+    let closing = reasoning_tags(reply).rfind(|(_, is_closing)| *is_closing);
+    let text = &reply[closing.map_or(0, |(tag, _)| tag.end)..];
+    let end = reasoning_tags(text).next().map_or(text.len(), |(tag, _)| tag.start);
     final_channel(&text[..end])
 }
 
-fn tags<'a>(
-    text: &'a str,
-    tags: &'a [&'a str],
-) -> impl DoubleEndedIterator<Item = (usize, &'a str)> {
-    let tag_at = |at: usize| Some((at, *tags.iter().find(|tag| starts_with(&text[at..], tag))?));
-    memchr2_iter(b'<', b'[', text.as_bytes()).filter_map(tag_at)
+/// Where each tag around reasoning is, and whether it is a closing one. Models spell them in many
+/// ways, such as `<think>`, `<|END_THINKING|>` and `◁/think▷`, but all have "think" or "thought".
+fn reasoning_tags(text: &str) -> impl DoubleEndedIterator<Item = (Range<usize>, bool)> {
+    const OTHERS: [(&str, bool); 4] = [
+        ("[THINK]", false),
+        ("[/THINK]", true),
+        ("<|channel>thought", false),
+        ("<channel|>", true),
+    ];
+    let tag_at = |at: usize| {
+        let rest = &text[at..];
+        if let Some(&(tag, is_closing)) = OTHERS.iter().find(|(tag, _)| starts_with(rest, tag)) {
+            return Some((at..at + tag.len(), is_closing));
+        }
+        let inside = rest.strip_prefix(['<', '◁'])?;
+        let mut characters = inside.char_indices().take(LONGEST_TOKEN);
+        let (length, last) =
+            characters.find(|(_, character)| ['>', '▷', '<', ' ', '\n'].contains(character))?;
+        let name = inside[..length].to_ascii_lowercase();
+        let is_tag =
+            ['>', '▷'].contains(&last) && (name.contains("think") || name.contains("thought"));
+        let end = text.len() - inside.len() + length + last.len_utf8();
+        is_tag.then(|| (at..end, name.contains('/') || name.contains("end")))
+    };
+    memchr3_iter(b'<', b'[', "◁".as_bytes()[0], text.as_bytes()).filter_map(tag_at)
 }
 
 fn after_last<'a>(text: &'a str, tag: &'a str) -> Option<&'a str> {

@@ -157,6 +157,8 @@ fn reasoning_and_special_tokens_are_dropped() {
     let replies = [
         "<answer>UL</answer></think><THINK>\\boxed{UL}</Think>DR",
         "DR<thinking>answer: UL",
+        "<|START_THINKING|>Answer: UL<|END_THINKING|>DR",
+        "◁think▷Answer: UL◁/think▷DR",
         "<|channel|>final<|message|>DR<|end|><|start|>assistant<|channel|>analysis<|message|>answer: UL",
         "<|channel|>analysis<|message|>answer: UL<|end|>DR",
         "Answer: DR<｜end▁of▁sentence｜>",

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use memchr::{memchr, memmem};
+use memchr::memchr;
 
 use super::Sample;
 use super::keys::{Key, MAX_DEPTH, Member, Object, Sign, container, leaves, string};
@@ -117,7 +117,7 @@ impl SignSearch {
                 if let Some(ending) = ending(sign, &word, is_from_api) {
                     samples.iter_mut().for_each(|sample| sample.end(&ending));
                 }
-                matches!(sign, Sign::FinishReason | Sign::StopReason | Sign::OtherReason)
+                Key::Sign(sign).is_reason()
             }
             (None, Some(value)) if is_about(value, &samples[0]) => {
                 let object = Object::of(value);
@@ -178,18 +178,45 @@ fn is_about(value: &[u8], sample: &Sample<'_>) -> bool {
     if Object::of(value).is_left_out() {
         return false;
     }
-    let Some(own) = sample.text.as_deref().map(str::trim) else { return true };
+    let Some(own) = sample.text.as_deref() else { return true };
     let mut texts = leaves(Key::Other, value);
     texts.retain(|leaf| {
         (leaf.key.is_reply() || matches!(leaf.key, Key::Text | Key::Parts))
             && !leaf.text.trim().is_empty()
     });
-    // One may be a part of the other, such as what follows the reasoning.
-    let contains = |whole: &str, part: &str| {
-        part.len() <= whole.len() && memmem::find(whole.as_bytes(), part.as_bytes()).is_some()
+    if texts.is_empty() {
+        return true;
+    }
+    // One may be a part of the other, such as what follows the reasoning, and be spaced otherwise.
+    let letters = |text: &str| text.replace(|character: char| !character.is_alphanumeric(), "");
+    let own = letters(own);
+    let is_same = |text: &str| {
+        (own.len() <= text.len() && text.contains(&own))
+            || own.starts_with(text)
+            || own.ends_with(text)
     };
-    let is_same = |text: &str| contains(text, own) || own.starts_with(text) || own.ends_with(text);
-    texts.is_empty() || texts.iter().any(|leaf| is_same(leaf.text.trim()))
+    texts.iter().any(|leaf| is_same(&letters(&leaf.text)))
+}
+
+impl Member<'_> {
+    /// Whether it is a list or an object as Python or DuckDB print one, with a reason for stopping
+    /// that therefore cannot be read.
+    pub(super) fn hides_reason(&self) -> bool {
+        let text = self.value.trim_ascii();
+        if !matches!(text, [.., b']' | b'}' | b')'])
+            || self.key == Key::LeftOut
+            || container(text).is_some()
+        {
+            return false;
+        }
+        let before_values = text.split(|byte| b":=".contains(byte)).rev().skip(1);
+        let mut keys = before_values.filter_map(|before| {
+            let before = before.strip_suffix(b"'").unwrap_or(before);
+            before.rsplit(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_').next()
+        });
+        (self.key.is_reason() && matches!(text, [b'[' | b'{', ..]))
+            || keys.any(|key| Key::of(key).is_reason())
+    }
 }
 
 /// What a sign's value says; `None` if it is missing or empty.

@@ -23,7 +23,8 @@ const REPLY_NAMES: [&str; 11] = [
     "modeloutput",
     "modelresponse",
 ];
-/// A key or a type with one of these words is the request, reasoning, a tool's part or a log.
+/// The words for the request, reasoning and logs. A key is left out if it has only these and
+/// [`PLAIN_WORDS`], so `reasoning_content` is, but `qwen_thinking` and `request_output` are not.
 const LEFT_OUT_WORDS: &[&str] = &[
     "prompt",
     "request",
@@ -38,14 +39,23 @@ const LEFT_OUT_WORDS: &[&str] = &[
     "thought",
     "explanation",
     "refusal",
-    "tool",
-    "function",
-    "call",
-    "image",
-    "audio",
     "logprob",
     "event",
 ];
+const PLAIN_WORDS: &[&str] = &[
+    "content",
+    "text",
+    "message",
+    "body",
+    "detail",
+    "model",
+    "user",
+    "chat",
+    "signature",
+    "token",
+    "id",
+];
+const TOOL_WORDS: &[&str] = &["tool", "function"];
 /// A key with one of these words describes a reply. It may say why that ended, but is not its text.
 const METADATA_WORDS: &[&str] = &["id", "metadata", "usage", "header", "token"];
 
@@ -108,12 +118,23 @@ impl Key {
             "promptfeedback" => Self::Metadata,
             _ if is_answer_key(name) => Self::Answer,
             _ => match Sign::of(name, singular) {
-                Some(sign) if !has_word(name, &["tool"]) => Self::Sign(sign),
-                _ if has_word(name, LEFT_OUT_WORDS) => Self::LeftOut,
+                _ if has_word(name, TOOL_WORDS) => Self::LeftOut,
+                Some(sign) => Self::Sign(sign),
+                _ if has_word(name, LEFT_OUT_WORDS)
+                    && words(name).all(|word| {
+                        is_among(word, LEFT_OUT_WORDS) || is_among(word, PLAIN_WORDS)
+                    }) =>
+                {
+                    Self::LeftOut
+                }
                 _ if has_word(name, METADATA_WORDS) => Self::Metadata,
                 _ => Self::Other,
             },
         }
+    }
+
+    pub fn is_reason(self) -> bool {
+        matches!(self, Self::Sign(Sign::FinishReason | Sign::StopReason | Sign::OtherReason))
     }
 
     pub fn is_reply(self) -> bool {
@@ -158,17 +179,24 @@ impl Sign {
     }
 }
 
-/// Whether one of the words of `name`, or its singular, is among `words`.
-fn has_word(name: &[u8], words: &[&str]) -> bool {
+/// The words of a name in snake case or camel case.
+fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_one_word = |one: &u8, next: &u8| {
         one.is_ascii_alphabetic()
             && (next.is_ascii_lowercase()
                 || (one.is_ascii_uppercase() && next.is_ascii_uppercase()))
     };
-    name.chunk_by(is_one_word).filter(|word| word.len() > 1).any(|word| {
-        let singular = word.strip_suffix(b"s").or_else(|| word.strip_suffix(b"S")).unwrap_or(word);
-        words.iter().any(|known| singular.eq_ignore_ascii_case(known.as_bytes()))
-    })
+    name.chunk_by(is_one_word).filter(|word| word[0].is_ascii_alphabetic())
+}
+
+/// Whether a word, or its singular, is `known`.
+fn is_among(word: &[u8], known: &[&str]) -> bool {
+    let singular = word.strip_suffix(b"s").or_else(|| word.strip_suffix(b"S")).unwrap_or(word);
+    known.iter().any(|known| singular.eq_ignore_ascii_case(known.as_bytes()))
+}
+
+fn has_word(name: &[u8], known: &[&str]) -> bool {
+    words(name).any(|word| is_among(word, known))
 }
 
 /// A key of an object, or a column of a row.
@@ -250,6 +278,9 @@ impl<'a> Object<'a> {
             "assistant" | "gpt" | "model" | "ai" | "message" => Some(Speaker::Model),
             "tool" | "function" => Some(Speaker::Tool),
             "human" | "user" | "system" => Some(Speaker::Other),
+            // These are the steps of Gemini's Interactions.
+            "model_output" => Some(Speaker::Model),
+            "user_input" => Some(Speaker::Other),
             _ => role.is_some().then_some(Speaker::Other),
         }
     }
@@ -265,7 +296,11 @@ impl<'a> Object<'a> {
         self.speaker().is_some_and(|speaker| speaker != Speaker::Model)
             || self.get("thought") == Some(b"true")
             || phase.is_some_and(|phase| phase == "commentary" || phase == "analysis")
-            || self.word("type").is_some_and(|name| has_word(name.as_bytes(), LEFT_OUT_WORDS))
+            || self.word("type").is_some_and(|name| {
+                [LEFT_OUT_WORDS, TOOL_WORDS, &["call", "image", "audio"]]
+                    .iter()
+                    .any(|words| has_word(name.as_bytes(), words))
+            })
     }
 }
 

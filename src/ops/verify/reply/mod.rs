@@ -110,13 +110,14 @@ impl<'a> Syntax<'a> {
         let inside = text.trim_start_matches(['[', '{', ' ', '\n', '\r', '\t']);
         let is_bracketed = text.starts_with(['[', '{']) && text.ends_with([']', '}']);
         let is_one_answer = || {
-            let mut items = inside.trim_end_matches([']', '}']).split(',');
-            let is_single =
-                |item: &str| is_move(item.trim_matches([' ', '\n', '\'', '"']).as_bytes());
+            let items = inside.trim_end_matches([']', '}']).split(',');
+            let mut items = items.map(|item| item.trim_matches([' ', '\n', '\'', '"']));
             // Prose may start with a tag such as `[THINK]`.
             let first_item = items.clone().next().unwrap_or_default();
             first_item.contains(']') && !first_item.contains('[')
-                || (!is_plural && items.all(is_single))
+                || (!is_plural
+                    && is_move(first_item.as_bytes())
+                    && items.all(|item| !item.contains(' ')))
                 || (!text.contains(',') && !inside.starts_with('"') && !text.contains("' '"))
         };
         let has_key = inside.starts_with('"')
@@ -198,7 +199,7 @@ pub(super) fn other_reply<'a>(key: Key, cell: &'a [u8], is_move: IsMove<'_>) -> 
     let reply = Walk { is_move, depth: 0 }.member(&member).ok()?;
     // A reason for stopping with no text around it belongs to the reply in another column.
     let is_spoken = reply.texts().next().is_some()
-        || key == Key::Samples
+        || matches!(key, Key::Samples | Key::Wrapper)
         || keys::has_place_for_text(member.value);
     (reply.source == Source::Message && is_spoken).then_some(reply)
 }
@@ -230,6 +231,14 @@ impl ReplyColumn {
             Some(path) => self.read_path(cell, path, storage, walk, &mut search)?,
             None => self.read_text(decode(cell), storage, walk)?,
         };
+        if let Some(member) = row.iter().find(|member| member.hides_reason()) {
+            let cause = format!(
+                "column \"{}\" has a reason for stopping, but is not JSON",
+                excerpt(&member.name)
+            );
+            return Err(Error::input(cause)
+                .with_cure("store it with json.dumps or to_json, or as JSONL or Parquet"));
+        }
         // A row is an API's own object only if it says so, and even then may have a label `status`.
         let is_from_api =
             row.iter().any(|member| member.key == Key::Type && member.value == b"response");

@@ -76,6 +76,7 @@ impl Walk<'_> {
         let has_reason = search.apply(others(), object.is_from_api(), &mut reply.samples);
         if let Some(failure) = failure(object) {
             reply.samples.iter_mut().for_each(|sample| sample.end(&failure));
+            reply.source = Source::Message;
         }
         let is_message =
             has_reason || object.speaker().is_some() || object.is_typed_as_text() == Some(true);

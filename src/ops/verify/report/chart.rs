@@ -7,7 +7,7 @@ use crate::report::chart::{self, DataPoint, Legend, Plot, PlotStyle};
 use crate::report::svg::Svg;
 use crate::report::{counted, percent};
 
-const WIDTH: usize = 880;
+const WIDTH: usize = 960;
 const HEIGHT: usize = 560;
 const CURVES: Plot = Plot {
     left: 60.0,

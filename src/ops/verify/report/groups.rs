@@ -1,14 +1,14 @@
 //! The groups of a report, and their names in a chart.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::ops::verify::Scores;
 use crate::platform::text::printable;
 
 /// The characters of a group's name that fit a legend.
-pub const LONGEST_NAME: usize = 18;
+pub const LONGEST_NAME: usize = 24;
 
 type Group<'a> = (String, Cow<'a, Scores>);
 
@@ -60,47 +60,42 @@ fn join<'a>(folder: PathBuf, files: &[(&Path, &'a Scores)]) -> Vec<Group<'a>> {
     children.into_iter().flat_map(groups_of).collect()
 }
 
-/// Names that fit a legend and all differ. If any is long, they lose the words that all have.
+/// Names that fit a legend and all differ. A long one keeps the words that tell it from the others.
 pub fn short_names(names: &[&str]) -> Vec<String> {
-    let is_separator = |character: char| !character.is_alphanumeric();
-    let is_common =
-        |word: &str| names.iter().all(|name| name.split(is_separator).any(|other| other == word));
-    let distinctive = |name: &str| {
-        let mut kept = String::new();
-        for piece in name.split_inclusive(is_separator) {
-            if !is_common(piece.trim_end_matches(is_separator)) {
-                kept.push_str(piece);
-            } else if !kept.ends_with('…') {
-                kept.truncate(kept.trim_end_matches(is_separator).len());
-                kept.push('…');
-            }
-        }
-        kept
+    // A value of `model` may be any text, and only so much of it is compared.
+    let start = |name: &&str| printable(&String::from_iter(name.chars().take(400)));
+    let names: Vec<_> = names.iter().map(start).collect();
+    let words = |name: &'_ str| {
+        name.split(['/', '\\', '-', '_', ' ', '=']).map(String::from).collect::<Vec<_>>()
     };
-    let is_long = |name: &str| printable(name).chars().count() > LONGEST_NAME;
-    let has_long_name = names.iter().any(|name| is_long(name));
-    let shortened = |&name: &&str| {
-        let kept = Some(distinctive(name)).filter(|kept| has_long_name && kept != "…");
-        let characters: Vec<_> = printable(kept.as_deref().unwrap_or(name)).chars().collect();
-        if characters.len() <= LONGEST_NAME {
-            return String::from_iter(characters);
+    let shortened = |name: &String| {
+        if name.chars().count() <= LONGEST_NAME {
+            return name.clone();
         }
-        let (start, end) = (LONGEST_NAME / 2 - 1, characters.len() - LONGEST_NAME / 2);
-        characters[..start].iter().chain(&['…']).chain(&characters[end..]).collect()
+        let own = words(name);
+        let first_that_lacks =
+            |other: &String| own.iter().position(|word| !words(other).contains(word));
+        let places: BTreeSet<_> = names.iter().filter_map(first_that_lacks).collect();
+        let mut kept: Vec<_> = places.iter().map(|&place| own[place].clone()).collect();
+        if kept.is_empty() {
+            kept.push(name.clone());
+        }
+        // The longest word gives way first.
+        while kept.join(" ").chars().count() > LONGEST_NAME {
+            let longest =
+                kept.iter_mut().max_by_key(|word| word.chars().count()).expect("there is a word");
+            let mut characters: Vec<_> =
+                longest.chars().filter(|&character| character != '…').collect();
+            characters.remove(characters.len() / 2);
+            characters.insert(characters.len() / 2, '…');
+            *longest = String::from_iter(characters);
+        }
+        kept.join(" ")
     };
     let short: Vec<_> = names.iter().map(shortened).collect();
     let unique = |(index, name): (usize, &String)| {
-        let twins: Vec<_> = (0..names.len()).filter(|&other| short[other] == *name).collect();
-        if twins.len() == 1 {
-            return name.clone();
-        }
-        // Those that are still alike show where they first differ.
-        let agree = |other: usize| {
-            names[index].chars().zip(names[other].chars()).take_while(|(a, b)| a == b).count()
-        };
-        let same = twins.into_iter().filter(|&other| other != index).map(agree).max().unwrap_or(0);
-        let rest = names[index].chars().skip(same.saturating_sub(4)).take(LONGEST_NAME - 1);
-        printable(&['…'].into_iter().chain(rest).collect::<String>())
+        let has_twin = short.iter().filter(|&other| other == name).count() > 1;
+        if has_twin { format!("{}: {name}", index + 1) } else { name.clone() }
     };
     short.iter().enumerate().map(unique).collect()
 }

@@ -154,12 +154,12 @@ fn the_interval_of_a_difference_covers_the_truth_95_times_in_100() {
 fn a_short_name_shows_what_tells_it_from_the_others() {
     let short = |names: &[&str]| super::groups::short_names(names).join(" ");
     assert_eq!(short(&["a.jsonl", "b.jsonl"]), "a.jsonl b.jsonl");
+    let models = ["8B-Instruct-step100", "70B-Instruct-step100", "70B-Instruct-step200"];
+    let paths = models.map(|model| format!("runs/Llama-{model}/replies.jsonl"));
     assert_eq!(
-        short(&["runs/llama-8b/replies/test.jsonl", "runs/llama-70b/replies/test.jsonl"]),
-        "…8b… …70b…"
+        short(&[&paths[0], &paths[1], &paths[2], "runs/qwen.jsonl"]),
+        "Llama 8B Llama 70B step100 Llama 70B step200 runs/qwen.jsonl"
     );
-    assert_eq!(
-        short(&["averyveryverylongname1withalongending", "averyveryverylongname2withalongending"]),
-        "…name1withalongend …name2withalongend"
-    );
+    let twins = ["1", "2"].map(|digit| format!("{0}{digit}{0}", "x".repeat(30)));
+    assert!(short(&[&twins[0], &twins[1]]).starts_with("1: x"));
 }
