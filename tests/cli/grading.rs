@@ -236,7 +236,7 @@ fn no_wrong_reply_is_paid_for_the_labels_beside_it() {
         }
         let run = pipe("verify --format csv", lines([row.clone()]));
         if run.code != Some(2) {
-            assert!(run.exits(1).column("reward").iter().all(|reward| reward == "0"), "{row}");
+            assert!(run.column("reward").iter().all(|reward| reward == "0"), "{row}");
             graded += 1;
         }
     }

@@ -208,10 +208,6 @@ pub struct Member<'a> {
 }
 
 impl Member<'_> {
-    pub(super) fn is_model_name(&self) -> bool {
-        self.name.eq_ignore_ascii_case(b"model") && self.value[0] == b'"'
-    }
-
     /// Whether a model's text may be in it.
     pub(super) fn carries_text(&self) -> bool {
         match self.key {
@@ -355,7 +351,7 @@ pub(super) fn leaves(key: Key, value: &[u8]) -> Vec<Leaf> {
             b'{' => {
                 let object = Object::of(value);
                 let members = if object.is_left_out() { &[] } else { &object.members[..] };
-                for member in members.iter().filter(|member| !member.is_model_name()) {
+                for member in members {
                     let path = format!("{path}.{}", step(&member.name));
                     collect(member.key, member.value, &path, depth + 1, found);
                 }

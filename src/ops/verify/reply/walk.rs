@@ -108,7 +108,8 @@ impl Walk<'_> {
             let is_text = !is_known && !is_identifier && !text.trim().is_empty();
             !(has_own_answer && *key == Key::Answer) && (is_text || self.has_answer(text))
         };
-        let mut others = others().filter(|other| !other.is_model_name());
+        let is_name = |other: &Member<'_>| *other.name == *b"model" && other.value[0] == b'"';
+        let mut others = others().filter(|other| has_own_answer || !is_name(other));
         if others.any(|other| leaves(other.key, other.value).iter().any(is_rival)) {
             return Err(longest_text(value));
         }
