@@ -162,7 +162,10 @@ impl Lab {
                 let solutions = self.input(&format!("{workload}.solutions.csv"))?;
                 write_replies(&solutions, self.scaled(REPLIES), &path)?;
             }
-            _ => bail!("there is no input {name}"),
+            _ => match form.strip_suffix(".parquet") {
+                Some(writer) => crate::parquet::write_input(self, workload, writer, &path)?,
+                None => bail!("there is no input {name}"),
+            },
         }
         Ok(path)
     }

@@ -10,7 +10,7 @@
 //! It fails unless every chosen target is measured and met. Some need more than this program:
 //!
 //! - `MUSTER_BASELINE` is the path of version 0.2 (commit 5b932b8), to compare with.
-//! - `MUSTER_PYTHON` is the path of a Python that has Polars.
+//! - `MUSTER_PYTHON` is the path of a Python that has Polars and pyarrow.
 //! - `MUSTER_SLOW_IO` is a program that runs its arguments with slowed file reads and writes.
 //! - `MUSTER_CACHE_DIR` is the folder of Admiral's tables. No tier is built here.
 
