@@ -99,7 +99,7 @@ impl Footer {
             ParquetMetaDataReader::decode_metadata_with_options(&footer, Some(&options))?;
         let mut group = metadata.into_builder().take_row_groups().remove(0);
         for chunk in group.columns_mut() {
-            // Dremio gives a chunk that has no dictionary one at offset 0, where no page can be.
+            // For parquet-mr, offset 0 means no dictionary. The crate would read pages from there.
             if chunk.dictionary_page_offset() == Some(0) {
                 *chunk = chunk.clone().into_builder().set_dictionary_page_offset(None).build()?;
             }
@@ -213,8 +213,9 @@ struct Outline {
     rows: Range<usize>,
     group_list: Range<usize>,
     groups: Vec<Range<usize>>,
-    /// The headers of the lists that Dremio stores under the number which the standard has since
-    /// given to `bloom_filter_length`. The crate fails on their type.
+    /// The headers of lists that have the number which the standard has since given to
+    /// `bloom_filter_length`, as in parquet-testing's `dict-page-offset-zero.parquet`. The crate
+    /// fails on their type.
     foreign_fields: Vec<usize>,
 }
 
