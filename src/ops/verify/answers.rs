@@ -4,14 +4,11 @@ use super::VerifyOptions;
 use super::claims::is_missing;
 use super::extract::write_answer;
 use super::plan::{CHOOSE, LABELS, OtherColumn, SampledColumn};
-use super::reply::{Ending, Member, Source, Storage};
+use super::reply::{Ending, MAX_SAMPLES, Member, Source, Storage};
 use crate::ops::{Cell, Input};
 use crate::platform::text::{decode, excerpt, trim};
 use crate::puzzle::{Puzzle, TextList};
 use crate::runtime::{Error, Result};
-
-/// Each sample's row repeats the whole reply, so the output grows as the square of their number.
-const MAX_SAMPLES: usize = 1 << 14;
 
 #[derive(Default)]
 pub(super) struct FoundAnswers {

@@ -20,6 +20,9 @@ use crate::platform::json;
 use crate::platform::text::{decode, excerpt, printable};
 use crate::runtime::{Error, Result};
 
+/// Each sample's row repeats the whole reply, so the output grows as the square of their number.
+pub(super) const MAX_SAMPLES: usize = 1 << 14;
+
 /// One of a model's tries.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Sample<'a> {

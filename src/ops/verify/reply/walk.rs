@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use super::ending::{Ending, SignSearch};
 use super::keys::{Key, Leaf, MAX_DEPTH, Member, Object, Speaker, leaves, step, string};
-use super::{Reply, Sample, Source};
+use super::{MAX_SAMPLES, Reply, Sample, Source};
 use crate::ops::verify::extract::{self, IsMove};
 use crate::platform::json;
 use crate::platform::text::{decode, excerpt};
@@ -146,7 +146,14 @@ impl Walk<'_> {
     }
 
     fn list(self, key: Key, list: &[u8]) -> Walked {
-        let items: Vec<_> = json::items(list).map(|(_, item)| item).collect();
+        let items: Vec<_> = json::items(list).map(|(_, item)| item).take(MAX_SAMPLES + 1).collect();
+        // A list that is past the limit will be refused, whatever is in it.
+        if items.len() > MAX_SAMPLES {
+            return Ok(Reply {
+                samples: vec![Sample::default(); items.len()],
+                source: Source::Data,
+            });
+        }
         let objects: Vec<_> = items.iter().map(|item| Object::of(item)).collect();
         let within = |index: usize| move |Unplaced(path)| Unplaced(format!(".{index}{path}"));
         if self.is_conversation(&objects) {
@@ -193,6 +200,7 @@ impl Walk<'_> {
                 if item[0] == b'{' { self.object(object, item) } else { self.value(key, item) };
             let reply = reply.map_err(within(index))?;
             all.samples.extend(reply.samples);
+            all.samples.truncate(MAX_SAMPLES + 1);
             all.source = all.source.max(reply.source);
         }
         all.samples.resize_with(all.samples.len().max(1), Sample::default);

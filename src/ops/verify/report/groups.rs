@@ -66,6 +66,10 @@ pub fn short_names(names: &[&str]) -> Vec<String> {
     let start = |name: &&str| printable(&String::from_iter(name.chars().take(400)));
     let names: Vec<_> = names.iter().map(start).collect();
     let words = |name: &'_ str| {
+        let parts = name
+            .rsplit_once('.')
+            .filter(|(_, extension)| extension.starts_with(char::is_alphabetic));
+        let name = parts.map_or(name, |(stem, _)| stem);
         name.split(['/', '\\', '-', '_', ' ', '=']).map(String::from).collect::<Vec<_>>()
     };
     let shortened = |name: &String| {

@@ -11,6 +11,7 @@ mod tests;
 
 use std::path::Path;
 
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use difference::Difference;
@@ -87,7 +88,7 @@ impl Report {
     /// The report as a file's text.
     pub fn render(&self, format: ReportFormat) -> String {
         match format {
-            ReportFormat::Json => format!("{:#}\n", self.json()),
+            ReportFormat::Json => self.json(),
             ReportFormat::Markdown => markdown::render(self),
             ReportFormat::Svg => chart::render(self),
         }
@@ -109,18 +110,33 @@ impl Report {
         format!("Judged: {}", columns.join(", "))
     }
 
-    fn json(&self) -> Value {
-        let mut report = self.all.add_to_json(json!({
+    fn json(&self) -> String {
+        #[derive(Serialize)]
+        struct Json<'a> {
+            #[serde(flatten)]
+            all: Value,
+            #[serde(serialize_with = "each_group")]
+            groups: &'a [(String, Series)],
+            difference: Option<Difference>,
+        }
+        // One at a time, since a tree of thousands of groups would fill the memory.
+        fn each_group<S: Serializer>(
+            groups: &&[(String, Series)],
+            out: S,
+        ) -> Result<S::Ok, S::Error> {
+            out.collect_seq(
+                groups.iter().map(|(name, group)| group.add_to_json(json!({"name": name}))),
+            )
+        }
+
+        let all = self.all.add_to_json(json!({
             "format_version": FORMAT_VERSION,
             "version": env!("CARGO_PKG_VERSION"),
             "judged": Value::from_iter(self.subject.judged.iter().cloned()),
             "reward": self.subject.reward,
             "invalid": self.invalid_rows,
         }));
-        let groups = self.groups.iter();
-        report["groups"] =
-            groups.map(|(name, group)| group.add_to_json(json!({"name": name}))).collect();
-        report["difference"] = json!(self.difference);
-        report
+        let report = Json { all, groups: &self.groups, difference: self.difference };
+        serde_json::to_string_pretty(&report).expect("a report is plain data") + "\n"
     }
 }

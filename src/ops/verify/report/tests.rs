@@ -89,7 +89,10 @@ fn counts_of_format_1_load_and_give_no_partial_breakdown() {
 #[test]
 fn a_report_of_no_rows_has_no_figures() {
     let report = Report::new(&Scores::default(), Subject::default());
-    assert_eq!(report.json()["overall"]["accuracy"], Value::Null);
+    assert_eq!(
+        report.json().parse::<serde_json::Value>().unwrap()["overall"]["accuracy"],
+        Value::Null
+    );
     for format in [ReportFormat::Markdown, ReportFormat::Svg] {
         assert!(!report.render(format).contains("NaN"));
     }
@@ -100,7 +103,7 @@ fn groups_are_compared_on_the_boards_that_they_share() {
     let mut all = Scores::default();
     all.add_group("a".into(), scores(&[(2, 4, 4), (3, 4, 1), (3, 4, 0)]));
     all.add_group("b".into(), scores(&[(2, 2, 1), (3, 2, 0)]));
-    let json = Report::new(&all, Subject::default()).json();
+    let json = Report::new(&all, Subject::default()).json().parse::<serde_json::Value>().unwrap();
     assert_eq!(
         (&json["difference"]["boards"], &json["difference"]["estimate"]),
         (&json!(2), &json!(0.375))
