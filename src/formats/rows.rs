@@ -77,6 +77,9 @@ pub enum RecordForm {
     Object,
     /// Any other JSON object. It may have keys that are not among the columns.
     LooseObject,
+    /// It has no text of its own, and no cell needs escapes in the output, or quotes in CSV unless
+    /// it is an empty string. All the rows of a chunk have this form, or none.
+    PlainCells,
     /// Its cells have to be written one by one.
     Cells,
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::columns::{Columns, UsedNames, folded};
 use super::reading::AnySlot;
-use super::{Escaping, Format, Rows};
+use super::{Escaping, Format, JsonType, Rows};
 use crate::ops::{Column, DataType, Field};
 use crate::runtime::Result;
 use crate::storage::Output;
@@ -106,6 +106,20 @@ pub(crate) struct CarriedSource {
     pub types: Option<Arc<dyn Any + Send + Sync>>,
     /// For each of its own columns, the place among the carried columns of the output.
     pub places: Vec<usize>,
+}
+
+impl CarriedSource {
+    /// Equal for two inputs that add the same to an output's schema, so that one can stand for both.
+    pub fn fingerprint(&self) -> u128 {
+        let types = self.types.as_deref();
+        let mut text = format!(
+            "{:?}",
+            (&self.places, types.and_then(<dyn Any + Send + Sync>::downcast_ref::<Vec<JsonType>>))
+        );
+        #[cfg(feature = "parquet")]
+        text.extend(types.and_then(super::parquet::describe_types));
+        twox_hash::XxHash3_128::oneshot(text.as_bytes())
+    }
 }
 
 impl<'a> TableSchema<'a> {

@@ -8,6 +8,7 @@ use crate::runtime::{Error, ErrorKind, Result};
 
 /// Reading pauses while the batches in flight need this much memory.
 pub(super) const MAX_BYTES_IN_FLIGHT: usize = 96 << 20;
+const MAX_IDLE_BYTES: usize = 32 << 20;
 /// Batches in flight for each thread, of sections that are being written.
 const BATCHES_PER_THREAD: u64 = 3;
 /// Batches for each thread that may be read ahead from later sections, and the most in all. Each
@@ -191,8 +192,11 @@ impl<J: Job> Queue<J> {
             }
         };
         let warmest = self.idle.iter().rposition(|slot| slot.thread == thread);
-        // A batch from another thread is taken only when there are plenty, to keep their number down.
-        let spare = (self.idle.len() as u64 > self.threads).then_some(0);
+        // A batch from another thread is taken only when there are plenty, or they have kept much
+        // memory. That holds down their number, however many threads there are.
+        let idle_bytes: usize = self.idle.iter().map(|slot| slot.bytes).sum();
+        let spare =
+            (self.idle.len() as u64 > self.threads || idle_bytes > MAX_IDLE_BYTES).then_some(0);
         let batch =
             warmest.or(spare).map(|index| self.idle.remove(index).batch).unwrap_or_default();
         Some(ReadTask { place, reader, slot: Slot { batch, bytes: 0, thread } })

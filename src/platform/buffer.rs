@@ -104,7 +104,26 @@ impl Buffer {
     }
 }
 
+/// As [`Buffer::extend_short`], into the start of some room that has a vector to spare.
+#[inline(always)]
+pub fn copy_short(source: &[u8], length: usize, room: &mut [u8]) {
+    #[inline(never)]
+    fn copy_long(source: &[u8], room: &mut [u8]) {
+        room[..source.len()].copy_from_slice(source);
+    }
+    match source.first_chunk::<{ Buffer::VECTOR }>() {
+        Some(vector) if length <= Buffer::VECTOR => room[..Buffer::VECTOR].copy_from_slice(vector),
+        _ => copy_long(&source[..length], room),
+    }
+}
+
 impl std::io::Write for Buffer {
+    #[inline(always)]
+    fn write_all(&mut self, bytes: &[u8]) -> std::io::Result<()> {
+        self.extend(bytes);
+        Ok(())
+    }
+
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         self.extend(bytes);
         Ok(bytes.len())

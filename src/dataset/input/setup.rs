@@ -1,5 +1,6 @@
 //! What all the inputs of a run share: the options, the first input's puzzle, and any one output.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -182,6 +183,7 @@ impl<'a> Setup<'a> {
         };
         let mut joined = JoinedColumns::new(self.first.columns.clone());
         let (mut sources, mut inexact, mut first_name) = (Vec::new(), Vec::new(), None);
+        let mut seen = HashSet::new();
         // A few at a time, since the names in all the files together may not fit in memory.
         let round = FILES_PER_THREAD * self.runtime.pool.threads();
         for (start, inputs) in (0..).step_by(round).zip(files.chunks(round)) {
@@ -202,10 +204,16 @@ impl<'a> Setup<'a> {
                         .with_cure("give each file a header, or write a result for each into a folder: {output=results/}")
                 })?;
                 // Text has no types to join.
-                if !file_type.format.is_text() {
-                    let places = places.into_iter().flatten().collect();
-                    sources.push(CarriedSource { name, types: own.types.clone(), places });
-                    inexact.extend((!is_exact).then_some((sources.len() - 1, own)));
+                if file_type.format.is_text() {
+                    continue;
+                }
+                let places = places.into_iter().flatten().collect();
+                let source = CarriedSource { name, types: own.types.clone(), places };
+                if !is_exact {
+                    inexact.push((sources.len(), own));
+                    sources.push(source);
+                } else if files.len() == 1 || seen.insert(source.fingerprint()) {
+                    sources.push(source);
                 }
             }
         }

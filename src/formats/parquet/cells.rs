@@ -2,97 +2,78 @@
 
 use std::ops::Range;
 
-use lexical_write_integer::{FormattedSize, ToLexical};
-
 use super::batch::{Leaf, Position, Values};
 use super::schema::{Field, Shape};
 use super::slices::TypedRows;
-use super::value_text::{Unwritable, ValueWriter};
+use super::value_text::{NOT_UTF8, Unwritable, ValueWriter};
 use super::value_type::ValueType;
 use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Span};
 use crate::formats::text::{FORMULA_MARKS, json_string};
-use crate::formats::{LineError, Rows};
-use crate::platform::buffer::Buffer;
+use crate::formats::{Format, LineError, Rows};
+use crate::platform::buffer::{Buffer, copy_short};
 use crate::platform::text::excerpt;
 use crate::runtime::Error;
 
 /// The most text that the rows of one batch may take. Only a single huge row comes near it.
 const MAX_TEXT_BYTES: usize = 64 << 20;
 const TOO_LONG: Unwritable = "the row would take more than 64 MiB";
+const NULL: CellSpan = CellSpan { text: Span { start: 0, end: 0 }, kind: CellKind::Null };
 
 pub struct Request {
     /// Which columns are needed as cells. The others are left null.
     pub as_text: Vec<bool>,
-    /// Whether the cells go into the output. If not, a value that has no text is left out.
-    pub is_written: bool,
-    /// The output's delimiter, if it has one.
-    pub delimiter: Option<u8>,
+    /// The format that the cells are written in. With none, a value that has no text is left out.
+    pub output: Option<Format>,
 }
 
-/// Writes each row as a record of delimited text. If no cell needs quotes, the output copies that,
-/// which is far quicker than writing its cells one by one.
+/// Makes the cells of `rows`, a column at a time.
 pub fn fill(typed: &TypedRows, request: &Request, rows: &mut Rows) -> Result<(), LineError> {
-    let start = write_records(typed, request, false, rows)?;
-    if request.is_written {
-        if str::from_utf8(&rows.text.bytes()[start..]).is_err() {
-            write_records(typed, request, true, rows)?;
+    let (columns, count) = (&typed.file.schema.columns, typed.rows.len());
+    rows.text.clear();
+    rows.begin(columns.len());
+    rows.cells.resize(count * columns.len(), NULL);
+    (rows.may_have_formulas, rows.may_have_sizes) = (false, false);
+    let (mut is_plain, mut faults) = (request.output.is_some(), Vec::new());
+    for (place, field) in columns.iter().enumerate() {
+        if !request.as_text[place] {
+            continue;
         }
-        // One quick look at all the text spares the writer a look at each cell.
-        let text = &rows.text.bytes()[start..];
-        rows.may_have_formulas = count_any(text, FORMULA_MARKS) > 0;
-        if count_any(text, *b",\t\"\r\n") > rows.cells.len() {
-            for record in &mut rows.records {
-                (record.form, record.is_plain) = (RecordForm::Cells, false);
-            }
+        let (mut writer, start) = (ColumnWriter::new(typed, field, request), rows.text.len());
+        let cells = rows.cells.chunks_exact_mut(columns.len()).map(|row| &mut row[place]);
+        if let Err((row, cause)) = writer.write(typed.rows.clone(), cells, &mut rows.text) {
+            faults.push(unwritable(field, row - typed.rows.start, cause));
+        }
+        // One quick look at a column's text spares the output a look at each cell.
+        let (text, is_nested) = (&rows.text.bytes()[start..], field.value_type().is_none());
+        if is_nested || writer.writers[0].is_text() {
+            rows.may_have_sizes |= has_any(text, |byte| matches!(byte, b'x' | b'X' | 0x80..));
+            is_plain &= match request.output {
+                Some(Format::Jsonl) => {
+                    is_nested || !has_any(text, |byte| matches!(byte, ..b' ' | b'"' | b'\\'))
+                }
+                Some(_) => {
+                    !has_any(text, |byte| matches!(byte, b',' | b'\t' | b'"' | b'\r' | b'\n'))
+                }
+                None => continue,
+            };
+            rows.may_have_formulas |= has_any(text, |byte| {
+                FORMULA_MARKS.iter().fold(false, |any, &mark| any | (byte == mark))
+            });
         }
     }
-    rows.lines = rows.len() as u64;
+    if let Some(first) = faults.into_iter().min_by_key(|fault| fault.line) {
+        return Err(first);
+    }
+    let form = if is_plain { RecordForm::PlainCells } else { RecordForm::Cells };
+    rows.records.resize(count, Record { text: Span::default(), form, is_plain });
+    rows.lines = count as u64;
     rows.finish()
 }
 
-/// How many bytes of `text` are among `wanted`.
+/// It does not stop at the first, so that it can be vector code.
 #[inline(always)]
-fn count_any<const N: usize>(text: &[u8], wanted: [u8; N]) -> usize {
-    let is_wanted = |byte: u8| wanted.iter().fold(false, |any, &one| any | (byte == one));
-    // Counts that fit in a byte can be kept in vector lanes.
-    let count = |piece: &[u8]| piece.iter().map(|&byte| u8::from(is_wanted(byte))).sum::<u8>();
-    text.chunks(224).map(|piece| usize::from(count(piece))).sum()
-}
-
-/// Starts `rows` anew, and puts a delimiter after every cell. Returns where the text starts.
-fn write_records(
-    typed: &TypedRows,
-    request: &Request,
-    checks_utf8: bool,
-    rows: &mut Rows,
-) -> Result<usize, LineError> {
-    let schema = &typed.file.schema;
-    rows.text.clear();
-    rows.begin(schema.columns.len());
-    let Rows { text, cells, records, .. } = rows;
-    let (start, delimiter) = (text.len(), request.delimiter.unwrap_or(b','));
-    let writer =
-        |(field, &is_wanted)| ColumnWriter::new(typed, field, request, is_wanted, checks_utf8);
-    let mut writers: Vec<_> = schema.columns.iter().zip(&request.as_text).map(writer).collect();
-    for row in typed.rows.clone() {
-        let (record_start, mut can_be_copied) = (text.len(), request.delimiter.is_some());
-        for writer in &mut writers {
-            let cell_start = text.len();
-            let kind = writer
-                .write(row, text)
-                .map_err(|cause| unwritable(writer.field, row - typed.rows.start, cause))?;
-            // An empty string needs quotes, which tell it from null.
-            can_be_copied &= text.len() > cell_start || kind != CellKind::String;
-            cells.push(CellSpan { text: Span::new(cell_start, text.len()), kind });
-            text.push(delimiter);
-        }
-        records.push(Record {
-            text: Span::new(record_start, text.len() - 1),
-            form: if can_be_copied { RecordForm::Delimited } else { RecordForm::Cells },
-            is_plain: true,
-        });
-    }
-    Ok(start)
+fn has_any(text: &[u8], is_wanted: impl Fn(u8) -> bool) -> bool {
+    text.iter().fold(0, |any, &byte| any | u8::from(is_wanted(byte))) != 0
 }
 
 #[cold]
@@ -102,22 +83,57 @@ fn unwritable(field: &Field, row: usize, cause: Unwritable) -> LineError {
     LineError::new(row as u64, error.with_cure("write Parquet, which keeps its values as they are"))
 }
 
-/// How the cells of a column are made. The usual columns have quicker ways than the general one.
-#[derive(Clone, Copy)]
-enum Method<'a> {
-    /// They are not needed, and are left null.
-    Skip,
-    /// Text is copied unchecked.
-    Copy(&'a Leaf),
-    /// 64-bit integers, none of which is null.
-    Integers(&'a [[u8; 8]]),
-    General,
+#[inline(never)]
+fn write_texts<'c>(
+    leaf: &Leaf,
+    rows: Range<usize>,
+    cells: impl Iterator<Item = &'c mut CellSpan>,
+    out: &mut Buffer,
+) {
+    let values = leaf.row_start(rows.start).value..leaf.row_start(rows.end).value;
+    let (start, mut end) = (out.len(), 0);
+    let room = out.room(leaf.values.bytes(values) + Buffer::VECTOR);
+    for (row, cell) in rows.zip(cells) {
+        let Some(index) = leaf.value_index(row) else { continue };
+        let (onward, length) = leaf.values.get_onward(index);
+        copy_short(onward, length, &mut room[end..]);
+        *cell =
+            CellSpan { text: Span::new(start + end, start + end + length), kind: CellKind::String };
+        end += length;
+    }
+    out.advance(end);
+}
+
+#[inline(never)]
+fn write_integers<'c>(
+    leaf: &Leaf,
+    rows: Range<usize>,
+    cells: impl Iterator<Item = &'c mut CellSpan>,
+    out: &mut Buffer,
+) {
+    const LONGEST: usize = "-9223372036854775808".len();
+    let Values::Fixed { bytes, .. } = &leaf.values else {
+        unreachable!("an integer has a fixed width")
+    };
+    let (values, mut digits) = (bytes.as_chunks().0, itoa::Buffer::new());
+    let (start, mut end) = (out.len(), 0);
+    let room = out.room(LONGEST * rows.len());
+    for (row, cell) in rows.zip(cells) {
+        let Some(index) = leaf.value_index(row) else { continue };
+        let text = digits.format(i64::from_le_bytes(values[index])).as_bytes();
+        room[end..end + text.len()].copy_from_slice(text);
+        *cell = CellSpan {
+            text: Span::new(start + end, start + end + text.len()),
+            kind: CellKind::Json,
+        };
+        end += text.len();
+    }
+    out.advance(end);
 }
 
 /// Writes the cells of one column.
 struct ColumnWriter<'a> {
     field: &'a Field,
-    method: Method<'a>,
     // These three have an item for each of the column's leaves.
     leaves: &'a [Leaf],
     writers: Vec<ValueWriter<'a>>,
@@ -127,57 +143,54 @@ struct ColumnWriter<'a> {
 }
 
 impl<'a> ColumnWriter<'a> {
-    fn new(
-        typed: &'a TypedRows,
-        field: &'a Field,
-        request: &Request,
-        is_wanted: bool,
-        checks_utf8: bool,
-    ) -> Self {
+    fn new(typed: &'a TypedRows, field: &'a Field, request: &Request) -> Self {
         let (leaves, calendar) =
             (&typed.batch.leaves[field.leaves.clone()], typed.file.schema.calendar);
         let writer = |leaf: &'a Field| Some(ValueWriter::new(leaf, leaf.value_type()?, calendar));
-        let writers: Vec<_> =
-            field.leaves().into_iter().filter(|_| is_wanted).filter_map(writer).collect();
-        let method = match (field.value_type(), &leaves[0].values) {
-            _ if !is_wanted => Method::Skip,
-            (Some(_), _) if writers[0].is_text() && !checks_utf8 => Method::Copy(&leaves[0]),
-            (Some(value_type), Values::Fixed { bytes, .. })
-                if *value_type == ValueType::INTEGER && leaves[0].is_dense() =>
-            {
-                Method::Integers(bytes.as_chunks().0)
-            }
-            _ => Method::General,
-        };
+        let writers = field.leaves().into_iter().filter_map(writer).collect();
         let (positions, scratch) = Default::default();
-        Self { field, method, leaves, writers, positions, scratch, is_written: request.is_written }
+        Self { field, leaves, writers, positions, scratch, is_written: request.output.is_some() }
     }
 
-    #[inline(always)]
-    fn write(&mut self, row: usize, out: &mut Buffer) -> Result<CellKind, Unwritable> {
-        match self.method {
-            Method::Skip => Ok(CellKind::Null),
-            Method::Copy(leaf) => {
-                let Some(index) = leaf.value_index(row) else { return Ok(CellKind::Null) };
-                let (onward, length) = leaf.values.get_onward(index);
-                out.extend_short(onward, length);
-                Ok(CellKind::String)
+    /// Sets the cell of each row that is not null. Fails with the row of a value that has no text.
+    fn write<'c>(
+        &mut self,
+        mut rows: Range<usize>,
+        cells: impl Iterator<Item = &'c mut CellSpan>,
+        out: &mut Buffer,
+    ) -> Result<(), (usize, Unwritable)> {
+        let (leaf, start) = (&self.leaves[0], out.len());
+        match self.field.value_type() {
+            Some(_) if self.writers[0].is_text() => {
+                write_texts(leaf, rows.clone(), cells, out);
+                let is_broken = |&row: &usize| {
+                    leaf.value_index(row)
+                        .is_some_and(|index| str::from_utf8(leaf.values.get(index)).is_err())
+                };
+                if self.is_written
+                    && !out.bytes()[start..].is_ascii()
+                    && let Some(row) = rows.find(is_broken)
+                {
+                    return Err((row, NOT_UTF8));
+                }
             }
-            Method::Integers(values) => {
-                let room = out.room(i64::FORMATTED_SIZE_DECIMAL);
-                let length = i64::from_le_bytes(values[row]).to_lexical(room).len();
-                out.advance(length);
-                Ok(CellKind::Json)
+            Some(value_type) if *value_type == ValueType::INTEGER => {
+                write_integers(leaf, rows, cells, out)
             }
-            Method::General => {
-                let start = out.len();
-                let kind = self.cell(row, out).or_else(|cause| {
-                    out.truncate(start);
-                    if self.is_written { Err(cause) } else { Ok(None) }
-                });
-                Ok(kind?.unwrap_or(CellKind::Null))
+            _ => {
+                for (row, cell) in rows.zip(cells) {
+                    let start = out.len();
+                    match self.cell(row, out) {
+                        Ok(Some(kind)) => {
+                            *cell = CellSpan { text: Span::new(start, out.len()), kind }
+                        }
+                        Err(cause) if self.is_written => return Err((row, cause)),
+                        _ => out.truncate(start),
+                    }
+                }
             }
         }
+        Ok(())
     }
 
     /// Gives `None` for null.

@@ -35,3 +35,4 @@ mod writer;
 
 pub(super) use encoder::ParquetEncoder;
 pub(super) use reader::open;
+pub(super) use schema::describe_types;

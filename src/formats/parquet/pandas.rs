@@ -55,7 +55,7 @@ impl RangeIndex {
     }
 
     /// Whether it is the index that pandas gives to any table that has none.
-    fn is_default(&self) -> bool {
+    pub fn is_default(&self) -> bool {
         (self.start, self.step) == (0, 1) && self.name.is_null()
     }
 }

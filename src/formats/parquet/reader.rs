@@ -10,7 +10,6 @@ use crate::formats::reading::{
     Chunk, ChunkSize, ChunkStart, Chunker, Decoder, DetectContext, InputTable, ReadRequest, Reader,
     Reading, RowPosition, SectionStart,
 };
-use crate::formats::text::delimiter_of;
 use crate::formats::{Format, Layout, Line, LineError, Opened, Rows, SAMPLE_ROWS};
 use crate::runtime::{Error, Result};
 
@@ -53,11 +52,7 @@ fn sample(
     most_rows: usize,
     most_bytes: usize,
 ) -> Result<Vec<SampleRow>> {
-    let request = Request {
-        as_text: vec![true; file.schema.columns.len()],
-        is_written: false,
-        delimiter: None,
-    };
+    let request = Request { as_text: vec![true; file.schema.columns.len()], output: None };
     let mut slices = Slices::new(file, 0..file.rows().min(most_rows as u64), Slicing::WHOLE_GROUPS);
     let (mut sample, mut rows, mut bytes) = (Vec::new(), Rows::default(), 0);
     while let Some(mut slice) = slices.next()? {
@@ -102,8 +97,7 @@ impl Reader for ParquetFile {
         let format = request.output.format;
         let cells = Request {
             as_text: request.is_read.clone(),
-            is_written: format.is_text(),
-            delimiter: matches!(format, Format::Csv | Format::Tsv).then(|| delimiter_of(format)),
+            output: format.is_text().then_some(format),
         };
         Ok(Reading {
             start: Some(RowPosition { offset: rest.start, lines: rest.start }),
@@ -151,7 +145,7 @@ impl Decoder for SliceDecoder {
             return Ok(None);
         };
         cells::fill(&typed, &self.cells, &mut chunk.rows)?;
-        if !self.cells.is_written {
+        if self.cells.output.is_none() {
             chunk.rows.typed_bytes = typed.bytes;
             chunk.rows.typed = Some(Box::new(typed));
         }

@@ -1,5 +1,6 @@
 //! A Parquet schema as a tree of structs, lists and leaves, whichever way a writer spelled them.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
@@ -14,7 +15,7 @@ use super::arrow_hints;
 use super::file::SharedFile;
 use super::metadata::{self, Calendar};
 use super::pages::Pages;
-use super::pandas::RangeIndex;
+use super::pandas::{self, RangeIndex};
 use super::value_type::{Meaning, ValueType};
 use crate::platform::text::excerpt;
 
@@ -87,6 +88,22 @@ impl FileSchema {
             can_be_copied,
         })
     }
+}
+
+/// All that a file's schema adds to that of an output with several inputs, if `types` is one.
+pub fn describe_types(types: &(dyn Any + Send + Sync)) -> Option<String> {
+    let FileSchema { columns, index, metadata, .. } = types.downcast_ref()?;
+    let mut metadata = metadata.clone();
+    // The range of pandas' index has the number of rows, which no such output keeps.
+    if index.is_some()
+        && let Some(mut described) = metadata::json_at(&metadata, pandas::KEY)
+    {
+        for end in ["start", "stop"] {
+            described["index_columns"][0][end].take();
+        }
+        metadata.insert(pandas::KEY.into(), described.to_string());
+    }
+    Some(format!("{columns:?}{metadata:?}{:?}", index.as_ref().map(RangeIndex::is_default)))
 }
 
 fn is_usual(chunk: &ColumnChunkMetaData) -> bool {

@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use super::chunk_encoder::ChunkEncoder;
 use super::file::ParquetFile;
 use super::footer::{FooterWriter, MAGIC, MAX_COLUMNS};
-use super::properties::{parquet, read};
+use super::properties::read;
 use super::schema::{Field, Shape};
 use super::value_type::ValueType;
 use super::writer::{ParquetWriter, RowGroup};
@@ -62,16 +62,6 @@ fn write(path: &Path, file: FileMetaData, leaves: &[Vec<Entry>]) {
     let mut writer = Box::new(ParquetWriter::new(file, output).unwrap());
     writer.write(&mut block).unwrap();
     writer.close().unwrap().put_in_place().unwrap();
-}
-
-#[test]
-fn every_encoding_is_read_and_damage_is_an_error() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    for round in 0..120 {
-        let mut data = vec![0; 16 + 3 * (round % 3)];
-        rng.fill(&mut data);
-        parquet(&data);
-    }
 }
 
 #[test]

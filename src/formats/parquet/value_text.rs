@@ -20,6 +20,7 @@ const SECONDS_PER_DAY: i64 = 86_400;
 
 /// Why a value has no text.
 pub type Unwritable = &'static str;
+pub const NOT_UTF8: Unwritable = "its bytes are not UTF-8";
 const OUT_OF_RANGE: Unwritable = "a value is beyond the range of its type's text";
 
 /// Writes the values of one leaf.
@@ -52,14 +53,21 @@ impl<'a> ValueWriter<'a> {
         matches!(self.value_type.meaning, Meaning::Text | Meaning::Json | Meaning::Unmarked)
     }
 
+    #[inline]
     pub fn write(&self, value: &[u8], out: &mut Buffer) -> Result<(), Unwritable> {
         let integer = || self.value_type.integer(value).ok_or(OUT_OF_RANGE);
         let written = match self.value_type.meaning {
             Meaning::Null => Ok(()),
-            Meaning::Text | Meaning::Json | Meaning::Unmarked => out.write_all(
-                str::from_utf8(value).map_err(|_| "its bytes are not UTF-8")?.as_bytes(),
-            ),
-            Meaning::Boolean => out.write_all(if value == [0] { b"false" } else { b"true" }),
+            Meaning::Text | Meaning::Json | Meaning::Unmarked => {
+                out.write_all(str::from_utf8(value).map_err(|_| NOT_UTF8)?.as_bytes())
+            }
+            Meaning::Boolean => {
+                if value == [0] {
+                    out.write_all(b"false")
+                } else {
+                    out.write_all(b"true")
+                }
+            }
             Meaning::Integer { .. } => {
                 out.write_all(itoa::Buffer::new().format(integer()?).as_bytes())
             }

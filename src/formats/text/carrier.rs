@@ -1,6 +1,7 @@
 //! Writes the input's part of each row of text: its record as it came, or else cell by cell.
 
 use super::cells::{self, delimiter_of, json_prefix, json_string};
+use super::pieces::Piece;
 use super::{Escaping, jsonl};
 use crate::formats::columns::{UsedNames, folded};
 use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Span};
@@ -137,9 +138,22 @@ pub struct ChunkCarrier<'a> {
 }
 
 impl ChunkCarrier<'_> {
-    /// The form of the records that are copied with nothing checked and nothing added.
-    pub fn simply_copied_form(&self) -> Option<RecordForm> {
-        self.copied_form.filter(|_| self.tail.is_empty() && !self.checks_formulas)
+    /// The form of the records that are copied with nothing checked and nothing added. For plain
+    /// cells, also what comes before each.
+    pub fn simply_copied_form(&self) -> Option<(RecordForm, Vec<Piece>)> {
+        let Carried { rows, projection, .. } = self.carried;
+        if self.checks_formulas || !self.tail.is_empty() {
+            return None;
+        } else if rows.records.first()?.form != RecordForm::PlainCells {
+            return Some((self.copied_form?, Vec::new()));
+        } else if !projection.iter().copied().eq((0..rows.width).map(Some)) {
+            return None;
+        }
+        let prefix = |place: usize| match self.carrier.prefixes.get(place) {
+            Some(key) => Piece::new(&[key]),
+            None => Piece::new(&[&[self.carrier.delimiter][..place.min(1)]]),
+        };
+        Some((RecordForm::PlainCells, (0..rows.width).map(prefix).collect::<Option<_>>()?))
     }
 
     /// Writes the carried part of an output row. Returns false if that is an object with no member.

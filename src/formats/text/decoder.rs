@@ -19,6 +19,8 @@ pub struct TextDecoder {
     pub splitter: Splitter,
     /// How much text is split at once, if that is less than a chunk.
     pub piece_bytes: Option<usize>,
+    /// A piece has at least this many records, if the chunk does.
+    pub piece_records: usize,
     pub board_column: usize,
     pub may_spill: bool,
     /// `None` if the user gave the quoting.
@@ -63,7 +65,7 @@ impl Decoder for TextDecoder {
         if let Some(size) = self.piece_bytes {
             let rest = &pieces.text.bytes()[pieces.done..];
             rows.text.clear();
-            rows.text.extend(&rest[..piece_length(rest, self.dialect, size)]);
+            rows.text.extend(&rest[..piece_length(rest, self.dialect, size, self.piece_records)]);
         }
         let length = rows.text.len();
         pieces.done += length;
@@ -106,9 +108,10 @@ impl TextDecoder {
     }
 }
 
-/// The length of the first records of `text`: at most `size` bytes, unless the first is longer.
-fn piece_length(text: &[u8], dialect: Dialect, size: usize) -> usize {
+/// The length of the first records of `text`: at most `size` bytes, unless `records` take more.
+fn piece_length(text: &[u8], dialect: Dialect, size: usize, records: usize) -> usize {
     let Some(window) = text.get(..size) else { return text.len() };
-    let end = last_record_end(window, dialect).or_else(|| record_ends(text, dialect).next());
+    let least = record_ends(text, dialect).nth(records - 1);
+    let end = least.max(least.and_then(|_| last_record_end(window, dialect)));
     end.map_or(text.len(), |end| past_line_feed(text, end))
 }

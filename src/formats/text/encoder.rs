@@ -122,9 +122,12 @@ impl TextEncoder {
         let (prefix, quote) = (&self.added[1].prefix, self.quote());
         let ending =
             |name: &&str| Piece::new(&[prefix, quote, name.as_bytes(), quote, self.terminator()]);
+        let (form, cell_prefixes) = carrier.simply_copied_form()?;
         Some(Fused {
             rows: carried.rows,
-            form: carrier.simply_copied_form()?,
+            form,
+            cell_prefixes,
+            is_json: self.is_json,
             counts,
             count_pieces: &self.added[0].counts,
             codes,

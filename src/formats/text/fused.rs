@@ -1,11 +1,12 @@
-//! The fast path for writing the usual row of `solve`: the record as it came, a count and a word.
+//! The fast path for writing the usual row of `solve`: the record as it came or its plain cells, a
+//! count and a word.
 
 use std::ops::Range;
 
 use super::pieces::Piece;
-use crate::formats::rows::{RecordForm, Rows};
+use crate::formats::rows::{CellKind, CellSpan, RecordForm, Rows};
 use crate::ops::NULL;
-use crate::platform::buffer::Buffer;
+use crate::platform::buffer::{Buffer, copy_short};
 
 /// Records up to this long are copied without looking at their length.
 const SHORT_RECORD: usize = 48;
@@ -18,6 +19,9 @@ pub struct Fused<'a> {
     pub rows: &'a Rows,
     /// The form of the records that can be copied as they are.
     pub form: RecordForm,
+    /// What comes before each of a row's plain cells.
+    pub cell_prefixes: Vec<Piece>,
+    pub is_json: bool,
     pub counts: &'a [i64],
     /// The text of null, then of each count from 0 on.
     pub count_pieces: &'a [Piece],
@@ -35,6 +39,7 @@ impl Fused<'_> {
             let block_end = self.rows.len().min(row + BLOCK_ROWS);
             row += match self.form {
                 RecordForm::Delimited => self.append_block::<SHORT_PIECE>(row..block_end, out),
+                RecordForm::PlainCells => self.append_cells(row..block_end, out),
                 _ => self.append_block::<{ Buffer::VECTOR }>(row..block_end, out),
             };
             if row < block_end {
@@ -73,6 +78,48 @@ impl Fused<'_> {
             added[..PIECE].copy_from_slice(&count.bytes[..PIECE]);
             added[count_length..][..PIECE].copy_from_slice(&ending.bytes[..PIECE]);
             end += count_length + ending.length;
+            appended += 1;
+        }
+        out.advance(end);
+        appended
+    }
+
+    /// The same for rows of plain cells.
+    #[inline(never)]
+    fn append_cells(&self, block: Range<usize>, out: &mut Buffer) -> usize {
+        let (bytes, prefixes, is_json) =
+            (self.rows.text.bytes(), &self.cell_prefixes[..], self.is_json);
+        let cells = &self.rows.cells[block.start * prefixes.len()..block.end * prefixes.len()];
+        let text_length: usize =
+            cells.iter().map(|cell| (cell.text.end - cell.text.start) as usize).sum();
+        let marks: usize = prefixes.iter().map(|prefix| prefix.length + "null".len()).sum();
+        let room = out.room(text_length + (marks + 2 * Buffer::VECTOR) * block.len());
+        let values = self.counts[block.clone()].iter().zip(&self.codes[block]);
+        let (mut end, mut appended) = (0, 0);
+        for (row, (&count, &code)) in cells.chunks_exact(prefixes.len()).zip(values) {
+            let count = self.count_pieces.get((count - NULL) as usize);
+            let (Some(count), Some(ending)) = (count, self.endings.get(usize::from(code))) else {
+                break;
+            };
+            for (&CellSpan { text, kind }, prefix) in row.iter().zip(prefixes) {
+                end = prefix.copy_to(room, end);
+                let (source, length) =
+                    (&bytes[text.start as usize..], (text.end - text.start) as usize);
+                if kind == CellKind::String && (is_json || length == 0) {
+                    room[end] = b'"';
+                    copy_short(source, length, &mut room[end + 1..]);
+                    room[end + 1 + length] = b'"';
+                    end += length + 2;
+                } else if kind == CellKind::Null && is_json {
+                    room[end..end + 4].copy_from_slice(b"null");
+                    end += 4;
+                } else {
+                    copy_short(source, length, &mut room[end..]);
+                    end += length;
+                }
+            }
+            end = count.copy_to(room, end);
+            end = ending.copy_to(room, end);
             appended += 1;
         }
         out.advance(end);

@@ -96,7 +96,7 @@ impl Reader for TextReader {
         layout: &Layout,
         request: &ReadRequest<'_>,
     ) -> Result<Reading> {
-        let (piece_bytes, chunk_bytes) = sizes(layout, request);
+        let (piece_bytes, piece_records, chunk_bytes) = sizes(layout, request);
         let is_worth_seeking = chunk_bytes >= request.chunk_bytes.unwrap_or(1 << 12);
         let plain = self.plain_file(opened).filter(|_| is_worth_seeking);
         let rows = plain.as_ref().map(|plain| plain.rows.clone());
@@ -105,6 +105,7 @@ impl Reader for TextReader {
             dialect: self.dialect,
             splitter: self.splitter(layout, request),
             piece_bytes: (piece_bytes < chunk_bytes).then_some(piece_bytes),
+            piece_records,
             board_column: layout.board.index,
             may_spill: self.may_spill,
             detected_quoting: self.detected_quoting,
@@ -149,8 +150,9 @@ impl Reader for TextReader {
     }
 }
 
-/// How much text is split and labelled at once, and how much is read and written at once.
-fn sizes(layout: &Layout, request: &ReadRequest<'_>) -> (usize, usize) {
+/// How much text and at least how many records are split and labelled at once,
+/// and how much is read and written at once.
+fn sizes(layout: &Layout, request: &ReadRequest<'_>) -> (usize, usize, usize) {
     const BYTES_PER_CELL: usize = 16;
     const SHORTEST_ROW: usize = 2;
     let usual =
@@ -159,7 +161,9 @@ fn sizes(layout: &Layout, request: &ReadRequest<'_>) -> (usize, usize) {
     let empty_row =
         BYTES_PER_CELL * layout.columns.width.max(output.carried_columns) + output.row_overhead;
     let piece = usual.min(SHORTEST_ROW * MAX_PADDED_BYTES / empty_row).max(1);
-    (piece, if output.has_row_groups { PIECES_PER_ROW_GROUP * usual } else { piece })
+    // Each column of a row group has a cost for each piece, which wide rows should share.
+    let records = if piece < usual { (piece / SHORTEST_ROW).clamp(1, 64) } else { 1 };
+    (piece, records, if output.has_row_groups { PIECES_PER_ROW_GROUP * usual } else { piece })
 }
 
 impl TextReader {

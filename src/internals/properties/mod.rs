@@ -2,11 +2,13 @@
 
 mod detection;
 mod notation;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod reader;
 
 #[cfg(fuzzing)]
 pub use {
-    crate::formats::parquet::properties::parquet, crate::formats::reading::hide_handled_panics,
+    self::parquet::parquet, crate::formats::reading::hide_handled_panics,
     crate::ops::verify::properties::extraction, detection::detection, notation::notation,
     reader::reader,
 };
