@@ -141,7 +141,7 @@ def test_labels_that_differ_are_not_joined():
     ("one", "other"),
     [
         (pd.period_range("2020-01", periods=1, freq="M"), pd.period_range("2020-01", periods=1, freq="D")),
-        (pd.interval_range(0, 1, closed="left"), pd.interval_range(0, 1, closed="right")),
+        (pd.interval_range(0.0, 1.0, closed="left"), pd.interval_range(0.0, 1.0, closed="right")),
         (pd.Categorical(["a"], ["a", "b"], ordered=True), pd.Categorical(["a"], ["a", "b"])),
         (pd.Categorical(["a"], ["a", "b"], ordered=True), pd.Categorical(["a"], ["b", "a"], ordered=True)),
         (pd.date_range("2020", periods=1, tz="Europe/Paris"), pd.date_range("2020", periods=1, tz="UTC")),
@@ -381,7 +381,8 @@ def test_parquet_is_not_written_to_a_terminal():
 def test_the_first_rows_are_sampled_across_row_groups():
     boards = pa.table({"note": ["x"] * 300, "state": [None] * 299 + ["1/20/212/3333/44444/555555"]})
     pq.write_table(boards, "in/a.parquet", row_group_size=1)
-    assert run("solve in/a.parquet --format csv").splitlines()[-1].endswith(",3,solved")
+    run("solve in/a.parquet -o out.csv", 1)
+    assert Path("out.csv").read_text().endswith(",3,solved\n")
 
 
 @pytest.mark.parametrize("codec", ["", "--compress gzip", "--compress zstd"])
