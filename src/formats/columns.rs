@@ -49,6 +49,8 @@ pub(crate) struct Columns {
     pub header_quotes: Option<(u8, Vec<bool>)>,
     /// Their types, if the format has any. Only an output of that format can read them.
     pub types: Option<Arc<dyn Any + Send + Sync>>,
+    /// The keys of a mirrored result's folders, which would hide a column that was renamed to one.
+    pub partition_keys: Vec<Vec<u8>>,
 }
 
 /// A name without spaces around it, or the `# ` that NumPy puts before a header.

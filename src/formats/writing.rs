@@ -169,7 +169,8 @@ impl<'a> TableSchema<'a> {
 
     fn used_names(&self, carried: &[Vec<u8>]) -> UsedNames {
         let added = self.added.iter().map(|(name, _)| name.as_bytes());
-        UsedNames::new(carried.iter().map(Vec::as_slice).chain(added))
+        let carried = carried.iter().chain(&self.carried.partition_keys);
+        UsedNames::new(carried.map(Vec::as_slice).chain(added))
     }
 }
 

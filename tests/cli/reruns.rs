@@ -153,6 +153,11 @@ fn a_partition_hides_no_column_of_a_result() {
     let names =
         ["_SUCCESS", "input_Moves=9/input_status=a/a.csv", "input_moves_2=1/input_moves=2/a.csv"];
     assert_eq!(results(&folder, "r"), names);
+
+    // The carried `status` must not take the name of the folder.
+    folder.run("solve r/input_Moves=9 -o s/").ok();
+    let header = "board,input_moves_2,input_status_2,moves,status\n";
+    assert!(folder.contents("s")[names[1]].starts_with(header), "{:?}", folder.contents("s"));
 }
 
 #[test]

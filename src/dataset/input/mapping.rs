@@ -70,7 +70,7 @@ pub(super) fn mirrored_columns(layout: &Layout) -> Columns {
     let mut columns = layout.columns.clone();
     columns.width = layout.stored_width();
     if let Some(names) = &mut columns.names {
-        names.truncate(columns.width);
+        columns.partition_keys = names.split_off(columns.width.min(names.len()));
     }
     if !layout.has_header {
         columns.names = None;

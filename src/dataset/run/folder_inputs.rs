@@ -42,8 +42,11 @@ impl<'a> FolderInputs<'a> {
             Sources::new(all, files.source_column.is_some())
         };
         let added: Vec<_> = setup.added_columns().into_iter().map(|(name, _)| name).collect();
-        // Another version may have other rules.
-        let context = hash_text(format!("{} {added:?}", env!("CARGO_PKG_VERSION")));
+        // Later inputs are judged as the first is, and another version may have other rules.
+        let judging = setup.first.verify.as_ref();
+        let judging =
+            judging.map(|first| (first.plan.judges_labels(), first.extract, first.samples));
+        let context = hash_text(format!("{} {added:?} {judging:?}", env!("CARGO_PKG_VERSION")));
         let is_sharded = files.shard.is_some_and(|shard| shard != Shard::WHOLE);
         if let Some(shared) = &setup.shared_output {
             // Parts are never skipped, so their inputs matter only in telling other shards' parts.
