@@ -26,7 +26,6 @@ mod moves;
 mod near;
 mod path;
 mod picture;
-mod prompt;
 pub(crate) mod reference;
 mod replay;
 mod row_distance;

@@ -3,7 +3,6 @@
 mod encodings;
 pub(crate) mod judge;
 mod mixed;
-mod samplers;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -13,16 +12,16 @@ use std::time::Duration;
 use serde::Serialize;
 use strum::VariantArray;
 
-use crate::admiral::{self, Admiral, Tier};
-use crate::camelot::{self, Camelot, Size};
+use crate::admiral::{self, Admiral, AdmiralSampler, Tier};
+use crate::camelot::{self, Camelot, CamelotSampler, Size, Sizes};
 use crate::custom::CustomPuzzle;
+use crate::puzzle::sampler::{CountRange, Request, Sampler};
 use crate::puzzle::{Likeness, MoveLimit, Puzzle, SinglePuzzle};
 use crate::runtime::options::{choice_types, choose, option_type, options};
 use crate::runtime::{Error, ErrorKind, Message, Result, Runtime};
 pub(crate) use encodings::encoding_with_shape;
 pub use judge::Judge;
 use mixed::Mixed;
-pub(crate) use samplers::Population;
 
 /// One of the puzzles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -42,6 +41,16 @@ pub enum PuzzleName {
 /// The built-in puzzles.
 impl VariantArray for PuzzleName {
     const VARIANTS: &[Self] = &[Self::Camelot, Self::Admiral];
+}
+
+impl PuzzleName {
+    /// The optima that are drawn unless the user asks for others.
+    pub(crate) fn default_moves(self) -> CountRange {
+        match self {
+            Self::Camelot | Self::Custom(_) => CountRange::ANY,
+            Self::Admiral => CountRange { least: 1, most: 20 },
+        }
+    }
 }
 
 impl fmt::Display for PuzzleName {
@@ -97,7 +106,7 @@ choice_types!(PuzzleName);
 option_type!(PuzzleChoice, Text, |name| choose(name, &PuzzleChoice::named()));
 option_type!(Tier, Text, |name| choose(name, Tier::VARIANTS));
 option_type!(Size, Text);
-option_type!(camelot::Sizes, Text);
+option_type!(Sizes, Text);
 
 options! {
     /// How to read and solve boards.
@@ -115,6 +124,15 @@ options! {
         #[option(unrecorded)]
         pub tables: Option<Tier>,
     }
+}
+
+/// The boards that a corpus is drawn from.
+pub(crate) struct Population<'a> {
+    pub puzzle: PuzzleName,
+    pub request: Request,
+    pub knights: Option<CountRange>,
+    pub sizes: Option<&'a Sizes>,
+    pub tables: Option<Tier>,
 }
 
 /// What the puzzles keep from one run to the next.
@@ -181,6 +199,44 @@ impl TableCaches {
         let camelot = Camelot::with_tables(runtime, Arc::clone(&self.camelot_tables), size);
         let admiral = Admiral::new(runtime, &self.admiral_tables, options.tables);
         vec![(PuzzleName::Camelot, Arc::new(camelot)), (PuzzleName::Admiral, Arc::new(admiral))]
+    }
+
+    /// The puzzle and its sampler, which share their tables.
+    pub fn sampler(
+        &self,
+        Population { puzzle, request, knights, sizes, tables }: Population<'_>,
+        runtime: &Runtime,
+    ) -> Result<(Arc<dyn Puzzle>, Box<dyn Sampler>)> {
+        self.check_choice(PuzzleChoice::Only(puzzle))?;
+        match puzzle {
+            PuzzleName::Camelot => {
+                let sizes = sizes.cloned().unwrap_or(Size::STANDARD.into());
+                let knights = knights.filter(|&knights| knights != CountRange::ANY);
+                // Drawn boards carry their size, unless it is the standard one.
+                let camelot = Arc::new(Camelot::new(runtime, Size::STANDARD));
+                let sampler =
+                    CamelotSampler::new(runtime, Arc::clone(&camelot), request, &sizes, knights)?;
+                Ok((camelot, Box::new(sampler)))
+            }
+            _ if knights.is_some() || sizes.is_some() => {
+                Err(Error::options("knights and sizes are for camelot only")
+                    .with_cure("leave out {knights} and {size}"))
+            }
+            PuzzleName::Admiral => {
+                let admiral = Arc::new(Admiral::new(runtime, &self.admiral_tables, tables));
+                let sampler = AdmiralSampler::new(runtime, Arc::clone(&admiral), request)?;
+                Ok((admiral, Box::new(sampler)))
+            }
+            PuzzleName::Custom(name) if request.near_misses => Err(Error::options(format!(
+                "{name} has no rule for a board that is nearly solvable"
+            ))
+            .with_cure("pass {unsolvable_kind=random}")),
+            PuzzleName::Custom(_) => {
+                let custom = self.custom.as_ref().expect("the choice was checked");
+                let (puzzle, sampler) = custom.for_run(runtime);
+                Ok((puzzle, sampler))
+            }
+        }
     }
 
     /// What the user could do to shorten a run that has this long to go.

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use fearless_simd::{Simd, dispatch};
 
-use super::replay::printed_solution_length;
+use super::replay::{printed_solution_length, walk_packed};
 use super::route::Route;
 use super::standard::{positions, text};
-use super::walk::walk_packed;
 use super::{Board, Move, ParseError, Position, Size, Solver, Square, TableCache};
 use crate::platform::text::trim;
 use crate::puzzle::outcome::{NO_LIMIT, Outcome};

@@ -46,7 +46,6 @@ mod standard;
 mod surcharge;
 #[cfg(test)]
 mod tests;
-mod walk;
 
 pub use board::{Board, ParseError};
 pub use moves::{Move, Piece};
