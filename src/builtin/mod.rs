@@ -117,7 +117,8 @@ options! {
             default_value = "detect", hide_default_value = true)]
         pub puzzle: PuzzleChoice,
         /// The size of Camelot boards that give none [default: that in a column of sizes, else 8x8]
-        #[flag(value_name = "ROWSxCOLS", help_heading = "Boards")]
+        #[flag(value_name = "ROWSxCOLS", help_heading = "Boards",
+            brief = "The size of Camelot boards [default: 8x8]")]
         pub size: Option<Size>,
         /// Tables for Admiral past 20 moves [default: the best in the cache, else small]
         #[flag(value_name = "TIER", help_heading = "Boards")]

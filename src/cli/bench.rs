@@ -15,6 +15,7 @@ use crate::bench::{
 use crate::camelot::Size;
 use crate::external::{ExternalSolver, ScratchFolder};
 use crate::report::document::Document;
+use crate::runtime::options::BriefHelp;
 use crate::runtime::{Error, Result};
 use crate::storage::{Output, paths};
 use crate::{BoardOptions, ColumnSelector, MoveLimit, PuzzleChoice, ReadOptions, SolveOptions};
@@ -24,6 +25,7 @@ const SCRATCH_BYTES_PER_ROW: u64 = 320;
 
 /// Measure how fast this machine solves boards, on one thread and on many
 #[derive(clap::Args)]
+#[command(brief = "Measure how fast this machine solves boards")]
 #[command(after_help = "Examples:
   muster bench
   muster bench --score
@@ -34,10 +36,12 @@ const SCRATCH_BYTES_PER_ROW: u64 = 320;
 pub struct Arguments {
     /// Print only the two scores, in about ten seconds
     #[arg(long, conflicts_with_all = ["workload", "rows", "input", "versus", "compare", "svg"])]
+    #[arg(brief = "Print only the two scores, in about ten seconds")]
     score: bool,
 
     /// Run only this workload; may be repeated [default: all]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    #[arg(brief = "Run only this workload, such as camelot-few")]
     workload: Vec<Workload>,
 
     /// Time exactly this many boards of each workload [default: enough to time well]
@@ -54,10 +58,12 @@ pub struct Arguments {
     /// Measure nothing, and compare two reports from --json
     #[arg(long, num_args = 2, value_names = ["A.json", "B.json"], action = clap::ArgAction::Set)]
     #[arg(conflicts_with_all = ["workload", "rows", "input", "versus", "json", "svg"])]
+    #[arg(brief = "Compare two reports from --json")]
     compare: Vec<PathBuf>,
 
     /// Also write the report here as JSON, with every timing
     #[arg(long, value_name = "FILE", help_heading = "Output")]
+    #[arg(brief = "Also write the report as JSON")]
     json: Option<PathBuf>,
 
     /// Also write the report here as Markdown
@@ -66,6 +72,7 @@ pub struct Arguments {
 
     /// Also draw a chart of speed-up against threads here
     #[arg(long, value_name = "FILE", help_heading = "Output")]
+    #[arg(brief = "Also draw the speed-up against threads")]
     svg: Option<PathBuf>,
 }
 
@@ -75,6 +82,7 @@ struct InputArguments {
     /// Time this file instead of the workloads
     #[arg(long, value_name = "FILE", conflicts_with_all = ["workload", "rows", "versus"])]
     #[arg(help_heading = "Your own file")]
+    #[arg(brief = "Time this file instead of the workloads")]
     input: Option<PathBuf>,
 
     /// The board column, as for `solve`

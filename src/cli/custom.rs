@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValuesParser, Resettable, TypedValueParser};
 use clap::{Arg, Command};
 use strum::VariantArray;
 
@@ -97,17 +97,23 @@ impl CustomProgram {
         let is_shared =
             |flag: &&Arg| flag.get_long().is_none_or(|long| !BUILT_IN_FLAGS.contains(&long));
         let reworded = |argument: &Arg| match help(name, argument.get_id().as_str()) {
-            Some(help) => argument.clone().help(help).long_help(None),
+            Some(line) if argument.get_long_help().is_some() => {
+                argument.clone().help(line).long_help(line)
+            }
+            Some(line) => argument.clone().help(line),
             None => argument.clone(),
         };
-        let about = match name {
-            "generate" => "Make random boards with their optima: a table, or splits".into(),
-            _ => command.get_about().cloned().unwrap_or_default(),
+        let (about, long_about) = match name {
+            "generate" => {
+                (Some("Make random boards with their optima: a table, or splits".into()), None)
+            }
+            _ => (command.get_about().cloned(), command.get_long_about().cloned()),
         };
         let examples = examples(name).map(String::from);
         let examples = examples.or(command.get_after_help().map(ToString::to_string));
         Command::new(name.to_string())
-            .about(about)
+            .about(Resettable::from(about))
+            .long_about(Resettable::from(long_about))
             .args(command.get_arguments().filter(is_shared).map(reworded))
             .after_help(examples.unwrap_or_default().replace("muster", &self.name))
     }

@@ -1,4 +1,4 @@
-//! What the commands that add columns to files share: their flags, and how they end.
+//! `muster solve` and `muster steps`, and what they share with `verify`: flags, and how they end.
 
 use std::io::IsTerminal;
 use std::path::Path;
@@ -6,7 +6,55 @@ use std::time::Duration;
 
 use super::{Engine, Finish, spell, summary};
 use crate::dataset::findings::MAX_INVALID_ROWS_NAMED;
-use crate::{Files, Format, Result, Summary};
+use crate::runtime::options::BriefHelp;
+use crate::{Files, Format, Result, SolveOptions, StepsOptions, Summary};
+
+/// Add the fewest moves and a status to every row of files of boards
+#[derive(clap::Args)]
+#[command(brief = "Add the fewest moves and a status to every row of boards")]
+#[command(after_help = "Examples:
+  muster solve boards.csv -o results.csv
+  muster solve admiral.csv.gz --solution -o results.parquet
+  muster solve boards/ --parts 16 -o results/
+  echo D4A3A8H1H8 | muster solve")]
+pub struct SolveArguments {
+    #[command(flatten)]
+    options: SolveOptions,
+
+    #[command(flatten)]
+    files: Arguments,
+}
+
+pub fn solve(
+    engine: &Engine,
+    SolveArguments { options, files }: &SolveArguments,
+) -> Result<Finish> {
+    let files = files.files();
+    run(engine, &files, || crate::solve_files(&engine.context, &files, options))
+}
+
+/// Write a row for each position on the way from every board to its goal, with its best moves
+#[derive(clap::Args)]
+#[command(brief = "Write each position of every solution, with its best moves")]
+#[command(after_help = "Examples:
+  muster steps boards.csv -o positions.parquet
+  muster steps corpus/ -o policy/
+  echo A1B1C3 | muster steps")]
+pub struct StepsArguments {
+    #[command(flatten)]
+    options: StepsOptions,
+
+    #[command(flatten)]
+    files: Arguments,
+}
+
+pub fn steps(
+    engine: &Engine,
+    StepsArguments { options, files }: &StepsArguments,
+) -> Result<Finish> {
+    let files = files.files();
+    run(engine, &files, || crate::steps_files(&engine.context, &files, options))
+}
 
 #[derive(clap::Args)]
 #[group(id = "file_arguments")]
@@ -18,6 +66,7 @@ pub struct Arguments {
 
     /// The output's format [default: what its extension says; in a folder, that of the input; else csv]
     #[arg(long, help_heading = "Output", display_order = 0)]
+    #[arg(brief = "The output's: csv, tsv, jsonl or parquet")]
     format: Option<Format>,
 }
 

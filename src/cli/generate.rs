@@ -4,10 +4,12 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantArray;
 
 use super::{Engine, Finish, summary};
+use crate::runtime::options::BriefHelp;
 use crate::{CorpusFiles, Format, GenerateOptions, Judge, Result};
 
 /// Make random boards with their true optima: a table, train and test splits, or contest tests
 #[derive(clap::Args)]
+#[command(brief = "Make random boards with their optima, or contest tests")]
 #[command(after_help = "Examples:
   muster generate camelot -n 1000000 --knights 4 --seed 1 -o boards.csv
   muster generate admiral -n 10000 --balanced --solution --split train=0.9,test=0.1 -o corpus
@@ -19,6 +21,7 @@ pub struct Arguments {
 
     /// A judge's format makes a folder of NN.in and NN.ans [default: what the extension says, else csv]
     #[arg(long, help_heading = "Output", value_parser = any_format())]
+    #[arg(brief = "csv, tsv, jsonl, parquet, or a judge's format")]
     format: Option<AnyFormat>,
 
     #[command(flatten)]

@@ -7,13 +7,10 @@ mod files;
 mod generate;
 mod help;
 mod judge;
-mod manual;
 mod progress;
 mod show;
 #[cfg(unix)]
 mod signals;
-mod solve;
-mod steps;
 mod summary;
 mod tables;
 mod verify;
@@ -25,6 +22,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::RangedU64ValueParser;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::runtime::options::BriefHelp;
 use crate::storage::Output;
 use crate::{Context, Error, ErrorKind, Result};
 use custom::CustomProgram;
@@ -53,20 +51,22 @@ struct Arguments {
     /// Worker threads; `bench` takes a list such as 1,2,4 [default: the cores available]
     #[arg(long, global = true, value_name = "N", value_delimiter = ',', help_heading = "General")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=4096))]
+    #[arg(brief = "Worker threads [default: all cores]")]
     threads: Vec<usize>,
 
     /// Report only invalid rows and errors
     #[arg(short, long, global = true, help_heading = "General")]
+    #[arg(brief = "Report only invalid rows and errors")]
     quiet: bool,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    Solve(solve::Arguments),
+    Solve(files::SolveArguments),
     Judge(judge::Arguments),
     Generate(generate::Arguments),
     Verify(verify::Arguments),
-    Steps(steps::Arguments),
+    Steps(files::StepsArguments),
     Show(show::Arguments),
     #[command(subcommand)]
     Tables(tables::Command),
@@ -79,11 +79,11 @@ enum Command {
         /// The shell that will read it
         shell: clap_complete::Shell,
         #[command(flatten)]
-        unused: manual::UnusedFlags,
+        unused: help::UnusedFlags,
     },
     /// Print the manual page
     #[command(after_help = "Example:\n  muster man | man -l -")]
-    Man(manual::UnusedFlags),
+    Man(help::UnusedFlags),
 }
 
 /// How a command that ran to its end turned out, with its exit code.
@@ -134,9 +134,9 @@ fn run_program(words: &[OsString], custom: Option<&CustomProgram>, prepare: Prep
             Err(Error::options("--threads takes one number"))
         }
         Command::Completions { shell, .. } => {
-            print(&engine, &manual::completions(shell, interface(Arguments::command(), custom)))
+            print(&engine, &help::completions(shell, help::full(interface(custom))))
         }
-        Command::Man(_) => manual::page(interface(Arguments::command(), custom))
+        Command::Man(_) => help::manual_page(help::full(interface(custom)))
             .map_err(|error| Error::io("cannot write the manual", error))
             .and_then(|page| print(&engine, &page)),
         _ => engine.watch(|| prepare(&engine.context)).and_then(|context| {
@@ -159,19 +159,20 @@ fn run_program(words: &[OsString], custom: Option<&CustomProgram>, prepare: Prep
 }
 
 /// The commands that the user sees: all of `muster`, or those for a custom puzzle.
-fn interface(muster: clap::Command, custom: Option<&CustomProgram>) -> clap::Command {
+fn interface(custom: Option<&CustomProgram>) -> clap::Command {
     match custom {
-        Some(custom) => custom.interface(&custom.with_defaults(muster)),
-        None => muster,
+        Some(custom) => custom.interface(&custom.with_defaults(Arguments::command())),
+        None => Arguments::command(),
     }
 }
 
 fn parse(words: &[OsString], custom: Option<&CustomProgram>) -> Result<Arguments, clap::Error> {
-    let Some(custom) = custom else { return Arguments::try_parse_from(words) };
-    // The interface judges the words. It lacks some fields' flags, so Muster's own reads them.
-    let muster = custom.with_defaults(Arguments::command());
-    custom.interface(&muster).try_get_matches_from(words)?;
-    Arguments::from_arg_matches(&muster.try_get_matches_from(words)?)
+    let mut matches = help::full(interface(custom)).try_get_matches_from(words)?;
+    // That interface has judged the words. It lacks the flags of some fields, which Muster's has.
+    if let Some(custom) = custom {
+        matches = custom.with_defaults(Arguments::command()).try_get_matches_from(words)?;
+    }
+    Arguments::from_arg_matches(&matches)
 }
 
 /// The brief help in place of clap's own, after `-h` or no command at all.
@@ -183,11 +184,7 @@ fn brief_help(
     use clap::error::ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand};
     let is_wanted = message.kind() == DisplayHelpOnMissingArgumentOrSubcommand
         || (message.kind() == DisplayHelp && words.iter().any(|word| word == "-h"));
-    if !is_wanted {
-        return None;
-    }
-    let program = help::with_examples_cut(interface(help::brief(Arguments::command()), custom));
-    program.try_get_matches_from(words).err()
+    is_wanted.then(|| help::brief(interface(custom)).try_get_matches_from(words).err())?
 }
 
 fn report(error: &Error) -> u8 {
@@ -198,11 +195,11 @@ fn report(error: &Error) -> u8 {
 
 fn run(engine: &Engine, command: Command, threads: Vec<usize>) -> Result<Finish> {
     match command {
-        Command::Solve(arguments) => solve::run(engine, &arguments),
+        Command::Solve(arguments) => files::solve(engine, &arguments),
         Command::Judge(arguments) => judge::run(engine, &arguments),
         Command::Generate(arguments) => generate::run(engine, &arguments),
         Command::Verify(arguments) => verify::run(engine, &arguments),
-        Command::Steps(arguments) => steps::run(engine, &arguments),
+        Command::Steps(arguments) => files::steps(engine, &arguments),
         Command::Show(arguments) => show::run(engine, &arguments),
         Command::Tables(command) => tables::run(engine, &command),
         Command::Bench(arguments) => bench::run(engine, &arguments, threads),

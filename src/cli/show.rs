@@ -12,11 +12,13 @@ use crate::puzzle::picture::Ink;
 use crate::report::counted;
 use crate::report::document::wrap;
 use crate::report::svg::Svg;
+use crate::runtime::options::BriefHelp;
 use crate::storage::{Output, paths};
 use crate::{BoardOptions, Drawing, Error, Judge, Result, ShowOptions};
 
 /// Draw a board with its answer and its solution, step by step
 #[derive(clap::Args)]
+#[command(brief = "Draw a board and its solution")]
 #[command(after_help = "Examples:
   muster show D4A3A8H1H8
   muster show 1/20/212/3333/44444/555555 --svg steps.svg
@@ -24,10 +26,12 @@ use crate::{BoardOptions, Drawing, Error, Judge, Result, ShowOptions};
 pub struct Arguments {
     /// A Camelot or an Admiral board; it may have spaces. With --judge, a test's file
     #[arg(required = true)]
+    #[arg(brief = "A board, or with --judge a test's file")]
     board: Vec<PathBuf>,
 
     /// Draw the boards of a contest test in this format
     #[arg(long, value_name = "FORMAT", ignore_case = true, conflicts_with = "size")]
+    #[arg(brief = "Read a test of poj1178, usaco or hdu6171")]
     judge: Option<Judge>,
 
     /// Draw only this board of the test, counting from 1
@@ -36,10 +40,12 @@ pub struct Arguments {
 
     /// Draw it as a self-contained SVG file instead
     #[arg(long, value_name = "FILE")]
+    #[arg(brief = "Draw it as an SVG file instead")]
     svg: Option<PathBuf>,
 
     /// The size of a Camelot board that gives none
     #[arg(long, value_name = "ROWSxCOLS", default_value = "8x8")]
+    #[arg(brief = "The size of Camelot boards [default: 8x8]")]
     size: Size,
 
     /// Tables for Admiral past 20 moves [default: the best in the cache, else small]

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use super::{Engine, Finish, files};
+use crate::runtime::options::BriefHelp;
 use crate::{ColumnSelector, Result, VerifyOptions};
 
 /// Judge a model's replies, or claimed solutions, counts and statuses, and give each row a reward
 #[derive(clap::Args)]
+#[command(brief = "Grade a model's replies, or check claimed solutions")]
 #[command(after_help = "Examples:
   muster verify replies.jsonl --report accuracy.svg -o graded.jsonl
   muster verify results.csv
@@ -15,6 +17,7 @@ use crate::{ColumnSelector, Result, VerifyOptions};
 pub struct Arguments {
     /// Judge this column's moves or replies, and no column that is not named [default: the replies, else `solution`]
     #[arg(long, value_name = "NAME|N")]
+    #[arg(brief = "The column to grade, if it is not found")]
     solution_column: Option<ColumnSelector>,
 
     /// Judge this column's counts, and no column that is not named [default: `moves`]
@@ -26,10 +29,12 @@ pub struct Arguments {
 
     /// Also write the accuracy by optimum, with intervals and pass@k, as .json, .md or .svg; may be repeated
     #[arg(long, value_name = "FILE")]
+    #[arg(brief = "Write the accuracy as .json, .md or .svg")]
     report: Vec<PathBuf>,
 
     /// Count the rows of each value of this column apart [default: `model`, else each input]
     #[arg(long, value_name = "NAME|N|none")]
+    #[arg(brief = "Report each value of this column apart")]
     group_by: Option<ColumnSelector>,
 
     #[command(flatten)]

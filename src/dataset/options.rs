@@ -13,13 +13,14 @@ options! {
     #[derive(Clone, Debug)]
     pub struct Files {
         /// Files and folders of CSV, TSV, JSONL or Parquet; text may be gzip or zstd [default: standard input]
-        #[arg(value_name = "INPUT")]
+        #[arg(value_name = "INPUT",
+            brief = "Files or folders: CSV, TSV, JSONL, Parquet [default: stdin]")]
         #[option(unlisted)]
         pub inputs: Vec<PathBuf>,
         /// A file for one table, or FOLDER/ for a result of each input [default: standard output]
         ///
         /// A folder must exist or end with a slash.
-        #[flag(short, value_name = "PATH")]
+        #[flag(short, value_name = "PATH", brief = "A file, or FOLDER/ for a result of each input")]
         #[option(unlisted)]
         pub output: Option<PathBuf>,
         /// How to read the inputs.
@@ -65,7 +66,8 @@ options! {
         #[flag(help_heading = "Running")]
         pub strict: bool,
         /// Go on from an interrupted run, and keep the results in a folder that are up to date; counts, rejects and exit code still cover every input
-        #[flag(help_heading = "Running")]
+        #[flag(help_heading = "Running",
+            brief = "Go on after a stop; skip finished files")]
         #[option(unrecorded)]
         pub resume: bool,
         /// Do only the I-th of N shares of the input, I from 1
@@ -140,7 +142,8 @@ options! {
     #[derive(Clone, Debug)]
     pub struct CorpusFiles {
         /// The file, or the folder for --split, --parts and the judges' formats [default: standard output]
-        #[flag(short, value_name = "PATH", help_heading = None)]
+        #[flag(short, value_name = "PATH", help_heading = None,
+            brief = "A file, or a folder for splits and tests")]
         #[option(unlisted)]
         pub output: Option<PathBuf>,
         /// The format, the compression and the number of parts.

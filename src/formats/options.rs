@@ -14,7 +14,8 @@ options! {
         #[flag(value_name = "NAME|N", help_heading = "Boards")]
         pub size_column: Option<ColumnSelector>,
         /// The board column: a name, a number from 1, or a path such as doc.board [default: `board`, else the only one with boards]
-        #[flag(value_name = "NAME|N", help_heading = "Input")]
+        #[flag(value_name = "NAME|N", help_heading = "Input",
+            brief = "The column of boards, if it is not found")]
         pub column: Option<ColumnSelector>,
         /// For `verify`: the column of claimed moves, instead of `solution`. If this or
         /// `moves_column` is set, only the columns that they name are judged.

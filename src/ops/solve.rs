@@ -17,10 +17,10 @@ options! {
     #[derive(Clone, Debug)]
     pub struct SolveOptions {
         /// Add `solution`: one optimal sequence of moves
-        #[flag()]
+        #[flag(brief = "Add one optimal sequence of moves")]
         pub solution: bool,
         /// Add `best_moves`: every first move of an optimal solution
-        #[flag()]
+        #[flag(brief = "Add every optimal first move")]
         pub best_moves: bool,
         /// Add `canonical`: one spelling for all boards that are equal up to symmetry
         #[flag()]
@@ -35,7 +35,8 @@ options! {
         #[flag(value_name = "FILE")]
         pub prompt_template: Option<PromptTemplate>,
         /// Boards that need more moves are too_difficult
-        #[flag(value_name = "N|none", value_parser = MoveLimit::parse, default_value = "none")]
+        #[flag(value_name = "N|none", value_parser = MoveLimit::parse, default_value = "none",
+            brief = "Give up on boards that need more moves")]
         pub max_moves: MoveLimit,
         /// The puzzle, the default size and the tables.
         #[command(flatten)]

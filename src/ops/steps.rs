@@ -20,12 +20,13 @@ options! {
     #[derive(Clone, Debug)]
     pub struct StepsOptions {
         /// Boards that need more keep one row, without steps
-        #[flag(value_name = "N|none", value_parser = MoveLimit::parse, default_value = "none")]
+        #[flag(value_name = "N|none", value_parser = MoveLimit::parse, default_value = "none",
+            brief = "Write no steps for boards that need more")]
         pub max_moves: MoveLimit,
         /// On a corpus, keep the positions of a split that an earlier split has too
         ///
         /// Only [`steps_files`](crate::steps_files) knows of corpora.
-        #[flag()]
+        #[flag(brief = "In a corpus, keep positions that splits share")]
         pub overlap: bool,
         /// The puzzle, the default size and the tables.
         #[command(flatten)]

@@ -15,6 +15,7 @@ use super::{Error, Result};
 /// After its documentation, in this order, a field may have:
 ///
 /// - `#[flag(..)]`: it is a `--flag`, with these further attributes of clap's.
+///   One more is `brief = ".."`, which puts it in the short help: see `BriefHelp`.
 /// - `#[arg(..)]` or `#[command(flatten)]`, as in clap. The second is for another such struct.
 /// - `#[option(unrecorded)]`: it does not shape the rows, so a resumed run may change it.
 /// - `#[option(unlisted)]`: it is no keyword and is not recorded, like the path of the output.
@@ -30,6 +31,10 @@ macro_rules! options {
             $visibility:vis $field:ident: $type:ty $(= $default:expr)?,
         )*}
     ) => {
+        #[cfg(feature = "cli")]
+        #[allow(unused_imports, reason = "only some structs have a brief line")]
+        use $crate::runtime::options::BriefHelp as _;
+
         $(#[$attribute])*
         #[cfg_attr(feature = "cli", derive(clap::Args), group(skip))]
         #[allow(rustdoc::broken_intra_doc_links, reason = "help gives defaults in brackets")]
@@ -71,6 +76,29 @@ macro_rules! options {
     };
 }
 pub(crate) use options;
+
+/// Adds `brief = ".."` to clap's attributes. `-h` shows only the arguments that have such a line.
+/// The full text moves to the place of clap's long help, where `cli::help` finds it.
+#[cfg(feature = "cli")]
+pub(crate) trait BriefHelp {
+    fn brief(self, line: &'static str) -> Self;
+}
+
+#[cfg(feature = "cli")]
+impl BriefHelp for clap::Arg {
+    fn brief(self, line: &'static str) -> Self {
+        let full = self.get_long_help().or(self.get_help()).cloned().unwrap_or_default();
+        self.long_help(full).help(line)
+    }
+}
+
+#[cfg(feature = "cli")]
+impl BriefHelp for clap::Command {
+    fn brief(self, line: &'static str) -> Self {
+        let full = self.get_long_about().or(self.get_about()).cloned().unwrap_or_default();
+        self.long_about(full).about(line)
+    }
+}
 
 /// A struct whose options can be reached by name.
 pub trait Options: Clone + Default {

@@ -15,11 +15,13 @@ use super::{Engine, Finish, file};
 use crate::builtin::Judge;
 use crate::formats::{Opened, Source};
 use crate::puzzle::TextList;
+use crate::runtime::options::BriefHelp;
 use crate::runtime::{Error, Result};
 use crate::storage::paths::shown;
 
 /// Answer an online judge's input as a contest solution would, or check tests and solvers
 #[derive(clap::Args)]
+#[command(brief = "Answer a contest's input, or check its tests and solvers")]
 #[command(after_help = "Examples:
   echo D4A3A8H1H8 | muster judge poj1178
   muster judge usaco camelot.in -o camelot.out
@@ -29,13 +31,16 @@ use crate::storage::paths::shown;
 pub struct Arguments {
     /// Whose format to read and write
     #[arg(ignore_case = true, value_name = "FORMAT")]
+    #[arg(brief = "poj1178, usaco or hdu6171")]
     judge: Judge,
 
     /// The judge's input [default: standard input]
+    #[arg(brief = "The judge's input [default: stdin]")]
     input: Option<PathBuf>,
 
     /// Where the answers go [default: standard output]
     #[arg(short, long, value_name = "PATH", conflicts_with = "check")]
+    #[arg(brief = "Where the answers go [default: stdout]")]
     output: Option<PathBuf>,
 
     /// Print each answer as soon as its board has arrived [default: if the input is a terminal]
@@ -44,17 +49,20 @@ pub struct Arguments {
 
     /// Print no answer; exit with 1 unless the input keeps the statement's limits and layout
     #[arg(long, help_heading = "Checking")]
+    #[arg(brief = "Only check that the input keeps the limits")]
     validate: bool,
 
     /// Run this shell command on each of the --tests, and list its verdicts and times
     ///
     /// It may read standard input or camelot.in, and write standard output or camelot.out.
     #[arg(long, value_name = "COMMAND", requires = "tests", help_heading = "Checking")]
+    #[arg(brief = "Try this solver on each of the --tests")]
     against: Option<String>,
 
     /// The folder of .in files for --against or --validate, with its subfolders
     #[arg(long, value_name = "FOLDER", requires = "check", conflicts_with = "input")]
     #[arg(help_heading = "Checking")]
+    #[arg(brief = "A folder of .in files")]
     tests: Option<PathBuf>,
 
     /// How long --against lets the solver run on each test [default: 10]

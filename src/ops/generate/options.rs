@@ -20,32 +20,35 @@ options! {
     #[derive(Clone, Debug)]
     pub struct GenerateOptions {
         /// The puzzle
-        #[arg(ignore_case = true)]
+        #[arg(ignore_case = true, brief = "camelot or admiral")]
         #[option(unlisted)]
         pub puzzle: PuzzleName = PuzzleName::Camelot,
         /// How many boards
-        #[flag(short = 'n', value_name = "ROWS")]
+        #[flag(short = 'n', value_name = "ROWS", brief = "How many boards")]
         #[option(unlisted)]
         pub rows: u64,
         /// The same seed and options give the same boards [default: a new one, which is printed]
         ///
         /// The library reports a new one as [`Event::Seed`](crate::Event::Seed).
-        #[flag(value_name = "S")]
+        #[flag(value_name = "S", brief = "The same seed gives the same boards")]
         pub seed: Option<u64>,
         /// Only boards with this optimum [default: 1..20 for Admiral, any for Camelot]
         ///
         /// [`Self::ANY`] allows every solvable board.
-        #[flag(value_name = "A..B|N|any", value_parser = Self::parse_range, help_heading = "Boards")]
+        #[flag(value_name = "A..B|N|any", value_parser = Self::parse_range, help_heading = "Boards",
+            brief = "Only boards with this optimum")]
         pub moves: Option<RangeInclusive<u32>>,
         /// An equal share of rows for each optimum in the range
         #[flag(help_heading = "Boards")]
         pub balanced: bool,
         /// Camelot: how many knights, drawn uniformly [default: 0 to a full board]
-        #[flag(value_name = "A..B|N", value_parser = Self::parse_range, help_heading = "Boards")]
+        #[flag(value_name = "A..B|N", value_parser = Self::parse_range, help_heading = "Boards",
+            brief = "Camelot: how many knights")]
         pub knights: Option<RangeInclusive<u32>>,
         /// Camelot: the size, or sizes to draw from, such as 5x5,8x8 or 5..30x5..26, or contest for
         /// those of USACO [default: 8x8; contest for usaco tests]
-        #[flag(value_name = "ROWSxCOLS", help_heading = "Boards")]
+        #[flag(value_name = "ROWSxCOLS", help_heading = "Boards",
+            brief = "The size of Camelot boards [default: 8x8]")]
         pub size: Option<Sizes>,
         /// No two boards equal up to symmetry; keeps the boards in memory
         #[flag(help_heading = "Boards")]
@@ -63,7 +66,7 @@ options! {
         #[flag(overrides_with = "edge_cases", help_heading = "Boards")]
         pub no_edge_cases: bool,
         /// Add `solution`: one optimal sequence of moves
-        #[flag(help_heading = "Columns")]
+        #[flag(help_heading = "Columns", brief = "Add one optimal sequence of moves")]
         pub solution: bool,
         /// Add `best_moves`: every first move of an optimal solution
         #[flag(help_heading = "Columns")]
@@ -72,7 +75,7 @@ options! {
         #[flag(help_heading = "Columns")]
         pub canonical: bool,
         /// Add `prompt`: the rules, the board and the notation to answer in, in plain English
-        #[flag(help_heading = "Columns")]
+        #[flag(help_heading = "Columns", brief = "Add a prompt for a language model")]
         pub prompt: bool,
         /// `tagged` lets a model reason, and asks for the moves in `<answer></answer>`; implies --prompt [default: plain]
         #[flag(value_name = "STYLE", help_heading = "Columns")]
@@ -87,7 +90,8 @@ options! {
         ///
         /// Shares are fractions or whole numbers, and a single name takes all the rows.
         /// In memory, a column `split` names each row's split instead.
-        #[flag(value_name = "NAME=SHARE,...", help_heading = "Output")]
+        #[flag(value_name = "NAME=SHARE,...", help_heading = "Output",
+            brief = "Make a corpus, such as train=0.9,test=0.1")]
         pub split: Option<Splits>,
         /// Let the boards of a split lie on the solutions of train and of the splits named before it
         #[flag(help_heading = "Output")]

@@ -39,7 +39,7 @@ options! {
     #[derive(Clone, Debug)]
     pub struct VerifyOptions {
         /// Judge `solution`, `moves` and `status`, whatever other columns there are
-        #[flag()]
+        #[flag(brief = "Check solution, moves and status, not replies")]
         pub labels: bool,
         /// Take every cell as a model's reply, even an empty one, and always add `answer`
         ///
@@ -56,10 +56,11 @@ options! {
         #[flag()]
         pub samples: bool,
         /// What a wrong answer earns: binary gives nothing, ratio optimum/length for a longer one, and progress also credits getting closer
-        #[flag(value_name = "KIND", default_value = "binary")]
+        #[flag(value_name = "KIND", default_value = "binary",
+            brief = "binary (the default), ratio or progress")]
         pub reward: RewardKind,
         /// Add `length`, `remaining` and `first_mistake`
-        #[flag()]
+        #[flag(brief = "Add each answer's length and first mistake")]
         pub analyze: bool,
         /// The claim `too_difficult` is true of boards that need more
         #[flag(value_name = "N|none", value_parser = MoveLimit::parse, default_value = "none")]
