@@ -31,7 +31,7 @@ impl From<Undetected> for Error {
     }
 }
 
-/// A column, or a part of one, in which some of the first rows have a board.
+/// A column, or a part of one, that is named `board` or has one in some of the first rows.
 struct Place {
     column: ColumnRef,
     /// 0 for a whole column.
@@ -43,9 +43,12 @@ struct Place {
 
 impl Place {
     fn has_key(&self, key: &str) -> bool {
-        let last = self.column.path.as_deref().and_then(|path| path.rsplit('.').next());
-        last.is_some_and(|last| last.trim().eq_ignore_ascii_case(key))
+        self.column.path.as_deref().is_some_and(|path| ends_in_key(path, key))
     }
+}
+
+fn ends_in_key(path: &str, key: &str) -> bool {
+    path.rsplit('.').next().is_some_and(|last| last.trim().eq_ignore_ascii_case(key))
 }
 
 fn is_board_name(name: &[u8]) -> bool {
@@ -65,7 +68,15 @@ pub fn board_column(
         // A key may come later.
         let undetected =
             if format.has_keys_in_rows() { Undetected::NoBoards } else { Undetected::Other };
-        return columns.find(selector).map_err(undetected);
+        let has_no_boards = || whole_places(rows, columns.width).is_empty();
+        return columns.find(selector).map_err(|error| {
+            // Without a header, the cure would be a number, which helps only if there are boards.
+            if columns.names.is_none() && has_no_boards() {
+                undetected(no_boards(rows))
+            } else {
+                undetected(error)
+            }
+        });
     }
     match &candidates(columns, rows, detect_context.likeness)[..] {
         [only] => Ok(only.clone()),
@@ -185,11 +196,12 @@ struct Places(BTreeMap<(usize, usize, String), (usize, Likeness)>);
 
 impl Places {
     fn count(&mut self, (depth, column, path): (usize, usize, &str), likeness: Likeness) {
-        if likeness == Likeness::None {
+        // A key named `board` counts whatever it holds, as a column does.
+        if likeness == Likeness::None && !ends_in_key(path, "board") {
             return;
         }
         let (boards, surest) = self.0.entry((depth, column, path.into())).or_default();
-        *boards += 1;
+        *boards += usize::from(likeness > Likeness::None);
         *surest = likeness.max(*surest);
         if depth > 0 && self.0.len() > MAX_PLACES {
             self.0.pop_last();
@@ -214,15 +226,18 @@ impl Places {
             }
             if matches!(value, [b'{' | b'[', ..]) {
                 // A board may be written as a list.
-                if value.len() <= LONGEST_LIST_BOARD && value[0] == b'[' {
+                if value.len() <= LONGEST_LIST_BOARD
+                    && value[0] == b'['
+                    && likeness(value) > Likeness::None
+                {
                     self.count((depth, column, path), likeness(value));
                 }
                 if depth < MAX_DEPTH {
                     path.push('.');
                     self.search(value, (depth + 1, column), path, likeness);
                 }
-            } else if let Some(text) = json::cell(value) {
-                match likeness(&text) {
+            } else {
+                match likeness(&json::cell(value).unwrap_or_default()) {
                     // A square in a list is one piece of a board, or of a path.
                     Likeness::Weak if is_list_item => {}
                     found => self.count((depth, column, path), found),

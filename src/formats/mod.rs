@@ -31,7 +31,7 @@ pub(crate) use json_type::JsonType;
 pub(crate) use layout::{Access, Layout, MAX_COLUMNS, SAMPLE_ROWS};
 pub(crate) use opened::{Line, LineError, Opened, read_error};
 pub use options::{Quoting, ReadOptions};
-pub(crate) use rows::Rows;
+pub(crate) use rows::{Rows, looks_like_size};
 pub(crate) use text::{Dialect, Escaping, Source, lines};
 
 pub(crate) use crate::platform::json;

@@ -122,8 +122,8 @@ pub(crate) struct Rows {
     pub(super) text_after_quote: Option<usize>,
     /// False only if no cell is one that a spreadsheet would run.
     pub(super) may_have_formulas: bool,
-    /// False only if no cell has the sign between the sides of a size.
-    pub(super) may_have_sizes: bool,
+    /// False only if no cell [`looks_like_size`].
+    pub may_have_sizes: bool,
     /// The byte between the cells of a record, if the records are delimited text.
     pub(super) delimiter: Option<u8>,
     /// The same rows with their types, for an output of their own format.
@@ -141,6 +141,16 @@ pub(crate) struct Rows {
     pub(super) late: Vec<LateSpan>,
     /// Decoded cells, until they can join `text`.
     pub(super) decoded: Vec<u8>,
+}
+
+/// A quick test that the usual spellings of a size pass, such as `3x3` and `30 × 26`.
+#[inline(always)]
+pub(crate) fn looks_like_size(cell: &[u8]) -> bool {
+    const LONGEST: usize = 12;
+    let is_second_side = |rest: &[u8]| matches!(rest, [b'x' | b'X' | 0x97 | 0xD7, after @ ..] if after.iter().take(2).any(u8::is_ascii_digit));
+    cell.len() <= LONGEST
+        && matches!(cell.first(), Some(b'0'..=b'9' | b' '))
+        && (1..cell.len()).any(|at| is_second_side(&cell[at..]))
 }
 
 /// Whether a cell would be in quotes but for a space, as in `1, "D4,A3"`.
@@ -199,6 +209,7 @@ impl Rows {
         for value in values {
             let start = self.text.len();
             self.text.extend(value.as_deref().unwrap_or_default());
+            self.may_have_sizes |= value.as_deref().is_some_and(looks_like_size);
             let kind = if value.is_some() { CellKind::String } else { CellKind::Null };
             self.constants.push(CellSpan { text: Span::new(start, self.text.len()), kind });
         }
@@ -251,10 +262,6 @@ impl Rows {
     /// Whether the row is an object without the column's key.
     pub fn lacks_key(&self, row: usize, column: usize) -> bool {
         self.delimiter.is_none() && self.span(row, column).kind == CellKind::Missing
-    }
-
-    pub fn may_have_sizes(&self) -> bool {
-        self.may_have_sizes || !self.constants.is_empty()
     }
 
     /// The values of the keys that the sample lacks, in order of rows. They are the same for every

@@ -108,7 +108,9 @@ impl<'a> RowSize<'a> {
     }
 }
 
-fn may_be_size(value: &[u8]) -> bool {
+/// False if a value of `size` leaves the default.
+#[inline]
+pub(crate) fn may_be_size(value: &[u8]) -> bool {
     has_digit(value) && !is_large_number(value)
 }
 
@@ -118,7 +120,7 @@ fn has_digit(value: &[u8]) -> bool {
 
 fn is_large_number(value: &[u8]) -> bool {
     // The usual sizes and sides are settled without parsing.
-    if value.len() < 3 || value.contains(&b'x') || !has_digit(value) {
+    if value.len() < 3 || value.iter().take(3).any(|&byte| byte == b'x') || !has_digit(value) {
         return false;
     }
     decode(trim(value)).parse::<f64>().is_ok_and(|number| number > LONGEST_SIDE)

@@ -37,6 +37,9 @@ fn skip_some<'a>(mut text: &'a [u8], separators: &[u8]) -> &'a [u8] {
 /// Drops the spaces at both ends.
 pub(crate) fn trim(text: &[u8]) -> &[u8] {
     let mut text = skip(text, b"");
+    if text.last().is_some_and(u8::is_ascii_graphic) {
+        return text;
+    }
     // A lone 0xA0 is a space in Latin-1, but in UTF-8 it may be the end of a letter.
     let is_utf8 = !text.contains(&0xA0) || std::str::from_utf8(text).is_ok();
     let is_space = |end: &[u8]| space_len(end) == end.len() && !(is_utf8 && end == b"\xA0");

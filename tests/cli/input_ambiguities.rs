@@ -122,6 +122,17 @@ fn sizes_come_from_their_columns_or_the_run_stops() {
 }
 
 #[test]
+fn a_size_under_another_name_is_noticed_wherever_it_falls_in_a_vector() {
+    for size in ["3x3", "3 × 3"] {
+        for length in 48..60 {
+            let input = format!("note,board,grid\n{},A1B2,{size}\n", "a".repeat(length));
+            pipe("solve", input).fails("line 2: column 3");
+        }
+    }
+    pipe("solve", r#"{"board":"A1B2","grid":"3\u00d73"}"#).fails("--size-column");
+}
+
+#[test]
 fn a_board_is_found_in_nested_data() {
     let moves = |row: &str| pipe("solve", row).ok().column("moves");
     for (row, expected) in [
@@ -140,6 +151,7 @@ fn a_board_is_found_in_nested_data() {
     }
     pipe("solve", r#"{"a":{"x":"A1B1"},"b":{"y":"D4A3"}}"#).fails("a.x and b.y");
     pipe("solve", r#"{"id":"a1","task":{"start":"D4A3"}}"#).fails("task.start");
+    pipe("solve", r#"{"id":"a1","doc":{"board":"oops"}}"#).exits(1).says("\"oops\"");
     let other_name = r#"{"doc":{"board":"A1B2C3","grid":"3x3"}}"#;
     pipe("solve", other_name).fails("doc.grid").says("--size-column");
     assert_eq!(

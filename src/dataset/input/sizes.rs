@@ -3,14 +3,11 @@
 use std::borrow::Cow;
 
 use crate::formats::columns::{Columns, bare_name};
-use crate::formats::{ColumnRef, ColumnSelector, Layout, Rows, json};
-use crate::ops::row_size::{RowSize, SizeField};
+use crate::formats::{ColumnRef, ColumnSelector, Layout, Rows, json, looks_like_size};
+use crate::ops::row_size::{RowSize, SizeField, may_be_size};
 use crate::platform::text::excerpt;
 use crate::puzzle::{Puzzle, TextList};
 use crate::runtime::{Error, Result};
-
-/// A cell that is longer is not taken for a size unless its column's name says so.
-const LONGEST_SIZE: usize = 12;
 
 /// Where the rows of one input may give their sizes. The first place that gives one counts.
 #[derive(Default)]
@@ -81,18 +78,28 @@ impl SizeColumns {
 
     /// Each board with its row's size, or `None` if no row can have one.
     pub fn apply(&self, puzzle: &dyn Puzzle, boards: &[&[u8]], rows: &Rows) -> Option<TextList> {
-        let has_late_field = || rows.late_cells().any(|late| SizeField::named(late.key).is_some());
-        if self.named.is_none()
-            && self.fields.is_empty()
+        let has_only_columns = self.named.is_none()
             && self.defaults.is_empty()
             && self.parents.is_empty()
-            && !has_late_field()
-        {
-            return None;
-        }
+            && !rows.late_cells().any(|late| SizeField::named(late.key).is_some());
         let mut sized = TextList::default();
-        for (row, board) in boards.iter().enumerate() {
-            sized.push_with(|out| self.size_of(rows, row).write_board(puzzle, board, out));
+        match self.fields[..] {
+            [] if has_only_columns => return None,
+            // The usual case needs no fields gathered.
+            [(SizeField::Size, column)] if has_only_columns => {
+                for (board, size) in boards.iter().zip(rows.texts(column)) {
+                    if may_be_size(size) {
+                        sized.push_with(|out| puzzle.write_with_size(board, size, out));
+                    } else {
+                        sized.push(board);
+                    }
+                }
+            }
+            _ => {
+                for (row, board) in boards.iter().enumerate() {
+                    sized.push_with(|out| self.size_of(rows, row).write_board(puzzle, board, out));
+                }
+            }
         }
         Some(sized)
     }
@@ -141,21 +148,21 @@ impl SizeColumns {
         boards: &[&[u8]],
         rows: &Rows,
     ) -> Option<(usize, Error)> {
-        if self.named.is_some() || !rows.may_have_sizes() {
+        if self.named.is_some() || (!rows.may_have_sizes && self.parents.is_empty()) {
             return None;
         }
-        let fits = |row: usize, cell: &[u8]| {
-            let is_short_product = cell.len() <= LONGEST_SIZE
-                && cell.iter().any(|byte| matches!(byte, b'x' | b'X' | 0x80..));
-            if !is_short_product || !puzzle.is_size(cell) {
+        let is_size_for = |row: usize, cell: &[u8]| {
+            if !puzzle.is_size(cell) {
                 return false;
             }
             let mut sized = Vec::new();
             puzzle.write_with_size(boards[row], cell, &mut sized);
             sized != boards[row] && puzzle.check(&sized).is_none()
         };
+        let fits = |row: usize, cell: &[u8]| looks_like_size(cell) && is_size_for(row, cell);
         let in_columns = self.others.iter().filter_map(|&column| {
-            let row = (0..rows.len()).find(|&row| fits(row, rows.text(row, column)))?;
+            let mut cells = rows.texts(column).into_iter().enumerate();
+            let row = cells.position(|(row, cell)| fits(row, cell))?;
             Some((
                 row,
                 format!("column {}", self.columns.describe(column)),
@@ -169,8 +176,8 @@ impl SizeColumns {
             (0..rows.len()).find_map(|row| {
                 let mut members = json::members(parent.json_within(rows.text(row, parent.index))?);
                 let is_size = |value: &[u8]| {
-                    value.len() <= 2 * LONGEST_SIZE
-                        && fits(row, &json::cell(value).unwrap_or_default())
+                    matches!(value, [b'"', b'0'..=b'9' | b' ', ..])
+                        && fits(row, &json::unquote(value))
                 };
                 let (key, _) = members.find(|(_, value)| is_size(value))?;
                 Some(by_key(row, &[self.columns.label(parent).as_bytes(), &key].join(&b'.')))
@@ -188,7 +195,8 @@ impl SizeColumns {
 /// Text has all its cells at hand. A binary format has to make them, which is not worth it for a
 /// column that starts with nothing but numbers or long text.
 fn may_hold_sizes(layout: &Layout, column: usize, puzzle: &dyn Puzzle) -> bool {
+    const LONGEST_WORD: usize = 12;
     let mut cells = layout.sample.iter().filter_map(|row| row.get(column));
-    let is_word = |cell: &[u8]| cell.len() <= LONGEST_SIZE && !cell.iter().any(u8::is_ascii_digit);
+    let is_word = |cell: &[u8]| cell.len() <= LONGEST_WORD && !cell.iter().any(u8::is_ascii_digit);
     layout.format.is_text() || cells.any(|cell| is_word(cell) || puzzle.is_size(cell))
 }

@@ -8,7 +8,9 @@ use super::records::lines;
 use crate::formats::LineError;
 use crate::formats::json::{self, Scanned};
 use crate::formats::layout::{MAX_COLUMNS, too_many_columns};
-use crate::formats::rows::{CellKind, CellSpan, LateSpan, Record, RecordForm, Rows, Span};
+use crate::formats::rows::{
+    CellKind, CellSpan, LateSpan, Record, RecordForm, Rows, Span, looks_like_size,
+};
 use crate::formats::signature::BYTE_ORDER_MARK;
 use crate::platform::text::{excerpt, skip};
 use crate::puzzle::InvalidBoard;
@@ -58,12 +60,32 @@ fn why_no_object(line: &[u8], fault: usize) -> String {
 struct Key {
     /// All that came before its value, such as `,"board":`.
     prefix: Span,
+    /// The first bytes of that, and a mask of as many.
+    start: u128,
+    mask: u128,
     name: Span,
     /// [`NO_COLUMN`] if it has none.
     column: usize,
 }
 
 const NO_COLUMN: usize = usize::MAX;
+
+impl Key {
+    const WORD: usize = size_of::<u128>();
+
+    /// Whether its prefix is repeated at `at` in the padded chunk. Most fit in one comparison.
+    #[inline(always)]
+    fn is_at(&self, bytes: &[u8], at: usize) -> bool {
+        first_word(&bytes[at..]) & self.mask == self.start
+            && (self.prefix.end - self.prefix.start <= Self::WORD as u32
+                || bytes[at..].starts_with(&bytes[self.prefix.range()]))
+    }
+}
+
+#[inline(always)]
+fn first_word(padded: &[u8]) -> u128 {
+    u128::from_le_bytes(*padded.first_chunk().expect("a chunk has padding"))
+}
 
 /// The state of splitting one chunk.
 struct Splitting<'a> {
@@ -73,6 +95,7 @@ struct Splitting<'a> {
     decoded: &'a mut Vec<u8>,
     late: &'a mut Vec<LateSpan>,
     known_keys: Vec<Key>,
+    may_have_sizes: bool,
     /// The number of the current row, and what it has turned out to be.
     row: usize,
     form: RecordForm,
@@ -94,6 +117,7 @@ impl JsonSplitter {
             decoded: &mut rows.decoded,
             late: &mut rows.late,
             known_keys: Vec::new(),
+            may_have_sizes: !self.defaults.is_empty(),
             row: 0,
             form: RecordForm::Object,
             problem: None,
@@ -139,6 +163,7 @@ impl JsonSplitter {
             }
             rows.records.push(Record { text, form: splitting.form, is_plain: false });
         }
+        rows.may_have_sizes = splitting.may_have_sizes;
         rows.finish()
     }
 }
@@ -158,36 +183,30 @@ impl Splitting<'_> {
             if member > 0 && at + 1 == line.end && text[at] == b'}' {
                 break;
             }
-            let known = self
-                .known_keys
-                .get(member)
-                .filter(|known| text[at..].starts_with(&self.bytes[known.prefix.range()]));
-            let key = match known {
-                Some(&known) => known,
-                None => match self.next_key(text, at, member)? {
-                    Some(key) => key,
-                    None => break,
-                },
-            };
-            let start = json::skip_space(text, at + key.prefix.range().len());
-            let is_late = key.column >= self.splitter.sampled_keys;
-            let is_read = &self.splitter.is_read;
-            let (end, cell) = self.value(text, start, || is_late || is_read[key.column])?;
+            let slot = member.min(MAX_COLUMNS);
+            let is_known = self.known_keys.get(slot).is_some_and(|key| key.is_at(self.bytes, at));
+            if !is_known && !self.read_key(text, at, slot)? {
+                break;
+            }
+            let Key { prefix, column, .. } = self.known_keys[slot];
+            let start = json::skip_space(text, at + (prefix.end - prefix.start) as usize);
+            let (is_late, is_read) = (column >= self.splitter.sampled_keys, &self.splitter.is_read);
+            let (end, cell) = self.value(text, start, || is_late || is_read[column])?;
             at = end;
             if is_late {
-                self.add_late_cell(key, cell, cells);
-            } else if cells[key.column].kind == CellKind::Missing {
-                cells[key.column] = cell;
+                self.add_late_cell(self.known_keys[slot], cell, cells);
+            } else if cells[column].kind == CellKind::Missing {
+                cells[column] = cell;
             } else {
-                self.note_duplicate(key.name);
+                self.note_duplicate(self.known_keys[slot].name);
             }
         }
         Ok(at)
     }
 
-    /// Reads up to the next value; or reads the end of the object and returns `None`.
+    /// Makes the next key the known one of this `member`, or reads the object's end and returns false.
     #[inline(never)]
-    fn next_key(&mut self, text: &[u8], from: usize, member: usize) -> Result<Option<Key>, usize> {
+    fn read_key(&mut self, text: &[u8], from: usize, member: usize) -> Result<bool, usize> {
         let has_mark = member == 0 && text[from..].starts_with(BYTE_ORDER_MARK);
         let at = json::skip_space(text, from + if has_mark { BYTE_ORDER_MARK.len() } else { 0 });
         let next = json::skip_space(text, at + 1);
@@ -199,7 +218,7 @@ impl Splitting<'_> {
         };
         if let Some(end) = object_end {
             self.form = RecordForm::LooseObject;
-            return if end >= text.len() { Ok(None) } else { Err(end) };
+            return if end >= text.len() { Ok(false) } else { Err(end) };
         }
         let (quoted, value_start) = json::key(text, next)?;
         let name = match json::unquote(&text[quoted.clone()]) {
@@ -207,13 +226,15 @@ impl Splitting<'_> {
             Cow::Owned(name) => self.add_decoded(&name),
         };
         let column = self.splitter.columns.get(self.text(name)).copied().unwrap_or(NO_COLUMN);
-        let key = Key { prefix: Span::new(from, value_start), name, column };
+        let mask = u128::MAX >> (8 * Key::WORD.saturating_sub(value_start - from));
+        let start = first_word(&self.bytes[from..]) & mask;
+        let key = Key { prefix: Span::new(from, value_start), start, mask, name, column };
         if let Some(earlier) = self.known_keys.get_mut(member) {
             *earlier = key;
-        } else if member < MAX_COLUMNS {
+        } else {
             self.known_keys.push(key);
         }
-        Ok(Some(key))
+        Ok(true)
     }
 
     /// A string's escapes are decoded only if it `is_read`.
@@ -236,6 +257,9 @@ impl Splitting<'_> {
         let mut span = Span::new(start + 1, end - 1);
         if has_escapes && is_read() {
             span = self.add_decoded(&json::unquote(&text[start..end]));
+            self.may_have_sizes |= looks_like_size(self.text(span));
+        } else if text[start + 1] <= b'9' {
+            self.may_have_sizes |= looks_like_size(&text[span.range()]);
         }
         Ok((end, CellSpan { text: span, kind: CellKind::String }))
     }

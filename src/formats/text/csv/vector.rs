@@ -50,7 +50,7 @@ struct Found {
     specials: u64,
     quoted_line_breaks: u64,
     formula_marks: u64,
-    times_signs: u64,
+    sizes: u64,
 }
 
 /// The top bits of the previous block's masks, as their lowest.
@@ -89,9 +89,16 @@ fn scan<S: Simd>(simd: S, splitter: &CsvSplitter, rows: &mut Rows, length: usize
             | block.simd_eq(third)
             | block.simd_eq(fourth))
         .to_bitmask();
-        // `x` in either case, and the last byte of the multiplication sign in UTF-8 or Latin-1.
-        found.times_signs |=
-            ((block | 0x20).simd_eq(b'x') | (block | 0x40).simd_eq(0xD7)).to_bitmask();
+        // A size has a digit soon after `x`, or after the last byte of the multiplication sign.
+        let signs = ((block | 0x20).simd_eq(b'x') | (block | 0x40).simd_eq(0xD7)).to_bitmask();
+        if signs != 0 {
+            let digits = (block ^ b'0').simd_lt(10).to_bitmask();
+            // What follows the block's last two bytes is looked at one by one.
+            let next = &bytes[start + 64..start + 66];
+            let later = (u64::from(next[0].is_ascii_digit()) * 3) << 62
+                | u64::from(next[1].is_ascii_digit()) << 63;
+            found.sizes |= signs & (digits >> 1 | digits >> 2 | later);
+        }
 
         let (mut inside, mut closing) = (0, 0);
         if quotes | carry.inside | carry.closing != 0 {
@@ -196,7 +203,7 @@ fn finish(splitter: &CsvSplitter, rows: &mut Rows, length: usize, found: &Found)
         rows.lines = count_lines(&bytes[..length]) - records.len() as u64;
     }
     rows.may_have_formulas = found.formula_marks != 0;
-    rows.may_have_sizes = found.times_signs != 0;
+    rows.may_have_sizes = found.sizes != 0;
     true
 }
 

@@ -105,9 +105,9 @@ fn divided_by_spaces(head: &Head<'_>, name: &str) -> Option<Vec<SampleRow>> {
 
 /// Whether dashes underline several names, as in the output of `sqlite3 -column`.
 pub fn is_aligned(bytes: &[u8]) -> bool {
-    lines(bytes).nth(1).is_some_and(|(_, line)| {
-        line.iter().all(|byte| b"- ".contains(byte)) && line.trim_ascii().contains(&b' ')
-    })
+    let mut lines = lines(bytes).map(|(_, line)| line.trim_ascii());
+    let (Some(names), Some(rule)) = (lines.next(), lines.next()) else { return false };
+    names.contains(&b' ') && rule.contains(&b' ') && rule.iter().all(|byte| b"- ".contains(byte))
 }
 
 /// The delimiter that fits best, with the records that it gives. There is none if boards have
