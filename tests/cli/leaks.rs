@@ -359,6 +359,7 @@ fn the_steps_of_a_chain_are_one_data_set_however_the_folder_was_filled() {
     let names =
         ["README.md", "_SUCCESS", "b/train.jsonl", "c/hard.jsonl", "test.jsonl", "train.jsonl"];
     assert_eq!(Vec::from_iter(whole.keys()), names);
+    assert!(whole["b/train.jsonl"].starts_with(r#"{"id":1,"#));
     let listed = r#"
   - split: "train"
     path: [b/train.jsonl, train.jsonl]

@@ -6,7 +6,8 @@ use super::Setup;
 use crate::formats::columns::Columns;
 use crate::formats::reading::InputTable;
 use crate::formats::writing::{CarriedSource, Encoder};
-use crate::formats::{Compression, FileType, Format, Layout};
+use crate::formats::{Compression, FileType, Format, JsonType, Layout};
+use crate::ops::schema;
 use crate::runtime::Result;
 
 pub struct OutputMapping {
@@ -37,7 +38,7 @@ impl OutputMapping {
             }
             None => {
                 // An empty input's result has the header of the others.
-                let (own_format, columns) = match layout.is_empty() {
+                let (own_format, mut columns) = match layout.is_empty() {
                     true => (first.format, first.mirrored_columns.clone()),
                     false => (layout.format, mirrored_columns(layout)),
                 };
@@ -46,6 +47,11 @@ impl OutputMapping {
                 let named = Compression::of_name(&file.relative).filter(|_| format.is_text());
                 let own_type = FileType { format, compression: files.write.compress.or(named) };
                 let file_type = setup.listing.result_type.unwrap_or(own_type);
+                if setup.listing.result_type.is_some()
+                    && matches!(own_format, Format::Csv | Format::Tsv)
+                {
+                    columns.types = Some(Arc::new(types_in_corpus(&columns)));
+                }
                 let projection: Vec<_> = (0..columns.width).map(Some).collect();
                 let source = CarriedSource {
                     name: file.name(),
@@ -63,6 +69,16 @@ impl OutputMapping {
             source_name: files.source_column.is_some().then(source_name),
         })
     }
+}
+
+/// A corpus's counts are numbers in every format, so that the results of several are one data set.
+fn types_in_corpus(columns: &Columns) -> Vec<JsonType> {
+    let type_of = |name: &Vec<u8>| {
+        let is_count =
+            [schema::ID, schema::MOVES].iter().any(|field| field.name.as_bytes() == name);
+        if is_count { JsonType::Integer } else { JsonType::Text }
+    };
+    columns.names.iter().flatten().map(type_of).collect()
 }
 
 /// The columns of a mirrored result: the input's, less the partitions, which its folders repeat.

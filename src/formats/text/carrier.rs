@@ -6,7 +6,7 @@ use super::{Escaping, jsonl};
 use crate::formats::columns::{UsedNames, folded};
 use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Span};
 use crate::formats::writing::{Carried, TableSchema};
-use crate::formats::{Format, json};
+use crate::formats::{Format, JsonType, json};
 use crate::platform::buffer::Buffer;
 
 /// How the carried columns of one output are written.
@@ -17,6 +17,8 @@ pub struct Carrier {
     /// In JSON, each column's key, and all that comes before its cell.
     names: Vec<Vec<u8>>,
     prefixes: Vec<Vec<u8>>,
+    /// The types of the columns of delimited text, where they are known.
+    types: Vec<JsonType>,
     /// The names of Muster's columns, as they are compared.
     added_names: Vec<String>,
     /// The columns that are in the way of those, with their new names.
@@ -37,8 +39,10 @@ impl Carrier {
             .flatten()
             .cloned()
             .zip(schema.carried_names().unwrap_or_default());
+        let types = schema.carried.types.as_deref().and_then(|types| types.downcast_ref());
         Self {
             is_json,
+            types: types.cloned().unwrap_or_default(),
             delimiter: delimiter_of(format),
             escaping: if is_json { Escaping::None } else { schema.escaping },
             prefixes: names.iter().take(schema.carried.width).enumerate().map(prefix).collect(),
@@ -240,7 +244,15 @@ impl ChunkCarrier<'_> {
         }
     }
 
-    fn json_cell(&self, place: usize, cell: CellSpan, out: &mut Buffer) {
+    fn json_cell(&self, place: usize, mut cell: CellSpan, out: &mut Buffer) {
+        if self.carrier.types.get(place) == Some(&JsonType::Integer) {
+            cell.kind = match &self.carried.rows.text.bytes()[cell.text.range()] {
+                [] => CellKind::Null,
+                [b'0'] => CellKind::Json,
+                [b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit) => CellKind::Json,
+                _ => cell.kind,
+            };
+        }
         out.extend(&self.carrier.prefixes[place]);
         self.json_value(cell, out);
     }
