@@ -97,13 +97,13 @@ impl PositionMap {
         Ok(())
     }
 
-    /// Adds `classes`, for which room must have been reserved. `value` is given each one's index,
-    /// and a class that is there already keeps the smaller number. Returns how many are new.
-    pub fn insert_all(&self, classes: &[Class], value: impl Fn(usize) -> u64) -> usize {
-        let is_new = |&(index, class): &(usize, Class)| self.insert(class, value(index));
-        let added = self.prefetched(classes).enumerate().filter(is_new).count();
-        self.len.fetch_add(added, Relaxed);
-        added
+    /// Adds `classes`, for which room must have been reserved. `value` is given each one's index, and
+    /// a class that is there already keeps the smaller number. Returns the numbers that they had.
+    pub fn insert_all(&self, classes: &[Class], value: impl Fn(usize) -> u64) -> Vec<Option<u64>> {
+        let insert = |(index, class)| self.insert(class, value(index));
+        let before: Vec<_> = self.prefetched(classes).enumerate().map(insert).collect();
+        self.len.fetch_add(before.iter().filter(|number| number.is_none()).count(), Relaxed);
+        before
     }
 
     /// Adds all `chunks` of classes with one number, on all threads.
@@ -180,9 +180,9 @@ impl PositionMap {
         None
     }
 
-    /// Each word of a slot goes to the first thread that claims it. Returns whether the class is new.
+    /// Each word of a slot goes to the first thread that claims it. Returns the number it had.
     #[inline]
-    fn insert(&self, class: Class, value: u64) -> bool {
+    fn insert(&self, class: Class, value: u64) -> Option<u64> {
         // What another thread has put there, if anything.
         let claim = |word: &AtomicU64, own| match word.load(Relaxed) {
             0 => word.compare_exchange(0, own, Relaxed, Relaxed).err(),
@@ -192,10 +192,9 @@ impl PositionMap {
             if claim(high, class.high).is_some_and(|other| other != class.high) {
                 continue;
             }
-            let Some(other) = claim(rest, class.low << VALUE_BITS | value) else { return true };
+            let other = claim(rest, class.low << VALUE_BITS | value)?;
             if other >> VALUE_BITS == class.low {
-                update(rest, |old| old.min(value));
-                return false;
+                return Some(update(rest, |old| old.min(value)));
             }
         }
         unreachable!("room was reserved");
@@ -229,13 +228,22 @@ pub(crate) fn ensure_memory(bytes: u64) -> Result<()> {
     Err(Error::new(ErrorKind::Resources, cause).with_cure("use fewer rows, or more memory"))
 }
 
+/// Which positions of a solution are visited.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope<'a> {
+    All,
+    /// Those after the first that could be boards of a corpus, edge cases included.
+    Boards(&'a dyn Sampler),
+    /// Those after the first that the sampler may draw.
+    DrawnBoards(&'a dyn Sampler),
+}
+
 /// Follows boards along their printed solutions.
 pub(crate) struct Walker<'a> {
     pub runtime: &'a Runtime,
     pub puzzle: &'a dyn Puzzle,
     pub limit: MoveLimit,
-    /// With a sampler, it visits only the positions after the first that could be boards of a corpus.
-    pub sampler: Option<&'a dyn Sampler>,
+    pub scope: Scope<'a>,
 }
 
 impl Walker<'_> {
@@ -244,7 +252,7 @@ impl Walker<'_> {
         self.runtime.check_cancelled()?;
         let query = Query { solutions: true, ..Query::moves(self.limit) };
         let solved = self.puzzle.solve(boards, query)?;
-        visit_solutions(self.puzzle, self.sampler, boards, &solved, visit);
+        visit_solutions(self.puzzle, self.scope, boards, &solved, visit);
         Ok(solved)
     }
 
@@ -270,7 +278,7 @@ impl Walker<'_> {
 /// [`Walker::walk`] for boards that have been `solved`.
 pub(super) fn visit_solutions(
     puzzle: &dyn Puzzle,
-    sampler: Option<&dyn Sampler>,
+    scope: Scope<'_>,
     boards: &[&[u8]],
     solved: &Answers,
     mut visit: impl FnMut(usize, &[u8]),
@@ -280,10 +288,17 @@ pub(super) fn visit_solutions(
         if solved.outcomes[row].and_then(Outcome::moves).is_none() {
             continue;
         }
-        let solution = sampler.map_or(solution, |sampler| sampler.moves_among_boards(solution));
-        let (puzzle, mut skips) = (puzzle.for_board(board), sampler.is_some());
+        let (solution, mut skips) = match scope {
+            Scope::All => (solution, false),
+            Scope::Boards(sampler) | Scope::DrawnBoards(sampler) => {
+                (sampler.moves_among_boards(solution), true)
+            }
+        };
+        let puzzle = puzzle.for_board(board);
         puzzle.follow(board, solution, &mut |position| {
-            if !std::mem::take(&mut skips) {
+            let is_skipped = std::mem::take(&mut skips)
+                || matches!(scope, Scope::DrawnBoards(sampler) if !sampler.may_draw(position));
+            if !is_skipped {
                 canonical.clear();
                 puzzle.write_canonical(position, &mut canonical);
                 visit(row, &canonical);

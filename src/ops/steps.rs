@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::positions::{Class, PositionMap, visit_solutions};
+use super::positions::{Class, PositionMap, Scope, visit_solutions};
 use super::{
     Claims, Column, Field, Input, Labelled, MoreRows, Operation, OutputRows, Table, Task,
     TextColumn, in_memory, schema,
@@ -124,7 +124,7 @@ impl Operation for Stepper {
         if let Some(LaterSplit { rank, positions }) = &self.later_split {
             let mut classes = Vec::new();
             let note = |_, canonical: &[u8]| classes.push(Class::new(canonical));
-            visit_solutions(&*self.puzzle, None, input.boards, &solved, note);
+            visit_solutions(&*self.puzzle, Scope::All, input.boards, &solved, note);
             let is_earlier = |first: Option<u64>| first.is_some_and(|first| first < (*rank).into());
             are_shared.extend(positions.get_all(&classes).map(is_earlier));
         }

@@ -86,7 +86,7 @@ impl PromptTemplate {
     /// A template is repeated in every row, so a longer one is taken for the wrong file.
     const MAX_BYTES: usize = 64 << 10;
 
-    /// Reads a template from a UTF-8 file.
+    /// Reads a template from a UTF-8 file. Every line end becomes `\n`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         use std::io::Read;
         let (path, mut bytes) = (path.as_ref(), Vec::new());
@@ -96,7 +96,12 @@ impl PromptTemplate {
         Self::check_length(&bytes)?;
         let text = str::from_utf8(&bytes)
             .map_err(|_| Error::options("the template is not UTF-8").with_cure("save it so"))?;
-        text.strip_prefix('\u{feff}').unwrap_or(text).parse()
+        // A checkout on Windows must give the same prompts.
+        text.strip_prefix('\u{feff}')
+            .unwrap_or(text)
+            .replace("\r\n", "\n")
+            .replace('\r', "\n")
+            .parse()
     }
 
     /// The text that it was made from.

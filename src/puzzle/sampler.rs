@@ -163,6 +163,11 @@ pub trait Sampler: Send + Sync {
         solution
     }
 
+    /// A quick test that is false only for positions that are never drawn, nor are their twins.
+    fn may_draw(&self, _position: &[u8]) -> bool {
+        true
+    }
+
     /// What the sampler chose for this board besides its optimum, such as `3 knights`. A note names
     /// those that uniqueness has made rarer or commoner.
     fn tags(&self, _board: &[u8]) -> Vec<String> {

@@ -205,6 +205,17 @@ fn a_test_set_that_is_made_first_stays_off_the_training_solutions() {
 }
 
 #[test]
+fn held_out_edge_cases_whose_pieces_share_a_square_are_avoided_too() {
+    let folder = Workdir::new();
+    folder.run("generate camelot -n 13 --size 8x8 --edge-cases --seed 1 --split test -o a").ok();
+    let train = "generate camelot -n 400 --knights 1 --seed 2 --split train --extends a";
+    folder.run(&format!("{train} -o b")).ok();
+    folder.run(&format!("{train} --overlap -o leaky")).ok();
+    assert_eq!(overlaps(&folder, &["b/train.csv", "a/test.csv"]), 0);
+    assert!(overlaps(&folder, &["leaky/train.csv", "a/test.csv"]) > 0);
+}
+
+#[test]
 fn an_extension_that_cannot_be_kept_apart_stops() {
     let folder = Workdir::new();
     let generate = |flags: &str| folder.run(&format!("generate admiral --seed 1 {flags}"));

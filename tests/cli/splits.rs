@@ -256,7 +256,7 @@ fn a_manifest_has_the_text_of_its_template() {
     let folder = Workdir::new();
     let template = "It's ``` {{your}} --split x=1 turn:\n{board}\n";
     let request = "generate admiral -n 9 --seed 1 --split train=2,test=1 --prompt-template t.txt";
-    folder.write("t.txt", template).run(&format!("{request} -o a")).ok();
+    folder.write("t.txt", template.replace('\n', "\r\n")).run(&format!("{request} -o a")).ok();
     folder.run(&format!("{request} --prompt-style plain -o b")).fails("leave out --prompt-style");
     folder
         .write("t.txt", "{bord}")

@@ -11,6 +11,7 @@ use std::sync::Arc;
 pub use sizes::Sizes;
 
 use super::solver::Worker;
+use super::standard::text;
 use super::{Board, Camelot, Size};
 use crate::puzzle::sampler::{
     BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Request, Sampler,
@@ -145,9 +146,16 @@ impl Sampler for CamelotSampler {
         edge_cases::list(&self.camelot.solver, &sizes, limits)
     }
 
+    /// A king who has mounted stays so, and no board has one.
+    ///
     /// Only the knight that fetches the king can leave the gathering square again, and only once.
     /// So after four jumps to that square it holds three knights for good, as no board does.
     fn moves_among_boards<'a>(&self, solution: &'a [u8]) -> &'a [u8] {
+        const SHORT: usize = 128;
+        if solution.len() <= SHORT {
+            let mounting = solution.windows(2).position(|pair| pair == b"KN");
+            return solution[..mounting.unwrap_or(solution.len())].trim_ascii_end();
+        }
         let Some(last_dash) = memchr::memrchr(b'-', solution) else { return solution };
         let to_gathering = &solution[last_dash..];
         let (mut length, mut arrivals) = (0, 0);
@@ -160,6 +168,18 @@ impl Sampler for CamelotSampler {
             length += 1;
         }
         solution
+    }
+
+    /// Drawn pieces share no square. Only the usual size is worth testing.
+    fn may_draw(&self, position: &[u8]) -> bool {
+        let (squares, rest) = position.as_chunks();
+        let (mut all_offsets, mut taken) = (0, 0u64);
+        for square in squares {
+            all_offsets |= text::offsets(square);
+            taken |= 1 << text::index(square);
+        }
+        let is_usual = rest.is_empty() && text::are_squares(all_offsets);
+        !is_usual || taken.count_ones() as usize == squares.len()
     }
 
     fn tags(&self, board: &[u8]) -> Vec<String> {

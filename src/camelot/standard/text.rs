@@ -4,20 +4,20 @@ use super::super::board::SEPARATORS;
 
 /// A square such as `D4` has its column in bits 0-2 of this, its row in bits 8-10, and no other bit.
 #[inline(always)]
-pub(super) fn offsets(pair: &[u8; 2]) -> u32 {
+pub(in crate::camelot) fn offsets(pair: &[u8; 2]) -> u32 {
     let lower_case = u32::from(u16::from_le_bytes(*pair)) | 0x20;
     lower_case.wrapping_sub(u16::from_le_bytes(*b"a1").into())
 }
 
 /// A square's number. It has the row and the column as octal digits, so it sorts as squares do.
 #[inline(always)]
-pub(super) fn index(pair: &[u8; 2]) -> usize {
+pub(in crate::camelot) fn index(pair: &[u8; 2]) -> usize {
     (offsets(pair) | offsets(pair) >> 5) as usize % 64
 }
 
 /// Whether all the [`offsets`] that were joined into `bits` are those of squares.
 #[inline(always)]
-pub(super) fn are_squares(bits: u32) -> bool {
+pub(in crate::camelot) fn are_squares(bits: u32) -> bool {
     bits & !0x0707 == 0
 }
 

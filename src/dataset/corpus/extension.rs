@@ -84,7 +84,7 @@ impl Chain {
             let files: Vec<_> = files.into_iter().collect::<Result<_>>()?;
             boards.push((split.name, files.into_iter().flatten().collect()));
         }
-        EarlierCorpus::new(runtime, &*plan.puzzle, boards, self.0[self.0.len() - 1].contents.hash())
+        EarlierCorpus::new(plan, boards, self.0[self.0.len() - 1].contents.hash())
     }
 }
 

@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use super::{InputFile, Listing, Setup};
 use crate::dataset::manifest::{StoredCorpus, join_splits};
 use crate::ops::Task;
-use crate::ops::positions::{Class, PositionMap, Walker};
+use crate::ops::positions::{Class, PositionMap, Scope, Walker};
 use crate::ops::steps::LaterSplit;
 use crate::runtime::{Event, Result};
 
@@ -132,7 +132,7 @@ impl Setup<'_> {
         for (rank, file) in later.into_iter().chain(first) {
             file.read_boards(runtime, &self.files.read, &self.puzzles, |puzzle, boards| {
                 let walker =
-                    Walker { runtime, puzzle, limit: self.task.max_moves(), sampler: None };
+                    Walker { runtime, puzzle, limit: self.task.max_moves(), scope: Scope::All };
                 if rank == 0 {
                     walker.walk_all(boards, Class::new, |classes| {
                         _ = shared.update_all(&classes, |_| 0)

@@ -1,11 +1,13 @@
 //! The corpus that a new one extends, with all that it extends in turn.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use rayon::prelude::*;
 
 use super::{CorpusPlan, is_training};
 use crate::ops::positions::{Class, PositionMap};
-use crate::puzzle::{Puzzle, TextList};
-use crate::runtime::{Event, Message, Result, Runtime};
+use crate::puzzle::TextList;
+use crate::runtime::{Event, Message, Result};
 
 /// The splits of the earlier corpora and the new one have one order. A split's *rank* is its place
 /// in that order, and the rank 0 is kept for `train`.
@@ -17,30 +19,33 @@ pub(crate) struct EarlierCorpus {
     pub sha256: String,
     /// The rank of each of its boards.
     pub(super) boards: PositionMap,
+    /// Whether it has boards that the sampler never draws, as some edge cases are.
+    pub(super) has_undrawn_boards: bool,
 }
 
 impl EarlierCorpus {
     pub fn new(
-        runtime: &Runtime,
-        puzzle: &dyn Puzzle,
+        plan: &CorpusPlan,
         splits: Vec<(String, Vec<TextList>)>,
         sha256: String,
     ) -> Result<Self> {
-        const CHUNK_ROWS: usize = 2048;
-        let mut corpus = Self { splits, sha256, boards: PositionMap::default() };
+        let mut corpus = Self { splits, sha256, ..Self::default() };
         let rows = corpus.ranked_boards().map(|(_, boards)| boards.len()).sum();
-        corpus.boards.reserve(runtime, rows)?;
+        corpus.boards.reserve(&plan.runtime, rows)?;
+        let has_undrawn = AtomicBool::new(false);
         let add = |(rank, boards): (u64, &TextList)| {
-            runtime.check_cancelled()?;
-            boards.to_slices().par_chunks(CHUNK_ROWS).for_each(|boards| {
-                let classes = Class::of_boards(puzzle, boards.iter().copied());
+            plan.runtime.check_cancelled()?;
+            boards.to_slices().par_chunks(plan.chunk_rows() as usize).for_each(|boards| {
+                let classes = Class::of_boards(&*plan.puzzle, boards.iter().copied());
                 corpus.boards.insert_all(&classes, |_| rank);
+                has_undrawn
+                    .fetch_or(boards.iter().any(|board| !plan.sampler.may_draw(board)), Relaxed);
             });
             Ok(())
         };
         let lists: Vec<_> = corpus.ranked_boards().collect();
-        runtime.pool.install(|| lists.into_par_iter().try_for_each(add))?;
-        Ok(corpus)
+        plan.runtime.pool.install(|| lists.into_par_iter().try_for_each(add))?;
+        Ok(Self { has_undrawn_boards: has_undrawn.into_inner(), ..corpus })
     }
 
     fn ranked_boards(&self) -> impl Iterator<Item = (u64, &TextList)> {

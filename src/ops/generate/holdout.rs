@@ -205,7 +205,7 @@ impl Obstacles<'_> {
             return Ok(());
         }
         self.held_out.reserve(&self.plan.runtime, draft.len() as usize)?;
-        let add = |group: &&Group| Ok(self.held_out.insert_all(&self.classes(group), |_| 0));
+        let add = |group: &&Group| Ok(self.held_out.insert_all(&self.classes(group), |_| 0).len());
         self.in_parallel(&draft.groups(), add).map(drop)
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{EarlierCorpus, GenerateOptions, Share};
 use crate::builtin::{Judge, Population};
 use crate::context::Context;
-use crate::ops::positions::{Class, Walker};
+use crate::ops::positions::{Class, Scope, Walker};
 use crate::puzzle::sampler::{
     BoardId, BoardKind, CountRange, EdgeCase, EdgeCaseLimits, GaveUp, Request, Sampler,
 };
@@ -156,8 +156,12 @@ impl CorpusPlan {
     }
 
     pub(super) fn walker(&self) -> Walker<'_> {
-        let (runtime, sampler) = (&self.runtime, Some(&*self.sampler));
-        Walker { runtime, puzzle: &*self.puzzle, limit: MoveLimit::None, sampler }
+        let scope = if self.edge_cases.is_empty() && !self.earlier.has_undrawn_boards {
+            Scope::DrawnBoards(&*self.sampler)
+        } else {
+            Scope::Boards(&*self.sampler)
+        };
+        Walker { runtime: &self.runtime, puzzle: &*self.puzzle, limit: MoveLimit::None, scope }
     }
 
     pub fn begin_stage(&self, name: &str, total: Option<u64>) {

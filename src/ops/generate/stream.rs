@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::CorpusPlan;
+use super::{CorpusPlan, TYPICAL_BOARD_BYTES};
 use crate::ops::positions::{Class, PositionMap, ensure_memory};
 use crate::puzzle::TextList;
 use crate::puzzle::sampler::{BoardId, BoardKind, CountRange, Drawn, Random};
@@ -93,8 +93,12 @@ pub(super) struct Stream {
 struct Draws {
     first_number: u64,
     boards: TextList,
+    canonical: TextList,
     classes: Vec<Class>,
-    splits: Vec<usize>,
+    /// Whether each one is the first of its class, as far as is known.
+    are_first: Vec<bool>,
+    /// The numbers of later draws that took their classes for new, before these were added.
+    displaced: Vec<u64>,
     /// How many draws each board took.
     costs: Vec<u64>,
     /// If the sampler gave up after these boards, the optima that it reached.
@@ -160,17 +164,21 @@ impl Stream {
             let numbers = start..numbers.end.min(start + length);
             let mut draws = Draws::new(plan, kind, numbers, &first_failure)?;
             draws.classify(plan);
-            // The edge cases have the number 0.
-            let new = seen.insert_all(&draws.classes, |index| start + index as u64 + 1);
+            draws.add_to(seen);
+            let new = draws.are_first.iter().filter(|&&is_first| is_first).count();
             plan.runtime.emit(Event::Advance { work: new as u64, rows: 0 });
             Ok(draws)
         };
         let starts: Vec<_> = numbers.clone().step_by(length as usize).collect();
         let (bytes, pieces): (Vec<_>, Vec<_>) = plan.runtime.pool.install(|| {
             let drawn: Vec<_> = starts.into_par_iter().map(draw_piece).collect::<Result<_>>()?;
-            let sift = |draws: Draws| {
+            let mut displaced =
+                Vec::from_iter(drawn.iter().flat_map(|draws| draws.displaced.iter().copied()));
+            displaced.par_sort_unstable();
+            let sift = |mut draws: Draws| {
+                draws.give_way(&displaced);
                 let bytes = draws.boards.as_parts().0.len() as u64;
-                (bytes, (draws.sift(plan, seen, patience), draws.failure))
+                (bytes, (draws.sift(plan, patience), draws.failure))
             };
             Ok(drawn.into_par_iter().map(sift).unzip())
         })?;
@@ -216,7 +224,13 @@ impl Draws {
     ) -> Result<Self> {
         plan.runtime.check_cancelled()?;
         let mut drawer = plan.sampler.drawer();
-        let mut draws = Self { first_number: numbers.start, ..Self::default() };
+        let count = (numbers.end - numbers.start) as usize;
+        let mut draws = Self {
+            first_number: numbers.start,
+            boards: TextList::with_capacity(count, count * TYPICAL_BOARD_BYTES),
+            costs: Vec::with_capacity(count),
+            ..Self::default()
+        };
         if plan.sampler.patience(kind) == u64::MAX {
             // The draws need not be counted, so the sampler may work on many boards at once.
             let ids: Vec<_> = numbers.map(|number| BoardId { kind, number }).collect();
@@ -238,23 +252,44 @@ impl Draws {
     }
 
     fn classify(&mut self, plan: &CorpusPlan) {
-        let mut canonical = Vec::new();
-        let classify = |board| {
-            canonical.clear();
-            plan.puzzle.write_canonical(board, &mut canonical);
-            (Class::new(&canonical), plan.split_of(&canonical))
-        };
-        (self.classes, self.splits) =
-            self.boards.iter().take(self.costs.len()).map(classify).unzip();
+        self.canonical = TextList::with_capacity(self.costs.len(), self.boards.as_parts().0.len());
+        for board in self.boards.iter().take(self.costs.len()) {
+            self.canonical.push_with(|out| plan.puzzle.write_canonical(board, out));
+        }
+        self.classes = self.canonical.iter().map(Class::new).collect();
+    }
+
+    fn add_to(&mut self, seen: &PositionMap) {
+        // The table counts from 1, since the edge cases have 0.
+        let first = self.first_number + 1;
+        let before = seen.insert_all(&self.classes, |index| first + index as u64);
+        let later = |(own, before): (u64, &Option<u64>)| before.filter(|&before| before > own);
+        self.displaced.extend((first..).zip(&before).filter_map(later).map(|number| number - 1));
+        let is_first = |(own, before): (u64, &Option<u64>)| before.unwrap_or(u64::MAX) > own;
+        self.are_first.extend((first..).zip(&before).map(is_first));
+    }
+
+    /// Takes in the numbers that all the draws of the batch have `displaced`, in order.
+    fn give_way(&mut self, displaced: &[u64]) {
+        let from_first =
+            &displaced[displaced.partition_point(|&number| number < self.first_number)..];
+        for number in from_first {
+            let Some(is_first) = self.are_first.get_mut((number - self.first_number) as usize)
+            else {
+                break;
+            };
+            *is_first = false;
+        }
     }
 
     /// Drops the repeats and the boards of the earlier corpus, and stops where patience ends.
-    fn sift(&self, plan: &CorpusPlan, seen: &PositionMap, patience: u64) -> Sifted {
+    fn sift(&self, plan: &CorpusPlan, patience: u64) -> Sifted {
         let mut kept = Vec::with_capacity(self.classes.len());
         let (mut distinct, mut leading_cost, mut cost) = (0, None, 0u64);
-        let looked_up = seen.get_all(&self.classes).zip(plan.earlier.boards.get_all(&self.classes));
-        for (index, (first, earlier)) in looked_up.enumerate() {
-            if first != Some(self.first_number + index as u64 + 1) {
+        let mut earlier = plan.earlier.boards.get_all(&self.classes);
+        for (index, &is_first) in self.are_first.iter().enumerate() {
+            let is_old = !plan.earlier.boards.is_empty() && earlier.next().flatten().is_some();
+            if !is_first {
                 cost = cost.saturating_add(self.costs[index] + DRAWS_PER_REPEAT);
                 if cost >= patience {
                     break;
@@ -264,7 +299,7 @@ impl Draws {
             // Under the earlier corpus's seed all its boards come first, so they are not fruitless.
             leading_cost.get_or_insert(cost);
             (distinct, cost) = (distinct + 1, 0);
-            if earlier.is_none() {
+            if !is_old {
                 kept.push(index);
             }
         }
@@ -278,7 +313,7 @@ impl Draws {
         let bytes = indices.iter().map(|&index| self.boards.get(index).len()).sum();
         let mut texts = TextList::with_capacity(indices.len(), bytes);
         for &index in indices {
-            if let Some(rows) = rows.get_mut(self.splits[index]) {
+            if let Some(rows) = rows.get_mut(plan.split_of(self.canonical.get(index))) {
                 rows.push(u16::try_from(texts.len()).expect("a piece is short"));
                 texts.push(self.boards.get(index));
             }

@@ -223,6 +223,8 @@ impl<'a> Chooser<'a> {
     /// draws that were, or `None` at the end of the stream.
     pub fn fetch(&mut self, draft: &mut Draft, stream: usize, draws: u64) -> Result<Option<u64>> {
         let (picks, stream) = (&mut draft.picks[stream], &mut self.streams[stream]);
+        // The last few boards of a large corpus would take thousands of tiny batches.
+        let draws = draws.max(stream.drawn / 64);
         if picks.fetched == stream.pieces.len() && !stream.has_run_out {
             stream.draw(self.plan, &mut self.seen, draws)?;
         }
