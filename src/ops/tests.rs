@@ -59,8 +59,7 @@ fn assert_steps_agree<P: Position + Clone + FromStr<Err: Debug> + Display>(
     let table = crate::steps(&context, &boards, &StepsOptions::default()).unwrap();
     let [steps, positions, moves_left, moves, best_moves] =
         ["step", "position", "moves_left", "move", "best_moves"].map(|name| cells(&table, name));
-    let mut options = SolveOptions::default();
-    options.solution = true;
+    let options = SolveOptions { solution: true, ..SolveOptions::default() };
     let solutions = cells(&crate::solve(&context, &boards, &options).unwrap(), "solution");
 
     let mut row = 0;

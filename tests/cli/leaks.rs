@@ -204,15 +204,22 @@ fn a_test_set_that_is_made_first_stays_off_the_training_solutions() {
     assert_eq!(overlaps(&folder, &["b/train.csv", "a/test.csv", "c/new.csv"]), 0);
 }
 
+/// No drawn board has two pieces on a square, but an edge case may.
 #[test]
-fn held_out_edge_cases_whose_pieces_share_a_square_are_avoided_too() {
+fn a_held_out_board_whose_pieces_share_a_square_is_avoided_too() {
     let folder = Workdir::new();
-    folder.run("generate camelot -n 13 --size 8x8 --edge-cases --seed 1 --split test -o a").ok();
-    let train = "generate camelot -n 400 --knights 1 --seed 2 --split train --extends a";
-    folder.run(&format!("{train} -o b")).ok();
-    folder.run(&format!("{train} --overlap -o leaky")).ok();
+    let request = "generate camelot -n 50 --knights 3 --seed 1";
+    let positions = folder.pipe("steps", folder.run(request).ok().stdout).ok().column("position");
+    let shared = positions.iter().find(|board| board.len() == 8 && board[2..4] == board[4..6]);
+    let test = format!("board\n{}\n", shared.unwrap());
+    folder.run("generate camelot -n 1 --split test -o a").ok();
+    let mut manifest = folder.json("a/manifest.json");
+    manifest["splits"]["test"]["sha256"] = sha256(test.as_bytes()).into();
+    folder.write("a/test.csv", test).write("a/manifest.json", manifest.to_string());
+
+    let train = format!("{request} --split train --extends a -o b");
+    folder.run(&train).ok().says("1 board drawn for train gave way");
     assert_eq!(overlaps(&folder, &["b/train.csv", "a/test.csv"]), 0);
-    assert!(overlaps(&folder, &["leaky/train.csv", "a/test.csv"]) > 0);
 }
 
 #[test]

@@ -127,9 +127,8 @@ const UNSOLVABLE: [&str; 2] = ["3x3:A1B2C3", "0/11/222/3333/44445/455555"];
 
 /// The board's prompt, and its solution.
 fn prompt(board: &str, style: PromptStyle) -> (String, String) {
-    let mut options = SolveOptions::default();
-    options.prompt_style = Some(style);
-    options.solution = true;
+    let options =
+        SolveOptions { prompt_style: Some(style), solution: true, ..SolveOptions::default() };
     let table = crate::solve(&Context::new(), &[board], &options).unwrap();
     (cells(&table, "prompt").concat(), cells(&table, "solution").concat())
 }
