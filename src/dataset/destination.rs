@@ -12,6 +12,8 @@ const MAX_PARTS: u32 = 99_999;
 /// What a corpus has besides its data: the data-set card and the manifest.
 pub(super) const CARD: &str = "README.md";
 pub(super) const MANIFEST: &str = "manifest.json";
+/// How the rejects of several inputs start.
+pub(super) const REJECTS_HEADER: &[u8] = b"file,line,reason,record\n";
 
 /// The name of one part in a folder. The names sort in the order of the parts.
 pub(super) fn part_name(file_type: FileType, part: Shard) -> PathBuf {

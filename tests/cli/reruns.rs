@@ -144,6 +144,57 @@ fn a_result_stays_in_its_folder_however_its_input_is_named() {
 }
 
 #[test]
+fn a_new_input_joins_the_results_of_its_folder() {
+    for script in
+        ["muster solve in/size=3x3/x -o r/", "cd in/size=3x3; muster solve . -o ../../r/ --resume"]
+    {
+        let folder = with_boards(&[("in/size=3x3/x/b.csv", "A1B2C3")]);
+        folder.shell("muster solve in -o r/; cp in/size=3x3/x/b.csv in/size=3x3/x/a.csv").ok();
+        folder.shell(script).ok();
+        assert_eq!(results(&folder, "r"), ["_SUCCESS", "size=3x3/x/a.csv", "size=3x3/x/b.csv"]);
+        assert_eq!(column(&folder.read("r/size=3x3/x/a.csv"), "status"), ["unsolvable"]);
+    }
+}
+
+#[test]
+fn rejects_among_the_inputs_are_replaced_and_an_input_is_not() {
+    let folder = with_boards(&[("in/a.csv", "E5\nZ9")]);
+    for name in ["in/bad.csv", "in/bad.csv.gz"] {
+        let command = format!("solve in -o r/ --resume --rejects {name}");
+        folder.run(&command).exits(1);
+        let first = folder.bytes(name);
+        folder.run(&command).exits(1);
+        assert_eq!(folder.bytes(name), first);
+        assert_eq!(results(&folder, "r"), ["_SUCCESS", "a.csv"]);
+        folder.shell(&format!("rm {name}")).ok();
+    }
+    folder.run("solve in -o r/ --rejects in/a.csv").fails("is the input");
+}
+
+#[test]
+fn a_refused_night_with_new_work_leaves_no_mark_of_success() {
+    for (change, rest, cause) in [
+        ("cp in/a.csv in/a.tsv", "in", "both be written"),
+        ("cp in/a.csv in/c.csv", "in --rejects in/c.csv", "one of the inputs"),
+        ("mv in moved; echo E7 >> moved/a.csv", "moved", "another input"),
+    ] {
+        let folder = with_boards(&[("in/a.csv", "E5"), ("in/b.csv", "E6")]);
+        let command = "solve -o r/ --resume --format csv";
+        folder.shell(&format!("muster {command} in; {change}")).ok();
+        folder.run(&format!("{command} {rest}")).fails(cause);
+        assert_eq!(results(&folder, "r"), ["a.csv", "b.csv"], "{change}");
+    }
+}
+
+#[test]
+fn a_result_of_an_outer_or_inner_output_folder_is_named_as_such() {
+    let folder = with_boards(&[("in/day=1/a.csv", "E5")]);
+    folder.shell("muster solve in -o r/; muster solve in/day=1 -o s/day=1/").ok();
+    folder.run("solve in/day=1 -o r/day=1/").fails("belongs to the output folder").says("/r;");
+    folder.run("solve in -o s/").fails("belongs to the output folder").says("/s/day=1");
+}
+
+#[test]
 fn a_partition_hides_no_column_of_a_result() {
     let folder = with_boards(&[
         ("in/Moves=9/status=a/a.csv", "E5"),

@@ -218,13 +218,19 @@ impl<'a> Rules<'a> {
                 has_new_work = true;
                 continue;
             };
-            if entry.recipe == self.recipe && known_and_equal(sources.path(), entry.origin.path) {
-                is_same_job = true;
+            if entry.recipe == self.recipe {
+                is_same_job = is_same_job || self.is_same_input(sources, entry);
                 has_new_work =
                     has_new_work || !sources.has_content_of(&self.runtime, &entry.origin);
             }
         }
         is_same_job && has_new_work
+    }
+
+    /// An input is known by its path, or after a move by its content.
+    fn is_same_input(&self, sources: &Sources<'_>, entry: &Entry) -> bool {
+        known_and_equal(sources.path(), entry.origin.path)
+            || sources.is_copy_of(&self.runtime, &entry.origin)
     }
 
     /// Whether the run replaces or deletes a file that Muster wrote. It `is_renamed` if its input's
@@ -269,10 +275,7 @@ impl<'a> Rules<'a> {
             return Err(self.other_options(entry.recipe.difference(&self.root, &request.options)));
         }
         let path = self.root.join(name);
-        let is_same_input = |sources: &Sources<'_>| {
-            known_and_equal(sources.path(), entry.origin.path)
-                || sources.is_copy_of(&self.runtime, &entry.origin)
-        };
+        let is_same_input = |sources: &Sources<'_>| self.is_same_input(sources, entry);
         if is_mirrored && !is_adopted && !is_renamed && !sources.is_none_or(is_same_input) {
             return Err(refusal(format!(
                 "{} is the result of another input of that name",
@@ -329,8 +332,27 @@ impl<'a> Rules<'a> {
         match path.symlink_metadata() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             Err(error) => Err(Error::io(format!("cannot write {}", shown(&path)), error)),
-            Ok(_) => Err(not_ours(&path)),
+            Ok(_) => match self.other_output_folder(&path) {
+                Some(owner) => Err(Error::options(format!(
+                    "{} belongs to the output folder {}",
+                    shown(&path),
+                    shown(&owner)
+                ))
+                .with_cure("give that folder as the output, or write to a new one")),
+                None => Err(not_ours(&path)),
+            },
         }
+    }
+
+    /// The output folder, within this one or around it, whose record has the file at `path`.
+    fn other_output_folder(&self, path: &Path) -> Option<PathBuf> {
+        let (path, root) = (resolve(path).ok()?, self.root.canonicalize().ok()?);
+        let has_file = |folder: &&Path| {
+            *folder != root
+                && Record::read(&self.runtime, folder)
+                    .is_ok_and(|record| record.files.keys().any(|name| folder.join(name) == path))
+        };
+        path.ancestors().skip(1).find(has_file).map(PathBuf::from)
     }
 
     fn check_protected(&self, outgoing: &[PathBuf]) -> Result<()> {

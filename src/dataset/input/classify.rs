@@ -5,9 +5,10 @@ use std::path::Path;
 use super::InputFile;
 use super::partitions::is_partition;
 use crate::builtin::Puzzles;
+use crate::dataset::destination::REJECTS_HEADER;
 use crate::formats::{Compression, Format, Opened, ReadOptions, Source, has_foreign_name};
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
-use crate::storage::paths::{extension, list_folder, shown};
+use crate::storage::paths::{extension, list_folder, resolve, shown};
 
 /// Data files have these extensions too, but so do notes and settings.
 const DOUBTFUL_EXTENSIONS: [&str; 4] = ["", "txt", "json", "tab"];
@@ -62,6 +63,18 @@ pub fn is_data(
         );
     }
     Ok(has_boards)
+}
+
+/// Whether the file is where the run writes its `rejects`, and holds those of an earlier run.
+pub fn is_earlier_rejects(runtime: &Runtime, path: &Path, rejects: &Path) -> bool {
+    let has_header = || {
+        let mut source = Source::open(runtime, &Opened::new(Some(path)).ok()?, false).ok()?;
+        Some(source.peek(REJECTS_HEADER.len()).ok()?.starts_with(REJECTS_HEADER))
+    };
+    path.file_name() == rejects.file_name()
+        && path.is_file()
+        && resolve(path).ok() == resolve(rejects).ok()
+        && has_header() == Some(true)
 }
 
 /// Fails if `folder` is a table whose files are listed in a log, or with `is_named`, a part of one.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
-use super::classify::{is_data, refuse_managed_table};
+use super::classify::{is_data, is_earlier_rejects, refuse_managed_table};
 use super::{InputFile, partitions};
 use crate::builtin::Puzzles;
 use crate::dataset::destination::{CARD, MANIFEST};
@@ -213,6 +213,10 @@ impl Walker<'_> {
     fn classify(&self, path: PathBuf, folder: &Path, real_folder: Option<&Path>) -> Result<Found> {
         let (runtime, options) = (self.runtime, &self.files.read);
         let relative = path.strip_prefix(folder).unwrap_or(&path).to_path_buf();
+        let rejects = self.files.rejects.as_deref();
+        if rejects.is_some_and(|rejects| is_earlier_rejects(runtime, &path, rejects)) {
+            return Ok(Found::Marker);
+        }
         if is_underscored(&relative, false) && !is_listed_split(&path, &relative)? {
             let has_boards = path.is_file()
                 && InputFile::at(&path)

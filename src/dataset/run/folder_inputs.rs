@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use super::plan::inputs_of;
 use crate::dataset::corpus::steps;
 use crate::dataset::destination::part_number;
-use crate::dataset::folder::{FolderKind, FolderRequest, JobInputs, Sources, recorded_results};
+use crate::dataset::folder::{
+    FolderKind, FolderRequest, JobInputs, Sources, recorded_results, withdraw_success,
+};
 use crate::dataset::input::{InputFile, Listing, Setup, SharedOutput, partitions};
 use crate::dataset::settings::Settings;
 use crate::dataset::{Destination, Files, Shard};
@@ -219,7 +221,8 @@ fn output_partitions(root: &Path) -> Vec<PathBuf> {
 }
 
 /// Gives an input whose result is in a subfolder the folders that lead there, however it is named
-/// now. So the result stays in its place, and its rows keep their partitions.
+/// now. So the result stays in its place, and its rows keep their partitions. A new input from the
+/// same folder gets them too.
 pub fn keep_results_in_place(
     runtime: &Runtime,
     files: &Files,
@@ -237,14 +240,40 @@ pub fn keep_results_in_place(
         let depth = name.iter().count() - 1;
         depths.entry(*input).and_modify(|least| *least = depth.min(*least)).or_insert(depth);
     }
+    // For each folder that the user named, how many names of its path its results leave out.
+    let mut names_left_out = HashMap::new();
+    let mut new_inputs = Vec::new();
     for file in &mut listing.files {
-        if let Some(absolute) = &file.absolute
-            && let Some(&depth) = depths.get(&hash_text(absolute))
-            && depth > partitions::result_folder(file, &in_output).iter().count()
-        {
+        let Some(absolute) = file.absolute.clone() else { continue };
+        let named = absolute.ancestors().nth(file.relative.iter().count()).map(PathBuf::from);
+        let Some(&depth) = depths.get(&hash_text(&absolute)) else {
+            new_inputs.push((file, absolute, named));
+            continue;
+        };
+        if depth > partitions::result_folder(file, &in_output).iter().count() {
             let names_above = absolute.iter().count().saturating_sub(depth + 1).max(1);
             file.relative = absolute.iter().skip(names_above).collect();
+            names_left_out.entry(named).or_insert(names_above);
         }
+    }
+    for (file, absolute, named) in new_inputs {
+        if let Some(&names_above) = names_left_out.get(&named) {
+            file.relative = absolute.iter().skip(names_above).collect();
+        }
+    }
+    Ok(())
+}
+
+/// For a run that is refused before it opens its folder. If the folder has results of some of its
+/// inputs and not of others, it must not go on looking complete.
+pub fn withdraw_success_if_grown(setup: &Setup<'_>, destination: Destination<'_>) -> Result<()> {
+    let Destination::Mirrored(root) = destination else { return Ok(()) };
+    let recorded: HashSet<_> =
+        recorded_results(setup.runtime, root)?.into_iter().map(|(_, input)| input).collect();
+    let inputs: HashSet<_> =
+        setup.listing.files.iter().flat_map(|file| &file.absolute).map(hash_text).collect();
+    if !inputs.is_disjoint(&recorded) && !inputs.is_subset(&recorded) {
+        withdraw_success(root)?;
     }
     Ok(())
 }

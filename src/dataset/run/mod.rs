@@ -31,7 +31,7 @@ use crate::runtime::{Error, ErrorKind, Event, Message, Result};
 use crate::storage::Output;
 use crate::storage::paths::{ensure_distinct, shown, unless_standard};
 use checkpoint::Checkpointer;
-use folder_inputs::{FolderInputs, keep_results_in_place};
+use folder_inputs::{FolderInputs, keep_results_in_place, withdraw_success_if_grown};
 use job::RunStages;
 use ledger::Ledger;
 use plan::{OutputPlan, inputs_of};
@@ -52,7 +52,8 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
         withdraw_success(root)?;
     }
     let setup = setup?;
-    check_outputs(&setup, destination)?;
+    let refuse = |error| withdraw_success_if_grown(&setup, destination).err().unwrap_or(error);
+    check_outputs(&setup, destination).map_err(refuse)?;
 
     // Every output is opened before the work, so that a bad path fails at once.
     let shard = files.shard.unwrap_or(Shard::WHOLE);
@@ -68,7 +69,7 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
         Destination::Parts { folder: root, .. } | Destination::Mirrored(root) => {
             let workspace = Workspace::open(runtime, root, files.shard)?;
             let shards = divide_inputs(&setup, &workspace, usual_shards)?;
-            folder_inputs = FolderInputs::new(&setup, root, &shards)?;
+            folder_inputs = FolderInputs::new(&setup, root, &shards).map_err(refuse)?;
             let side_outputs: Vec<_> = files.side_outputs().map(AsRef::as_ref).collect();
             let folder =
                 Folder::open(runtime, workspace, folder_inputs.request(&shards)?, &side_outputs)

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
+use crate::dataset::destination::REJECTS_HEADER;
 use crate::dataset::input::Listing;
 use crate::formats::{Compression, Escaping};
 use crate::platform::buffer::Buffer;
@@ -34,7 +35,7 @@ impl RejectsFile<'_> {
         header.extend(if self.listing.names_one_file {
             b"line,reason,record\n"
         } else {
-            b"file,line,reason,record\n"
+            REJECTS_HEADER
         });
         self.write(header)
     }
