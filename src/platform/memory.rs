@@ -15,9 +15,19 @@ use super::cgroup;
 #[cfg(feature = "cli")]
 pub fn keep_freed_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    for (limit, bytes) in [(libc::M_MMAP_THRESHOLD, 8 << 20), (libc::M_TRIM_THRESHOLD, 16 << 20)] {
-        // SAFETY: it takes two numbers, and only sets a limit that glibc itself moves as it runs.
-        unsafe { libc::mallopt(limit, bytes) };
+    {
+        use rustix::process::{Resource, getrlimit};
+        // A limit on data counts the most that each of glibc's arenas has ever held, so with an
+        // arena for each thread it would be reached by memory that is long free.
+        const BYTES_PER_ARENA: u64 = 256 << 20;
+        let data_limit = getrlimit(Resource::Data).current;
+        let arenas = data_limit
+            .map(|bytes| (libc::M_ARENA_MAX, (bytes / BYTES_PER_ARENA).clamp(1, 1024) as i32));
+        let thresholds = [(libc::M_MMAP_THRESHOLD, 8 << 20), (libc::M_TRIM_THRESHOLD, 16 << 20)];
+        for (setting, value) in thresholds.into_iter().chain(arenas) {
+            // SAFETY: it takes two numbers, and only tunes how glibc gets and returns memory.
+            unsafe { libc::mallopt(setting, value) };
+        }
     }
 }
 

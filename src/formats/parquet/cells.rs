@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::batch::{Leaf, Position, Values};
 use super::schema::{Field, Shape};
 use super::slices::TypedRows;
-use super::value_text::{NOT_UTF8, Unwritable, ValueWriter};
+use super::value_text::{NOT_UTF8, Unwritable, ValueWriter, write_integer};
 use super::value_type::ValueType;
 use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Span};
-use crate::formats::text::{FORMULA_MARKS, json_string};
+use crate::formats::text::{FORMULA_MARKS, delimiter_of, json_string};
 use crate::formats::{Format, LineError, Rows};
 use crate::platform::buffer::{Buffer, copy_short};
 use crate::platform::text::excerpt;
@@ -46,19 +46,13 @@ pub fn fill(typed: &TypedRows, request: &Request, rows: &mut Rows) -> Result<(),
         // One quick look at a column's text spares the output a look at each cell.
         let (text, is_nested) = (&rows.text.bytes()[start..], field.value_type().is_none());
         if is_nested || writer.writers[0].is_text() {
-            rows.may_have_sizes |= has_any(text, |byte| matches!(byte, b'x' | b'X' | 0x80..));
-            is_plain &= match request.output {
-                Some(Format::Jsonl) => {
-                    is_nested || !has_any(text, |byte| matches!(byte, ..b' ' | b'"' | b'\\'))
-                }
-                Some(_) => {
-                    !has_any(text, |byte| matches!(byte, b',' | b'\t' | b'"' | b'\r' | b'\n'))
-                }
-                None => continue,
+            rows.may_have_sizes |= !text.is_ascii() || has_any(text, b"xX");
+            let Some(format) = request.output else { continue };
+            is_plain &= match format {
+                Format::Jsonl => is_nested || !(has_any(text, b"\"\\") || has_controls(text)),
+                _ => !has_any(text, &[delimiter_of(format), b'"', b'\r', b'\n']),
             };
-            rows.may_have_formulas |= has_any(text, |byte| {
-                FORMULA_MARKS.iter().fold(false, |any, &mark| any | (byte == mark))
-            });
+            rows.may_have_formulas |= has_any(text, &FORMULA_MARKS);
         }
     }
     if let Some(first) = faults.into_iter().min_by_key(|fault| fault.line) {
@@ -70,10 +64,12 @@ pub fn fill(typed: &TypedRows, request: &Request, rows: &mut Rows) -> Result<(),
     rows.finish()
 }
 
-/// It does not stop at the first, so that it can be vector code.
-#[inline(always)]
-fn has_any(text: &[u8], is_wanted: impl Fn(u8) -> bool) -> bool {
-    text.iter().fold(0, |any, &byte| any | u8::from(is_wanted(byte))) != 0
+fn has_any(text: &[u8], wanted: &[u8]) -> bool {
+    wanted.chunks(2).any(|pair| memchr::memchr2(pair[0], pair[pair.len() - 1], text).is_some())
+}
+
+fn has_controls(text: &[u8]) -> bool {
+    text.iter().fold(u8::MAX, |least, &byte| least.min(byte)) < b' '
 }
 
 #[cold]
@@ -115,18 +111,15 @@ fn write_integers<'c>(
     let Values::Fixed { bytes, .. } = &leaf.values else {
         unreachable!("an integer has a fixed width")
     };
-    let (values, mut digits) = (bytes.as_chunks().0, itoa::Buffer::new());
+    let values = bytes.as_chunks().0;
     let (start, mut end) = (out.len(), 0);
     let room = out.room(LONGEST * rows.len());
     for (row, cell) in rows.zip(cells) {
         let Some(index) = leaf.value_index(row) else { continue };
-        let text = digits.format(i64::from_le_bytes(values[index])).as_bytes();
-        room[end..end + text.len()].copy_from_slice(text);
-        *cell = CellSpan {
-            text: Span::new(start + end, start + end + text.len()),
-            kind: CellKind::Json,
-        };
-        end += text.len();
+        let length = write_integer(i64::from_le_bytes(values[index]), &mut room[end..]);
+        *cell =
+            CellSpan { text: Span::new(start + end, start + end + length), kind: CellKind::Json };
+        end += length;
     }
     out.advance(end);
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use bytes::{Buf, Bytes};
-use parquet::basic::Encoding;
+use parquet::basic::{CompressionCodec, Encoding};
 use parquet::column::page::{Page, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
@@ -57,7 +57,7 @@ pub struct DataPage {
 pub struct ColumnChunk {
     pub column: ColumnDescPtr,
     file: SharedFile,
-    metadata: ColumnChunkMetaData,
+    codec: CompressionCodec,
     dictionary_page: Option<StoredPage>,
     dictionary: Mutex<Option<Arc<Values>>>,
 }
@@ -138,7 +138,7 @@ impl ColumnChunk {
             page.memory().max(page.header.uncompressed_bytes + page.header.compressed_bytes),
         )?;
         let alone = ColumnChunkMetaData::builder(self.column.clone())
-            .set_compression_codec(self.metadata.compression_codec())
+            .set_compression_codec(self.codec)
             .set_data_page_offset(page.place.start as i64)
             .set_total_compressed_size((page.place.end - page.place.start) as i64);
         let mut reader =
@@ -279,7 +279,7 @@ impl Pages {
         let chunk = ColumnChunk {
             column: metadata.column_descr_ptr(),
             file: file.clone(),
-            metadata: metadata.clone(),
+            codec: metadata.compression_codec(),
             dictionary_page,
             dictionary: Mutex::default(),
         };

@@ -19,8 +19,10 @@ const SLICE_ROWS: u64 = 1 << 17;
 const SLICE_BYTES: u64 = 16 << 20;
 /// The most rows that are decoded before their size is looked at again.
 const MAX_STEP_ROWS: usize = 512;
-/// About what a leaf column takes whatever its rows. A batch may have as much again in values.
-const COLUMN_BYTES: usize = 512;
+/// About what the reader of a leaf column takes, with its part of a batch.
+const READER_BYTES: usize = 2 << 10;
+/// A batch may have this much of each leaf column, so that even wide rows come several at a time.
+const BATCH_COLUMN_BYTES: usize = 128;
 
 /// How a file is to be divided.
 #[derive(Clone, Copy)]
@@ -86,7 +88,7 @@ impl Slices {
             }
             self.group = Some(group);
         }
-        let page_bytes = pages.iter().map(|pages| 2 * COLUMN_BYTES + pages.memory()).sum();
+        let page_bytes = pages.iter().map(|pages| READER_BYTES + pages.memory()).sum();
         check_memory(page_bytes)?;
         // If this is far too little, the output is written in several blocks.
         let output_bytes = length.saturating_mul(row_bytes).saturating_mul(slicing.divisor);
@@ -165,7 +167,7 @@ pub struct Slice {
 
 impl Slice {
     pub fn next(&mut self, mut limits: BatchLimits) -> Result<Option<TypedRows>> {
-        limits.bytes = limits.bytes.max(COLUMN_BYTES * self.group.num_columns());
+        limits.bytes = limits.bytes.max(BATCH_COLUMN_BYTES * self.group.num_columns());
         let (batch, start) = match self.unfinished.take() {
             Some(unfinished) => unfinished,
             None => match self.file.bytes.clone().decode(|| self.decode(limits))? {

@@ -359,3 +359,14 @@ fn small_files_share_a_row_group() {
         (1, 6)
     );
 }
+
+#[test]
+fn integers_have_their_usual_digits() {
+    let ends = [i64::MIN, -1, 99_999_999, 100_000_000, i64::MAX];
+    // Every value of each half of the eight digits.
+    for value in (0..10_000).flat_map(|half| [half, half * 10_001]).chain(ends) {
+        let mut room = [0; 20];
+        let length = super::value_text::write_integer(value, &mut room);
+        assert_eq!(&room[..length], value.to_string().as_bytes());
+    }
+}

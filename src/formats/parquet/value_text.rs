@@ -229,6 +229,28 @@ fn digits<const N: usize>(value: u32) -> [u8; N] {
     std::array::from_fn(|place| b'0' + (value / 10u32.pow((N - 1 - place) as u32) % 10) as u8)
 }
 
+/// Writes at the start of `room`, which has 20 bytes or more. Returns the length.
+#[inline(always)]
+pub fn write_integer(value: i64, room: &mut [u8]) -> usize {
+    if !(1..100_000_000).contains(&value) {
+        let mut digits = itoa::Buffer::new();
+        let text = digits.format(value).as_bytes();
+        room[..text.len()].copy_from_slice(text);
+        return text.len();
+    }
+    // Ids and counts fit one word, which needs no copy of variable length. Each step divides all
+    // its lanes at once: two of four digits by 100, then four of two digits by 10.
+    let fours = (value as u64 / 10_000) | (value as u64 % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x7F_0000_007F;
+    let twos = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = (twos * 103) >> 10 & 0x000F_000F_000F_000F;
+    let ones = tens | (twos - 10 * tens) << 8;
+    let zeros = ones.trailing_zeros() as usize / 8;
+    let text = (ones | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros);
+    room[..8].copy_from_slice(&text.to_le_bytes());
+    8 - zeros
+}
+
 /// Writes `NaN` and `Infinity` as Python does.
 fn write_float(value: f64, is_single: bool, out: &mut Buffer) -> std::io::Result<()> {
     match value {

@@ -39,7 +39,10 @@ impl Fused<'_> {
             let block_end = self.rows.len().min(row + BLOCK_ROWS);
             row += match self.form {
                 RecordForm::Delimited => self.append_block::<SHORT_PIECE>(row..block_end, out),
-                RecordForm::PlainCells => self.append_cells(row..block_end, out),
+                RecordForm::PlainCells if self.is_json => {
+                    self.append_cells::<{ Buffer::VECTOR }>(row..block_end, out)
+                }
+                RecordForm::PlainCells => self.append_cells::<SHORT_PIECE>(row..block_end, out),
                 _ => self.append_block::<{ Buffer::VECTOR }>(row..block_end, out),
             };
             if row < block_end {
@@ -86,9 +89,14 @@ impl Fused<'_> {
 
     /// The same for rows of plain cells.
     #[inline(never)]
-    fn append_cells(&self, block: Range<usize>, out: &mut Buffer) -> usize {
-        let (bytes, prefixes, is_json) =
-            (self.rows.text.bytes(), &self.cell_prefixes[..], self.is_json);
+    fn append_cells<const PIECE: usize>(&self, block: Range<usize>, out: &mut Buffer) -> usize {
+        let (bytes, prefixes) = (self.rows.text.bytes(), &self.cell_prefixes[..]);
+        let (count_pieces, endings, is_json) =
+            (self.count_pieces, &self.endings[..], PIECE > SHORT_PIECE);
+        let put = |piece: &Piece, room: &mut [u8], start: usize| {
+            room[start..][..PIECE].copy_from_slice(&piece.bytes[..PIECE]);
+            start + piece.length
+        };
         let cells = &self.rows.cells[block.start * prefixes.len()..block.end * prefixes.len()];
         let text_length: usize =
             cells.iter().map(|cell| (cell.text.end - cell.text.start) as usize).sum();
@@ -97,12 +105,12 @@ impl Fused<'_> {
         let values = self.counts[block.clone()].iter().zip(&self.codes[block]);
         let (mut end, mut appended) = (0, 0);
         for (row, (&count, &code)) in cells.chunks_exact(prefixes.len()).zip(values) {
-            let count = self.count_pieces.get((count - NULL) as usize);
-            let (Some(count), Some(ending)) = (count, self.endings.get(usize::from(code))) else {
+            let count = count_pieces.get((count - NULL) as usize);
+            let (Some(count), Some(ending)) = (count, endings.get(usize::from(code))) else {
                 break;
             };
             for (&CellSpan { text, kind }, prefix) in row.iter().zip(prefixes) {
-                end = prefix.copy_to(room, end);
+                end = put(prefix, room, end);
                 let (source, length) =
                     (&bytes[text.start as usize..], (text.end - text.start) as usize);
                 if kind == CellKind::String && (is_json || length == 0) {
@@ -118,8 +126,8 @@ impl Fused<'_> {
                     end += length;
                 }
             }
-            end = count.copy_to(room, end);
-            end = ending.copy_to(room, end);
+            end = put(count, room, end);
+            end = put(ending, room, end);
             appended += 1;
         }
         out.advance(end);

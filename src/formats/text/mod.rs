@@ -17,7 +17,7 @@ mod records;
 mod source;
 
 #[cfg(feature = "parquet")]
-pub(super) use cells::json_string;
+pub(super) use cells::{delimiter_of, json_string};
 #[cfg(any(test, fuzzing))]
 pub(crate) use chunker::PlainFile;
 pub(crate) use encoder::TextEncoder;

@@ -32,7 +32,7 @@ impl Piece {
 
     /// Returns its end in `room`. What is copied beyond that is overwritten by the next.
     #[inline(always)]
-    pub fn copy_to(&self, room: &mut [u8], start: usize) -> usize {
+    fn copy_to(&self, room: &mut [u8], start: usize) -> usize {
         room[start..start + Buffer::VECTOR].copy_from_slice(&self.bytes);
         start + self.length
     }
