@@ -37,8 +37,9 @@ pub fn parquet(data: &[u8]) {
     let (mut bytes, expected) = write(choices);
     let damage = damage.as_chunks().0;
     for &[low, high, byte] in damage {
-        let place = usize::from(u16::from_le_bytes([low, high])) % bytes.len();
-        bytes[place] = byte;
+        // Without its first four bytes it would not be taken for Parquet.
+        let rest = &mut bytes[4..];
+        rest[usize::from(u16::from_le_bytes([low, high])) % rest.len()] = byte;
     }
     let folder = tempfile::tempdir().unwrap();
     let [input, output] = ["in.parquet", "out.parquet"].map(|name| folder.path().join(name));
