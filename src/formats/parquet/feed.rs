@@ -11,7 +11,7 @@ use super::value_text::ValueWriter;
 use super::value_type::{Meaning, ValueType};
 use super::widening::{CellParser, convert};
 use crate::formats::Rows;
-use crate::formats::rows::{CellKind, CellSpan, RecordForm};
+use crate::formats::rows::{CellKind, CellSpan, RecordForm, Span};
 use crate::ops::{Column, NULL};
 use crate::platform::buffer::Buffer;
 use crate::platform::text::{decode, excerpt};
@@ -173,6 +173,13 @@ impl Cells<'_> {
             chunk.push_values(texts.map(|text| (&bytes[text.start..], text.len())));
             return Ok(());
         }
+        if to.is_plain()
+            && to.value_type() == Some(&ValueType::INTEGER)
+            && let Some(counts) = self.counts(rows, &cells)
+        {
+            chunk.push_values(counts.iter().map(|count| (&count[..], count.len())));
+            return Ok(());
+        }
         let mut parser = CellParser::new(to);
         for (&row, text) in rows.iter().zip(cells) {
             let Some(text) = text.map(|text| decode(&bytes[text.range()])) else { continue };
@@ -201,6 +208,23 @@ impl Cells<'_> {
             chunk.push_value(&converted);
         }
         Ok(())
+    }
+
+    /// The quick way for ids and counts: their values, if all the cells are just a few digits.
+    fn counts(&self, rows: &[usize], cells: &[Option<Span>]) -> Option<Vec<[u8; 8]>> {
+        let (bytes, mut counts) = (self.rows.text.bytes(), Vec::with_capacity(rows.len()));
+        for (&row, text) in rows.iter().zip(cells) {
+            let Some(digits) = text.map(|text| &bytes[text.range()]) else { continue };
+            let is_count = matches!(digits, [b'0'] | [b'1'..=b'9', ..])
+                && digits.len() <= i64::MAX.ilog10() as usize
+                && digits.iter().all(u8::is_ascii_digit);
+            if !is_count || self.rows.span(row, self.column).kind == CellKind::String {
+                return None;
+            }
+            let count = digits.iter().fold(0, |count, digit| 10 * count + i64::from(digit - b'0'));
+            counts.push(count.to_le_bytes());
+        }
+        Some(counts)
     }
 }
 

@@ -345,6 +345,26 @@ fn a_value_as_muster_spells_it_joins_its_own_column() {
 }
 
 #[test]
+fn the_values_of_a_json_key_decide_its_type() {
+    for (values, expected, value_type) in [
+        (["0", "999999999999999999"], "0 999999999999999999", ValueType::INTEGER),
+        (["-1", "9223372036854775807"], "-1 9223372036854775807", ValueType::INTEGER),
+        (["1", "0.50"], "1.0 0.5", ValueType::DOUBLE),
+        (["null", "true"], "null true", ValueType::BOOLEAN),
+        (["9007199254740993", "0.50"], "9007199254740993 0.50", ValueType::TEXT),
+        (["1", "\"2\""], "1 2", ValueType::TEXT),
+    ] {
+        let file = |inputs: Inputs, value| {
+            inputs.text("jsonl", &format!("{{\"board\":\"E5\",\"v\":{value}}}\n"))
+        };
+        let inputs = values.into_iter().fold(Inputs::new(), file);
+        assert_eq!(inputs.join().unwrap(), expected);
+        let result = ParquetFile::open(&Opened::new(Some(&inputs.output())).unwrap()).unwrap();
+        assert_eq!(result.schema.columns[1].value_type(), Some(&value_type));
+    }
+}
+
+#[test]
 fn small_files_share_a_row_group() {
     let file = |inputs: Inputs, number| match number % 3 {
         0 => inputs.text("csv", "board\nE5\n"),
