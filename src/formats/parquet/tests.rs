@@ -186,7 +186,7 @@ impl Value {
         self
     }
 
-    fn as_arrow(self, data_type: Arrow) -> Self {
+    fn with_type(self, data_type: Arrow) -> Self {
         self.with_hint(ArrowField::new("v", data_type, true))
     }
 }
@@ -242,7 +242,7 @@ fn category(name: &str, is_ordered: bool) -> Value {
 
 fn zoned(field: &'static str, count: i64, zone: &str) -> Value {
     value(field, count.to_le_bytes())
-        .as_arrow(Arrow::Timestamp(TimeUnit::Millisecond, Some(zone.into())))
+        .with_type(Arrow::Timestamp(TimeUnit::Millisecond, Some(zone.into())))
 }
 
 const MILLIS: &str = "int64 v (TIMESTAMP(MILLIS,true))";
@@ -298,7 +298,7 @@ fn any_other_difference_stops_the_run() {
             value("int64 v (TIME(MICROS,false))", [0; 8]),
         ),
         (zoned(MILLIS, 0, "Europe/Paris"), zoned(MILLIS, 0, "Asia/Tokyo")),
-        (long(1).as_arrow(Arrow::Timestamp(TimeUnit::Second, None)), long(1)),
+        (long(1).with_type(Arrow::Timestamp(TimeUnit::Second, None)), long(1)),
         (long((1 << 53) + 1), value("double v", [0; 8])),
     ] {
         for [first, second] in [[&one, &other], [&other, &one]] {
