@@ -82,6 +82,16 @@ fn random_admiral_tests_lie_on_both_sides_of_the_limit() {
 }
 
 #[test]
+fn admiral_tests_have_no_unsolvable_edge_case_if_none_is_wanted() {
+    let folder = Workdir::new();
+    let has_unsolvable = |flags: &str| {
+        folder.run(&format!("generate admiral -n 10 --moves 5 --format hdu6171 {flags}")).ok();
+        folder.run("show --judge hdu6171 t/01.in").ok().stdout.contains(": unsolvable")
+    };
+    assert!(has_unsolvable("-o t") && !has_unsolvable("--unsolvable 0 -o t"));
+}
+
+#[test]
 fn tests_in_a_kattis_package_have_nothing_hidden_and_are_still_guarded() {
     let folder = Workdir::new();
     let generate = || folder.run("generate camelot -n 2 --format usaco -o data/secret");

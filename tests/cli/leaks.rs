@@ -200,7 +200,8 @@ fn a_test_set_that_is_made_first_stays_off_the_training_solutions() {
         .run("generate admiral -n 99 --moves 8..12 --seed 3 --split new --extends b -o c")
         .ok()
         .says(note);
-    assert!(folder.read("c/README.md").contains(note));
+    let card = folder.read("c/README.md");
+    assert!(card.contains(note) && !card.contains("as requested"));
     assert_eq!(overlaps(&folder, &["b/train.csv", "a/test.csv", "c/new.csv"]), 0);
 }
 
@@ -234,7 +235,9 @@ fn an_extension_that_cannot_be_kept_apart_stops() {
         .says("overlaps in itself");
     // Every solution ends with the one board of one move.
     generate("-n 1 --moves 1 --split train=0,test=1 -o last").ok();
-    generate("-n 5 --split train=1 --extends last -o new").fails("train lacks 5");
+    generate("-n 5 --split train=1 --extends last -o new")
+        .fails("train lacks 5")
+        .says("so near the goal that 5 of the first 5 solutions pass through them");
 
     generate("-n 5 --extends all -o all").fails("is being extended");
     generate("-n 5 --extends new -o all").fails("is being extended");
@@ -388,18 +391,57 @@ fn the_steps_of_a_chain_are_one_data_set_however_the_folder_was_filled() {
 "#;
     assert!(whole["README.md"].contains(listed), "{}", whole["README.md"]);
 
-    for corpus in ["a", "b", "c"] {
-        folder.run(&format!("steps {corpus} -o grown/")).ok();
-    }
-    assert!(folder.read("grown/README.md").contains(listed));
-    // Only the old test positions change, since they now avoid the new training positions too.
-    folder.run("steps a b c -o grown/ --resume").ok().says("3 files up to date");
+    folder.run("steps a -o grown/").ok();
+    // The old test positions change, since they now avoid the new training positions too.
+    folder.run("steps a b -o grown/ --resume").ok().says("1 file up to date");
+    folder.run("steps c -o grown/").ok();
     assert!(folder.contents("grown") == whole);
 
     folder.run("steps a b c --shard 2/2 -o shards/").ok();
     assert!(!folder.path("shards/README.md").exists());
     folder.run("steps a b c --shard 1/2 -o shards/").ok();
     assert!(folder.contents("shards") == whole);
+}
+
+#[test]
+fn steps_stop_rather_than_keep_a_result_that_is_not_apart_from_the_new_ones() {
+    let folder = Workdir::new();
+    let generate =
+        |flags: &str| folder.run(&format!("generate admiral -n 100 --moves 9..13 {flags}")).ok();
+    generate("--seed 1 --split train=4,test=1 -o a");
+    generate("--seed 2 --extends a -o more");
+    generate("--seed 3 --extends a --split hard -o hard");
+    generate("--seed 4 --split test -o exam");
+    generate("--seed 5 --extends exam --split train -o lessons");
+    let cases = [
+        ("a", "more", "a more"),
+        ("exam", "lessons", "exam lessons"),
+        ("a more", "a", "a more"),
+        ("a more", "hard", "a more hard"),
+        ("a hard", "a more", "a hard more"),
+    ];
+    for (case, (first, second, all)) in cases.into_iter().enumerate() {
+        folder.run(&format!("steps {first} -o {case}/")).ok();
+        let results = || {
+            let mut contents = folder.contents(&case.to_string());
+            contents.remove("_SUCCESS");
+            contents
+        };
+        let before = results();
+        folder.run(&format!("steps {second} -o {case}/")).fails("name all the corpora");
+        assert!(results() == before, "{case}");
+        folder.run(&format!("steps {all} -o {case}/ --resume")).ok();
+        folder.run(&format!("steps {all} -o whole{case}/")).ok();
+        assert!(folder.contents(&case.to_string()) == folder.contents(&format!("whole{case}")));
+    }
+
+    for inputs in ["a/test.csv", "a/train.csv", "hard --shard 2/2", "hard --shard 1/2", "a"] {
+        folder.run(&format!("steps {inputs} -o grown/")).ok();
+    }
+    for corpus in ["a", "more"] {
+        folder.run(&format!("steps {corpus} --overlap -o leaky/")).ok();
+    }
+    folder.run("steps more --overwrite -o grown/").ok();
 }
 
 #[cfg(feature = "parquet")]

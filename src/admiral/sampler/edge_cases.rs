@@ -1,7 +1,7 @@
 //! Boards on which typical wrong Admiral solvers fail.
 
 use crate::admiral::{Board, near};
-use crate::puzzle::sampler::EdgeCase;
+use crate::puzzle::sampler::{EdgeCase, EdgeCaseLimits};
 
 /// The optimum, whether the flagship is in a corner, and the purpose.
 const BY_DEPTH: [(u8, bool, &str); 6] = [
@@ -21,13 +21,13 @@ const UNSOLVABLE: [(&str, &str); 2] = [
     ),
 ];
 
-pub(super) fn list() -> Vec<EdgeCase> {
+pub(super) fn list(limits: EdgeCaseLimits) -> Vec<EdgeCase> {
     let by_depth = BY_DEPTH
         .iter()
         .map(|&(depth, in_corner, purpose)| (first_board(depth, in_corner), purpose));
-    let unsolvable = UNSOLVABLE.map(|(board, purpose)| (board.into(), purpose));
+    let unsolvable = if limits.unsolvable { &UNSOLVABLE[..] } else { &[] };
     by_depth
-        .chain(unsolvable)
+        .chain(unsolvable.iter().map(|&(board, purpose)| (board.into(), purpose)))
         .map(|(board, purpose)| EdgeCase { board, purpose, replaces_drawn_board: false })
         .collect()
 }

@@ -189,8 +189,8 @@ impl Sampler for AdmiralSampler {
          or `DR`, for up or down and left or right. Moves have spaces between them."
     }
 
-    fn edge_cases(&self, _limits: EdgeCaseLimits) -> Vec<EdgeCase> {
-        edge_cases::list()
+    fn edge_cases(&self, limits: EdgeCaseLimits) -> Vec<EdgeCase> {
+        edge_cases::list(limits)
     }
 
     fn drawer(&self) -> Box<dyn Draw + '_> {

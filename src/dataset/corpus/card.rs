@@ -86,6 +86,9 @@ equal up to symmetry, and a board's split depends on its symmetry class alone. T
 fn kept_apart(plan: &CorpusPlan, files: &CorpusFiles) -> String {
     let mut text = String::from(if plan.options.overlap {
         "The splits overlap: a board may lie on a solution of an earlier split, which a model trained on those has seen."
+    } else if files.extends.is_some() {
+        "The splits are kept apart: up to symmetry, no board lies on the printed solution of a board of an earlier split.\n\
+         New boards gave way to the earlier corpus, which can make them harder, and to the new boards of later splits."
     } else {
         "The splits are kept apart: up to symmetry, no board lies on the printed solution of a board of an earlier split.\n\
          The last split was drawn first, as requested, and the boards of each earlier split gave way to the later ones."
@@ -113,7 +116,6 @@ fn kept_apart(plan: &CorpusPlan, files: &CorpusFiles) -> String {
 
 /// A folder of the results of `steps` on corpora.
 pub(super) struct Steps<'a> {
-    pub puzzle: &'a str,
     pub license: Option<&'a str>,
     /// Of the results' contents.
     pub hash: u64,
@@ -157,11 +159,10 @@ pub(super) fn of_steps(steps: &Steps<'_>) -> String {
          split has seen them. Each split therefore leaves out the positions that an earlier one has, up to symmetry, and\n\
          its positions are farther from the goal on average."
     };
-    let (puzzle, columns) =
-        (steps.puzzle, column_table(&[STEP, POSITION, MOVES_LEFT, MOVE, BEST_MOVES]));
+    let columns = column_table(&[STEP, POSITION, MOVES_LEFT, MOVE, BEST_MOVES]);
     format!(
         "{front_matter}
-# Positions of the puzzle {puzzle}
+# Puzzle positions along optimal solutions
 
 A row for each position along one optimal solution of each board of some corpora. Their cards have the rules, the
 notation and the licence.

@@ -69,6 +69,13 @@ pub(in crate::dataset) fn arrange(
     Ok(())
 }
 
+/// The split of a result. A corpus's files are named `SPLIT.csv` or `SPLIT-00001.csv`.
+pub(in crate::dataset) fn split_of(result: &Path) -> String {
+    let name = result.file_name().unwrap_or_default().to_string_lossy();
+    let split = name.split(['.', '-']).next().unwrap_or_default();
+    split.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
 /// The card of a complete folder. Each result comes with where it can be read, and with its content
 /// if that is known.
 pub(in crate::dataset) fn card(
@@ -89,10 +96,7 @@ pub(in crate::dataset) fn card(
     let (order, mut splits) = (join_splits(&corpora), IndexMap::new());
     let mut columns = indexmap::IndexSet::new();
     for ((name, ..), (_, has_rows, names)) in results.iter().zip(&found) {
-        // A corpus's files are named `SPLIT.csv` or `SPLIT-00001.csv`.
-        let file_name = name.file_name().unwrap_or_default().to_string_lossy();
-        let split = file_name.split(['.', '-']).next().unwrap_or_default();
-        let split = split.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let split = split_of(name);
         let new = || StepsSplit { name: split.clone(), files: Vec::new() };
         let files = &mut splits.entry(split.to_ascii_lowercase()).or_insert_with(new).files;
         if *has_rows {
@@ -106,7 +110,6 @@ pub(in crate::dataset) fn card(
     let license = corpora.first().and_then(|corpus| corpus.contents.license.as_deref());
     let is_shared = corpora.iter().all(|corpus| corpus.contents.license.as_deref() == license);
     Ok(card::of_steps(&card::Steps {
-        puzzle: &setup.first.puzzle.to_string(),
         license: if is_shared { license } else { None },
         hash: hash_numbers(found.iter().map(|&(hash, ..)| hash)),
         splits: splits.into_values().collect(),

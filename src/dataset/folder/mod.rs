@@ -26,7 +26,7 @@ use counts::{CountsLog, StoredCounts};
 pub(crate) use publication::Publication;
 use record::{Entry, Record};
 pub(crate) use record::{FolderKind, RECORD_FOLDER};
-pub(crate) use request::{FolderRequest, JobInputs, Sources};
+pub(crate) use request::{FolderRequest, JobInputs, Origin, Sources};
 use rules::{Delivery, Rules};
 pub(crate) use workspace::Workspace;
 

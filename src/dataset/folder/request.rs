@@ -47,6 +47,11 @@ pub(crate) trait JobInputs: Sync {
     /// Whether a result whose options were not recorded has the columns that this job adds.
     fn has_same_columns(&self, result: &Path) -> bool;
 
+    /// Fails if a result of another job, made from `origin`, cannot stay beside this job's.
+    fn check_other_result(&self, _path: &Path, _origin: &Origin) -> Result<()> {
+        Ok(())
+    }
+
     /// The card of a complete job. Each result of the folder comes with where it can be read now,
     /// and with its content if that is known.
     fn card(&self, _results: &[(PathBuf, PathBuf, Option<Content>)]) -> Result<Option<String>> {
@@ -165,7 +170,7 @@ impl<'a> Sources<'a> {
             && known_and_equal(origin.length, self.length())
     }
 
-    pub(super) fn has_content_of(&self, runtime: &Runtime, origin: &Origin) -> bool {
+    pub fn has_content_of(&self, runtime: &Runtime, origin: &Origin) -> bool {
         known_and_equal(origin.length, self.length())
             && (known_and_equal(origin.stamp, self.stamp())
                 || known_and_equal(origin.hash, self.hash(runtime)))

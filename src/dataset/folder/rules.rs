@@ -115,7 +115,7 @@ impl<'a> Rules<'a> {
         let verdicts: Vec<_> = recorded.par_iter().map(|(name, entry)| fate(name, entry)).collect();
 
         let mut changes = Changes::default();
-        let mut unrecorded_options = None;
+        let (mut unrecorded_options, mut others) = (None, Vec::new());
         for ((name, entry), must_go) in recorded.into_iter().zip(verdicts) {
             if must_go? {
                 changes.outgoing.push(name.clone());
@@ -124,6 +124,7 @@ impl<'a> Rules<'a> {
                     .extend(successors.get(name).map(|&new| (new.clone(), name.clone())));
             } else if self.request.inputs.sources_of(name).is_none() {
                 changes.other_results += 1;
+                others.push((name, entry));
                 unrecorded_options =
                     unrecorded_options.or(entry.recipe.options.is_none().then_some(name));
             }
@@ -134,6 +135,7 @@ impl<'a> Rules<'a> {
         {
             return Err(self.other_options(Some(format!("{} has other columns", shown(name)))));
         }
+        self.check_others(record, &others)?;
         self.check_protected(&changes.outgoing)?;
         let outgoing: HashSet<_> = changes.outgoing.iter().map(PathBuf::as_path).collect();
         let is_replacement = |name: &&PathBuf| name.ancestors().any(|path| outgoing.contains(path));
@@ -143,6 +145,20 @@ impl<'a> Rules<'a> {
             (!self.goes_with(name, &outgoing)).then_some(refusal)
         });
         taken.map_or(Ok(changes), Err)
+    }
+
+    /// The results of other jobs must go with this one's, unless it changes none.
+    fn check_others(&self, record: &Record, others: &[(&PathBuf, &Entry)]) -> Result<()> {
+        let is_current = |name: &PathBuf| {
+            record.files.get(name).is_some_and(|entry| self.is_current(name, entry))
+        };
+        let checked = others.iter().try_for_each(|(name, entry)| {
+            self.request.inputs.check_other_result(&self.root.join(name), &entry.origin)
+        });
+        if checked.is_err() && self.request.names.iter().all(is_current) {
+            return Ok(());
+        }
+        checked
     }
 
     pub fn has_bad_input(&self, delivery: Delivery<'_>) -> bool {

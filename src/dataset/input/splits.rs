@@ -3,7 +3,7 @@
 //! What a split leaves out depends on the earlier splits' boards alone. So it is the same whether
 //! those are read in this run, in another shard, or not at all.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -20,8 +20,11 @@ use crate::runtime::{Event, Result};
 pub struct InputSplits {
     /// For each input, the rank of its split: its place in their order. Any other input has 0.
     ranks: Vec<u32>,
-    /// The files of every split before the last that an input is of, in order, with their ranks.
-    earlier: Vec<(u32, InputFile)>,
+    /// The names of the splits that the inputs are of.
+    pub names: Vec<String>,
+    /// The files of all the splits, in order, with their ranks. Only those that no input's result
+    /// depends on may be missing.
+    pub files: Vec<(u32, InputFile)>,
     shared: OnceLock<Arc<PositionMap>>,
 }
 
@@ -58,16 +61,21 @@ impl InputSplits {
             |file: &InputFile| rank_at.get(&Some(place_of(file.path.as_ref()?)?)).copied();
         let ranks: Vec<_> = listing.files.iter().map(|file| rank_of(file).unwrap_or(0)).collect();
         let last = ranks.iter().copied().max().unwrap_or(0);
-        let open = |(rank, path): (u32, &PathBuf)| {
-            let file = InputFile::new(path.clone(), path.clone(), None).map_err(|error| {
-                error.with_cure(
-                    "later splits leave out its positions, so restore it, or pass {overlap}",
-                )
-            });
-            Ok((rank, file?))
-        };
-        let earlier = files.into_iter().filter(|&(rank, _)| rank < last).map(open);
-        Ok(Self { ranks, earlier: earlier.collect::<Result<_>>()?, shared: OnceLock::new() })
+        let mut found = Vec::new();
+        for (rank, path) in files {
+            match InputFile::new(path.clone(), path.clone(), None) {
+                Ok(file) => found.push((rank, file)),
+                Err(_) if rank >= last => {}
+                Err(error) => {
+                    return Err(error.with_cure(
+                        "later splits leave out its positions, so restore it, or pass {overlap}",
+                    ));
+                }
+            }
+        }
+        let used: HashSet<_> = listing.files.iter().filter_map(rank_of).collect();
+        let names = used.into_iter().map(|rank| splits[rank as usize].name.clone()).collect();
+        Ok(Self { ranks, names, files: found, shared: OnceLock::new() })
     }
 
     pub fn rank(&self, input: usize) -> u32 {
@@ -76,7 +84,7 @@ impl InputSplits {
 
     /// The files that the result of a split of this rank depends on, besides its own.
     pub fn files_before(&self, rank: u32) -> impl Iterator<Item = &InputFile> {
-        self.earlier.iter().take_while(move |(own, _)| *own < rank).map(|(_, file)| file)
+        self.files.iter().take_while(move |(own, _)| *own < rank).map(|(_, file)| file)
     }
 
     /// `None` for an input that leaves nothing out.
@@ -120,7 +128,7 @@ impl Setup<'_> {
         let Some(last) = ranked.clone().map(|(rank, _)| rank).max().filter(|&last| last > 0) else {
             return Ok(());
         };
-        let earlier = splits.earlier.iter().map(|(rank, file)| (*rank, file));
+        let earlier = splits.files.iter().map(|(rank, file)| (*rank, file));
         let files = earlier
             .filter(|&(rank, _)| rank < last)
             .chain(ranked.filter(|&(rank, _)| rank == last));

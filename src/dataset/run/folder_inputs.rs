@@ -7,7 +7,7 @@ use super::plan::inputs_of;
 use crate::dataset::corpus::steps;
 use crate::dataset::destination::part_number;
 use crate::dataset::folder::{
-    FolderKind, FolderRequest, JobInputs, Sources, recorded_results, withdraw_success,
+    FolderKind, FolderRequest, JobInputs, Origin, Sources, recorded_results, withdraw_success,
 };
 use crate::dataset::input::{InputFile, Listing, Setup, SharedOutput, partitions};
 use crate::dataset::settings::Settings;
@@ -24,6 +24,8 @@ pub struct FolderInputs<'a> {
     files: JobFiles<'a>,
     /// A hash of what every result's rows depend on, besides its inputs and the options.
     context: u64,
+    /// What the result of each file of the run's corpora would be made from, be it an input or not.
+    corpus_files: Vec<Sources<'a>>,
 }
 
 enum JobFiles<'a> {
@@ -43,6 +45,11 @@ impl<'a> FolderInputs<'a> {
             let all = own.chain(setup.splits.files_before(rank)).collect();
             Sources::new(all, files.source_column.is_some())
         };
+        let with_earlier = |(rank, file): &'a (u32, InputFile)| {
+            let all = std::iter::once(file).chain(setup.splits.files_before(*rank));
+            Sources::new(all.collect(), false)
+        };
+        let corpus_files = setup.splits.files.iter().map(with_earlier).collect();
         let added: Vec<_> = setup.added_columns().into_iter().map(|(name, _)| name).collect();
         // Later inputs are judged as the first is, and another version may have other rules.
         let judging = setup.first.verify.as_ref();
@@ -60,7 +67,8 @@ impl<'a> FolderInputs<'a> {
                 }
             }
             let by_shard = inputs.into_iter().map(|(shard, inputs)| (shard, sources(inputs)));
-            return Ok(Self { setup, files: JobFiles::Parts(shared, by_shard.collect()), context });
+            let files = JobFiles::Parts(shared, by_shard.collect());
+            return Ok(Self { setup, files, context, corpus_files });
         }
         if listing.names_one_file && is_sharded {
             return Err(Error::options(
@@ -93,7 +101,7 @@ impl<'a> FolderInputs<'a> {
                 .with_cure("give the folder that holds both, or use {parts}"));
             }
         }
-        Ok(Self { setup, files: JobFiles::Mirrored(results), context })
+        Ok(Self { setup, files: JobFiles::Mirrored(results), context, corpus_files })
     }
 
     pub fn request(&self, shards: &[u64]) -> Result<FolderRequest<'_>> {
@@ -190,6 +198,22 @@ impl JobInputs for FolderInputs<'_> {
             hash_text(file.path.as_ref()?),
             hash_text(&file.relative),
         ]))
+    }
+
+    /// Two splits are apart only if the later one's result was made with the earlier one's boards.
+    fn check_other_result(&self, path: &Path, origin: &Origin) -> Result<()> {
+        let (own_splits, split) = (&self.setup.splits.names, steps::split_of(path));
+        let is_as_now = |sources: &Sources<'_>| sources.has_content_of(self.setup.runtime, origin);
+        if own_splits.iter().all(|own| own.eq_ignore_ascii_case(&split))
+            || self.corpus_files.iter().any(is_as_now)
+        {
+            return Ok(());
+        }
+        Err(Error::options(format!(
+            "{} would stay as it is, and could share positions with this run's splits",
+            shown(path)
+        ))
+        .with_cure("name all the corpora and files whose results the folder holds, or write to another folder"))
     }
 
     fn card(&self, results: &[(PathBuf, PathBuf, Option<Content>)]) -> Result<Option<String>> {

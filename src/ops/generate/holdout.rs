@@ -4,19 +4,17 @@
 //! to the goal. Such test boards are the easy ones, so replacing them would make the test harder.
 //! Instead the last split is drawn first, and the boards of each earlier one give way.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
-
-use rayon::prelude::*;
+use std::collections::BTreeMap;
 
 use super::CorpusPlan;
+use super::obstacles::{Obstacles, Solutions, Verdict};
 use super::stream::{Group, count_boards};
 use super::unique::{Chooser, Draft, FIRST_SOLVABLE};
 use crate::Outcome;
-use crate::ops::positions::{Class, PositionMap, ensure_memory};
+use crate::ops::positions::Class;
 use crate::puzzle::{MoveLimit, Query};
 use crate::report::counted;
-use crate::runtime::{Error, Event, Message, Result};
+use crate::runtime::{Error, Message, Result};
 
 /// A board is not held out if more than 1% of the training solutions, and more than this many, pass
 /// through it.
@@ -38,17 +36,12 @@ pub(super) fn choose(chooser: &mut Chooser<'_>) -> Result<Apart> {
         return Ok(Apart { drafts: first_drafts(chooser)?, overlaps: None, notes: Vec::new() });
     }
     let (on_old_solutions, note) = plan.earlier.follow(plan)?;
-    let mut obstacles = Obstacles {
-        plan,
-        on_old_solutions,
-        passed_over: HashSet::new(),
-        held_out: PositionMap::default(),
-        training: Vec::new(),
-    };
+    let obstacles = Obstacles::new(plan, on_old_solutions);
+    let mut holdout = Holdout { plan, obstacles, training: Vec::new() };
     let mut apart = if plan.options.overlap {
-        obstacles.count_overlaps(first_drafts(chooser)?)?
+        holdout.count_overlaps(first_drafts(chooser)?)?
     } else {
-        obstacles.keep_apart(chooser)?
+        holdout.keep_apart(chooser)?
     };
     apart.notes.extend(note);
     Ok(apart)
@@ -60,41 +53,6 @@ fn first_drafts(chooser: &mut Chooser<'_>) -> Result<Vec<Draft>> {
         plan.begin_stage("choosing boards", Some(plan.options.rows));
     }
     (0..chooser.plan.split_count()).map(|split| chooser.first_draft(split)).collect()
-}
-
-/// What the boards of a split must stay clear of.
-struct Obstacles<'a> {
-    plan: &'a CorpusPlan,
-    /// The positions that lie on a solution of the earlier corpus, in a split before their own.
-    on_old_solutions: PositionMap,
-    /// The boards that are too near the goal to be held out.
-    passed_over: HashSet<Class>,
-    /// The new boards of the later splits, each with how many solutions have passed through it.
-    held_out: PositionMap,
-    /// For each stream, the solutions of the first split's first draft. Following them is most of the
-    /// work, and they stay the same when a held-out board is passed over.
-    training: Vec<Vec<Solutions>>,
-}
-
-/// What is kept of the solutions of a group of boards.
-#[derive(Default)]
-struct Solutions {
-    /// One for each board.
-    optima: Vec<Option<u32>>,
-    /// The positions on the way that belong to later splits, and the row of each one's board.
-    positions: Vec<Class>,
-    rows: Vec<u16>,
-    /// The rows whose solutions pass through a later split of the earlier corpus.
-    meet_earlier_corpus: Vec<u16>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Verdict {
-    Clear,
-    PassedOver,
-    OnOldSolution,
-    /// Its solution passes through a board of a later split.
-    GivesAway,
 }
 
 /// The boards that were taken out of a split's first draft.
@@ -115,7 +73,15 @@ enum Setback {
     Unfilled(u64, Error),
 }
 
-impl Obstacles<'_> {
+struct Holdout<'a> {
+    plan: &'a CorpusPlan,
+    obstacles: Obstacles<'a>,
+    /// For each stream, the solutions of the first split's first draft. Following them is most of the
+    /// work, and they stay the same when a held-out board is passed over.
+    training: Vec<Vec<Solutions>>,
+}
+
+impl Holdout<'_> {
     fn keep_apart(&mut self, chooser: &mut Chooser<'_>) -> Result<Apart> {
         let mut retreats = 0;
         loop {
@@ -123,7 +89,7 @@ impl Obstacles<'_> {
                 Ok(apart) => return Ok(apart),
                 Err(Setback::Popular(boards)) => boards,
                 Err(Setback::Unfilled(lacking, error)) => {
-                    let boards = self.worst_obstacles(lacking << retreats)?;
+                    let boards = self.obstacles.worst_obstacles(lacking << retreats)?;
                     retreats += 1;
                     if boards.is_empty() || retreats > MOST_RETREATS {
                         return Err(error);
@@ -131,7 +97,7 @@ impl Obstacles<'_> {
                     boards
                 }
             };
-            self.passed_over.extend(passed_over);
+            self.obstacles.passed_over.extend(passed_over);
         }
     }
 
@@ -139,29 +105,35 @@ impl Obstacles<'_> {
     fn draw_apart(&mut self, chooser: &mut Chooser<'_>) -> Result<Result<Apart, Setback>> {
         let (plan, mut notes) = (self.plan, Vec::new());
         let mut drafts = first_drafts(chooser)?;
-        self.held_out = PositionMap::default();
+        self.obstacles.release_held_out();
+        if self.training.is_empty() {
+            self.training = self.obstacles.follow_draft(&drafts[0])?;
+        }
         for draft in drafts.iter_mut().rev() {
             let (split, rows) = (draft.split, draft.len());
             let drawn: Vec<_> =
                 draft.picks.iter().map(|picks| count_boards(&picks.chosen)).collect();
-            self.held_out.clear_values(&plan.runtime)?;
-            if split == 0 && self.training.is_empty() {
-                self.training = self.follow_draft(draft)?;
-            }
-            let mut removed = match split {
-                0 => self.remove_overlaps(draft, &self.training)?,
-                _ => {
-                    let solutions = self.follow_draft(draft)?;
-                    self.remove_overlaps(draft, &solutions)?
-                }
+            self.obstacles.reset_counts()?;
+            let own_solutions;
+            let solutions = if split == 0 {
+                &self.training
+            } else {
+                own_solutions = self.obstacles.follow_draft(draft)?;
+                &own_solutions
             };
+            let mut removed = self.remove_overlaps(draft, solutions)?;
+            let mut popular = Vec::new();
             if split == 0 {
-                let popular = self.held_out_boards(FEW_SOLUTIONS.max(rows / 100))?;
-                if !popular.is_empty() {
-                    return Ok(Err(Setback::Popular(
-                        popular.into_iter().map(|(class, _)| class).collect(),
-                    )));
-                }
+                popular = self.popular_boards()?;
+            } else if 2 * removed.giving_away > rows {
+                // Boards that training will have passed over may bar every way to the goal, and the
+                // search for a way round them would be long and in vain.
+                self.obstacles.recount(&self.training)?;
+                popular = self.popular_boards()?;
+                self.obstacles.recount(solutions)?;
+            }
+            if !popular.is_empty() {
+                return Ok(Err(Setback::Popular(popular)));
             }
             if draft.len() < rows {
                 plan.begin_stage("replacing overlaps", None);
@@ -170,134 +142,36 @@ impl Obstacles<'_> {
                 self.replace_alike(chooser, draft, &mut removed.owed[FIRST_SOLVABLE])?;
             }
             let filter = |groups: Vec<Group>| {
-                self.in_parallel(&groups, |group| {
-                    Ok(group
-                        .select(self.clear_boards(split, group)?.into_iter().map(|(row, _)| row)))
+                self.plan.in_parallel(&groups, |group| {
+                    Ok(group.select(
+                        self.obstacles.clear_boards(split, group)?.into_iter().map(|(row, _)| row),
+                    ))
                 })
             };
             if chooser.fill(draft, &filter)?.is_some() {
                 let lacking = rows - draft.len();
-                return Ok(Err(Setback::Unfilled(lacking, self.unfilled(split, lacking))));
+                let error = self.unfilled(split, lacking, solutions);
+                return Ok(Err(Setback::Unfilled(lacking, error)));
             }
             notes.splice(..0, removed.notes(plan, draft, &drawn));
-            self.hold_out(draft)?;
+            self.obstacles.hold_out(draft)?;
         }
         Ok(Ok(Apart { overlaps: Some(vec![0; drafts.len()]), drafts, notes }))
     }
 
-    fn in_parallel<G: Sync, T: Send>(
-        &self,
-        groups: &[G],
-        work: impl Fn(&G) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
-        match groups {
-            [only] => Ok(vec![work(only)?]),
-            _ => self.plan.runtime.pool.install(|| groups.par_iter().map(&work).collect()),
-        }
-    }
-
-    fn classes(&self, group: &Group) -> Vec<Class> {
-        Class::of_boards(&*self.plan.puzzle, group.boards_from(0))
-    }
-
-    fn hold_out(&mut self, draft: &Draft) -> Result<()> {
-        if draft.split == 0 {
-            return Ok(());
-        }
-        self.held_out.reserve(&self.plan.runtime, draft.len() as usize)?;
-        let add = |group: &&Group| Ok(self.held_out.insert_all(&self.classes(group), |_| 0).len());
-        self.in_parallel(&draft.groups(), add).map(drop)
-    }
-
-    fn follow(&self, split: usize, boards: &[&[u8]]) -> Result<Solutions> {
-        let (plan, rank, mut found) = (self.plan, self.plan.rank_of(split), Solutions::default());
-        let has_old_later = plan.earlier.has_boards_after(rank);
-        let outcomes = if has_old_later || split + 1 < plan.split_count() {
-            let (mut all_rows, mut all_positions) = (Vec::new(), Vec::new());
-            let solved = plan.walker().walk(boards, |row, canonical| {
-                if (split + 1..plan.split_count()).contains(&plan.split_of(canonical)) {
-                    found.rows.push(row as u16);
-                    found.positions.push(Class::new(canonical));
-                }
-                if has_old_later {
-                    all_rows.push(row as u16);
-                    all_positions.push(Class::new(canonical));
-                }
-            })?;
-            let old_ranks = plan.earlier.boards.get_all(&all_positions);
-            let later = all_rows.into_iter().zip(old_ranks).filter(|&(_, old)| old > Some(rank));
-            found.meet_earlier_corpus.extend(later.map(|(row, _)| row));
-            found.positions.shrink_to_fit();
-            solved.outcomes
-        } else if self.on_old_solutions.is_empty() {
-            // Nothing will need a replacement of the same optimum.
-            vec![None; boards.len()]
-        } else {
-            plan.runtime.check_cancelled()?;
-            plan.puzzle.solve(boards, Query::moves(MoveLimit::None))?.outcomes
-        };
-        found.optima.extend(outcomes.into_iter().map(|outcome| outcome.and_then(Outcome::moves)));
-        plan.runtime.emit(Event::Advance { work: boards.len() as u64, rows: 0 });
-        Ok(found)
-    }
-
-    /// Also counts the `solutions` through each held-out board.
-    fn verdicts(&self, group: &Group, solutions: &Solutions) -> Vec<Verdict> {
-        let mut verdicts = vec![Verdict::Clear; solutions.optima.len()];
-        let counts = self.held_out.update_all(&solutions.positions, |count| count + 1);
-        let met = solutions.rows.iter().zip(counts).filter(|(_, count)| count.is_some());
-        for &row in met.map(|(row, _)| row).chain(&solutions.meet_earlier_corpus) {
-            verdicts[usize::from(row)] = Verdict::GivesAway;
-        }
-        if !(self.on_old_solutions.is_empty() && self.passed_over.is_empty()) {
-            let classes = self.classes(group);
-            for (row, old) in self.on_old_solutions.get_all(&classes).enumerate() {
-                if self.passed_over.contains(&classes[row]) {
-                    verdicts[row] = Verdict::PassedOver;
-                } else if old.is_some() {
-                    verdicts[row] = Verdict::OnOldSolution;
-                }
-            }
-        }
-        verdicts
-    }
-
-    /// The rows of the boards that nothing is in the way of, with their optima.
-    fn clear_boards(&self, split: usize, group: &Group) -> Result<Vec<(usize, Option<u32>)>> {
-        let solutions = self.follow(split, &group.boards())?;
-        let verdicts = self.verdicts(group, &solutions);
-        let boards = solutions.optima.into_iter().enumerate();
-        Ok(boards.filter(|&(row, _)| verdicts[row] == Verdict::Clear).collect())
-    }
-
-    /// For each stream, the solutions of each group.
-    fn follow_draft(&self, draft: &Draft) -> Result<Vec<Vec<Solutions>>> {
-        const GROUPS_PER_ROUND: usize = 256;
-        self.plan.begin_stage("finding overlaps", Some(draft.len()));
-        let follow = |group: &Group| self.follow(draft.split, &group.boards());
-        let (mut streams, mut bytes, mut done) = (Vec::new(), 0, 1);
-        for picks in &draft.picks {
-            let mut solutions = Vec::new();
-            for groups in picks.chosen.chunks(GROUPS_PER_ROUND) {
-                // The rows to come are taken to be like those so far.
-                ensure_memory(bytes / done * draft.len().saturating_sub(done))?;
-                for found in self.in_parallel(groups, follow)? {
-                    bytes += (size_of_val(&found.optima[..]) + 20 * found.positions.len()) as u64;
-                    done += found.optima.len() as u64;
-                    solutions.push(found);
-                }
-            }
-            streams.push(solutions);
-        }
-        Ok(streams)
+    /// Once the training solutions have been counted, the held-out boards that are on too many.
+    fn popular_boards(&self) -> Result<Vec<Class>> {
+        let rows = self.plan.rows_of(0);
+        let most = FEW_SOLUTIONS.max((rows.end - rows.start) / 100);
+        Ok(self.obstacles.held_out_boards(most)?.into_iter().map(|(class, _)| class).collect())
     }
 
     fn remove_overlaps(&self, draft: &mut Draft, solutions: &[Vec<Solutions>]) -> Result<Removed> {
         let mut removed = Removed::default();
         for (picks, solutions) in draft.picks.iter_mut().zip(solutions) {
             let groups: Vec<_> = picks.chosen.iter().zip(solutions).collect();
-            let judged = self.in_parallel(&groups, |(group, solutions)| {
-                let verdicts = self.verdicts(group, solutions);
+            let judged = self.plan.in_parallel(&groups, |(group, solutions)| {
+                let verdicts = self.obstacles.verdicts(group, solutions);
                 let (clear, refused): (Vec<_>, Vec<_>) =
                     (0..verdicts.len()).partition(|&row| verdicts[row] == Verdict::Clear);
                 // How many were refused for each reason and optimum.
@@ -347,7 +221,7 @@ impl Obstacles<'_> {
             }
             let picks = &mut draft.picks[FIRST_SOLVABLE];
             let groups = Vec::from(std::mem::take(&mut picks.waiting));
-            let sorted = self.in_parallel(&groups, |group| {
+            let sorted = self.plan.in_parallel(&groups, |group| {
                 let solved = plan.puzzle.solve(&group.boards(), Query::moves(MoveLimit::None))?;
                 let is_owed = |&row: &usize| {
                     let optimum = solved.outcomes[row].and_then(Outcome::moves);
@@ -356,7 +230,7 @@ impl Obstacles<'_> {
                 let (wanted, others): (Vec<_>, Vec<_>) =
                     (0..solved.outcomes.len()).partition(is_owed);
                 let wanted = group.select(wanted);
-                let clear = self.clear_boards(split, &wanted)?;
+                let clear = self.obstacles.clear_boards(split, &wanted)?;
                 Ok((wanted, clear, group.select(others)))
             })?;
             for (wanted, clear, others) in sorted {
@@ -382,33 +256,26 @@ impl Obstacles<'_> {
         Ok(())
     }
 
-    /// The held-out boards through which more than this many solutions pass, with their counts.
-    fn held_out_boards(&self, solutions: u64) -> Result<Vec<(Class, u64)>> {
-        let entries = self.held_out.entries().filter(|&(_, count)| count > solutions);
-        self.plan.runtime.pool.install(|| Ok(entries.collect()))
-    }
-
-    /// The fewest held-out boards that have been in the way of this many solutions.
-    fn worst_obstacles(&self, mut solutions: u64) -> Result<Vec<Class>> {
-        let mut boards = self.held_out_boards(0)?;
-        boards.sort_unstable_by_key(|&(class, count)| (Reverse(count), class));
-        let take = |(class, count)| {
-            let is_needed = solutions > 0;
-            solutions = solutions.saturating_sub(count);
-            is_needed.then_some(class)
-        };
-        Ok(boards.into_iter().map_while(take).collect())
-    }
-
-    fn unfilled(&self, split: usize, lacking: u64) -> Error {
+    /// `solutions` are those of the split's first draft.
+    fn unfilled(&self, split: usize, lacking: u64, solutions: &[Vec<Solutions>]) -> Error {
         let (name, moves) = (self.plan.name_of(split), self.plan.request.moves);
         let others =
             if self.plan.earlier.splits.is_empty() { "" } else { " and the earlier corpus" };
         let kind = crate::puzzle::sampler::BoardKind::Moves(moves);
-        Error::options(format!(
+        let cause = format!(
             "too few {kind} can be kept apart from the other splits{others}: {name} lacks {lacking}"
-        ))
-        .with_cure("lower {rows}, widen {moves}, or accept the leak with {overlap}")
+        );
+        let rows = self.plan.rows_of(split);
+        let drawn = rows.end - rows.start;
+        let barred: u64 = solutions.iter().flatten().map(Solutions::meeting_earlier_corpus).sum();
+        if 2 * barred > drawn {
+            return Error::options(format!(
+                "{cause}, since the earlier corpus holds out boards so near the goal that {barred} of the first {drawn} solutions pass through them"
+            ))
+            .with_cure("make that corpus again with {moves} that start farther from the goal, or draw all the splits at once with {split}, which passes over such boards");
+        }
+        Error::options(cause)
+            .with_cure("lower {rows}, widen {moves}, or accept the leak with {overlap}")
     }
 
     /// Leaves the splits as they were drawn.
@@ -416,19 +283,15 @@ impl Obstacles<'_> {
         let (plan, mut notes) = (self.plan, Vec::new());
         plan.begin_stage("finding overlaps", Some(plan.options.rows));
         for draft in drafts.iter().rev() {
-            self.in_parallel(&draft.groups(), |group| {
-                self.clear_boards(draft.split, group).map(drop)
+            self.plan.in_parallel(&draft.groups(), |group| {
+                self.obstacles.clear_boards(draft.split, group).map(drop)
             })?;
-            self.hold_out(draft)?;
+            self.obstacles.hold_out(draft)?;
         }
-        let count_in = |group: &&Group| {
-            let classes = self.classes(group);
-            let both = self.held_out.get_all(&classes).zip(self.on_old_solutions.get_all(&classes));
-            Ok(both.filter(|&(new, old)| new > Some(0) || old.is_some()).count() as u64)
-        };
+        let count_in = |group: &&Group| Ok(self.obstacles.count_on_solutions(group));
         let mut overlaps = Vec::new();
         for draft in &drafts {
-            let count = self.in_parallel(&draft.groups(), count_in)?.iter().sum();
+            let count = self.plan.in_parallel(&draft.groups(), count_in)?.iter().sum();
             overlaps.push(count);
             if count > 0 {
                 let (rows, name) = (draft.len(), plan.name_of(draft.split));

@@ -3,6 +3,7 @@
 mod earlier;
 mod holdout;
 mod notes;
+mod obstacles;
 mod options;
 mod plan;
 mod splits;

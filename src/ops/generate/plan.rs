@@ -4,6 +4,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::{EarlierCorpus, GenerateOptions, Share};
 use crate::builtin::{Judge, Population};
 use crate::context::Context;
@@ -53,7 +55,11 @@ impl CorpusPlan {
         if options.edge_cases {
             edge_cases = sampler.edge_cases(EdgeCaseLimits {
                 other_sizes: options.size.is_none() && judge != Some(Judge::Poj1178),
-                unsolvable: judge != Some(Judge::Usaco),
+                unsolvable: match judge {
+                    Some(Judge::Usaco) => false,
+                    Some(_) => options.unsolvable != Some(0.0),
+                    None => true,
+                },
                 shared_squares: judge.is_none(),
             });
         }
@@ -162,6 +168,17 @@ impl CorpusPlan {
             Scope::Boards(&*self.sampler)
         };
         Walker { runtime: &self.runtime, puzzle: &*self.puzzle, limit: MoveLimit::None, scope }
+    }
+
+    pub(super) fn in_parallel<G: Sync, T: Send>(
+        &self,
+        groups: &[G],
+        work: impl Fn(&G) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        match groups {
+            [only] => Ok(vec![work(only)?]),
+            _ => self.runtime.pool.install(|| groups.par_iter().map(&work).collect()),
+        }
     }
 
     pub fn begin_stage(&self, name: &str, total: Option<u64>) {

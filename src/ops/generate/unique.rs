@@ -185,15 +185,24 @@ impl<'a> Chooser<'a> {
         let possible = count.min(classes.saturating_sub(count_boards(&draft.picks[stream].chosen)));
         let (mut added, mut refused) = (0, 0);
         while added < possible && refused < patience {
-            let candidates = self.pull(draft, stream, possible - added)?;
+            // A long run of refusals doubles the batch each time.
+            let batch = (possible - added).max(refused.min(patience - refused));
+            let candidates = self.pull(draft, stream, batch)?;
             if candidates.is_empty() {
                 break;
             }
             refused += count_boards(&candidates);
-            for group in filter(candidates)?.into_iter().filter(|group| group.len() > 0) {
-                (added, refused) = (added + group.len(), 0);
-                draft.picks[stream].chosen.push(group);
+            let (picks, mut surplus) = (&mut draft.picks[stream], Vec::new());
+            for mut group in filter(candidates)? {
+                if group.len() > possible - added {
+                    surplus.push(group.split_off(possible - added));
+                }
+                if group.len() > 0 {
+                    (added, refused) = (added + group.len(), 0);
+                    picks.chosen.push(group);
+                }
             }
+            surplus.into_iter().rev().for_each(|group| picks.waiting.push_front(group));
         }
         draft.picks[stream].is_spent |= added < count;
         Ok(added)
