@@ -201,7 +201,8 @@ impl Puzzle for Camelot {
     fn write_with_size(&self, board: &[u8], size: &[u8], out: &mut Vec<u8>) {
         if !board.contains(&b':') {
             // The cell is copied unchecked, so that one which is no size makes the board invalid.
-            out.extend_from_slice(trim(size));
+            // A colon of its own would end it early.
+            out.extend(trim(size).iter().map(|&byte| if byte == b':' { b'=' } else { byte }));
             out.push(b':');
         }
         out.extend_from_slice(board);

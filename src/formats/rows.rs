@@ -139,6 +139,8 @@ pub(crate) struct Rows {
     pub(super) constants: Vec<CellSpan>,
     /// In order of rows.
     pub(super) late: Vec<LateSpan>,
+    /// The row and column of each cell that a folder gave to an object without its key, in order.
+    pub(super) defaulted: Vec<(usize, usize)>,
     /// Decoded cells, until they can join `text`.
     pub(super) decoded: Vec<u8>,
 }
@@ -176,6 +178,7 @@ impl Rows {
         self.may_have_sizes = true;
         self.constants.clear();
         self.late.clear();
+        self.defaulted.clear();
         self.delimiter = None;
         self.typed = None;
         self.typed_bytes = 0;

@@ -83,6 +83,17 @@ impl<'a> RowSize<'a> {
         self.0[field as usize].is_some()
     }
 
+    /// These values, with those of a `farther` object where these are none.
+    #[cfg(feature = "files")]
+    pub fn or(mut self, farther: Self) -> Self {
+        for (own, other) in self.0.iter_mut().zip(farther.0) {
+            if other.is_some() && !own.as_deref().is_some_and(may_be_size) {
+                *own = other;
+            }
+        }
+        self
+    }
+
     /// What the row gives as a size, which need not be a valid one. `None` leaves the default.
     pub fn text(&self) -> Option<Cow<'_, [u8]>> {
         match &self.0 {

@@ -260,3 +260,18 @@ fn the_output_s_name_selects_its_format() {
     }
     folder.run("solve in.csv -o a.json --format jsonl").ok();
 }
+
+#[test]
+fn a_size_may_come_from_several_places_and_stays_with_its_row() {
+    let nested = r#"{"rows":3,"doc":{"board":"A1B2C3","cols":3}}"#;
+    assert_eq!(pipe("solve --format csv", nested).ok().column("status"), ["unsolvable"]);
+    pipe("solve", r#"{"board":"A1B2C3","size":{"rows":3,"cols":3}}"#).exits(1).says("--size");
+
+    let folder = Workdir::new();
+    folder.write(
+        "size=3x3/a.jsonl",
+        "{\"board\":\"A1B2C3\"}\n{\"board\":\"A1B2C3\",\"size\":\"4x4\"}\n",
+    );
+    folder.run("solve size=3x3/a.jsonl -o out.jsonl").ok();
+    assert_eq!(folder.run("verify out.jsonl --format csv").ok().column("size"), ["3x3", "4x4"]);
+}

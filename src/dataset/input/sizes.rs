@@ -105,6 +105,7 @@ impl SizeColumns {
     }
 
     fn size_of<'a>(&'a self, rows: &'a Rows, row: usize) -> RowSize<'a> {
+        let mut nearer = RowSize::default();
         for parent in &self.parents {
             let object = parent.json_within(rows.text(row, parent.index)).unwrap_or_default();
             let mut size = RowSize::default();
@@ -113,8 +114,9 @@ impl SizeColumns {
                     size.add(field, json::cell(value).unwrap_or_default());
                 }
             }
-            if size.text().is_some() {
-                return size;
+            nearer = nearer.or(size);
+            if nearer.text().is_some() {
+                return nearer;
             }
         }
         let mut size = RowSize::default();
@@ -138,7 +140,7 @@ impl SizeColumns {
                 size.add(*field, value.into());
             }
         }
-        size
+        if self.parents.is_empty() { size } else { nearer.or(size) }
     }
 
     /// The first row whose board has no size, though a cell under another name would give it one.

@@ -197,7 +197,12 @@ impl ChunkCarrier<'_> {
     fn write_object(&self, row: usize, out: &mut Buffer) -> bool {
         let rows = self.carried.rows;
         let mut has_members = self.carrier.copy_object(rows.record(row), out);
-        for &(place, column) in &self.constants {
+        let onward = &rows.defaulted[rows.defaulted.partition_point(|&(other, _)| other < row)..];
+        let defaulted =
+            onward.iter().take_while(|&&(other, _)| other == row).filter_map(|&(_, column)| {
+                Some((self.carried.projection.iter().position(|&own| own == Some(column))?, column))
+            });
+        for (place, column) in defaulted.chain(self.constants.iter().copied()) {
             let name = &self.carrier.names[place];
             if !rows.late_cells_of(row).any(|late| late.key.eq_ignore_ascii_case(name)) {
                 let prefix = &self.carrier.prefixes[place];

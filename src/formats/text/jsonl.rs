@@ -156,6 +156,10 @@ impl JsonSplitter {
             for &(column, default) in &defaults {
                 if cells[column].kind == CellKind::Missing {
                     cells[column] = CellSpan { text: default, kind: CellKind::String };
+                    rows.defaulted.push((rows.records.len(), column));
+                    if splitting.form == RecordForm::Object {
+                        splitting.form = RecordForm::LooseObject;
+                    }
                 }
             }
             if let Some(problem) = splitting.problem.take() {
