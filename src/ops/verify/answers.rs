@@ -142,7 +142,10 @@ impl RowReader<'_> {
                 .take_if(|ending| options.keep_cut_off && matches!(ending, Ending::CutOff(_)));
             found.push(row, number, sample.ending, |out| match sample.text {
                 None => is_zero_moves.then_some(()),
-                Some(text) if options.no_extract => Some(out.extend_from_slice(text.as_bytes())),
+                Some(text) if options.no_extract => {
+                    out.extend_from_slice(text.as_bytes());
+                    Some(())
+                }
                 Some(text) => write_answer(&text, &is_move, out),
             });
         }
