@@ -112,12 +112,10 @@ impl CarriedSource {
     /// Equal for two inputs that add the same to an output's schema, so that one can stand for both.
     pub fn fingerprint(&self) -> u128 {
         let types = self.types.as_deref();
-        let mut text = format!(
-            "{:?}",
-            (&self.places, types.and_then(<dyn Any + Send + Sync>::downcast_ref::<Vec<JsonType>>))
-        );
+        let json_types = types.and_then(<dyn Any + Send + Sync>::downcast_ref::<Vec<JsonType>>);
+        let text = format!("{:?}", (&self.places, json_types));
         #[cfg(feature = "parquet")]
-        text.extend(types.and_then(super::parquet::describe_types));
+        let text = text + &types.and_then(super::parquet::describe_types).unwrap_or_default();
         twox_hash::XxHash3_128::oneshot(text.as_bytes())
     }
 }

@@ -85,7 +85,7 @@ fn is_remark(rest: &str, is_move: IsMove<'_>) -> bool {
         }
         let letters = word.trim_matches(|c: char| !c.is_alphanumeric());
         if !letters.is_empty() {
-            words.push(letters.to_ascii_lowercase());
+            words.extend(letters.split(' ').map(str::to_ascii_lowercase));
         }
     }
     let Some(first) = words.first().map(String::as_str) else { return false };

@@ -123,7 +123,20 @@ fn moves_with_marks_of_their_own_stay_as_they_are_written() {
         |word: &[u8]| [&b"R'"[..], b"R", b"A>C", b"(1;2)", b"fill_left", b"3"].contains(&word);
     let found = super::answer("So the answer is **R' R, A>C (1;2) fill_left 3**.", &is_move);
     assert_eq!(found.unwrap(), b"R' R A>C (1;2) fill_left 3");
-    assert_eq!(super::answer("Answer: R 3.", &is_move).unwrap(), b"R 3");
+}
+
+#[test]
+fn moves_that_are_numbers_are_told_from_list_numbers_and_counts() {
+    let is_move = |word: &[u8]| matches!(word, [b'1'..=b'7']);
+    for reply in [
+        "The answer is 4, 7, 2. This sorts the stack.",
+        "Answer: 4 7 2.",
+        "Answer: 4 7 2 (3 moves)",
+        "<answer>4 7. 2</answer>",
+        "So:\n1. 4\n2. 7\n3. **2**",
+    ] {
+        assert_eq!(super::answer(reply, &is_move).unwrap(), b"4 7 2", "{reply}");
+    }
 }
 
 #[test]

@@ -132,12 +132,17 @@ pub(super) fn list_number(text: &str) -> Option<(u32, usize)> {
 struct Tokens<'a> {
     rest: &'a str,
     is_move: IsMove<'a>,
+    /// Whether no word has come yet on this line.
+    is_at_line_start: bool,
 }
 
 impl<'a> Tokens<'a> {
     fn take(&mut self, length: usize) -> &'a str {
         let (taken, rest) = self.rest.split_at(length);
         self.rest = rest;
+        if taken == "\n" || taken.starts_with(char::is_alphanumeric) {
+            self.is_at_line_start = taken == "\n";
+        }
         taken
     }
 
@@ -157,11 +162,20 @@ impl<'a> Tokens<'a> {
     }
 
     fn text(&mut self) -> Token<'a> {
+        let (text, after) = split_text(self.rest);
+        // A puzzle's moves may be numbers, which must be told from those of a list and from counts.
+        let is_numeric_move =
+            text.as_bytes()[0].is_ascii_digit() && (self.is_move)(text.as_bytes());
         if let Some((_, length)) = list_number(self.rest) {
-            return Token::ListNumber(self.take(length));
+            let item = split_text(self.rest[length..].trim_start_matches([' ', '*', '`'])).0;
+            if !is_numeric_move || (self.is_at_line_start && (self.is_move)(item.as_bytes())) {
+                return Token::ListNumber(self.take(length));
+            }
         }
-        let end = self.rest.find(|character| Role::of(character) != Role::Text);
-        Token::Text(self.take(end.unwrap_or(self.rest.len())))
+        let is_count =
+            is_numeric_move && (starts_with(after, " move") || starts_with(after, " step"));
+        let unit = if is_count { 1 + split_text(&after[1..]).0.len() } else { 0 };
+        Token::Text(self.take(text.len() + unit))
     }
 
     /// Reads what starts with a backslash; `None` if it is only formatting.
@@ -175,6 +189,11 @@ impl<'a> Tokens<'a> {
             _ => Some(Token::Text(command)),
         }
     }
+}
+
+/// The letters and digits that `text` starts with, and the rest.
+fn split_text(text: &str) -> (&str, &str) {
+    text.split_at(text.find(|character| Role::of(character) != Role::Text).unwrap_or(text.len()))
 }
 
 impl<'a> Iterator for Tokens<'a> {
@@ -218,7 +237,7 @@ pub(super) struct Words<'a> {
 
 impl<'a> Words<'a> {
     pub fn new(text: &'a str, is_move: IsMove<'a>) -> Self {
-        let mut tokens = Tokens { rest: text, is_move };
+        let mut tokens = Tokens { rest: text, is_move, is_at_line_start: true };
         Self { next: tokens.next(), tokens, unread: text.len(), is_move, word: String::new() }
     }
 
@@ -227,10 +246,6 @@ impl<'a> Words<'a> {
         while let Some(token) = self.next_token_of_word() {
             match token {
                 Token::ListNumber(_) if self.word.is_empty() && !self.is_at_end() => {}
-                // Where moves are numbers, this is the last one with a full stop.
-                Token::ListNumber(text) if is_whole(&text[..text.len() - 1], self.is_move) => {
-                    self.word.push_str(&text[..text.len() - 1]);
-                }
                 Token::Text(text) | Token::ListNumber(text) => self.word.push_str(text),
                 Token::Colon => self.word.push(':'),
                 Token::Dash if self.awaits_text() || self.has_move() => {}
