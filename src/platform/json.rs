@@ -335,7 +335,7 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
             let inside: String = (0..rng.usize(..40)).map(|_| pieces[rng.usize(..5)]).collect();
-            let text = format!("\"{inside}{}{inside}", pieces[rng.usize(5..)]);
+            let text = format!("\"{inside}{}{inside}", pieces[rng.usize(5..7)]);
             let checked = string_end(text.as_bytes(), 0).map(|(end, _)| end);
             assert_eq!(skip_string(text.as_bytes(), 0), checked, "{text}");
         }

@@ -40,7 +40,7 @@ fn assert_solves_deep_boards(folder: &Workdir, flags: &str) -> Run {
 #[test]
 fn the_small_tier_solves_every_depth_and_a_limit_cuts_it_off() {
     let folder = Workdir::new();
-    folder.pipe("verify", assert_solves_deep_boards(&folder, "").stdout).ok();
+    folder.pipe("verify --labels", assert_solves_deep_boards(&folder, "").stdout).ok();
     let limited = folder.pipe("solve --max-moves 45", DEEP).ok();
     let within =
         |moves: String| if moves.parse::<u32>().unwrap() <= 45 { moves } else { String::new() };
