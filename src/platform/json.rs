@@ -42,7 +42,11 @@ pub fn string_end(text: &[u8], start: usize) -> Result<(usize, bool), usize> {
 /// of nesting, so this looks at whole blocks in a loop that the compiler vectorises.
 fn skip_string(text: &[u8], start: usize) -> Scanned {
     const BLOCK: usize = 64;
-    let mut at = start + 1;
+    // Most strings are short, and have no escape.
+    let mut at = next_special(text, start + 1);
+    if text.get(at) == Some(&b'"') {
+        return Ok(at + 1);
+    }
     loop {
         // A quote after exactly one backslash is within the string.
         while let Some(window) =

@@ -19,6 +19,8 @@ const MAX_ROUND_BYTES: usize = 32 << 20;
 
 pub struct KeyFinder<'a> {
     known: IndexSet<&'a [u8]>,
+    /// Each known key as it is usually written, with its quotes and its colon.
+    written: Vec<Vec<u8>>,
     finds_types: bool,
 }
 
@@ -31,8 +33,14 @@ struct Found {
 
 impl<'a> KeyFinder<'a> {
     pub fn new(layout: &'a Layout, finds_types: bool) -> Self {
-        let known = layout.columns.names.iter().flatten().map(Vec::as_slice).collect();
-        Self { known, finds_types }
+        let known: IndexSet<_> = layout.columns.names.iter().flatten().map(Vec::as_slice).collect();
+        let write =
+            |key: &&[u8]| format!("{}:", serde_json::Value::from(String::from_utf8_lossy(key)));
+        Self {
+            written: known.iter().map(write).map(String::into_bytes).collect(),
+            known,
+            finds_types,
+        }
     }
 
     /// For an input that cannot be read twice: the types in its first lines, and no more keys.
@@ -83,6 +91,9 @@ impl<'a> KeyFinder<'a> {
         let types = vec![JsonType::Null; self.known.len()];
         let mut found = Found { types, late: IndexMap::new() };
         for (_, line) in lines(text) {
+            if self.is_usual(line, &found.types) {
+                continue;
+            }
             // Checking the whole line is only worth it if the line has something new.
             let mut is_object = None;
             let mut is_object = || *is_object.get_or_insert_with(|| jsonl::object(line).is_some());
@@ -105,6 +116,32 @@ impl<'a> KeyFinder<'a> {
             }
         }
         found
+    }
+
+    /// Whether a line has only the first known keys, in their order and with their `types`.
+    #[inline(always)]
+    fn is_usual(&self, line: &[u8], types: &[JsonType]) -> bool {
+        // The place of the brace or the comma before each key.
+        let mut at = 0;
+        for (written, &known_type) in self.written.iter().zip(types) {
+            let key = json::skip_space(line, at + 1);
+            let found = line.get(key..key + written.len());
+            if !found
+                .is_some_and(|found| found.iter().zip(written).all(|(one, other)| one == other))
+            {
+                return false;
+            }
+            let start = json::skip_space(line, key + written.len());
+            let Ok(end) = json::value_end(line, start) else { return false };
+            if self.finds_types && known_type.join(JsonType::of(&line[start..end])) != known_type {
+                return false;
+            }
+            if line.get(end) == Some(&b'}') {
+                return true;
+            }
+            at = end;
+        }
+        false
     }
 
     fn column_of(&self, key: &[u8], place: usize) -> Option<usize> {
