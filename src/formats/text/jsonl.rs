@@ -132,9 +132,12 @@ impl JsonSplitter {
                 continue;
             }
             let text = Span::new(start, start + line.len());
-            let (first_cell, first_late) = (rows.cells.len(), splitting.late.len());
-            rows.cells.resize(first_cell + width, CellSpan::default());
-            let cells = &mut rows.cells[first_cell..];
+            let (first_cell, first_late) = (rows.records.len() * width, splitting.late.len());
+            if rows.cells.len() < first_cell + width {
+                // Clearing many cells at once is much quicker than clearing each row's.
+                rows.cells.resize(first_cell + width.max(1024), CellSpan::default());
+            }
+            let cells = &mut rows.cells[first_cell..][..width];
             splitting.row = rows.records.len();
             let bad_byte = if is_utf8 { None } else { std::str::from_utf8(line).err() };
             let scanned = bad_byte.map_or_else(
@@ -168,6 +171,7 @@ impl JsonSplitter {
             rows.records.push(Record { text, form: splitting.form, is_plain: false });
         }
         rows.may_have_sizes = splitting.may_have_sizes;
+        rows.cells.truncate(rows.records.len() * width);
         rows.finish()
     }
 }
