@@ -159,7 +159,7 @@ def test_a_drawing_prints_and_draws_itself():
         (lambda: muster.solve(["A1"], max_moves=-1), ValueError, "max_moves=-1"),
         (lambda: muster.solve(["A1"], threads=0), ValueError, "threads=0"),
         (lambda: muster.verify(["A1", "A1"], [""]), ValueError, "2 boards, but 1"),
-        (lambda: muster.verify([NEAR], [["DL", "UL", "UR"]]), TypeError, "found list"),
+        (lambda: muster.verify([NEAR], [3]), TypeError, "found int"),
         (lambda: muster.generate("admiral", -1), ValueError, "negative"),
         (lambda: muster.generate("admiral", 1, moves=(9, 3)), ValueError, "low to high"),
         (lambda: muster.generate("camelot", 9, balanced=True), ValueError, '`moves="5..12"`'),

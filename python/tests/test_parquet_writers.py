@@ -267,7 +267,7 @@ def test_spark_reads_its_rows_back():
         run("solve new -o mirrored/")
         run("solve new --solution --parts 2 -o parts/")
         run("solve old --solution -o old.parquet")
-        run("verify new -o judged.parquet", 1)
+        run("verify new --labels -o judged.parquet", 1)
         for result in ("mirrored", "parts", "old.parquet"):
             assert sorted(spark.read.parquet(result).selectExpr(*texts, "moves").collect()) == expected
         assert [row.reward for row in spark.read.parquet("judged.parquet").select("reward").collect()] == [0, 0]
