@@ -164,6 +164,8 @@ fn labels_are_judged_only_beside_what_cannot_be_an_answer() {
         ("best_moves", ["DL", "DL"], true),
         ("n", ["3", "4"], false),
         ("n", ["3.0", "3.0"], false),
+        ("", ["", ""], true),
+        ("", ["", "UR"], false),
         ("gpt", ["", ""], false),
         ("answer", ["no", "no"], false),
         ("length", ["UR", "UR"], false),

@@ -5,7 +5,7 @@
 
 use super::claims::is_missing;
 use super::extract::{self, IsMove};
-use super::reply::{Key, Reply, ReplyColumn, Source, Storage, container};
+use super::reply::{Key, Reply, ReplyColumn, Storage, Survey, container};
 use super::{VerifyOptions, reply};
 use crate::ops::row_size::SizeField;
 use crate::ops::{Claims, DataType, schema};
@@ -63,6 +63,8 @@ pub(super) enum Content {
     /// Row numbers, counts that Muster writes, or numbers that are not all whole.
     Numbers,
     Booleans,
+    /// It has neither a name nor a value, as when every line ends in a separator.
+    Nothing,
     /// Other whole numbers, which may be a model's counts of moves.
     Counts,
     Text,
@@ -243,41 +245,6 @@ impl FirstRows<'_> {
     }
 }
 
-/// What the first cells of the judged column show.
-struct Survey {
-    storage: Storage,
-    has_samples: bool,
-    /// Whether some hold only moves or a status, and whether some hold more.
-    has_bare: bool,
-    has_prose: bool,
-}
-
-impl Survey {
-    fn of(column: &ReplyColumn, cells: &[&[u8]], is_move: IsMove<'_>) -> Self {
-        let (mut filled, mut structured, mut has_samples, mut bare) = (0, 0, false, 0);
-        for cell in cells.iter().filter(|cell| !is_missing(trim(cell))) {
-            let reply = column.read(cell, Storage::Json, &[], is_move);
-            let is_text = reply.as_ref().is_ok_and(|reply| reply.source == Source::Text);
-            filled += 1;
-            structured += usize::from(!is_text);
-            let is_list_of_strings = cell
-                .strip_prefix(b"[")
-                .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\""));
-            has_samples |= !is_text
-                && reply.as_ref().is_ok_and(|reply| reply.samples.len() > 1 || is_list_of_strings);
-            let is_bare = reply.is_ok_and(|reply| {
-                (is_text || is_list_of_strings)
-                    && reply.texts().all(|text| extract::holds_only_moves(text, is_move))
-            });
-            bare += usize::from(is_bare);
-        }
-        // This decides only whether a cell that cannot be read stops the run, or earns nothing.
-        let storage = if 2 * structured >= filled.max(1) { Storage::Json } else { Storage::Text };
-        has_samples &= storage == Storage::Json || column.key.is_plural();
-        Self { storage, has_samples, has_bare: bare > 0, has_prose: bare < filled }
-    }
-}
-
 impl Plan {
     pub fn judges_labels(&self) -> bool {
         matches!(self.choice, Choice::Labels | Choice::OnlyLabels)
@@ -318,6 +285,8 @@ impl Plan {
                 || numbers.iter().any(|number| number.fract() != 0.0)
             {
                 Content::Numbers
+            } else if numbers.is_empty() && name.is_empty() {
+                Content::Nothing
             } else if numbers.is_empty() {
                 Content::Text
             } else {
@@ -351,7 +320,8 @@ impl Plan {
     /// Fails if a column may be the model's answers, whatever its cells are.
     pub(super) fn check_column(&self, other: &OtherColumn) -> Result<()> {
         let is_unknown = matches!(other.content, Content::Counts | Content::Text);
-        let is_text = other.content == Content::Text && other.name != "model";
+        let is_text =
+            matches!(other.content, Content::Text | Content::Nothing) && other.name != "model";
         match self.choice {
             Choice::Labels if is_unknown => Err(may_be_answers(other)),
             Choice::ReplyOrKey
@@ -391,6 +361,7 @@ impl Plan {
         let is_as_expected = |cell: &[u8]| match other.content {
             Content::Numbers => number(cell).is_some(),
             Content::Booleans => is_boolean(cell),
+            Content::Nothing => false,
             _ => true,
         };
         if self.choice != Choice::Labels || is_as_expected(trim(cell)) || is_missing(trim(cell)) {

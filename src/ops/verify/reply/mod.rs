@@ -15,9 +15,10 @@ use keys::Object;
 pub(super) use keys::{Key, Member, container};
 use walk::{Unplaced, Walk};
 
+use super::claims::is_missing;
 use super::extract::{self, IsMove};
 use crate::platform::json;
-use crate::platform::text::{decode, excerpt, printable};
+use crate::platform::text::{decode, excerpt, printable, trim};
 use crate::runtime::{Error, Result};
 
 /// Each sample's row repeats the whole reply, so the output grows as the square of their number.
@@ -351,5 +352,40 @@ impl ReplyColumn {
         // In a cure, braces stand for options.
         let path = printable(&(chosen + path)).replace(['{', '}'], "?");
         format!("name the model's text by its dotted path, as in {{solution_column={path}}}")
+    }
+}
+
+/// What the first cells of the judged column show.
+pub(super) struct Survey {
+    pub storage: Storage,
+    pub has_samples: bool,
+    /// Whether some hold only moves or a status, and whether some hold more.
+    pub has_bare: bool,
+    pub has_prose: bool,
+}
+
+impl Survey {
+    pub fn of(column: &ReplyColumn, cells: &[&[u8]], is_move: IsMove<'_>) -> Self {
+        let (mut filled, mut structured, mut has_samples, mut bare) = (0, 0, false, 0);
+        for cell in cells.iter().filter(|cell| !is_missing(trim(cell))) {
+            let reply = column.read(cell, Storage::Json, &[], is_move);
+            let is_text = reply.as_ref().is_ok_and(|reply| reply.source == Source::Text);
+            filled += 1;
+            structured += usize::from(!is_text);
+            let is_list_of_strings = cell
+                .strip_prefix(b"[")
+                .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\""));
+            has_samples |= !is_text
+                && reply.as_ref().is_ok_and(|reply| reply.samples.len() > 1 || is_list_of_strings);
+            let is_bare = reply.is_ok_and(|reply| {
+                (is_text || is_list_of_strings)
+                    && reply.texts().all(|text| extract::holds_only_moves(text, is_move))
+            });
+            bare += usize::from(is_bare);
+        }
+        // This decides only whether a cell that cannot be read stops the run, or earns nothing.
+        let storage = if 2 * structured >= filled.max(1) { Storage::Json } else { Storage::Text };
+        has_samples &= storage == Storage::Json || column.key.is_plural();
+        Self { storage, has_samples, has_bare: bare > 0, has_prose: bare < filled }
     }
 }
