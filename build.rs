@@ -2,9 +2,9 @@
 //! answers the contest's question at once and without a cache.
 
 #[allow(dead_code, reason = "the library uses the rest")]
-#[path = "src/admiral/grid.rs"]
+#[path = "src/puzzles/admiral/grid.rs"]
 mod grid;
-#[path = "src/admiral/near/layout.rs"]
+#[path = "src/puzzles/admiral/near/layout.rs"]
 mod layout;
 
 use std::path::PathBuf;

@@ -5,7 +5,8 @@
 //! ```
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use muster::{
     Context, CorpusFiles, Event, Files, GenerateOptions, Observer, PuzzleName, SolveOptions,

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::builtin::{BoardOptions, PuzzleChoice, Puzzles, TableCaches};
-use crate::custom::{DistanceTable, MAX_TABLE_BOARDS, Puzzle};
 use crate::platform::kernel::Kernel;
 use crate::platform::text::printable;
+use crate::puzzles::custom::{DistanceTable, MAX_TABLE_BOARDS, Puzzle};
+use crate::puzzles::{BoardOptions, PuzzleChoice, Puzzles, TableCaches};
 use crate::runtime::{Error, Message, Observer, Pool, Result, Runtime};
 
 /// What operations run with: a thread pool, a vector kernel, the table cache, an observer, and a

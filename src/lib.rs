@@ -47,23 +47,20 @@
     allow(dead_code, unused_imports, unreachable_code)
 )]
 
-pub mod admiral;
-mod builtin;
-pub mod camelot;
+mod contest;
 mod context;
-mod custom;
 mod ops;
 mod platform;
-mod puzzle;
+mod puzzles;
 mod report;
 mod runtime;
 
 #[cfg(feature = "files")]
-mod dataset;
+mod corpus;
 #[cfg(feature = "files")]
 mod formats;
 #[cfg(feature = "files")]
-mod pipeline;
+mod run;
 #[cfg(feature = "files")]
 mod storage;
 
@@ -71,8 +68,6 @@ mod storage;
 mod bench;
 #[cfg(feature = "cli")]
 mod cli;
-#[cfg(feature = "cli")]
-mod external;
 
 /// For this package's own benchmarks and fuzz targets. Nothing in it is stable.
 #[cfg(feature = "cli")]
@@ -83,16 +78,10 @@ pub mod internals;
 #[doc(hidden)]
 pub use runtime::options;
 
-pub use builtin::{BoardOptions, Judge, PuzzleChoice, PuzzleName};
 #[cfg(feature = "cli")]
 pub use cli::{run_command_line, run_puzzle};
+pub use contest::Judge;
 pub use context::{Context, ContextOptions};
-pub use custom::{DistanceTable, Puzzle};
-#[cfg(feature = "files")]
-pub use dataset::{
-    CorpusFiles, Files, Shard, Summary, WriteOptions, generate_files, solve_files, steps_files,
-    verify_files,
-};
 #[cfg(feature = "files")]
 pub use formats::{ColumnSelector, Compression, Format, Quoting, ReadOptions};
 pub use ops::encode::{Encoded, Expansion, action_names, decode, encode, expand};
@@ -100,16 +89,23 @@ pub use ops::environment::{
     Environment, EnvironmentOptions, EnvironmentState, Observation, StepReward, Transition,
 };
 pub use ops::generate::{GenerateOptions, Generator, Splits, UnsolvableKind, generate};
+pub use ops::grade::{RewardKind, VerifyOptions, verify};
 pub use ops::row_size::with_row_size;
 pub use ops::show::{Drawing, ShowOptions, show};
 pub use ops::solve::{SolveOptions, solve};
 pub use ops::steps::{StepsOptions, steps};
-pub use ops::verify::{RewardKind, VerifyOptions, verify};
 pub use ops::{ColumnValues, DataType, Field, Table, TextColumn, Value};
-pub use puzzle::outcome::Outcome;
-pub use puzzle::rules::{IllegalMove, ParseMoveError};
-pub use puzzle::sampler::Random;
-pub use puzzle::{MoveLimit, PromptStyle, PromptTemplate};
+pub use puzzles::custom::{DistanceTable, Puzzle};
+pub use puzzles::interface::outcome::Outcome;
+pub use puzzles::interface::rules::{IllegalMove, ParseMoveError};
+pub use puzzles::interface::sampler::Random;
+pub use puzzles::interface::{MoveLimit, PromptStyle, PromptTemplate};
+pub use puzzles::{BoardOptions, PuzzleChoice, PuzzleName, admiral, camelot};
+#[cfg(feature = "files")]
+pub use run::{
+    CorpusFiles, Files, Shard, Summary, WriteOptions, generate_files, solve_files, steps_files,
+    verify_files,
+};
 pub use runtime::{Error, ErrorKind, Event, Message, Observer, Result};
 
 #[cfg(all(doctest, feature = "cli"))]

@@ -1,6 +1,7 @@
 //! Carries a run's events from its threads to Python's `logging` and progress line.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use muster::{Context, Event, Message, Observer};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::timings::Timings;
-use crate::external::ScratchFolder;
+use crate::contest::external::ScratchFolder;
 use crate::{Context, Error, Files, Format, ReadOptions, Result, SolveOptions, Summary};
 
 pub const NULL_DEVICE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };

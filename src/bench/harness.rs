@@ -20,7 +20,7 @@ use super::in_memory::InMemoryJob;
 use super::measurement::SweepPoint;
 use super::timings::{MIN_ROUNDS, Timings, run_rounds};
 use super::{Instance, Machine, Measurement, UserFile, Workload, processes};
-use crate::external::ScratchFolder;
+use crate::contest::external::ScratchFolder;
 use crate::runtime::{Error, Pool, Result};
 use crate::{Context, ContextOptions, Event, Format, Observer};
 

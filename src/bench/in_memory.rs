@@ -2,16 +2,17 @@
 
 use std::hash::Hasher;
 use std::hint::black_box;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use twox_hash::XxHash3_64;
 
 use super::cpu_share::CpuUse;
 use super::timings::Timings;
-use crate::builtin::Puzzles;
 use crate::platform::cpu;
-use crate::puzzle::{Answers, Query, TextList};
+use crate::puzzles::Puzzles;
+use crate::puzzles::interface::{Answers, Query, TextList};
 use crate::runtime::Result;
 use crate::{Context, PuzzleChoice, SolveOptions};
 

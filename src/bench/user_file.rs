@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::file_job::TimedFileJob;
 use super::in_memory::InMemoryJob;
-use crate::dataset::detect_format;
-use crate::external::ScratchFolder;
-use crate::puzzle::TextList;
+use crate::contest::external::ScratchFolder;
+use crate::puzzles::interface::TextList;
+use crate::run::detect_format;
 use crate::storage::paths;
 use crate::{
     Context, Error, Event, Format, Message, PuzzleChoice, ReadOptions, Result, SolveOptions,

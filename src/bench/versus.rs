@@ -9,8 +9,8 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::Instance;
-use crate::builtin::Judge;
-use crate::external::{self, Difference, ExternalSolver, SolverExit};
+use crate::contest::Judge;
+use crate::contest::external::{self, Difference, ExternalSolver, SolverExit};
 use crate::ops::generate::edge_cases_for;
 use crate::report::abbreviate;
 use crate::runtime::Result;

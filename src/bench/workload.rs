@@ -12,13 +12,12 @@ use rayon::prelude::*;
 
 use super::in_memory::InMemoryJob;
 use crate::admiral::{self, Tier};
-use crate::builtin::Judge;
-use crate::camelot;
-use crate::puzzle::sampler::{BoardKind, CountRange, Random};
-use crate::puzzle::{Puzzle, TextList};
+use crate::contest::Judge;
+use crate::puzzles::interface::sampler::{BoardKind, CountRange, Random};
+use crate::puzzles::interface::{BulkPuzzle, TextList};
 use crate::runtime::{Error, Result};
 use crate::{
-    Context, GenerateOptions, Generator, MoveLimit, PuzzleChoice, PuzzleName, SolveOptions,
+    Context, GenerateOptions, Generator, MoveLimit, PuzzleChoice, PuzzleName, SolveOptions, camelot,
 };
 
 const SEED: u64 = 1998;
@@ -157,7 +156,7 @@ impl Instance {
         }
     }
 
-    pub(crate) fn puzzle(&self) -> Arc<dyn Puzzle> {
+    pub(crate) fn puzzle(&self) -> Arc<dyn BulkPuzzle> {
         let puzzles = self.context.puzzles(&self.solve_options().boards);
         puzzles.get(PuzzleChoice::Only(self.workload.puzzle()))
     }

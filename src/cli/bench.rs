@@ -13,7 +13,7 @@ use crate::bench::{
     BenchReport, Effort, Harness, Instance, Machine, Score, UserFile, Workload, chart,
 };
 use crate::camelot::Size;
-use crate::external::{ExternalSolver, ScratchFolder};
+use crate::contest::external::{ExternalSolver, ScratchFolder};
 use crate::report::document::Document;
 use crate::runtime::options::BriefHelp;
 use crate::runtime::{Error, Result};

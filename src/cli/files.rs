@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Engine, Finish, spell, summary};
-use crate::dataset::findings::MAX_INVALID_ROWS_NAMED;
+use crate::run::findings::MAX_INVALID_ROWS_NAMED;
 use crate::runtime::options::BriefHelp;
 use crate::{Files, Format, Result, SolveOptions, StepsOptions, Summary};
 

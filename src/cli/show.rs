@@ -8,7 +8,7 @@ use console::{Style, Term};
 use super::{Engine, Finish, file, judge, optional_output};
 use crate::admiral::Tier;
 use crate::camelot::Size;
-use crate::puzzle::picture::Ink;
+use crate::puzzles::interface::picture::Ink;
 use crate::report::counted;
 use crate::report::document::wrap;
 use crate::report::svg::Svg;

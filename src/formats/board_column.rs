@@ -9,7 +9,7 @@ use super::rows::{LateCell, is_spaced_quote};
 use super::{ColumnRef, Format, Layout, json};
 use crate::ops::Status;
 use crate::platform::text::{decode, excerpt, trim};
-use crate::puzzle::Likeness;
+use crate::puzzles::interface::Likeness;
 use crate::runtime::Error;
 
 /// Boards are looked for down to this depth.

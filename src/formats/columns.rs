@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{Rows, json};
 use crate::ops::Cell;
 use crate::platform::text::{decode, excerpt, trim};
-use crate::puzzle::TextList;
+use crate::puzzles::interface::TextList;
 use crate::runtime::{Error, Result};
 
 /// A column of an input file.

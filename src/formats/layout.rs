@@ -8,7 +8,7 @@ use super::columns::Columns;
 use super::reading::{BoardLikeness, DetectContext};
 use super::{ColumnRef, Format, Quoting};
 use crate::platform::text::trim;
-use crate::puzzle::Likeness;
+use crate::puzzles::interface::Likeness;
 use crate::runtime::{Error, Message};
 
 /// The most columns that an input may have.

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use super::writing::ChunkHints;
 use super::{JsonType, Layout, LineError, Opened, ReadOptions, Rows};
-use crate::puzzle::{Likeness, Puzzle};
+use crate::puzzles::interface::{BulkPuzzle, Likeness};
 use crate::runtime::{Result, Runtime};
 
 /// How much a text looks like a board of any puzzle.
@@ -69,7 +69,7 @@ pub(crate) struct ReadRequest<'a> {
     pub start: SectionStart,
     /// Which of the file's own columns are needed as cells.
     pub is_read: Vec<bool>,
-    pub puzzle: Arc<dyn Puzzle>,
+    pub puzzle: Arc<dyn BulkPuzzle>,
     /// Whether a row may take milliseconds or grow a hundredfold, so that chunks should be small.
     pub is_slow: bool,
     /// About how many bytes the operation adds to a row. Only measured for binary formats.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::LineError;
 use crate::ops::Cell;
 use crate::platform::buffer::Buffer;
-use crate::puzzle::InvalidBoard;
+use crate::puzzles::interface::InvalidBoard;
 use crate::runtime::Error;
 
 /// Spare bytes after the text, so that it can be read and copied in whole vectors.

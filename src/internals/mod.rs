@@ -6,10 +6,10 @@ pub mod properties;
 pub use crate::bench::processes::{copy_command, peak_memory, time};
 pub use crate::bench::timings::{Timings, run_rounds};
 pub use crate::bench::{Instance, Workload, checksum};
-pub use crate::external::ScratchFolder;
+pub use crate::contest::external::ScratchFolder;
 
 use crate::platform::kernel::Kernel;
-use crate::puzzle::{MoveLimit, Query};
+use crate::puzzles::interface::{MoveLimit, Query};
 
 /// The names of the kernels that this CPU can run.
 pub fn kernels() -> Vec<&'static str> {

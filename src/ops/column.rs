@@ -1,6 +1,6 @@
 //! The values of one column, for one chunk of rows. Operations fill these, and formats write them.
 
-use crate::puzzle::TextList;
+use crate::puzzles::interface::TextList;
 
 /// A missing value in an integer column. Every integer that Muster writes is a count.
 pub(crate) const NULL: i64 = -1;

@@ -3,11 +3,11 @@
 use rayon::prelude::*;
 
 use super::{TextColumn, in_memory};
-use crate::builtin::{BoardOptions, PuzzleChoice, PuzzleName, encoding_with_shape};
 use crate::camelot::Sizes;
 use crate::context::Context;
 use crate::platform::text;
-use crate::puzzle::Encoding;
+use crate::puzzles::interface::Encoding;
+use crate::puzzles::{BoardOptions, PuzzleChoice, PuzzleName, encoding_with_shape};
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
 
 /// About how many values one thread writes at a time.

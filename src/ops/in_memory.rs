@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::verify::Storage;
+use super::grade::Storage;
 use super::{Cell, Claims, Column, Input, Labelled, OutputRows, Status, Table, Task, schema};
-use crate::builtin::{BoardOptions, Puzzles};
 use crate::context::Context;
 use crate::platform::text::decode;
-use crate::puzzle::{InvalidBoard, Puzzle, TextList};
+use crate::puzzles::interface::{BulkPuzzle, InvalidBoard, TextList};
+use crate::puzzles::{BoardOptions, Puzzles};
 use crate::runtime::{Error, Event, Message, Result};
 
 const CHUNK_ROWS: usize = 4096;
@@ -77,7 +77,7 @@ pub(super) fn puzzle_of(
     context: &Context,
     boards: &dyn TextColumn,
     options: &BoardOptions,
-) -> Arc<dyn Puzzle> {
+) -> Arc<dyn BulkPuzzle> {
     let puzzles = context.puzzles(options);
     let sample = |start: usize| texts(boards, start..boards.rows().min(start + Puzzles::SAMPLE));
     let mut starts = (0..boards.rows()).step_by(Puzzles::SAMPLE);
@@ -98,7 +98,7 @@ fn board_column(boards: &[&[u8]]) -> Column {
 
 /// The index of the first invalid board, and what is wrong with it.
 fn first_invalid(
-    puzzle: &dyn Puzzle,
+    puzzle: &dyn BulkPuzzle,
     boards: &dyn TextColumn,
     chunks: &[Labelled],
 ) -> Option<(usize, Message)> {

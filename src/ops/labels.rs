@@ -2,8 +2,9 @@
 
 use super::{Column, Field, Labelled, Status, schema};
 use crate::Outcome;
-use crate::puzzle::{
-    Answers, MoveLimit, Prompt, PromptStyle, PromptTemplate, PromptWriter, Puzzle, Query, TextList,
+use crate::puzzles::interface::{
+    Answers, BulkPuzzle, MoveLimit, Prompt, PromptStyle, PromptTemplate, PromptWriter, Query,
+    TextList,
 };
 use crate::runtime::{Error, Result};
 
@@ -54,7 +55,7 @@ impl LabelColumns {
     /// Makes the columns, in the order of [`Self::fields`].
     pub fn fill(
         &self,
-        puzzle: &dyn Puzzle,
+        puzzle: &dyn BulkPuzzle,
         boards: &[&[u8]],
         limit: MoveLimit,
         on_progress: &(dyn Fn(usize) + Sync),

@@ -4,6 +4,7 @@ mod column;
 pub mod encode;
 pub mod environment;
 pub mod generate;
+pub mod grade;
 mod in_memory;
 mod labels;
 mod operation;
@@ -18,7 +19,6 @@ mod tally;
 mod task;
 #[cfg(test)]
 mod tests;
-pub mod verify;
 
 pub(crate) use column::{Column, NULL};
 pub use in_memory::TextColumn;

@@ -1,6 +1,6 @@
 //! What `solve`, `verify` and `steps` have in common: each adds columns to a chunk of boards.
 
-use super::verify::Storage;
+use super::grade::Storage;
 use super::{Column, Field, Tally};
 use crate::Outcome;
 use crate::runtime::{Error, Result};

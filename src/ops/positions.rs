@@ -2,14 +2,15 @@
 //!
 //! `generate` and `steps` keep many millions of positions, and all threads add to them at once.
 
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use rayon::prelude::*;
 
 use crate::Outcome;
 use crate::platform::memory::{self, AtomicWords, prefetch};
-use crate::puzzle::sampler::Sampler;
-use crate::puzzle::{Answers, MoveLimit, Puzzle, Query, TextList};
+use crate::puzzles::interface::sampler::Sampler;
+use crate::puzzles::interface::{Answers, BulkPuzzle, MoveLimit, Query, TextList};
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
 
 /// A slot's second word has the rest of the class above this many bits of value.
@@ -37,7 +38,10 @@ impl Class {
         Self { high: (hash >> 64) as u64 | 1, low: hash as u64 >> VALUE_BITS | 1 }
     }
 
-    pub fn of_boards<'a>(puzzle: &dyn Puzzle, boards: impl Iterator<Item = &'a [u8]>) -> Vec<Self> {
+    pub fn of_boards<'a>(
+        puzzle: &dyn BulkPuzzle,
+        boards: impl Iterator<Item = &'a [u8]>,
+    ) -> Vec<Self> {
         let mut canonical = Vec::new();
         let class = |board| {
             canonical.clear();
@@ -241,7 +245,7 @@ pub(crate) enum Scope<'a> {
 /// Follows boards along their printed solutions.
 pub(crate) struct Walker<'a> {
     pub runtime: &'a Runtime,
-    pub puzzle: &'a dyn Puzzle,
+    pub puzzle: &'a dyn BulkPuzzle,
     pub limit: MoveLimit,
     pub scope: Scope<'a>,
 }
@@ -277,7 +281,7 @@ impl Walker<'_> {
 
 /// [`Walker::walk`] for boards that have been `solved`.
 pub(super) fn visit_solutions(
-    puzzle: &dyn Puzzle,
+    puzzle: &dyn BulkPuzzle,
     scope: Scope<'_>,
     boards: &[&[u8]],
     solved: &Answers,

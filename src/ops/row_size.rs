@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::platform::text::{decode, trim};
-use crate::puzzle::Puzzle;
+use crate::puzzles::interface::BulkPuzzle;
 use crate::{BoardOptions, Context, PuzzleChoice};
 
 /// No board has a longer side, so a larger number counts something else.
@@ -111,7 +111,7 @@ impl<'a> RowSize<'a> {
     }
 
     /// Appends `board` with this size. One that is not valid makes the board invalid.
-    pub fn write_board(&self, puzzle: &dyn Puzzle, board: &[u8], out: &mut Vec<u8>) {
+    pub fn write_board(&self, puzzle: &dyn BulkPuzzle, board: &[u8], out: &mut Vec<u8>) {
         match self.text() {
             Some(size) => puzzle.write_with_size(board, &size, out),
             None => out.extend_from_slice(board),

@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::Outcome;
-use crate::builtin::BoardOptions;
 use crate::context::Context;
 use crate::platform::text::{decode, excerpt, words};
-use crate::puzzle::picture::{Diagram, Ink};
-use crate::puzzle::{MoveLimit, Puzzle, Query};
+use crate::puzzles::BoardOptions;
+use crate::puzzles::interface::picture::{Diagram, Ink};
+use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query};
 use crate::report::counted;
 use crate::runtime::{Error, Result};
 
@@ -35,7 +35,7 @@ pub struct ShowOptions {
 /// A board that is ready to be drawn. It displays as text, and [`Drawing::svg`] gives a picture.
 #[derive(Clone)]
 pub struct Drawing {
-    puzzle: Arc<dyn Puzzle>,
+    puzzle: Arc<dyn BulkPuzzle>,
     board: Vec<u8>,
     title: String,
     /// `None` if the solution was not asked for; empty if there are no moves.

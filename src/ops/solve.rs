@@ -6,9 +6,9 @@ use super::labels::{check_prompt, choose_prompt};
 use super::{
     Claims, Field, Input, LabelColumns, Labelled, Operation, Table, Task, TextColumn, in_memory,
 };
-use crate::builtin::BoardOptions;
 use crate::context::Context;
-use crate::puzzle::{MoveLimit, PromptStyle, PromptTemplate, Puzzle};
+use crate::puzzles::BoardOptions;
+use crate::puzzles::interface::{BulkPuzzle, MoveLimit, PromptStyle, PromptTemplate};
 use crate::runtime::Result;
 use crate::runtime::options::options;
 
@@ -84,7 +84,7 @@ impl Task for SolveOptions {
         self.max_moves
     }
 
-    fn operation(&self, puzzle: Arc<dyn Puzzle>) -> Box<dyn Operation + Send> {
+    fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation + Send> {
         let columns = LabelColumns {
             outcome: true,
             solution: self.solution,
@@ -97,7 +97,7 @@ impl Task for SolveOptions {
 }
 
 struct Solving {
-    puzzle: Arc<dyn Puzzle>,
+    puzzle: Arc<dyn BulkPuzzle>,
     limit: MoveLimit,
     columns: LabelColumns,
 }

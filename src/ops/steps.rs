@@ -9,9 +9,9 @@ use super::{
     TextColumn, in_memory, schema,
 };
 use crate::Outcome;
-use crate::builtin::BoardOptions;
 use crate::context::Context;
-use crate::puzzle::{MoveLimit, Puzzle, Query, TextList};
+use crate::puzzles::BoardOptions;
+use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, TextList};
 use crate::runtime::Result;
 use crate::runtime::options::options;
 
@@ -66,7 +66,7 @@ impl Task for StepsOptions {
         self.max_moves
     }
 
-    fn operation(&self, puzzle: Arc<dyn Puzzle>) -> Box<dyn Operation + Send> {
+    fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation + Send> {
         Box::new(Stepper { puzzle, limit: self.max_moves, later_split: None })
     }
 
@@ -87,7 +87,7 @@ impl StepsOptions {
     /// The operation that leaves out the positions of the splits before `split`.
     pub(crate) fn operation_on(
         &self,
-        puzzle: Arc<dyn Puzzle>,
+        puzzle: Arc<dyn BulkPuzzle>,
         split: LaterSplit,
     ) -> Box<dyn Operation + Send> {
         Box::new(Stepper { puzzle, limit: self.max_moves, later_split: Some(split) })
@@ -95,7 +95,7 @@ impl StepsOptions {
 }
 
 struct Stepper {
-    puzzle: Arc<dyn Puzzle>,
+    puzzle: Arc<dyn BulkPuzzle>,
     limit: MoveLimit,
     later_split: Option<LaterSplit>,
 }
@@ -160,7 +160,7 @@ const LEAST_MOVE_BYTES: usize = 3;
 
 /// Follows the boards of a chunk, a window of rows at a time: one crowded board has gigabytes of them.
 struct Walk {
-    puzzle: Arc<dyn Puzzle>,
+    puzzle: Arc<dyn BulkPuzzle>,
     limit: MoveLimit,
     boards: TextList,
     solutions: TextList,

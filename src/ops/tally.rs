@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
 use super::Column;
-use super::verify::Scores;
+use super::grade::Scores;
 use crate::Outcome;
 use crate::runtime::Message;
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Operation;
-use crate::builtin::BoardOptions;
-use crate::puzzle::{MoveLimit, Puzzle};
+use crate::puzzles::BoardOptions;
+use crate::puzzles::interface::{BulkPuzzle, MoveLimit};
 use crate::runtime::options::Recorded;
 
 /// The options of an operation. In memory and in files alike, they make an [`Operation`] once the
@@ -17,10 +17,10 @@ pub(crate) trait Task: Recorded + Sync {
 
     fn max_moves(&self) -> MoveLimit;
 
-    fn operation(&self, puzzle: Arc<dyn Puzzle>) -> Box<dyn Operation + Send>;
+    fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation + Send>;
 
     /// Its options as those of `verify`, if it judges claims.
-    fn as_verify(&self) -> Option<&super::verify::VerifyOptions> {
+    fn as_verify(&self) -> Option<&super::grade::VerifyOptions> {
         None
     }
 

@@ -2,7 +2,7 @@ use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
 use super::{Table, Value};
-use crate::puzzle::Position;
+use crate::puzzles::interface::Position;
 use crate::{BoardOptions, Context, MoveLimit, PuzzleChoice, SolveOptions, StepsOptions};
 
 pub(super) fn mixed() -> BoardOptions {

@@ -1,6 +1,7 @@
 //! How much effort a stage has yet to spend, judging by what it has spent so far.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Event;
 

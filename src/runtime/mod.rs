@@ -8,9 +8,12 @@ mod forecast;
 mod message;
 mod observer;
 pub mod options;
+#[cfg(feature = "files")]
+pub(crate) mod pipeline;
 mod pool;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub(crate) use cleanup::{Cleanup, Scratch};

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::read_boards;
-use crate::builtin::Judge;
 use crate::cli::{Engine, Finish};
-use crate::external::{self, Difference, ExternalSolver, SolverExit};
+use crate::contest::Judge;
+use crate::contest::external::{self, Difference, ExternalSolver, SolverExit};
 use crate::platform::text::excerpt;
-use crate::puzzle::TextList;
+use crate::puzzles::interface::TextList;
 use crate::runtime::{Error, Result};
 use crate::storage::Output;
 use crate::storage::paths::{shell_word, shown};

@@ -3,15 +3,15 @@
 use std::io::IsTerminal;
 
 use super::Arguments;
-use crate::builtin::Judge;
-use crate::builtin::judge::parser::Parser;
 use crate::cli::{Engine, file};
+use crate::contest::Judge;
+use crate::contest::formats::parser::Parser;
 use crate::formats::{Dialect, Opened, Source, lines};
 use crate::platform::buffer::Buffer;
-use crate::puzzle::{Puzzle, TextList};
-use crate::runtime::{Error, Event, Result, Runtime};
+use crate::puzzles::interface::{BulkPuzzle, TextList};
+use crate::runtime::{Error, Event, Result, Runtime, pipeline};
 use crate::storage::{Output, paths};
-use crate::{BoardOptions, PuzzleChoice, pipeline};
+use crate::{BoardOptions, PuzzleChoice};
 
 const CHUNK_BYTES: usize = 1 << 16;
 
@@ -48,7 +48,7 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<()> {
 /// Stays on this thread, since waking a worker takes longer than solving a board.
 fn answer_as_lines_arrive(
     judge: Judge,
-    puzzle: &dyn Puzzle,
+    puzzle: &dyn BulkPuzzle,
     reader: &mut BoardReader,
     output: &mut Output,
 ) -> Result<()> {
@@ -67,7 +67,7 @@ fn answer_as_lines_arrive(
 fn answer_in_parallel(
     runtime: &Runtime,
     judge: Judge,
-    puzzle: &dyn Puzzle,
+    puzzle: &dyn BulkPuzzle,
     reader: &mut BoardReader,
     output: &mut Output,
 ) -> Result<()> {

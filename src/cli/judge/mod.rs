@@ -12,9 +12,9 @@ use clap::builder::PossibleValue;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Engine, Finish, file};
-use crate::builtin::Judge;
+use crate::contest::Judge;
 use crate::formats::{Opened, Source};
-use crate::puzzle::TextList;
+use crate::puzzles::interface::TextList;
 use crate::runtime::options::BriefHelp;
 use crate::runtime::{Error, Result};
 use crate::storage::paths::shown;

@@ -10,7 +10,7 @@ use super::records::{last_record_end, past_line_feed, record_ends};
 use crate::formats::reading::{Chunk, Decoder};
 use crate::formats::{LineError, Rows};
 use crate::platform::buffer::Buffer;
-use crate::puzzle::Puzzle;
+use crate::puzzles::interface::BulkPuzzle;
 
 pub struct TextDecoder {
     /// `None` if the chunker reads the text.
@@ -25,7 +25,7 @@ pub struct TextDecoder {
     pub may_spill: bool,
     /// `None` if the user gave the quoting.
     pub detected_quoting: Option<suspicions::DetectedQuoting>,
-    pub puzzle: Arc<dyn Puzzle>,
+    pub puzzle: Arc<dyn BulkPuzzle>,
 }
 
 pub enum Splitter {

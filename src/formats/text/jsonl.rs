@@ -13,7 +13,7 @@ use crate::formats::rows::{
 };
 use crate::formats::signature::BYTE_ORDER_MARK;
 use crate::platform::text::{excerpt, skip};
-use crate::puzzle::InvalidBoard;
+use crate::puzzles::interface::InvalidBoard;
 use crate::runtime::Error;
 
 /// How to split the chunks of one file.

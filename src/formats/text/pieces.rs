@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::ops::{Column, NULL};
 use crate::platform::buffer::Buffer;
-use crate::puzzle::TextList;
+use crate::puzzles::interface::TextList;
 
 /// Moves and small positions fit in the first length, and most lists of moves in the second.
 const SHORT_NOTATION: usize = 16;

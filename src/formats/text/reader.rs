@@ -19,7 +19,7 @@ use crate::formats::reading::{
 };
 use crate::formats::{Format, Layout, Line, Opened};
 use crate::platform::buffer::Buffer;
-use crate::puzzle::Likeness;
+use crate::puzzles::interface::Likeness;
 use crate::runtime::{Event, Message, Result, Runtime};
 
 /// A chunk and all that is made from it fit in a core's own cache.

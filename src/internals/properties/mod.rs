@@ -9,7 +9,7 @@ mod reader;
 #[cfg(fuzzing)]
 pub use {
     self::parquet::parquet, crate::formats::reading::hide_handled_panics,
-    crate::ops::verify::properties::extraction, detection::detection, notation::notation,
+    crate::ops::grade::properties::extraction, detection::detection, notation::notation,
     reader::reader,
 };
 

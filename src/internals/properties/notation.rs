@@ -2,7 +2,7 @@
 
 use crate::admiral::Admiral;
 use crate::camelot::{Camelot, Size};
-use crate::puzzle::{MoveLimit, Puzzle, Query};
+use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query};
 
 fn puzzles() -> (Camelot, Admiral) {
     let context = crate::Context::new();
@@ -15,7 +15,7 @@ pub fn notation(data: &[u8]) {
     let (board, solution) =
         data.split_at(data.iter().position(|&byte| byte == b'\n').unwrap_or(data.len()));
     let (camelot, admiral) = puzzles();
-    for puzzle in [&camelot as &dyn Puzzle, &admiral] {
+    for puzzle in [&camelot as &dyn BulkPuzzle, &admiral] {
         let mut canonical = Vec::new();
         puzzle.write_canonical(board, &mut canonical);
         let (boards, query) = ([board, &canonical], Query::moves(MoveLimit::Contest));

@@ -15,7 +15,7 @@ use super::generate::{GenerateOptions, Generator};
 use super::{TextColumn, encode, in_memory};
 use crate::context::Context;
 use crate::platform::text::decode;
-use crate::puzzle::{Encoding, MoveLimit, TextList};
+use crate::puzzles::interface::{Encoding, MoveLimit, TextList};
 use crate::runtime::options::choice_types;
 use crate::runtime::{Error, Result};
 

@@ -2,7 +2,7 @@
 
 use crate::ops::encode::{for_each_group, invalid_at, zeros};
 use crate::platform::text::words;
-use crate::puzzle::{Encoding, MoveLimit, Puzzle, Query, TextList};
+use crate::puzzles::interface::{BulkPuzzle, Encoding, MoveLimit, Query, TextList};
 use crate::runtime::{Result, Runtime};
 
 /// The most games that one thread observes at a time.
@@ -33,7 +33,7 @@ struct GroupObservation<'a> {
 
 pub(super) struct Inspector<'a> {
     pub runtime: &'a Runtime,
-    pub puzzle: &'a dyn Puzzle,
+    pub puzzle: &'a dyn BulkPuzzle,
     pub encoding: &'a dyn Encoding,
     pub limit: MoveLimit,
     /// Whether some boards are likely to need a search, so that even a few are worth sharing out.

@@ -3,8 +3,8 @@
 use crate::context::Context;
 use crate::ops::encode::invalid_at;
 use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
-use crate::puzzle::sampler::{BoardKind, CountRange, Random};
-use crate::puzzle::{Puzzle, TextList};
+use crate::puzzles::interface::sampler::{BoardKind, CountRange, Random};
+use crate::puzzles::interface::{BulkPuzzle, TextList};
 use crate::runtime::options::Recorded;
 use crate::runtime::{Error, Result, Runtime};
 
@@ -84,7 +84,7 @@ impl Starts {
         &self.plan.runtime
     }
 
-    pub fn puzzle(&self) -> &dyn Puzzle {
+    pub fn puzzle(&self) -> &dyn BulkPuzzle {
         &*self.plan.puzzle
     }
 

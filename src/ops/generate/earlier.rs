@@ -1,12 +1,13 @@
 //! The corpus that a new one extends, with all that it extends in turn.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
 use super::{CorpusPlan, is_training};
 use crate::ops::positions::{Class, PositionMap};
-use crate::puzzle::TextList;
+use crate::puzzles::interface::TextList;
 use crate::runtime::{Event, Message, Result};
 
 /// The splits of the earlier corpora and the new one have one order. A split's *rank* is its place

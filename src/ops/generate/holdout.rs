@@ -12,7 +12,7 @@ use super::stream::{Group, count_boards};
 use super::unique::{Chooser, Draft, FIRST_SOLVABLE};
 use crate::Outcome;
 use crate::ops::positions::Class;
-use crate::puzzle::{MoveLimit, Query};
+use crate::puzzles::interface::{MoveLimit, Query};
 use crate::report::counted;
 use crate::runtime::{Error, Message, Result};
 
@@ -261,7 +261,7 @@ impl Holdout<'_> {
         let (name, moves) = (self.plan.name_of(split), self.plan.request.moves);
         let others =
             if self.plan.earlier.splits.is_empty() { "" } else { " and the earlier corpus" };
-        let kind = crate::puzzle::sampler::BoardKind::Moves(moves);
+        let kind = crate::puzzles::interface::sampler::BoardKind::Moves(moves);
         let cause = format!(
             "too few {kind} can be kept apart from the other splits{others}: {name} lacks {lacking}"
         );

@@ -24,7 +24,7 @@ pub(crate) use splits::is_training;
 
 use super::{Column, Field, Labelled, Table, schema};
 use crate::context::Context;
-use crate::puzzle::{MoveLimit, TextList};
+use crate::puzzles::interface::{MoveLimit, TextList};
 use crate::runtime::{Error, Event, Message, Result};
 use unique::{Chooser, Selection};
 

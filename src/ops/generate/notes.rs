@@ -8,8 +8,8 @@ use super::CorpusPlan;
 use super::stream::count_boards;
 use super::unique::{Chooser, Draft, EDGE_CASES, FIRST_SOLVABLE, Selection};
 use crate::Outcome;
-use crate::puzzle::sampler::{BoardId, BoardKind, CountRange, Random};
-use crate::puzzle::{MoveLimit, Query, TextList};
+use crate::puzzles::interface::sampler::{BoardId, BoardKind, CountRange, Random};
+use crate::puzzles::interface::{MoveLimit, Query, TextList};
 use crate::report::counted;
 use crate::runtime::{Message, Result};
 

@@ -11,7 +11,7 @@ use super::stream::Group;
 use super::unique::Draft;
 use crate::Outcome;
 use crate::ops::positions::{Class, PositionMap, ensure_memory};
-use crate::puzzle::{MoveLimit, Query};
+use crate::puzzles::interface::{MoveLimit, Query};
 use crate::runtime::{Event, Result};
 
 /// What the boards of a split must stay clear of.

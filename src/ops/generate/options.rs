@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 
 use super::{Generator, Share, Splits};
 use crate::admiral::Tier;
-use crate::builtin::PuzzleName;
 use crate::camelot::Sizes;
 use crate::ops::labels::{LabelColumns, check_prompt, choose_prompt};
-use crate::puzzle::sampler::{CountRange, Request};
-use crate::puzzle::{PromptStyle, PromptTemplate};
+use crate::puzzles::PuzzleName;
+use crate::puzzles::interface::sampler::{CountRange, Request};
+use crate::puzzles::interface::{PromptStyle, PromptTemplate};
 use crate::runtime::options::{choice_types, option_type, options};
 use crate::runtime::{Error, Result};
 

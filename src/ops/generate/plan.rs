@@ -7,13 +7,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{EarlierCorpus, GenerateOptions, Share};
-use crate::builtin::{Judge, Population};
+use crate::contest::Judge;
 use crate::context::Context;
 use crate::ops::positions::{Class, Scope, Walker};
-use crate::puzzle::sampler::{
+use crate::puzzles::Population;
+use crate::puzzles::interface::sampler::{
     BoardId, BoardKind, CountRange, EdgeCase, EdgeCaseLimits, GaveUp, Request, Sampler,
 };
-use crate::puzzle::{MoveLimit, Puzzle, TextList};
+use crate::puzzles::interface::{BulkPuzzle, MoveLimit, TextList};
 use crate::runtime::{Error, Event, Message, Result, Runtime};
 
 /// A corpus whose options have been checked, but of which no board has been drawn.
@@ -22,7 +23,7 @@ pub(crate) struct CorpusPlan {
     /// The program whose command makes the corpus again.
     pub program: Arc<str>,
     pub options: GenerateOptions,
-    pub puzzle: Arc<dyn Puzzle>,
+    pub puzzle: Arc<dyn BulkPuzzle>,
     pub sampler: Box<dyn Sampler>,
     pub seed: u64,
     pub request: Request,

@@ -5,14 +5,15 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
 use super::{CorpusPlan, TYPICAL_BOARD_BYTES};
 use crate::ops::positions::{Class, PositionMap, ensure_memory};
-use crate::puzzle::TextList;
-use crate::puzzle::sampler::{BoardId, BoardKind, CountRange, Drawn, Random};
+use crate::puzzles::interface::TextList;
+use crate::puzzles::interface::sampler::{BoardId, BoardKind, CountRange, Drawn, Random};
 use crate::runtime::{Event, Result};
 
 /// A repeat costs about as much time as this many draws.

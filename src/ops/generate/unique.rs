@@ -10,8 +10,8 @@ use super::plan::optima_reached;
 use super::stream::{BYTES_BESIDE_TEXT, Group, Stream, count_boards};
 use crate::Outcome;
 use crate::ops::positions::{Class, PositionMap, ensure_memory};
-use crate::puzzle::sampler::{BoardKind, CountRange};
-use crate::puzzle::{MoveLimit, Query, TextList};
+use crate::puzzles::interface::sampler::{BoardKind, CountRange};
+use crate::puzzles::interface::{MoveLimit, Query, TextList};
 use crate::runtime::{Error, Result};
 
 /// The places of the streams. Each stratum of solvable boards has one.

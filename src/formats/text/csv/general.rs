@@ -3,7 +3,8 @@
 //! Vectors find the bytes that matter, and the rest is never looked at. A cell stays where it is
 //! unless it has escaped quotes or text after its closing quote.
 
-use fearless_simd::{prelude::*, u8x64};
+use fearless_simd::prelude::*;
+use fearless_simd::u8x64;
 
 use super::{CsvSplitter, QUOTE_HINT};
 use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Rows, Span};
@@ -11,7 +12,7 @@ use crate::formats::signature::BYTE_ORDER_MARK;
 use crate::formats::text::records::{closing_quote, count_lines};
 use crate::formats::{LineError, Quoting};
 use crate::platform::text::skip;
-use crate::puzzle::InvalidBoard;
+use crate::puzzles::interface::InvalidBoard;
 use crate::runtime::Error;
 
 #[inline(always)]

@@ -6,14 +6,14 @@ use super::QUOTE_HINT;
 use crate::formats::rows::CellKind;
 use crate::formats::text::records::{closing_quote, lines};
 use crate::formats::{LineError, Quoting, Rows};
-use crate::puzzle::{InvalidBoard, Puzzle};
+use crate::puzzles::interface::{BulkPuzzle, InvalidBoard};
 use crate::runtime::Error;
 
 pub const TEXT_AFTER_QUOTE: &str = "a cell goes on after its closing quote";
 pub const JOIN_TEXT: &str = "pass {quoting=csv} to join the text to the cell";
 
 /// Marks the rows like `1,D4,A3`, whose first cell would pass for a whole board.
-pub fn mark_spilled_boards(rows: &mut Rows, board_column: usize, puzzle: &dyn Puzzle) {
+pub fn mark_spilled_boards(rows: &mut Rows, board_column: usize, puzzle: &dyn BulkPuzzle) {
     for row in 0..rows.len() {
         if puzzle.continues_in(rows.text(row, board_column), rows.text(row, board_column + 1)) {
             let reason = "the board seems to go on in the next cell; quote it, or name the board column if it does not".into();
@@ -40,7 +40,7 @@ impl DetectedQuoting {
         self,
         rows: &Rows,
         board_column: usize,
-        puzzle: &dyn Puzzle,
+        puzzle: &dyn BulkPuzzle,
     ) -> Result<(), LineError> {
         let (start, cause, cure) = if self.chosen == Quoting::None {
             let Some(start) = find_quoted_cell(rows) else { return Ok(()) };
@@ -81,7 +81,7 @@ impl DetectedQuoting {
         self,
         rows: &Rows,
         board_column: usize,
-        puzzle: &dyn Puzzle,
+        puzzle: &dyn BulkPuzzle,
     ) -> Option<usize> {
         let delimiter = rows.delimiter?;
         let is_whole_row = |line: &[u8]| {

@@ -12,7 +12,8 @@
 
 use std::slice::ChunksExactMut;
 
-use fearless_simd::{prelude::*, u8x64};
+use fearless_simd::prelude::*;
+use fearless_simd::u8x64;
 
 use super::CsvSplitter;
 use crate::formats::Quoting;

@@ -3,7 +3,7 @@
 use crate::formats::columns::bare_name;
 use crate::formats::layout::SampleRow;
 use crate::platform::text::trim;
-use crate::puzzle::Likeness;
+use crate::puzzles::interface::Likeness;
 
 /// The record that names the board column. Only titles may stand above it.
 pub fn find_by_name(records: &[SampleRow], name: &str) -> Option<usize> {

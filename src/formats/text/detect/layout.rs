@@ -14,7 +14,7 @@ use crate::formats::text::csv::suspicions::DetectedQuoting;
 use crate::formats::text::{Dialect, Syntax, lines};
 use crate::formats::{ColumnSelector, Format, Layout, Quoting, ReadOptions, json};
 use crate::platform::text::{excerpt, trim};
-use crate::puzzle::Likeness;
+use crate::puzzles::interface::Likeness;
 use crate::runtime::{Error, Message, Result};
 
 /// What detection has found out about a text input.

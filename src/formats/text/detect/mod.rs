@@ -16,7 +16,7 @@ use crate::formats::rows::CellKind;
 use crate::formats::{Access, LineError, Quoting, ReadOptions, SAMPLE_ROWS};
 use crate::platform::buffer::Buffer;
 use crate::platform::text::excerpt;
-use crate::puzzle::Likeness;
+use crate::puzzles::interface::Likeness;
 use crate::runtime::{Error, ErrorKind, Message, Result};
 pub(crate) use layout::TextLayout;
 use quoting::Fit;

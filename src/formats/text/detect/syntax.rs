@@ -4,7 +4,7 @@ use super::sample::Head;
 use crate::formats::layout::SampleRow;
 use crate::formats::text::records::{Syntax, closing_quote, lines};
 use crate::platform::text::{skip, trim};
-use crate::puzzle::Likeness;
+use crate::puzzles::interface::Likeness;
 
 /// How many lines are looked at for JSON objects, or for the board column's name.
 const FIRST_LINES: usize = 20;

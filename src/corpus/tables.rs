@@ -1,0 +1,164 @@
+//! Writes a generator's rows as tables: one for each part or split.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::formats;
+use crate::formats::FileType;
+use crate::formats::writing::{Block, Encoder, TableSchema, TableWriter};
+use crate::ops::Tally;
+use crate::ops::generate::Generator;
+use crate::run::Shard;
+use crate::runtime::pipeline::{self, Assignment, Job};
+use crate::runtime::{Event, Result, lock};
+use crate::storage::Output;
+
+/// A row group has about this many bytes before encoding, and at most this many rows.
+const ROW_GROUP_BYTES: u64 = 8 << 20;
+const ROW_GROUP_ROWS: u64 = 1 << 17;
+/// Where boards are slow to find, large row groups would leave threads without work.
+const ROW_GROUP_CHUNKS: u64 = 256;
+/// A batch of prompts stays in a core's cache from its making to its writing.
+const TEXT_BATCH_BYTES: u64 = 256 << 10;
+
+/// Does something for the table of this number.
+type ForTable<'a, T> = &'a (dyn Fn(usize) -> Result<T> + Sync);
+
+/// Writes a table for each of `parts` at the same time, and returns their counts. `has_grown` is
+/// called after each write to a table, and when it is finished.
+pub(super) fn write(
+    generator: &Generator,
+    file_type: FileType,
+    parts: Vec<Range<u64>>,
+    open: ForTable<'_, Output>,
+    has_grown: ForTable<'_, ()>,
+) -> Result<Vec<Tally>> {
+    let plan = generator.plan();
+    generator.report_start(parts.iter().map(|rows| rows.end - rows.start).sum());
+    let encoder = formats::encoder(file_type, &TableSchema::of_fields(&generator.fields()))?;
+    let has_row_groups = encoder.chunk_hints().has_row_groups;
+    let (batch_rows, batch_bytes) = batch_size(generator, has_row_groups)?;
+    let job = CorpusJob {
+        generator,
+        encoder,
+        batch_rows,
+        batch_bytes,
+        open,
+        has_grown,
+        tallies: Mutex::new(vec![Tally::default(); parts.len()]),
+        parts,
+    };
+    let assignments =
+        (0..job.parts.len()).map(|output| Assignment { output, sections: 0..1 }).collect();
+    let is_tiny = plan.options.rows <= plan.chunk_rows();
+    let run = if is_tiny { pipeline::run_job_here } else { pipeline::run_job };
+    run(&plan.runtime, &job, assignments).map_err(|failure| failure.error)?;
+    Ok(job.tallies.into_inner().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// Writes one shard of a corpus without splits to an output that is already open.
+pub(super) fn write_one(
+    generator: &Generator,
+    file_type: FileType,
+    shard: Shard,
+    output: Output,
+) -> Result<Tally> {
+    let output = Mutex::new(Some(output));
+    let open = |_| Ok(lock(&output).take().expect("there is one part"));
+    let rows = shard.of(0..generator.plan().options.rows);
+    Ok(write(generator, file_type, vec![rows], &open, &|_| Ok(()))?.iter().sum())
+}
+
+/// The rows of a batch, and their bytes. Rows differ a thousandfold in length from one corpus to
+/// another, so where that matters a few are made to measure them.
+fn batch_size(generator: &Generator, is_row_group: bool) -> Result<(u64, usize)> {
+    const SAMPLE_ROWS: u64 = 16;
+    let plan = generator.plan();
+    let (rows, chunk_rows) = (plan.options.rows, plan.chunk_rows());
+    if rows <= chunk_rows || !(is_row_group || plan.options.columns().prompt.is_some()) {
+        return Ok((chunk_rows, 0));
+    }
+    // The last rows, since the first may be edge cases.
+    let sample = generator.label(rows - SAMPLE_ROWS..rows)?;
+    let bytes: usize = sample.columns.iter().map(|column| column.bytes()).sum();
+    let row_bytes = (bytes as u64).div_ceil(SAMPLE_ROWS);
+    let batch_rows = if is_row_group {
+        (ROW_GROUP_BYTES / row_bytes).clamp(1, ROW_GROUP_ROWS.min(chunk_rows * ROW_GROUP_CHUNKS))
+    } else {
+        (TEXT_BATCH_BYTES / row_bytes).clamp(1, chunk_rows)
+    };
+    Ok((batch_rows, (batch_rows * row_bytes) as usize))
+}
+
+struct CorpusJob<'a> {
+    generator: &'a Generator,
+    encoder: Arc<dyn Encoder>,
+    /// The rows of each part.
+    parts: Vec<Range<u64>>,
+    batch_rows: u64,
+    batch_bytes: usize,
+    open: ForTable<'a, Output>,
+    has_grown: ForTable<'a, ()>,
+    /// The counts of each finished part.
+    tallies: Mutex<Vec<Tally>>,
+}
+
+#[derive(Default)]
+struct Batch {
+    rows: Range<u64>,
+    block: Block,
+    tally: Tally,
+}
+
+struct PartWriter {
+    part: usize,
+    table: Box<dyn TableWriter>,
+    tally: Tally,
+}
+
+impl Job for CorpusJob<'_> {
+    /// The rows of a part that no batch has yet.
+    type Reader = Range<u64>;
+    type Writer = PartWriter;
+    type Batch = Batch;
+
+    fn open_reader(&self, part: usize, _section: usize) -> Result<Range<u64>> {
+        Ok(self.parts[part].clone())
+    }
+
+    fn read(&self, left: &mut Range<u64>, batch: &mut Batch) -> Result<Option<usize>> {
+        batch.rows = left.start..left.end.min(left.start + self.batch_rows);
+        left.start = batch.rows.end;
+        Ok((!batch.rows.is_empty()).then_some(self.batch_bytes))
+    }
+
+    fn work(&self, Batch { rows, block, tally }: &mut Batch) -> Result<()> {
+        let plan = self.generator.plan();
+        self.encoder.begin(block);
+        for start in rows.clone().step_by(plan.chunk_rows() as usize) {
+            let count = plan.chunk_rows().min(rows.end - start);
+            let labelled = self.generator.label(start..start + count)?;
+            tally.add(&labelled.tally);
+            self.encoder.append(None, &labelled.columns, block)?;
+            plan.runtime.emit(Event::Advance { work: count, rows: count });
+        }
+        self.encoder.seal(block)
+    }
+
+    fn open_writer(&self, part: usize) -> Result<PartWriter> {
+        let table = self.encoder.writer((self.open)(part)?)?;
+        Ok(PartWriter { part, table, tally: Tally::default() })
+    }
+
+    fn write(&self, writer: &mut PartWriter, batch: &mut Batch) -> Result<()> {
+        writer.tally.add(&std::mem::take(&mut batch.tally));
+        writer.table.write(&mut batch.block)?;
+        (self.has_grown)(writer.part)
+    }
+
+    fn close_writer(&self, PartWriter { part, table, tally }: PartWriter) -> Result<()> {
+        table.close()?.finish()?;
+        lock(&self.tallies)[part] = tally;
+        (self.has_grown)(part)
+    }
+}

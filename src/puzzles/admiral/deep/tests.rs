@@ -1,0 +1,171 @@
+use std::collections::{HashMap, VecDeque};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::bit_table::{BitTable, WalkEnd};
+use super::builder::{Build, Found};
+use super::file::TableFileWriter;
+use super::index::{Coordinates, INDEX};
+use super::pattern::{Merge, Pattern};
+use super::*;
+use crate::admiral::tests::{assert_equals_reference, scrambled_boards};
+use crate::admiral::{batch, grid};
+use crate::platform::kernel::{Kernel, set_bits};
+use crate::platform::mapping::Mapping;
+
+/// Two puzzles whose tables take 7 MiB. The heavy ships select the bit in the first, and the light
+/// ships in the second.
+pub(super) const TINY: [Merge; 2] = [Merge([0, 1, 1, 1, 4, 5]), Merge([0, 1, 1, 3, 4, 4])];
+
+/// One of that size in which the 3s count as 4s.
+const RELABELLED: Merge = Merge([0, 1, 1, 4, 4, 5]);
+
+/// A file of `tier` with the data that `fill` builds.
+pub(super) fn built_file(tier: Tier, fill: impl FnOnce(&mut Build<'_>) -> Result<()>) -> TableFile {
+    let file = tempfile::tempfile().unwrap();
+    let mut writer = TableFileWriter::new(&file);
+    let mut sink = |data: &[u8]| {
+        writer.append(data).unwrap();
+        Ok(())
+    };
+    fill(&mut Build::new(&Runtime::default(), "building", &mut sink)).unwrap();
+    writer.finish(tier.into()).unwrap();
+    TableFile::new(Mapping::of_file(file).unwrap(), "test.table".as_ref(), tier.into()).unwrap()
+}
+
+/// The positions along a long random walk from the goal.
+pub(super) fn random_walk(seed: u64) -> impl Iterator<Item = Position> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    std::iter::successors(Some(Position::CORE_GOAL), move |at| {
+        let directions: Vec<_> = set_bits(at.directions().into()).collect();
+        Some(at.step(directions[rng.usize(..directions.len())] as u8))
+    })
+}
+
+#[test]
+fn coordinates_name_each_position_or_its_mirror_image() {
+    let pattern = Pattern::new(Merge::NOTHING);
+    for at in random_walk(1).take(200_000) {
+        let coordinates @ Coordinates { block, .. } = INDEX.locate(at);
+        let bit = pattern.bit_in_block(coordinates);
+        let named = pattern.position(INDEX.blocks[block as usize], bit).unwrap();
+        assert!(named == at || named.cells == grid::mirror(at.cells));
+    }
+    let blocks: u64 =
+        INDEX.blocks.iter().map(|block| if block.is_symmetric() { 1 } else { 2 }).sum();
+    assert_eq!(blocks * 1260 * 126, 146_659_312_800);
+}
+
+/// Depths of merged positions by a plain queue, each with one real position that merges to it.
+fn plain_search(merge: Merge, reach: u8) -> HashMap<u64, (Position, u8)> {
+    let merged = |at: Position| {
+        (0..19)
+            .map(|cell| u64::from(merge.0[grid::ship(at.cells, cell) as usize]) << (3 * cell))
+            .sum()
+    };
+    let (mut depths, mut queue) = (HashMap::new(), VecDeque::from([(Position::CORE_GOAL, 0)]));
+    while let Some((at, depth)) = queue.pop_front() {
+        depths.entry(merged(at)).or_insert_with(|| {
+            queue.extend(
+                set_bits(at.directions().into())
+                    .filter(|_| depth < reach)
+                    .map(|way| (at.step(way as u8), depth + 1)),
+            );
+            (at, depth)
+        });
+    }
+    depths
+}
+
+#[test]
+fn the_builder_equals_a_plain_breadth_first_search_on_every_kernel() {
+    // The light ships select the bit in the first, and the heavy ones in the next. The last relabels.
+    for (merge, orders) in [(Merge([0, 1, 2, 3, 4, 4]), 1260), (TINY[0], 126), (RELABELLED, 126)] {
+        const REACH: u8 = 21;
+        let (pattern, expected) = (Pattern::new(merge), plain_search(merge, REACH));
+        let mut tables = Kernel::available().into_iter().map(|kernel| {
+            let layers: Vec<_> = (0..99).map(|_| AtomicU64::new(0)).collect();
+            let count = |found: &Found<'_>| {
+                let images = if INDEX.blocks[found.block].is_symmetric() { 1 } else { 2 };
+                layers[found.depth as usize].fetch_add(images * u64::from(found.count), Relaxed);
+            };
+            let mut runtime = Runtime::default();
+            runtime.kernel = kernel;
+            let mut no_sink = |_: &[u8]| Ok(());
+            let build = Build::new(&runtime, "building", &mut no_sink);
+            let table = bit_table::build(&pattern, &build, &count).unwrap().to_vec();
+            (table, layers.into_iter().map(AtomicU64::into_inner).collect::<Vec<_>>())
+        });
+        let (table, layers) = tables.next().unwrap();
+        assert!(tables.all(|other| other.0 == table));
+        assert_eq!(layers.iter().sum::<u64>(), 19 * 48_620 * orders);
+
+        let mut counted = [0; REACH as usize + 1];
+        for &(at, depth) in expected.values() {
+            let bit = pattern.bit(pattern.locate(at));
+            assert_eq!(table[bit as usize / 8] >> (bit % 8) & 1, depth >> 1 & 1);
+            counted[depth as usize] += 1;
+        }
+        assert_eq!(layers[..counted.len()], counted);
+    }
+}
+
+#[test]
+fn any_damage_to_a_file_is_noticed() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    let data: Vec<u8> = (0..200_000).map(|_| rng.u8(..)).collect();
+    let mut sound = Vec::new();
+    let mut writer = TableFileWriter::new(&mut sound);
+    data.chunks(70_001).for_each(|part| writer.append(part).unwrap());
+    writer.finish(Part::Small).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let read = |bytes: &[u8], part| {
+        let path = folder.path().join("table");
+        std::fs::write(&path, bytes).unwrap();
+        TableFile::open(&path, part).and_then(|file| file.bytes(0, data.len()).map(<[u8]>::to_vec))
+    };
+    assert_eq!(read(&sound, Part::Small).unwrap(), data);
+    assert!(read(&sound, Part::Large).unwrap_err().is_damage());
+    for place in (0..sound.len()).step_by(9973).chain(data.len()..sound.len()) {
+        let mut flipped = sound.clone();
+        flipped[place] ^= 1 << rng.u8(..8);
+        assert!(read(&flipped, Part::Small).unwrap_err().is_damage(), "byte {place}");
+        assert!(read(&sound[..place], Part::Small).unwrap_err().is_damage(), "length {place}");
+    }
+}
+
+#[test]
+fn the_search_equals_the_reference_with_any_number_of_tables() {
+    let merges = [TINY[0], RELABELLED, TINY[1]];
+    let file = Arc::new(built_file(Tier::Large, |build| bounded::build(&merges, build)));
+    let boards = scrambled_boards(3, 80, 21..31);
+    for (count, kernel) in (1..=3).zip(Kernel::available().into_iter().cycle()) {
+        let mut tables = BoundedTables::default();
+        tables.add(&file, &merges[..count]).unwrap();
+        tables.add(&file, &merges[..1]).unwrap();
+        let mut runtime = Runtime::default();
+        runtime.kernel = kernel;
+        let solve_deep: batch::DeepSolver<'_> =
+            &|tasks, detail| tables.solve(tasks, detail, &runtime, &|_| {}).map(drop);
+        assert_equals_reference(&boards, &[21, 24, 27, u32::MAX], solve_deep);
+    }
+}
+
+#[test]
+fn a_walk_through_nonsense_is_an_error() {
+    let pattern = Pattern::new(TINY[0]);
+    let file = built_file(Tier::Small, |build| build.write(&vec![0; pattern.bytes()]));
+    let starts: Vec<_> = random_walk(4).step_by(1000).take(50).collect();
+    let table = BitTable::new(pattern, 0);
+    let walked = table.descend(&file, &starts, WalkEnd::Goal, Kernel::default(), |_, _| {});
+    assert!(walked.unwrap_err().is_damage());
+}
+
+#[test]
+fn each_tier_keeps_to_its_documented_size() {
+    let gibibytes = |bytes: u64| bytes as f64 / f64::from(1 << 30);
+    assert_eq!(Part::Small.needs().disk, 340_147_160);
+    assert_eq!(Part::Shared.needs().disk, 73_945_072);
+    assert!(gibibytes(Part::Complete.needs().disk) <= 11.0);
+    assert!(gibibytes(Part::Complete.needs().memory) <= 18.0);
+}

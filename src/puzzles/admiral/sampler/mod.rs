@@ -1,0 +1,272 @@
+//! Random Admiral boards, uniform among those of the depths wanted.
+//!
+//! Boards within 20 moves and boards of 69 or more are picked from sorted lists. A range that
+//! ends a little past 20 moves is drawn by extension. The others are drawn uniformly from all
+//! solvable boards until one has the right depth. Which way is taken depends on the depths alone,
+//! so every tier gives the same boards.
+
+mod edge_cases;
+mod extension;
+mod layers;
+mod lists;
+mod near_miss;
+
+use std::sync::Arc;
+
+use super::deep::DEEPEST;
+use super::grid::{CELLS, CORE_CELLS, Direction, GOAL, NEIGHBOURS, NOWHERE, Position};
+use super::near::REACH;
+use super::{Admiral, Board};
+use crate::platform::memory::prefetch;
+use crate::puzzles::interface::TextList;
+use crate::puzzles::interface::sampler::{
+    BoardId, BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Request,
+    Sampler,
+};
+use crate::runtime::{Message, Result, Runtime};
+use extension::{Extender, is_extended};
+use layers::{LAYERS, boards_within, depths};
+use lists::{Lists, is_listed};
+
+/// The ships other than the flagship. The last two are the 5s that a solvable board has in its corners.
+const FLEET: [u8; 20] = [1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 5, 5, 5, 5, 5, 5];
+
+/// Shallow boards have few near misses, and nobody has counted them. This is about a second's worth.
+const PATIENCE_FOR_NEAR_MISSES: u64 = 200_000;
+
+const PICKS_AT_ONCE: usize = 64;
+
+pub(crate) struct AdmiralSampler {
+    runtime: Runtime,
+    admiral: Arc<Admiral>,
+    request: Request,
+    lists: Lists,
+}
+
+impl AdmiralSampler {
+    pub fn new(runtime: &Runtime, admiral: Arc<Admiral>, request: Request) -> Result<Self> {
+        let lists = Lists::new(runtime, &admiral, request)?;
+        Ok(Self { runtime: runtime.clone(), admiral, request, lists })
+    }
+
+    #[inline]
+    fn solvable_within(&self, moves: CountRange, random: &mut Random) -> Result<Board> {
+        if depths(moves).len() == LAYERS.len() {
+            Ok(any_solvable(random))
+        } else if is_listed(moves) {
+            Ok(*self.lists.pick(moves, random))
+        } else if is_extended(moves) {
+            Ok(self.extender().draw_all([(moves, random)])?[0])
+        } else {
+            self.draw_until_fit(moves, random)
+        }
+    }
+
+    fn extender(&self) -> Extender<'_> {
+        Extender { runtime: &self.runtime, admiral: &self.admiral, lists: &self.lists }
+    }
+
+    /// The boards of those `ids` that are drawn by extension.
+    fn extended_boards(&self, seed: u64, ids: &[BoardId]) -> Result<Vec<Board>> {
+        let request = |&BoardId { kind, number }: &BoardId| match kind {
+            BoardKind::Moves(moves) if is_extended(moves) => {
+                Some((moves, Random::new(seed, kind, number)))
+            }
+            _ => None,
+        };
+        let mut requests: Vec<_> = ids.iter().filter_map(request).collect();
+        self.extender().draw_all(requests.iter_mut().map(|(moves, random)| (*moves, random)))
+    }
+
+    /// Rejection sampling. The candidates are solved in batches, but the first that fits is
+    /// taken, so the size of a batch does not change the board.
+    fn draw_until_fit(&self, moves: CountRange, random: &mut Random) -> Result<Board> {
+        let thousands = |moves| LAYERS[depths(moves)].iter().map(|count| count / 1000).sum::<u64>();
+        let expected_draws = thousands(CountRange::ANY) / thousands(moves);
+        let batch = (expected_draws / 8).clamp(1, 4096);
+        // The row distance is a lower bound on the optimum, and has its parity.
+        let might_fit = |board: &Board| {
+            board.core().is_some_and(|(core, forced)| {
+                let least = u32::from(core.row_distance()) + u32::from(forced.is_some());
+                least <= moves.most && (moves.len() > 1 || least % 2 == moves.most % 2)
+            })
+        };
+        loop {
+            self.runtime.check_cancelled()?;
+            let boards: Vec<_> =
+                (0..batch).map(|_| any_solvable(random)).filter(might_fit).collect();
+            let outcomes = self.admiral.outcomes(&boards, moves.most)?;
+            if let Some(index) =
+                outcomes.iter().position(|outcome| BoardKind::Moves(moves).matches(outcome.moves()))
+            {
+                return Ok(boards[index]);
+            }
+        }
+    }
+}
+
+/// The first `N` ships of the fleet in uniform order, with the flagship in the cell `flagship`.
+#[inline]
+fn arrange<const N: usize>(random: &mut Random, flagship: usize) -> u64 {
+    let mut ships: [u8; N] = std::array::from_fn(|index| FLEET[index]);
+    random.choose(&mut ships, N - 1);
+    let cell = |index: usize| index + usize::from(index >= flagship);
+    (0..N).map(|index| u64::from(ships[index]) << (3 * cell(index))).sum()
+}
+
+/// Each of the flagship's 21 cells has as many solvable boards. A corner's are those of the cell
+/// above it, one move on.
+#[inline]
+fn any_solvable(random: &mut Random) -> Board {
+    let cell = random.below(CELLS.len());
+    let is_corner = cell >= CORE_CELLS;
+    // A corner has one neighbour, and `NOWHERE` is greater than any cell.
+    let flagship =
+        if is_corner { NEIGHBOURS[cell].into_iter().fold(NOWHERE, u8::min) } else { cell as u8 };
+    let core = Position { cells: arrange::<{ CORE_CELLS - 1 }>(random, flagship.into()), flagship };
+    let (board, _) =
+        Board::with_core(core).nth(is_corner.into()).expect("a corner is below that cell");
+    board
+}
+
+fn any_unsolvable(random: &mut Random) -> Board {
+    loop {
+        let flagship = random.below(CELLS.len());
+        let board = Board(arrange::<{ FLEET.len() }>(random, flagship));
+        if board.core().is_none() {
+            return board;
+        }
+    }
+}
+
+impl Sampler for AdmiralSampler {
+    fn impossible(&self, kind: BoardKind) -> Option<Message> {
+        let least = match kind {
+            BoardKind::Moves(moves) => moves.least,
+            BoardKind::Unsolvable => return None,
+        };
+        (least > DEEPEST.into()).then(|| {
+            Message::new(format!("no board needs more than {DEEPEST} moves"))
+                .with_cure("lower {moves}")
+        })
+    }
+
+    fn classes(&self, kind: BoardKind) -> Option<u64> {
+        match kind {
+            BoardKind::Moves(moves) if is_listed(moves) => {
+                let is_first_of_class = |board: &&Board| board.0 <= board.mirrored().0;
+                Some(self.lists.boards(moves).iter().filter(is_first_of_class).count() as u64)
+            }
+            BoardKind::Moves(moves) => Some(boards_within(moves) / 2),
+            BoardKind::Unsolvable => None,
+        }
+    }
+
+    fn most_boards(&self, kind: BoardKind) -> u64 {
+        match kind {
+            BoardKind::Moves(moves) => boards_within(moves),
+            BoardKind::Unsolvable => u64::MAX,
+        }
+    }
+
+    fn patience(&self, kind: BoardKind) -> u64 {
+        if kind == BoardKind::Unsolvable && self.request.near_misses {
+            PATIENCE_FOR_NEAR_MISSES
+        } else {
+            u64::MAX
+        }
+    }
+
+    fn is_slow(&self) -> bool {
+        self.request.moves.most > REACH.into()
+    }
+
+    fn rules_and_notation(&self) -> &'static str {
+        "A triangle of six centred rows holds one 0 (the flagship), two 1s, three 2s, four 3s, five 4s and six 5s. A move\n\
+         swaps the 0 with a number that touches it in the row above or below. The goal is to put every number in its own\n\
+         row, from the 0 at the top to the 5s at the bottom, in the fewest moves. Some boards cannot be solved.\n\n\
+         A board lists its rows from the top: `1/20/212/3333/44444/555555`. A move says where the 0 goes: `UL`, `UR`, `DL`\n\
+         or `DR`, for up or down and left or right. Moves have spaces between them."
+    }
+
+    fn edge_cases(&self, limits: EdgeCaseLimits) -> Vec<EdgeCase> {
+        edge_cases::list(limits)
+    }
+
+    fn drawer(&self) -> Box<dyn Draw + '_> {
+        Box::new(self)
+    }
+}
+
+impl Draw for &AdmiralSampler {
+    #[inline]
+    fn draw(&mut self, kind: BoardKind, random: &mut Random, out: &mut Vec<u8>) -> Result<Drawn> {
+        let board = match kind {
+            BoardKind::Moves(moves) => self.solvable_within(moves, random)?,
+            BoardKind::Unsolvable if self.request.near_misses => {
+                let moves = self.request.moves_of_original(random);
+                near_miss::draw(random, |random| self.solvable_within(moves, random))?
+            }
+            BoardKind::Unsolvable => any_unsolvable(random),
+        };
+        out.extend_from_slice(&board.written());
+        Ok(Drawn::After(1))
+    }
+
+    /// A pick from a list misses the cache, so many picks are started before any is read.
+    /// Likewise, many boards are extended at once.
+    fn draw_all(
+        &mut self,
+        seed: u64,
+        ids: &[BoardId],
+        out: &mut TextList,
+    ) -> Result<Option<GaveUp>> {
+        let mut extended = self.extended_boards(seed, ids)?.into_iter();
+        for ids in ids.chunks(PICKS_AT_ONCE) {
+            let mut picks = [None; PICKS_AT_ONCE];
+            for (pick, &BoardId { kind, number }) in picks.iter_mut().zip(ids) {
+                if let BoardKind::Moves(moves) = kind
+                    && is_listed(moves)
+                {
+                    let board = self.lists.pick(moves, &mut Random::new(seed, kind, number));
+                    prefetch(board);
+                    *pick = Some(board);
+                }
+            }
+            for (pick, &BoardId { kind, number }) in picks.iter().zip(ids) {
+                match (pick, kind) {
+                    (Some(board), _) => out.push(&board.written()),
+                    (None, BoardKind::Moves(moves)) if is_extended(moves) => {
+                        out.push(&extended.next().expect("it was drawn above").written());
+                    }
+                    _ => {
+                        out.push_with(|out| {
+                            self.draw(kind, &mut Random::new(seed, kind, number), out)
+                        })?;
+                    }
+                }
+            }
+        }
+        // This sampler never gives up.
+        Ok(None)
+    }
+}
+
+impl Board {
+    /// The end of a random walk from the goal, which steps back only out of a corner. That is a
+    /// biased draw, which suits a benchmark of the near table and no corpus.
+    pub(crate) fn scrambled(random: &mut Random, steps: usize) -> Self {
+        let mut position = Position::new(GOAL);
+        let mut back: Option<Direction> = None;
+        for _ in 0..steps {
+            let neighbours = NEIGHBOURS[usize::from(position.flagship)];
+            let mut onward =
+                (0..4).filter(|&way| neighbours[usize::from(way)] != NOWHERE && Some(way) != back);
+            let choice = random.below(onward.clone().count().max(1));
+            let direction = onward.nth(choice).or(back).expect("every cell has a neighbour");
+            position = position.step(direction);
+            back = Some(direction ^ 3);
+        }
+        Self(position.cells)
+    }
+}

@@ -1,0 +1,343 @@
+//! A user's puzzle as the engine sees it: chunks of boards as text.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::io::Write;
+use std::sync::Arc;
+
+use super::{MAX_DISTANCE, Puzzle, checks};
+use crate::platform::text::{excerpt, printable, trim};
+use crate::puzzles::interface::outcome::NO_LIMIT;
+use crate::puzzles::interface::picture::{Diagram, Ink};
+use crate::puzzles::interface::sampler::{BoardKind, CountRange, Random, Sampler};
+use crate::puzzles::interface::{
+    self as engine, Answers, Depict, Describe, InvalidBoard, Likeness, MoveLimit, Position, Query,
+    SinglePuzzle, SolutionError, Visit, Wording, rules,
+};
+use crate::report::svg::Svg;
+use crate::runtime::{Error, ErrorKind, Result, Runtime};
+use crate::{Outcome, ParseMoveError};
+
+/// The boards that are solved at the start, for the examples in prompts.
+const EXAMPLE_BOARDS: u64 = 2;
+/// The most moves in such an example.
+const EXAMPLE_MOVES: usize = 3;
+/// The random boards whose shapes tell a mistyped board from other text.
+const SHAPE_BOARDS: u64 = 64;
+/// A picture of a longer solution shows only its start.
+const MOST_PANELS: usize = 256;
+
+/// A user's puzzle that has passed the checks, without its types.
+pub(crate) struct CustomPuzzle {
+    pub name: &'static str,
+    for_run: Box<ForRun>,
+}
+
+type ForRun = dyn Fn(&Runtime) -> (Arc<dyn SinglePuzzle>, Box<dyn Sampler>) + Send + Sync;
+
+impl CustomPuzzle {
+    pub fn new<P: Puzzle>(runtime: &Runtime, puzzle: P) -> Result<Self> {
+        checks::check_sample(runtime, &puzzle)?;
+        let puzzle = Arc::new(puzzle);
+        let bare = Adapter {
+            puzzle: Arc::clone(&puzzle),
+            texts: Arc::default(),
+            runtime: runtime.clone(),
+        };
+        let texts = Arc::new(bare.find_texts()?);
+        let for_run = move |runtime: &Runtime| {
+            let adapter = || Adapter {
+                puzzle: Arc::clone(&puzzle),
+                texts: Arc::clone(&texts),
+                runtime: runtime.clone(),
+            };
+            (Arc::new(adapter()) as _, Box::new(adapter()) as _)
+        };
+        Ok(Self { name: P::NAME, for_run: Box::new(for_run) })
+    }
+
+    /// The puzzle and its sampler, for one run.
+    pub fn for_run(&self, runtime: &Runtime) -> (Arc<dyn SinglePuzzle>, Box<dyn Sampler>) {
+        (self.for_run)(runtime)
+    }
+}
+
+pub(super) struct Adapter<P> {
+    pub puzzle: Arc<P>,
+    pub texts: Arc<Texts>,
+    pub runtime: Runtime,
+}
+
+/// What is worked out once from a puzzle's words and boards.
+#[derive(Default)]
+pub(super) struct Texts {
+    pub rules_and_notation: String,
+    /// Boards near a goal with their solutions, of which there is at least one.
+    examples: Vec<(String, String)>,
+    /// The [`shape`] of some boards.
+    shapes: HashSet<Vec<u8>>,
+}
+
+/// A text with all its digits alike, and all its letters.
+fn shape(text: &[u8]) -> Vec<u8> {
+    let class = |&byte: &u8| match byte {
+        b'0'..=b'9' => b'0',
+        b'A'..=b'Z' | b'a'..=b'z' => b'a',
+        _ => byte,
+    };
+    text.iter().map(class).collect()
+}
+
+pub(super) fn append(value: &impl Display, out: &mut Vec<u8>) {
+    write!(out, "{value}").expect("boards and moves print without an error");
+}
+
+/// Appends `moves` with spaces between them.
+fn append_moves<M: Display, B>(moves: &[(M, B)], out: &mut Vec<u8>) {
+    for (index, (step, _)) in moves.iter().enumerate() {
+        if index > 0 {
+            out.push(b' ');
+        }
+        append(step, out);
+    }
+}
+
+impl<P: Puzzle> Adapter<P> {
+    fn find_texts(&self) -> Result<Texts> {
+        let needs_moves = CountRange { least: 1, most: MAX_DISTANCE };
+        let stream = |number| Random::new(0, BoardKind::Moves(needs_moves), number);
+        let mut examples = Vec::new();
+        for number in 0..EXAMPLE_BOARDS {
+            let Ok((start, _)) = self.draw_solvable(needs_moves, &mut stream(number))? else {
+                let cause = format!("no random board of {} is solvable and needs a move", P::NAME);
+                return Err(Error::new(ErrorKind::Puzzle, cause)
+                    .with_cure("check `random_board` and `distance`"));
+            };
+            let path = self.solution(&start, self.puzzle.distance(&start).unwrap_or(0))?;
+            let boards: Vec<_> =
+                [&start].into_iter().chain(path.iter().map(|(_, next)| next)).collect();
+            // Random boards are seldom near a goal, so the sample may have had none of these.
+            for played in path.len().saturating_sub(EXAMPLE_MOVES)..path.len() {
+                checks::check_board(&*self.puzzle, boards[played])?;
+                checks::check_board(&*self.puzzle, boards[played + 1])?;
+                let moves: Vec<_> =
+                    path[played..].iter().map(|(step, _)| step.to_string()).collect();
+                examples.push((boards[played].to_string(), moves.join(" ")));
+            }
+        }
+        examples.sort_by_key(|(_, solution)| std::cmp::Reverse(solution.split(' ').count()));
+        let random_board = |number| self.puzzle.random_board(&mut stream(number)).to_string();
+        let shapes =
+            (0..SHAPE_BOARDS).map(|number| shape(random_board(number).as_bytes())).collect();
+        let rules_and_notation = format!(
+            "{}\n\nA board is written like `{}`. {} Moves have spaces between them.",
+            P::RULES,
+            examples[0].0,
+            P::NOTATION
+        );
+        Ok(Texts { rules_and_notation, examples, shapes })
+    }
+
+    #[inline]
+    fn parse(&self, text: &[u8]) -> Option<P::Board> {
+        // The engine passes an empty text for a row that has no board.
+        std::str::from_utf8(trim(text)).ok().filter(|text| !text.is_empty())?.parse().ok()
+    }
+
+    fn position(&self, text: &[u8]) -> Option<Game<'_, P>> {
+        Some(Game { puzzle: &*self.puzzle, board: self.parse(text)? })
+    }
+
+    /// Each move of the printed solution, with the board after it.
+    fn solution(&self, start: &P::Board, moves: u32) -> Result<Vec<(P::Move, P::Board)>> {
+        let mut path: Vec<(P::Move, P::Board)> = Vec::with_capacity(moves as usize);
+        for left in (1..=moves).rev() {
+            self.runtime.check_cancelled()?;
+            let board = path.last().map_or(start, |(_, board)| board);
+            path.extend(checks::best_moves(&*self.puzzle, board, left, 1)?);
+        }
+        Ok(path)
+    }
+
+    /// The lines of the picture after `moves`.
+    fn picture(&self, board: &[u8], moves: &[&[u8]]) -> Vec<String> {
+        let mut game = self.position(board).expect("the board is valid");
+        for word in moves {
+            assert!(rules::try_move(&mut game, word), "the moves are legal");
+        }
+        self.puzzle.picture(&game.board).lines().map(printable).collect()
+    }
+}
+
+impl<P: Puzzle> engine::BulkPuzzle for Adapter<P> {
+    fn for_board(&self, _board: &[u8]) -> &dyn SinglePuzzle {
+        self
+    }
+
+    fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers> {
+        let (puzzle, limit) = (&*self.puzzle, query.limit.resolve(NO_LIMIT));
+        // Apart from the parsing, one board's look-up in a table can overlap with the next one's.
+        let boards: Vec<_> = boards.iter().map(|text| self.parse(text)).collect();
+        let mut answers = Answers { outcomes: vec![None; boards.len()], ..Answers::default() };
+        for (outcome, board) in answers.outcomes.iter_mut().zip(&boards) {
+            let Some(board) = board else { continue };
+            self.runtime.check_cancelled()?;
+            *outcome = Some(match checks::distance(puzzle, board)? {
+                Some(moves) => Outcome::within(moves, limit),
+                None => Outcome::Unsolvable,
+            });
+        }
+        if !query.solutions && !query.best_moves {
+            return Ok(answers);
+        }
+        for (board, outcome) in boards.iter().zip(&answers.outcomes) {
+            self.runtime.check_cancelled()?;
+            let solved = board.as_ref().zip(outcome.and_then(Outcome::moves));
+            if query.solutions {
+                let path = solved.map(|(board, moves)| self.solution(board, moves));
+                let path = path.transpose()?.unwrap_or_default();
+                answers.solutions.push_with(|out| append_moves(&path, out));
+            }
+            if query.best_moves {
+                let best = solved
+                    .map(|(board, moves)| checks::best_moves(puzzle, board, moves, usize::MAX));
+                let best = best.transpose()?.unwrap_or_default();
+                answers.best_moves.push_with(|out| append_moves(&best, out));
+            }
+        }
+        Ok(answers)
+    }
+
+    fn is_slow(&self, _limit: MoveLimit, _first_boards: &[&[u8]]) -> bool {
+        self.puzzle.table().is_none()
+    }
+
+    fn check(&self, board: &[u8]) -> Option<InvalidBoard> {
+        let reason = match std::str::from_utf8(trim(board)) {
+            Ok("") => "the board is empty".into(),
+            Ok(text) => {
+                let error = printable(&text.parse::<P::Board>().err()?.to_string());
+                format!("\"{}\" is not a board: {error}", excerpt(text.as_bytes()))
+            }
+            Err(_) => "the board is not UTF-8 text".into(),
+        };
+        Some(InvalidBoard { reason, hint: None })
+    }
+
+    fn is_move(&self, word: &[u8]) -> bool {
+        parse_move::<P>(word).is_some()
+    }
+
+    fn write_canonical(&self, board: &[u8], out: &mut Vec<u8>) {
+        if let Some(board) = self.parse(board) {
+            append(&self.puzzle.canonical(&board), out);
+        }
+    }
+}
+
+impl<P: Puzzle> SinglePuzzle for Adapter<P> {
+    fn likeness(&self, text: &[u8]) -> Likeness {
+        let text = trim(text);
+        let could_be_id_or_name =
+            text.iter().all(u8::is_ascii_digit) || text.iter().all(u8::is_ascii_alphabetic);
+        match (self.parse(text), could_be_id_or_name) {
+            (Some(_), false) => Likeness::Strong,
+            (Some(_), true) => Likeness::Weak,
+            (None, false) if self.resembles(text) => Likeness::Weak,
+            (None, _) => Likeness::None,
+        }
+    }
+
+    fn resembles(&self, text: &[u8]) -> bool {
+        let shapes = &self.texts.shapes;
+        shapes.iter().any(|shape| shape.len() == text.len()) && shapes.contains(&shape(text))
+    }
+
+    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
+        rules::replay(self.position(board), solution)
+    }
+
+    fn follow(&self, board: &[u8], solution: &[u8], visit: Visit<'_>) {
+        rules::follow(self.position(board), solution, visit);
+    }
+
+    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
+        rules::advance(self.position(board), solution, moves, out);
+    }
+}
+
+impl<P: Puzzle> Describe for Adapter<P> {
+    fn wording(&self, board: &[u8]) -> Wording<'_> {
+        let examples = &self.texts.examples;
+        let mut harmless = examples
+            .iter()
+            .filter(|(_, solution)| self.replay(board, solution.as_bytes()).is_err());
+        let (example_board, example_solution) = harmless.next().unwrap_or(&examples[0]);
+        Wording {
+            rules: P::RULES,
+            notation: P::NOTATION,
+            if_solved: "the puzzle is already solved",
+            if_unsolvable: "it cannot be solved",
+            example_board,
+            example_solution,
+        }
+    }
+
+    fn describe(&self, board: &[u8], out: &mut Vec<u8>) {
+        append(&self.diagram(board, &[]), out);
+    }
+}
+
+impl<P: Puzzle> Depict for Adapter<P> {
+    fn diagram(&self, board: &[u8], moves: &[&[u8]]) -> Diagram {
+        Diagram(
+            self.picture(board, moves).into_iter().map(|line| vec![(Ink::Piece, line)]).collect(),
+        )
+    }
+
+    fn svg(&self, board: &[u8], moves: &[&[u8]], title: &str) -> String {
+        let panel = |played: usize| {
+            let caption = moves[..played].last().map(|step| format!("{played}. {}", excerpt(step)));
+            [vec![caption.unwrap_or("start".into())], self.picture(board, &moves[..played])]
+                .concat()
+        };
+        let last = if moves.len() < MOST_PANELS { moves.len() } else { 0 };
+        Svg::of_text_panels(title, &Vec::from_iter((0..=last).map(panel)))
+    }
+}
+
+fn parse_move<P: Puzzle>(word: &[u8]) -> Option<P::Move> {
+    std::str::from_utf8(word).ok().filter(|word| !word.is_empty())?.parse().ok()
+}
+
+/// A board during play.
+struct Game<'a, P: Puzzle> {
+    puzzle: &'a P,
+    board: P::Board,
+}
+
+impl<P: Puzzle> Position for Game<'_, P> {
+    type Move = P::Move;
+
+    fn parse_move(word: &[u8]) -> Result<P::Move, ParseMoveError> {
+        parse_move::<P>(word).ok_or_else(|| ParseMoveError::without_example(word))
+    }
+
+    fn legal_moves(&self) -> impl Iterator<Item = P::Move> {
+        self.puzzle.moves(&self.board).into_iter().map(|(step, _)| step)
+    }
+
+    fn play(&mut self, step: P::Move) -> Result<(), &'static str> {
+        let played = self.puzzle.moves(&self.board).into_iter().find(|(legal, _)| *legal == step);
+        (_, self.board) = played.ok_or("the rules do not allow it there")?;
+        Ok(())
+    }
+
+    fn is_goal(&self) -> bool {
+        self.puzzle.distance(&self.board) == Some(0)
+    }
+
+    fn write(&self, out: &mut Vec<u8>) {
+        append(&self.board, out);
+    }
+}

@@ -1,0 +1,111 @@
+//! What an output path asks for: one table, a folder of parts, or a result for each input.
+
+use std::path::{Path, PathBuf};
+
+use super::{Shard, WriteOptions};
+use crate::formats::{FileType, Format};
+use crate::runtime::{Error, Result};
+use crate::storage::paths::{names_a_folder, unless_standard};
+
+/// The most parts that one run writes.
+const MAX_PARTS: u32 = 99_999;
+/// What a corpus has besides its data: the data-set card and the manifest.
+pub(crate) const CARD: &str = "README.md";
+pub(crate) const MANIFEST: &str = "manifest.json";
+/// How the rejects of several inputs start.
+pub(crate) const REJECTS_HEADER: &[u8] = b"file,line,reason,record\n";
+
+/// The name of one part in a folder. The names sort in the order of the parts.
+pub(crate) fn part_name(file_type: FileType, part: Shard) -> PathBuf {
+    let digits = part.count().to_string().len().max(5);
+    format!("part-{:0digits$}.{}", part.number(), file_type.extensions()).into()
+}
+
+/// The number in a name such as `part-00007.csv`.
+pub(crate) fn part_number(name: &Path) -> Option<u64> {
+    let digits = name.to_str()?.strip_prefix("part-")?.split(['.', '-']).next()?;
+    digits.parse().ok().filter(|_| Format::of_name(name).is_some())
+}
+
+/// The names of the files of `count` contest tests, which are numbered from 1.
+#[derive(Clone, Copy)]
+pub(crate) struct TestNames {
+    pub count: u64,
+}
+
+impl TestNames {
+    fn stem(self, number: u64) -> String {
+        let digits = self.count.to_string().len().max(2);
+        format!("{number:0digits$}")
+    }
+
+    pub fn input(self, number: u64) -> String {
+        self.stem(number) + ".in"
+    }
+
+    pub fn answers(self, number: u64) -> String {
+        self.stem(number) + ".ans"
+    }
+
+    pub fn contains(self, name: &str) -> bool {
+        let Some((stem, "in" | "ans")) = name.split_once('.') else { return false };
+        stem.parse()
+            .is_ok_and(|number| (1..=self.count).contains(&number) && stem == self.stem(number))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Destination<'a> {
+    /// One table, in a file or else on standard output.
+    Table {
+        path: Option<&'a Path>,
+        file_type: FileType,
+    },
+    Parts {
+        folder: &'a Path,
+        count: u32,
+    },
+    /// A folder that was named without a number of parts.
+    Mirrored(&'a Path),
+}
+
+impl<'a> Destination<'a> {
+    pub fn new(output: Option<&'a Path>, options: &WriteOptions) -> Result<Self> {
+        match (output.and_then(unless_standard), options.parts.map(check_parts).transpose()?) {
+            (Some(folder), Some(count))
+                if names_a_folder(folder) || Format::of_name(folder).is_none() =>
+            {
+                Ok(Self::Parts { folder, count })
+            }
+            (_, Some(_)) => Err(Error::options("parts are written into a folder")
+                .with_cure("name one, as in {output=results/}")),
+            (Some(folder), None) if names_a_folder(folder) => Ok(Self::Mirrored(folder)),
+            (path, None) => Ok(Self::Table { path, file_type: file_type(path, options)? }),
+        }
+    }
+
+    pub fn folder(self) -> Option<&'a Path> {
+        match self {
+            Self::Table { .. } => None,
+            Self::Parts { folder, .. } | Self::Mirrored(folder) => Some(folder),
+        }
+    }
+}
+
+pub(crate) fn check_parts(count: u32) -> Result<u32> {
+    if (1..=MAX_PARTS).contains(&count) {
+        return Ok(count);
+    }
+    Err(Error::options(format!("cannot write {count} parts"))
+        .with_cure(format!("give {{parts}} from 1 to {MAX_PARTS}")))
+}
+
+fn file_type(path: Option<&Path>, options: &WriteOptions) -> Result<FileType> {
+    let Some(path) = path else {
+        return Ok(FileType {
+            format: options.format.unwrap_or_default(),
+            compression: options.compress,
+        });
+    };
+    FileType::of_output(path, options.format, options.compress)
+}

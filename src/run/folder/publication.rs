@@ -1,0 +1,406 @@
+//! Moves a run's files into place, in an order that a kill at any moment cannot spoil.
+//!
+//! 1. Files that replace others are written to the disk, and the rules are checked again.
+//! 2. `_SUCCESS` goes.
+//! 3. The new files get their entries, so that each is known as Muster's from its first moment.
+//! 4. Files of another generation go, so that old and new are never there together.
+//! 5. The new files move in, and the entries of the old ones go.
+//! 6. Their counts are stored.
+//! 7. `_SUCCESS` comes if the job is complete, over all its shards.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use rayon::prelude::*;
+
+use super::counts::StoredCounts;
+use super::record::{Entry, FolderKind, NO_STAMP, Record, create_empty};
+use super::rules::{Changes, Delivery};
+use super::workspace::{RecordLock, Workspace};
+use super::{Folder, SUCCESS, adoption, folder_error, withdraw_success};
+use crate::platform::files::{copy_permissions, sync_file, sync_folder};
+use crate::run::Shard;
+use crate::run::destination::{CARD, MANIFEST};
+use crate::runtime::{Error, Event, Message, Result, lock};
+use crate::storage::content::{Content, FileVersion};
+use crate::storage::paths::{remove_empty_folders, remove_if_present, shown};
+
+/// A smaller file gets its stamp from the next run, since reading it costs no more than recording that now.
+const MIN_STAMPED_BYTES: u64 = 1 << 16;
+
+/// A file that the run has written.
+struct NewFile<'f> {
+    number: usize,
+    name: &'f PathBuf,
+    entry: Entry,
+}
+
+/// Files that are ready to be put in place. It holds the record's lock.
+pub(crate) struct Publication<'f, 'a> {
+    folder: &'f Folder<'a>,
+    lock: RecordLock,
+    record: Record,
+    /// Files that have no marker yet.
+    adopted: Vec<(PathBuf, Entry)>,
+    incoming: Vec<NewFile<'f>>,
+    /// Files that were made again for their counts or rejects, and equal those that are there.
+    unchanged: Vec<NewFile<'f>>,
+    has_bad_input: bool,
+    changes: Changes,
+    /// How many files of the job will still be missing or out of date.
+    missing: u64,
+}
+
+impl<'f, 'a> Publication<'f, 'a> {
+    pub(super) fn prepare(folder: &'f Folder<'a>, given_up: &[usize]) -> Result<Self> {
+        let (rules, root) = (&folder.rules, &folder.workspace.root);
+        let (runtime, failed) = (&rules.runtime, |error| folder_error(root, error));
+        let numbers = (0..folder.names.len()).into_par_iter();
+        let finished = numbers.filter(|number| given_up.binary_search(number).is_err());
+        let files = finished.map(|number| new_file(folder, number));
+        let files: Vec<_> =
+            runtime.pool.install(|| files.collect::<io::Result<_>>().map_err(failed))?;
+
+        // Not on a worker, which the run that holds the lock may need.
+        let lock = folder.workspace.lock_record()?;
+        runtime.pool.install(|| {
+            let mut record = Record::read(runtime, root).map_err(failed)?;
+            let is_unrecorded = |(name, _): &&(PathBuf, Entry)| {
+                !record.files.contains_key(name) && root.join(name).exists()
+            };
+            let adopted: Vec<_> = folder.adopted.iter().filter(is_unrecorded).cloned().collect();
+            record.files.extend(adopted.iter().cloned());
+            let (unchanged, incoming): (Vec<_>, Vec<_>) = files.into_par_iter().partition(|new| {
+                let is_same = |old: &Entry| {
+                    old.content == new.entry.content && rules.is_current(new.name, old)
+                };
+                rules.request.keeps_current && record.files.get(new.name).is_some_and(is_same)
+            });
+            sync_replacements(folder, &incoming, &record).map_err(failed)?;
+
+            let written: Vec<_> = incoming.iter().map(|file| file.name.clone()).collect();
+            let given_up: Vec<_> =
+                given_up.iter().map(|&file| folder.names[file].clone()).collect();
+            let delivery = Delivery { written: &written, failed: &given_up };
+            let changes = rules.changes(&record, delivery)?;
+            let has_bad_input = rules.has_bad_input(delivery);
+            let missing = if has_bad_input { 0 } else { rules.count_missing(&record, &written) };
+            runtime.check_cancelled()?;
+            if missing > 0 && folder.workspace.shard == Shard::WHOLE {
+                withdraw_success(root)?;
+                return Err(Error::input(format!(
+                    "a result in {} was changed or deleted during the run",
+                    shown(root)
+                ))
+                .with_cure("run the same command again"));
+            }
+            let mut publication = Self {
+                folder,
+                lock,
+                record,
+                adopted,
+                incoming,
+                unchanged,
+                has_bad_input,
+                changes,
+                missing,
+            };
+            if rules.request.has_card && publication.completes_job() {
+                publication.add_card()?;
+            }
+            Ok(publication)
+        })
+    }
+
+    fn add_card(&mut self) -> Result<()> {
+        static NAME: LazyLock<PathBuf> = LazyLock::new(|| CARD.into());
+        let Folder { workspace, rules, names, .. } = self.folder;
+        let staying = self
+            .staying()
+            .map(|(name, entry)| (name.clone(), workspace.root.join(name), entry.content));
+        let incoming = self
+            .incoming
+            .iter()
+            .map(|file| (file.name.clone(), workspace.path(file.number), file.entry.content));
+        let mut results: Vec<_> = staying.chain(incoming).collect();
+        results.sort_by(|one, other| one.0.cmp(&other.0));
+        let Some(card) = rules.request.inputs.card(&results)? else { return Ok(()) };
+        let (number, path) = (names.len(), workspace.path(names.len()));
+        let entry = fs::write(&path, card)
+            .and_then(|()| Entry::adopt(&rules.runtime, FolderKind::Mirrored, &path));
+        let entry = entry.map_err(|error| folder_error(&workspace.root, error))?;
+        self.incoming.push(NewFile {
+            number,
+            name: &NAME,
+            entry: Entry { recipe: rules.recipe, ..entry },
+        });
+        Ok(())
+    }
+
+    /// Muster's files that are there, and stay.
+    fn staying(&self) -> impl Iterator<Item = (&PathBuf, &Entry)> {
+        let outgoing: HashSet<_> = self.changes.outgoing.iter().collect();
+        self.record.files.iter().filter(move |(name, _)| !outgoing.contains(name))
+    }
+
+    /// How many of the run's files stay as they are, since they are up to date.
+    pub fn up_to_date_files(&self) -> usize {
+        self.folder.skipped.0 + self.unchanged.len()
+    }
+
+    fn completes_job(&self) -> bool {
+        self.missing == 0 && !self.has_bad_input
+    }
+
+    /// Returns the names of the files that were replaced or deleted.
+    pub fn commit(self) -> Result<Vec<PathBuf>> {
+        let (workspace, runtime) = (&self.folder.workspace, &self.folder.rules.runtime);
+        // Once files have moved, the rest cannot be resumed.
+        workspace.set_kept(false);
+        workspace.keep_record();
+        runtime.cleanup.uninterrupted(|| runtime.pool.install(|| self.move_into_place()))?;
+
+        let root = shown(&workspace.root);
+        let note = match self.changes.other_results {
+            _ if self.has_bad_input => None,
+            0 => None,
+            1 => Some(format!("{root} keeps 1 result of another input")),
+            count => Some(format!("{root} keeps {count} results of other inputs")),
+        };
+        if let Some(note) = note {
+            runtime.emit(Event::Note(
+                &Message::new(note).with_cure("{overwrite} deletes such results"),
+            ));
+        }
+        if self.missing > 0 {
+            runtime.emit(Event::Note(&Message::new(format!(
+                "{root} gets its {SUCCESS} when the other shards have finished"
+            ))));
+        }
+        Ok(self.changes.outgoing)
+    }
+
+    fn move_into_place(&self) -> Result<()> {
+        let (folder, root) = (self.folder, &self.folder.workspace.root);
+        let failed = |error| folder_error(root, error);
+        if !(self.incoming.is_empty() && self.changes.outgoing.is_empty() && self.completes_job()) {
+            withdraw_success(root)?;
+        }
+        self.record_adopted_files().map_err(failed)?;
+        folder.rules.recipe.write_options(root, &folder.rules.request.options).map_err(failed)?;
+
+        let write_entry = |file: &NewFile<'_>| file.entry.write(root, file.name).map_err(failed);
+        if self.changes.outgoing.is_empty() && folder.rules.request.kind == FolderKind::Mirrored {
+            // With nothing to replace, the files can go in any order.
+            let no_names = HashSet::new();
+            self.incoming.par_iter().try_for_each(|file| {
+                write_entry(file).and_then(|()| self.move_in(file, &no_names))
+            })?;
+        } else {
+            self.incoming.iter().try_for_each(write_entry)?;
+            self.sync_entries().map_err(failed)?;
+            self.keep_permissions();
+            let replaced = self.delete_other_generations().map_err(failed)?;
+            self.incoming.iter().try_for_each(|file| self.move_in(file, &replaced))?;
+        }
+        self.tidy_record().map_err(failed)?;
+        self.update_stamps().map_err(failed)?;
+        self.store_counts().map_err(failed)?;
+
+        if self.completes_job() {
+            folder.workspace.clear_after_job(&self.lock).map_err(failed)?;
+            if folder.kind().has_success_mark() {
+                create_empty(&root.join(SUCCESS)).map_err(failed)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn record_adopted_files(&self) -> io::Result<()> {
+        let root = &self.folder.workspace.root;
+        self.adopted.iter().try_for_each(|(name, entry)| entry.write(root, name))?;
+        adoption::format_1_folders(root)?.into_iter().try_for_each(fs::remove_dir_all)
+    }
+
+    /// After a power cut, a new file beside its old entry would pass for an edited one.
+    fn sync_entries(&self) -> io::Result<()> {
+        let outgoing: HashSet<_> = self.changes.outgoing.iter().collect();
+        let replacing = self.incoming.iter().filter(|file| outgoing.contains(file.name));
+        let markers =
+            replacing.map(|file| file.entry.marker(&self.folder.workspace.root, file.name));
+        let folders: BTreeSet<_> =
+            markers.filter_map(|marker| marker.parent().map(PathBuf::from)).collect();
+        folders.iter().try_for_each(|folder| sync_folder(folder))
+    }
+
+    /// Gives each new file the permissions of the one that it replaces.
+    fn keep_permissions(&self) {
+        let workspace = &self.folder.workspace;
+        for file in &self.incoming {
+            let old = self.changes.former_names.get(file.name).unwrap_or(file.name);
+            if let Some(old) =
+                workspace.root.join(old).symlink_metadata().ok().filter(Metadata::is_file)
+            {
+                copy_permissions(&old, &workspace.path(file.number));
+            }
+        }
+    }
+
+    /// Deletes the outgoing files but for those that a rename can replace, which it returns.
+    fn delete_other_generations(&self) -> io::Result<HashSet<&Path>> {
+        let Folder { workspace, rules, .. } = self.folder;
+        let written: HashSet<_> = self.incoming.iter().map(|file| file.name).collect();
+        let needed_folders: HashSet<_> =
+            written.iter().flat_map(|name| name.ancestors().skip(1)).collect();
+        let can_wait = |name: &&PathBuf| {
+            let recipe = self.record.files[*name].recipe;
+            recipe == rules.recipe && recipe.kind == FolderKind::Mirrored && written.contains(name)
+        };
+        let (replaced, mut deleted): (Vec<_>, Vec<_>) =
+            self.changes.outgoing.iter().partition(can_wait);
+        // A corpus that has its manifest is whole.
+        deleted.sort_by_key(|name| *name != Path::new(MANIFEST));
+        for name in deleted {
+            let path = workspace.root.join(name);
+            remove_if_present(&path)?;
+            // A folder that was made anew would lose its permissions.
+            let needed = name.ancestors().skip(1).find(|folder| needed_folders.contains(folder));
+            remove_empty_folders(&path, &workspace.root.join(needed.unwrap_or(Path::new(""))));
+        }
+        Ok(replaced.into_iter().map(PathBuf::as_path).collect())
+    }
+
+    fn move_in(&self, file: &NewFile<'_>, replaced: &HashSet<&Path>) -> Result<()> {
+        let Folder { workspace, rules, .. } = self.folder;
+        let (name, path) = (file.name.as_path(), workspace.root.join(file.name));
+        if !replaced.contains(name) {
+            rules.check_free(name)?;
+        }
+        let moved = match path.parent() {
+            Some(subfolder) if name.components().count() > 1 => fs::create_dir_all(subfolder),
+            _ => Ok(()),
+        };
+        let moved = moved.and_then(|()| fs::rename(workspace.path(file.number), &path));
+        moved.map_err(|error| Error::io(format!("cannot write {}", shown(&path)), error))
+    }
+
+    /// Deletes the entries of files that are gone.
+    fn tidy_record(&self) -> io::Result<()> {
+        let Folder { workspace, rules, .. } = self.folder;
+        let root = &workspace.root;
+        let outgoing = self.changes.outgoing.iter();
+        let mut outdated: Vec<_> =
+            outgoing.map(|name| self.record.files[name].marker(root, name)).collect();
+        // Without locks, an entry with no file may be that of a shard that is publishing too.
+        if self.lock.is_held {
+            outdated.extend(self.record.outdated_markers.iter().cloned());
+        }
+        if !outdated.is_empty() {
+            let new: HashSet<_> =
+                self.incoming.iter().map(|file| file.entry.marker(root, file.name)).collect();
+            for marker in outdated.iter().filter(|&marker| !new.contains(marker)) {
+                remove_if_present(marker)?;
+                remove_empty_folders(marker, root);
+            }
+        }
+        let adopted = self.adopted.iter().map(|(_, entry)| &entry.recipe);
+        for recipe in self.record.recipes.iter().chain(adopted).collect::<HashSet<_>>() {
+            if *recipe != rules.recipe && !recipe.folder(root).join("files").exists() {
+                let _ = fs::remove_dir_all(recipe.folder(root));
+            }
+        }
+        Ok(())
+    }
+
+    /// Records the present stamps of files and inputs, and where the inputs now are, so that the
+    /// next run need not read them.
+    fn update_stamps(&self) -> io::Result<()> {
+        let Folder { workspace: Workspace { root, .. }, rules, .. } = self.folder;
+        if !rules.request.kind.has_success_mark() {
+            return Ok(());
+        }
+        let incoming: HashMap<_, _> =
+            self.incoming.iter().map(|file| (file.name, file.entry)).collect();
+        let update = |name: &PathBuf| {
+            if let Some(&entry) = incoming.get(name) {
+                let is_large = entry.content?.length >= MIN_STAMPED_BYTES;
+                let found = is_large.then(|| root.join(name).metadata())?.ok()?;
+                return Some((entry, Entry { stamp: FileVersion::of(&found)?.stamp(), ..entry }));
+            }
+            let entry = *self.record.files.get(name)?;
+            let stamp = rules.stamp_when_read(name).unwrap_or(entry.stamp);
+            let origin = rules.request.inputs.sources_of(name)?.refreshed(entry.origin);
+            let updated = Entry { stamp, origin, ..entry };
+            (updated != entry && rules.is_current(name, &entry)).then_some((entry, updated))
+        };
+        for name in &rules.request.names {
+            if let Some((old, new)) = update(name) {
+                fs::rename(old.marker(root, name), new.marker(root, name))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn store_counts(&self) -> io::Result<()> {
+        let Folder { workspace, rules, counts_log, .. } = self.folder;
+        let mut logged = counts_log.read()?;
+        if logged.is_empty() && self.changes.outgoing.is_empty() {
+            return Ok(());
+        }
+        let mut stored = StoredCounts::read(&workspace.root)?;
+        for NewFile { number, name, entry } in self.incoming.iter().chain(&self.unchanged) {
+            if let Some((counts, context)) =
+                logged.remove(number).zip(rules.request.inputs.counts_context(name))
+            {
+                stored.insert(name, entry, context, counts);
+            }
+        }
+        let incoming = self.incoming.iter().map(|file| (file.name, &file.entry));
+        stored.write(self.staying().chain(incoming))
+    }
+}
+
+/// Describes a finished working file.
+fn new_file<'f>(folder: &'f Folder<'_>, number: usize) -> io::Result<NewFile<'f>> {
+    let runtime = &folder.rules.runtime;
+    let written = *lock(&folder.written[number]);
+    let content = match written {
+        Some(content) => content,
+        // An interrupted run finished it.
+        None => Content::read(runtime, &File::open(folder.workspace.path(number))?)?,
+    };
+    let origin = folder.sources(number).origin(runtime);
+    let entry =
+        Entry { recipe: folder.rules.recipe, content: Some(content), stamp: NO_STAMP, origin };
+    Ok(NewFile { number, name: &folder.names[number], entry })
+}
+
+/// Waits for the disk to have each new file that may take the place of an old one.
+fn sync_replacements(
+    folder: &Folder<'_>,
+    files: &[NewFile<'_>],
+    record: &Record,
+) -> io::Result<()> {
+    let (rules, request) = (&folder.rules, &folder.rules.request);
+    let replaces_by_name = request.kind == FolderKind::Mirrored
+        && !request.overwrite
+        && record.files.values().all(|entry| entry.recipe == rules.recipe);
+    let old_inputs: HashSet<_> =
+        record.files.values().filter_map(|entry| entry.origin.path).collect();
+    let replaces = |file: &&NewFile<'_>| {
+        let former_names = folder.sources(file.number).former_names(file.name);
+        !record.files.is_empty()
+            && (!replaces_by_name
+                || former_names
+                    .iter()
+                    .chain([file.name])
+                    .any(|name| record.files.contains_key(name))
+                || file.entry.origin.path.is_some_and(|path| old_inputs.contains(&path)))
+    };
+    files.par_iter().filter(replaces).try_for_each(|file| {
+        sync_file(&File::options().write(true).open(folder.workspace.path(file.number))?)
+    })
+}

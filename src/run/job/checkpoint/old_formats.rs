@@ -1,0 +1,155 @@
+//! Goes on from the checkpoints of earlier releases.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::hash::Hasher;
+use std::time::Duration;
+
+use serde::Deserialize;
+use twox_hash::XxHash3_64;
+
+use super::identity::{FileEnds, hash_listing};
+use super::{Checkpoint, Identity};
+use crate::ops::grade::Verdict;
+use crate::ops::{Status, Tally};
+use crate::run::folder::Counts;
+use crate::run::inputs::{InputFile, Setup};
+use crate::run::job::progress::{Cursor, OutputProgress, RunProgress};
+use crate::run::settings::Settings;
+use crate::runtime::Message;
+
+/// What formats 1 to 3 know of the inputs: their lengths and times, and the ends of the first.
+pub fn hash_inputs(setup: &Setup<'_>, chosen_inputs: &[usize]) -> Option<u64> {
+    let first = &setup.listing.files[0];
+    let ends = FileEnds::of(&File::open(first.path.as_ref()?).ok()?, first.length()).ok()?;
+    let facts = |file: &InputFile| {
+        length_and_time(
+            file.length(),
+            file.version.map(|version| version.modified).unwrap_or_default(),
+        )
+    };
+    Some(hash_listing(setup, chosen_inputs, ends.ends, facts))
+}
+
+fn length_and_time(length: u64, modified: Duration) -> Vec<u8> {
+    [&length.to_le_bytes()[..], &modified.as_nanos().to_le_bytes()].concat()
+}
+
+/// Format 1 has one input and one output.
+#[derive(Deserialize)]
+pub struct Format1 {
+    input: FileEnds,
+    /// In seconds and nanoseconds.
+    input_modified: (u64, u32),
+    /// Named as flags, with their defaults.
+    settings: BTreeMap<String, String>,
+    /// The output, then the rejects; nothing for a stream.
+    outputs: Vec<Option<FileEnds>>,
+    progress: Progress,
+}
+
+#[derive(Deserialize)]
+struct Progress {
+    offset: u64,
+    lines: u64,
+    tally: TallyWithHints,
+}
+
+#[derive(Deserialize)]
+struct TallyWithHints {
+    hints: Vec<String>,
+    #[serde(flatten)]
+    counts: Tally,
+}
+
+impl From<Format1> for Checkpoint {
+    fn from(old: Format1) -> Self {
+        let (seconds, nanoseconds) = old.input_modified;
+        let modified =
+            Duration::from_secs(seconds).saturating_add(Duration::from_nanos(nanoseconds.into()));
+        let mut hasher = XxHash3_64::with_seed(old.input.ends);
+        hasher.write(&length_and_time(old.input.length, modified));
+        let settings = settings(&old.settings);
+
+        let Progress { offset, lines, tally: TallyWithHints { hints, counts: mut tally } } =
+            old.progress;
+        tally.cures.extend(hints.into_iter().map(Message::new));
+        let output = old.outputs.first().copied().flatten().unwrap_or_default();
+        let progress = OutputProgress {
+            is_within_section: true,
+            cursor: Some(Cursor { input: 0, offset, lines }),
+            length: Some(output.length),
+            counts: Counts {
+                tally,
+                puzzles: [settings.get("puzzle").into()].into(),
+                work: offset.min(old.input.length),
+            },
+            ..OutputProgress::default()
+        };
+        Self {
+            format: 1,
+            identity: Identity { inputs: hasher.finish(), settings, ..Identity::default() },
+            begun_inputs: None,
+            progress: RunProgress { open: [(0, progress)].into(), ..RunProgress::default() },
+            unfinished: [(0, output)].into(),
+            rejects: old.outputs.get(1).copied().flatten(),
+        }
+    }
+}
+
+fn settings(old: &BTreeMap<String, String>) -> Settings {
+    let mut settings = Settings::default();
+    settings.set("operation", "solving");
+    for (name, value) in old {
+        match (name.as_str(), value.as_str()) {
+            ("--size", "8x8") => {}
+            ("added columns", columns) => {
+                for column in
+                    columns.split(',').filter(|column| ["solution", "canonical"].contains(column))
+                {
+                    settings.set(column, true);
+                }
+            }
+            ("judged columns", columns) => {
+                settings.set("operation", "verifying");
+                for (claim, column) in
+                    ["solution", "moves", "status"].into_iter().zip(columns.split(','))
+                {
+                    settings.set(&format!("{claim}_column"), column);
+                }
+            }
+            (flag, value) => settings.set(&flag.trim_start_matches('-').replace('-', "_"), value),
+        }
+    }
+    settings
+}
+
+/// The settings of formats 1 and 2 leave out what were then the defaults. An option whose default
+/// has changed may have the value that it has `now` if the rows so far would be the same with that.
+pub fn upgrade_defaults(checkpoint: &mut Checkpoint, now: &Settings) {
+    if checkpoint.format > 2 {
+        return;
+    }
+    let (then, tally) = (&mut checkpoint.identity.settings, checkpoint.progress.counts().tally);
+    let mut adopt =
+        |name: &str, old_default: &str, spelled_today: &str, made_no_difference: bool| {
+            if then.get(name) == old_default {
+                then.set(name, if made_no_difference { now.get(name) } else { spelled_today });
+            }
+        };
+    let is_unlimited = ["", "none"].contains(&now.get("max_moves"));
+    let has_solved_all = tally.count(Status::TooDifficult) == 0;
+    adopt("max_moves", "contest", "20", is_unlimited && has_solved_all);
+    adopt("max_moves", "20", "20", is_unlimited && has_solved_all);
+    adopt("quoting", "", "", now.get("quoting") == "csv");
+    adopt("size", "", "", now.get("size") == "8x8");
+    adopt("no_escape_formulas", "", "", true);
+    if now.get("operation") == "verifying" {
+        adopt(
+            "reward",
+            "",
+            "ratio",
+            now.get("reward").is_empty() && tally.scores.overall.count(Verdict::Longer) == 0,
+        );
+    }
+}
