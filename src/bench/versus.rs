@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::Instance;
 use crate::contest::Judge;
 use crate::contest::external::{self, Difference, ExternalSolver, SolverExit};
-use crate::ops::generate::edge_cases_for;
+use crate::corpus::contest::edge_cases_for;
 use crate::report::abbreviate;
 use crate::runtime::Result;
 

@@ -1,20 +1,22 @@
 //! The data-set card: front matter for `datasets.load_dataset`, and a description for people.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
+use std::path::Path;
 
-use super::provenance;
-use crate::corpus::manifest::{Corpus, Split};
+use indexmap::IndexMap;
+use itertools::{Itertools, chain};
+
+use super::manifest::{Corpus, Link, Split};
+use super::{MANIFEST, StoredCorpus, join_splits, split_of};
 use crate::ops::generate::{CorpusPlan, Generator};
-use crate::ops::{DataType, Field, schema};
+use crate::ops::schema::{BEST_MOVES, ID, MOVE, MOVES, MOVES_LEFT, POSITION, STEP};
+use crate::ops::{DataType, Field};
 use crate::platform::text::printable;
 use crate::report::markdown::{self, Alignment};
-use crate::run::CorpusFiles;
-use crate::run::destination::MANIFEST;
 use crate::runtime::{Error, Result};
-use crate::storage::paths::shown;
+use crate::storage::content::hash_numbers;
 
-pub(super) fn check_license(license: &str) -> Result<()> {
+pub fn check_license(license: &str) -> Result<()> {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-+.".contains(&byte);
     if license.starts_with(char::is_alphanumeric) && license.bytes().all(is_allowed) {
         return Ok(());
@@ -23,33 +25,25 @@ pub(super) fn check_license(license: &str) -> Result<()> {
         .with_cure("pass one such as {license=cc-by-4.0} or {license=mit}"))
 }
 
-pub(super) fn of_corpus(generator: &Generator, files: &CorpusFiles, corpus: &Corpus) -> String {
-    let (plan, fields) = (generator.plan(), generator.fields());
-    let paths = |(name, split): (&String, &Split)| {
+pub fn of_corpus(generator: &Generator, command: &str, corpus: &Corpus) -> String {
+    let (plan, fields) = (&generator.plan, generator.fields());
+    let with_rows = |(name, split): (&String, &Split)| {
         let filled = split.files().iter().filter(|file| file.rows > 0);
         (name.clone(), filled.map(|file| file.name.clone()).collect())
     };
-    let front_matter = FrontMatter {
-        license: files.license.as_deref(),
-        hash: corpus.hash(),
-        splits: corpus.splits.iter().map(paths).collect(),
-        columns: fields.iter().map(|field| (field.name.into(), field.data_type)).collect(),
-    };
-    let (puzzle, rows, version) =
-        (plan.options.puzzle, plan.options.rows, env!("CARGO_PKG_VERSION"));
-    let (command, rules) = (provenance::command(plan, files), plan.sampler.rules_and_notation());
+    let splits = corpus.splits.iter().map(with_rows).collect();
+    let types = fields.iter().map(|field| (field.name, field.data_type)).collect();
+    let front_matter = front_matter(corpus.license.as_deref(), &corpus.hash(), splits, types);
+    let (puzzle, rows) = (plan.options.puzzle, plan.options.rows);
+    let (version, rules) = (env!("CARGO_PKG_VERSION"), plan.sampler.rules_and_notation());
     // A template in the command may have a fence of its own.
-    let fence = "`".repeat(command.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    let notes: String =
-        generator.notes().iter().map(|note| format!("\nNote: {}.\n", note.text())).collect();
-    let (split_table, optima, kept_apart) =
-        (split_table(corpus), optimum_table(corpus), kept_apart(plan, files));
-    let columns = column_table(&fields);
-    let license = match &files.license {
-        Some(license) => format!("The data is offered under the licence `{license}`."),
-        None => {
-            "No licence has been chosen for this data. `generate --license ID` states one.".into()
-        }
+    let fence = "`".repeat(command.split(|c| c != '`').map(str::len).fold(2, usize::max) + 1);
+    let notes = generator.notes.iter().map(|note| format!("\nNote: {}.\n", note.text())).join("");
+    let (split_table, kept_apart) = (split_table(corpus), kept_apart(plan, corpus));
+    let (optima, columns) = (optimum_table(corpus), column_table(&fields));
+    let license = match &corpus.license {
+        Some(license) => &format!("The data is offered under the licence `{license}`."),
+        None => "No licence has been chosen for this data. `generate --license ID` states one.",
     };
     format!(
         "{front_matter}
@@ -83,10 +77,10 @@ equal up to symmetry, and a board's split depends on its symmetry class alone. T
     )
 }
 
-fn kept_apart(plan: &CorpusPlan, files: &CorpusFiles) -> String {
+fn kept_apart(plan: &CorpusPlan, corpus: &Corpus) -> String {
     let mut text = String::from(if plan.options.overlap {
         "The splits overlap: a board may lie on a solution of an earlier split, which a model trained on those has seen."
-    } else if files.extends.is_some() {
+    } else if corpus.extends.is_some() {
         "The splits are kept apart: up to symmetry, no board lies on the printed solution of a board of an earlier split.\n\
          New boards gave way to the earlier corpus, which can make them harder, and to the new boards of later splits."
     } else {
@@ -94,65 +88,60 @@ fn kept_apart(plan: &CorpusPlan, files: &CorpusFiles) -> String {
          The last split was drawn first, as requested, and the boards of each earlier split gave way to the later ones."
     });
     text += "\nSolutions still meet on their way to the goal; the command `steps` leaves those positions out of the later splits.";
-    if let Some(folder) = &files.extends {
-        let names: Vec<_> = plan.earlier.splits.iter().map(|(name, _)| &name[..]).collect();
-        let apart = if plan.options.overlap {
-            ""
-        } else {
-            ", and the new rows are kept apart from its rows"
-        };
-        let _ = write!(
-            text,
-            "\n\nThis extends the corpus `{}`, which the command above needs. The SHA-256 of its files' hashes is\n\
-             {}. Its splits ({}) keep their order, and new\n\
-             names other than `train` come last. Taken together the two have no board twice{apart}.",
-            shown(folder),
-            plan.earlier.sha256,
-            names.join(", ")
+    if let Some(Link { folder, sha256 }) = &corpus.extends {
+        let folder = printable(folder);
+        let names = plan.earlier.splits.iter().map(|(name, _)| name).join(", ");
+        text += &format!(
+            "\n\nThis extends the corpus `{folder}`, which the command above needs. The SHA-256 of its files' hashes is\n\
+             {sha256}. Its splits ({names}) keep their order, and new\n\
+             names other than `train` come last. Taken together the two have no board twice"
         );
+        if !plan.options.overlap {
+            text += ", and the new rows are kept apart from its rows";
+        }
+        text += ".";
     }
     text
 }
 
-/// A folder of the results of `steps` on corpora.
-pub(super) struct Steps<'a> {
-    pub license: Option<&'a str>,
-    /// Of the results' contents.
+/// A file that `steps` has made of a file of a corpus.
+pub struct StepsFile<'a> {
+    /// Its path within the folder.
+    pub name: &'a Path,
     pub hash: u64,
-    pub splits: Vec<StepsSplit>,
-    pub columns: Vec<String>,
-    pub overlap: bool,
+    /// `None` if it has no rows.
+    pub columns: Option<Vec<String>>,
 }
 
-pub(super) struct StepsSplit {
-    pub name: String,
-    /// Those that have rows.
-    pub files: Vec<String>,
-}
-
-pub(super) fn of_steps(steps: &Steps<'_>) -> String {
-    use schema::{BEST_MOVES, ID, MOVE, MOVES, MOVES_LEFT, POSITION, STEP};
-    let data_type = |name: &String| {
+/// The card of a folder with the results of `steps` on `corpora`.
+pub fn of_steps(files: &[StepsFile<'_>], corpora: &[StoredCorpus], overlap: bool) -> String {
+    let mut splits = IndexMap::new();
+    for file in files {
+        let split = split_of(file.name);
+        let (_, paths) = splits.entry(split.to_ascii_lowercase()).or_insert((split, Vec::new()));
+        if file.columns.is_some() {
+            paths.push(file.name.iter().map(|part| part.to_string_lossy()).join("/"));
+        }
+    }
+    let order = join_splits(corpora);
+    splits.sort_by_cached_key(|name, _| {
+        order.iter().position(|split| split.name.eq_ignore_ascii_case(name)).unwrap_or(usize::MAX)
+    });
+    let types = files.iter().flat_map(|file| &file.columns).flatten().unique().map(|name| {
         let is_integer = [ID, MOVES, STEP, MOVES_LEFT].iter().any(|field| field.name == name);
-        (name.clone(), if is_integer { DataType::Integer } else { DataType::Text })
+        (name.as_str(), if is_integer { DataType::Integer } else { DataType::Text })
+    });
+    let mut licenses = corpora.iter().map(|corpus| corpus.contents.license.as_deref());
+    let license = licenses.all_equal_value().unwrap_or(None);
+    let hash = format!("{:016x}", hash_numbers(files.iter().map(|file| file.hash)));
+    let row = |(name, paths): &(String, Vec<String>)| {
+        let paths = paths.iter().map(|path| format!("`{path}`")).join(", ");
+        vec![name.clone(), if paths.is_empty() { "It has no rows".into() } else { paths }]
     };
-    let front_matter = FrontMatter {
-        license: steps.license,
-        hash: format!("{:016x}", steps.hash),
-        splits: steps
-            .splits
-            .iter()
-            .map(|split| (split.name.clone(), split.files.clone()))
-            .collect(),
-        columns: steps.columns.iter().map(data_type).collect(),
-    };
-    let row = |split: &StepsSplit| {
-        let files = Vec::from_iter(split.files.iter().map(|file| format!("`{file}`"))).join(", ");
-        vec![split.name.clone(), if files.is_empty() { "It has no rows".into() } else { files }]
-    };
-    let splits =
-        markdown::table(&["Split", "Files"], Alignment::Left, steps.splits.iter().map(row));
-    let overlap = if steps.overlap {
+    let table = markdown::table(&["Split", "Files"], Alignment::Left, splits.values().map(row));
+    let front_matter =
+        front_matter(license, &hash, splits.into_values().collect(), types.collect());
+    let overlap = if overlap {
         "The splits overlap: solutions meet on their way to the goal, and every split has those positions."
     } else {
         "Later splits lack the positions near the goal. Different solutions meet there, so a model trained on an earlier\n\
@@ -169,7 +158,7 @@ notation and the licence.
 
 ## Splits
 
-{splits}
+{table}
 {overlap}
 
 ## Columns
@@ -185,47 +174,40 @@ fn column_table(fields: &[Field]) -> String {
     markdown::table(&["Column", "Meaning"], Alignment::Left, fields.iter().map(row))
 }
 
-/// What `datasets.load_dataset` reads.
-struct FrontMatter<'a> {
-    license: Option<&'a str>,
-    /// `datasets` keys its cache on the folder's name and the front matter, and not on the data.
-    hash: String,
-    /// The paths of each split's files that have rows. `datasets` fails on an empty file or split.
+/// What `datasets.load_dataset` reads. It keys its cache on the folder's name and this text, and not
+/// on the data: hence the `hash`. It fails on an empty file or split, so `splits` has just the paths
+/// of the files that have rows.
+fn front_matter(
+    license: Option<&str>,
+    hash: &str,
     splits: Vec<(String, Vec<String>)>,
-    columns: Vec<(String, DataType)>,
-}
-
-impl fmt::Display for FrontMatter<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "---")?;
-        if let Some(license) = self.license {
-            // The Hugging Face Hub spells its identifiers in lower case.
-            writeln!(f, "license: {}", quoted(&license.to_ascii_lowercase()))?;
-        }
-        writeln!(f, "tags:\n- synthetic\n- puzzle\nconfigs:\n- config_name: default")?;
-        writeln!(f, "  description: \"The hash of the files' hashes is {}\"", self.hash)?;
-        writeln!(f, "  data_files:")?;
-        for (name, paths) in self.splits.iter().filter(|(_, paths)| !paths.is_empty()) {
-            let paths = match &paths[..] {
-                [only] => pattern(only),
-                _ => format!(
-                    "[{}]",
-                    Vec::from_iter(paths.iter().map(|path| pattern(path))).join(", ")
-                ),
-            };
-            writeln!(f, "  - split: {}\n    path: {paths}", quoted(name))?;
-        }
-        writeln!(f, "dataset_info:\n  features:")?;
-        for (name, data_type) in &self.columns {
-            let dtype = match data_type {
-                DataType::Integer => "int64",
-                DataType::Float => "float64",
-                DataType::Text => "string",
-            };
-            writeln!(f, "  - name: {}\n    dtype: {dtype}", quoted(name))?;
-        }
-        writeln!(f, "---")
+    columns: Vec<(&str, DataType)>,
+) -> String {
+    let mut text = String::from("---\n");
+    if let Some(license) = license {
+        // The Hugging Face Hub spells its identifiers in lower case.
+        text += &format!("license: {}\n", quoted(&license.to_ascii_lowercase()));
     }
+    text += "tags:\n- synthetic\n- puzzle\nconfigs:\n- config_name: default\n";
+    text += &format!("  description: \"The hash of the files' hashes is {hash}\"\n  data_files:\n");
+    for (name, paths) in splits {
+        let paths = match &paths[..] {
+            [] => continue,
+            [only] => pattern(only),
+            _ => format!("[{}]", paths.iter().map(|path| pattern(path)).join(", ")),
+        };
+        text += &format!("  - split: {}\n    path: {paths}\n", quoted(&name));
+    }
+    text += "dataset_info:\n  features:\n";
+    for (name, data_type) in columns {
+        let dtype = match data_type {
+            DataType::Integer => "int64",
+            DataType::Float => "float64",
+            DataType::Text => "string",
+        };
+        text += &format!("  - name: {}\n    dtype: {dtype}\n", quoted(name));
+    }
+    text + "---\n"
 }
 
 /// A JSON string is a YAML string too.
@@ -261,38 +243,31 @@ fn split_table(corpus: &Corpus) -> String {
 /// Each split's rows by optimum. A corpus without labels has not been solved, and gets no table.
 fn optimum_table(corpus: &Corpus) -> String {
     const MOST_LINES: u64 = 200;
-    let optima = |split: &Split| {
-        let counts = split.counts.moves.iter();
-        Vec::from_iter(
-            counts.filter_map(|(moves, &count)| Some((moves.parse::<u64>().ok()?, count))),
-        )
-    };
-    let optima: Vec<_> = corpus.splits.values().map(optima).collect();
-    let all = || optima.iter().flatten().map(|&(moves, _)| moves);
-    let width = (all().max().unwrap_or(0) - all().min().unwrap_or(0)) / MOST_LINES + 1;
-    // The unsolvable boards come last.
-    let mut lines = BTreeMap::new();
-    for (column, split) in corpus.splits.values().enumerate() {
-        let solved = optima[column].iter().map(|&(moves, count)| (moves / width * width, count));
-        let unsolvable = split.counts.status.get("unsolvable").filter(|&&count| count > 0);
-        for (least, count) in solved.chain(unsolvable.map(|&count| (u64::MAX, count))) {
-            lines.entry(least).or_insert_with(|| vec![0; optima.len()])[column] += count;
-        }
+    let counts = Vec::from_iter(corpus.splits.values().map(|split| &split.counts));
+    let mut solved = Vec::new();
+    for (column, counts) in counts.iter().enumerate() {
+        let entry = |(moves, &count): (&String, _)| Some((moves.parse().ok()?, column, count));
+        solved.extend(counts.moves.iter().filter_map(entry));
+    }
+    let optima = solved.iter().map(|&(moves, ..)| moves).minmax().into_option();
+    let width = optima.map_or(0, |(least, most): (u64, u64)| most - least) / MOST_LINES + 1;
+    let mut ranges = BTreeMap::new();
+    for (moves, column, count) in solved {
+        ranges.entry(moves / width * width).or_insert(vec![0; counts.len()])[column] += count;
+    }
+    let line = |label, counts: &[u64]| chain([label], counts.iter().map(u64::to_string)).collect();
+    let mut lines = Vec::from_iter(ranges.iter().map(|(least, counts)| match width {
+        1 => line(least.to_string(), counts),
+        _ => line(format!("{least} to {}", least + width - 1), counts),
+    }));
+    let unsolvable = counts.iter().map(|counts| *counts.status.get("unsolvable").unwrap_or(&0));
+    if unsolvable.clone().any(|count| count > 0) {
+        lines.push(line("unsolvable".into(), &unsolvable.collect_vec()));
     }
     if lines.is_empty() {
         return String::new();
     }
-    let line = |(least, counts): (u64, Vec<u64>)| {
-        let label = match (least, width) {
-            (u64::MAX, _) => "unsolvable".into(),
-            (_, 1) => least.to_string(),
-            _ => format!("{least} to {}", least + width - 1),
-        };
-        std::iter::once(label).chain(counts.iter().map(u64::to_string)).collect()
-    };
-    let headings =
-        Vec::from_iter(["Optimum"].into_iter().chain(corpus.splits.keys().map(String::as_str)));
-    let table =
-        markdown::table(&headings, Alignment::NamesThenNumbers, lines.into_iter().map(line));
+    let headings = chain(["Optimum"], corpus.splits.keys().map(String::as_str)).collect_vec();
+    let table = markdown::table(&headings, Alignment::NamesThenNumbers, lines);
     format!("\nThe rows of each split, by optimum:\n\n{table}")
 }

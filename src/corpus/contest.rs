@@ -1,26 +1,21 @@
 //! Writes generated boards as a folder of contest tests: `01.in`, `01.ans` and so on.
 
-use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
-use super::provenance;
 use crate::camelot::{Size, Sizes};
 use crate::contest::Judge;
-use crate::corpus::manifest::{Manifest, PlacedEdgeCase, Tests};
+use crate::context::Context;
+use crate::corpus::manifest::{Counts, PlacedEdgeCase, Tests};
 use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
 use crate::ops::{Tally, schema};
+use crate::puzzles::interface::sampler::{EdgeCase, EdgeCaseLimits};
 use crate::puzzles::interface::{MoveLimit, Query, TextList};
-use crate::report::counted;
-use crate::run::destination::{MANIFEST, TestNames};
-use crate::run::folder::{FolderKind, RECORD_FOLDER};
-use crate::run::{CorpusFiles, WriteOptions};
-use crate::runtime::{Error, Event, Message, Result, pipeline};
+use crate::runtime::{Error, Event, Result, pipeline};
 use crate::storage::content::hexadecimal;
-use crate::storage::paths::shown;
 
 /// The folder keeps the names of all its files in memory.
 const MAX_TESTS: u64 = 100_000;
@@ -32,7 +27,7 @@ const ADMIRAL_UNSOLVABLE_SHARE: f64 = 0.1;
 
 /// The options with the defaults of `judge`'s tests filled in, if there is a judge. The manifest's
 /// command spells out the result, so filling it in again must change nothing.
-pub(super) fn with_defaults(judge: Option<Judge>, options: &GenerateOptions) -> GenerateOptions {
+pub(crate) fn with_defaults(judge: Option<Judge>, options: &GenerateOptions) -> GenerateOptions {
     let mut options = options.clone();
     let Some(judge) = judge else { return options };
     options.edge_cases |= !options.no_edge_cases;
@@ -47,8 +42,25 @@ pub(super) fn with_defaults(judge: Option<Judge>, options: &GenerateOptions) -> 
     options
 }
 
-/// Refuses options that the judge's statement has no room for.
-pub(super) fn check(judge: Judge, options: &GenerateOptions, write: &WriteOptions) -> Result<()> {
+/// The edge cases that the judge's statement allows.
+pub(crate) fn edge_case_limits(judge: Judge, options: &GenerateOptions) -> EdgeCaseLimits {
+    EdgeCaseLimits {
+        other_sizes: options.size.is_none() && judge != Judge::Poj1178,
+        unsolvable: judge != Judge::Usaco && options.unsolvable != Some(0.0),
+        shared_squares: false,
+    }
+}
+
+/// The edge cases of the judge's tests, with the default options.
+pub(crate) fn edge_cases_for(context: &Context, judge: Judge) -> Result<Vec<EdgeCase>> {
+    let mut options = GenerateOptions::new(judge.puzzle(), 0);
+    (options.seed, options.edge_cases) = (Some(0), true);
+    Ok(CorpusPlan::new(context, &options, Some(edge_case_limits(judge, &options)))?.edge_cases)
+}
+
+/// Refuses options that the judge's statement has no room for. `wants_table` says that a format, a
+/// compression or parts were asked for.
+pub(crate) fn check(judge: Judge, options: &GenerateOptions, wants_table: bool) -> Result<()> {
     let refuse = |cause: String, cure: &'static str| Err(Error::options(cause).with_cure(cure));
     if judge.puzzle() != options.puzzle {
         return refuse(
@@ -68,7 +80,7 @@ pub(super) fn check(judge: Judge, options: &GenerateOptions, write: &WriteOption
             "leave out {solution}, {best_moves}, {canonical}, {prompt}, {no_labels} and {split}",
         );
     }
-    if write.format.is_some() || write.compress.is_some() || write.parts.is_some() {
+    if wants_table {
         return refuse(
             format!("{judge} has a plain file for each test"),
             "leave out {compress}, {parts} and any other format",
@@ -97,36 +109,48 @@ struct WrittenTest {
     hashes: [String; 2],
 }
 
-/// A Kattis package may have no hidden names, so there the folder's record is not left behind. The
-/// next run knows those tests by their manifest.
-pub(super) fn write(
-    path: &Path,
-    judge: Judge,
-    plan: CorpusPlan,
-    files: &CorpusFiles,
-) -> Result<(Generator, Tally)> {
-    let record = path.join(RECORD_FOLDER);
-    let had_record = record.exists();
-    let written = write_with_record(path, judge, plan, files);
-    if is_in_kattis_package(path) && record.exists() && (written.is_ok() || !had_record) {
-        fs::remove_dir_all(&record).map_err(Error::cannot("delete", &record))?;
-    }
-    written
+/// The names of the files of `count` contest tests, which are numbered from 1.
+#[derive(Clone, Copy)]
+pub(crate) struct TestNames {
+    pub count: u64,
 }
 
-fn write_with_record(
-    path: &Path,
+impl TestNames {
+    fn stem(self, number: u64) -> String {
+        let digits = self.count.to_string().len().max(2);
+        format!("{number:0digits$}")
+    }
+
+    pub fn input(self, number: u64) -> String {
+        self.stem(number) + ".in"
+    }
+
+    pub fn answers(self, number: u64) -> String {
+        self.stem(number) + ".ans"
+    }
+
+    pub fn contains(self, name: &str) -> bool {
+        let Some((stem, "in" | "ans")) = name.split_once('.') else { return false };
+        stem.parse()
+            .is_ok_and(|number| (1..=self.count).contains(&number) && stem == self.stem(number))
+    }
+}
+
+/// The input and the answers of each test, in turn.
+pub(crate) fn file_names(judge: Judge, rows: u64) -> impl Iterator<Item = PathBuf> {
+    let names = TestNames { count: rows.div_ceil(judge.boards_per_file()) };
+    (1..=names.count).flat_map(move |test| [names.input(test).into(), names.answers(test).into()])
+}
+
+/// Hands each file to `save`, with its place among the [`file_names`].
+pub(crate) fn write(
     judge: Judge,
-    plan: CorpusPlan,
-    files: &CorpusFiles,
-) -> Result<(Generator, Tally)> {
-    let (runtime, rows, per_file) =
-        (plan.runtime.clone(), plan.options.rows, judge.boards_per_file());
+    generator: &Generator,
+    save: &(dyn Fn(usize, &[u8]) -> Result<()> + Sync),
+) -> Result<(Tests, Tally)> {
+    let (plan, per_file) = (&generator.plan, judge.boards_per_file());
+    let (runtime, rows) = (&plan.runtime, plan.options.rows);
     let names = TestNames { count: rows.div_ceil(per_file) };
-    let file_names = (1..=names.count).flat_map(|test| [names.input(test), names.answers(test)]);
-    let file_names = file_names.chain([MANIFEST.into()]).map(PathBuf::from).collect();
-    let folder = files.create_folder(&plan, FolderKind::Tests, file_names)?;
-    let generator = Generator::from_plan(plan)?;
     generator.report_start(rows);
 
     let mut numbers = 1..=names.count;
@@ -140,57 +164,43 @@ fn write_with_record(
         let mut boards = TextList::default();
         generator
             .boards((test.number - 1) * per_file..rows.min(test.number * per_file), &mut boards)?;
-        let outcomes = generator
-            .plan()
-            .puzzle
-            .solve(&boards.to_slices(), Query::moves(MoveLimit::Contest))?
-            .outcomes;
+        let outcomes =
+            plan.puzzle.solve(&boards.to_slices(), Query::moves(MoveLimit::Contest))?.outcomes;
         let (mut input, mut answers) = (Vec::new(), Vec::new());
         judge.write_input(boards.iter(), &mut input);
         outcomes.iter().for_each(|&outcome| judge.write_answer(outcome, &mut answers));
         let first_file = 2 * (test.number - 1) as usize;
-        folder.output(first_file, 0)?.save(&input)?;
-        folder.output(first_file + 1, 0)?.save(&answers)?;
+        save(first_file, &input)?;
+        save(first_file + 1, &answers)?;
         test.tally = Tally::of(&outcomes);
         test.hashes = [input, answers].map(|text| hexadecimal(Sha256::new_with_prefix(text)));
         Ok(())
     };
     let (mut tally, mut hashes) = (Tally::default(), IndexMap::new());
-    pipeline::run(&runtime, assign, write_test, |test| {
+    pipeline::run(runtime, assign, write_test, |test| {
         tally.add(&test.tally);
         let files = [names.input(test.number), names.answers(test.number)];
         hashes.extend(files.into_iter().zip(test.hashes.clone()));
         runtime.emit(Event::Advance { work: test.tally.rows, rows: test.tally.rows });
         Ok(())
     })?;
-    let edge_cases =
-        (0..rows).zip(&generator.plan().edge_cases).map(|(row, case)| PlacedEdgeCase {
-            file: names.input(row / per_file + 1),
-            case: row % per_file + 1,
-            purpose: case.purpose.into(),
-        });
+    let edge_cases = (0..rows).zip(&plan.edge_cases).map(|(row, case)| PlacedEdgeCase {
+        file: names.input(row / per_file + 1),
+        case: row % per_file + 1,
+        purpose: case.purpose.into(),
+    });
     let tests = Tests {
         judge: judge.to_string(),
         tests: names.count,
         edge_cases: edge_cases.collect(),
-        counts: provenance::counts(&tally),
+        counts: Counts::of(&tally),
         sha256: hashes,
     };
-    let manifest = Manifest { tests: Some(tests), ..provenance::manifest(&generator, files) };
-    folder.output(2 * names.count as usize, 0)?.save(manifest.text().as_bytes())?;
-
-    let is_input = |name: &&PathBuf| name.extension().is_some_and(|extension| extension == "in");
-    let replaced = folder.publish()?.iter().filter(is_input).count();
-    if replaced > 0 {
-        let note =
-            format!("replaced {} in {}", counted(replaced as u64, "earlier test"), shown(path));
-        runtime.emit(Event::Note(&Message::new(note)));
-    }
-    Ok((generator, tally))
+    Ok((tests, tally))
 }
 
 /// Whether the folder is `data/sample` or `data/secret`, or lies within one.
-fn is_in_kattis_package(folder: &Path) -> bool {
+pub(crate) fn is_in_kattis_package(folder: &Path) -> bool {
     let folder = folder.canonicalize().unwrap_or_default();
     folder.ancestors().any(|path| path.ends_with("data/sample") || path.ends_with("data/secret"))
 }

@@ -1,19 +1,26 @@
 //! `manifest.json`: how a folder of splits or of contest tests was made, and which files it has.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use crate::ops::generate::{Splits, is_training};
-use crate::run::destination::MANIFEST;
+use crate::ops::Tally;
+use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
+use crate::runtime::options::{Recorded, ValueKind};
 use crate::runtime::{Error, Result};
 use crate::storage::content::hexadecimal;
-use crate::storage::paths::{list_folder, shown};
+use crate::storage::paths::{shell_word, shown};
 
+pub const MANIFEST: &str = "manifest.json";
 /// Keys may be added within a version, so a new one needs a default.
-pub const MANIFEST_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 1;
+/// It goes up whenever the wording of a prompt changes.
+const PROMPT_VERSION: u32 = 2;
+/// It goes up whenever edge cases are added.
+const EDGE_CASE_VERSION: u32 = 3;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -114,6 +121,23 @@ pub struct PlacedEdgeCase {
 }
 
 impl Manifest {
+    /// A manifest that lists no files yet.
+    pub fn new(generator: &Generator, command: String) -> Self {
+        Self {
+            generator: "muster".into(),
+            format_version: FORMAT_VERSION,
+            version: env!("CARGO_PKG_VERSION").into(),
+            prompt_version: PROMPT_VERSION,
+            edge_case_version: EDGE_CASE_VERSION,
+            command,
+            puzzle: generator.plan.options.puzzle.to_string(),
+            seed: generator.plan.seed,
+            rows: generator.plan.options.rows,
+            notes: generator.notes.iter().map(|note| note.text().into()).collect(),
+            ..Self::default()
+        }
+    }
+
     /// `None` unless the folder has a manifest that Muster wrote.
     pub fn read(folder: &Path) -> Result<Option<Self>> {
         /// What every version has.
@@ -138,7 +162,7 @@ impl Manifest {
             }
             _ => return Ok(None),
         };
-        if version > Some(MANIFEST_VERSION.into()) {
+        if version > Some(FORMAT_VERSION.into()) {
             return Err(Error::input(format!("{} is from a later Muster", shown(&path)))
                 .with_cure("upgrade Muster"));
         }
@@ -151,6 +175,15 @@ impl Manifest {
 
     pub fn text(&self) -> String {
         serde_json::to_string_pretty(self).expect("a manifest is plain data") + "\n"
+    }
+}
+
+impl Counts {
+    pub fn of(tally: &Tally) -> Self {
+        Self {
+            status: tally.status_counts().map(|(status, count)| (status.into(), count)).collect(),
+            moves: tally.histogram().map(|(moves, count)| (moves.to_string(), count)).collect(),
+        }
     }
 }
 
@@ -174,100 +207,43 @@ impl Corpus {
 
     /// What tells one corpus from another: the SHA-256 of its files' hashes.
     pub fn hash(&self) -> String {
-        use sha2::Digest;
-        let hashes = self.files().map(|file| &file.sha256);
-        hexadecimal(hashes.fold(sha2::Sha256::new(), Digest::chain_update))
+        hexadecimal(self.files().map(|file| &file.sha256).fold(Sha256::new(), Digest::chain_update))
     }
 }
 
-/// A corpus that `generate` has written, as its manifest describes it.
-#[derive(Clone)]
-pub struct StoredCorpus {
-    pub folder: PathBuf,
-    pub puzzle: String,
-    pub contents: Corpus,
-}
-
-impl StoredCorpus {
-    /// `None` unless the folder has Muster's manifest of splits.
-    pub fn read(folder: &Path) -> Result<Option<Self>> {
-        let Some(Manifest { corpus: Some(mut contents), puzzle, command, .. }) =
-            Manifest::read(folder)?
-        else {
-            return Ok(None);
-        };
-        // Before version 0.3, only the command had the shares.
-        let in_command = command.split(' ').skip_while(|&word| word != "--split").nth(1);
-        let shares = contents.shares.get_or_insert(in_command.unwrap_or_default().into());
-        // A JSON tool may have sorted the keys, but the shares still have the splits in their order.
-        contents.splits.sort_by_cached_key(|name, _| {
-            shares.split(',').position(|share| share.split('=').next() == Some(name))
-        });
-        Ok(Some(Self { folder: folder.into(), puzzle, contents }))
+/// The command that makes the same files again, without `-o`. `files` are the options for writing.
+pub fn command(plan: &CorpusPlan, files: &dyn Recorded, judge: Option<String>) -> String {
+    // What was left to a default that may change is spelled out.
+    let options = GenerateOptions {
+        seed: Some(plan.seed),
+        moves: Some(plan.request.moves.least..=plan.request.moves.most),
+        no_overlap: plan.options.split.is_some() && !plan.options.overlap,
+        // Such shares come from the corpus that is extended.
+        split: plan.options.split.clone().filter(|splits| !splits.fills_first_only),
+        prompt_template: None,
+        ..plan.options.clone()
+    };
+    let mut flags = [options.recorded(), files.recorded()].concat();
+    flags.retain(|&(name, ..)| name != "unsolvable_kind");
+    if options.unsolvable > Some(0.0) {
+        flags.push(("unsolvable_kind", ValueKind::Text, options.unsolvable_kind.to_string()));
     }
-
-    /// The name and the files of each split, in order.
-    pub fn splits(&self) -> impl Iterator<Item = (&str, &[DataFile])> {
-        self.contents.splits.iter().map(|(name, split)| (&name[..], split.files()))
+    flags.extend(judge.map(|judge| ("format", ValueKind::Text, judge)));
+    let mut command = String::new();
+    if let Some(template) = &plan.options.prompt_template {
+        command = format!("printf %s {} | ", shell_word(template.as_str()));
+        flags.push(("prompt_template", ValueKind::Path, "/dev/stdin".into()));
     }
+    flags.sort_by_key(|&(_, kind, _)| kind == ValueKind::Switch);
 
-    pub fn shares(&self) -> Option<Splits> {
-        self.contents.shares.as_ref()?.parse().ok()
-    }
-
-    /// This corpus with all that it extends, the oldest first.
-    pub fn with_earlier(self) -> Result<Vec<Self>> {
-        let mut chain = vec![self];
-        while let Some(earlier) = chain[0].find_earlier(&chain)? {
-            chain.insert(0, earlier);
-        }
-        Ok(chain)
-    }
-
-    /// The link's path was relative to a working folder that is not known now, and corpora get
-    /// moved. So the likely places are tried, and the hash tells which is right.
-    fn find_earlier(&self, chain: &[Self]) -> Result<Option<Self>> {
-        let Some(link) = &self.contents.extends else { return Ok(None) };
-        let own = self.folder.join(".").canonicalize().unwrap_or_else(|_| self.folder.clone());
-        let above = own.ancestors().map(|folder| folder.join(&link.folder));
-        let beside = own.parent().into_iter().flat_map(|parent| {
-            list_folder(parent).unwrap_or_default().into_iter().map(move |name| parent.join(name))
-        });
-        let is_new = |corpus: &Self| {
-            let is_same =
-                |known: &Self| same_file::is_same_file(known.folder.join("."), &corpus.folder);
-            !chain.iter().any(|known| is_same(known).unwrap_or(false))
-        };
-        let places = std::iter::once(PathBuf::from(&link.folder)).chain(above).chain(beside);
-        let mut corpora = places.filter_map(|place| Self::read(&place).ok().flatten());
-        let found = corpora.find(|corpus| corpus.contents.hash() == link.sha256 && is_new(corpus));
-        found.map(Some).ok_or_else(|| {
-            let (own, earlier) = (shown(&own), shown(link.folder.as_ref()));
-            Error::input(format!(
-                "{own} extends the corpus {earlier}, which is gone or now has other rows"
-            ))
-            .with_cure("put that corpus beside it, under any name")
-        })
-    }
-}
-
-/// The paths and hashes of a split's files, over several corpora.
-pub struct JoinedSplit {
-    pub name: String,
-    pub files: Vec<(PathBuf, String)>,
-}
-
-/// Takes corpora together. `train` comes first. Other splits keep their order, and new names come last.
-pub fn join_splits(corpora: &[StoredCorpus]) -> Vec<JoinedSplit> {
-    let mut joined: IndexMap<String, JoinedSplit> = IndexMap::new();
-    for corpus in corpora {
-        for (name, files) in corpus.splits() {
-            let new = || JoinedSplit { name: name.into(), files: Vec::new() };
-            let split = joined.entry(name.to_ascii_lowercase()).or_insert_with(new);
-            let locate = |file: &DataFile| (corpus.folder.join(&file.name), file.sha256.clone());
-            split.files.extend(files.iter().map(locate));
+    let program = shell_word(&plan.program);
+    command += &format!("{program} generate {} -n {}", options.puzzle, options.rows);
+    for (name, kind, value) in flags {
+        command += &format!(" --{}", name.replace('_', "-"));
+        if kind != ValueKind::Switch {
+            command.push(if value.starts_with('-') { '=' } else { ' ' });
+            command += &shell_word(&value);
         }
     }
-    joined.sort_by_cached_key(|name, _| !is_training(name));
-    joined.into_values().collect()
+    command
 }

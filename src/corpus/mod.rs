@@ -1,170 +1,147 @@
-//! `generate` to files: one table, a folder of parts, a folder of splits, or contest tests.
+//! Corpora as they are stored: the manifest, the card, and chains in which each extends the last.
 
-mod card;
-mod contest;
-mod extension;
+pub(crate) mod card;
+pub(crate) mod contest;
 pub(crate) mod manifest;
-mod provenance;
-mod splits;
-pub(crate) mod steps;
-mod tables;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
-use serde_json::Map;
+use indexmap::IndexMap;
+use same_file::is_same_file;
 
-use crate::context::Context;
-use crate::formats::FileType;
-use crate::ops::Tally;
-use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
-use crate::run::folder::{Folder, FolderKind, FolderRequest, Workspace};
-use crate::run::settings::Settings;
-use crate::run::{CorpusFiles, Destination, Shard, Summary};
+use crate::ops::generate::{Splits, is_training};
+use crate::puzzles::PuzzleName;
 use crate::runtime::{Error, Result};
-use crate::storage::Output;
-use crate::storage::paths::unless_standard;
-use extension::Chain;
+use crate::storage::paths::{list_folder, shown};
+pub(crate) use manifest::MANIFEST;
+use manifest::{Corpus, Manifest};
 
-/// Generates a corpus into a file or a folder, which appears whole or not at all. With splits, the
-/// folder has a file for each, `manifest.json`, and a data-set card in `README.md`.
-///
-/// ```
-/// use muster::{Context, CorpusFiles, GenerateOptions, PuzzleName};
-///
-/// let folder = tempfile::tempdir()?;
-/// let mut options = GenerateOptions::new(PuzzleName::Camelot, 1000);
-/// options.knights = Some(4..=4);
-/// options.split = Some("train=0.9,test=0.1".parse()?);
-/// let mut files = CorpusFiles::default();
-/// files.output = Some(folder.path().into());
-/// let summary = muster::generate_files(&Context::new(), &options, &files)?;
-/// assert_eq!(summary.rows(), 1000);
-/// assert!(folder.path().join("test.csv").exists());
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-pub fn generate_files(
-    context: &Context,
-    options: &GenerateOptions,
-    files: &CorpusFiles,
-) -> Result<Summary> {
-    let started = Instant::now();
-    let options = &contest::with_defaults(files.judge, options);
-    let find_chain = |folder| Chain::find(folder, options, files.folder()?);
-    let chain = files.extends.as_deref().map(find_chain).transpose()?;
-    let options = &chain.as_ref().map_or_else(|| options.clone(), |chain| chain.complete(options));
-    files.check(options)?;
-    // Each writer opens its output before it chooses boards, so that a bad path fails at once.
-    let plan = || -> Result<_> {
-        let mut plan = CorpusPlan::new(context, options, files.judge)?;
-        if let Some(chain) = &chain {
-            plan.extend(chain.read(context, &plan)?);
-        }
-        Ok(plan)
-    };
-    let mut details = Map::new();
-    let (generator, tally) = match (files.judge, &options.split) {
-        (Some(judge), _) => contest::write(files.folder()?, judge, plan()?, files)?,
-        (None, Some(_)) => splits::write(plan()?, files, &mut details)?,
-        (None, None) => write_rows(plan()?, files)?,
-    };
-    generator.report_notes();
-    details.insert("seed".into(), generator.seed().into());
-    Ok(Summary { details, ..Summary::new(context, started, options.puzzle.to_string(), tally) })
+/// The name of the data-set card.
+pub(crate) const CARD: &str = "README.md";
+
+/// A corpus that `generate` has written, as its manifest describes it.
+#[derive(Clone)]
+pub(crate) struct StoredCorpus {
+    pub folder: PathBuf,
+    puzzle: String,
+    pub contents: Corpus,
 }
 
-impl CorpusFiles {
-    fn folder(&self) -> Result<&Path> {
-        self.output.as_deref().and_then(unless_standard).ok_or_else(|| {
-            Error::options("splits and contest tests are written into a folder")
-                .with_cure("name it with {output}")
-        })
+impl StoredCorpus {
+    /// `None` unless the folder has Muster's manifest of splits.
+    pub fn read(folder: &Path) -> Result<Option<Self>> {
+        let Some(manifest) = Manifest::read(folder)? else { return Ok(None) };
+        let Some(mut contents) = manifest.corpus else { return Ok(None) };
+        // Before version 0.3, only the command had the shares.
+        let in_command = manifest.command.split(' ').skip_while(|&word| word != "--split").nth(1);
+        let shares = contents.shares.get_or_insert(in_command.unwrap_or_default().into());
+        // A JSON tool may have sorted the keys, but the shares still have the splits in their order.
+        contents.splits.sort_by_cached_key(|name, _| {
+            shares.split(',').position(|share| share.split('=').next() == Some(name))
+        });
+        Ok(Some(Self { folder: folder.into(), puzzle: manifest.puzzle, contents }))
     }
 
-    /// Opens the folder for a corpus or for tests, which has the files `names`.
-    fn create_folder(
-        &self,
-        plan: &CorpusPlan,
-        kind: FolderKind,
-        names: Vec<PathBuf>,
-    ) -> Result<Folder<'static>> {
-        let request = FolderRequest {
-            overwrite: self.write.overwrite,
-            ..FolderRequest::new(kind, self.settings(plan), names)
-        };
-        Folder::create(
-            &plan.runtime,
-            Workspace::open(&plan.runtime, self.folder()?, None)?,
-            request,
-        )
+    /// Whether one of its splits has a file of this name.
+    pub fn lists(&self, name: &OsStr) -> bool {
+        self.contents.files().any(|file| *name == *file.name)
     }
 
-    fn settings(&self, plan: &CorpusPlan) -> Settings {
-        let mut settings = Settings::default();
-        settings.set("command", provenance::command(plan, self));
-        settings
-    }
-
-    /// The type of files whose names the user does not give.
-    fn file_type(&self) -> FileType {
-        FileType { format: self.write.format.unwrap_or_default(), compression: self.write.compress }
-    }
-
-    fn check(&self, options: &GenerateOptions) -> Result<()> {
-        let refuse = |cause: &str, cure: &'static str| Err(Error::options(cause).with_cure(cure));
-        if self.extends.is_some() && (self.judge.is_some() || options.split.is_none()) {
-            return refuse(
-                "only a folder of splits can extend a corpus",
-                "pass {split} and a table's {format}, or leave out {extends}",
-            );
+    /// This corpus with all that it extends, the oldest first.
+    pub fn chain(&self) -> Result<Vec<Self>> {
+        let mut chain = vec![self.clone()];
+        while let Some(earlier) = chain[0].find_earlier(&chain)? {
+            chain.insert(0, earlier);
         }
-        if self.shard.is_some() {
-            if options.seed.is_none() {
-                return refuse("all shards must belong to one corpus", "{shard} needs {seed}");
-            } else if options.is_unique() {
-                return refuse(
-                    "among unique boards, each row depends on all the rows before it",
-                    "{shard} cannot go with {unique} or {split}",
-                );
-            } else if self.judge.is_some() {
-                return refuse("a judge's format has tests and not rows", "leave out {shard}");
+        Ok(chain)
+    }
+
+    /// The link's path was relative to a working folder that is not known now, and corpora get
+    /// moved. So the likely places are tried, and the hash tells which is right.
+    fn find_earlier(&self, chain: &[Self]) -> Result<Option<Self>> {
+        let Some(link) = &self.contents.extends else { return Ok(None) };
+        let own = self.folder.join(".").canonicalize().unwrap_or_else(|_| self.folder.clone());
+        let above = own.ancestors().map(|folder| folder.join(&link.folder));
+        let beside = own.parent().into_iter().flat_map(|parent| {
+            list_folder(parent).unwrap_or_default().into_iter().map(move |name| parent.join(name))
+        });
+        for place in std::iter::once(PathBuf::from(&link.folder)).chain(above).chain(beside) {
+            if let Ok(Some(corpus)) = Self::read(&place)
+                && corpus.contents.hash() == link.sha256
+                && !has_folder(chain, &place)
+            {
+                return Ok(Some(corpus));
             }
         }
-        if let Some(license) = &self.license {
-            if options.split.is_none() {
-                return refuse(
-                    "only a folder of splits has a card to state a licence in",
-                    "pass {split=train}, or leave out {license}",
-                );
-            }
-            card::check_license(license)?;
-        }
-        self.judge.map_or(Ok(()), |judge| contest::check(judge, options, &self.write))
+        let (own, old) = (shown(&own), shown(link.folder.as_ref()));
+        let cause = format!("{own} extends the corpus {old}, which is gone or now has other rows");
+        Err(Error::input(cause).with_cure("put that corpus beside it, under any name"))
     }
 }
 
-/// Writes one table, or a folder of parts.
-fn write_rows(plan: CorpusPlan, files: &CorpusFiles) -> Result<(Generator, Tally)> {
-    let shard = files.shard.unwrap_or(Shard::WHOLE);
-    let (root, count) = match Destination::new(files.output.as_deref(), &files.write)? {
-        Destination::Parts { folder, count } => (folder, count),
-        Destination::Mirrored(folder) => (folder, 1),
-        Destination::Table { path, file_type } => {
-            let output = Output::create(&plan.runtime, path)?.into_main();
-            let generator = Generator::from_plan(plan)?;
-            let tally = tables::write_one(&generator, file_type, shard, output)?;
-            return Ok((generator, tally));
-        }
+fn has_folder(corpora: &[StoredCorpus], folder: &Path) -> bool {
+    corpora.iter().any(|corpus| is_same_file(corpus.folder.join("."), folder).unwrap_or(false))
+}
+
+/// The chain that ends in `folder`, if new boards of `puzzle` in `output` can extend it.
+pub(crate) fn chain_to_extend(
+    folder: &Path,
+    puzzle: PuzzleName,
+    output: &Path,
+) -> Result<Vec<StoredCorpus>> {
+    let name = shown(folder);
+    let Some(corpus) = StoredCorpus::read(folder)? else {
+        let cause = format!("{name} is no corpus: it has no {MANIFEST} that lists splits");
+        let cure = "give {extends} a folder that was made with {split}";
+        return Err(Error::input(cause).with_cure(cure));
     };
-    let (parts, file_type) = (shard.split(count)?, files.file_type());
-    let request = FolderRequest::of_parts(files.settings(&plan), file_type, shard, count)?;
-    let request = FolderRequest { overwrite: files.write.overwrite, ..request };
-    let folder =
-        Folder::create(&plan.runtime, Workspace::open(&plan.runtime, root, files.shard)?, request)?;
-    let generator = Generator::from_plan(plan)?;
-    let rows = parts.iter().map(|part| part.of(0..generator.plan().options.rows)).collect();
-    let open = |part| folder.output(part, 0);
-    let tallies = tables::write(&generator, file_type, rows, &open, &|_| Ok(()))?;
-    folder.publish()?;
-    Ok((generator, tallies.iter().sum()))
+    if corpus.puzzle != puzzle.to_string() {
+        let cause = format!("{name} has boards of {}, not of {puzzle}", corpus.puzzle);
+        return Err(Error::options(cause).with_cure("change the puzzle or {extends}"));
+    }
+    let chain = corpus.chain()?;
+    if has_folder(&chain, output) {
+        let cause = format!("{} holds a corpus that is being extended", shown(output));
+        return Err(Error::options(cause).with_cure("give {output} a new folder"));
+    }
+    Ok(chain)
+}
+
+/// Shares that give all the rows to a chain's earliest split. It takes the boards that its latest
+/// shares give it, which leaves the others for held-out splits.
+pub(crate) fn earliest_split(chain: &[StoredCorpus]) -> Option<Splits> {
+    let shares = |corpus: &StoredCorpus| corpus.contents.shares.as_ref()?.parse::<Splits>().ok();
+    join_splits(chain).iter().find_map(|split| {
+        chain.iter().rev().find_map(|corpus| shares(corpus)?.filling_only(&split.name))
+    })
+}
+
+/// The paths and hashes of a split's files, over several corpora.
+pub(crate) struct JoinedSplit {
+    pub name: String,
+    pub files: Vec<(PathBuf, String)>,
+}
+
+/// Takes corpora together. `train` comes first. Other splits keep their order, and new names come last.
+pub(crate) fn join_splits(corpora: &[StoredCorpus]) -> Vec<JoinedSplit> {
+    let mut joined = IndexMap::new();
+    for corpus in corpora {
+        for (name, split) in &corpus.contents.splits {
+            let new = JoinedSplit { name: name.clone(), files: Vec::new() };
+            let files = &mut joined.entry(name.to_ascii_lowercase()).or_insert(new).files;
+            for file in split.files() {
+                files.push((corpus.folder.join(&file.name), file.sha256.clone()));
+            }
+        }
+    }
+    joined.sort_by_cached_key(|name, _| !is_training(name));
+    joined.into_values().collect()
+}
+
+/// The split of a corpus's file or its result. They are named `SPLIT.csv` or `SPLIT-00001.csv`.
+pub(crate) fn split_of(file: &Path) -> String {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let split = name.split(['.', '-']).next().unwrap_or_default();
+    split.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }

@@ -9,6 +9,7 @@ mod in_memory;
 mod labels;
 mod operation;
 pub(crate) mod positions;
+pub(crate) mod resources;
 pub mod row_size;
 pub mod schema;
 pub mod show;

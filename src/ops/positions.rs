@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use rayon::prelude::*;
 
+use super::resources::ensure_memory;
 use crate::Outcome;
-use crate::platform::memory::{self, AtomicWords, prefetch};
+use crate::platform::memory::{AtomicWords, prefetch};
 use crate::puzzles::interface::sampler::Sampler;
 use crate::puzzles::interface::{Answers, BulkPuzzle, MoveLimit, Query, TextList};
-use crate::runtime::{Error, ErrorKind, Result, Runtime};
+use crate::runtime::{Error, Result, Runtime};
 
 /// A slot's second word has the rest of the class above this many bits of value.
 const VALUE_BITS: u32 = 40;
@@ -215,21 +216,6 @@ fn update(word: &AtomicU64, change: impl Fn(u64) -> u64) -> u64 {
     };
     let (Ok(old) | Err(old)) = word.fetch_update(Relaxed, Relaxed, changed);
     old & PositionMap::MAX_VALUE
-}
-
-/// Fails unless `bytes` more can be allocated, with enough left over to write the rows.
-pub(crate) fn ensure_memory(bytes: u64) -> Result<()> {
-    const NOT_WORTH_ASKING: u64 = 8 << 20;
-    const TO_SPARE: u64 = 96 << 20;
-    let needed = bytes.saturating_add(TO_SPARE);
-    if bytes < NOT_WORTH_ASKING || usize::try_from(needed).is_ok_and(memory::has_room_for) {
-        return Ok(());
-    }
-    let cause = format!(
-        "the boards are compared in memory, which has no room for {} MiB more",
-        needed >> 20
-    );
-    Err(Error::new(ErrorKind::Resources, cause).with_cure("use fewer rows, or more memory"))
 }
 
 /// Which positions of a solution are visited.

@@ -9,9 +9,6 @@ use crate::storage::paths::{names_a_folder, unless_standard};
 
 /// The most parts that one run writes.
 const MAX_PARTS: u32 = 99_999;
-/// What a corpus has besides its data: the data-set card and the manifest.
-pub(crate) const CARD: &str = "README.md";
-pub(crate) const MANIFEST: &str = "manifest.json";
 /// How the rejects of several inputs start.
 pub(crate) const REJECTS_HEADER: &[u8] = b"file,line,reason,record\n";
 
@@ -25,33 +22,6 @@ pub(crate) fn part_name(file_type: FileType, part: Shard) -> PathBuf {
 pub(crate) fn part_number(name: &Path) -> Option<u64> {
     let digits = name.to_str()?.strip_prefix("part-")?.split(['.', '-']).next()?;
     digits.parse().ok().filter(|_| Format::of_name(name).is_some())
-}
-
-/// The names of the files of `count` contest tests, which are numbered from 1.
-#[derive(Clone, Copy)]
-pub(crate) struct TestNames {
-    pub count: u64,
-}
-
-impl TestNames {
-    fn stem(self, number: u64) -> String {
-        let digits = self.count.to_string().len().max(2);
-        format!("{number:0digits$}")
-    }
-
-    pub fn input(self, number: u64) -> String {
-        self.stem(number) + ".in"
-    }
-
-    pub fn answers(self, number: u64) -> String {
-        self.stem(number) + ".ans"
-    }
-
-    pub fn contains(self, name: &str) -> bool {
-        let Some((stem, "in" | "ans")) = name.split_once('.') else { return false };
-        stem.parse()
-            .is_ok_and(|number| (1..=self.count).contains(&number) && stem == self.stem(number))
-    }
 }
 
 #[derive(Clone, Copy, Debug)]

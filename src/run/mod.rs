@@ -3,6 +3,7 @@
 pub(crate) mod destination;
 pub(crate) mod findings;
 pub(crate) mod folder;
+mod generate;
 pub(crate) mod inputs;
 mod job;
 mod options;
@@ -11,8 +12,8 @@ mod shard;
 mod summary;
 mod tasks;
 
-pub use crate::corpus::generate_files;
 pub(crate) use destination::Destination;
+pub use generate::generate_files;
 #[cfg(feature = "cli")]
 pub(crate) use inputs::detect_format;
 pub use options::{CorpusFiles, Files, WriteOptions};

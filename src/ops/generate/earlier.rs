@@ -16,8 +16,6 @@ use crate::runtime::{Event, Message, Result};
 pub(crate) struct EarlierCorpus {
     /// The name and the boards of each of its splits, in order.
     pub splits: Vec<(String, Vec<TextList>)>,
-    /// The SHA-256 of the hashes of the files of the corpus that is extended directly.
-    pub sha256: String,
     /// The rank of each of its boards.
     pub(super) boards: PositionMap,
     /// Whether it has boards that the sampler never draws, as some edge cases are.
@@ -25,12 +23,8 @@ pub(crate) struct EarlierCorpus {
 }
 
 impl EarlierCorpus {
-    pub fn new(
-        plan: &CorpusPlan,
-        splits: Vec<(String, Vec<TextList>)>,
-        sha256: String,
-    ) -> Result<Self> {
-        let mut corpus = Self { splits, sha256, ..Self::default() };
+    pub fn new(plan: &CorpusPlan, splits: Vec<(String, Vec<TextList>)>) -> Result<Self> {
+        let mut corpus = Self { splits, ..Self::default() };
         let rows = corpus.ranked_boards().map(|(_, boards)| boards.len()).sum();
         corpus.boards.reserve(&plan.runtime, rows)?;
         let has_undrawn = AtomicBool::new(false);

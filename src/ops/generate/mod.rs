@@ -15,9 +15,9 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-pub(crate) use earlier::EarlierCorpus;
+use earlier::EarlierCorpus;
 pub use options::{GenerateOptions, UnsolvableKind};
-pub(crate) use plan::{CorpusPlan, edge_cases_for};
+pub(crate) use plan::CorpusPlan;
 use splits::Share;
 pub use splits::Splits;
 pub(crate) use splits::is_training;
@@ -67,12 +67,14 @@ pub fn generate(context: &Context, options: &GenerateOptions) -> Result<Table> {
 /// # Ok::<(), muster::Error>(())
 /// ```
 pub struct Generator {
-    plan: CorpusPlan,
+    pub(crate) plan: CorpusPlan,
     /// The boards, if they had to be chosen all together.
     selection: Option<Selection>,
-    /// For each split, how many of its boards lie on a solution of an earlier one, if counted.
-    overlaps: Option<Vec<u64>>,
-    notes: Vec<Message>,
+    /// For each split, how many of its boards lie on a solution of an earlier one. It is empty if
+    /// that was not counted.
+    pub(crate) overlaps: Vec<u64>,
+    /// What the user should know about the corpus.
+    pub(crate) notes: Vec<Message>,
 }
 
 impl Generator {
@@ -91,7 +93,7 @@ impl Generator {
         let mut notes = Vec::from_iter(plan.missing_edge_cases_note());
         if !plan.options.is_unique() {
             notes.extend(notes::on_repeats(&plan)?);
-            return Ok(Self { plan, selection: None, overlaps: None, notes });
+            return Ok(Self { plan, selection: None, overlaps: Vec::new(), notes });
         }
         let mut chooser = Chooser::new(&plan)?;
         let mut apart = holdout::choose(&mut chooser)?;
@@ -102,7 +104,12 @@ impl Generator {
             notes.extend(notes::on_mix(&plan, &selection)?);
         }
         notes.append(&mut apart.notes);
-        Ok(Self { plan, selection: Some(selection), overlaps: apart.overlaps, notes })
+        Ok(Self {
+            plan,
+            selection: Some(selection),
+            overlaps: apart.overlaps.unwrap_or_default(),
+            notes,
+        })
     }
 
     /// The seed that was given, or else the one that was chosen.
@@ -150,26 +157,12 @@ impl Generator {
         Ok(Table::new(fields, chunks))
     }
 
-    pub(crate) fn plan(&self) -> &CorpusPlan {
-        &self.plan
-    }
-
-    /// What the user should know about the corpus.
-    pub(crate) fn notes(&self) -> &[Message] {
-        &self.notes
-    }
-
     pub(crate) fn report_start(&self, rows: u64) {
         self.plan.begin_stage("generating", Some(rows));
     }
 
     pub(crate) fn report_notes(&self) {
         self.notes.iter().for_each(|note| self.plan.runtime.emit(Event::Note(note)));
-    }
-
-    /// How many boards of a split lie on a solution of an earlier one, if that was counted.
-    pub(crate) fn overlap(&self, split: usize) -> Option<u64> {
-        Some(self.overlaps.as_ref()?[split])
     }
 
     /// The columns of [`Self::label`].

@@ -10,7 +10,8 @@ use super::CorpusPlan;
 use super::stream::Group;
 use super::unique::Draft;
 use crate::Outcome;
-use crate::ops::positions::{Class, PositionMap, ensure_memory};
+use crate::ops::positions::{Class, PositionMap};
+use crate::ops::resources::ensure_memory;
 use crate::puzzles::interface::{MoveLimit, Query};
 use crate::runtime::{Event, Result};
 

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{EarlierCorpus, GenerateOptions, Share};
-use crate::contest::Judge;
 use crate::context::Context;
 use crate::ops::positions::{Class, Scope, Walker};
 use crate::puzzles::Population;
@@ -40,8 +39,12 @@ pub(crate) struct CorpusPlan {
 }
 
 impl CorpusPlan {
-    /// With a `judge`, the edge cases keep the limits of its statement.
-    pub fn new(context: &Context, options: &GenerateOptions, judge: Option<Judge>) -> Result<Self> {
+    /// A contest's statement may put `limits` on the edge cases.
+    pub fn new(
+        context: &Context,
+        options: &GenerateOptions,
+        limits: Option<EdgeCaseLimits>,
+    ) -> Result<Self> {
         options.check()?;
         let runtime = context.runtime.clone();
         let population = Population {
@@ -54,15 +57,9 @@ impl CorpusPlan {
         let (puzzle, sampler) = context.shared.sampler(population, &runtime)?;
         let mut edge_cases = Vec::new();
         if options.edge_cases {
-            edge_cases = sampler.edge_cases(EdgeCaseLimits {
-                other_sizes: options.size.is_none() && judge != Some(Judge::Poj1178),
-                unsolvable: match judge {
-                    Some(Judge::Usaco) => false,
-                    Some(_) => options.unsolvable != Some(0.0),
-                    None => true,
-                },
-                shared_squares: judge.is_none(),
-            });
+            let other_sizes = options.size.is_none();
+            let all = EdgeCaseLimits { other_sizes, unsolvable: true, shared_squares: true };
+            edge_cases = sampler.edge_cases(limits.unwrap_or(all));
         }
         let plan = Self {
             runtime,
@@ -88,7 +85,8 @@ impl CorpusPlan {
     }
 
     /// Makes this a plan for more rows of `earlier`, whose order of splits counts.
-    pub fn extend(&mut self, earlier: EarlierCorpus) {
+    pub fn extend(&mut self, splits: Vec<(String, Vec<TextList>)>) -> Result<()> {
+        let earlier = EarlierCorpus::new(self, splits)?;
         if let Some(splits) = &mut self.options.split {
             splits.sort(|name, place| earlier.rank_of(name, place));
         }
@@ -102,6 +100,7 @@ impl CorpusPlan {
             edge_cases.iter().filter(|case| !case.replaces_drawn_board).count() as u64;
         self.edge_cases = edge_cases;
         self.earlier = earlier;
+        Ok(())
     }
 
     /// Refuses what can be proved impossible.
@@ -297,14 +296,4 @@ pub(super) fn optima_reached(optima: Option<CountRange>) -> String {
         }
         Some(CountRange { least, most }) => format!(", whose optima ran from {least} to {most}"),
     }
-}
-
-/// The default edge cases that the statement of `judge` allows.
-pub(crate) fn edge_cases_for(context: &Context, judge: Judge) -> Result<Vec<EdgeCase>> {
-    let options = GenerateOptions {
-        seed: Some(0),
-        edge_cases: true,
-        ..GenerateOptions::new(judge.puzzle(), 0)
-    };
-    Ok(CorpusPlan::new(context, &options, Some(judge))?.edge_cases)
 }

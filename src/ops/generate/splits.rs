@@ -52,7 +52,7 @@ pub struct Splits {
     /// What the weights are parts of: their sum, or a billion if they were given as fractions.
     whole: u64,
     /// Whether the first split takes all the rows. It still takes only the boards of its share.
-    fills_first_only: bool,
+    pub(crate) fills_first_only: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -119,10 +119,6 @@ impl Splits {
         let place = self.splits.iter().position(is_named)?;
         self.splits[..=place].rotate_right(1);
         Some(Self { fills_first_only: true, ..self })
-    }
-
-    pub(crate) fn fills_first_only(&self) -> bool {
-        self.fills_first_only
     }
 
     /// Puts the splits in the order of their `rank`, which is given each name and its present place.

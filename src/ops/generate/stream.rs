@@ -11,7 +11,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use super::{CorpusPlan, TYPICAL_BOARD_BYTES};
-use crate::ops::positions::{Class, PositionMap, ensure_memory};
+use crate::ops::positions::{Class, PositionMap};
+use crate::ops::resources::ensure_memory;
 use crate::puzzles::interface::TextList;
 use crate::puzzles::interface::sampler::{BoardId, BoardKind, CountRange, Drawn, Random};
 use crate::runtime::{Event, Result};

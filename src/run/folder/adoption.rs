@@ -15,8 +15,10 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::record::{Entry, FolderKind, RECORD_FOLDER, Record};
+use crate::corpus::contest::TestNames;
 use crate::corpus::manifest::{Corpus, Manifest};
-use crate::run::destination::{CARD, MANIFEST, TestNames, part_number};
+use crate::corpus::{CARD, MANIFEST};
+use crate::run::destination::part_number;
 use crate::runtime::Runtime;
 use crate::storage::content::sha256;
 use crate::storage::paths::list_folder;

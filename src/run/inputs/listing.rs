@@ -7,10 +7,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::classify::{is_data, is_earlier_rejects, refuse_managed_table};
 use super::{InputFile, partitions};
-use crate::corpus::manifest::StoredCorpus;
+use crate::corpus::{CARD, MANIFEST, StoredCorpus};
 use crate::formats::{FileType, Format};
 use crate::puzzles::Puzzles;
-use crate::run::destination::{CARD, MANIFEST};
 use crate::run::{Destination, Files};
 use crate::runtime::{Error, ErrorKind, Event, Message, Result, Runtime};
 use crate::storage::paths::{extension, shown, unless_standard};
@@ -289,7 +288,5 @@ fn is_listed_split(path: &Path, relative: &Path) -> Result<bool> {
     {
         return Ok(false);
     }
-    Ok(StoredCorpus::read(folder)?.is_some_and(|corpus| {
-        corpus.splits().flat_map(|(_, files)| files).any(|file| *name == *file.name)
-    }))
+    Ok(StoredCorpus::read(folder)?.is_some_and(|corpus| corpus.lists(name)))
 }

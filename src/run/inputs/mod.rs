@@ -11,7 +11,7 @@ mod opening;
 pub(crate) mod partitions;
 mod setup;
 mod sizes;
-mod splits;
+pub(crate) mod splits;
 mod tables;
 
 pub(crate) use labelling::InputOperation;
@@ -21,4 +21,3 @@ pub(crate) use opening::InputFile;
 #[cfg(feature = "cli")]
 pub(crate) use opening::detect_format;
 pub(crate) use setup::{Setup, SharedOutput};
-pub(crate) use splits::corpora_of;

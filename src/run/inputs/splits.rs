@@ -1,20 +1,29 @@
-//! The inputs of `steps` that are splits of a corpus, and the positions that they share.
+//! The inputs of `steps` that are splits of a corpus: the positions that they share, and what makes
+//! their results one data set.
 //!
 //! What a split leaves out depends on the earlier splits' boards alone. So it is the same whether
 //! those are read in this run, in another shard, or not at all.
 
 use std::collections::{HashMap, HashSet};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
 use super::{InputFile, Listing, Setup};
-use crate::corpus::manifest::{StoredCorpus, join_splits};
+use crate::corpus::card::{StepsFile, of_steps};
+use crate::corpus::{StoredCorpus, join_splits};
+use crate::formats::{Compression, FileType, Format};
 use crate::ops::Task;
 use crate::ops::positions::{Class, PositionMap, Scope, Walker};
+use crate::ops::resources::in_parallel;
 use crate::ops::steps::LaterSplit;
-use crate::runtime::{Event, Result};
+use crate::platform::text::decode;
+use crate::run::WriteOptions;
+use crate::runtime::{Error, Event, Result};
+use crate::storage::content::Content;
+use crate::storage::paths::hash_text;
 
 #[derive(Default)]
 pub struct InputSplits {
@@ -41,7 +50,7 @@ impl InputSplits {
         }
         let mut corpora = Vec::new();
         for corpus in corpora_of(listing)?.0 {
-            corpora.extend(corpus.with_earlier().map_err(|error| {
+            corpora.extend(corpus.chain().map_err(|error| {
                 error.with_cure("put that corpus beside it, under any name, or pass {overlap}")
             })?);
         }
@@ -96,7 +105,7 @@ impl InputSplits {
 }
 
 /// The corpora that list an input as one of their files, and for each input the place of its own.
-pub fn corpora_of(listing: &Listing) -> Result<(Vec<StoredCorpus>, Vec<Option<usize>>)> {
+fn corpora_of(listing: &Listing) -> Result<(Vec<StoredCorpus>, Vec<Option<usize>>)> {
     let (mut by_folder, mut used, mut places) = (HashMap::new(), IndexMap::new(), Vec::new());
     for file in &listing.files {
         let Some((folder, name)) =
@@ -108,9 +117,7 @@ pub fn corpora_of(listing: &Listing) -> Result<(Vec<StoredCorpus>, Vec<Option<us
         if !by_folder.contains_key(folder) {
             by_folder.insert(folder, StoredCorpus::read(folder)?);
         }
-        let lists_it =
-            |corpus: &&StoredCorpus| corpus.contents.files().any(|file| *name == *file.name);
-        places.push(by_folder[folder].as_ref().filter(lists_it).map(|corpus| {
+        places.push(by_folder[folder].as_ref().filter(|corpus| corpus.lists(name)).map(|corpus| {
             let entry = used.entry(folder);
             let place = entry.index();
             entry.or_insert_with(|| corpus.clone());
@@ -156,4 +163,72 @@ impl Setup<'_> {
         splits.shared.get_or_init(|| Arc::new(shared));
         Ok(())
     }
+}
+
+/// A corpus with those that it extends, the oldest first. Under `overlap`, they may be gone.
+fn known_chain(corpus: &StoredCorpus) -> Vec<StoredCorpus> {
+    corpus.chain().unwrap_or_else(|_| vec![corpus.clone()])
+}
+
+/// If all the inputs are files of corpora, chooses the type of their results and the folder of each.
+/// `recorded` has the results that are there already, each with the hash of its input's path.
+pub fn arrange(
+    listing: &mut Listing,
+    write: &WriteOptions,
+    recorded: &[(PathBuf, u64)],
+) -> Result<()> {
+    let (corpora, corpus_of) = corpora_of(listing)?;
+    let Some(corpus_of) = corpus_of.into_iter().collect::<Option<Vec<_>>>() else { return Ok(()) };
+    let own: HashSet<_> =
+        listing.files.iter().flat_map(|file| &file.absolute).map(hash_text).collect();
+    let others: Vec<_> = recorded.iter().filter(|(_, input)| !own.contains(input)).collect();
+
+    // The results that stay set the type, or else the oldest corpus does.
+    let oldest = (0..corpora.len()).min_by_key(|&corpus| known_chain(&corpora[corpus]).len());
+    let first = corpus_of.iter().position(|&corpus| Some(corpus) == oldest).unwrap_or(0);
+    let model = others.first().map_or(&listing.files[first].relative, |(name, _)| name);
+    let format = write.format.or(Format::of_name(model)).unwrap_or_default();
+    let named = Compression::of_name(model).filter(|_| format.is_text());
+    listing.result_type = Some(FileType { format, compression: write.compress.or(named) });
+
+    // Corpora have files of the same names. One that extends no other keeps the top of the folder,
+    // so that its results stay where they are as the chain grows.
+    let roots = corpora.iter().filter(|corpus| corpus.contents.extends.is_none()).count();
+    let has_result = |corpus: &StoredCorpus| {
+        let folder = corpus.folder.join(".").canonicalize().unwrap_or_default();
+        let mut inputs = corpus.contents.files().map(|file| hash_text(folder.join(&file.name)));
+        inputs.any(|input| others.iter().any(|(_, other)| *other == input))
+    };
+    let needs_folder = |corpus: &StoredCorpus| match corpus.contents.extends {
+        Some(_) => corpora.len() > 1 || known_chain(corpus).iter().rev().skip(1).any(has_result),
+        None => roots > 1,
+    };
+    let need_folders: Vec<_> = corpora.iter().map(needs_folder).collect();
+    for (file, corpus) in listing.files.iter_mut().zip(corpus_of) {
+        let folder = file.absolute.as_deref().and_then(Path::parent).and_then(Path::file_name);
+        if let Some(folder) = folder
+            && need_folders[corpus]
+            && file.relative.iter().count() == 1
+        {
+            file.relative = Path::new(folder).join(&file.relative);
+        }
+    }
+    Ok(())
+}
+
+/// The card of a complete folder. Each result comes with where it can be read, and with its content
+/// if that is known.
+pub fn card(setup: &Setup<'_>, results: &[(PathBuf, PathBuf, Option<Content>)]) -> Result<String> {
+    let runtime = setup.runtime;
+    let files = in_parallel(runtime, results, |(name, path, content)| {
+        let read = || File::open(path).and_then(|file| Content::read(runtime, &file));
+        let hash = content.map_or_else(read, Ok).map_err(Error::cannot("read", path))?.hash;
+        let file = InputFile { relative: name.clone(), ..InputFile::at(path) };
+        let layout = file.open(runtime, &Default::default(), &setup.puzzles)?.layout;
+        let has_rows = !layout.is_empty() && layout.with_first_boards(|boards| !boards.is_empty());
+        let names = layout.columns.names.iter().flatten().map(|name| decode(name).into_owned());
+        Ok(StepsFile { name, hash, columns: has_rows.then(|| names.collect()) })
+    })?;
+    let corpora = Vec::from_iter(corpora_of(&setup.listing)?.0.iter().flat_map(known_chain));
+    Ok(of_steps(&files, &corpora, setup.task.as_steps().is_some_and(|options| options.overlap)))
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::plan::inputs_of;
-use crate::corpus::steps;
+use crate::corpus::split_of;
 use crate::formats::{Compression, FileType};
 use crate::ops::Task;
 use crate::platform::text::decode;
@@ -12,7 +12,7 @@ use crate::run::destination::part_number;
 use crate::run::folder::{
     FolderKind, FolderRequest, JobInputs, Origin, Sources, recorded_results, withdraw_success,
 };
-use crate::run::inputs::{InputFile, Listing, Setup, SharedOutput, partitions};
+use crate::run::inputs::{InputFile, Listing, Setup, SharedOutput, partitions, splits};
 use crate::run::settings::Settings;
 use crate::run::{Destination, Files, Shard};
 use crate::runtime::{Error, Result, Runtime};
@@ -202,7 +202,7 @@ impl JobInputs for FolderInputs<'_> {
 
     /// Two splits are apart only if the later one's result was made with the earlier one's boards.
     fn check_other_result(&self, path: &Path, origin: &Origin) -> Result<()> {
-        let (own_splits, split) = (&self.setup.splits.names, steps::split_of(path));
+        let (own_splits, split) = (&self.setup.splits.names, split_of(path));
         let is_as_now = |sources: &Sources<'_>| sources.has_content_of(self.setup.runtime, origin);
         if own_splits.iter().all(|own| own.eq_ignore_ascii_case(&split))
             || self.corpus_files.iter().any(is_as_now)
@@ -217,7 +217,7 @@ impl JobInputs for FolderInputs<'_> {
     }
 
     fn card(&self, results: &[(PathBuf, PathBuf, Option<Content>)]) -> Result<Option<String>> {
-        steps::card(self.setup, results).map(Some)
+        splits::card(self.setup, results).map(Some)
     }
 
     /// A result without a header does not tell, and passes.
@@ -257,7 +257,7 @@ pub fn keep_results_in_place(
     let Destination::Mirrored(root) = destination else { return Ok(()) };
     let (recorded, in_output) = (recorded_results(runtime, root)?, output_partitions(root));
     if task.as_steps().is_some() {
-        steps::arrange(listing, &files.write, &recorded)?;
+        splits::arrange(listing, &files.write, &recorded)?;
     }
     let mut depths = HashMap::new();
     for (name, input) in &recorded {

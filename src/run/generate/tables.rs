@@ -3,12 +3,10 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::formats;
-use crate::formats::FileType;
 use crate::formats::writing::{Block, Encoder, TableSchema, TableWriter};
+use crate::formats::{self, FileType};
 use crate::ops::Tally;
 use crate::ops::generate::Generator;
-use crate::run::Shard;
 use crate::runtime::pipeline::{self, Assignment, Job};
 use crate::runtime::{Event, Result, lock};
 use crate::storage::Output;
@@ -29,51 +27,29 @@ type ForTable<'a, T> = &'a (dyn Fn(usize) -> Result<T> + Sync);
 pub(super) fn write(
     generator: &Generator,
     file_type: FileType,
-    parts: Vec<Range<u64>>,
+    parts: &[Range<u64>],
     open: ForTable<'_, Output>,
     has_grown: ForTable<'_, ()>,
 ) -> Result<Vec<Tally>> {
-    let plan = generator.plan();
+    let plan = &generator.plan;
     generator.report_start(parts.iter().map(|rows| rows.end - rows.start).sum());
     let encoder = formats::encoder(file_type, &TableSchema::of_fields(&generator.fields()))?;
-    let has_row_groups = encoder.chunk_hints().has_row_groups;
-    let (batch_rows, batch_bytes) = batch_size(generator, has_row_groups)?;
-    let job = CorpusJob {
-        generator,
-        encoder,
-        batch_rows,
-        batch_bytes,
-        open,
-        has_grown,
-        tallies: Mutex::new(vec![Tally::default(); parts.len()]),
-        parts,
-    };
-    let assignments =
-        (0..job.parts.len()).map(|output| Assignment { output, sections: 0..1 }).collect();
+    let (batch_rows, batch_bytes) = batch_size(generator, encoder.chunk_hints().has_row_groups)?;
+    let tallies = Mutex::new(vec![Tally::default(); parts.len()]);
+    let job =
+        TableJob { generator, encoder, parts, batch_rows, batch_bytes, open, has_grown, tallies };
+    let assignments = (0..parts.len()).map(|output| Assignment { output, sections: 0..1 });
     let is_tiny = plan.options.rows <= plan.chunk_rows();
     let run = if is_tiny { pipeline::run_job_here } else { pipeline::run_job };
-    run(&plan.runtime, &job, assignments).map_err(|failure| failure.error)?;
+    run(&plan.runtime, &job, assignments.collect()).map_err(|failure| failure.error)?;
     Ok(job.tallies.into_inner().unwrap_or_else(PoisonError::into_inner))
-}
-
-/// Writes one shard of a corpus without splits to an output that is already open.
-pub(super) fn write_one(
-    generator: &Generator,
-    file_type: FileType,
-    shard: Shard,
-    output: Output,
-) -> Result<Tally> {
-    let output = Mutex::new(Some(output));
-    let open = |_| Ok(lock(&output).take().expect("there is one part"));
-    let rows = shard.of(0..generator.plan().options.rows);
-    Ok(write(generator, file_type, vec![rows], &open, &|_| Ok(()))?.iter().sum())
 }
 
 /// The rows of a batch, and their bytes. Rows differ a thousandfold in length from one corpus to
 /// another, so where that matters a few are made to measure them.
 fn batch_size(generator: &Generator, is_row_group: bool) -> Result<(u64, usize)> {
     const SAMPLE_ROWS: u64 = 16;
-    let plan = generator.plan();
+    let plan = &generator.plan;
     let (rows, chunk_rows) = (plan.options.rows, plan.chunk_rows());
     if rows <= chunk_rows || !(is_row_group || plan.options.columns().prompt.is_some()) {
         return Ok((chunk_rows, 0));
@@ -90,11 +66,11 @@ fn batch_size(generator: &Generator, is_row_group: bool) -> Result<(u64, usize)>
     Ok((batch_rows, (batch_rows * row_bytes) as usize))
 }
 
-struct CorpusJob<'a> {
+struct TableJob<'a> {
     generator: &'a Generator,
     encoder: Arc<dyn Encoder>,
     /// The rows of each part.
-    parts: Vec<Range<u64>>,
+    parts: &'a [Range<u64>],
     batch_rows: u64,
     batch_bytes: usize,
     open: ForTable<'a, Output>,
@@ -116,7 +92,7 @@ struct PartWriter {
     tally: Tally,
 }
 
-impl Job for CorpusJob<'_> {
+impl Job for TableJob<'_> {
     /// The rows of a part that no batch has yet.
     type Reader = Range<u64>;
     type Writer = PartWriter;
@@ -133,7 +109,7 @@ impl Job for CorpusJob<'_> {
     }
 
     fn work(&self, Batch { rows, block, tally }: &mut Batch) -> Result<()> {
-        let plan = self.generator.plan();
+        let plan = &self.generator.plan;
         self.encoder.begin(block);
         for start in rows.clone().step_by(plan.chunk_rows() as usize) {
             let count = plan.chunk_rows().min(rows.end - start);

@@ -1,0 +1,191 @@
+//! `generate` to files: one table, a folder of parts, a folder of splits, or contest tests.
+
+mod splits;
+mod tables;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Instant;
+
+use serde_json::Map;
+
+use super::folder::{Folder, FolderKind, FolderRequest, RECORD_FOLDER, Workspace};
+use super::settings::Settings;
+use super::{CorpusFiles, Destination, Shard, Summary, WriteOptions};
+use crate::contest::Judge;
+use crate::context::Context;
+use crate::corpus::manifest::{self, Manifest};
+use crate::corpus::{self, MANIFEST, card, contest};
+use crate::formats::FileType;
+use crate::ops::Tally;
+use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
+use crate::report::counted;
+use crate::runtime::{Error, Event, Message, Result, lock};
+use crate::storage::Output;
+use crate::storage::paths::{shown, unless_standard};
+
+/// Generates a corpus into a file or a folder, which appears whole or not at all. With splits, the
+/// folder has a file for each, `manifest.json`, and a data-set card in `README.md`.
+///
+/// ```
+/// use muster::{Context, CorpusFiles, GenerateOptions, PuzzleName};
+///
+/// let folder = tempfile::tempdir()?;
+/// let mut options = GenerateOptions::new(PuzzleName::Camelot, 1000);
+/// options.knights = Some(4..=4);
+/// options.split = Some("train=0.9,test=0.1".parse()?);
+/// let mut files = CorpusFiles::default();
+/// files.output = Some(folder.path().into());
+/// let summary = muster::generate_files(&Context::new(), &options, &files)?;
+/// assert_eq!(summary.rows(), 1000);
+/// assert!(folder.path().join("test.csv").exists());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn generate_files(
+    context: &Context,
+    options: &GenerateOptions,
+    files: &CorpusFiles,
+) -> Result<Summary> {
+    let started = Instant::now();
+    let (mut options, mut chain) = (contest::with_defaults(files.judge, options), Vec::new());
+    if let Some(folder) = &files.extends {
+        chain = corpus::chain_to_extend(folder, options.puzzle, files.folder()?)?;
+        options.split = options.split.or_else(|| corpus::earliest_split(&chain));
+    }
+    files.check(&options)?;
+    let limits = files.judge.map(|judge| contest::edge_case_limits(judge, &options));
+    let plan = CorpusPlan::new(context, &options, limits)?;
+    // Each writer opens its output before it chooses boards, so that a bad path fails at once.
+    let mut details = Map::new();
+    let (generator, tally) = match (files.judge, &options.split) {
+        (Some(judge), _) => write_tests(plan, files, judge)?,
+        (None, Some(_)) => splits::write(context, plan, files, &chain, &mut details)?,
+        (None, None) => write_rows(plan, files)?,
+    };
+    generator.report_notes();
+    details.insert("seed".into(), generator.seed().into());
+    Ok(Summary { details, ..Summary::new(context, started, options.puzzle.to_string(), tally) })
+}
+
+impl CorpusFiles {
+    fn check(&self, options: &GenerateOptions) -> Result<()> {
+        let (is_shard, has_splits) = (self.shard.is_some(), options.split.is_some());
+        let refuse = |cause: &str, cure: &'static str| Err(Error::options(cause).with_cure(cure));
+        if self.extends.is_some() && (self.judge.is_some() || !has_splits) {
+            let cure = "pass {split} and a table's {format}, or leave out {extends}";
+            return refuse("only a folder of splits can extend a corpus", cure);
+        } else if is_shard && options.seed.is_none() {
+            return refuse("all shards must belong to one corpus", "{shard} needs {seed}");
+        } else if is_shard && options.is_unique() {
+            let cause = "among unique boards, each row depends on all the rows before it";
+            return refuse(cause, "{shard} cannot go with {unique} or {split}");
+        } else if is_shard && self.judge.is_some() {
+            return refuse("a judge's format has tests and not rows", "leave out {shard}");
+        } else if self.license.is_some() && !has_splits {
+            let cause = "only a folder of splits has a card to state a licence in";
+            return refuse(cause, "pass {split=train}, or leave out {license}");
+        }
+        self.license.as_deref().map_or(Ok(()), card::check_license)?;
+        if let Some(judge) = self.judge {
+            let WriteOptions { format, compress, parts, .. } = self.write;
+            let wants_table = format.is_some() || compress.is_some() || parts.is_some();
+            contest::check(judge, options, wants_table)?;
+            self.folder()?;
+        }
+        Ok(())
+    }
+
+    fn folder(&self) -> Result<&Path> {
+        self.output.as_deref().and_then(unless_standard).ok_or_else(|| {
+            Error::options("splits and contest tests are written into a folder")
+                .with_cure("name it with {output}")
+        })
+    }
+
+    fn create_folder<'a>(
+        &self,
+        plan: &CorpusPlan,
+        request: FolderRequest<'a>,
+    ) -> Result<Folder<'a>> {
+        let workspace = Workspace::open(&plan.runtime, self.folder()?, self.shard)?;
+        let request = FolderRequest { overwrite: self.write.overwrite, ..request };
+        Folder::create(&plan.runtime, workspace, request)
+    }
+
+    fn command(&self, plan: &CorpusPlan) -> String {
+        manifest::command(plan, self, self.judge.map(|judge| judge.to_string()))
+    }
+
+    fn settings(&self, plan: &CorpusPlan) -> Settings {
+        Settings::from_iter([("command".into(), self.command(plan))])
+    }
+
+    /// The type of files whose names the user does not give.
+    fn file_type(&self) -> FileType {
+        FileType { format: self.write.format.unwrap_or_default(), compression: self.write.compress }
+    }
+}
+
+/// Writes one table, or a folder of parts.
+fn write_rows(plan: CorpusPlan, files: &CorpusFiles) -> Result<(Generator, Tally)> {
+    let (shard, all_rows) = (files.shard.unwrap_or(Shard::WHOLE), 0..plan.options.rows);
+    if let Destination::Table { path, file_type } =
+        Destination::new(files.output.as_deref(), &files.write)?
+    {
+        let output = Mutex::new(Some(Output::create(&plan.runtime, path)?.into_main()));
+        let open = |_| Ok(lock(&output).take().expect("there is one table"));
+        let generator = Generator::from_plan(plan)?;
+        let tally =
+            tables::write(&generator, file_type, &[shard.of(all_rows)], &open, &|_| Ok(()))?;
+        return Ok((generator, tally.iter().sum()));
+    }
+    let (count, file_type) = (files.write.parts.unwrap_or(1), files.file_type());
+    let rows = Vec::from_iter(shard.split(count)?.iter().map(|part| part.of(all_rows.clone())));
+    let request = FolderRequest::of_parts(files.settings(&plan), file_type, shard, count)?;
+    let folder = files.create_folder(&plan, request)?;
+    let generator = Generator::from_plan(plan)?;
+    let open = |part| folder.output(part, 0);
+    let tallies = tables::write(&generator, file_type, &rows, &open, &|_| Ok(()))?;
+    folder.publish()?;
+    Ok((generator, tallies.iter().sum()))
+}
+
+/// A Kattis package may have no hidden names, so there the folder's record is not left behind. The
+/// next run knows those tests by their manifest.
+fn write_tests(plan: CorpusPlan, files: &CorpusFiles, judge: Judge) -> Result<(Generator, Tally)> {
+    let (root, record) = (files.folder()?, files.folder()?.join(RECORD_FOLDER));
+    let had_record = record.exists();
+    let written = publish_tests(plan, files, judge);
+    if contest::is_in_kattis_package(root) && record.exists() && (written.is_ok() || !had_record) {
+        fs::remove_dir_all(&record).map_err(Error::cannot("delete", &record))?;
+    }
+    written
+}
+
+fn publish_tests(
+    plan: CorpusPlan,
+    files: &CorpusFiles,
+    judge: Judge,
+) -> Result<(Generator, Tally)> {
+    let names =
+        Vec::from_iter(contest::file_names(judge, plan.options.rows).chain([MANIFEST.into()]));
+    let manifest_file = names.len() - 1;
+    let request = FolderRequest::new(FolderKind::Tests, files.settings(&plan), names);
+    let folder = files.create_folder(&plan, request)?;
+    let generator = Generator::from_plan(plan)?;
+    let save = |file, bytes: &[u8]| folder.output(file, 0)?.save(bytes);
+    let (tests, tally) = contest::write(judge, &generator, &save)?;
+    let mut manifest = Manifest::new(&generator, files.command(&generator.plan));
+    manifest.tests = Some(tests);
+    save(manifest_file, manifest.text().as_bytes())?;
+
+    let is_input = |name: &&PathBuf| name.extension().is_some_and(|extension| extension == "in");
+    let replaced = folder.publish()?.iter().filter(is_input).count() as u64;
+    if replaced > 0 {
+        let (tests, root) = (counted(replaced, "earlier test"), shown(files.folder()?));
+        let note = Message::new(format!("replaced {tests} in {root}"));
+        generator.plan.runtime.emit(Event::Note(&note));
+    }
+    Ok((generator, tally))
+}
