@@ -1,16 +1,16 @@
-//! Columns and their names, and reading one column out of a chunk.
+//! Columns with their names and types, and reading one column out of a chunk.
 
-use std::any::Any;
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Rows, json};
+use super::rows::Rows;
 use crate::ops::Cell;
+use crate::platform::json;
 use crate::platform::text::{decode, excerpt, trim};
 use crate::puzzles::interface::TextList;
 use crate::runtime::{Error, Result};
@@ -40,17 +40,26 @@ impl FromStr for ColumnSelector {
 }
 
 /// The columns of an input.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Columns {
     /// `None` if the input has no header.
     pub names: Option<Vec<Vec<u8>>>,
     pub width: usize,
     /// For a header of delimited text: its delimiter, and which of the names had quotes.
     pub header_quotes: Option<(u8, Vec<bool>)>,
-    /// Their types, if the format has any. Only an output of that format can read them.
-    pub types: Option<Arc<dyn Any + Send + Sync>>,
+    pub types: ColumnTypes,
     /// The keys of a mirrored result's folders, which would hide a column that was renamed to one.
     pub partition_keys: Vec<Vec<u8>>,
+}
+
+/// What is known of the types of an input's own columns.
+#[derive(Clone, Default)]
+pub(crate) enum ColumnTypes {
+    #[default]
+    Text,
+    Json(Vec<JsonType>),
+    #[cfg(feature = "parquet")]
+    Parquet(std::sync::Arc<super::parquet::FileSchema>),
 }
 
 /// A name without spaces around it, or the `# ` that NumPy puts before a header.
@@ -74,8 +83,7 @@ impl Columns {
 
     /// The columns whose names pass `test`.
     pub fn matching(&self, test: impl Fn(&[u8]) -> bool) -> Vec<usize> {
-        let names = self.names.iter().flatten().enumerate();
-        names.filter(|(_, name)| test(bare_name(name))).map(|(column, _)| column).collect()
+        self.names.iter().flatten().positions(|name| test(bare_name(name))).collect()
     }
 
     /// The columns called `name` in its own case, or else in any.
@@ -108,8 +116,7 @@ impl Columns {
 
     /// The first few names, for a message.
     pub fn list(&self) -> String {
-        let names = self.names.iter().flatten().take(12).map(|name| excerpt(trim(name)));
-        names.collect::<Vec<_>>().join(", ")
+        self.names.iter().flatten().take(12).map(|name| excerpt(trim(name))).join(", ")
     }
 
     pub fn find(&self, selector: &ColumnSelector) -> Result<ColumnRef> {
@@ -131,15 +138,12 @@ impl Columns {
         match self.called(name)[..] {
             [only] => Ok(ColumnRef::whole(only)),
             [first, second, ..] => {
-                let problem =
-                    format!("columns {} and {} have one name", self.describe(first), second + 1);
-                Err(Error::input(problem).with_cure("give the number"))
+                let both = format!("columns {} and {}", self.describe(first), second + 1);
+                Err(Error::input(format!("{both} have one name")).with_cure("give the number"))
             }
             [] => self.find_path(name).ok_or_else(|| {
-                Error::input(format!(
-                    "there is no column \"{shown}\"; the columns are {}",
-                    self.list()
-                ))
+                let names = self.list();
+                Error::input(format!("there is no column \"{shown}\"; the columns are {names}"))
             }),
         }
     }
@@ -224,17 +228,10 @@ impl Selection<'_> {
 
     pub fn cells(&self) -> Vec<Cell<'_>> {
         match self {
-            Self::Column(rows, column) if rows.uses_grid && *column < rows.width => {
-                rows.texts(*column).into_iter().map(Some).collect()
+            Self::Column(rows, column) => rows.column_cells(*column),
+            Self::Parts { texts, is_present } => {
+                texts.iter().zip(is_present).map(|(text, flag)| flag.then_some(text)).collect()
             }
-            Self::Column(rows, column) => {
-                (0..rows.len()).map(|row| rows.cell(row, *column)).collect()
-            }
-            Self::Parts { texts, is_present } => texts
-                .iter()
-                .zip(is_present)
-                .map(|(text, is_present)| is_present.then_some(text))
-                .collect(),
         }
     }
 }
@@ -278,5 +275,108 @@ impl UsedNames {
             None => self.claim(&format!("column_{}", column + 1)),
         };
         (0..width).map(name).collect()
+    }
+}
+
+/// The type that holds all the values of a JSON key so far without changing any, for an output
+/// that has types. The default is that of no values at all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum JsonType {
+    #[default]
+    Null,
+    Boolean,
+    /// Integers that a double holds too.
+    Integer,
+    /// 64-bit integers, some of which a double would round.
+    LongInteger,
+    Float,
+    Text,
+}
+
+impl JsonType {
+    /// The type of one value, given as it is written: a string has its quotes.
+    pub fn of(value: &[u8]) -> Self {
+        match value {
+            b"null" => Self::Null,
+            b"true" | b"false" => Self::Boolean,
+            b"NaN" | b"Infinity" | b"-Infinity" | b"-0" => Self::Float,
+            [b'0'..=b'9' | b'-', rest @ ..] if rest.iter().all(u8::is_ascii_digit) => {
+                Self::of_integer(value)
+            }
+            [b'0'..=b'9' | b'-', ..] if fits_double(value) => Self::Float,
+            _ => Self::Text,
+        }
+    }
+
+    fn of_integer(digits: &[u8]) -> Self {
+        if digits.len() <= f64::DIGITS as usize {
+            return Self::Integer;
+        }
+        match str::from_utf8(digits).ok().and_then(|digits| digits.parse::<i64>().ok()) {
+            Some(integer) if integer as f64 as i128 == integer.into() => Self::Integer,
+            Some(_) => Self::LongInteger,
+            None => Self::Text,
+        }
+    }
+
+    /// The type of the values of both.
+    pub fn join(self, other: Self) -> Self {
+        match (self, other) {
+            _ if self == other => self,
+            (Self::Null, only) | (only, Self::Null) => only,
+            (Self::Integer, wider @ (Self::LongInteger | Self::Float))
+            | (wider @ (Self::LongInteger | Self::Float), Self::Integer) => wider,
+            _ => Self::Text,
+        }
+    }
+}
+
+/// Whether the nearest double has all the digits of a number.
+fn fits_double(number: &[u8]) -> bool {
+    let has_exponent = number.iter().any(|byte| matches!(byte, b'e' | b'E'));
+    if number.len() <= f64::DIGITS as usize && !has_exponent {
+        return true;
+    }
+    let Ok(number) = str::from_utf8(number) else { return false };
+    let Ok(value) = number.parse::<f64>() else { return false };
+    let digits = significant_digits(number);
+    // Most writers give the shortest digits that read back. C's `%.17g` gives more.
+    let rounded = || format!("{value:.*e}", digits.len().saturating_sub(1).min(40));
+    value.is_finite()
+        && (significant_digits(&format!("{value:e}")) == digits
+            || significant_digits(&rounded()) == digits)
+}
+
+fn significant_digits(number: &str) -> String {
+    let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+    mantissa.replace(['-', '.'], "").trim_matches('0').into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_typed_only_if_no_value_would_change() {
+        use JsonType::*;
+        for (values, expected) in [
+            ("null", Null),
+            ("true null false", Boolean),
+            ("1 -20 9007199254740992", Integer),
+            ("1 9007199254740993 -9223372036854775808", LongInteger),
+            ("1 0.50 1E5 1e-07 -0 NaN -Infinity 5e-324 0e9", Float),
+            ("0.30000000000000004 0.10000000000000001", Float),
+            ("0.5 9007199254740993", Text),
+            ("9223372036854775808", Text),
+            ("0.1234567890123456789", Text),
+            ("1e400", Text),
+            ("1e-400", Text),
+            ("1 true", Text),
+            ("1 \"1\"", Text),
+            ("[1]", Text),
+        ] {
+            let types = values.split(' ').map(|value| JsonType::of(value.as_bytes()));
+            assert_eq!(types.fold(Null, JsonType::join), expected, "{values}");
+        }
     }
 }

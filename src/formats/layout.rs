@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::board_column::{Undetected, board_column};
-use super::columns::Columns;
-use super::reading::{BoardLikeness, DetectContext};
-use super::{ColumnRef, Format, Quoting};
+use super::columns::{ColumnRef, Columns};
+use super::format::Format;
+use super::records::{Dialect, NO_DELIMITER, Quoting};
 use crate::platform::text::trim;
-use crate::puzzles::interface::Likeness;
+use crate::puzzles::interface::{Likeness, TextList};
 use crate::runtime::{Error, Message};
 
 /// The most columns that an input may have.
@@ -21,7 +20,10 @@ pub(super) fn too_many_columns() -> Error {
         .with_cure("leave out those that are not needed, or nest them in one")
 }
 
-#[derive(Debug)]
+/// How much a text looks like a board of any puzzle.
+pub(crate) type BoardLikeness<'a> = &'a dyn Fn(&[u8]) -> Likeness;
+
+#[derive(Default)]
 pub(crate) struct Layout {
     /// The output format that is most like the input's own.
     pub format: Format,
@@ -41,14 +43,32 @@ pub(crate) struct Layout {
     /// The byte between two cells, if there is one.
     pub delimiter: Option<u8>,
     pub quoting: Option<Quoting>,
+    /// `None` if the user gave the quoting.
+    pub(super) detected_quoting: Option<DetectedQuoting>,
+    /// The header line of delimited text, without its line break.
+    pub(super) header_record: Option<Vec<u8>>,
+    /// Whether a board with unquoted delimiters could run on into an unnamed column unnoticed.
+    pub(super) may_spill: bool,
     /// The values of the last columns, which are not in the file but come from its folders' names.
     pub constants: Vec<Option<Vec<u8>>>,
     /// The values that folders give to the rows that lack the key of a column.
     pub defaults: Vec<(usize, Vec<u8>)>,
     /// How many lines come before the rows.
     pub lines_before: u64,
+    /// Where the rows start in the text that detection has looked at.
+    pub(super) rows_start: usize,
     /// What the user should be told about the choices made.
     pub notes: Vec<Message>,
+}
+
+/// What the first rows show of a quoting that was detected.
+#[derive(Clone, Copy)]
+pub(super) struct DetectedQuoting {
+    pub chosen: Quoting,
+    /// Whether they can be read with backslash escapes.
+    pub allows_backslash: bool,
+    /// Whether they can be read with quotes as plain text.
+    pub allows_none: bool,
 }
 
 /// How an input's rows can be reached.
@@ -63,42 +83,20 @@ pub(crate) struct Access {
 }
 
 impl Layout {
-    /// Finds the board column in the first rows.
-    pub(super) fn new(
-        format: Format,
-        columns: Columns,
-        sample: Vec<SampleRow>,
-        detect_context: &DetectContext<'_>,
-    ) -> Result<Self, Undetected> {
-        if columns.width > MAX_COLUMNS {
-            return Err(Undetected::Other(too_many_columns()));
-        }
-        let mut layout = Self {
-            format,
-            board: board_column(format, &columns, &sample, detect_context)?,
-            late_columns: columns.width..columns.width,
-            has_header: columns.names.is_some(),
-            columns,
-            has_boards: false,
-            sample,
-            access: Access::default(),
-            delimiter: None,
-            quoting: None,
-            constants: Vec::new(),
-            defaults: Vec::new(),
-            lines_before: 0,
-            notes: Vec::new(),
-        };
-        let has_boards = layout
-            .sampled(&layout.board)
-            .any(|text| (detect_context.likeness)(&text) > Likeness::None);
-        layout.has_boards = has_boards;
-        Ok(layout)
+    /// How its text divides into records.
+    pub(super) fn dialect(&self) -> Dialect {
+        let delimiter = self.delimiter.unwrap_or(NO_DELIMITER);
+        Dialect { delimiter, quoting: self.quoting.unwrap_or(Quoting::None) }
     }
 
     /// The number of columns that the file itself has.
     pub fn stored_width(&self) -> usize {
         self.columns.width - self.constants.len()
+    }
+
+    /// The names of the columns that the file itself has, if it names them.
+    pub(super) fn stored_names(&self) -> &[Vec<u8>] {
+        self.columns.names.as_ref().map_or(&[], |names| &names[..self.stored_width()])
     }
 
     /// The columns that are known whatever the output: those of the sample and of the folders.
@@ -122,12 +120,8 @@ impl Layout {
             return;
         }
         for row in &mut self.sample {
-            row.cells.truncate(self.columns.width);
-            let end = row.cells.last().map_or(0, |&(end, _)| end);
-            row.text.truncate(end as usize);
-            row.cells.resize(self.columns.width, (end, Likeness::None));
-            row.text.extend(value.iter().flatten());
-            row.cells.push((row.text.len() as u32, Likeness::None));
+            let own = (0..self.columns.width).map(|column| row.get(column).unwrap_or_default());
+            row.cells = own.chain([value.as_deref().unwrap_or_default()]).collect();
         }
         self.columns.push(name);
         self.constants.push(value);
@@ -156,14 +150,12 @@ impl Layout {
 }
 
 /// One of the first rows, with the cells that look like boards marked.
-#[derive(Clone, Debug, Default)]
 pub(crate) struct SampleRow {
     /// Its bytes in the head, with its line break.
     pub(super) place: Range<usize>,
-    /// Its cells, one after another.
-    text: Vec<u8>,
-    /// Where each cell ends in `text`, and how much it looks like a board.
-    cells: Vec<(u32, Likeness)>,
+    cells: TextList,
+    /// How much each cell looks like a board.
+    likenesses: Vec<Likeness>,
 }
 
 impl SampleRow {
@@ -172,14 +164,9 @@ impl SampleRow {
         cells: impl Iterator<Item = T>,
         likeness: BoardLikeness<'_>,
     ) -> Self {
-        let mut record = Self { place, ..Self::default() };
-        for cell in cells {
-            let cell = cell.as_ref();
-            record.text.extend_from_slice(cell);
-            let likeness = if cell.is_empty() { Likeness::None } else { likeness(cell) };
-            record.cells.push((record.text.len() as u32, likeness));
-        }
-        record
+        let cells: TextList = cells.collect();
+        let likeness = |cell: &[u8]| if cell.is_empty() { Likeness::None } else { likeness(cell) };
+        Self { place, likenesses: cells.iter().map(likeness).collect(), cells }
     }
 
     pub fn width(&self) -> usize {
@@ -187,13 +174,11 @@ impl SampleRow {
     }
 
     pub fn get(&self, column: usize) -> Option<&[u8]> {
-        let end = self.cells.get(column)?.0 as usize;
-        let start = column.checked_sub(1).map_or(0, |left| self.cells[left].0 as usize);
-        Some(&self.text[start..end])
+        (column < self.width()).then(|| self.cells.get(column))
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
-        (0..self.width()).filter_map(|column| self.get(column))
+        self.cells.iter()
     }
 
     /// Its cells that are not blank, without the spaces around them.
@@ -203,11 +188,15 @@ impl SampleRow {
 
     /// The likeness of its most board-like cell.
     pub(super) fn likeness(&self) -> Likeness {
-        self.cells.iter().map(|&(_, likeness)| likeness).max().unwrap_or_default()
+        self.likenesses.iter().copied().max().unwrap_or_default()
     }
 
     pub(super) fn likeness_of(&self, column: usize) -> Likeness {
-        self.cells.get(column).map_or(Likeness::None, |&(_, likeness)| likeness)
+        self.likenesses.get(column).copied().unwrap_or_default()
+    }
+
+    pub(super) fn has_board(&self) -> bool {
+        self.likeness() > Likeness::None
     }
 
     pub(super) fn has_board_in(&self, column: usize) -> bool {

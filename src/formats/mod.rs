@@ -1,38 +1,41 @@
 //! File formats: bytes to rows on the way in, and typed columns to bytes on the way out.
 //!
-//! A format implements the traits of [`reading`] and [`writing`]. Only [`Format`] and the two
-//! functions here list the formats, so the rest of the program names none.
+//! A format implements the traits of [`reading`] and [`writing`]. [`csv`] and [`jsonl`] split text
+//! into [`Rows`], and [`text`] has the reader and the writer that they share. [`detection`] finds
+//! an input's [`Layout`].
 
-mod board_column;
 pub mod columns;
-mod compression;
+pub mod csv;
+pub mod detection;
+mod escaping;
 mod format;
-mod json_type;
+mod jsonl;
 mod layout;
 mod opened;
-mod options;
 #[cfg(feature = "parquet")]
 pub(crate) mod parquet;
 pub mod reading;
+pub mod records;
 mod rows;
-mod signature;
+mod stream;
 pub mod text;
 pub mod writing;
 
 use std::sync::Arc;
 
-pub(crate) use board_column::BoardRivals;
 pub use columns::ColumnSelector;
-pub(crate) use columns::{ColumnRef, UsedNames, folded};
-pub use compression::Compression;
-pub use format::Format;
+pub(crate) use columns::{ColumnRef, ColumnTypes, JsonType, UsedNames, folded};
+pub(crate) use detection::BoardRivals;
+pub(crate) use escaping::Escaping;
+pub use format::{Compression, Format};
 pub(crate) use format::{FileType, has_foreign_name};
-pub(crate) use json_type::JsonType;
 pub(crate) use layout::{Access, Layout, MAX_COLUMNS, SAMPLE_ROWS};
 pub(crate) use opened::{Line, LineError, Opened, read_error};
-pub use options::{Quoting, ReadOptions};
+pub use reading::ReadOptions;
+pub use records::Quoting;
+pub(crate) use records::{Dialect, lines};
 pub(crate) use rows::{Rows, looks_like_size};
-pub(crate) use text::{Dialect, Escaping, Source, lines};
+pub(crate) use stream::TextStream;
 
 pub(crate) use crate::platform::json;
 use crate::runtime::{Error, Result};
@@ -40,37 +43,32 @@ use reading::{DetectContext, InputTable};
 use writing::{Encoder, TableSchema};
 
 /// Opens an input in the format that its first bytes show, and finds its layout.
-pub(crate) fn open(opened: Opened, detect_context: &DetectContext<'_>) -> Result<InputTable> {
+pub(crate) fn open(opened: Opened, context: &DetectContext<'_>) -> Result<InputTable> {
     refuse_cut_to_nothing(&opened)?;
-    match signature::binary_format(&opened) {
-        None | Some(Format::Csv | Format::Tsv | Format::Jsonl) => {
-            text::open(opened, detect_context)
-        }
-        #[cfg(feature = "parquet")]
-        Some(Format::Parquet) => parquet::open(opened, detect_context),
-        #[cfg(not(feature = "parquet"))]
-        Some(format @ Format::Parquet) => Err(format.not_built().at(opened.name)),
+    if !opened.is_parquet() {
+        return text::open(opened, context);
     }
+    #[cfg(feature = "parquet")]
+    return parquet::open(opened, context);
+    #[cfg(not(feature = "parquet"))]
+    Err(no_parquet().at(opened.name))
 }
 
 /// An archive or a binary format has a header even without rows, so an empty one lost its content.
 fn refuse_cut_to_nothing(opened: &Opened) -> Result<()> {
     let Some(path) = opened.path.as_deref() else { return Ok(()) };
-    let has_header = Compression::of_name(path).is_some()
-        || Format::of_name(path).is_some_and(|format| !format.is_text());
+    let has_header =
+        Compression::of_name(path).is_some() || Format::of_name(path) == Some(Format::Parquet);
     if has_header && opened.file.metadata().is_ok_and(|file| file.is_file() && file.len() == 0) {
-        return Err(Error::input(format!(
-            "{} is empty, which a whole file of its kind never is",
-            opened.name
-        ))
-        .with_cure("write it again, or remove it"));
+        let cause = format!("{} is empty, which a whole file of its kind never is", opened.name);
+        return Err(Error::input(cause).with_cure("write it again, or remove it"));
     }
     Ok(())
 }
 
 /// For a file that [`open`] refuses: whether it is data with a fault, and not some other kind of file.
-pub(crate) fn is_damaged_table(opened: &Opened, detect_context: &DetectContext<'_>) -> bool {
-    signature::binary_format(opened).is_some() || text::starts_with_boards(opened, detect_context)
+pub(crate) fn is_damaged_table(opened: &Opened, context: &DetectContext<'_>) -> bool {
+    opened.is_parquet() || text::starts_with_boards(opened, context)
 }
 
 pub(crate) fn encoder(file_type: FileType, schema: &TableSchema<'_>) -> Result<Arc<dyn Encoder>> {
@@ -81,6 +79,12 @@ pub(crate) fn encoder(file_type: FileType, schema: &TableSchema<'_>) -> Result<A
         #[cfg(feature = "parquet")]
         Format::Parquet => Arc::new(parquet::ParquetEncoder::new(schema, file_type.compression)?),
         #[cfg(not(feature = "parquet"))]
-        format @ Format::Parquet => return Err(format.not_built()),
+        Format::Parquet => return Err(no_parquet()),
     })
+}
+
+#[cfg(not(feature = "parquet"))]
+fn no_parquet() -> Error {
+    Error::options("this build of Muster has no Parquet")
+        .with_cure("build it with the feature `parquet`")
 }

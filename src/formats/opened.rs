@@ -7,6 +7,7 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
+use super::format::is_parquet;
 use crate::platform::files;
 use crate::platform::text::printable;
 use crate::runtime::{Error, Result};
@@ -38,6 +39,13 @@ impl Opened {
         let (file, version) =
             open().map_err(|error| Error::io(format!("cannot open {name}"), error))?;
         Ok(Self { name, path: path.map(PathBuf::from), file, version })
+    }
+
+    /// Whether it is a regular file that starts as Parquet does.
+    pub(super) fn is_parquet(&self) -> bool {
+        let Some(version) = self.version else { return false };
+        let head = &mut [0; 8][..version.length.min(8) as usize];
+        files::peek_at(&self.file, head, 0).is_ok() && is_parquet(head)
     }
 
     /// What to tell a user whose input is the keyboard.
@@ -116,12 +124,8 @@ impl LineError {
     }
 
     fn locate_from(self, input: &str, first: Line) -> Error {
-        match self.line {
-            Some(line) => self
-                .error
-                .at(format_args!("{input}, {}", Line { index: first.index + line, ..first })),
-            None => self.error,
-        }
+        let Some(line) = self.line else { return self.error };
+        self.error.at(format_args!("{input}, {}", Line { index: first.index + line, ..first }))
     }
 }
 

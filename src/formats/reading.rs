@@ -1,21 +1,87 @@
-//! What a format implements in order to be read.
+//! The options for reading, and what a format implements in order to be read.
 //!
 //! A [`Reader`] starts a section of an input. Its [`Chunker`] hands out chunks in order, and
 //! workers turn those into [`Rows`] at the same time, through its [`Decoder`].
 
-use std::any::Any;
 use std::cell::Cell;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
+use super::columns::{ColumnSelector, JsonType};
+use super::format::{Compression, Format};
+use super::layout::{BoardLikeness, Layout};
+use super::opened::{LineError, Opened};
+use super::records::Quoting;
+use super::rows::Rows;
+use super::stream::TextStream;
 use super::writing::ChunkHints;
-use super::{JsonType, Layout, LineError, Opened, ReadOptions, Rows};
-use crate::puzzles::interface::{BulkPuzzle, Likeness};
-use crate::runtime::{Result, Runtime};
+use crate::platform::buffer::Buffer;
+use crate::puzzles::interface::BulkPuzzle;
+use crate::runtime::options::{choice_types, option_type, options};
+use crate::runtime::{Error, Result, Runtime};
 
-/// How much a text looks like a board of any puzzle.
-pub(crate) type BoardLikeness<'a> = &'a dyn Fn(&[u8]) -> Likeness;
+options! {
+    /// How to read input files. What is not set is detected.
+    #[derive(Clone, Debug)]
+    pub struct ReadOptions {
+        /// The column with each row's size, for Camelot boards that give none [default: `size`, or `rows` and `columns`]
+        #[flag(value_name = "NAME|N", help_heading = "Boards")]
+        pub size_column: Option<ColumnSelector>,
+        /// The board column: a name, a number from 1, or a path such as doc.board [default: `board`, else the only one with boards]
+        #[flag(value_name = "NAME|N", help_heading = "Input",
+            brief = "The column of boards, if it is not found")]
+        pub column: Option<ColumnSelector>,
+        /// For `verify`: the column of claimed moves, instead of `solution`. If this or
+        /// `moves_column` is set, only the columns that they name are judged.
+        #[arg(skip)]
+        pub solution_column: Option<ColumnSelector>,
+        /// For `verify`: the column of claimed counts, instead of `moves`.
+        #[arg(skip)]
+        pub moves_column: Option<ColumnSelector>,
+        /// The input's delimiter: one character, or `tab` [default: detected]
+        #[flag(value_name = "C", value_parser = Self::parse_delimiter, help_heading = "Input")]
+        pub delimiter: Option<u8>,
+        /// How a quote is written inside quotes: "" (csv) or \" (backslash). With none, quotes are plain text
+        #[flag(default_value = "detect", help_heading = "Input")]
+        pub quoting: Quoting,
+        /// The first line is a row
+        #[flag(help_heading = "Input")]
+        pub no_header: bool,
+        /// Skip exactly this many lines first [default: titles and comments above the header]
+        #[flag(value_name = "N", help_heading = "Input")]
+        pub skip_lines: Option<u64>,
+        /// Answer each row as it arrives, for a program that waits for the answer
+        ///
+        /// The layout then comes from the header and the first row.
+        #[flag(help_heading = "Running")]
+        #[option(unrecorded)]
+        pub line_buffered: bool,
+    }
+}
+
+choice_types!(Quoting, Format, Compression);
+// The delimiter is the only option that is a byte. Checkpoints store its number.
+option_type!(u8, Text, ReadOptions::parse_delimiter);
+option_type!(ColumnSelector, Column, str::parse::<ColumnSelector>, |column: &ColumnSelector| {
+    match column {
+        ColumnSelector::Name(name) => name.clone(),
+        ColumnSelector::Number(number) => number.to_string(),
+    }
+});
+
+impl ReadOptions {
+    /// Reads a value for `delimiter`: one character, or `tab`.
+    pub fn parse_delimiter(text: &str) -> Result<u8> {
+        match text.as_bytes() {
+            b"tab" | b"\\t" => Ok(b'\t'),
+            &[byte] if !byte.is_ascii_alphanumeric() && !b"\"\r\n".contains(&byte) => Ok(byte),
+            _ => Err(Error::options(
+                "expected one ASCII character other than a letter, a digit or a quote, such as ';', or the word tab",
+            )),
+        }
+    }
+}
 
 /// What a format needs in order to find an input's layout.
 pub(crate) struct DetectContext<'a> {
@@ -77,8 +143,15 @@ pub(crate) struct ReadRequest<'a> {
     /// Tests set this, to reach the ends of chunks with small files.
     pub chunk_bytes: Option<usize>,
     pub output: ChunkHints,
-    /// What one section of this input may leave to the next.
-    pub handover: Arc<Mutex<AnySlot>>,
+    pub handover: Arc<Mutex<Handover>>,
+}
+
+/// What one section of a compressed input leaves to the next, so that it is not decompressed again.
+#[derive(Default)]
+pub(crate) struct Handover {
+    /// The input's length once decoded.
+    pub(super) length: Option<u64>,
+    pub(super) stream: Option<TextStream>,
 }
 
 /// A place between two rows.
@@ -150,8 +223,13 @@ pub(crate) struct Chunk {
     /// The offsets of the rows that it has turned out to have; `None` if no row ends in it.
     pub found: Option<Range<u64>>,
     pub rows: Rows,
-    /// The decoder's place in it.
-    pub(super) state: AnySlot,
+    /// Its text, if that is split a piece at a time. Otherwise the text stays in the rows.
+    pub(super) text: Buffer,
+    /// The part of its text that has yet to be split.
+    pub(super) unsplit: Range<usize>,
+    /// The typed rows that have yet to be decoded.
+    #[cfg(feature = "parquet")]
+    pub(super) slice: Option<super::parquet::Slice>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -163,23 +241,6 @@ pub(crate) enum ChunkStart {
     Guess,
     /// The same, where a wrong guess would waste a whole part.
     CarefulGuess,
-}
-
-/// Holds a value of whichever type a format needs, so that its buffers outlive a chunk.
-#[derive(Default)]
-pub(crate) struct AnySlot(Option<Box<dyn Any + Send>>);
-
-impl AnySlot {
-    /// The value, which starts from its default if it was of another type.
-    pub fn get<T: Default + Send + 'static>(&mut self) -> &mut T {
-        self.0.take_if(|value| !value.is::<T>());
-        let value = self.0.get_or_insert_with(|| Box::new(T::default()));
-        value.downcast_mut().expect("a value of another type has just been dropped")
-    }
-
-    pub fn peek<T: 'static>(&self) -> Option<&T> {
-        self.0.as_ref()?.downcast_ref()
-    }
 }
 
 thread_local! {

@@ -1,9 +1,9 @@
 //! A chunk of input as a table in which every row has a cell in every column, whatever the format.
 
-use std::any::Any;
 use std::ops::Range;
 
-use super::LineError;
+use super::opened::LineError;
+use super::records::count_lines;
 use crate::ops::Cell;
 use crate::platform::buffer::Buffer;
 use crate::puzzles::interface::InvalidBoard;
@@ -93,6 +93,16 @@ pub struct Record {
     pub is_plain: bool,
 }
 
+/// Where a chunk's cells are listed.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum CellIndex {
+    /// In [`Rows::cells`].
+    #[default]
+    Spans,
+    /// In [`Rows::grid`], which is quicker to fill.
+    Grid,
+}
+
 /// Where the cells are in a chunk of CSV whose rows all have the right length.
 #[derive(Default)]
 pub(super) struct Grid {
@@ -127,14 +137,15 @@ pub(crate) struct Rows {
     /// The byte between the cells of a record, if the records are delimited text.
     pub(super) delimiter: Option<u8>,
     /// The same rows with their types, for an output of their own format.
-    pub(super) typed: Option<Box<dyn Any + Send>>,
+    #[cfg(feature = "parquet")]
+    pub(super) typed: Option<super::parquet::TypedRows>,
     pub(super) typed_bytes: usize,
     /// The rows that have a line break within quotes.
     pub(super) multi_line: Vec<usize>,
-    /// Row by row, `width` to each, unless `grid` is in use.
+    pub(super) index: CellIndex,
+    /// Row by row, `width` to each.
     pub(super) cells: Vec<CellSpan>,
     pub(super) grid: Grid,
-    pub(super) uses_grid: bool,
     /// The cells of the columns from `width` on, which are the same in every row.
     pub(super) constants: Vec<CellSpan>,
     /// In order of rows.
@@ -145,11 +156,43 @@ pub(crate) struct Rows {
     pub(super) decoded: Vec<u8>,
 }
 
+/// A chunk that is being split. Its decoded cells are numbered as if they followed it, as they do
+/// after [`Rows::finish`].
+pub(super) struct ChunkText<'a> {
+    /// The chunk with its padding.
+    pub bytes: &'a [u8],
+    pub decoded: &'a mut Vec<u8>,
+}
+
+impl ChunkText<'_> {
+    #[inline(always)]
+    pub fn get(&self, span: Span) -> &[u8] {
+        match span.range().start.checked_sub(self.bytes.len()) {
+            Some(start) => &self.decoded[start..][..span.range().len()],
+            None => &self.bytes[span.range()],
+        }
+    }
+
+    /// Adds the text that `write` appends.
+    pub fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Span {
+        let start = self.bytes.len() + self.decoded.len();
+        write(self.decoded);
+        Span::new(start, self.bytes.len() + self.decoded.len())
+    }
+
+    pub fn push(&mut self, text: &[u8]) -> Span {
+        self.push_with(|decoded| decoded.extend_from_slice(text))
+    }
+}
+
 /// A quick test that the usual spellings of a size pass, such as `3x3` and `30 × 26`.
 #[inline(always)]
 pub(crate) fn looks_like_size(cell: &[u8]) -> bool {
     const LONGEST: usize = 12;
-    let is_second_side = |rest: &[u8]| matches!(rest, [b'x' | b'X' | 0x97 | 0xD7, after @ ..] if after.iter().take(2).any(u8::is_ascii_digit));
+    let is_second_side = |rest: &[u8]| match rest {
+        [b'x' | b'X' | 0x97 | 0xD7, after @ ..] => after.iter().take(2).any(u8::is_ascii_digit),
+        _ => false,
+    };
     cell.len() <= LONGEST
         && matches!(cell.first(), Some(b'0'..=b'9' | b' '))
         && (1..cell.len()).any(|at| is_second_side(&cell[at..]))
@@ -163,26 +206,14 @@ pub(super) fn is_spaced_quote(cell: &[u8]) -> bool {
 impl Rows {
     /// Forgets the last chunk's rows, and returns the length of the chunk that is now in `text`.
     pub(super) fn begin(&mut self, width: usize) -> usize {
+        // Only the large buffers are kept.
+        let Self { text, records, cells, grid, decoded, late, .. } = std::mem::take(self);
+        *self = Self { text, records, cells, grid, decoded, late, width, ..Self::default() };
         self.records.clear();
         self.cells.clear();
-        self.malformed.clear();
-        self.multi_line.clear();
         self.decoded.clear();
-        self.width = width;
-        self.skipped = 0;
-        self.repeated_headers = 0;
-        self.padded = 0;
-        self.lines = 0;
-        self.text_after_quote = None;
-        self.may_have_formulas = true;
-        self.may_have_sizes = true;
-        self.constants.clear();
         self.late.clear();
-        self.defaulted.clear();
-        self.delimiter = None;
-        self.typed = None;
-        self.typed_bytes = 0;
-        self.uses_grid = false;
+        (self.may_have_formulas, self.may_have_sizes) = (true, true);
         self.text.extend(&[b'\n'; PADDING]);
         self.text.len() - PADDING
     }
@@ -190,12 +221,10 @@ impl Rows {
     pub(super) fn finish(&mut self) -> Result<(), LineError> {
         self.text.extend(&self.decoded);
         self.text.extend(&[0; PADDING]);
-        match u32::try_from(self.text.len()) {
-            Ok(_) => Ok(()),
-            Err(_) => {
-                Err(LineError::new(0, Error::input("the cells from here on are too large to read")))
-            }
-        }
+        let too_large = "the cells from here on are too large to read";
+        u32::try_from(self.text.len())
+            .map(drop)
+            .map_err(|_| LineError::new(0, Error::input(too_large)))
     }
 
     pub fn len(&self) -> usize {
@@ -223,7 +252,7 @@ impl Rows {
         let index = row * self.width + column;
         if column >= self.width {
             return self.constants[column - self.width];
-        } else if !self.uses_grid {
+        } else if self.index == CellIndex::Spans {
             return self.cells[index];
         }
         let start =
@@ -240,10 +269,15 @@ impl Rows {
         CellSpan { text, kind: CellKind::String }
     }
 
+    #[inline(always)]
+    pub(super) fn text_at(&self, span: Span) -> &[u8] {
+        &self.text.bytes()[span.range()]
+    }
+
     /// A cell's text, which is empty if it is null or missing.
     #[inline(always)]
     pub fn text(&self, row: usize, column: usize) -> &[u8] {
-        &self.text.bytes()[self.span(row, column).text.range()]
+        self.text_at(self.span(row, column).text)
     }
 
     #[inline(always)]
@@ -253,13 +287,17 @@ impl Rows {
 
     #[inline(always)]
     fn cell_at(&self, CellSpan { text, kind }: CellSpan) -> Cell<'_> {
-        (!matches!(kind, CellKind::Missing | CellKind::Null))
-            .then(|| &self.text.bytes()[text.range()])
+        (!matches!(kind, CellKind::Missing | CellKind::Null)).then(|| self.text_at(text))
     }
 
     /// Whether a cell is a number, a boolean, a list or an object, and not text.
     pub fn is_json(&self, row: usize, column: usize) -> bool {
         self.span(row, column).kind == CellKind::Json
+    }
+
+    /// Whether a row of delimited text had too few cells.
+    pub(super) fn is_short(&self, row: usize) -> bool {
+        self.span(row, self.width - 1).kind == CellKind::Missing
     }
 
     /// Whether the row is an object without the column's key.
@@ -270,28 +308,28 @@ impl Rows {
     /// The values of the keys that the sample lacks, in order of rows. They are the same for every
     /// output, whether or not it gives the keys columns.
     pub fn late_cells(&self) -> impl Iterator<Item = LateCell<'_>> {
-        self.late.iter().map(|late| self.late_cell(late))
+        self.late_cells_from(0)
     }
 
     /// The [`Self::late_cells`] of one row.
     pub fn late_cells_of(&self, row: usize) -> impl Iterator<Item = LateCell<'_>> {
-        let onward = &self.late[self.late.partition_point(|late| (late.row as usize) < row)..];
-        onward.iter().map(|late| self.late_cell(late)).take_while(move |late| late.row == row)
+        self.late_cells_from(row).take_while(move |late| late.row == row)
     }
 
-    fn late_cell(&self, &LateSpan { row, key, value }: &LateSpan) -> LateCell<'_> {
-        LateCell {
+    fn late_cells_from(&self, first_row: usize) -> impl Iterator<Item = LateCell<'_>> {
+        let start = self.late.partition_point(|late| (late.row as usize) < first_row);
+        self.late[start..].iter().map(|&LateSpan { row, key, value }| LateCell {
             row: row as usize,
-            key: &self.text.bytes()[key.range()],
+            key: self.text_at(key),
             cell: self.cell_at(value),
-        }
+        })
     }
 
     /// The text of every cell in one column.
     pub fn texts(&self, column: usize) -> Vec<&[u8]> {
         let (bytes, grid) = (self.text.bytes(), &self.grid);
         let is_in_column = |&(index, _): &(u32, Span)| index as usize % self.width == column;
-        if !self.uses_grid && column < self.width {
+        if self.index == CellIndex::Spans && column < self.width {
             let rows = self.cells.chunks_exact(self.width);
             return rows.map(move |cells| &bytes[cells[column].text.range()]).collect();
         } else if column >= self.width || grid.unescaped.iter().any(is_in_column) {
@@ -312,14 +350,22 @@ impl Rows {
         }
     }
 
+    /// Every cell in one column.
+    pub fn column_cells(&self, column: usize) -> Vec<Cell<'_>> {
+        if self.index == CellIndex::Grid && column < self.width {
+            return self.texts(column).into_iter().map(Some).collect();
+        }
+        (0..self.len()).map(|row| self.cell(row, column)).collect()
+    }
+
     /// The record of a row as it stands in the input.
     pub fn record(&self, row: usize) -> &[u8] {
-        &self.text.bytes()[self.records[row].text.range()]
+        self.text_at(self.records[row].text)
     }
 
     /// The number of line breaks in a range of the chunk.
     pub fn lines_within(&self, range: Range<usize>) -> u64 {
-        super::text::count_lines(&self.text.bytes()[range])
+        count_lines(&self.text.bytes()[range])
     }
 
     /// A likely reason why a row's board is invalid, other than the board itself.
@@ -333,8 +379,7 @@ impl Rows {
         }
         // A line break in an unquoted cell leaves a row that is short after one that may be too.
         // Only the row itself is asked, since the one before may be in another chunk.
-        let is_short = self.span(row, self.width - 1).kind == CellKind::Missing;
-        (is_short && self.why_malformed(row).is_none()).then_some(
+        (self.is_short(row) && self.why_malformed(row).is_none()).then_some(
             "the row is short, so it may be the other half of one with a line break in an unquoted cell",
         )
     }

@@ -3,13 +3,14 @@
 //! Workers turn carried cells and typed columns into blocks of bytes at the same time, through an
 //! [`Encoder`]. A [`TableWriter`] then has only to append the blocks in order.
 
-use std::any::Any;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use super::columns::{Columns, UsedNames, folded};
-use super::reading::AnySlot;
-use super::{Escaping, Format, JsonType, Rows};
+use super::columns::{ColumnTypes, Columns, UsedNames, folded};
+use super::escaping::Escaping;
+use super::format::Format;
+use super::rows::Rows;
 use crate::ops::{Column, DataType, Field};
+use crate::platform::buffer::Buffer;
 use crate::runtime::Result;
 use crate::storage::Output;
 
@@ -45,8 +46,13 @@ pub(crate) trait TableWriter: Send {
     fn close(self: Box<Self>) -> Result<Output>;
 }
 
-/// Encoded rows on their way to a writer.
-pub(crate) type Block = AnySlot;
+/// Encoded rows on their way to a writer. It is reused, for outputs of either kind.
+#[derive(Default)]
+pub(crate) struct Block {
+    pub text: Buffer,
+    #[cfg(feature = "parquet")]
+    pub(super) group: super::parquet::RowGroup,
+}
 
 /// What an encoder wants of the chunks that it is given.
 #[derive(Clone, Copy)]
@@ -102,8 +108,8 @@ pub(crate) struct TableSchema<'a> {
 pub(crate) struct CarriedSource {
     /// Its name in messages.
     pub name: String,
-    /// See [`Columns::types`]. Columns beyond the file's own are text from the names of its folders.
-    pub types: Option<Arc<dyn Any + Send + Sync>>,
+    /// Columns beyond the file's own are text from the names of its folders.
+    pub types: ColumnTypes,
     /// For each of its own columns, the place among the carried columns of the output.
     pub places: Vec<usize>,
 }
@@ -111,12 +117,13 @@ pub(crate) struct CarriedSource {
 impl CarriedSource {
     /// Equal for two inputs that add the same to an output's schema, so that one can stand for both.
     pub fn fingerprint(&self) -> u128 {
-        let types = self.types.as_deref();
-        let json_types = types.and_then(<dyn Any + Send + Sync>::downcast_ref::<Vec<JsonType>>);
-        let text = format!("{:?}", (&self.places, json_types));
-        #[cfg(feature = "parquet")]
-        let text = text + &types.and_then(super::parquet::describe_types).unwrap_or_default();
-        twox_hash::XxHash3_128::oneshot(text.as_bytes())
+        let types = match &self.types {
+            ColumnTypes::Text => String::new(),
+            ColumnTypes::Json(types) => format!("{types:?}"),
+            #[cfg(feature = "parquet")]
+            ColumnTypes::Parquet(schema) => schema.describe_types(),
+        };
+        twox_hash::XxHash3_128::oneshot(format!("{:?}{types}", self.places).as_bytes())
     }
 }
 
@@ -150,11 +157,11 @@ impl<'a> TableSchema<'a> {
         let names = self.carried.names.as_ref()?;
         let added: Vec<_> = self.added.iter().map(|(name, _)| folded(name.as_bytes())).collect();
         let mut used = self.used_names(names);
-        let rename = |name: &Vec<u8>| match added.contains(&folded(name)) {
-            true => used.claim_for_displaced(name).into_bytes(),
-            false => name.clone(),
-        };
-        Some(names.iter().map(rename).collect())
+        let mut names = names.clone();
+        for name in names.iter_mut().filter(|name| added.contains(&folded(name))) {
+            *name = used.claim_for_displaced(name).into_bytes();
+        }
+        Some(names)
     }
 
     /// A distinct name for every carried column and every added one.

@@ -91,12 +91,8 @@ fn next_special(text: &[u8], mut at: usize) -> usize {
 
 #[inline(always)]
 fn digits_end(text: &[u8], start: usize) -> Scanned {
-    let count = text
-        .get(start..)
-        .unwrap_or_default()
-        .iter()
-        .take_while(|byte| byte.is_ascii_digit())
-        .count();
+    let rest = text.get(start..).unwrap_or_default();
+    let count = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
     if count > 0 { Ok(start + count) } else { Err(start) }
 }
 
@@ -123,11 +119,7 @@ fn scalar_end<const CHECKS_STRINGS: bool>(text: &[u8], start: usize) -> Scanned 
         [b'"', ..] if CHECKS_STRINGS => string_end(text, start).map(|(end, _)| end),
         [b'"', ..] => skip_string(text, start),
         [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => number_end(text, start),
-        rest => WORDS
-            .iter()
-            .find(|word| rest.starts_with(word))
-            .map(|word| start + word.len())
-            .ok_or(start),
+        rest => Ok(start + WORDS.iter().find(|word| rest.starts_with(word)).ok_or(start)?.len()),
     }
 }
 
@@ -151,11 +143,10 @@ pub fn key(text: &[u8], start: usize) -> Result<(Range<usize>, usize), usize> {
     }
     let (end, _) = string_end(text, start)?;
     let colon = skip_space(text, end);
-    if text.get(colon) == Some(&b':') {
-        Ok((start..end, skip_space(text, colon + 1)))
-    } else {
-        Err(colon)
+    if text.get(colon) != Some(&b':') {
+        return Err(colon);
     }
+    Ok((start..end, skip_space(text, colon + 1)))
 }
 
 /// Keeps its own stack, so that no depth of nesting overflows the thread's.
@@ -181,11 +172,10 @@ fn container_end<const CHECKS_STRINGS: bool>(text: &[u8], mut at: usize) -> Scan
                 continue;
             }
             if !has_just_opened {
-                at = if text.get(at) == Some(&b',') {
-                    skip_space(text, at + 1)
-                } else {
+                if text.get(at) != Some(&b',') {
                     return Err(at);
-                };
+                }
+                at = skip_space(text, at + 1);
             }
             if closer == b'}' {
                 at = key(text, at)?.1;
@@ -193,6 +183,12 @@ fn container_end<const CHECKS_STRINGS: bool>(text: &[u8], mut at: usize) -> Scan
             break;
         }
     }
+}
+
+/// `text` without the spaces around it, if it is one valid list or object.
+pub fn container(text: &[u8]) -> Option<&[u8]> {
+    let value = text.trim_ascii();
+    (matches!(value, [b'[' | b'{', ..]) && value_end(value, 0) == Ok(value.len())).then_some(value)
 }
 
 /// The items of a valid list or object: each key with its quotes, which is empty in a list, and
@@ -273,11 +269,11 @@ pub fn step<'a, 'p>(value: &'a [u8], path: &'p [u8]) -> Option<Step<'a, 'p>> {
     let is_list = value.first() == Some(&b'[');
     let matches = items(value).enumerate().filter_map(|(index, (key, item))| {
         let name = if is_list { index.to_string().into_bytes().into() } else { unquote(key) };
-        match path.strip_prefix(&*name)? {
-            [] => Some((name.len(), Step { index, item, rest: None })),
-            [b'.', rest @ ..] => Some((name.len(), Step { index, item, rest: Some(rest) })),
-            _ => None,
-        }
+        let rest = match path.strip_prefix(&*name)? {
+            [] => None,
+            after => Some(after.strip_prefix(b".")?),
+        };
+        Some((name.len(), Step { index, item, rest }))
     });
     matches.max_by_key(|&(length, _)| length).map(|(_, step)| step)
 }

@@ -72,6 +72,11 @@ pub(crate) fn words<'a>(
     })
 }
 
+/// Whether a byte may be part of a word, in any language.
+pub(crate) fn is_letter(byte: u8) -> bool {
+    byte.is_ascii_alphabetic() || !byte.is_ascii()
+}
+
 /// Reads the digits that `text` starts with. A number too large for a `u32` becomes `u32::MAX`.
 #[inline]
 pub(crate) fn leading_number(mut text: &[u8]) -> Option<(u32, &[u8])> {

@@ -6,7 +6,7 @@ use super::Arguments;
 use crate::cli::{Engine, file};
 use crate::contest::Judge;
 use crate::contest::formats::parser::Parser;
-use crate::formats::{Dialect, Opened, Source, lines};
+use crate::formats::{Dialect, Opened, TextStream, lines};
 use crate::platform::buffer::Buffer;
 use crate::puzzles::interface::{BulkPuzzle, TextList};
 use crate::runtime::{Error, Event, Result, Runtime, pipeline};
@@ -32,7 +32,7 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<()> {
         engine.progress.note(&Opened::terminal_note());
     }
     let is_line_buffered = arguments.line_buffered || input.file.is_terminal();
-    let mut reader = BoardReader::new(judge, Source::open(runtime, &input, is_line_buffered)?)?;
+    let mut reader = BoardReader::new(judge, TextStream::open(runtime, &input, is_line_buffered)?)?;
     let puzzles = engine.context.puzzles(&BoardOptions::default());
     let puzzle = puzzles.get(PuzzleChoice::Only(judge.puzzle()));
 
@@ -93,7 +93,7 @@ fn answer_in_parallel(
 
 /// A judge's input as valid boards, a chunk of lines at a time.
 pub struct BoardReader {
-    source: Source,
+    source: TextStream,
     parser: Box<dyn Parser>,
     chunk: Buffer,
     lines_read: u64,
@@ -101,10 +101,10 @@ pub struct BoardReader {
 }
 
 impl BoardReader {
-    pub fn new(judge: Judge, mut source: Source) -> Result<Self> {
+    pub fn new(judge: Judge, mut source: TextStream) -> Result<Self> {
         let name = source.name.clone();
         // A line-buffered input is judged by what has come, since its writer may be waiting.
-        let head = source.peek(if source.is_line_buffered() { 1 } else { Judge::HEAD_LENGTH });
+        let head = source.peek(if source.is_line_buffered { 1 } else { Judge::HEAD_LENGTH });
         let head = head.map_err(|error| error.locate(&name, 0))?;
         if let Some(other) = Judge::recognise(head).filter(|&other| other != judge) {
             return Err(Error::input(format!("{name} is in the format of {other}, not {judge}"))

@@ -13,7 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::{Engine, Finish, file};
 use crate::contest::Judge;
-use crate::formats::{Opened, Source};
+use crate::formats::{Opened, TextStream};
 use crate::puzzles::interface::TextList;
 use crate::runtime::options::BriefHelp;
 use crate::runtime::{Error, Result};
@@ -117,7 +117,7 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
 
 /// The boards of a judge's input. `None` is standard input.
 pub(super) fn read_boards(engine: &Engine, judge: Judge, input: Option<&Path>) -> Result<TextList> {
-    let source = Source::open(&engine.context.runtime, &Opened::new(input)?, false)?;
+    let source = TextStream::open(&engine.context.runtime, &Opened::new(input)?, false)?;
     answer::BoardReader::new(judge, source)?.read_all()
 }
 

@@ -7,8 +7,8 @@ use super::schema::{Field, Shape};
 use super::slices::TypedRows;
 use super::value_text::{NOT_UTF8, Unwritable, ValueWriter, write_integer};
 use super::value_type::ValueType;
+use crate::formats::escaping::{FORMULA_MARKS, json_string};
 use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Span};
-use crate::formats::text::{FORMULA_MARKS, delimiter_of, json_string};
 use crate::formats::{Format, LineError, Rows};
 use crate::platform::buffer::{Buffer, copy_short};
 use crate::platform::text::excerpt;
@@ -50,7 +50,7 @@ pub fn fill(typed: &TypedRows, request: &Request, rows: &mut Rows) -> Result<(),
             let Some(format) = request.output else { continue };
             is_plain &= match format {
                 Format::Jsonl => is_nested || !(has_any(text, b"\"\\") || has_controls(text)),
-                _ => !has_any(text, &[delimiter_of(format), b'"', b'\r', b'\n']),
+                _ => !has_any(text, &[format.delimiter(), b'"', b'\r', b'\n']),
             };
             rows.may_have_formulas |= has_any(text, &FORMULA_MARKS);
         }

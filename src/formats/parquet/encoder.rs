@@ -228,7 +228,7 @@ fn copied_source<'a>(
 }
 
 fn typed_rows(carried: Carried<'_>) -> Option<&TypedRows> {
-    carried.rows.typed.as_ref()?.downcast_ref()
+    carried.rows.typed.as_ref()
 }
 
 impl Encoder for ParquetEncoder {
@@ -243,7 +243,7 @@ impl Encoder for ParquetEncoder {
     }
 
     fn begin(&self, block: &mut Block) {
-        block.get::<RowGroup>().clear();
+        block.group.clear();
     }
 
     fn append(
@@ -252,7 +252,7 @@ impl Encoder for ParquetEncoder {
         columns: &[Column],
         block: &mut Block,
     ) -> Result<Appended> {
-        let (group, rows) = (block.get::<RowGroup>(), columns.first().map_or(0, Column::len));
+        let (group, rows) = (&mut block.group, columns.first().map_or(0, Column::len));
         if rows == 0 {
             return Ok(Appended::default());
         }
@@ -303,7 +303,7 @@ impl Encoder for ParquetEncoder {
     }
 
     fn seal(&self, block: &mut Block) -> Result<()> {
-        let group = block.get::<RowGroup>();
+        let group = &mut block.group;
         if group.is_small() { Ok(()) } else { group.finish_chunks() }
     }
 

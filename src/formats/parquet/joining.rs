@@ -9,8 +9,8 @@ use super::arrow_hints;
 use super::schema::{Field, FileSchema, Shape};
 use super::value_type::{Meaning, ValueType};
 use super::widening::common_type;
-use crate::formats::JsonType;
 use crate::formats::writing::CarriedSource;
+use crate::formats::{ColumnTypes, JsonType};
 use crate::platform::text::excerpt;
 use crate::runtime::Error;
 
@@ -35,9 +35,11 @@ pub enum SourceColumn<'a> {
 
 impl<'a> Source<'a> {
     pub fn new(source: &'a CarriedSource) -> Self {
-        let types = source.types.as_deref();
-        let schema = types.and_then(|types| types.downcast_ref::<FileSchema>());
-        let json_types = types.and_then(|types| types.downcast_ref::<Vec<JsonType>>());
+        let (schema, json_types) = match &source.types {
+            ColumnTypes::Text => (None, None),
+            ColumnTypes::Json(types) => (None, Some(types)),
+            ColumnTypes::Parquet(schema) => (Some(&**schema), None),
+        };
         let column = |own: usize| match schema.and_then(|schema| schema.columns.get(own)) {
             Some(field) => SourceColumn::Typed(field),
             None => SourceColumn::Cells(

@@ -35,4 +35,6 @@ mod writer;
 
 pub(super) use encoder::ParquetEncoder;
 pub(super) use reader::open;
-pub(super) use schema::describe_types;
+pub(super) use schema::FileSchema;
+pub(super) use slices::{Slice, TypedRows};
+pub(super) use writer::RowGroup;

@@ -2,9 +2,9 @@
 
 use super::cells::{self, Request};
 use super::file::ParquetFile;
-use super::slices::{BatchLimits, Slice, Slices, Slicing};
-use crate::formats::board_column::Undetected;
-use crate::formats::columns::Columns;
+use super::slices::{BatchLimits, Slices, Slicing};
+use crate::formats::columns::{ColumnTypes, Columns};
+use crate::formats::detection::{find_boards, lacks_boards};
 use crate::formats::layout::SampleRow;
 use crate::formats::reading::{
     Chunk, ChunkSize, ChunkStart, Chunker, Decoder, DetectContext, InputTable, ReadRequest, Reader,
@@ -27,17 +27,14 @@ const ADDED_BYTES: usize = 4 << 20;
 pub fn open(opened: Opened, detect_context: &DetectContext<'_>) -> Result<InputTable> {
     let file = ParquetFile::open(&opened)?;
     let names = file.schema.columns.iter().map(|column| column.name.as_bytes().into()).collect();
-    let columns = Columns { types: Some(file.schema.clone()), ..Columns::named(names) };
+    let columns =
+        Columns { types: ColumnTypes::Parquet(file.schema.clone()), ..Columns::named(names) };
     let detect = |(rows, bytes)| -> Result<_> {
         let sample = sample(&file, &opened, detect_context, rows, bytes)?;
-        Ok(Layout::new(Format::Parquet, columns.clone(), sample, detect_context))
+        Ok(find_boards(Format::Parquet, columns.clone(), sample, detect_context))
     };
     let mut layout = detect(SAMPLE)?;
-    let lacks_boards = match &layout {
-        Ok(layout) => !layout.has_boards,
-        Err(undetected) => matches!(undetected, Undetected::NoBoards(_)),
-    };
-    if lacks_boards {
+    if lacks_boards(&layout) {
         layout = detect(LONG_SAMPLE)?;
     }
     let layout = layout.map_err(|undetected| Error::from(undetected).at(&opened.name))?;
@@ -114,7 +111,7 @@ impl Chunker for Slices {
         let slice = Slices::next(self)?;
         let memory = slice.as_ref().map_or(0, |slice| slice.memory);
         chunk.nominal = start..self.rest.start;
-        *chunk.state.get() = slice;
+        chunk.slice = slice;
         Ok(ChunkSize { memory, is_last: self.rest.is_empty() })
     }
 
@@ -136,7 +133,7 @@ impl Decoder for SliceDecoder {
 
     fn next_rows(&self, chunk: &mut Chunk) -> Result<Option<u64>, LineError> {
         chunk.rows.typed = None;
-        let slice = chunk.state.get::<Option<Slice>>();
+        let slice = &mut chunk.slice;
         let Some(typed) =
             slice.as_mut().map(|slice| slice.next(self.limits)).transpose()?.flatten()
         else {
@@ -147,7 +144,7 @@ impl Decoder for SliceDecoder {
         cells::fill(&typed, &self.cells, &mut chunk.rows)?;
         if self.cells.output.is_none() {
             chunk.rows.typed_bytes = typed.bytes;
-            chunk.rows.typed = Some(Box::new(typed));
+            chunk.rows.typed = Some(typed);
         }
         Ok(Some(chunk.rows.len() as u64))
     }

@@ -1,6 +1,5 @@
 //! A Parquet schema as a tree of structs, lists and leaves, whichever way a writer spelled them.
 
-use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
@@ -88,22 +87,22 @@ impl FileSchema {
             can_be_copied,
         })
     }
-}
 
-/// All that a file's schema adds to that of an output with several inputs, if `types` is one.
-pub fn describe_types(types: &(dyn Any + Send + Sync)) -> Option<String> {
-    let FileSchema { columns, index, metadata, .. } = types.downcast_ref()?;
-    let mut metadata = metadata.clone();
-    // The range of pandas' index has the number of rows, which no such output keeps.
-    if index.is_some()
-        && let Some(mut described) = metadata::json_at(&metadata, pandas::KEY)
-    {
-        for end in ["start", "stop"] {
-            described["index_columns"][0][end].take();
+    /// All that a file's schema adds to that of an output with several inputs.
+    pub fn describe_types(&self) -> String {
+        let FileSchema { columns, index, metadata, .. } = self;
+        let mut metadata = metadata.clone();
+        // The range of pandas' index has the number of rows, which no such output keeps.
+        if index.is_some()
+            && let Some(mut described) = metadata::json_at(&metadata, pandas::KEY)
+        {
+            for end in ["start", "stop"] {
+                described["index_columns"][0][end].take();
+            }
+            metadata.insert(pandas::KEY.into(), described.to_string());
         }
-        metadata.insert(pandas::KEY.into(), described.to_string());
+        format!("{columns:?}{metadata:?}{:?}", index.as_ref().map(RangeIndex::is_default))
     }
-    Some(format!("{columns:?}{metadata:?}{:?}", index.as_ref().map(RangeIndex::is_default)))
 }
 
 fn is_usual(chunk: &ColumnChunkMetaData) -> bool {

@@ -17,7 +17,7 @@ use super::footer::{FooterWriter, MAGIC, MAX_COLUMNS};
 use super::properties::read;
 use super::schema::{Field, Shape};
 use super::value_type::ValueType;
-use super::writer::{ParquetWriter, RowGroup};
+use super::writer::ParquetWriter;
 use super::{arrow_hints, rle};
 use crate::formats::Opened;
 use crate::formats::writing::{Block, TableWriter};
@@ -44,7 +44,7 @@ fn describe(fields: &str, pairs: &[(String, String)]) -> FileMetaData {
 /// Writes one row group. A page may end after every thousand entries, even within a row.
 fn write(path: &Path, file: FileMetaData, leaves: &[Vec<Entry>]) {
     let mut block = Block::default();
-    let group = block.get::<RowGroup>();
+    let group = &mut block.group;
     group.rows = leaves[0].iter().filter(|entry| entry.1 == 0).count();
     for (column, entries) in file.schema_descr().columns().iter().zip(leaves) {
         let mut chunk =

@@ -201,7 +201,7 @@ fn with_sound_statistics(
 
 impl TableWriter for ParquetWriter {
     fn write(&mut self, block: &mut Block) -> Result<()> {
-        let group = block.get::<RowGroup>();
+        let group = &mut block.group;
         if group.chunks.is_empty() {
             self.joined.join(group)?;
             if self.joined.rows >= JOINED_ROWS || self.joined.is_full() {

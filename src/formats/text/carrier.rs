@@ -1,12 +1,11 @@
 //! Writes the input's part of each row of text: its record as it came, or else cell by cell.
 
-use super::cells::{self, delimiter_of, json_prefix, json_string};
 use super::pieces::Piece;
-use super::{Escaping, jsonl};
 use crate::formats::columns::{UsedNames, folded};
+use crate::formats::escaping::{Escaping, delimited_cell, json_prefix, json_string};
 use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Span};
 use crate::formats::writing::{Carried, TableSchema};
-use crate::formats::{Format, JsonType, json};
+use crate::formats::{Format, JsonType, json, jsonl};
 use crate::platform::buffer::Buffer;
 
 /// How the carried columns of one output are written.
@@ -39,11 +38,15 @@ impl Carrier {
             .flatten()
             .cloned()
             .zip(schema.carried_names().unwrap_or_default());
-        let types = schema.carried.types.as_deref().and_then(|types| types.downcast_ref());
+        let types = if let crate::formats::ColumnTypes::Json(types) = &schema.carried.types {
+            Some(types)
+        } else {
+            None
+        };
         Self {
             is_json,
             types: types.cloned().unwrap_or_default(),
-            delimiter: delimiter_of(format),
+            delimiter: format.delimiter(),
             escaping: if is_json { Escaping::None } else { schema.escaping },
             prefixes: names.iter().take(schema.carried.width).enumerate().map(prefix).collect(),
             names: names.into_iter().map(String::into_bytes).collect(),
@@ -245,7 +248,7 @@ impl ChunkCarrier<'_> {
         } else {
             let is_formula = self.is_formula(cell);
             self.escaped += u64::from(is_formula);
-            cells::delimited(&bytes[text], self.carrier.delimiter, is_formula, out);
+            delimited_cell(&bytes[text], self.carrier.delimiter, is_formula, out);
         }
     }
 

@@ -14,94 +14,63 @@ use std::sync::{Arc, Mutex};
 
 use memchr::memchr2;
 
-use super::records::{RECORD_LIMIT, last_record_end, past_line_feed, record_too_long};
-use super::{Dialect, Source};
-use crate::formats::reading::{AnySlot, Chunk, ChunkSize, ChunkStart, Chunker, RowPosition};
-use crate::formats::{LineError, read_error};
+use crate::formats::opened::{LineError, read_error};
+use crate::formats::reading::{Chunk, ChunkSize, ChunkStart, Chunker, Handover};
+use crate::formats::records::{
+    Dialect, RECORD_LIMIT, last_record_end, past_line_feed, record_too_long,
+};
+use crate::formats::stream::TextStream;
 use crate::platform::buffer::Buffer;
 use crate::platform::files::read_exact_at;
 use crate::runtime::lock;
 
-/// What one part of a compressed input leaves to the next, so that it is not decompressed again.
-#[derive(Default)]
-pub struct Handover {
-    /// The input's length once decoded.
-    pub length: Option<u64>,
-    pub source: Option<Source>,
-}
-
-impl Handover {
-    pub fn with<T>(shared: &Mutex<AnySlot>, step: impl FnOnce(&mut Self) -> T) -> T {
-        step(lock(shared).get())
-    }
-}
-
 pub struct InOrder {
     /// `None` once it has been handed over.
-    pub source: Option<Source>,
+    pub stream: Option<TextStream>,
     pub dialect: Dialect,
     pub chunk_bytes: usize,
-    /// No record of the section ends beyond this offset.
-    pub stop: u64,
-    pub handover: Arc<Mutex<AnySlot>>,
+    /// No record of the section ends beyond this offset. `None` if it runs to the input's end.
+    pub stop: Option<u64>,
+    pub handover: Arc<Mutex<Handover>>,
 }
 
 impl Chunker for InOrder {
     fn next(&mut self, chunk: &mut Chunk) -> Result<ChunkSize, LineError> {
-        let source = self.source.as_mut().expect("it is handed over after the last chunk");
-        let (offset, text) = (source.offset(), &mut chunk.rows.text);
+        let stream = self.stream.as_mut().expect("it is handed over after the last chunk");
+        let (offset, text) = (stream.offset(), &mut chunk.rows.text);
         chunk.start = ChunkStart::Confirmed(offset);
-        source.next_chunk(self.dialect, self.chunk_bytes, self.stop, text)?;
-        chunk.nominal = offset..source.offset();
-        let is_last = text.is_empty() || source.remaining() == Some(0);
-        if is_last && self.stop != u64::MAX {
-            Handover::with(&self.handover, |handover| handover.source = self.source.take());
+        stream.next_chunk(self.dialect, self.chunk_bytes, self.stop.unwrap_or(u64::MAX), text)?;
+        chunk.nominal = offset..stream.offset();
+        let is_last = text.is_empty() || stream.remaining() == Some(0);
+        if is_last && self.stop.is_some() {
+            lock(&self.handover).stream = self.stream.take();
         }
         Ok(ChunkSize { memory: text.len(), is_last })
     }
 
     fn end_offset(&self) -> Option<u64> {
-        self.source.as_ref()?.expected_length()
+        self.stream.as_ref()?.expected_length()
     }
 }
 
 /// Chunks end at every `chunk_bytes` from the section's start, wherever the run was resumed, so
 /// that compressed output is the same.
 pub struct ByPosition {
-    origin: u64,
-    rest: Range<u64>,
-    next_start: ChunkStart,
-    chunk_bytes: usize,
-    end_of_file: u64,
-}
-
-impl ByPosition {
-    pub fn new(
-        section: Range<u64>,
-        start: Option<RowPosition>,
-        chunk_bytes: usize,
-        end_of_file: u64,
-    ) -> Self {
-        let Range { start: origin, end } = section;
-        Self {
-            origin,
-            rest: start.map_or(origin, |start| start.offset.clamp(origin, end))..end,
-            next_start: start
-                .map_or(ChunkStart::CarefulGuess, |start| ChunkStart::Confirmed(start.offset)),
-            chunk_bytes,
-            end_of_file,
-        }
-    }
+    pub section: Range<u64>,
+    pub next_start: ChunkStart,
+    /// Where the next chunk starts, nominally.
+    pub offset: u64,
+    pub chunk_bytes: usize,
+    pub end_of_file: u64,
 }
 
 impl Chunker for ByPosition {
     fn next(&mut self, chunk: &mut Chunk) -> Result<ChunkSize, LineError> {
-        let (rest, size) = (&mut self.rest, self.chunk_bytes as u64);
-        chunk.nominal =
-            rest.start..rest.end.min(rest.start + size - (rest.start - self.origin) % size);
+        let (Range { start, end }, size) = (self.section.clone(), self.chunk_bytes as u64);
+        chunk.nominal = self.offset..end.min(self.offset + size - (self.offset - start) % size);
         chunk.start = std::mem::replace(&mut self.next_start, ChunkStart::Guess);
-        rest.start = chunk.nominal.end;
-        Ok(ChunkSize { memory: self.chunk_bytes, is_last: rest.is_empty() })
+        self.offset = chunk.nominal.end;
+        Ok(ChunkSize { memory: self.chunk_bytes, is_last: self.offset >= end })
     }
 
     fn end_offset(&self) -> Option<u64> {
@@ -109,42 +78,22 @@ impl Chunker for ByPosition {
     }
 }
 
-const FIRST_LOOK_BACK: usize = 1 << 10;
+pub const FIRST_LOOK_BACK: usize = 1 << 10;
 const MAX_LOOK_BACK: usize = 256 << 10;
 
 /// An uncompressed file that is read by position. Offsets count from after any byte-order mark.
 pub(crate) struct PlainFile {
-    name: String,
-    file: Arc<File>,
-    mark_length: u64,
+    pub name: String,
+    pub file: Arc<File>,
+    pub mark_length: u64,
     /// From the first row to the end of the file.
     pub rows: Range<u64>,
-    dialect: Dialect,
+    pub dialect: Dialect,
     /// How far back a guess looks. A closing quote in that stretch makes the guess certain.
-    look_back: AtomicUsize,
+    pub look_back: AtomicUsize,
 }
 
 impl PlainFile {
-    pub fn new(
-        name: String,
-        file: Arc<File>,
-        mark_length: u64,
-        rows: Range<u64>,
-        dialect: Dialect,
-    ) -> Self {
-        Self { name, file, mark_length, rows, dialect, look_back: FIRST_LOOK_BACK.into() }
-    }
-
-    #[cfg(any(test, fuzzing))]
-    pub fn set_look_back(&self, bytes: usize) {
-        self.look_back.store(bytes, Relaxed);
-    }
-
-    /// Where `offset` is in the file, counting any byte-order mark.
-    pub fn stored_offset(&self, offset: u64) -> u64 {
-        self.mark_length + offset
-    }
-
     /// Makes later guesses more careful.
     pub fn note_wrong_guess(&self) {
         self.look_back.store((4 * self.look_back.load(Relaxed)).min(MAX_LOOK_BACK), Relaxed);
@@ -155,20 +104,16 @@ impl PlainFile {
     pub fn read_chunk(
         &self,
         start: ChunkStart,
-        nominal: Range<u64>,
+        nominal: &Range<u64>,
         chunk: &mut Buffer,
     ) -> Result<Option<Range<u64>>, LineError> {
         let start = match start {
-            ChunkStart::Confirmed(start)
-                if nominal.start.saturating_sub(start) > RECORD_LIMIT as u64 =>
-            {
-                return Err(record_too_long());
+            ChunkStart::Confirmed(start) if nominal.start > start + RECORD_LIMIT as u64 => {
+                Err(record_too_long())
             }
-            ChunkStart::Confirmed(start) => {
-                self.read(start..nominal.end, chunk).map(|()| Some(start))
-            }
-            ChunkStart::Guess => self.guess_start(&nominal, self.look_back.load(Relaxed), chunk),
-            ChunkStart::CarefulGuess => self.guess_start(&nominal, MAX_LOOK_BACK, chunk),
+            ChunkStart::Confirmed(at) => self.read(at..nominal.end, chunk).map(|()| Some(at)),
+            ChunkStart::Guess => self.guess_start(nominal, self.look_back.load(Relaxed), chunk),
+            ChunkStart::CarefulGuess => self.guess_start(nominal, MAX_LOOK_BACK, chunk),
         };
         let Some(start) = start? else { return Ok(None) };
         if nominal.end < self.rows.end {

@@ -3,11 +3,10 @@
 use std::cell::LazyCell;
 use std::io::Write;
 
-use super::Escaping;
 use super::carrier::{Carrier, ChunkCarrier};
-use super::cells::{self, delimiter_of, json_prefix, json_string};
 use super::fused::Fused;
 use super::pieces::{AddedColumn, Piece, PieceWriter};
+use crate::formats::escaping::{Escaping, delimited_cell, json_prefix, json_string};
 use crate::formats::writing::{
     Appended, Block, Carried, ChunkHints, Encoder, TableSchema, TableWriter,
 };
@@ -37,7 +36,7 @@ fn header_line(format: Format, schema: &TableSchema<'_>) -> Vec<u8> {
     let Some(carried) = schema.carried_names().filter(|_| format != Format::Jsonl) else {
         return Vec::new();
     };
-    let (mut line, delimiter) = (Buffer::default(), delimiter_of(format));
+    let (mut line, delimiter) = (Buffer::default(), format.delimiter());
     let own_quotes = schema.carried.header_quotes.as_ref().filter(|(own, _)| *own == delimiter);
     let added = schema.added.iter().map(|(name, _)| name.as_bytes());
     for (column, name) in carried.iter().map(Vec::as_slice).chain(added).enumerate() {
@@ -46,8 +45,8 @@ fn header_line(format: Format, schema: &TableSchema<'_>) -> Vec<u8> {
         }
         let is_escaped = schema.escaping.applies_to(name);
         match own_quotes.and_then(|(_, had_quotes)| had_quotes.get(column)) {
-            Some(true) => cells::quoted(name, is_escaped, &mut line),
-            _ => cells::delimited(name, delimiter, is_escaped, &mut line),
+            Some(true) => crate::formats::escaping::quoted_cell(name, is_escaped, &mut line),
+            _ => delimited_cell(name, delimiter, is_escaped, &mut line),
         }
     }
     [line.bytes(), b"\n"].concat()
@@ -67,7 +66,7 @@ impl TextEncoder {
                 row_overhead: keys.map(Vec::len).sum(),
             },
             is_json: format == Format::Jsonl,
-            delimiter: delimiter_of(format),
+            delimiter: format.delimiter(),
             header: header_line(format, schema),
             carrier: Carrier::new(format, schema),
             added: Vec::new(),
@@ -76,7 +75,7 @@ impl TextEncoder {
             let prefix = match (format, column) {
                 (Format::Jsonl, _) => json_prefix(if column == 0 { '{' } else { ',' }, name),
                 (_, 0) => Vec::new(),
-                _ => vec![delimiter_of(format)],
+                _ => vec![format.delimiter()],
             };
             let piece = |count: i64| match count {
                 NULL => Piece::new(&[&prefix, encoder.null()]),
@@ -189,7 +188,7 @@ impl TextEncoder {
         } else {
             // Muster's own text is made harmless to a spreadsheet, but notation must read back.
             let is_escaped = matches!(column, Column::Text(_)) && Escaping::All.applies_to(text);
-            cells::delimited(text, self.delimiter, is_escaped, out)
+            delimited_cell(text, self.delimiter, is_escaped, out)
         }
     }
 }
@@ -200,7 +199,7 @@ impl Encoder for TextEncoder {
     }
 
     fn begin(&self, block: &mut Block) {
-        block.get::<Buffer>().clear();
+        block.text.clear();
     }
 
     fn append(
@@ -209,13 +208,13 @@ impl Encoder for TextEncoder {
         columns: &[Column],
         block: &mut Block,
     ) -> Result<Appended> {
-        let text = block.get::<Buffer>();
+        let text = &mut block.text;
         let escaped_formulas = self.encode(carried, columns, text);
         Ok(Appended { is_full: text.len() >= FULL_BLOCK_BYTES, escaped_formulas })
     }
 
     fn seal(&self, block: &mut Block) -> Result<()> {
-        let text = block.get::<Buffer>();
+        let text = &mut block.text;
         if text.is_empty() { Ok(()) } else { self.compress(text) }
     }
 
@@ -235,7 +234,7 @@ struct TextWriter(Output);
 
 impl TableWriter for TextWriter {
     fn write(&mut self, block: &mut Block) -> Result<()> {
-        self.0.write(block.get::<Buffer>().bytes())
+        self.0.write(block.text.bytes())
     }
 
     fn resumable_length(&self) -> Option<u64> {

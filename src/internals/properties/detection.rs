@@ -3,9 +3,9 @@
 use super::{read_with_csv_crate, source};
 use crate::camelot::{self, Size};
 use crate::formats::Layout;
+use crate::formats::detection::detect;
 use crate::formats::reading::DetectContext;
-use crate::formats::text::detect::{TextLayout, detect};
-use crate::formats::text::{Syntax, count_lines};
+use crate::formats::records::{NO_DELIMITER, count_lines};
 use crate::{BoardOptions, Context, ReadOptions, admiral};
 
 /// Detection ends with a layout or an error, and takes no valid board for a title or a header.
@@ -24,7 +24,7 @@ fn checked_layout(data: &[u8]) -> Option<Layout> {
         check_head: &|_, _| Ok(()),
     };
     let (mut whole, mut source) = (source(data)?, source(data)?);
-    let TextLayout { table: layout, dialect, .. } = detect(&mut source, &detect_context).ok()?;
+    let layout = detect(&mut source, &detect_context).ok()?;
     let columns = &layout.columns;
     assert!(layout.board.index < columns.width);
     assert!(columns.names.as_ref().is_none_or(|names| names.len() == columns.width));
@@ -32,7 +32,9 @@ fn checked_layout(data: &[u8]) -> Option<Layout> {
     let length = source.offset() as usize;
     let skipped = &whole.peek(length).unwrap()[..length];
     assert_eq!(layout.lines_before, count_lines(skipped));
-    if let Syntax::Delimited(delimiter) = dialect.syntax {
+    if let Some(delimiter) = layout.delimiter
+        && delimiter != NO_DELIMITER
+    {
         let records = read_with_csv_crate(skipped, delimiter);
         for cell in records.iter().filter_map(|record| record.get(layout.board.index)) {
             // One square, such as `c2`, may well be a column's name.

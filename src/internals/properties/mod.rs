@@ -15,14 +15,14 @@ pub use {
 
 use std::io::Cursor;
 
-use crate::formats::Source;
+use crate::formats::TextStream;
 use crate::runtime::Runtime;
 
 type Row = Vec<Vec<u8>>;
 
 /// `None` if the bytes pass for a kind of file that Muster refuses.
-fn source(bytes: &[u8]) -> Option<Source> {
-    Source::from_reader(&Runtime::default(), String::new(), Cursor::new(bytes.to_vec()), false).ok()
+fn source(bytes: &[u8]) -> Option<TextStream> {
+    TextStream::new(&Runtime::default(), "", Box::new(Cursor::new(bytes.to_vec())), false).ok()
 }
 
 fn read_with_csv_crate(bytes: &[u8], delimiter: u8) -> Vec<Row> {

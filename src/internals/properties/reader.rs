@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::{Row, read_with_csv_crate, source};
 use crate::formats::columns::Columns;
+use crate::formats::csv::CsvSplitter;
 use crate::formats::reading::ChunkStart;
-use crate::formats::text::csv::CsvSplitter;
-use crate::formats::text::{PlainFile, Syntax};
+use crate::formats::text::chunker::PlainFile;
 use crate::formats::writing::{Block, Carried, TableSchema};
 use crate::formats::{self, Dialect, FileType, LineError, Quoting, Rows, lines};
 use crate::ops::{Column, DataType};
@@ -28,7 +28,7 @@ pub fn reader(data: &[u8]) {
         output_delimiter: b',',
         header: None,
     };
-    let dialect = Dialect { syntax: Syntax::Delimited(splitter.delimiter), quoting: Quoting::Csv };
+    let dialect = Dialect { delimiter: splitter.delimiter, quoting: Quoting::Csv };
     // The first bytes keep the text from passing for an archive or for UTF-16.
     let bytes = [b"xx", text].concat();
     let size = 1 + usize::from(*size);
@@ -42,20 +42,17 @@ pub fn reader(data: &[u8]) {
         == records.len();
     let has_quoted_line_break = records.concat().concat().iter().any(|byte| b"\r\n".contains(byte));
 
-    let mut whole =
+    let whole =
         ReadBack::of(std::slice::from_ref(&bytes), &splitter, CsvSplitter::split_in_general);
     for chunks in [in_order, chunks_by_position(&bytes, dialect, size)] {
         assert_eq!(chunks.concat(), bytes);
-        let mut reading = ReadBack::of(&chunks, &splitter, CsvSplitter::split);
+        let reading = ReadBack::of(&chunks, &splitter, CsvSplitter::split);
         assert_eq!(reading.lines, whole.lines);
         if let Some(count) = reading.lines {
             assert_eq!((&reading.rows, count), (&expected, lines(&bytes).count() as u64));
             assert!(!ends_in_quotes);
             // The bytes written must not depend on which splitter took a chunk.
-            assert_eq!(
-                reading.written.get::<Buffer>().bytes(),
-                whole.written.get::<Buffer>().bytes()
-            );
+            assert_eq!(reading.written.text.bytes(), whole.written.text.bytes());
         } else {
             // Muster refuses a quote that is never closed, or that swallows rows.
             assert!(expected.starts_with(&reading.rows));
@@ -63,7 +60,7 @@ pub fn reader(data: &[u8]) {
         }
         let with_count = |row: Row| [row, vec![b"7".to_vec()]].concat();
         let labelled: Vec<Row> = reading.rows.into_iter().map(with_count).collect();
-        assert_eq!(read_with_csv_crate(reading.written.get::<Buffer>().bytes(), b','), labelled);
+        assert_eq!(read_with_csv_crate(reading.written.text.bytes(), b','), labelled);
     }
 }
 
@@ -95,14 +92,14 @@ fn chunks_by_position(bytes: &[u8], dialect: Dialect, size: usize) -> Vec<Vec<u8
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(bytes).unwrap();
     let length = bytes.len() as u64;
-    let plain = PlainFile::new(String::new(), Arc::new(file), 0, 0..length, dialect);
     // With so little in sight, even a short text leads to wrong guesses.
-    plain.set_look_back(size);
+    let (name, file, look_back) = (String::new(), Arc::new(file), size.into());
+    let plain = PlainFile { name, file, mark_length: 0, rows: 0..length, dialect, look_back };
 
     let (mut chunks, mut chunk, mut confirmed) = (Vec::new(), Buffer::default(), 0);
     for start in (0..length).step_by(size) {
         let nominal = start..length.min(start + size as u64);
-        let mut read = |start| plain.read_chunk(start, nominal.clone(), &mut chunk).unwrap();
+        let mut read = |start| plain.read_chunk(start, &nominal, &mut chunk).unwrap();
         let Some(mut offsets) = read(ChunkStart::Guess) else { continue };
         if offsets.start != confirmed {
             offsets = read(ChunkStart::Confirmed(confirmed)).unwrap();

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::InputFile;
 use super::partitions::is_partition;
-use crate::formats::{Compression, Format, Opened, ReadOptions, Source, has_foreign_name};
+use crate::formats::{Compression, Format, Opened, ReadOptions, TextStream, has_foreign_name};
 use crate::puzzles::Puzzles;
 use crate::run::destination::REJECTS_HEADER;
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
@@ -41,7 +41,7 @@ pub fn is_data(
             return Ok(false);
         }
         // If the first bytes tell the format, this fails with its name and a better cure.
-        Source::open(runtime, &Opened::new(file.path.as_deref())?, false)?;
+        TextStream::open(runtime, &Opened::new(file.path.as_deref())?, false)?;
         return stop(
             "is data in a form that Muster does not read",
             "convert it, or move it out of the folder",
@@ -68,7 +68,7 @@ pub fn is_data(
 /// Whether the file is where the run writes its `rejects`, and holds those of an earlier run.
 pub fn is_earlier_rejects(runtime: &Runtime, path: &Path, rejects: &Path) -> bool {
     let has_header = || {
-        let mut source = Source::open(runtime, &Opened::new(Some(path)).ok()?, false).ok()?;
+        let mut source = TextStream::open(runtime, &Opened::new(Some(path)).ok()?, false).ok()?;
         Some(source.peek(REJECTS_HEADER.len()).ok()?.starts_with(REJECTS_HEADER))
     };
     path.file_name() == rejects.file_name()

@@ -6,7 +6,7 @@ use super::Setup;
 use crate::formats::columns::Columns;
 use crate::formats::reading::InputTable;
 use crate::formats::writing::{CarriedSource, Encoder};
-use crate::formats::{Compression, FileType, Format, JsonType, Layout};
+use crate::formats::{ColumnTypes, Compression, FileType, Format, JsonType, Layout};
 use crate::ops::schema;
 use crate::runtime::Result;
 
@@ -50,7 +50,7 @@ impl OutputMapping {
                 if setup.listing.result_type.is_some()
                     && matches!(own_format, Format::Csv | Format::Tsv)
                 {
-                    columns.types = Some(Arc::new(types_in_corpus(&columns)));
+                    columns.types = ColumnTypes::Json(types_in_corpus(&columns));
                 }
                 let projection: Vec<_> = (0..columns.width).map(Some).collect();
                 let source = CarriedSource {

@@ -1,11 +1,11 @@
 //! Opens the inputs of a run, each with all its columns: late keys and partitions too.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use super::{InputFile, partitions};
 use crate::formats::reading::{InputTable, KeySurvey};
-use crate::formats::{Format, JsonType, Layout, ReadOptions};
+use crate::formats::{ColumnTypes, Format, JsonType, Layout, ReadOptions};
 use crate::puzzles::Puzzles;
 use crate::runtime::{Result, Runtime, lock};
 
@@ -74,7 +74,7 @@ impl InputTables {
             filled_with_text
                 .chain([layout.board.index])
                 .for_each(|column| types[column] = JsonType::Text);
-            layout.columns.types = Some(Arc::new(types));
+            layout.columns.types = ColumnTypes::Json(types);
         }
         Ok(table)
     }

@@ -13,7 +13,7 @@ use super::progress::OutputProgress;
 use super::results::WorkingOutputs;
 use super::section::{OpenInput, SectionReader};
 use crate::formats::read_error;
-use crate::formats::reading::{AnySlot, Chunk};
+use crate::formats::reading::{Chunk, Handover};
 use crate::formats::writing::TableWriter;
 use crate::run::inputs::Setup;
 use crate::runtime::pipeline::{self, Assignment, Failure, Job};
@@ -29,7 +29,7 @@ pub struct RunStages<'a> {
     results: &'a WorkingOutputs<'a>,
     ledger: Mutex<Ledger<'a>>,
     /// What one part of the only input leaves to the next.
-    handover: Arc<Mutex<AnySlot>>,
+    handover: Arc<Mutex<Handover>>,
     error_may_be_from_wrong_guess: AtomicBool,
 }
 

@@ -7,7 +7,7 @@ use super::batch::{Batch, ChunkTask, SectionOpening};
 use super::plan::Section;
 use super::progress::Cursor;
 use crate::formats::reading::{
-    AnySlot, ChunkSize, Chunker, Decoder, InputTable, ReadRequest, SectionStart,
+    ChunkSize, Chunker, Decoder, Handover, InputTable, ReadRequest, SectionStart,
 };
 use crate::formats::{BoardRivals, Line, Opened};
 use crate::run::findings::{Finding, FindingKind};
@@ -54,7 +54,7 @@ impl SectionReader {
         setup: &Setup<'_>,
         section: &Section,
         start: SectionStart,
-        handover: Arc<Mutex<AnySlot>>,
+        handover: Arc<Mutex<Handover>>,
     ) -> Result<Self> {
         let (number, table) = (section.input, setup.open(section.input)?);
         let labelling = InputOperation::new(setup, number, &table.layout)

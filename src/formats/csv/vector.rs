@@ -15,11 +15,10 @@ use std::slice::ChunksExactMut;
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
-use super::CsvSplitter;
-use crate::formats::Quoting;
-use crate::formats::rows::{Record, RecordForm, Rows, Span};
-use crate::formats::text::count_lines;
-use crate::formats::text::formulas::FORMULA_MARKS;
+use super::general::CsvSplitter;
+use crate::formats::escaping::FORMULA_MARKS;
+use crate::formats::records::{Quoting, count_lines};
+use crate::formats::rows::{ChunkText, Record, RecordForm, Rows, Span};
 use crate::platform::text::skip;
 
 /// A longer chunk has a huge record in it, whose list of cells could be four times as long.
@@ -30,13 +29,8 @@ const UNROLLED: usize = 8;
 /// Splits the first `length` bytes, or returns false if they are not of that kind.
 #[inline(always)]
 pub fn split<S: Simd>(simd: S, splitter: &CsvSplitter, rows: &mut Rows, length: usize) -> bool {
-    let is_split = length <= MAX_LENGTH
-        && scan(simd, splitter, rows, length)
-            .is_some_and(|found| finish(splitter, rows, length, &found));
-    if !is_split {
-        rows.records.clear();
-    }
-    is_split
+    let found = if length <= MAX_LENGTH { scan(simd, splitter, rows, length) } else { None };
+    found.is_some_and(|found| finish(splitter, rows, length, &found))
 }
 
 /// What a chunk has in it.
@@ -183,6 +177,7 @@ fn finish(splitter: &CsvSplitter, rows: &mut Rows, length: usize, found: &Found)
 
     grid.has_quotes = found.quotes != 0;
     grid.unescaped.dedup_by_key(|&mut (index, _)| index);
+    let mut chunk = ChunkText { bytes, decoded: &mut rows.decoded };
     for (index, text) in &mut grid.unescaped {
         let index = *index as usize;
         let start = if index.is_multiple_of(width) {
@@ -190,11 +185,8 @@ fn finish(splitter: &CsvSplitter, rows: &mut Rows, length: usize, found: &Found)
         } else {
             grid.ends[index - 1] + 1
         };
-        // Decoded cells are numbered as if they followed the chunk.
-        let from = bytes.len() + rows.decoded.len();
-        splitter
-            .unescape(&bytes[start as usize + 1..grid.ends[index] as usize - 1], &mut rows.decoded);
-        *text = Span::new(from, bytes.len() + rows.decoded.len());
+        let quoted = &bytes[start as usize + 1..grid.ends[index] as usize - 1];
+        *text = chunk.push_with(|decoded| splitter.unescape(quoted, decoded));
     }
     if found.quoted_line_breaks != 0 {
         let has_line_break = |&row: &usize| {

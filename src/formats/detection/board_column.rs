@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::columns::{Columns, bare_name};
-use super::layout::SampleRow;
-use super::reading::{BoardLikeness, DetectContext};
-use super::rows::{LateCell, is_spaced_quote};
-use super::{ColumnRef, Format, Layout, json};
+use crate::formats::columns::{ColumnRef, Columns, bare_name};
+use crate::formats::format::Format;
+use crate::formats::layout::{BoardLikeness, Layout, MAX_COLUMNS, SampleRow, too_many_columns};
+use crate::formats::reading::DetectContext;
+use crate::formats::rows::{LateCell, is_spaced_quote};
 use crate::ops::Status;
+use crate::platform::json;
 use crate::platform::text::{decode, excerpt, trim};
 use crate::puzzles::interface::Likeness;
 use crate::runtime::Error;
@@ -19,7 +20,9 @@ const LONGEST_LIST_BOARD: usize = 1 << 10;
 /// Of the nested places that hold boards, this many of the shallowest are compared.
 const MAX_PLACES: usize = 1 << 10;
 
-pub(super) enum Undetected {
+pub type Detected = Result<Layout, Undetected>;
+
+pub enum Undetected {
     /// A longer head might have boards.
     NoBoards(Error),
     Other(Error),
@@ -29,6 +32,11 @@ impl From<Undetected> for Error {
     fn from((Undetected::NoBoards(error) | Undetected::Other(error)): Undetected) -> Self {
         error
     }
+}
+
+/// Whether a longer sample is worth a look.
+pub fn lacks_boards(detected: &Detected) -> bool {
+    matches!(detected, Ok(Layout { has_boards: false, .. }) | Err(Undetected::NoBoards(_)))
 }
 
 /// A column, or a part of one, that is named `board` or has one in some of the first rows.
@@ -55,30 +63,43 @@ fn is_board_name(name: &[u8]) -> bool {
     bare_name(name).eq_ignore_ascii_case(b"board")
 }
 
-pub fn board_column(
+/// The layout of a table with these first rows.
+pub fn find_boards(
     format: Format,
-    columns: &Columns,
-    rows: &[SampleRow],
-    detect_context: &DetectContext<'_>,
-) -> Result<ColumnRef, Undetected> {
-    if columns.names.is_none() && rows.is_empty() {
-        return Ok(ColumnRef::default());
+    columns: Columns,
+    sample: Vec<SampleRow>,
+    context: &DetectContext<'_>,
+) -> Detected {
+    if columns.width > MAX_COLUMNS {
+        return Err(Undetected::Other(too_many_columns()));
     }
-    if let Some(selector) = &detect_context.options.column {
-        // A key may come later.
-        let undetected =
-            if format.has_keys_in_rows() { Undetected::NoBoards } else { Undetected::Other };
-        let has_no_boards = || whole_places(rows, columns.width).is_empty();
+    let (late_columns, has_header) = (columns.width..columns.width, columns.names.is_some());
+    let mut layout =
+        Layout { format, columns, sample, late_columns, has_header, ..Layout::default() };
+    if !layout.has_no_columns() {
+        layout.board = board_column(&layout, context)?;
+    }
+    let has_boards =
+        layout.sampled(&layout.board).any(|text| (context.likeness)(&text) > Likeness::None);
+    Ok(Layout { has_boards, ..layout })
+}
+
+fn board_column(layout: &Layout, context: &DetectContext<'_>) -> Result<ColumnRef, Undetected> {
+    let Layout { format, columns, sample: rows, .. } = layout;
+    if let Some(selector) = &context.options.column {
         return columns.find(selector).map_err(|error| {
-            // Without a header, the cure would be a number, which helps only if there are boards.
-            if columns.names.is_none() && has_no_boards() {
-                undetected(no_boards(rows))
+            if format.has_keys_in_rows() {
+                // The key may come later.
+                Undetected::NoBoards(error)
+            } else if columns.names.is_none() && whole_places(rows, columns.width).is_empty() {
+                // Without a header, the cure would be a number, which helps only if there are boards.
+                Undetected::Other(no_boards(rows))
             } else {
-                undetected(error)
+                Undetected::Other(error)
             }
         });
     }
-    match &candidates(columns, rows, detect_context.likeness)[..] {
+    match &candidates(columns, rows, context.likeness)[..] {
         [only] => Ok(only.clone()),
         [] if columns.width == 1 || rows.is_empty() => Ok(ColumnRef::default()),
         [] => Err(Undetected::NoBoards(no_boards(rows))),
@@ -87,11 +108,7 @@ pub fn board_column(
 }
 
 /// The places with the best claim to be the board.
-fn candidates(
-    columns: &Columns,
-    rows: &[SampleRow],
-    likeness: BoardLikeness<'_>,
-) -> Vec<ColumnRef> {
+fn candidates(columns: &Columns, rows: &[SampleRow], likeness: BoardLikeness) -> Vec<ColumnRef> {
     let named = columns.matching(is_board_name);
     if !named.is_empty() {
         // A `board` that is an object may have the board inside.
@@ -180,11 +197,10 @@ pub fn has_nested_board(container: &[u8], likeness: BoardLikeness<'_>) -> bool {
 
 /// The places inside `columns`, from the shallowest.
 fn nested_places(rows: &[SampleRow], columns: &[usize], likeness: BoardLikeness<'_>) -> Vec<Place> {
-    let mut places = Places::default();
+    let (mut places, mut path) = (Places::default(), String::new());
     for row in rows {
         for &column in columns.iter().take_while(|&&column| column < row.width()) {
-            let cell = row.get(column).unwrap_or_default();
-            places.search(cell, (1, column), &mut String::new(), likeness);
+            places.search(row.get(column).unwrap_or_default(), (1, column), &mut path, likeness);
         }
     }
     places.into_list()
@@ -226,10 +242,8 @@ impl Places {
             }
             if matches!(value, [b'{' | b'[', ..]) {
                 // A board may be written as a list.
-                if value.len() <= LONGEST_LIST_BOARD
-                    && value[0] == b'['
-                    && likeness(value) > Likeness::None
-                {
+                let may_be_board = value[0] == b'[' && value.len() <= LONGEST_LIST_BOARD;
+                if may_be_board && likeness(value) > Likeness::None {
                     self.count((depth, column, path), likeness(value));
                 }
                 if depth < MAX_DEPTH {
@@ -265,18 +279,15 @@ pub(crate) struct BoardRivals {
 impl BoardRivals {
     pub fn new(layout: &Layout) -> Self {
         let label = layout.columns.label(&layout.board);
-        Self {
-            depth: layout.board.parents().len(),
-            is_named: label.rsplit('.').next().is_some_and(|name| is_board_name(name.as_bytes())),
-        }
+        let is_named = label.rsplit('.').next().is_some_and(|name| is_board_name(name.as_bytes()));
+        Self { depth: layout.board.parents().len(), is_named }
     }
 
     pub fn check(&self, late: LateCell<'_>, likeness: BoardLikeness<'_>) -> Result<(), Error> {
         if is_board_name(late.key) || self.has_rival_board(late, likeness) {
-            let cause = format!(
-                "the key \"{}\" is not in the first rows, and could be the board",
-                excerpt(late.key)
-            );
+            let key = excerpt(late.key);
+            let cause =
+                format!("the key \"{key}\" is not in the first rows, and could be the board");
             return Err(Error::input(cause).with_cure("name the board with {column}"));
         }
         Ok(())

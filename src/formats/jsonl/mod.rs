@@ -1,49 +1,39 @@
 //! Splits a chunk of JSON Lines into rows, one object to a line.
 
+mod keys;
+
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::records::lines;
-use crate::formats::LineError;
-use crate::formats::json::{self, Scanned};
-use crate::formats::layout::{MAX_COLUMNS, too_many_columns};
-use crate::formats::rows::{
-    CellKind, CellSpan, LateSpan, Record, RecordForm, Rows, Span, looks_like_size,
+use super::format::Format;
+use super::layout::{Layout, MAX_COLUMNS, too_many_columns};
+use super::opened::LineError;
+use super::reading::ReadRequest;
+use super::records::{BYTE_ORDER_MARK, lines};
+use super::rows::{
+    CellKind, CellSpan, ChunkText, LateSpan, Record, RecordForm, Rows, Span, looks_like_size,
 };
-use crate::formats::signature::BYTE_ORDER_MARK;
+use crate::platform::json::{self, Scanned};
 use crate::platform::text::{excerpt, skip};
 use crate::puzzles::interface::InvalidBoard;
 use crate::runtime::Error;
+pub(super) use keys::{KeyFinder, MAX_LATE_KEYS, object};
 
 /// How to split the chunks of one file.
-pub(crate) struct JsonSplitter {
+pub(super) struct JsonSplitter {
     /// The column of each key.
-    pub columns: HashMap<Vec<u8>, usize>,
+    columns: HashMap<Vec<u8>, usize>,
     /// A line that is not an object becomes a row with that text in this column.
-    pub board_column: usize,
+    board_column: usize,
     /// Which columns' strings will be read, and so must have their escapes decoded.
-    pub is_read: Vec<bool>,
+    is_read: Vec<bool>,
     /// Whether a key without a column can be carried, because objects are copied whole.
-    pub carries_late_keys: bool,
+    carries_late_keys: bool,
     /// The keys of the columns from this one on are late.
-    pub sampled_keys: usize,
-    /// See [`Layout::defaults`](crate::formats::Layout::defaults).
-    pub defaults: Vec<(usize, Vec<u8>)>,
-}
-
-/// A line without the spaces and byte-order mark around it.
-pub(super) fn unpadded(line: &[u8]) -> &[u8] {
-    line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii()
-}
-
-/// The [`unpadded`] line, if it is one valid object.
-pub(crate) fn object(line: &[u8]) -> Option<&[u8]> {
-    let object = unpadded(line);
-    let is_valid = object.starts_with(b"{")
-        && json::value_end(object, 0) == Ok(object.len())
-        && std::str::from_utf8(object).is_ok();
-    is_valid.then_some(object)
+    sampled_keys: usize,
+    /// See [`Layout::defaults`].
+    defaults: Vec<(usize, Vec<u8>)>,
 }
 
 #[cold]
@@ -90,31 +80,39 @@ fn first_word(padded: &[u8]) -> u128 {
 /// The state of splitting one chunk.
 struct Splitting<'a> {
     splitter: &'a JsonSplitter,
-    /// The chunk with its padding.
-    bytes: &'a [u8],
-    decoded: &'a mut Vec<u8>,
+    chunk: ChunkText<'a>,
     late: &'a mut Vec<LateSpan>,
     known_keys: Vec<Key>,
     may_have_sizes: bool,
     /// The number of the current row, and what it has turned out to be.
     row: usize,
     form: RecordForm,
-    problem: Option<InvalidBoard>,
+    problem: Option<String>,
     /// Why the run cannot go on, unless the line turns out to be no object.
     fault: Option<Error>,
 }
 
 impl JsonSplitter {
+    pub fn new(layout: &Layout, request: &ReadRequest<'_>) -> Self {
+        Self {
+            columns: layout.stored_names().iter().cloned().zip(0..).collect(),
+            board_column: layout.board.index,
+            is_read: request.is_read.clone(),
+            carries_late_keys: request.output.format == Format::Jsonl,
+            sampled_keys: layout.late_columns.start,
+            defaults: layout.defaults.clone(),
+        }
+    }
+
     /// Splits `rows.text`.
     pub fn split(&self, rows: &mut Rows) -> Result<(), LineError> {
         let width = self.columns.len();
         let length = rows.begin(width);
         let bytes = rows.text.bytes();
-        let is_utf8 = std::str::from_utf8(bytes).is_ok();
+        let is_utf8 = str::from_utf8(bytes).is_ok();
         let mut splitting = Splitting {
             splitter: self,
-            bytes,
-            decoded: &mut rows.decoded,
+            chunk: ChunkText { bytes, decoded: &mut rows.decoded },
             late: &mut rows.late,
             known_keys: Vec::new(),
             may_have_sizes: !self.defaults.is_empty(),
@@ -123,7 +121,7 @@ impl JsonSplitter {
             problem: None,
             fault: None,
         };
-        let default = |(column, value): &(usize, Vec<u8>)| (*column, splitting.add_decoded(value));
+        let default = |(column, value): &(usize, Vec<u8>)| (*column, splitting.chunk.push(value));
         let defaults: Vec<_> = self.defaults.iter().map(default).collect();
         for (start, line) in lines(&bytes[..length]) {
             rows.lines += 1;
@@ -139,16 +137,15 @@ impl JsonSplitter {
             }
             let cells = &mut rows.cells[first_cell..][..width];
             splitting.row = rows.records.len();
-            let bad_byte = if is_utf8 { None } else { std::str::from_utf8(line).err() };
-            let scanned = bad_byte.map_or_else(
-                || splitting.object(text.range(), cells),
-                |error| Err(start + error.valid_up_to()),
-            );
+            let scanned = if !is_utf8 && let Err(error) = str::from_utf8(line) {
+                Err(start + error.valid_up_to())
+            } else {
+                splitting.object(text.range(), cells)
+            };
             if let Err(at) = scanned {
                 cells.fill(CellSpan::default());
                 cells[self.board_column] = CellSpan { text, kind: CellKind::String };
-                let reason = why_no_object(line, at - start);
-                splitting.problem = Some(InvalidBoard { reason, hint: None });
+                splitting.problem = Some(why_no_object(line, at - start));
                 splitting.form = RecordForm::Cells;
                 splitting.fault = None;
                 splitting.late.truncate(first_late);
@@ -165,8 +162,8 @@ impl JsonSplitter {
                     }
                 }
             }
-            if let Some(problem) = splitting.problem.take() {
-                rows.malformed.push((rows.records.len(), problem));
+            if let Some(reason) = splitting.problem.take() {
+                rows.malformed.push((rows.records.len(), InvalidBoard { reason, hint: None }));
             }
             rows.records.push(Record { text, form: splitting.form, is_plain: false });
         }
@@ -180,19 +177,16 @@ impl Splitting<'_> {
     /// Fills `cells` from the object on a line.
     #[inline(always)]
     fn object(&mut self, line: Range<usize>, cells: &mut [CellSpan]) -> Scanned {
-        let text = &self.bytes[..line.end];
-        self.form = if text[line.start..].starts_with(b"{\"") {
-            RecordForm::Object
-        } else {
-            RecordForm::LooseObject
-        };
+        let (bytes, text) = (self.chunk.bytes, &self.chunk.bytes[..line.end]);
+        let is_unpadded = text[line.start..].starts_with(b"{\"");
+        self.form = if is_unpadded { RecordForm::Object } else { RecordForm::LooseObject };
         let mut at = line.start;
         for member in 0.. {
             if member > 0 && at + 1 == line.end && text[at] == b'}' {
                 break;
             }
             let slot = member.min(MAX_COLUMNS);
-            let is_known = self.known_keys.get(slot).is_some_and(|key| key.is_at(self.bytes, at));
+            let is_known = self.known_keys.get(slot).is_some_and(|key| key.is_at(bytes, at));
             if !is_known && !self.read_key(text, at, slot)? {
                 break;
             }
@@ -231,11 +225,11 @@ impl Splitting<'_> {
         let (quoted, value_start) = json::key(text, next)?;
         let name = match json::unquote(&text[quoted.clone()]) {
             Cow::Borrowed(_) => Span::new(quoted.start + 1, quoted.end - 1),
-            Cow::Owned(name) => self.add_decoded(&name),
+            Cow::Owned(name) => self.chunk.push(&name),
         };
-        let column = self.splitter.columns.get(self.text(name)).copied().unwrap_or(NO_COLUMN);
+        let column = self.splitter.columns.get(self.chunk.get(name)).copied().unwrap_or(NO_COLUMN);
         let mask = u128::MAX >> (8 * Key::WORD.saturating_sub(value_start - from));
-        let start = first_word(&self.bytes[from..]) & mask;
+        let start = first_word(&self.chunk.bytes[from..]) & mask;
         let key = Key { prefix: Span::new(from, value_start), start, mask, name, column };
         if let Some(earlier) = self.known_keys.get_mut(member) {
             *earlier = key;
@@ -264,26 +258,12 @@ impl Splitting<'_> {
         let (end, has_escapes) = json::string_end(text, start)?;
         let mut span = Span::new(start + 1, end - 1);
         if has_escapes && is_read() {
-            span = self.add_decoded(&json::unquote(&text[start..end]));
-            self.may_have_sizes |= looks_like_size(self.text(span));
+            span = self.chunk.push(&json::unquote(&text[start..end]));
+            self.may_have_sizes |= looks_like_size(self.chunk.get(span));
         } else if text[start + 1] <= b'9' {
             self.may_have_sizes |= looks_like_size(&text[span.range()]);
         }
         Ok((end, CellSpan { text: span, kind: CellKind::String }))
-    }
-
-    /// Decoded text is numbered as if it followed the chunk.
-    fn add_decoded(&mut self, text: &[u8]) -> Span {
-        let start = self.bytes.len() + self.decoded.len();
-        self.decoded.extend_from_slice(text);
-        Span::new(start, start + text.len())
-    }
-
-    fn text(&self, span: Span) -> &[u8] {
-        match span.range().start.checked_sub(self.bytes.len()) {
-            Some(start) => &self.decoded[start..][..span.range().len()],
-            None => &self.bytes[span.range()],
-        }
     }
 
     #[inline(never)]
@@ -302,9 +282,9 @@ impl Splitting<'_> {
         } else if self.splitter.carries_late_keys {
             self.form = RecordForm::LooseObject;
         } else {
+            let key = excerpt(self.chunk.get(key.name));
             let cause = format!(
-                "the key \"{}\" is not in the first rows, so the output has no column for it",
-                excerpt(self.text(key.name))
+                "the key \"{key}\" is not in the first rows, so the output has no column for it"
             );
             let cure = "pass {format=jsonl}, give a file in place of a pipe, or give the first row every key";
             self.fault = Some(Error::input(cause).with_cure(cure));
@@ -317,19 +297,17 @@ impl Splitting<'_> {
         if let Some(fault) = self.fault.take() {
             return Err(fault);
         }
-        if self.late.len() - first > 1 {
-            let mut seen = HashSet::new();
-            let mut keys = self.late[first..].iter().map(|late| late.key);
-            if let Some(key) = keys.find(|&key| !seen.insert(self.text(key))) {
-                self.note_duplicate(key);
-            }
+        let (mut keys, mut seen) = (self.late[first..].iter().map(|late| late.key), HashSet::new());
+        if keys.len() > 1
+            && let Some(key) = keys.find(|&key| !seen.insert(self.chunk.get(key)))
+        {
+            self.note_duplicate(key);
         }
         Ok(())
     }
 
     #[cold]
     fn note_duplicate(&mut self, key: Span) {
-        let reason = format!("the key \"{}\" comes twice", excerpt(self.text(key)));
-        self.problem = Some(InvalidBoard { reason, hint: None });
+        self.problem = Some(format!("the key \"{}\" comes twice", excerpt(self.chunk.get(key))));
     }
 }

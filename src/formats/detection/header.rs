@@ -1,18 +1,20 @@
 //! Finds the header among the first records, without ever taking a row for a title.
 
+use std::iter::zip;
+
+use itertools::Itertools;
+
 use crate::formats::columns::bare_name;
 use crate::formats::layout::SampleRow;
-use crate::platform::text::trim;
+use crate::platform::text::{is_letter, trim};
 use crate::puzzles::interface::Likeness;
 
 /// The record that names the board column. Only titles may stand above it.
 pub fn find_by_name(records: &[SampleRow], name: &str) -> Option<usize> {
-    let first_with_board = records.iter().position(|record| record.likeness() > Likeness::None);
+    let first_with_board = records.iter().position(SampleRow::has_board);
     let searched = first_with_board.map_or(records.len(), |index| index + 1);
     let candidates = (0..searched).filter_map(|index| {
-        let column = records[index]
-            .cells()
-            .position(|cell| bare_name(cell).eq_ignore_ascii_case(name.as_bytes()))?;
+        let column = column_named(&records[index], name)?;
         let rows = &records[index + 1..];
         let first_row = rows.iter().find(|row| row.has_board_in(column));
         let follows_a_row =
@@ -24,6 +26,10 @@ pub fn find_by_name(records: &[SampleRow], name: &str) -> Option<usize> {
     candidates.min().map(|(_, _, index)| index)
 }
 
+fn column_named(record: &SampleRow, name: &str) -> Option<usize> {
+    record.cells().position(|cell| bare_name(cell).eq_ignore_ascii_case(name.as_bytes()))
+}
+
 /// Whether a record that has the board column's name is a header, rather than a row with a note
 /// that says "board", a title such as `Board,,`, or a comment. `first_row` has a board below the name.
 fn can_be_header(record: &SampleRow, rows: &[SampleRow], first_row: Option<&SampleRow>) -> bool {
@@ -33,15 +39,14 @@ fn can_be_header(record: &SampleRow, rows: &[SampleRow], first_row: Option<&Samp
     let is_sure_board = record.likeness() == Likeness::Strong;
     match first_row {
         // NumPy writes its header as a comment: `# board,moves`.
-        Some(row) if is_comment(record) && record.filled().count() > 1 => {
-            record.width() == row.width()
+        Some(row) if is_comment(record) => {
+            record.filled().count() > 1 && record.width() == row.width()
         }
-        Some(_) if is_comment(record) => false,
         Some(_) => !(is_first_of_rows && is_sure_board),
         None => {
             let is_title = record.width() > 1
                 && record.filled().count() == 1
-                && rows.iter().any(|row| row.likeness() > Likeness::None);
+                && rows.iter().any(SampleRow::has_board);
             let is_remark = is_comment(record)
                 && record.get(0).is_some_and(|cell| trim(cell) != bare_name(cell))
                 && !rows.is_empty();
@@ -93,32 +98,29 @@ pub fn lacks_row_names(header: &SampleRow, rows: &[SampleRow], head: &[u8], name
     }
     let is_quoted = |record: &SampleRow| head[record.place.start] == b'"';
     let is_full = |row: &SampleRow| row.get(header.width()).is_some_and(|cell| !cell.is_empty());
-    match header.cells().position(|cell| bare_name(cell).eq_ignore_ascii_case(name.as_bytes())) {
+    match column_named(header, name) {
         Some(column) => {
             rows.iter().any(|row| row.has_board_in(column + 1))
                 && !rows.iter().any(|row| row.has_board_in(column))
         }
         // By default, R puts quotes around the names of both the columns and the rows.
         None => {
+            let starts_with_board =
+                |row: &SampleRow| row.has_board_in(0) && row.likeness_of(0) == row.likeness();
             header.likeness() < Likeness::Strong
                 && is_quoted(header)
                 && rows.iter().all(is_quoted)
                 && rows.iter().any(is_full)
-                && !rows
-                    .iter()
-                    .any(|row| row.has_board_in(0) && row.likeness_of(0) == row.likeness())
+                && !rows.iter().any(starts_with_board)
         }
     }
 }
 
 /// `records` without a last one that has no line end, unless that is the only one.
 pub fn without_unended<'a>(records: &'a [SampleRow], head: &[u8]) -> &'a [SampleRow] {
+    let is_ended = |record: &SampleRow| b"\n\r".contains(&head[record.place.end - 1]);
     match records {
-        [others @ .., last]
-            if !others.is_empty() && !b"\n\r".contains(&head[last.place.end - 1]) =>
-        {
-            others
-        }
+        [_, .., last] if !is_ended(last) => &records[..records.len() - 1],
         all => all,
     }
 }
@@ -133,36 +135,24 @@ pub fn is_comment(record: &SampleRow) -> bool {
         _ => is_alone() && has_word(rest) && rest.iter().any(u8::is_ascii_lowercase),
     };
     text.strip_prefix(b"#").or_else(|| text.strip_prefix(b"//")).is_some_and(is_prose)
-        && record.likeness() == Likeness::None
-}
-
-/// Each cell of `record` with the cell of `row` below it.
-fn pairs<'a>(
-    record: &'a SampleRow,
-    row: &'a SampleRow,
-) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
-    record.cells().map(trim).zip(row.cells().map(trim))
+        && !record.has_board()
 }
 
 /// Whether `record` has a word where `row` has a number.
 fn names_a_number(record: &SampleRow, row: &SampleRow) -> bool {
-    pairs(record, row).any(|(cell, below)| is_name(cell) && is_number(below))
+    zip(record.cells(), row.cells())
+        .any(|(cell, below)| is_name(trim(cell)) && is_number(trim(below)))
 }
 
 /// Whether `record` might be a row like `row`: it has a cell that differs only in its numbers.
 fn is_like(record: &SampleRow, row: &SampleRow) -> bool {
-    let without_numbers = |text: &[u8]| {
-        let mut shape: Vec<_> =
-            text.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }).collect();
-        shape.dedup_by(|one, other| *one == b'0' && *other == b'0');
-        shape
+    let shape = |cell: &[u8]| -> Vec<u8> {
+        let zeroed = trim(cell).iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte });
+        zeroed.dedup_by(|&one, &other| one == b'0' && other == b'0').collect()
     };
+    let is_alike = |(cell, below)| !trim(cell).is_empty() && shape(cell) == shape(below);
     let is_title = row.width() > 1 && record.width() == 1;
-    !is_title
-        && !names_a_number(record, row)
-        && pairs(record, row).any(|(cell, below)| {
-            !cell.is_empty() && without_numbers(cell) == without_numbers(below)
-        })
+    !is_title && !names_a_number(record, row) && zip(record.cells(), row.cells()).any(is_alike)
 }
 
 /// Numbers, dates and times.
@@ -171,13 +161,9 @@ fn is_number(text: &[u8]) -> bool {
         && text.iter().all(|byte| byte.is_ascii_digit() || b"+,-./:".contains(byte))
 }
 
-fn is_letter(byte: &u8) -> bool {
-    byte.is_ascii_alphabetic() || !byte.is_ascii()
-}
-
 /// Three letters in a row make a word. A mistyped board rarely has them.
 fn has_word(text: &[u8]) -> bool {
-    text.windows(3).any(|letters| letters.iter().all(is_letter))
+    text.windows(3).any(|letters| letters.iter().copied().all(is_letter))
 }
 
 /// Whether a cell is a column's name, rather than a bad board or the mark of a missing value.
@@ -186,12 +172,12 @@ fn is_name(text: &[u8]) -> bool {
         "na", "n/a", "nan", "null", "none", "nil", "missing", "error", "invalid", "unknown", "tbd",
     ];
     let is_spreadsheet_error = text.starts_with(b"#") && !text.iter().any(u8::is_ascii_lowercase);
-    if is_spreadsheet_error || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
-    {
+    let is_missing = MISSING.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
+    if is_spreadsheet_error || is_missing {
         return false;
     }
     match text.iter().position(u8::is_ascii_digit) {
         Some(first_digit) => has_word(&text[..first_digit]),
-        None => text.iter().any(is_letter),
+        None => text.iter().copied().any(is_letter),
     }
 }

@@ -1,138 +1,115 @@
 //! An input as a stream of plain bytes: decompressed, UTF-8 if it was UTF-16, without a byte-order mark.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use encoding_rs::{Decoder, DecoderResult};
+use encoding_rs::{Decoder, DecoderResult, UTF_16BE, UTF_16LE};
 
-use super::Dialect;
-use super::records::{self, RECORD_LIMIT, count_lines, last_record_end, past_line_feed};
-use crate::formats::signature::{self, BYTE_ORDER_MARK};
-use crate::formats::{Compression, LineError, Opened, read_error};
+use super::format::{ByteReader, Compression, SIGNATURE_LENGTH, unreadable_format};
+use super::opened::{LineError, Opened, read_error};
+use super::records::{self, BYTE_ORDER_MARK, Dialect, RECORD_LIMIT, last_record_end};
 use crate::platform::buffer::Buffer;
 use crate::platform::files;
 use crate::runtime::{Error, Result, Runtime};
 
-pub(crate) struct Source {
+pub(crate) struct TextStream {
     pub name: String,
-    reader: Box<dyn Read + Send>,
+    /// Whether to hand over each line as it arrives, instead of waiting for a full chunk.
+    pub is_line_buffered: bool,
+    /// Where the text starts in the file, if it is stored as it is and so can be read by position.
+    pub(super) stored_start: Option<u64>,
+    reader: ByteReader,
     runtime: Runtime,
     /// Bytes that have been read but not consumed.
     pending: Buffer,
     /// How many plain bytes have been consumed.
     offset: u64,
     has_ended: bool,
-    /// Whether to hand over each line as it arrives, instead of waiting for a full chunk.
-    is_line_buffered: bool,
     /// Whether the last chunk ended with a CR whose LF may be yet to come.
     follows_return: bool,
     compression: Option<Compression>,
-    is_seekable: bool,
-    mark_length: u64,
-    stored_length: Option<u64>,
-    stored_read: Arc<AtomicU64>,
+    /// The file with its length, unless it is a pipe.
+    stored: Option<(Arc<File>, u64)>,
 }
 
-impl Source {
+impl TextStream {
     pub fn open(runtime: &Runtime, input: &Opened, is_line_buffered: bool) -> Result<Self> {
-        let stored_read = Arc::new(AtomicU64::new(0));
-        let stored = Stored {
-            file: Arc::clone(&input.file),
-            may_block: input.version.is_none(),
-            runtime: runtime.clone(),
-            bytes_read: Arc::clone(&stored_read),
+        let reader: ByteReader = match input.version {
+            Some(_) => Box::new(Arc::clone(&input.file)),
+            None => Box::new(Pipe { file: Arc::clone(&input.file), runtime: runtime.clone() }),
         };
-        let source = Self::from_reader(runtime, input.name.clone(), stored, is_line_buffered)?;
-        Ok(Self {
-            stored_length: input.version.map(|version| version.length),
-            stored_read,
-            ..source
-        })
+        let stored = input.version.map(|version| (Arc::clone(&input.file), version.length));
+        Ok(Self { stored, ..Self::new(runtime, &input.name, reader, is_line_buffered)? })
     }
 
-    pub fn from_reader(
+    pub fn new(
         runtime: &Runtime,
-        name: String,
-        reader: impl Read + Send + 'static,
+        name: &str,
+        reader: ByteReader,
         is_line_buffered: bool,
     ) -> Result<Self> {
-        let mut source = Self {
-            name,
-            reader: Box::new(reader),
+        let mut stream = Self {
+            name: name.into(),
+            is_line_buffered,
+            stored_start: None,
+            reader,
             runtime: runtime.clone(),
             pending: Buffer::default(),
             offset: 0,
             has_ended: false,
-            is_line_buffered,
             follows_return: false,
             compression: None,
-            is_seekable: false,
-            mark_length: 0,
-            stored_length: None,
-            stored_read: Arc::default(),
+            stored: None,
         };
-        source.add_decoders().map_err(|error| error.locate(&source.name, 0))?;
-        Ok(source)
+        stream.add_decoders().map_err(|error| error.locate(name, 0))?;
+        Ok(stream)
     }
 
     fn add_decoders(&mut self) -> Result<(), LineError> {
+        // A line-buffered input is judged by the bytes that have come.
+        let head_length = if self.is_line_buffered { 1 } else { SIGNATURE_LENGTH };
         // Twice, since pipelines do compress what is compressed already.
         for _ in 0..2 {
-            let Some(compression) = signature::compression(self.head()?) else { break };
+            let Some(compression) = Compression::of_head(self.peek(head_length)?) else { break };
             self.compression = Some(compression);
-            let stored = self.take_reader();
-            self.reader =
-                compression.decompress(stored).map_err(|error| read_error(&self.name, error))?;
+            let plain = compression.decompress(self.take_reader());
+            self.reader = plain.map_err(|error| read_error(&self.name, error))?;
         }
-        if let Some((format, cure)) = signature::unreadable_format(self.head()?) {
+        if let Some((format, cure)) = unreadable_format(self.peek(head_length)?) {
             return Err(Error::input(format!("{} is {format}", self.name)).with_cure(cure).into());
         }
-        if let Some(encoding) = signature::utf16(self.pending.bytes()) {
-            let (stored, decoder) = (BufReader::new(self.take_reader()), encoding.new_decoder());
-            self.reader = Box::new(Utf16 { stored, decoder, state: Utf16State::Reading });
-            return Ok(());
-        }
-        let has_mark = self.pending.bytes().starts_with(BYTE_ORDER_MARK);
-        let mark_length = if has_mark { BYTE_ORDER_MARK.len() } else { 0 };
-        self.pending.skip(mark_length);
-        self.mark_length = mark_length as u64;
-        self.is_seekable = self.compression.is_none();
+        let utf16 = match self.pending.bytes() {
+            [0xFF, 0xFE, ..] | [1..0x80, 0, 1..0x80, 0, ..] => UTF_16LE,
+            [0xFE, 0xFF, ..] | [0, 1..0x80, 0, 1..0x80, ..] => UTF_16BE,
+            head => {
+                let mark =
+                    if head.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+                self.pending.skip(mark);
+                self.stored_start = self.compression.is_none().then_some(mark as u64);
+                return Ok(());
+            }
+        };
+        let (stored, decoder) = (BufReader::new(self.take_reader()), utf16.new_decoder());
+        self.reader = Box::new(Utf16 { stored, decoder, state: Utf16State::Reading });
         Ok(())
     }
 
-    /// The first bytes, or on a line-buffered input those that have come.
-    fn head(&mut self) -> Result<&[u8], LineError> {
-        self.peek(if self.is_line_buffered { 1 } else { signature::LENGTH })
-    }
-
     /// All the bytes not yet consumed, for a decoder to read.
-    fn take_reader(&mut self) -> impl Read + Send + use<> {
+    fn take_reader(&mut self) -> ByteReader {
         let head = Cursor::new(self.pending.bytes().to_vec());
         self.pending.clear();
         let rest = std::mem::replace(&mut self.reader, Box::new(io::empty()));
-        head.chain(rest.take(if std::mem::take(&mut self.has_ended) { 0 } else { u64::MAX }))
+        if std::mem::take(&mut self.has_ended) {
+            Box::new(head)
+        } else {
+            Box::new(head.chain(rest))
+        }
     }
 
     pub fn offset(&self) -> u64 {
         self.offset
-    }
-
-    pub fn is_line_buffered(&self) -> bool {
-        self.is_line_buffered
-    }
-
-    /// Whether the stored bytes are the plain ones, so that a file can be read by position.
-    pub fn is_seekable(&self) -> bool {
-        self.is_seekable
-    }
-
-    /// The length of the byte-order mark, which offsets do not count.
-    pub fn mark_length(&self) -> u64 {
-        self.mark_length
     }
 
     /// The length of the rest, once all of it is in memory.
@@ -140,45 +117,43 @@ impl Source {
         self.has_ended.then(|| self.pending.len())
     }
 
-    /// How many bytes of the file have been read, before any decompression.
-    pub fn stored_bytes_read(&self) -> u64 {
-        self.stored_read.load(Relaxed)
-    }
-
     /// The number of plain bytes in all: for an archive, an estimate that improves as it is read.
     pub fn expected_length(&self) -> Option<u64> {
         let decoded = self.offset + self.pending.len() as u64;
-        let ratio = decoded as f64 / self.stored_bytes_read().max(1) as f64;
-        let estimate = self.stored_length.map(|stored| (stored as f64 * ratio) as u64);
-        if self.has_ended { Some(decoded) } else { estimate }
+        if self.has_ended {
+            return Some(decoded);
+        }
+        let (file, length) = self.stored.as_ref()?;
+        let ratio = decoded as f64 / (&**file).stream_position().ok()?.max(1) as f64;
+        Some((*length as f64 * ratio) as u64)
     }
 
     /// Reads once, asking for `wanted` bytes. An error's line counts from the first pending byte.
     fn read_some(&mut self, wanted: usize) -> Result<(), LineError> {
         let result = self.reader.read(self.pending.room(wanted.clamp(1 << 12, 1 << 20)));
         self.runtime.check_cancelled()?;
-        match (result, self.compression) {
-            (Ok(0), _) => self.has_ended = true,
-            (Ok(count), _) => self.pending.advance(count),
-            (Err(error), _) if error.kind() == io::ErrorKind::Interrupted => {}
-            (Err(error), _)
-                if error.get_ref().is_some_and(|error| error.is::<BrokenCharacter>()) =>
-            {
-                let error =
-                    Error::input(error.to_string()).with_cure("fetch or save the file again");
-                return Err(LineError::new(count_lines(self.pending.bytes()), error));
-            }
-            // An error from the system passes through a decompressor, and says nothing of the data.
-            (Err(error), Some(compression)) if error.raw_os_error().is_none() => {
-                let error = Error::input(format!(
-                    "the {compression} data is truncated or damaged ({error})"
-                ))
-                .with_cure("fetch or compress the file again");
-                return Err(LineError::new(count_lines(self.pending.bytes()), error));
-            }
-            (Err(error), _) => return Err(read_error(&self.name, error).into()),
+        match result {
+            Ok(0) => self.has_ended = true,
+            Ok(count) => self.pending.advance(count),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(self.explain(error)),
         }
         Ok(())
+    }
+
+    fn explain(&self, error: io::Error) -> LineError {
+        let fault = match self.compression {
+            _ if error.get_ref().is_some_and(|error| error.is::<BrokenCharacter>()) => {
+                Error::input(error.to_string()).with_cure("fetch or save the file again")
+            }
+            // An error from the system passes through a decompressor, and says nothing of the data.
+            Some(compression) if error.raw_os_error().is_none() => {
+                Error::input(format!("the {compression} data is truncated or damaged ({error})"))
+                    .with_cure("fetch or compress the file again")
+            }
+            _ => return read_error(&self.name, error).into(),
+        };
+        LineError::new(records::count_lines(self.pending.bytes()), fault)
     }
 
     /// The next bytes, which stay unconsumed: at least `length` of them, unless the input ends.
@@ -245,13 +220,16 @@ impl Source {
         Ok(())
     }
 
-    /// Replaces `line` with the next line and its line break, or empties it at the end.
-    pub fn next_line(&mut self, line: &mut Buffer) -> Result<(), LineError> {
-        let length = self.chunk_length(Dialect::LINES, 1, usize::MAX)?;
-        line.clear();
-        line.extend(&self.pending.bytes()[..length]);
-        self.consume(length);
-        Ok(())
+    /// Consumes `count` lines, or all if there are fewer, and returns how many that was.
+    pub fn skip_lines(&mut self, count: u64) -> Result<u64> {
+        for skipped in 0..count {
+            let length = self.chunk_length(Dialect::LINES, 1, usize::MAX);
+            match length.map_err(|error| error.locate(&self.name, skipped))? {
+                0 => return Ok(skipped),
+                length => self.consume(length),
+            }
+        }
+        Ok(count)
     }
 
     fn chunk_length(
@@ -271,7 +249,7 @@ impl Source {
                 last_record_end(seen, dialect).filter(|_| bytes.len() > window)
             };
             match end {
-                Some(end) => return Ok(past_line_feed(bytes, end)),
+                Some(end) => return Ok(records::past_line_feed(bytes, end)),
                 None if bytes.len() <= window => return Ok(bytes.len()),
                 None if window == room => return Ok(0),
                 None if window > RECORD_LIMIT => return Err(records::record_too_long()),
@@ -297,8 +275,8 @@ impl Source {
 }
 
 /// UTF-16 as UTF-8. A read needs room for a whole character.
-struct Utf16<R> {
-    stored: BufReader<R>,
+struct Utf16 {
+    stored: BufReader<ByteReader>,
     decoder: Decoder,
     state: Utf16State,
 }
@@ -315,7 +293,7 @@ enum Utf16State {
 #[error("the UTF-16 text has half a character, so it is cut off or damaged")]
 struct BrokenCharacter;
 
-impl<R: Read> Read for Utf16<R> {
+impl Read for Utf16 {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.state == Utf16State::Reading {
             let stored = self.stored.fill_buf()?;
@@ -331,30 +309,24 @@ impl<R: Read> Read for Utf16<R> {
                 return Ok(written);
             }
         }
-        if self.state == Utf16State::Broken {
-            Err(io::Error::other(BrokenCharacter))
-        } else {
-            Ok(0)
+        match self.state {
+            Utf16State::Broken => Err(io::Error::other(BrokenCharacter)),
+            _ => Ok(0),
         }
     }
 }
 
-/// The bytes of the file or pipe itself.
-struct Stored {
+/// A pipe or a device, whose silence must not keep a cancelled run alive.
+struct Pipe {
     file: Arc<File>,
-    may_block: bool,
     runtime: Runtime,
-    bytes_read: Arc<AtomicU64>,
 }
 
-impl Read for Stored {
+impl Read for Pipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // A silent pipe must not keep a cancelled run alive.
-        while self.may_block && !files::wait_until_readable(&self.file, Duration::from_millis(50)) {
+        while !files::wait_until_readable(&self.file, Duration::from_millis(50)) {
             self.runtime.check_cancelled().map_err(io::Error::other)?;
         }
-        let count = (&*self.file).read(buffer)?;
-        self.bytes_read.fetch_add(count as u64, Relaxed);
-        Ok(count)
+        self.file.read(buffer)
     }
 }

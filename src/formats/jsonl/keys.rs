@@ -1,21 +1,31 @@
 //! Finds all the keys of JSON Lines, and their types, for an output that has fixed columns.
 
-use std::borrow::Cow;
-
 use indexmap::{IndexMap, IndexSet};
+use memchr::memchr2;
 use rayon::prelude::*;
 
-use super::{Dialect, Source, count_lines, jsonl, lines};
+use crate::formats::columns::JsonType;
+use crate::formats::layout::Layout;
 use crate::formats::reading::KeySurvey;
-use crate::formats::{JsonType, Layout, json};
+use crate::formats::records::{BYTE_ORDER_MARK, Dialect, RECORD_LIMIT, count_lines, lines};
+use crate::formats::stream::TextStream;
 use crate::platform::buffer::Buffer;
+use crate::platform::json;
 use crate::runtime::{Error, Result, Runtime};
 
 /// Every row gets a cell for each key, so a file whose keys are data would grow as its square.
 pub const MAX_LATE_KEYS: usize = 1 << 12;
-const CHUNK_BYTES: usize = 1 << 18;
-/// The most text that is read before it is searched.
-const MAX_ROUND_BYTES: usize = 32 << 20;
+/// About how much text a worker searches at once.
+const PART_BYTES: usize = 1 << 18;
+
+/// The line without the spaces and byte-order mark around it, if it is one valid object.
+pub fn object(line: &[u8]) -> Option<&[u8]> {
+    json::container(unpadded(line)).filter(|text| text[0] == b'{' && str::from_utf8(text).is_ok())
+}
+
+fn unpadded(line: &[u8]) -> &[u8] {
+    line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii()
+}
 
 pub struct KeyFinder<'a> {
     known: IndexSet<&'a [u8]>,
@@ -34,13 +44,9 @@ struct Found {
 impl<'a> KeyFinder<'a> {
     pub fn new(layout: &'a Layout, finds_types: bool) -> Self {
         let known: IndexSet<_> = layout.columns.names.iter().flatten().map(Vec::as_slice).collect();
-        let write =
-            |key: &&[u8]| format!("{}:", serde_json::Value::from(String::from_utf8_lossy(key)));
-        Self {
-            written: known.iter().map(write).map(String::into_bytes).collect(),
-            known,
-            finds_types,
-        }
+        let write = |key: &&[u8]| serde_json::Value::from(String::from_utf8_lossy(key)).to_string();
+        let written = known.iter().map(|key| (write(key) + ":").into_bytes()).collect();
+        Self { known, written, finds_types }
     }
 
     /// For an input that cannot be read twice: the types in its first lines, and no more keys.
@@ -48,40 +54,32 @@ impl<'a> KeyFinder<'a> {
         KeySurvey { late_keys: Vec::new(), types: self.in_lines(head).types }
     }
 
-    /// Reads all the rest of `source`, which has `lines_before` it.
+    /// Reads all the rest of `stream`, which has `lines_before` it.
     pub fn in_file(
         &self,
         runtime: &Runtime,
-        mut source: Source,
+        mut stream: TextStream,
         mut lines_before: u64,
     ) -> Result<KeySurvey> {
         let mut all = self.in_lines(b"");
-        let round_bytes = MAX_ROUND_BYTES.min(4 * runtime.pool.threads() * CHUNK_BYTES) as u64;
-        let mut chunks = Vec::<Buffer>::new();
-        while source.remaining() != Some(0) {
-            let (round_end, mut count) = (source.offset() + round_bytes, 0);
-            while source.offset() < round_end && source.remaining() != Some(0) {
-                chunks.resize_with(chunks.len().max(count + 1), Buffer::default);
-                let read =
-                    source.next_chunk(Dialect::LINES, CHUNK_BYTES, u64::MAX, &mut chunks[count]);
-                read.map_err(|error| error.locate(&source.name, lines_before))?;
-                lines_before += count_lines(chunks[count].bytes());
-                count += 1;
-            }
-            let found = chunks[..count].par_iter().map(|chunk| self.in_lines(chunk.bytes()));
+        let size = RECORD_LIMIT.min(4 * runtime.pool.threads() * PART_BYTES);
+        let mut chunk = Buffer::default();
+        while stream.remaining() != Some(0) {
+            let read = stream.next_chunk(Dialect::LINES, size, u64::MAX, &mut chunk);
+            read.map_err(|error| error.locate(&stream.name, lines_before))?;
+            lines_before += count_lines(chunk.bytes());
+            let found = rayon::iter::split(chunk.bytes(), halve).map(|part| self.in_lines(part));
             for found in runtime.pool.install(|| Ok(found.collect::<Vec<_>>()))? {
                 all.types.iter_mut().zip(found.types).for_each(|(all, one)| *all = all.join(one));
                 found.late.into_iter().for_each(|(key, one)| all.add_late(key, one));
             }
             if all.late.len() > MAX_LATE_KEYS {
+                let name = &stream.name;
                 let cause = format!(
-                    "{} has more than {MAX_LATE_KEYS} keys beyond those of its first rows, which is the limit",
-                    source.name
+                    "{name} has more than {MAX_LATE_KEYS} keys beyond those of its first rows, which is the limit"
                 );
                 return Err(Error::input(cause).with_cure("{format=jsonl} keeps them"));
             }
-            // Buffers that a huge record has grown are not kept.
-            chunks.retain(|chunk| chunk.len() <= 2 * CHUNK_BYTES);
         }
         all.types.extend(all.late.values());
         Ok(KeySurvey { late_keys: all.late.into_keys().collect(), types: all.types })
@@ -96,18 +94,21 @@ impl<'a> KeyFinder<'a> {
             }
             // Checking the whole line is only worth it if the line has something new.
             let mut is_object = None;
-            let mut is_object = || *is_object.get_or_insert_with(|| jsonl::object(line).is_some());
-            for (place, (key, value)) in json::members(jsonl::unpadded(line)).enumerate() {
+            let mut is_object = || *is_object.get_or_insert_with(|| object(line).is_some());
+            for (place, (key, value)) in json::members(unpadded(line)).enumerate() {
                 let value_type =
                     if self.finds_types { JsonType::of(value) } else { JsonType::Null };
-                match self.column_of(&key, place) {
+                // Most objects have the first keys, in their order.
+                let is_in_place = self.known.get_index(place) == Some(&&*key);
+                let column = if is_in_place { Some(place) } else { self.known.get_index_of(&*key) };
+                match column {
                     Some(column) => {
                         let joined = found.types[column].join(value_type);
                         if joined != found.types[column] && is_object() {
                             found.types[column] = joined;
                         }
                     }
-                    None if is_object() => found.add_late(Cow::into_owned(key), value_type),
+                    None if is_object() => found.add_late(key.into_owned(), value_type),
                     None => break,
                 }
                 if found.late.len() > MAX_LATE_KEYS {
@@ -125,10 +126,8 @@ impl<'a> KeyFinder<'a> {
         let mut at = 0;
         for (written, &known_type) in self.written.iter().zip(types) {
             let key = json::skip_space(line, at + 1);
-            let found = line.get(key..key + written.len());
-            if !found
-                .is_some_and(|found| found.iter().zip(written).all(|(one, other)| one == other))
-            {
+            let Some(found) = line.get(key..key + written.len()) else { return false };
+            if !found.iter().zip(written).all(|(one, other)| one == other) {
                 return false;
             }
             let start = json::skip_space(line, key + written.len());
@@ -143,14 +142,16 @@ impl<'a> KeyFinder<'a> {
         }
         false
     }
+}
 
-    fn column_of(&self, key: &[u8], place: usize) -> Option<usize> {
-        // Most objects have the first keys, in their order.
-        if self.known.get_index(place) == Some(&key) {
-            Some(place)
-        } else {
-            self.known.get_index_of(key)
+/// Divides a long text at a line break near its middle.
+fn halve(text: &[u8]) -> (&[u8], Option<&[u8]>) {
+    let middle = text.len() / 2;
+    match memchr2(b'\n', b'\r', &text[middle..]) {
+        Some(at) if text.len() > PART_BYTES => {
+            (&text[..middle + at], Some(&text[middle + at + 1..]))
         }
+        _ => (text, None),
     }
 }
 

@@ -1,45 +1,45 @@
 //! How text divides into lines and records, found without splitting them into cells.
 
 use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr, memrchr2};
+use serde::Serialize;
+use strum::{Display, EnumString, VariantArray};
 
-use crate::formats::{LineError, Quoting};
+use super::opened::LineError;
 use crate::runtime::Error;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Syntax {
-    /// CSV with this delimiter.
-    Delimited(u8),
-    /// CSV of one column, in which commas are text.
-    Lines,
-    /// One JSON object a line.
-    Json,
+pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+/// The delimiter of a text with one column, in which commas are plain text.
+pub const NO_DELIMITER: u8 = b'\n';
+
+/// What a double quote means in delimited text.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Display, EnumString, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Quoting {
+    /// The first of the others under which the start of the file is well formed.
+    #[default]
+    Detect,
+    /// Quotes enclose a cell, and a quote within them is written twice.
+    Csv,
+    /// Like `Csv`, but within quotes `\"` is a quote and `\\` a backslash, as Spark writes them.
+    Backslash,
+    /// A quote is ordinary text, as in most TSV files.
+    None,
 }
 
-impl Syntax {
-    /// The byte that ends a cell, if the syntax is a kind of CSV.
-    pub fn delimiter(self) -> Option<u8> {
-        match self {
-            Self::Delimited(delimiter) => Some(delimiter),
-            Self::Lines => Some(b'\n'),
-            Self::Json => None,
-        }
-    }
-}
-
+/// All that decides where a cell or a record ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Dialect {
-    pub syntax: Syntax,
+    pub delimiter: u8,
     pub quoting: Quoting,
 }
 
 impl Dialect {
-    /// Every line break ends a record.
-    pub const LINES: Self = Self { syntax: Syntax::Lines, quoting: Quoting::None };
-
-    /// The delimiter, if a line break can be inside a quoted cell.
-    pub fn quoting_delimiter(self) -> Option<u8> {
-        self.syntax.delimiter().filter(|_| self.quoting != Quoting::None)
-    }
+    /// Every line break ends a record, as in JSON Lines.
+    pub const LINES: Self = Self { delimiter: NO_DELIMITER, quoting: Quoting::None };
 }
 
 /// The longest record, in bytes.
@@ -85,8 +85,8 @@ pub fn record_ends(bytes: &[u8], dialect: Dialect) -> impl Iterator<Item = usize
             if bytes[found] != b'"' {
                 return Some(at);
             }
-            let starts_cell = |delimiter| found == 0 || ends_cell(bytes[found - 1], delimiter);
-            if dialect.quoting_delimiter().is_some_and(starts_cell) {
+            let starts_cell = found == 0 || ends_cell(bytes[found - 1], dialect.delimiter);
+            if starts_cell && dialect.quoting != Quoting::None {
                 at = closing_quote(bytes, at, dialect.quoting)? + 1;
             }
         }
@@ -101,11 +101,10 @@ fn ends_cell(byte: u8, delimiter: u8) -> bool {
 pub fn closing_quote(bytes: &[u8], mut at: usize, quoting: Quoting) -> Option<usize> {
     loop {
         let rest = bytes.get(at..)?;
-        at += if quoting == Quoting::Backslash {
-            memchr2(b'"', b'\\', rest)
-        } else {
-            memchr(b'"', rest)
-        }?;
+        at += match quoting {
+            Quoting::Backslash => memchr2(b'"', b'\\', rest)?,
+            _ => memchr(b'"', rest)?,
+        };
         if bytes[at] == b'"' && bytes.get(at + 1) != Some(&b'"') {
             return Some(at);
         }
@@ -115,11 +114,10 @@ pub fn closing_quote(bytes: &[u8], mut at: usize, quoting: Quoting) -> Option<us
 
 /// The last of [`record_ends`]. Usually only the last few bytes have to be read.
 pub fn last_record_end(bytes: &[u8], dialect: Dialect) -> Option<usize> {
-    match dialect.quoting_delimiter() {
-        None => last_line_end(bytes),
-        Some(delimiter) if dialect.quoting == Quoting::Csv => last_csv_end(bytes, delimiter),
-        Some(_) if memchr(b'"', bytes).is_none() => last_line_end(bytes),
-        Some(_) => record_ends(bytes, dialect).last(),
+    match dialect.quoting {
+        Quoting::Csv => last_csv_end(bytes, dialect.delimiter),
+        Quoting::Backslash if memchr(b'"', bytes).is_some() => record_ends(bytes, dialect).last(),
+        _ => last_line_end(bytes),
     }
 }
 

@@ -1,8 +1,14 @@
-//! Tells JSON Lines, delimited columns and a bare list of boards apart.
+//! The first records of an input, and the syntax that they have: JSON Lines, delimited columns or
+//! a bare list of boards.
 
-use super::sample::Head;
-use crate::formats::layout::SampleRow;
-use crate::formats::text::records::{Syntax, closing_quote, lines};
+use csv_core::{ReadFieldResult, ReaderBuilder};
+use indexmap::IndexSet;
+
+use crate::formats::jsonl::{self, MAX_LATE_KEYS};
+use crate::formats::layout::{MAX_COLUMNS, SampleRow};
+use crate::formats::reading::DetectContext;
+use crate::formats::records::{NO_DELIMITER, Quoting, closing_quote, lines, past_line_feed};
+use crate::platform::json;
 use crate::platform::text::{skip, trim};
 use crate::puzzles::interface::Likeness;
 
@@ -10,6 +16,99 @@ use crate::puzzles::interface::Likeness;
 const FIRST_LINES: usize = 20;
 /// Of those that fit equally well, the last is chosen.
 const DELIMITERS: &[u8] = b"|\t;,";
+/// Sampling stops after this many cells, which bounds its memory whatever the input.
+const MAX_CELLS: usize = 1 << 21;
+
+/// The start of an input.
+#[derive(Clone, Copy)]
+pub struct Head<'a> {
+    pub bytes: &'a [u8],
+    /// Whether it is all of the input. If not, its last record may be cut short.
+    pub is_whole: bool,
+    pub max_records: usize,
+    pub quoting: Quoting,
+    pub context: &'a DetectContext<'a>,
+}
+
+impl Head<'_> {
+    /// The whole records that are not empty. Unlike the splitter, this reads any bytes at all,
+    /// since most delimiters that it is asked to try are wrong.
+    pub fn records(&self, delimiter: u8) -> Vec<SampleRow> {
+        let (delimiter, blanks): (_, &[u8]) =
+            if delimiter == NO_DELIMITER { (0, b",;") } else { (delimiter, b"") };
+        let mut reader = ReaderBuilder::new()
+            .delimiter(delimiter)
+            .quoting(self.quoting != Quoting::None)
+            .escape((self.quoting == Quoting::Backslash).then_some(b'\\'))
+            .build();
+        let (mut text, mut cell_ends) = (vec![0; self.bytes.len() + 1], vec![0]);
+        let (mut records, mut cells) = (Vec::new(), 0);
+        let (mut start, mut read, mut written) = (0, 0, 0);
+        while records.len() < self.max_records && cells < MAX_CELLS {
+            let (result, taken, given) =
+                reader.read_field(&self.bytes[read..], &mut text[written..]);
+            read += taken;
+            written += given;
+            let record_end = match result {
+                ReadFieldResult::Field { record_end } => record_end,
+                ReadFieldResult::InputEmpty if self.is_whole => continue,
+                _ => break,
+            };
+            if cell_ends.len() <= MAX_COLUMNS + 1 {
+                cell_ends.push(written);
+            }
+            if !record_end {
+                continue;
+            }
+            let line_breaks =
+                self.bytes[start..].iter().take_while(|byte| matches!(byte, b'\n' | b'\r'));
+            let place = start + line_breaks.count()..past_line_feed(self.bytes, read);
+            start = place.end;
+            if !skip(&text[..written], blanks).is_empty()
+                && (self.is_whole || start < self.bytes.len())
+            {
+                let texts = cell_ends.windows(2).map(|ends| &text[ends[0]..ends[1]]);
+                records.push(SampleRow::new(place, texts, self.context.likeness));
+                cells += cell_ends.len();
+            }
+            cell_ends.truncate(1);
+            written = 0;
+        }
+        records
+    }
+
+    /// The first lines' keys, and their objects as records with a cell for each key seen so far.
+    pub fn objects(&self) -> (Vec<Vec<u8>>, Vec<SampleRow>) {
+        let (mut keys, mut records, mut cells) = (IndexSet::<Vec<u8>>::new(), Vec::new(), 0);
+        for (start, line) in lines(self.bytes) {
+            if keys.len() > MAX_COLUMNS || (start > 1 << 16 && keys.len() >= MAX_LATE_KEYS) {
+                break;
+            }
+            let Some(object) = jsonl::object(line) else { continue };
+            let mut members = Vec::new();
+            for (key, value) in json::items(object).take(MAX_COLUMNS + 1) {
+                members.push((keys.insert_full(json::unquote(key).into_owned()).0, value));
+            }
+            if records.len() < self.max_records && cells < MAX_CELLS {
+                let mut values = vec![&b"null"[..]; keys.len()];
+                members.into_iter().for_each(|(column, value)| values[column] = value);
+                let texts = values.into_iter().map(|value| json::cell(value).unwrap_or_default());
+                records.push(SampleRow::new(
+                    start..start + line.len(),
+                    texts,
+                    self.context.likeness,
+                ));
+                cells += keys.len();
+            }
+        }
+        (keys.into_iter().collect(), records)
+    }
+
+    /// Whether the whole line of a record is one board.
+    fn is_one_board(&self, record: &SampleRow) -> bool {
+        (self.context.likeness)(&self.bytes[record.place.clone()]) > Likeness::None
+    }
+}
 
 fn opens_object(text: &[u8]) -> bool {
     let inside = skip(text, b"").strip_prefix(b"{");
@@ -55,10 +154,8 @@ impl Fit {
         let has_name = |record: &SampleRow| {
             record.cells().any(|cell| trim(cell).eq_ignore_ascii_case(name.as_bytes()))
         };
-        let score = |record: &SampleRow| match record.likeness() {
-            Likeness::None => 0,
-            Likeness::Weak => 1,
-            Likeness::Strong => 2,
+        let score = |record: &SampleRow| {
+            usize::from(record.has_board()) + usize::from(record.likeness() == Likeness::Strong)
         };
         Self {
             finds_name: divided().take(FIRST_LINES).any(has_name),
@@ -86,7 +183,7 @@ fn divided_by_spaces(head: &Head<'_>, name: &str) -> Option<Vec<SampleRow>> {
     if !is_quoted && !has_name {
         return None;
     }
-    let records = head.records(Syntax::Delimited(b' '));
+    let records = head.records(b' ');
     let [header, rows @ ..] = &records[..] else { return None };
     let width = rows.first().unwrap_or(header).width();
     let is_regular =
@@ -94,10 +191,7 @@ fn divided_by_spaces(head: &Head<'_>, name: &str) -> Option<Vec<SampleRow>> {
     let is_table = (header.width()..=header.width() + 1).contains(&width)
         && (is_quoted || rows.iter().all(is_regular));
     // A line such as `D4 A3` is one board, whatever stands above it.
-    let has_board_in_cell = |row: &SampleRow| {
-        row.likeness() > Likeness::None
-            && (head.likeness)(&head.bytes[row.place.clone()]) == Likeness::None
-    };
+    let has_board_in_cell = |row: &SampleRow| row.has_board() && !head.is_one_board(row);
     let has_boards = records.iter().any(has_board_in_cell) || (is_quoted && rows.is_empty());
     let has_other_delimiter = !is_quoted && first.iter().any(|byte| DELIMITERS.contains(byte));
     (is_table && has_boards && !has_other_delimiter).then_some(records)
@@ -112,27 +206,25 @@ pub fn is_aligned(bytes: &[u8]) -> bool {
 
 /// The delimiter that fits best, with the records that it gives. There is none if boards have
 /// commas or semicolons of their own and fill their lines, as `D4,A3,A8` does.
-pub fn choose(head: &Head<'_>, name: &str) -> (Syntax, Vec<SampleRow>) {
+pub fn choose_delimiter(head: &Head<'_>, name: &str) -> (u8, Vec<SampleRow>) {
     if let Some(records) = divided_by_spaces(head, name) {
-        return (Syntax::Delimited(b' '), records);
+        return (b' ', records);
     }
     let present = DELIMITERS.iter().filter(|delimiter| head.bytes.contains(delimiter));
     let readings = present.map(|&delimiter| {
-        let records = head.records(Syntax::Delimited(delimiter));
+        let records = head.records(delimiter);
         (Fit::of(&records, name), delimiter, records)
     });
     let Some((fit, delimiter, records)) = readings.max_by_key(|(fit, ..)| *fit) else {
-        return (Syntax::Lines, head.records(Syntax::Lines));
+        return (NO_DELIMITER, head.records(NO_DELIMITER));
     };
 
     let (mut lines_that_are_boards, mut boards_in_cells) = (0, 0);
     for record in &records {
-        let has_board = record.likeness() > Likeness::None;
-        let is_one_board = record.likeness() < Likeness::Strong
-            && (head.likeness)(&head.bytes[record.place.clone()]) > Likeness::None;
-        if is_one_board || (has_board && record.width() == 1) {
+        let is_one_board = record.likeness() < Likeness::Strong && head.is_one_board(record);
+        if is_one_board || (record.has_board() && record.width() == 1) {
             lines_that_are_boards += 1;
-        } else if has_board {
+        } else if record.has_board() {
             boards_in_cells += 1;
         }
     }
@@ -142,8 +234,8 @@ pub fn choose(head: &Head<'_>, name: &str) -> (Syntax, Vec<SampleRow>) {
         boards_in_cells > 0 && 4 * boards_in_cells >= lines_that_are_boards
     };
     if fit.finds_name || has_columns {
-        (Syntax::Delimited(delimiter), records)
+        (delimiter, records)
     } else {
-        (Syntax::Lines, head.records(Syntax::Lines))
+        (NO_DELIMITER, head.records(NO_DELIMITER))
     }
 }

@@ -6,14 +6,55 @@
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
-use super::{CsvSplitter, QUOTE_HINT};
-use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Rows, Span};
-use crate::formats::signature::BYTE_ORDER_MARK;
-use crate::formats::text::records::{closing_quote, count_lines};
-use crate::formats::{LineError, Quoting};
+use crate::formats::opened::LineError;
+use crate::formats::records::{BYTE_ORDER_MARK, NO_DELIMITER, Quoting, closing_quote, count_lines};
+use crate::formats::rows::{CellKind, CellSpan, ChunkText, Record, RecordForm, Rows, Span};
+use crate::platform::kernel::Kernel;
 use crate::platform::text::skip;
 use crate::puzzles::interface::InvalidBoard;
 use crate::runtime::Error;
+
+pub const QUOTE_HINT: &str =
+    "put double quotes around a cell that holds the delimiter: 1,\"D4,A3,A8\"";
+
+/// How to split the chunks of one file.
+pub(crate) struct CsvSplitter {
+    pub kernel: Kernel,
+    pub width: usize,
+    pub delimiter: u8,
+    pub quoting: Quoting,
+    /// Cells that hold this byte need quotes.
+    pub output_delimiter: u8,
+    /// Rows that repeat this are left out.
+    pub header: Option<Header>,
+}
+
+pub(crate) struct Header {
+    /// The line as it stands in the file, without its line break.
+    pub record: Vec<u8>,
+    pub names: Vec<Vec<u8>>,
+    pub board_column: usize,
+}
+
+impl CsvSplitter {
+    pub(super) fn writes_own_dialect(&self) -> bool {
+        self.delimiter == self.output_delimiter
+    }
+
+    /// Appends the text that stands between a cell's quotes, with its escapes decoded.
+    pub(super) fn unescape(&self, mut quoted: &[u8], out: &mut Vec<u8>) {
+        let escape = if self.quoting == Quoting::Backslash { b'\\' } else { b'"' };
+        while let Some(at) = memchr::memchr2(b'"', escape, quoted) {
+            out.extend_from_slice(&quoted[..at]);
+            // A backslash before any other byte is only a backslash.
+            let is_escape = quoted.get(at + 1).is_some_and(|&next| next == b'"' || next == escape);
+            let kept = at + usize::from(is_escape);
+            out.push(quoted[kept]);
+            quoted = &quoted[kept + 1..];
+        }
+        out.extend_from_slice(quoted);
+    }
+}
 
 #[inline(always)]
 pub fn split<S: Simd>(
@@ -23,27 +64,19 @@ pub fn split<S: Simd>(
     length: usize,
 ) -> Result<(), LineError> {
     let bytes = rows.text.bytes();
-    let mut scanner = Scanner {
-        simd,
-        splitter,
-        bytes,
-        length,
-        next_block: 0,
-        marks: 0,
-        decoded: &mut rows.decoded,
-        text_after_quote: &mut rows.text_after_quote,
-    };
+    let text = ChunkText { bytes, decoded: &mut rows.decoded };
+    let mut scanner = Scanner { simd, splitter, text, length, next_block: 0, marks: 0 };
     let mut start = 0;
     while start < length {
         let first_cell = rows.cells.len();
         let mut surplus = Surplus::default();
         let (mut is_regular, mut is_plain, mut line_breaks, mut from) = (true, true, 0, start);
         let end = loop {
-            let field = scanner.field(from)?;
+            let field = scanner.field(from, &mut rows.text_after_quote)?;
             if rows.cells.len() - first_cell < splitter.width {
                 rows.cells.push(field.cell);
             } else {
-                surplus.add(splitter.delimiter, scanner.text(field.cell));
+                surplus.add(splitter.delimiter, scanner.text.get(field.cell.text));
             }
             is_regular &= field.is_regular;
             is_plain &= field.is_plain;
@@ -67,7 +100,7 @@ pub fn split<S: Simd>(
         } else {
             let found = cells.len();
             if found < splitter.width && end == length {
-                rows.malformed.push((rows.records.len(), cut_off(splitter, found)));
+                rows.malformed.push((rows.records.len(), cut_off(found, splitter.width)));
             } else if found < splitter.width {
                 rows.padded += 1;
             }
@@ -76,9 +109,10 @@ pub fn split<S: Simd>(
                 rows.cells.resize(first_cell + splitter.width, CellSpan::default());
             }
             if surplus.filled > 0 {
-                let last = first_cell + splitter.width - 1;
-                rows.cells[last] = scanner.join(rows.cells[last], &surplus.text);
-                rows.malformed.push((rows.records.len(), too_long(splitter, surplus.filled)));
+                let last = &mut rows.cells[first_cell + splitter.width - 1];
+                let joined = [scanner.text.get(last.text), &surplus.text].concat();
+                *last = CellSpan { text: scanner.text.push(&joined), kind: CellKind::String };
+                rows.malformed.push((rows.records.len(), too_long(splitter.width, surplus.filled)));
                 is_plain = false;
             }
             if line_breaks > 0 {
@@ -117,22 +151,20 @@ impl Surplus {
 }
 
 #[cold]
-fn too_long(splitter: &CsvSplitter, surplus: usize) -> InvalidBoard {
-    let (found, width) = (splitter.width + surplus, splitter.width);
+fn too_long(width: usize, surplus: usize) -> InvalidBoard {
+    let found = width + surplus;
     let reason = format!("{found} fields, expected {width}; quote a cell that holds the delimiter");
     InvalidBoard { reason, hint: Some(QUOTE_HINT) }
 }
 
 #[cold]
-fn cut_off(splitter: &CsvSplitter, found: usize) -> InvalidBoard {
-    let width = splitter.width;
-    InvalidBoard {
-        reason: format!("{found} of {width} fields and no line end, so the file seems cut off"),
-        hint: Some("fetch the file again, or end its last line if that is whole"),
-    }
+fn cut_off(found: usize, width: usize) -> InvalidBoard {
+    let reason = format!("{found} of {width} fields and no line end, so the file seems cut off");
+    let hint = Some("fetch the file again, or end its last line if that is whole");
+    InvalidBoard { reason, hint }
 }
 
-struct Field {
+struct ScannedCell {
     cell: CellSpan,
     /// The place of the delimiter or line break after it.
     end: usize,
@@ -146,14 +178,12 @@ struct Field {
 struct Scanner<'a, S: Simd> {
     simd: S,
     splitter: &'a CsvSplitter,
-    /// The chunk, padded with line feeds so that there is always a next mark.
-    bytes: &'a [u8],
+    /// It is padded with line feeds, so that there is always a next mark.
+    text: ChunkText<'a>,
     length: usize,
     next_block: usize,
     /// The delimiters, quotes and line breaks of the current block that have not been visited.
     marks: u64,
-    decoded: &'a mut Vec<u8>,
-    text_after_quote: &'a mut Option<usize>,
 }
 
 impl<S: Simd> Scanner<'_, S> {
@@ -161,7 +191,7 @@ impl<S: Simd> Scanner<'_, S> {
     fn next_mark(&mut self) -> usize {
         while self.marks == 0 {
             let block =
-                u8x64::load_array_ref(self.simd, &self.bytes.as_chunks().0[self.next_block]);
+                u8x64::load_array_ref(self.simd, &self.text.bytes.as_chunks().0[self.next_block]);
             let breaks = block.simd_eq(b'\n') | block.simd_eq(b'\r');
             let delimiters = block.simd_eq(self.splitter.delimiter)
                 | block.simd_eq(self.splitter.output_delimiter);
@@ -176,23 +206,27 @@ impl<S: Simd> Scanner<'_, S> {
     /// From the mark `at`, the first that ends a cell.
     #[inline(always)]
     fn cell_end(&mut self, mut at: usize) -> usize {
-        while ![self.splitter.delimiter, b'\n', b'\r'].contains(&self.bytes[at]) {
+        while ![self.splitter.delimiter, b'\n', b'\r'].contains(&self.text.bytes[at]) {
             at = self.next_mark();
         }
         at
     }
 
-    /// Reads the field that starts at `from`.
+    /// Reads the field that starts at `from`, and notes it if it is the first with `text_after_quote`.
     #[inline(always)]
-    fn field(&mut self, from: usize) -> Result<Field, LineError> {
-        let (bytes, quoting) = (self.bytes, self.splitter.quoting);
+    fn field(
+        &mut self,
+        from: usize,
+        text_after_quote: &mut Option<usize>,
+    ) -> Result<ScannedCell, LineError> {
+        let (bytes, quoting) = (self.text.bytes, self.splitter.quoting);
         let first_mark = self.next_mark();
         if bytes[from] != b'"' || quoting == Quoting::None {
             let end = self.cell_end(first_mark);
             let is_plain = end == first_mark;
             let is_regular = is_plain || !bytes[from..end].contains(&b'"');
             let cell = CellSpan { text: Span::new(from, end), kind: CellKind::Bare };
-            return Ok(Field { cell, end, is_regular, is_plain, line_breaks: 0 });
+            return Ok(ScannedCell { cell, end, is_regular, is_plain, line_breaks: 0 });
         }
 
         // Usually the very next mark closes the cell.
@@ -215,66 +249,46 @@ impl<S: Simd> Scanner<'_, S> {
         let end = self.cell_end(after_closing);
         if is_simple && end == closing + 1 {
             let cell = CellSpan { text: Span::new(from + 1, closing), kind: CellKind::String };
-            return Ok(Field { cell, end, is_regular: true, is_plain: true, line_breaks });
+            return Ok(ScannedCell { cell, end, is_regular: true, is_plain: true, line_breaks });
         }
         if !skip(&bytes[closing + 1..end], b"").is_empty() {
             // A stray quote that has swallowed the rows up to the next one looks like this.
             if line_breaks > 0 {
                 return Err(unclosed(&bytes[..from], "runs on into later rows"));
             }
-            self.text_after_quote.get_or_insert(from);
+            text_after_quote.get_or_insert(from);
         }
         let cell = self.unescape(&bytes[from + 1..closing], &bytes[closing + 1..end]);
         let has_backslashes = quoting == Quoting::Backslash && bytes[from..end].contains(&b'\\');
         let is_regular = end == closing + 1 && !has_backslashes;
-        Ok(Field { cell, end, is_regular, is_plain: false, line_breaks })
-    }
-
-    /// The text of a cell. Decoded cells are numbered as if they followed the chunk.
-    #[inline(always)]
-    fn text(&self, cell: CellSpan) -> &[u8] {
-        match cell.text.range().start.checked_sub(self.bytes.len()) {
-            Some(start) => &self.decoded[start..][..cell.text.range().len()],
-            None => &self.bytes[cell.text.range()],
-        }
-    }
-
-    fn decoded_since(&self, start: usize) -> CellSpan {
-        let text = Span::new(self.bytes.len() + start, self.bytes.len() + self.decoded.len());
-        CellSpan { text, kind: CellKind::String }
+        Ok(ScannedCell { cell, end, is_regular, is_plain: false, line_breaks })
     }
 
     /// Makes a cell of the text between two quotes and any text after them.
     #[inline(never)]
     fn unescape(&mut self, quoted: &[u8], after: &[u8]) -> CellSpan {
-        let start = self.decoded.len();
-        self.splitter.unescape(quoted, self.decoded);
-        self.decoded.extend_from_slice(after);
-        self.decoded_since(start)
-    }
-
-    #[inline(never)]
-    fn join(&mut self, cell: CellSpan, surplus: &[u8]) -> CellSpan {
-        let (joined, start) = ([self.text(cell), surplus].concat(), self.decoded.len());
-        self.decoded.extend(joined);
-        self.decoded_since(start)
+        let text = self.text.push_with(|decoded| {
+            self.splitter.unescape(quoted, decoded);
+            decoded.extend_from_slice(after);
+        });
+        CellSpan { text, kind: CellKind::String }
     }
 
     #[inline(never)]
     fn is_blank(&self, cells: &[CellSpan]) -> bool {
-        let separators: &[u8] = if self.splitter.delimiter == b'\n' { b",;" } else { b"" };
-        cells.iter().all(|&cell| skip(self.text(cell), separators).is_empty())
+        let separators: &[u8] = if self.splitter.delimiter == NO_DELIMITER { b",;" } else { b"" };
+        cells.iter().all(|cell| skip(self.text.get(cell.text), separators).is_empty())
     }
 
     /// Whether a row repeats the header, as in files joined with `cat`, each perhaps with its mark.
     #[inline(always)]
     fn is_header(&self, record: &[u8], cells: &[CellSpan]) -> bool {
-        self.splitter.header.as_ref().is_some_and(|header| {
-            record.strip_prefix(BYTE_ORDER_MARK).unwrap_or(record) == header.record
-                || (cells.len() == header.names.len()
-                    && self.text(cells[header.board_column]) == header.names[header.board_column]
-                    && cells.iter().zip(&header.names).all(|(&cell, name)| self.text(cell) == name))
-        })
+        let Some(header) = &self.splitter.header else { return false };
+        let has_name = |column: usize| self.text.get(cells[column].text) == header.names[column];
+        record.strip_prefix(BYTE_ORDER_MARK).unwrap_or(record) == header.record
+            || (cells.len() == header.names.len()
+                && has_name(header.board_column)
+                && (0..cells.len()).all(has_name))
     }
 }
 
