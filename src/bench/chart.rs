@@ -1,7 +1,7 @@
 //! The scaling chart: speed-up against threads, with one panel for each mode.
 
-use super::measurement::Mode;
-use super::{BenchReport, Measurement};
+use super::measurement::{Estimate, Measurement, Mode};
+use super::report::BenchReport;
 use crate::report::chart::{DataPoint, Legend, Plot, PlotStyle, RED, series_colour};
 use crate::report::svg::Svg;
 use crate::report::{abbreviate, counted};
@@ -91,10 +91,9 @@ impl Axes {
         let [fewest, most] = [threads.first(), threads.last()].map(|end| *end.unwrap_or(&1));
         let (mut lowest, mut highest) = (1.0_f64, most as f64 / fewest as f64);
         for workload in workloads {
-            for speed_up in
-                workload.cells().filter_map(|(point, mode)| workload.speed_up(point, mode))
-            {
-                let (low, high) = speed_up.interval();
+            let speed_ups =
+                workload.cells().filter_map(|(point, mode)| workload.speed_up(point, mode));
+            for (low, high) in speed_ups.map(Estimate::interval) {
                 (lowest, highest) = (lowest.min(low), highest.max(high));
             }
         }
@@ -185,8 +184,9 @@ impl Panel<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bench::Machine;
-    use crate::bench::measurement::tests::measurement;
+    use crate::bench::report::Machine;
+    use crate::bench::sections;
+    use crate::bench::tests::measurement;
 
     /// Workloads that follow Amdahl's law, with one file held to four times one thread's rate.
     fn report(cores: usize) -> BenchReport {
@@ -219,7 +219,9 @@ mod tests {
     fn the_chart_and_the_report_say_when_other_programs_took_the_cores() {
         for (share, is_busy) in [(0.5, true), (0.99, false)] {
             let report = BenchReport { cpu_share: Some(share), ..report(2) };
-            for text in [svg(&report), report.to_markdown(), report.conclusion().to_text()] {
+            let mut document = sections::introduction(&report);
+            sections::add_conclusion(&mut document, &report);
+            for text in [svg(&report), document.to_markdown(), document.take_text()] {
                 assert_eq!(text.contains("other programs took the cores"), is_busy, "{text}");
             }
         }

@@ -1,8 +1,9 @@
-//! The timings of one workload, and the figures and notes that follow from them.
+//! Timings, statistics that one disturbed run does not move, and the figures and notes that follow
+//! from those of one workload.
 
+use serde::ser::{SerializeStruct, Serializer};
 use serde::{Deserialize, Serialize};
 
-use super::timings::{Estimate, Timings};
 use crate::report::{counted, milliseconds};
 
 /// A spread above this gets a note.
@@ -14,8 +15,130 @@ const WRITER_BOUND_SHARE: f64 = 0.8;
 /// A speed-up this far above the ideal one gets a note.
 const SUPERLINEAR: f64 = 1.1;
 
+/// The timings of one job, one for each round.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct Timings {
+    /// The time of each run divided by `repeats`, which is the time for one pass over the boards.
+    #[serde(rename = "samples")]
+    pub seconds: Vec<f64>,
+    /// How many times each run went over the boards, to last long enough to be timed.
+    pub repeats: u64,
+}
+
+impl Default for Timings {
+    fn default() -> Self {
+        Self { seconds: Vec::new(), repeats: 1 }
+    }
+}
+
+impl Timings {
+    /// Records a run of `self.repeats` passes.
+    pub fn add_run(&mut self, seconds: f64) {
+        self.seconds.push(seconds / self.repeats as f64);
+    }
+
+    pub fn median(&self) -> Option<f64> {
+        median(self.seconds.clone())
+    }
+
+    pub fn quickest(&self) -> Option<f64> {
+        self.seconds.iter().copied().reduce(f64::min)
+    }
+
+    /// The median absolute deviation, as a share of the median. Reports print it after `±`.
+    pub fn spread(&self) -> Option<f64> {
+        let middle = self.median()?;
+        median(self.seconds.iter().map(|seconds| (seconds / middle - 1.0).abs()).collect())
+    }
+
+    /// The median rate, for passes over `rows` boards.
+    pub fn rate(&self, rows: u64) -> Option<Estimate> {
+        let value = rows as f64 / self.median()?;
+        let estimate = Estimate { value, spread: self.spread()? };
+        (value.is_finite() && value > 0.0).then_some(estimate)
+    }
+}
+
+fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    let upper = values.get(values.len() / 2)?;
+    let lower = values[(values.len() - 1) / 2];
+    Some((lower + upper) / 2.0)
+}
+
+impl Serialize for Timings {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Timings", 5)?;
+        fields.serialize_field("median_seconds", &self.median())?;
+        fields.serialize_field("quickest_seconds", &self.quickest())?;
+        fields.serialize_field("spread", &self.spread())?;
+        fields.serialize_field("repeats", &self.repeats)?;
+        fields.serialize_field("samples", &self.seconds)?;
+        fields.end()
+    }
+}
+
+/// A measured figure, and its uncertainty as a share of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    pub value: f64,
+    pub spread: f64,
+}
+
+impl Estimate {
+    /// The ratio to `base`. The spreads of independent figures add in quadrature.
+    pub fn over(self, base: Self) -> Self {
+        Self { value: self.value / base.value, spread: self.spread.hypot(base.spread) }
+    }
+
+    /// The uncertainty in the figure's own unit.
+    pub fn error(self) -> f64 {
+        self.value * self.spread
+    }
+
+    /// The ends of its error bar.
+    pub fn interval(self) -> (f64, f64) {
+        (self.value - self.error(), self.value + self.error())
+    }
+
+    /// The spread as reports print it.
+    pub fn plus_or_minus(self) -> String {
+        format!("±{:.0}%", 100.0 * self.spread)
+    }
+}
+
+/// How much of its cores the benchmark got. A steady load slows all rounds alike, so their spread
+/// does not show it.
+#[derive(Default)]
+pub struct CpuUse {
+    /// How many cores' worth of time an idle machine gives. Threads beyond the cores, or beyond a
+    /// container's quota, get none there either.
+    capacity: f64,
+    used_seconds: f64,
+    possible_seconds: f64,
+}
+
+impl CpuUse {
+    pub fn new(cores: usize, quota: Option<f64>) -> Self {
+        Self { capacity: quota.unwrap_or(f64::INFINITY).min(cores as f64), ..Self::default() }
+    }
+
+    /// Records a run whose threads always had work. `cpu_seconds` is the sum over them.
+    pub fn add_run(&mut self, threads: usize, wall_seconds: f64, cpu_seconds: f64) {
+        self.used_seconds += cpu_seconds;
+        self.possible_seconds += wall_seconds * self.capacity.min(threads as f64);
+    }
+
+    /// The CPU time of the runs, over what they would have got on an idle machine.
+    pub fn share(&self) -> Option<f64> {
+        (self.possible_seconds > 0.0).then(|| (self.used_seconds / self.possible_seconds).min(1.0))
+    }
+}
+
 /// The three ways in which every workload is timed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Mode {
     InMemory,
     IntoParts,
@@ -31,11 +154,6 @@ impl Mode {
             Self::IntoParts => "into parts",
             Self::IntoOneFile => "into one file",
         }
-    }
-
-    /// Its name in JSON.
-    pub fn key(self) -> String {
-        self.title().replace(' ', "_")
     }
 }
 
@@ -114,9 +232,10 @@ impl Measurement {
         Some(if point.threads == base.threads { Estimate { spread: 0.0, ..ratio } } else { ratio })
     }
 
-    /// The speed-up if every thread added as much as the first.
-    pub fn ideal_speed_up(&self, threads: usize) -> f64 {
-        threads as f64 / self.sweep.first().map_or(1, |base| base.threads) as f64
+    /// The speed-up, as a share of what it would be if every thread added as much as the first.
+    pub fn efficiency(&self, point: &SweepPoint, mode: Mode) -> Option<f64> {
+        let ideal = point.threads as f64 / self.sweep.first()?.threads as f64;
+        Some(self.speed_up(point, mode)?.value / ideal)
     }
 
     /// How fast the input is read on the way into one file.
@@ -180,10 +299,7 @@ impl Measurement {
             let percent = 100.0 * spread;
             notes.push(format!("{name} was noisy (±{percent:.0}% {place}); stop other programs"));
         }
-        let efficiency = |point: &SweepPoint, mode| {
-            Some(self.speed_up(point, mode)?.value / self.ideal_speed_up(point.threads))
-        };
-        if let Some((efficiency, place)) = worst(&efficiency)
+        if let Some((efficiency, place)) = worst(&|point, mode| self.efficiency(point, mode))
             && efficiency > SUPERLINEAR
         {
             notes.push(format!(
@@ -192,58 +308,5 @@ impl Measurement {
             ));
         }
         notes
-    }
-}
-
-#[cfg(test)]
-pub(super) mod tests {
-    use super::*;
-
-    /// A million rows, whose three modes take these median times on each number of threads.
-    pub fn measurement(name: &str, spread: f64, sweep: &[(usize, [f64; 3])]) -> Measurement {
-        let timings = |median: f64| Timings {
-            seconds: [1.0 - spread, 1.0, 1.0 + spread].map(|factor| factor * median).into(),
-            repeats: 1,
-        };
-        let point = |&(threads, [in_memory, parts, one_file]): &(usize, [f64; 3])| SweepPoint {
-            threads,
-            in_memory: timings(in_memory),
-            into_parts: timings(parts),
-            into_one_file: timings(one_file),
-            output_discarded: timings(in_memory),
-        };
-        Measurement {
-            name: name.into(),
-            puzzle: "camelot".into(),
-            rows: 1_000_000,
-            in_memory_rows: 1_000_000,
-            floor: Timings { seconds: vec![0.9, 0.25, 0.9], repeats: 1 },
-            sweep: sweep.iter().map(point).collect(),
-            ..Measurement::default()
-        }
-    }
-
-    #[test]
-    fn each_mode_has_its_own_speed_up_and_limit() {
-        let timed = measurement("few", 0.0, &[(2, [1.0, 3.0, 3.0]), (16, [0.125, 0.5, 1.0])]);
-        let speed_up =
-            |mode| timed.speed_up(&timed.sweep[1], mode).map(|ratio| ratio.value.round());
-        assert_eq!(Mode::ALL.map(speed_up), [8.0, 6.0, 3.0].map(Some));
-        assert_eq!(
-            Mode::ALL.map(|mode| timed.limit(mode)),
-            ["CPU", "reading and writing", "the file's one writer"].map(Some)
-        );
-        assert_eq!(timed.times_floor(&timed.sweep[1]), Some(4.0));
-        assert_eq!(timed.notes(), [""; 0]);
-    }
-
-    #[test]
-    fn notes_quote_the_table() {
-        let note = |spread, seconds| {
-            measurement("few", spread, &[(1, [1.0; 3]), (2, [0.5, seconds, 0.5])]).notes().concat()
-        };
-        assert!(note(0.2, 0.5).contains("noisy (±20% "));
-        assert!(note(0.0, 0.4).contains("above the ideal (into parts on 2 threads)"));
-        assert!(note(0.0, 0.01).contains("too short to time well (10.0 ms into parts on 2"));
     }
 }

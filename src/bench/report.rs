@@ -1,23 +1,27 @@
-//! The results of one run of the benchmark, and their stored form: JSON.
+//! The results of one run of the benchmark, and their stored form: JSON. The names of the fields
+//! are its keys.
 
 use std::path::Path;
 use std::time::SystemTime;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use sysinfo::{CpuRefreshKind, System};
 
-use super::cpu_share::busy_note;
-use super::measurement::{Mode, SweepPoint};
+use super::measurement::{Estimate, Measurement, Mode, NOISY_SPREAD, SweepPoint, Timings};
 use super::versus::Versus;
-use super::{Machine, Measurement, Score};
-use crate::runtime::{Error, Result};
+use crate::report::counted;
 use crate::storage::paths::shown;
+use crate::{Context, Error, Result};
 
 /// Format 1 timed whole processes; later ones time the library within the benchmark's own process.
 /// Format 3 drops the keys that repeated others, adds `cpu_share`, and renames `warnings` to `notes`.
 const FORMAT_VERSION: u32 = 3;
+/// With a smaller share, other programs took enough of the cores to spoil the figures.
+const LEAST_QUIET_SHARE: f64 = 0.9;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct BenchReport {
     pub format_version: u32,
     /// When the run started, in RFC 3339. Format 1 lacks it.
@@ -38,16 +42,8 @@ pub struct BenchReport {
 impl BenchReport {
     /// A report with no results yet.
     pub fn new(machine: Machine) -> Self {
-        Self {
-            format_version: FORMAT_VERSION,
-            date: Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string()),
-            machine,
-            score: None,
-            workloads: Vec::new(),
-            versus: Vec::new(),
-            cpu_share: None,
-            notes: Vec::new(),
-        }
+        let date = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
+        Self { format_version: FORMAT_VERSION, date, machine, ..Self::default() }
     }
 
     pub fn add(&mut self, measurement: Measurement) {
@@ -57,7 +53,11 @@ impl BenchReport {
 
     /// Says so if other programs took the cores.
     pub fn busy_note(&self) -> Option<String> {
-        self.cpu_share.and_then(busy_note)
+        let percent = 100.0 * self.cpu_share.filter(|&share| share < LEAST_QUIET_SHARE)?;
+        Some(format!(
+            "other programs took the cores: Muster got only {percent:.0}% of the CPU time, so \
+             these figures are too low"
+        ))
     }
 
     /// Reads a report of any format so far.
@@ -87,7 +87,7 @@ impl BenchReport {
         for (index, measurement) in self.workloads.iter().enumerate() {
             let workload = &mut report["workloads"][index];
             for mode in Mode::ALL {
-                workload["limits"][mode.key()] = json!(measurement.limit(mode));
+                workload["limits"][<&str>::from(mode)] = json!(measurement.limit(mode));
             }
             for (index, point) in measurement.sweep.iter().enumerate() {
                 workload["sweep"][index]["figures"] = figures(measurement, point);
@@ -104,7 +104,7 @@ fn figures(measurement: &Measurement, point: &SweepPoint) -> Value {
             "boards_per_second": rate.value,
             "speed_up": speed_up.value,
             "speed_up_error": speed_up.error(),
-            "efficiency": speed_up.value / measurement.ideal_speed_up(point.threads),
+            "efficiency": measurement.efficiency(point, mode),
         }))
     };
     let mut figures = json!({
@@ -112,7 +112,152 @@ fn figures(measurement: &Measurement, point: &SweepPoint) -> Value {
         "times_floor": measurement.times_floor(point),
     });
     for mode in Mode::ALL {
-        figures[mode.key()] = json!(of_mode(mode));
+        figures[<&str>::from(mode)] = json!(of_mode(mode));
     }
     figures
+}
+
+/// The machine and the build that were measured.
+///
+/// The optional fields are missing from reports of format 1, and where the system does not tell.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Machine {
+    pub cpu: String,
+    /// The cores that this process may use, within its affinity mask and its container's quota.
+    pub cores: usize,
+    /// How many cores' worth of time the container may use, if that is limited. It may be below 1.
+    pub cpu_quota: Option<f64>,
+    pub logical_cores: Option<usize>,
+    pub physical_cores: Option<usize>,
+    pub memory_bytes: Option<u64>,
+    pub operating_system: Option<String>,
+    /// The vector kernel.
+    pub kernel: String,
+    pub version: String,
+    pub compiler: String,
+    pub debug_build: bool,
+}
+
+impl Machine {
+    pub fn detect(context: &Context) -> Self {
+        let mut system = System::new();
+        system.refresh_cpu_list(CpuRefreshKind::nothing());
+        let brand = system.cpus().first().map(|cpu| cpu.brand().trim());
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let memory = crate::platform::memory::limits().total;
+        Self {
+            cpu: brand.filter(|brand| !brand.is_empty()).unwrap_or(std::env::consts::ARCH).into(),
+            cores,
+            cpu_quota: crate::platform::cpu::quota(),
+            logical_cores: Some(system.cpus().len()).filter(|&count| count > 0),
+            physical_cores: System::physical_core_count(),
+            memory_bytes: Some(memory).filter(|&bytes| bytes != u64::MAX),
+            operating_system: System::long_os_version().or(Some(std::env::consts::OS.into())),
+            kernel: context.kernel().into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            compiler: env!("MUSTER_COMPILER").into(),
+            debug_build: env!("MUSTER_PROFILE") != "release",
+        }
+    }
+
+    /// Like `AMD EPYC, 16 cores allowed, 8 physical, 64 GiB`.
+    pub fn hardware(&self) -> String {
+        let facts = [
+            Some(self.cpu.clone()),
+            Some(format!("{} allowed", counted(self.cores, "core"))),
+            self.physical_cores.map(|cores| format!("{cores} physical")),
+            self.memory_bytes.map(|bytes| format!("{:.0} GiB", bytes as f64 / f64::from(1 << 30))),
+        ];
+        facts.into_iter().flatten().join(", ")
+    }
+
+    /// Like `muster 0.2.0, avx512 kernel, rustc 1.95.0`.
+    pub fn build(&self) -> String {
+        let Self { version, kernel, compiler, debug_build, .. } = self;
+        let compiler = compiler.split(" (").next().unwrap_or_default();
+        let debug = if *debug_build { ", debug build" } else { "" };
+        format!("muster {version}, {kernel} kernel, {compiler}{debug}")
+    }
+
+    /// The powers of two below the number of cores allowed, and that number.
+    pub fn thread_sweep(&self) -> Vec<usize> {
+        let powers = std::iter::successors(Some(1), |count| Some(2 * count));
+        powers.take_while(|&count| count < self.cores).chain([self.cores]).collect()
+    }
+}
+
+/// One number for a single thread and one for all, from fixed boards in memory.
+#[derive(Serialize, Deserialize)]
+pub struct Score {
+    pub version: u32,
+    /// The geometric mean of the workloads' rates, in thousands of boards a second.
+    single_thread: f64,
+    all_threads: f64,
+    single_thread_spread: f64,
+    all_threads_spread: f64,
+    /// How many threads "all" are.
+    pub threads: usize,
+    pub workloads: Vec<ScoredWorkload>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ScoredWorkload {
+    pub name: String,
+    pub rows: u64,
+    /// XXH3 of the boards and their answers.
+    pub checksum: String,
+    pub single_thread: Timings,
+    pub all_threads: Timings,
+}
+
+impl Score {
+    pub fn new(version: u32, threads: usize, workloads: Vec<ScoredWorkload>) -> Self {
+        let single =
+            geometric_mean(workloads.iter().filter_map(|part| part.single_thread.rate(part.rows)));
+        let all =
+            geometric_mean(workloads.iter().filter_map(|part| part.all_threads.rate(part.rows)));
+        Self {
+            version,
+            single_thread: single.value,
+            all_threads: all.value,
+            single_thread_spread: single.spread,
+            all_threads_spread: all.spread,
+            threads,
+            workloads,
+        }
+    }
+
+    pub fn on_one_thread(&self) -> Estimate {
+        Estimate { value: self.single_thread, spread: self.single_thread_spread }
+    }
+
+    pub fn on_all_threads(&self) -> Estimate {
+        Estimate { value: self.all_threads, spread: self.all_threads_spread }
+    }
+
+    /// All that `--score` prints.
+    pub fn two_lines(&self) -> String {
+        let Self { single_thread, all_threads, .. } = self;
+        format!("single-thread score: {single_thread:.0}\nall-threads score: {all_threads:.0}\n")
+    }
+
+    /// Scores with the same checksums come from the same boards, with the same answers.
+    pub fn checksums(&self) -> Vec<&str> {
+        self.workloads.iter().map(|workload| &workload.checksum[..]).collect()
+    }
+
+    pub fn noise_note(&self) -> Option<String> {
+        let spread = self.single_thread_spread.max(self.all_threads_spread);
+        (spread > NOISY_SPREAD)
+            .then(|| format!("the score was noisy (±{:.0}%); stop other programs", 100.0 * spread))
+    }
+}
+
+/// In thousands of boards a second. Its spread is the mean of the workloads' spreads, since
+/// whatever disturbs one of them probably disturbs the others too.
+fn geometric_mean(rates: impl Iterator<Item = Estimate>) -> Estimate {
+    let rates = Vec::from_iter(rates);
+    let mean = |of: fn(&Estimate) -> f64| rates.iter().map(of).sum::<f64>() / rates.len() as f64;
+    Estimate { value: mean(|rate| rate.value.ln()).exp() / 1e3, spread: mean(|rate| rate.spread) }
 }

@@ -1,11 +1,11 @@
-//! The sections of the report that people read. The terminal gets each as soon as it is measured.
+//! The sections of the report that people read, each added as soon as it is measured.
 
 use indicatif::{DecimalBytes, HumanBytes, HumanCount};
+use itertools::Itertools;
 
-use super::measurement::{Mode, SweepPoint};
-use super::timings::{Estimate, Timings};
-use super::{BenchReport, Measurement, Score};
-use crate::report::document::{ColumnGroup, Document, TextTable};
+use super::measurement::{Estimate, Measurement, Mode, SweepPoint, Timings};
+use super::report::{BenchReport, Score};
+use crate::report::document::{Document, TextTable};
 use crate::report::{abbreviate, counted, milliseconds};
 
 /// Stands in a cell whose job was not run.
@@ -22,157 +22,126 @@ const LEGEND: [&str; 8] = [
     "checksum: of the result file. Runs with the same checksum did the same work.",
 ];
 
-impl BenchReport {
-    /// The machine, the build, and how to read the tables.
-    pub fn introduction(&self) -> Document {
-        let mut document = Document::default();
-        document.heading(self.machine.build());
-        document.note(self.machine.hardware());
-        let facts = [self.machine.operating_system.as_deref(), self.date.as_deref()];
-        document.note(facts.into_iter().flatten().collect::<Vec<_>>().join(", "));
-        document.heading("How to read the tables");
-        LEGEND.into_iter().for_each(|line| document.note(line));
-        document
-    }
+/// The machine, the build, and how to read the tables.
+pub fn introduction(report: &BenchReport) -> Document {
+    let (machine, mut document) = (&report.machine, Document::default());
+    document.heading(&machine.build());
+    document.note(&machine.hardware());
+    document.note(&machine.operating_system.iter().chain(&report.date).join(", "));
+    document.heading("How to read the tables");
+    LEGEND.into_iter().for_each(|line| document.note(line));
+    document
+}
 
-    /// One workload's table and notes, and what became of the user's solver on it.
-    pub fn workload_section(&self, measurement: &Measurement) -> Document {
-        let Measurement { name, checksum, .. } = measurement;
-        let (rows, bytes) = (HumanCount(measurement.rows), DecimalBytes(measurement.input_bytes));
-        let mut document = Document::default();
-        document.heading(format!("{name}: {rows} boards, {bytes}, checksum {checksum}"));
-        document.table(measurement.table());
-        measurement.lines_under_table().into_iter().flatten().for_each(|note| document.note(note));
-        for versus in self.versus.iter().filter(|versus| versus.workload == *name) {
-            document.quotation(format!("versus ({} format): {}", versus.format, versus.finding));
-        }
-        document
-    }
+/// One workload's table, and the lines under it.
+pub fn add_workload(document: &mut Document, measurement: &Measurement) {
+    let Measurement { name, checksum, .. } = measurement;
+    let (rows, bytes) = (HumanCount(measurement.rows), DecimalBytes(measurement.input_bytes));
+    document.heading(&format!("{name}: {rows} boards, {bytes}, checksum {checksum}"));
+    document.table(&sweep_table(measurement));
+    let Some(point) = measurement.sweep.last() else { return };
+    let lines = [
+        other_jobs_line(measurement, point),
+        floor_line(measurement, point),
+        costs_line(measurement),
+        reference_line(measurement),
+    ];
+    lines.iter().flatten().for_each(|line| document.note(line));
+}
 
-    pub fn to_markdown(&self) -> String {
-        let mut document = self.introduction();
-        self.workloads.iter().for_each(|timed| document.append(self.workload_section(timed)));
-        if !self.notes.is_empty() {
-            document.heading("Notes");
-            self.notes.iter().for_each(|note| document.note(note));
-        }
-        document.append(self.conclusion());
-        document.to_markdown()
+pub fn add_notes(document: &mut Document, notes: &[String]) {
+    if !notes.is_empty() {
+        document.heading("Notes");
+        notes.iter().for_each(|note| document.note(note));
     }
+}
 
-    /// The share of the CPU, and the score.
-    pub fn conclusion(&self) -> Document {
-        let mut document = Document::default();
-        if let Some(share) = self.cpu_share {
-            document.heading(format!("CPU share: {:.0}%", 100.0 * share));
-            document.note(self.busy_note().unwrap_or("Muster had its cores to itself".into()));
-        }
-        self.score.iter().for_each(|score| document.append(score.section()));
-        document
+/// The share of the CPU, and the score.
+pub fn add_conclusion(document: &mut Document, report: &BenchReport) {
+    if let Some(share) = report.cpu_share {
+        document.heading(&format!("CPU share: {:.0}%", 100.0 * share));
+        document.note(report.busy_note().as_deref().unwrap_or("Muster had its cores to itself"));
     }
+    if let Some(score) = &report.score {
+        add_score(document, score);
+    }
+}
+
+fn add_score(document: &mut Document, score: &Score) {
+    let rates = &["boards/s", "±"];
+    let mut table =
+        TextTable::new(&[("", &["workload"]), ("one thread", rates), ("all threads", rates)]);
+    for part in &score.workloads {
+        let mut row = vec![part.name.clone()];
+        row.extend(rate_cells(part.single_thread.rate(part.rows)));
+        row.extend(rate_cells(part.all_threads.rate(part.rows)));
+        table.rows.push(row);
+    }
+    let meaning = "the geometric mean of these rates in memory, in thousands";
+    document.heading(&format!("Score, version {}: {meaning}", score.version));
+    document.table(&table);
+    let [single, all] = [score.on_one_thread(), score.on_all_threads()].map(|score| {
+        format!("{} {}", HumanCount(score.value.round() as u64), score.plus_or_minus())
+    });
+    document.note(&format!("single-thread score: {single}"));
+    document.note(&format!("all-threads score: {all} on {}", counted(score.threads, "thread")));
 }
 
 fn rate_cells(rate: Option<Estimate>) -> [String; 2] {
-    rate.map_or([MISSING.into(), String::new()], |rate| {
-        [abbreviate(rate.value), rate.plus_or_minus()]
-    })
+    let Some(rate) = rate else { return [MISSING.into(), String::new()] };
+    [abbreviate(rate.value), rate.plus_or_minus()]
 }
 
-impl Measurement {
-    fn table(&self) -> TextTable {
-        let mut table = TextTable::default();
-        table.groups.push(ColumnGroup { title: "", columns: &["threads"] });
-        table.footer.push("limit".into());
+fn sweep_table(measurement: &Measurement) -> TextTable {
+    let mut table = TextTable::new(&[("", &["threads"])]);
+    table.footer.push("limit");
+    for mode in Mode::ALL {
+        table.groups.push((mode.title(), &["boards/s", "±", "speed-up"]));
+        table.footer.push(measurement.limit(mode).unwrap_or(MISSING));
+    }
+    for point in &measurement.sweep {
+        let mut row = vec![point.threads.to_string()];
         for mode in Mode::ALL {
-            table
-                .groups
-                .push(ColumnGroup {
-                    title: mode.title(), columns: &["boards/s", "±", "speed-up"]
-                });
-            table.footer.push(self.limit(mode).unwrap_or(MISSING).into());
+            let speed_up = measurement.speed_up(point, mode);
+            row.extend(rate_cells(measurement.rate(point, mode)));
+            row.push(speed_up.map_or(MISSING.into(), |ratio| format!("{:.2}", ratio.value)));
         }
-        for point in &self.sweep {
-            let mut row = vec![point.threads.to_string()];
-            for mode in Mode::ALL {
-                let speed_up = self.speed_up(point, mode);
-                row.extend(rate_cells(self.rate(point, mode)));
-                row.push(speed_up.map_or(MISSING.into(), |ratio| format!("{:.2}", ratio.value)));
-            }
-            table.rows.push(row);
-        }
-        table
+        table.rows.push(row);
     }
-
-    fn lines_under_table(&self) -> Vec<Option<String>> {
-        let Some(point) = self.sweep.last() else { return Vec::new() };
-        let rate = |timings: &Timings| timings.rate(self.rows).map(|rate| abbreviate(rate.value));
-        let other_jobs = list([
-            self.megabytes_per_second(point).map(|rate| {
-                format!("{rate:.*} MB/s into one file", if rate < 10.0 { 2 } else { 0 })
-            }),
-            rate(&self.with_solutions).map(|rate| format!("{rate}/s with --solution")),
-            rate(&point.output_discarded).map(|rate| format!("{rate}/s discarded")),
-        ]);
-        let costs = list([
-            self.set_up.median().map(|seconds| format!("set-up {}", milliseconds(seconds))),
-            self.peak_memory_bytes.map(|bytes| format!("peak memory {}", HumanBytes(bytes))),
-        ]);
-        let threads = counted(point.threads, "thread");
-        vec![
-            other_jobs.map(|jobs| format!("on {threads}: {jobs}")),
-            self.floor_note(point),
-            costs,
-            self.reference_note(),
-        ]
-    }
-
-    fn floor_note(&self, point: &SweepPoint) -> Option<String> {
-        let times = abbreviate(self.times_floor(point)?);
-        let run = milliseconds(point.into_one_file.quickest()?);
-        let copy = milliseconds(self.floor.quickest()?);
-        Some(format!("{times} x floor: quickest run {run}, quickest copy {copy}"))
-    }
-
-    fn reference_note(&self) -> Option<String> {
-        let rows = HumanCount(self.reference_rows);
-        let note = match self.reference_boards_per_second.map(abbreviate) {
-            Some(rate) => format!("agrees on the first {rows} boards, at {rate}/s on one thread"),
-            None => format!("confirms a lower bound on the first {rows} boards"),
-        };
-        (self.reference_rows > 0).then(|| format!("reference solver: {note}"))
-    }
+    table
 }
 
-/// The items that there are, with commas between them.
-fn list<const N: usize>(items: [Option<String>; N]) -> Option<String> {
-    items.into_iter().flatten().reduce(|list, item| format!("{list}, {item}"))
+fn other_jobs_line(measurement: &Measurement, point: &SweepPoint) -> Option<String> {
+    let rate = |timings: &Timings| Some(abbreviate(timings.rate(measurement.rows)?.value));
+    let megabytes = measurement.megabytes_per_second(point)?;
+    let decimals = if megabytes < 10.0 { 2 } else { 0 };
+    let jobs = [
+        Some(format!("{megabytes:.decimals$} MB/s into one file")),
+        rate(&measurement.with_solutions).map(|rate| format!("{rate}/s with --solution")),
+        rate(&point.output_discarded).map(|rate| format!("{rate}/s discarded")),
+    ];
+    Some(format!("on {}: {}", counted(point.threads, "thread"), jobs.iter().flatten().join(", ")))
 }
 
-impl Score {
-    fn section(&self) -> Document {
-        let mut table = TextTable::default();
-        table.groups.push(ColumnGroup { title: "", columns: &["workload"] });
-        for title in ["one thread", "all threads"] {
-            table.groups.push(ColumnGroup { title, columns: &["boards/s", "±"] });
-        }
-        for part in &self.workloads {
-            let mut row = vec![part.name.clone()];
-            row.extend(rate_cells(part.single_thread.rate(part.rows)));
-            row.extend(rate_cells(part.all_threads.rate(part.rows)));
-            table.rows.push(row);
-        }
-        let mut document = Document::default();
-        document.heading(format!(
-            "Score, version {}: the geometric mean of these rates in memory, in thousands",
-            self.version
-        ));
-        document.table(table);
-        let show = |score: Estimate| {
-            format!("{} {}", HumanCount(score.value.round() as u64), score.plus_or_minus())
-        };
-        document.note(format!("single-thread score: {}", show(self.on_one_thread())));
-        let (score, threads) = (show(self.on_all_threads()), counted(self.threads, "thread"));
-        document.note(format!("all-threads score: {score} on {threads}"));
-        document
-    }
+fn floor_line(measurement: &Measurement, point: &SweepPoint) -> Option<String> {
+    let times = abbreviate(measurement.times_floor(point)?);
+    let run = milliseconds(point.into_one_file.quickest()?);
+    let copy = milliseconds(measurement.floor.quickest()?);
+    Some(format!("{times} x floor: quickest run {run}, quickest copy {copy}"))
+}
+
+fn costs_line(measurement: &Measurement) -> Option<String> {
+    let set_up = milliseconds(measurement.set_up.median()?);
+    let memory =
+        measurement.peak_memory_bytes.map(|bytes| format!(", peak memory {}", HumanBytes(bytes)));
+    Some(format!("set-up {set_up}{}", memory.unwrap_or_default()))
+}
+
+fn reference_line(measurement: &Measurement) -> Option<String> {
+    let rows = HumanCount(measurement.reference_rows);
+    let finding = match measurement.reference_boards_per_second.map(abbreviate) {
+        Some(rate) => format!("agrees on the first {rows} boards, at {rate}/s on one thread"),
+        None => format!("confirms a lower bound on the first {rows} boards"),
+    };
+    (rows.0 > 0).then(|| format!("reference solver: {finding}"))
 }

@@ -10,14 +10,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::in_memory::InMemoryJob;
 use crate::admiral::{self, Tier};
-use crate::contest::Judge;
 use crate::puzzles::interface::sampler::{BoardKind, CountRange, Random};
 use crate::puzzles::interface::{BulkPuzzle, TextList};
 use crate::runtime::{Error, Result};
 use crate::{
-    Context, GenerateOptions, Generator, MoveLimit, PuzzleChoice, PuzzleName, SolveOptions, camelot,
+    Context, GenerateOptions, Generator, Judge, MoveLimit, PuzzleChoice, PuzzleName, SolveOptions,
+    camelot,
 };
 
 const SEED: u64 = 1998;
@@ -29,35 +28,24 @@ const ROWS_PER_TASK: u64 = 1 << 14;
 
 /// In the order of the report. New ones go last among those that need no tables, since scripts
 /// find the first four by position.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Workload {
+    /// 8x8, 4 knights
     CamelotFew,
+    /// 8x8, 0 to 63 knights
     CamelotMixed,
+    /// 30x26, 10 knights
     CamelotLarge,
+    /// Random walks of 1 to 40 moves, with a limit of 20
     AdmiralNear,
+    /// 5 to 30 rows and 5 to 26 columns, drawn for each board; 10 knights
     CamelotSizes,
+    /// Uniform over solvable boards, with no limit, on each tier in the cache
     AdmiralAny,
 }
 
 impl Workload {
-    pub fn description(self) -> &'static str {
-        match self {
-            Self::CamelotFew => "8x8, 4 knights",
-            Self::CamelotMixed => "8x8, 0 to 63 knights",
-            Self::CamelotLarge => "30x26, 10 knights",
-            Self::AdmiralNear => "Random walks of 1 to 40 moves, with a limit of 20",
-            Self::CamelotSizes => {
-                "5 to 30 rows and 5 to 26 columns, drawn for each board; 10 knights"
-            }
-            Self::AdmiralAny => {
-                "Uniform over solvable boards, with no limit, on each tier in the cache"
-            }
-        }
-    }
-
     pub fn puzzle(self) -> PuzzleName {
         self.judge().map_or(PuzzleName::Admiral, Judge::puzzle)
     }
@@ -128,8 +116,7 @@ impl Instance {
     }
 
     pub fn name(&self) -> String {
-        let name: &str = self.workload.into();
-        self.tier.map_or(name.into(), |tier| format!("{name} ({tier})"))
+        self.tier.map_or(self.workload.to_string(), |tier| format!("{} ({tier})", self.workload))
     }
 
     /// Whether each board takes a search.
@@ -137,12 +124,10 @@ impl Instance {
         self.tier.is_some_and(|tier| tier != Tier::Complete)
     }
 
-    pub fn limit(&self) -> MoveLimit {
-        if self.workload == Workload::AdmiralAny { MoveLimit::None } else { MoveLimit::Contest }
-    }
-
     pub fn solve_options(&self) -> SolveOptions {
-        let mut options = SolveOptions { max_moves: self.limit(), ..SolveOptions::default() };
+        let has_limit = self.workload != Workload::AdmiralAny;
+        let max_moves = if has_limit { MoveLimit::Contest } else { MoveLimit::None };
+        let mut options = SolveOptions { max_moves, ..SolveOptions::default() };
         options.boards.tables = self.tier;
         options
     }
@@ -169,12 +154,6 @@ impl Instance {
         let mut boards = TextList::default();
         generator.boards(rows, &mut boards)?;
         Ok(boards)
-    }
-
-    /// The job of solving the first `rows` boards in memory.
-    pub(super) fn in_memory(&self, rows: u64) -> Result<InMemoryJob> {
-        let choice = PuzzleChoice::Only(self.workload.puzzle());
-        Ok(InMemoryJob::new(&self.context, self.solve_options(), choice, &self.boards(0..rows)?))
     }
 
     /// Writes the first `rows` boards as CSV, with the columns `id` and `board`.
@@ -211,8 +190,8 @@ impl Instance {
         let (found, expected) = if self.workload.puzzle() == PuzzleName::Camelot {
             (moves, camelot::reference::solve_position(&board.parse().map_err(|_| invalid())?))
         } else {
-            let reach =
-                self.puzzle().limit_for(board.as_bytes(), self.limit()).min(REFERENCE_REACH);
+            let limit = self.puzzle().limit_for(board.as_bytes(), self.solve_options().max_moves);
+            let reach = limit.min(REFERENCE_REACH);
             let solution = admiral::reference::solve(board.parse().map_err(|_| invalid())?, reach);
             (moves.filter(|&moves| moves <= reach), solution.map(|moves| moves.len() as u32))
         };

@@ -1,27 +1,28 @@
 //! `muster bench`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::builder::PossibleValue;
-use strum::VariantArray;
+use clap::ValueEnum;
+use itertools::Itertools;
 
-use super::{Engine, Finish, file, optional_output};
+use super::engine::{Engine, Finish, file};
 use crate::admiral::Tier;
-use crate::bench::compare::{self, Side};
-use crate::bench::versus::{self, TrialResult};
-use crate::bench::{
-    BenchReport, Effort, Harness, Instance, Machine, Score, UserFile, Workload, chart,
-};
+use crate::bench::jobs::ScratchFolder;
+use crate::bench::measurement::CpuUse;
+use crate::bench::report::{BenchReport, Machine};
+use crate::bench::versus::Versus;
+use crate::bench::workload::{Instance, Workload};
+use crate::bench::{Harness, chart, compare, sections};
 use crate::camelot::Size;
-use crate::contest::external::{ExternalSolver, ScratchFolder};
 use crate::report::document::Document;
 use crate::runtime::options::BriefHelp;
-use crate::runtime::{Error, Result};
 use crate::storage::{Output, paths};
-use crate::{BoardOptions, ColumnSelector, MoveLimit, PuzzleChoice, ReadOptions, SolveOptions};
+use crate::{ColumnSelector, Error, MoveLimit, PuzzleChoice, ReadOptions, Result, SolveOptions};
 
 /// The room that the widest workload's input and results take in the scratch folder.
 const SCRATCH_BYTES_PER_ROW: u64 = 320;
+/// For the user's own file, it holds a few results at a time, each longer than the input.
+const SCRATCH_BYTES_PER_BYTE: u64 = 12;
 
 /// Measure how fast this machine solves boards, on one thread and on many
 #[derive(clap::Args)]
@@ -113,154 +114,169 @@ struct InputArguments {
 }
 
 impl InputArguments {
-    fn file(&self, engine: &Engine) -> Option<UserFile<'_>> {
-        Some(UserFile {
-            path: self.input.as_deref()?,
-            read: ReadOptions { column: self.column.clone(), ..ReadOptions::default() },
-            options: SolveOptions {
-                boards: BoardOptions {
-                    puzzle: self.puzzle.unwrap_or_default(),
-                    size: self.size,
-                    // A run that moved on to a larger tier would not be like the others.
-                    tables: self
-                        .tables
-                        .or_else(|| Some(engine.context.shared.admiral_tables.best_tier())),
-                },
-                max_moves: self.max_moves.unwrap_or_default(),
-                solution: self.solution,
-                ..Default::default()
-            },
-        })
+    fn options(&self, engine: &Engine) -> (ReadOptions, SolveOptions) {
+        let mut options = SolveOptions { solution: self.solution, ..SolveOptions::default() };
+        options.max_moves = self.max_moves.unwrap_or_default();
+        options.boards.puzzle = self.puzzle.unwrap_or_default();
+        options.boards.size = self.size;
+        // A run that moved on to a larger tier would not be like the others.
+        let best_tier = engine.context.shared.admiral_tables.best_tier();
+        options.boards.tables = self.tables.or(Some(best_tier));
+        (ReadOptions { column: self.column.clone(), ..ReadOptions::default() }, options)
+    }
+
+    /// The length of the file, if there is one. It fails unless that can be read again and again.
+    fn length(&self) -> Result<u64> {
+        let Some(path) = &self.input else { return Ok(0) };
+        let metadata = path.metadata().map_err(Error::cannot("open", path))?;
+        if !metadata.is_file() {
+            let cause =
+                format!("--input takes one regular file, and {} is not one", paths::shown(path));
+            return Err(Error::options(cause));
+        }
+        Ok(metadata.len())
     }
 }
 
-impl clap::ValueEnum for Workload {
-    fn value_variants<'a>() -> &'a [Self] {
-        Self::VARIANTS
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(<&str>::from(self)).help(self.description()))
-    }
-}
-
-pub fn run(engine: &Engine, arguments: &Arguments, threads: Vec<usize>) -> Result<Finish> {
-    let mut outputs = Outputs::open(engine, arguments)?;
+pub fn run(engine: &Engine, arguments: &Arguments, threads: &[usize]) -> Result<Finish> {
+    // The outputs are opened first, so that a bad path fails before the work.
+    let mut stdout = arguments.open_stdout(engine)?;
+    let json = engine.optional_output(&arguments.json)?;
+    let markdown = engine.optional_output(&arguments.markdown)?;
+    let svg = engine.optional_output(&arguments.svg)?;
+    let mut print = |text: String| {
+        match &mut stdout {
+            Some(stdout) => stdout.write(text.as_bytes())?,
+            None => engine.progress.print(text.trim_end()),
+        }
+        Ok(())
+    };
     if let [a, b] = &arguments.compare[..] {
-        let read = |path: &Path| {
-            BenchReport::read(path).map(|report| Side { name: paths::shown(path), report })
-        };
-        let comparison = compare::compare(&read(a)?, &read(b)?)?;
-        save(outputs.markdown.take(), || comparison.to_markdown())?;
-        outputs.print(&comparison)?;
-        return Ok(Finish::Clean);
+        let mut comparison = compare::compare(a, b)?;
+        save(markdown, || comparison.to_markdown())?;
+        return print(comparison.take_text()).map(|()| Finish::Clean);
     }
 
-    let report = measure(engine, arguments, threads, &mut outputs)?;
-    save(outputs.json.take(), || report.to_json())?;
-    save(outputs.markdown.take(), || report.to_markdown())?;
-    save(outputs.svg.take(), || chart::svg(&report))?;
+    let (report, mut document) = measure(engine, arguments, threads, &mut print)?;
+    // The notes go to standard error, and not among the tables.
+    sections::add_notes(&mut document, &report.notes);
+    document.take_text();
+    sections::add_conclusion(&mut document, &report);
+    save(json, || report.to_json())?;
+    save(markdown, || document.to_markdown())?;
+    save(svg, || chart::svg(&report))?;
     report.notes.iter().for_each(|note| engine.progress.note(note));
     match &report.score {
-        Some(score) if arguments.score => outputs.print_text(&score.two_lines())?,
-        _ => outputs.print(&report.conclusion())?,
+        Some(score) if arguments.score => print(score.two_lines())?,
+        _ => print(document.take_text())?,
     }
-    let agrees =
-        |versus: &versus::Versus| matches!(versus.finding.result, TrialResult::Agrees { .. });
-    Ok(Finish::clean_if(report.versus.iter().all(agrees)))
+    Ok(Finish::clean_if(report.versus.iter().all(Versus::agrees)))
+}
+
+fn save(output: Option<Output>, contents: impl FnOnce() -> String) -> Result<()> {
+    output.map_or(Ok(()), |output| output.save(contents().as_bytes()))
 }
 
 /// Runs the benchmark, and prints each workload's section as soon as it is measured.
 fn measure(
     engine: &Engine,
     arguments: &Arguments,
-    mut threads: Vec<usize>,
-    outputs: &mut Outputs<'_>,
-) -> Result<BenchReport> {
+    threads: &[usize],
+    print: &mut dyn FnMut(String) -> Result<()>,
+) -> Result<(BenchReport, Document)> {
     let context = &engine.context;
     let mut report = BenchReport::new(Machine::detect(context));
-    if threads.is_empty() {
-        threads = report.machine.thread_sweep();
-    }
-    threads.sort_unstable();
-    threads.dedup();
-
+    let Machine { cores, cpu_quota, .. } = report.machine;
+    let threads = match threads {
+        [] => report.machine.thread_sweep(),
+        counts => counts.iter().copied().sorted().dedup().collect(),
+    };
     let instances = arguments.instances(engine)?;
     let most_rows = instances.iter().map(|instance| instance.rows).max().unwrap_or(0);
-    let user_file = arguments.input.file(engine);
-    let file_bytes = user_file.as_ref().map_or(Ok(0), UserFile::scratch_bytes)?;
-    let scratch = ScratchFolder::create(context, SCRATCH_BYTES_PER_ROW * most_rows + file_bytes)?;
-    let effort = if arguments.rows.is_some() { Effort::AsGiven } else { Effort::Full };
-    let harness = Harness {
-        context,
-        scratch: &scratch,
-        threads: &threads,
-        cores: report.machine.cores,
-        effort,
-        cpu_use: Default::default(),
-    };
-    report.notes = setting_notes(&report.machine, &harness);
+    let file_bytes = SCRATCH_BYTES_PER_BYTE * arguments.input.length()?;
+    let scratch = &ScratchFolder::create(context, SCRATCH_BYTES_PER_ROW * most_rows + file_bytes)?;
+    let (repeats_boards, cpu_use) = (arguments.rows.is_none(), CpuUse::new(cores, cpu_quota));
+    let mut harness = Harness { context, scratch, threads, cores, repeats_boards, cpu_use };
+    let is_on_disk = !scratch.is_in_memory && !arguments.score;
+    report.notes = setting_notes(&report.machine, harness.most_threads(), is_on_disk);
 
+    let mut document = sections::introduction(&report);
     if !arguments.score {
-        report.notes.extend(disk_note(&scratch));
-        outputs.print(&report.introduction())?;
+        print(document.take_text())?;
     }
-    if let Some(file) = &user_file {
-        let measurement = engine.watch(|| harness.measure_file(file))?;
-        outputs.print(&report.workload_section(&measurement))?;
+    if let Some(path) = &arguments.input.input {
+        let (read, options) = arguments.input.options(engine);
+        let measurement = engine.watch(|| harness.measure_file(path, read, options))?;
+        sections::add_workload(&mut document, &measurement);
+        print(document.take_text())?;
         report.add(measurement);
     }
     for instance in &instances {
         let measurement = engine.watch(|| harness.measure_workload(instance))?;
-        if let Some(command) = &arguments.versus {
-            let solver = ExternalSolver::new(context, command)?;
-            report.versus.extend(versus::run(&solver, instance)?);
+        sections::add_workload(&mut document, &measurement);
+        if let Some(command) = &arguments.versus
+            && let Some(versus) = Versus::run(context, command, instance)?
+        {
+            document.quotation(&versus.describe());
+            report.versus.push(versus);
         }
-        outputs.print(&report.workload_section(&measurement))?;
+        print(document.take_text())?;
         report.add(measurement);
     }
     // With --versus the question is about a solver, and not about the machine.
     if arguments.versus.is_none() {
-        let score = engine.watch(|| Score::measure(&harness))?;
+        let score = engine.watch(|| harness.measure_score())?;
         report.notes.extend(score.noise_note());
         report.score = Some(score);
     }
-    report.cpu_share = harness.cpu_share(&report.machine);
+    report.cpu_share = harness.cpu_use.share();
     report.notes.extend(report.busy_note());
-    Ok(report)
+    Ok((report, document))
 }
 
 /// What is wrong with the way that the benchmark was started, whatever it measures.
-fn setting_notes(machine: &Machine, harness: &Harness<'_>) -> Vec<String> {
-    let mut notes = Vec::new();
+fn setting_notes(machine: &Machine, threads: usize, is_on_disk: bool) -> Vec<String> {
+    let (mut notes, cores) = (Vec::new(), machine.cores);
     if machine.debug_build {
         notes.push("this is a debug build; measure one from `cargo build --release`".into());
     }
-    let (threads, cores) = (harness.most_threads(), machine.cores);
     if threads > cores {
         notes.push(format!(
             "there are more threads than cores ({threads} on {cores}), so the speed-up cannot go on \
              rising; lower --threads"
         ));
     }
-    notes
-}
-
-fn disk_note(scratch: &ScratchFolder) -> Option<String> {
-    (!scratch.is_in_memory).then(|| {
-        format!(
+    if is_on_disk {
+        notes.push(format!(
             "/dev/shm is missing or has no room, so the files are in {} and the disk may be what \
              is measured",
             paths::shown(&std::env::temp_dir())
-        )
-    })
+        ));
+    }
+    notes
 }
 
 impl Arguments {
+    /// `None` if one of the files is `-`. The tables then go to standard error.
+    fn open_stdout(&self, engine: &Engine) -> Result<Option<Output>> {
+        let named =
+            [&self.json, &self.markdown, &self.svg].into_iter().filter(|path| path.is_some());
+        let files: Vec<_> = named.map(file).collect();
+        let inputs = self.compare.iter().chain(&self.input.input).map(|path| Some(path.as_path()));
+        paths::ensure_distinct(&inputs.collect_vec(), &files)?;
+        if files.contains(&None) {
+            return Ok(None);
+        }
+        let stdout = Output::create(&engine.context.runtime, None)?;
+        // A closed pipe ends the run quietly only if no file and no exit code depend on the rest.
+        let is_only_result = files.is_empty() && self.versus.is_none();
+        Ok(Some(if is_only_result { stdout.into_main() } else { stdout }))
+    }
+
     fn instances(&self, engine: &Engine) -> Result<Vec<Instance>> {
         let workloads = match (&self.workload[..], &self.versus) {
             _ if self.score || self.input.input.is_some() => &[],
-            ([], None) => Workload::VARIANTS,
+            ([], None) => Workload::value_variants(),
             ([], Some(_)) => &[Workload::CamelotFew],
             (named, _) => named,
         };
@@ -295,55 +311,4 @@ impl Arguments {
         }
         tiers
     }
-}
-
-/// Where the report goes. The files are opened first, so that a bad path fails before the work.
-struct Outputs<'a> {
-    engine: &'a Engine,
-    /// `None` if one of the files is `-`. The tables then go to standard error.
-    stdout: Option<Output>,
-    has_printed: bool,
-    json: Option<Output>,
-    markdown: Option<Output>,
-    svg: Option<Output>,
-}
-
-impl<'a> Outputs<'a> {
-    fn open(engine: &'a Engine, arguments: &Arguments) -> Result<Self> {
-        let runtime = &engine.context.runtime;
-        let Arguments { json, markdown, svg, compare, input, .. } = arguments;
-        let files: Vec<_> =
-            [json, markdown, svg].into_iter().filter(|path| path.is_some()).map(file).collect();
-        let inputs: Vec<_> =
-            compare.iter().chain(&input.input).map(|path| Some(path.as_path())).collect();
-        paths::ensure_distinct(&inputs, &files)?;
-        let stdout = (!files.contains(&None)).then(|| Output::create(runtime, None)).transpose()?;
-        // A closed pipe ends the run quietly only if no file and no exit code depend on the rest.
-        let is_only_result = files.is_empty() && arguments.versus.is_none();
-        Ok(Self {
-            engine,
-            stdout: if is_only_result { stdout.map(Output::into_main) } else { stdout },
-            has_printed: false,
-            json: optional_output(engine, json)?,
-            markdown: optional_output(engine, markdown)?,
-            svg: optional_output(engine, svg)?,
-        })
-    }
-
-    fn print(&mut self, section: &Document) -> Result<()> {
-        let gap = if std::mem::replace(&mut self.has_printed, true) { "\n" } else { "" };
-        self.print_text(&format!("{gap}{}", section.to_text()))
-    }
-
-    fn print_text(&mut self, text: &str) -> Result<()> {
-        match &mut self.stdout {
-            Some(stdout) => stdout.write(text.as_bytes())?,
-            None => self.engine.progress.print(text.trim_end()),
-        }
-        Ok(())
-    }
-}
-
-fn save(output: Option<Output>, contents: impl FnOnce() -> String) -> Result<()> {
-    output.map_or(Ok(()), |output| output.save(contents().as_bytes()))
 }

@@ -1,25 +1,36 @@
 //! The help in its two lengths, the manual page, and the completions.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 
-use clap::{Arg, Command};
+use clap::builder::Resettable;
+use clap::error::ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand};
+use clap::{Arg, ArgMatches, Command};
+
+pub const WIDTH: usize = 110;
+
+/// Parses the words. After `-h` or no command at all, the error is the brief help.
+pub fn matches(program: &Command, words: &[OsString]) -> Result<ArgMatches, clap::Error> {
+    full(program.clone()).try_get_matches_from(words).map_err(|message| {
+        let is_brief = message.kind() == DisplayHelpOnMissingArgumentOrSubcommand
+            || (message.kind() == DisplayHelp && words.iter().any(|word| word == "-h"));
+        let brief_help = is_brief.then(|| brief(program.clone()).try_get_matches_from(words));
+        brief_help.and_then(Result::err).unwrap_or(message)
+    })
+}
 
 /// The program as `--help` shows it: every argument with its full text.
-pub fn full(command: Command) -> Command {
-    let command = command.mut_subcommands(full).mut_args(|argument| {
-        match argument.get_long_help().cloned() {
-            Some(text) => argument.help(text).long_help(None),
-            None => argument,
-        }
-    });
-    match command.get_long_about().cloned() {
-        Some(text) => command.about(text).long_about(None),
-        None => command,
-    }
+fn full(command: Command) -> Command {
+    let in_full = |argument: Arg| {
+        let text = argument.get_long_help().or(argument.get_help()).cloned();
+        argument.help(Resettable::from(text)).long_help(None)
+    };
+    let about = command.get_long_about().or(command.get_about()).cloned();
+    command.about(Resettable::from(about)).long_about(None).mut_args(in_full).mut_subcommands(full)
 }
 
 /// The program as `-h` shows it: one screen, with the arguments that have a `brief` line.
-pub fn brief(program: Command) -> Command {
+fn brief(program: Command) -> Command {
     let name = program.get_name().to_string();
     let program = shortened(program, &name).disable_help_subcommand(true);
     program.mut_subcommands(|command| {
@@ -65,15 +76,15 @@ pub struct UnusedFlags {
     quiet: bool,
 }
 
-pub fn completions(shell: clap_complete::Shell, mut program: Command) -> Vec<u8> {
+pub fn completions(shell: clap_complete::Shell, program: Command) -> Vec<u8> {
     let (name, mut script) = (program.get_name().to_string(), Vec::new());
-    clap_complete::generate(shell, &mut program, name, &mut script);
+    clap_complete::generate(shell, &mut full(program), name, &mut script);
     script
 }
 
 /// One page that has every command's options.
 pub fn manual_page(program: Command) -> io::Result<Vec<u8>> {
-    let (mut program, mut page) = (program.disable_help_subcommand(true), Vec::new());
+    let (mut program, mut page) = (full(program).disable_help_subcommand(true), Vec::new());
     program.build();
     let man = clap_mangen::Man::new(program.clone());
     man.render_title(&mut page)?;

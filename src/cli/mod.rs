@@ -1,35 +1,30 @@
-//! The command line: one file for each command, and the progress bar and summary that they share.
+//! The command line: the commands, and the progress bar and summary that they share.
 
 mod bench;
 mod custom;
 mod engine;
 mod files;
-mod generate;
 mod help;
 mod judge;
 mod progress;
 mod show;
-#[cfg(unix)]
-mod signals;
 mod summary;
 mod tables;
-mod verify;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::process::ExitCode;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::runtime::options::BriefHelp;
-use crate::storage::Output;
-use crate::{Context, Error, ErrorKind, Result};
-use custom::CustomProgram;
-pub use custom::run_puzzle;
-use engine::Engine;
+use crate::{Context, Error, ErrorKind, Puzzle, Result};
+use engine::{Engine, Finish};
 
-const HELP_WIDTH: usize = 110;
+/// The exit code of a command that could not run or finish.
+const FAILED: u8 = 2;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,7 +38,7 @@ or portable on x86, and neon on Arm.";
 
 /// Solve files of Camelot and Admiral puzzle boards optimally, in parallel.
 #[derive(Parser)]
-#[command(name = "muster", version, after_help = EXAMPLES, max_term_width = HELP_WIDTH)]
+#[command(name = "muster", version, after_help = EXAMPLES, max_term_width = help::WIDTH)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -64,17 +59,16 @@ struct Arguments {
 enum Command {
     Solve(files::SolveArguments),
     Judge(judge::Arguments),
-    Generate(generate::Arguments),
-    Verify(verify::Arguments),
+    Generate(files::GenerateArguments),
+    Verify(files::VerifyArguments),
     Steps(files::StepsArguments),
     Show(show::Arguments),
     #[command(subcommand)]
     Tables(tables::Command),
     Bench(bench::Arguments),
     /// Print a shell's completion script
-    #[command(
-        after_help = "Example:\n  muster completions bash > ~/.local/share/bash-completion/completions/muster"
-    )]
+    #[command(after_help = "Example:
+  muster completions bash > ~/.local/share/bash-completion/completions/muster")]
     Completions {
         /// The shell that will read it
         shell: clap_complete::Shell,
@@ -86,66 +80,66 @@ enum Command {
     Man(help::UnusedFlags),
 }
 
-/// How a command that ran to its end turned out, with its exit code.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Finish {
-    Clean = 0,
-    /// Some rows were invalid or wrong.
-    WithFaults = 1,
-}
-
-/// The exit code of a command that could not run or finish.
-const FAILED: u8 = 2;
-
-impl Finish {
-    fn clean_if(clean: bool) -> Self {
-        if clean { Self::Clean } else { Self::WithFaults }
-    }
-}
-
 /// Runs the `muster` program with these arguments, the first of which is its name, and returns
 /// its exit code.
 ///
 /// Unlike the rest of the library, it takes over the process: it prints, handles signals, and may
 /// end the process when one arrives.
 pub fn run_command_line(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    run_program(&Vec::from_iter(arguments), None, Box::new(|context| Ok(context.clone())))
+    let words = Vec::from_iter(arguments);
+    run_program(&words, Arguments::command(), None, Box::new(|context| Ok(context.clone())))
+}
+
+/// Runs a program with the commands `solve`, `verify`, `steps`, `generate` and `show` for a puzzle
+/// of your own, on the arguments of this process. Return its exit code from `main`.
+///
+/// `make` is called once, when the arguments are found to be right and there is work to do. Its
+/// context has the threads that the user asked for. Like
+/// [`run_command_line`], this takes over the process.
+pub fn run_puzzle<P: Puzzle>(make: impl FnOnce(&Context) -> Result<P>) -> ExitCode {
+    let words = Vec::from_iter(std::env::args_os());
+    let name = words.first().and_then(|path| Path::new(path).file_stem()?.to_str());
+    let name = name.unwrap_or(P::NAME);
+    let add_puzzle = |context: &Context| {
+        let mut context = context.with_puzzle(make(context)?)?;
+        context.program = name.into();
+        Ok(context)
+    };
+    let parser = custom::with_defaults(Arguments::command(), P::NAME);
+    let interface = custom::interface(&parser, name, P::NAME);
+    run_program(&words, interface, Some(parser), Box::new(add_puzzle)).into()
 }
 
 /// Makes the context that a command works with, from one that has its threads.
 type Prepare<'a> = Box<dyn FnOnce(&Context) -> Result<Context> + 'a>;
 
-fn run_program(words: &[OsString], custom: Option<&CustomProgram>, prepare: Prepare<'_>) -> u8 {
-    let Arguments { command, threads, quiet } = match parse(words, custom) {
+/// `interface` is what the user sees and may type. If it lacks the flags of some fields, as that of
+/// a custom puzzle does, `parser` has them all.
+fn run_program(
+    words: &[OsString],
+    interface: clap::Command,
+    parser: Option<clap::Command>,
+    prepare: Prepare<'_>,
+) -> u8 {
+    let parse = || {
+        let judged = help::matches(&interface, words)?;
+        let matches = parser.map_or(Ok(judged), |parser| parser.try_get_matches_from(words))?;
+        Arguments::from_arg_matches(&matches)
+    };
+    let arguments = match parse() {
         Ok(arguments) => arguments,
         Err(message) => {
-            let message = brief_help(&message, words, custom).unwrap_or(message);
             let _ = message.print();
             return if message.use_stderr() { FAILED } else { 0 };
         }
     };
-    crate::platform::memory::keep_freed_memory();
-    let mut engine = match Engine::start(threads.iter().copied().max(), quiet) {
+    let mut engine = match Engine::start(arguments.threads.iter().copied().max(), arguments.quiet) {
         Ok(engine) => engine,
         Err(error) => return report(&error),
     };
-    let finish = match command {
-        _ if threads.len() > 1 && !matches!(command, Command::Bench(_)) => {
-            Err(Error::options("--threads takes one number"))
-        }
-        Command::Completions { shell, .. } => {
-            print(&engine, &help::completions(shell, help::full(interface(custom))))
-        }
-        Command::Man(_) => help::manual_page(help::full(interface(custom)))
-            .map_err(|error| Error::io("cannot write the manual", error))
-            .and_then(|page| print(&engine, &page)),
-        _ => engine.watch(|| prepare(&engine.context)).and_then(|context| {
-            engine.context = context;
-            run(&engine, command, threads)
-        }),
-    };
+    let finish = run(&mut engine, arguments, interface, prepare);
     #[cfg(unix)]
-    engine.signals.die_if_signalled();
+    engine.die_if_signalled();
     match finish {
         Ok(finish) => finish as u8,
         // The reader of the main output has had enough, as `head` has.
@@ -158,79 +152,37 @@ fn run_program(words: &[OsString], custom: Option<&CustomProgram>, prepare: Prep
     }
 }
 
-/// The commands that the user sees: all of `muster`, or those for a custom puzzle.
-fn interface(custom: Option<&CustomProgram>) -> clap::Command {
-    match custom {
-        Some(custom) => custom.interface(&custom.with_defaults(Arguments::command())),
-        None => Arguments::command(),
+fn run(
+    engine: &mut Engine,
+    Arguments { command, threads, .. }: Arguments,
+    interface: clap::Command,
+    prepare: Prepare<'_>,
+) -> Result<Finish> {
+    if threads.len() > 1 && !matches!(command, Command::Bench(_)) {
+        return Err(Error::options("--threads takes one number"));
     }
-}
-
-fn parse(words: &[OsString], custom: Option<&CustomProgram>) -> Result<Arguments, clap::Error> {
-    let mut matches = help::full(interface(custom)).try_get_matches_from(words)?;
-    // That interface has judged the words. It lacks the flags of some fields, which Muster's has.
-    if let Some(custom) = custom {
-        matches = custom.with_defaults(Arguments::command()).try_get_matches_from(words)?;
+    if !matches!(command, Command::Completions { .. } | Command::Man(_)) {
+        engine.context = engine.watch(|| prepare(&engine.context))?;
     }
-    Arguments::from_arg_matches(&matches)
-}
-
-/// The brief help in place of clap's own, after `-h` or no command at all.
-fn brief_help(
-    message: &clap::Error,
-    words: &[OsString],
-    custom: Option<&CustomProgram>,
-) -> Option<clap::Error> {
-    use clap::error::ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand};
-    let is_wanted = message.kind() == DisplayHelpOnMissingArgumentOrSubcommand
-        || (message.kind() == DisplayHelp && words.iter().any(|word| word == "-h"));
-    is_wanted.then(|| help::brief(interface(custom)).try_get_matches_from(words).err())?
+    match command {
+        Command::Solve(arguments) => files::solve(engine, arguments),
+        Command::Judge(arguments) => judge::run(engine, &arguments),
+        Command::Generate(arguments) => files::generate(engine, arguments),
+        Command::Verify(arguments) => files::verify(engine, arguments),
+        Command::Steps(arguments) => files::steps(engine, arguments),
+        Command::Show(arguments) => show::run(engine, &arguments),
+        Command::Tables(command) => tables::run(engine, &command),
+        Command::Bench(arguments) => bench::run(engine, &arguments, &threads),
+        Command::Completions { shell, .. } => engine.print(help::completions(shell, interface)),
+        Command::Man(_) => {
+            let page = help::manual_page(interface);
+            engine.print(page.map_err(|error| Error::io("cannot write the manual", error))?)
+        }
+    }
 }
 
 fn report(error: &Error) -> u8 {
     let label = console::style("error:").for_stderr().red().bold();
-    let _ = writeln!(io::stderr(), "{label} {}", spell(error.message()));
+    let _ = writeln!(io::stderr(), "{label} {}", progress::spell(error.message()));
     FAILED
-}
-
-fn run(engine: &Engine, command: Command, threads: Vec<usize>) -> Result<Finish> {
-    match command {
-        Command::Solve(arguments) => files::solve(engine, &arguments),
-        Command::Judge(arguments) => judge::run(engine, &arguments),
-        Command::Generate(arguments) => generate::run(engine, &arguments),
-        Command::Verify(arguments) => verify::run(engine, &arguments),
-        Command::Steps(arguments) => files::steps(engine, &arguments),
-        Command::Show(arguments) => show::run(engine, &arguments),
-        Command::Tables(command) => tables::run(engine, &command),
-        Command::Bench(arguments) => bench::run(engine, &arguments, threads),
-        Command::Completions { .. } | Command::Man(_) => unreachable!("these need no puzzle"),
-    }
-}
-
-/// The message, with the options in its cure spelled as flags.
-fn spell(message: &crate::Message) -> String {
-    message.render(|name, value| {
-        let flag = match name {
-            "rows" => "-n".into(),
-            "output" => "-o".into(),
-            _ => format!("--{}", name.replace('_', "-")),
-        };
-        value.map_or(flag.clone(), |value| format!("{flag} {value}"))
-    })
-}
-
-/// Writes a command's whole result to standard output.
-fn print(engine: &Engine, text: &[u8]) -> Result<Finish> {
-    Output::create(&engine.context.runtime, None)?.into_main().save(text)?;
-    Ok(Finish::Clean)
-}
-
-/// The path, unless it is missing or `-`, which both mean the standard stream.
-fn file(path: &Option<PathBuf>) -> Option<&Path> {
-    path.as_deref().filter(|path| *path != Path::new("-"))
-}
-
-/// Opens an output, if it was asked for, so that a bad path fails before the work.
-fn optional_output(engine: &Engine, path: &Option<PathBuf>) -> Result<Option<Output>> {
-    path.is_some().then(|| Output::create(&engine.context.runtime, file(path))).transpose()
 }

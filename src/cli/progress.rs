@@ -3,19 +3,18 @@
 //! Workers only add to counters. One thread reads them ten times a second and draws.
 
 use std::io::{self, Write};
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use console::{Term, measure_text_width, style};
 use indicatif::{HumanCount, HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 
-use super::spell;
 use crate::report::abbreviate;
 use crate::runtime::lock;
-use crate::{Context, Event, Observer};
+use crate::{Context, Event, Message, Observer};
 
 const TICK: Duration = Duration::from_millis(100);
 const PLAIN_LINE_INTERVAL: Duration = Duration::from_secs(30);
@@ -24,9 +23,9 @@ const ADVICE_DELAY: Duration = Duration::from_secs(5);
 const UNKNOWN_TOTAL: u64 = u64::MAX;
 const BAR_WIDTH: usize = 24;
 
+#[derive(Default)]
 pub struct Progress {
-    pub quiet: bool,
-    is_drawn: bool,
+    quiet: bool,
     bars: MultiProgress,
     work: AtomicU64,
     total: AtomicU64,
@@ -59,31 +58,18 @@ struct Wait {
 }
 
 /// What to show at one moment.
+#[derive(Default)]
 struct View {
     label: String,
     fraction: Option<f64>,
-    rows: Option<u64>,
-    rate: Option<f64>,
+    /// The boards so far and their rate, or nothing.
+    counts: Vec<String>,
     time_left: Option<Duration>,
 }
 
 impl Progress {
     pub fn new(quiet: bool) -> Self {
-        let bars = MultiProgress::new();
-        Self {
-            quiet,
-            is_drawn: !quiet && !bars.is_hidden(),
-            bars,
-            work: 0.into(),
-            total: UNKNOWN_TOTAL.into(),
-            rows: 0.into(),
-            is_resumable: false.into(),
-            state: Mutex::default(),
-        }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        Self { quiet, ..Self::default() }
     }
 
     /// Shows progress while `job` runs, with any advice that `context` has.
@@ -103,7 +89,7 @@ impl Progress {
             let _running = running;
             job()
         });
-        if let Some(bar) = std::mem::take(&mut *self.state()).bar {
+        if let Some(bar) = std::mem::take(&mut *lock(&self.state)).bar {
             bar.finish_and_clear();
         }
         result
@@ -117,28 +103,29 @@ impl Progress {
             let settled = fraction.filter(|&done| done >= 0.05);
             let time_left = settled.and_then(|done| time_left(*since, done, 1.0 - done));
             let (label, fraction) = (task.clone(), *fraction);
-            return Some(View { label, fraction, rows: None, rate: None, time_left });
+            return Some(View { label, fraction, counts: Vec::new(), time_left });
         }
         let stage = state.stage.as_ref()?;
         let (work, rows) = (self.work.load(Relaxed), self.rows.load(Relaxed));
-        let total =
-            Some(self.total.load(Relaxed).max(work)).filter(|&total| total != UNKNOWN_TOTAL);
-        let rate =
-            rows.saturating_sub(stage.rows_before) as f64 / stage.since.elapsed().as_secs_f64();
-        let done = work.saturating_sub(stage.work_before) as f64;
-        Some(View {
-            label: stage.name.clone(),
-            fraction: total.map(|total| work as f64 / total.max(1) as f64),
-            rows: (rows > 0).then_some(rows),
-            rate: (rows > 0).then_some(rate),
-            time_left: total.and_then(|total| time_left(stage.since, done, (total - work) as f64)),
-        })
+        let total = self.total.load(Relaxed).max(work);
+        let mut view = View { label: stage.name.clone(), ..View::default() };
+        if rows > 0 {
+            let new_rows = rows.saturating_sub(stage.rows_before) as f64;
+            let rate = abbreviate(new_rows / stage.since.elapsed().as_secs_f64());
+            view.counts = vec![format!("{} boards", HumanCount(rows)), format!("{rate}/s")];
+        }
+        if total != UNKNOWN_TOTAL {
+            let done = work.saturating_sub(stage.work_before) as f64;
+            view.fraction = Some(work as f64 / total.max(1) as f64);
+            view.time_left = time_left(stage.since, done, (total - work) as f64);
+        }
+        Some(view)
     }
 
     fn tick(&self, context: &Context, last_line: &mut Instant) {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         let Some(view) = self.view(&state) else { return };
-        if self.is_drawn {
+        if !self.bars.is_hidden() {
             view.draw(state.bar.get_or_insert_with(|| self.bars.add(ProgressBar::new(1000))));
         } else if last_line.elapsed() >= PLAIN_LINE_INTERVAL {
             *last_line = Instant::now();
@@ -162,16 +149,19 @@ impl Progress {
         self.bars.suspend(|| _ = writeln!(io::stderr(), "{line}"));
     }
 
-    pub fn note(&self, text: &str) {
+    /// The same, unless the run is quiet.
+    pub fn say(&self, line: &str) {
         if !self.quiet {
-            self.print(&format!("{} {text}", style("note:").for_stderr().bold()));
+            self.print(line);
         }
     }
 
+    pub fn note(&self, text: &str) {
+        self.say(&format!("{} {text}", style("note:").for_stderr().bold()));
+    }
+
     pub fn hint(&self, text: &str) {
-        if !self.quiet {
-            self.print(&format!("{} {text}", style("hint:").for_stderr().cyan().bold()));
-        }
+        self.say(&format!("{} {text}", style("hint:").for_stderr().cyan().bold()));
     }
 
     /// Ends the line on which the terminal has echoed `^C`.
@@ -195,12 +185,8 @@ impl Progress {
 impl View {
     /// The counts and the time left, or as many of them as fit in `width`.
     fn details(&self, width: usize) -> String {
-        let all = [
-            self.rows.map(|rows| format!("{} boards", HumanCount(rows))),
-            self.rate.map(|rate| format!("{}/s", abbreviate(rate))),
-            self.time_left.map(|left| format!("{:#} left", HumanDuration(left))),
-        ];
-        let all: Vec<_> = all.into_iter().flatten().collect();
+        let mut all = self.counts.clone();
+        all.extend(self.time_left.map(|left| format!("{:#} left", HumanDuration(left))));
         let mut choices = (0..all.len()).map(|dropped| all[dropped..].join(", "));
         choices.find(|details| details.len() <= width).unwrap_or_default()
     }
@@ -210,14 +196,11 @@ impl View {
         let columns = usize::from(Term::stderr().size().1);
         let room = columns.saturating_sub(measure_text_width(&self.label) + PERCENT_AND_SPACES);
         let bar_width = BAR_WIDTH.min(room / 3);
-        let (template, room) = match self.fraction {
-            Some(_) => (
-                format!(
-                    "{{prefix:.bold}} {{bar:{bar_width}.cyan/blue}} {{percent:>3}}% {{wide_msg}}"
-                ),
-                room - bar_width,
-            ),
-            None => ("{spinner:.cyan} {prefix:.bold} {wide_msg}".into(), room),
+        let (template, room) = if self.fraction.is_some() {
+            let bar = format!("{{bar:{bar_width}.cyan/blue}}");
+            (format!("{{prefix:.bold}} {bar} {{percent:>3}}% {{wide_msg}}"), room - bar_width)
+        } else {
+            ("{spinner:.cyan} {prefix:.bold} {wide_msg}".into(), room)
         };
         let bar_style = ProgressStyle::with_template(&template).expect("the templates are valid");
         bar.set_style(bar_style.progress_chars("━╸─"));
@@ -233,7 +216,7 @@ impl Observer for Progress {
         match event {
             Event::Stage { name, work, rows } => {
                 let (name, since) = (name.into(), Instant::now());
-                let mut state = self.state();
+                let mut state = lock(&self.state);
                 state.stage = Some(Stage { name, since, work_before: work, rows_before: rows });
                 self.work.store(work, Relaxed);
                 self.rows.store(rows, Relaxed);
@@ -245,13 +228,13 @@ impl Observer for Progress {
                 self.rows.fetch_add(rows, Relaxed);
             }
             Event::Waiting { task, fraction } => {
-                let mut state = self.state();
+                let mut state = lock(&self.state);
                 let same_wait = state.wait.take().filter(|wait| wait.task == task);
                 let since = same_wait.map_or_else(Instant::now, |wait| wait.since);
                 state.wait = Some(Wait { task: task.into(), since, fraction });
             }
             Event::WaitEnded => {
-                let mut state = self.state();
+                let mut state = lock(&self.state);
                 state.wait = None;
                 // The wait says nothing about the stage's own rate.
                 if let Some(stage) = &mut state.stage {
@@ -277,4 +260,16 @@ impl Observer for Progress {
     fn suspend(&self, write: &mut dyn FnMut()) {
         self.bars.suspend(write);
     }
+}
+
+/// The message, with the options in its cure spelled as flags.
+pub fn spell(message: &Message) -> String {
+    message.render(|name, value| {
+        let flag = match name {
+            "rows" => "-n".into(),
+            "output" => "-o".into(),
+            _ => format!("--{}", name.replace('_', "-")),
+        };
+        value.map_or(flag.clone(), |value| format!("{flag} {value}"))
+    })
 }

@@ -4,17 +4,19 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use console::{Style, Term};
+use itertools::Itertools;
 
-use super::{Engine, Finish, file, judge, optional_output};
+use super::engine::{Engine, Finish, file};
 use crate::admiral::Tier;
 use crate::camelot::Size;
+use crate::contest::reader::read_boards;
 use crate::puzzles::interface::picture::Ink;
 use crate::report::counted;
 use crate::report::document::wrap;
 use crate::report::svg::Svg;
 use crate::runtime::options::BriefHelp;
 use crate::storage::{Output, paths};
-use crate::{BoardOptions, Drawing, Error, Judge, Result, ShowOptions};
+use crate::{Drawing, Error, Judge, Result, ShowOptions};
 
 /// Draw a board with its answer and its solution, step by step
 #[derive(clap::Args)]
@@ -54,15 +56,12 @@ pub struct Arguments {
 }
 
 pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
-    let board_options = BoardOptions {
-        size: Some(arguments.size),
-        tables: arguments.tables,
-        ..BoardOptions::default()
-    };
-    let options = ShowOptions { boards: board_options, solution: true };
+    let mut options = ShowOptions { solution: true, ..ShowOptions::default() };
+    options.boards.size = Some(arguments.size);
+    options.boards.tables = arguments.tables;
     let boards = arguments.boards(engine)?;
     // Opened first, so that a bad path fails before any tables are built.
-    let svg_file = optional_output(engine, &arguments.svg)?;
+    let svg_file = engine.optional_output(&arguments.svg)?;
     let draw = |board: &String| engine.watch(|| crate::show(&engine.context, board, &options));
     if let Some(file) = svg_file {
         let pictures = boards.iter().map(|board| Ok(draw(board)?.svg()));
@@ -82,8 +81,7 @@ impl Arguments {
     /// The boards to draw, of which there is at least one.
     fn boards(&self, engine: &Engine) -> Result<Vec<String>> {
         let Some(format) = self.judge else {
-            let words: Vec<_> = self.board.iter().map(|word| word.to_string_lossy()).collect();
-            return Ok(vec![words.join(" ")]);
+            return Ok(vec![self.board.iter().map(|word| word.display()).join(" ")]);
         };
         let [path] = &self.board[..] else {
             return Err(Error::options("--judge takes one file").with_cure("draw each in turn"));
@@ -92,7 +90,7 @@ impl Arguments {
         if self.svg.is_some() {
             paths::ensure_distinct(&[input], &[file(&self.svg)])?;
         }
-        let boards = judge::read_boards(engine, format, input)?;
+        let boards = read_boards(&engine.context, format, input)?;
         let wanted = self.case.map_or(0..boards.len(), |case| case.get() - 1..case.get());
         if wanted.start >= boards.len() {
             let (name, count) = (paths::shown(path), counted(boards.len(), "board"));
@@ -107,9 +105,7 @@ impl Arguments {
 fn text(drawing: &Drawing, terminal_width: Option<usize>) -> String {
     let mut lines = vec![paint(Ink::Piece, drawing.title())];
     match (drawing.solution(), terminal_width) {
-        (Some(solution), Some(width)) => {
-            lines.extend(wrap(&Vec::from_iter(solution.split(' ')), [width; 2]));
-        }
+        (Some(moves), Some(width)) => lines.extend(wrap(&moves.split(' ').collect_vec(), width)),
         (solution, _) => lines.extend(solution.map(String::from)),
     }
     lines.push(drawing.diagrams(terminal_width.unwrap_or(Drawing::DEFAULT_WIDTH), &paint));

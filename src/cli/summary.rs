@@ -3,7 +3,7 @@
 use console::{Term, style};
 use indicatif::HumanCount;
 
-use super::Engine;
+use super::progress::Progress;
 use crate::Summary;
 use crate::ops::Tally;
 use crate::ops::grade::Verdict;
@@ -17,86 +17,99 @@ const HISTOGRAM_WIDTH: usize = 30;
 const MOST_GROUPS: usize = 8;
 const LABEL_WIDTH: usize = 15;
 
-pub fn print(engine: &Engine, summary: &Summary) {
-    if !engine.progress.quiet {
-        let columns =
-            Term::stderr().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
-        engine.progress.print(&lines(summary, columns).join("\n"));
-    }
+pub fn print(progress: &Progress, summary: &Summary) {
+    let columns = Term::stderr().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
+    progress.say(&lines(summary, columns).join("\n"));
 }
 
 fn lines(summary: &Summary, columns: usize) -> Vec<String> {
     let tally = &summary.tally;
-    let mut lines: Vec<_> = wrap(&heading(summary), [columns; 2])
-        .into_iter()
-        .map(|line| style(line).for_stderr().bold().to_string())
-        .collect();
+    let mut lines: Vec<_> = wrap(&heading(summary), columns).into_iter().map(bold).collect();
     if tally.escaped_formulas > 0 {
-        let count = format!("{} escaped with ';", counted(tally.escaped_formulas, "formula"));
-        lines.extend(wrap(&[count, "--no-escape-formulas turns this off".into()], [columns; 2]));
+        let escaped = format!("{} escaped with ';", counted(tally.escaped_formulas, "formula"));
+        lines.extend(wrap(&[&escaped, "--no-escape-formulas turns this off"], columns));
     }
     if tally.padded_rows > 0 {
-        lines.push(format!("{} padded", counted(HumanCount(tally.padded_rows), "short row")));
+        lines.push(format!("{} padded", many(tally.padded_rows, "short row")));
     }
     if tally.left_out > 0 {
-        let count = format!("{} left out,", counted(HumanCount(tally.left_out), "position"));
-        lines.extend(wrap(
-            &[count, "which an earlier split has;".into(), "--overlap keeps them".into()],
-            [columns; 2],
-        ));
+        let left_out = format!("{} left out,", many(tally.left_out, "position"));
+        let phrases = [&left_out, "which an earlier split has;", "--overlap keeps them"];
+        lines.extend(wrap(&phrases, columns));
     }
     if summary.up_to_date > 0 {
-        lines.push(format!(
-            "{} up to date, and kept",
-            counted(HumanCount(summary.up_to_date as u64), "file")
-        ));
+        lines.push(format!("{} up to date, and kept", many(summary.up_to_date as u64, "file")));
     }
     let width = HumanCount(summary.rows()).to_string().len().max(5);
-    let line = |label: &str, value: &str| format!("  {label:<LABEL_WIDTH$} {value:>width$}");
-    let count_line = |(label, count): (&str, u64)| line(label, &HumanCount(count).to_string());
-    let occurs = |&(_, count): &(&str, u64)| count > 0;
-
     if let Some(judged) = &summary.judged {
-        lines.extend(wrap(&judged_columns(judged), [columns; 2]));
-        let counts = &tally.scores.overall;
-        let unanswered = [("  failed", counts.failed), ("  cut off", counts.cut_off)];
-        let (invalid, valid): (Vec<_>, Vec<_>) =
-            (tally.scores.verdict_counts()).partition(|&(name, _)| name == Verdict::Invalid.name());
-        lines.extend(valid.into_iter().chain(unanswered).filter(occurs).map(count_line));
-        let reasons = tally.scores.cut_off_reasons.iter();
-        lines.extend(reasons.map(|(reason, &count)| count_line((&format!("    {reason}"), count))));
-        lines.extend(invalid.into_iter().filter(occurs).map(count_line));
-        lines.extend(
-            tally.scores.mean_reward().map(|reward| line("mean reward", &format!("{reward:.3}"))),
-        );
+        lines.extend(wrap(&judged_columns(judged), columns));
+        lines.extend(verdict_lines(tally, width));
         lines.extend(match &summary.report {
             Some(report) => short_report(report, columns),
             None => group_lines(&Report::new(&tally.scores, Subject::default())),
         });
     } else {
-        lines.extend(tally.status_counts().filter(occurs).map(count_line));
-        let bins = bins(tally);
-        let fullest = bins.iter().map(|&(_, count)| count).max().unwrap_or(1);
-        let longest_bar = HISTOGRAM_WIDTH.min(columns.saturating_sub(line("", "").len() + 1));
-        let block = if Term::stderr().is_term() { "■" } else { "#" };
-        for (range, count) in bins {
-            let bar = block.repeat((count * longest_bar as u64).div_ceil(fullest) as usize);
-            let noun = if range == "1" { "move " } else { "moves" };
-            let line = count_line((&format!("{range:>9} {noun}"), count));
-            lines.push(if bar.is_empty() {
-                line
-            } else {
-                format!("{line} {}", style(bar).for_stderr().cyan())
-            });
-        }
+        lines.extend(count_lines(tally.status_counts(), width));
+        lines.extend(histogram(tally, width, columns));
     }
-    let timing = [
-        format!("{:.3} s,", summary.seconds),
-        format!("{} boards/s", abbreviate(summary.boards_per_second())),
-        format!("({}, {})", counted(HumanCount(summary.threads as u64), "thread"), summary.kernel),
-    ];
-    lines.extend(wrap(&timing, [columns; 2]));
+    let seconds = format!("{:.3} s,", summary.seconds);
+    let rate = format!("{} boards/s", abbreviate(summary.boards_per_second()));
+    let machine = format!("({}, {})", many(summary.threads as u64, "thread"), summary.kernel);
+    lines.extend(wrap(&[seconds, rate, machine], columns));
     lines
+}
+
+fn bold(line: String) -> String {
+    style(line).for_stderr().bold().to_string()
+}
+
+/// Like `1,200 rows`.
+fn many(count: u64, noun: &str) -> String {
+    counted(HumanCount(count), noun)
+}
+
+/// A label, and a value that is aligned to the right in `width` columns.
+fn figure(label: &str, value: impl ToString, width: usize) -> String {
+    format!("  {label:<LABEL_WIDTH$} {:>width$}", value.to_string())
+}
+
+/// A line for each count but 0.
+fn count_lines<'a>(counts: impl IntoIterator<Item = (&'a str, u64)>, width: usize) -> Vec<String> {
+    let occurring = counts.into_iter().filter(|&(_, count)| count > 0);
+    occurring.map(|(label, count)| figure(label, HumanCount(count), width)).collect()
+}
+
+fn verdict_lines(Tally { scores, .. }: &Tally, width: usize) -> Vec<String> {
+    let (invalid, mut valid): (Vec<_>, Vec<_>) =
+        scores.verdict_counts().partition(|&(name, _)| name == Verdict::Invalid.name());
+    valid.extend([("  failed", scores.overall.failed), ("  cut off", scores.overall.cut_off)]);
+    let mut lines = count_lines(valid, width);
+    for (reason, &count) in &scores.cut_off_reasons {
+        lines.push(figure(&format!("    {reason}"), HumanCount(count), width));
+    }
+    lines.extend(count_lines(invalid, width));
+    let mean_reward = scores.mean_reward();
+    lines.extend(mean_reward.map(|reward| figure("mean reward", format!("{reward:.3}"), width)));
+    lines
+}
+
+/// The moves, in a few equal ranges.
+fn histogram(tally: &Tally, width: usize, columns: usize) -> Vec<String> {
+    let Some((least, _)) = tally.histogram().next() else { return Vec::new() };
+    let step = (tally.moves.len() - least).div_ceil(HISTOGRAM_LINES);
+    let bins = tally.moves[least..].chunks(step);
+    let fullest = bins.clone().map(|bin| bin.iter().sum()).max().unwrap_or(1);
+    let longest_bar = HISTOGRAM_WIDTH.min(columns.saturating_sub(figure("", "", width).len() + 1));
+    let block = if Term::stderr().is_term() { "■" } else { "#" };
+    let line = |(bin, first): (&[u64], usize)| {
+        let (last, count) = (first + bin.len() - 1, bin.iter().sum());
+        let range = if first == last { first.to_string() } else { format!("{first}-{last}") };
+        let noun = if range == "1" { "move " } else { "moves" };
+        let line = figure(&format!("{range:>9} {noun}"), HumanCount(count), width);
+        let bar = block.repeat((count * longest_bar as u64).div_ceil(fullest) as usize);
+        if bar.is_empty() { line } else { format!("{line} {}", style(bar).for_stderr().cyan()) }
+    };
+    bins.zip((least..).step_by(step)).map(line).collect()
 }
 
 /// The accuracy of each group, if there are several.
@@ -122,8 +135,7 @@ fn short_report(report: &Report, columns: usize) -> Vec<String> {
         _ => group_lines(report),
     };
     if let Some(difference) = report.difference() {
-        let words: Vec<_> = printable(&difference).split(' ').map(String::from).collect();
-        lines.extend(wrap(&words, [columns; 2]));
+        lines.extend(wrap(&Vec::from_iter(printable(&difference).split(' ')), columns));
     }
     lines
 }
@@ -145,80 +157,71 @@ fn accuracy_table(series: &Series, all: &Series) -> Vec<String> {
         };
         Some(line(name, &rows, &correct, &pass_at_k))
     });
-    let heading =
-        line("optimum", "rows", "correct", &k.map_or(String::new(), |k| format!("pass@{k}")));
-    std::iter::once(style(heading).for_stderr().bold().to_string()).chain(range_lines).collect()
+    let pass_at_k = k.map(|k| format!("pass@{k}")).unwrap_or_default();
+    [bold(line("optimum", "rows", "correct", &pass_at_k))].into_iter().chain(range_lines).collect()
 }
 
 /// The phrases of the first line. For a run with input, they account for every row that was read.
 fn heading(summary: &Summary) -> Vec<String> {
     let Tally { rows, skipped, repeated_headers, .. } = summary.tally;
-    let read = counted(HumanCount(rows + skipped + repeated_headers), "row");
+    let read = many(rows + skipped + repeated_headers, "row");
     let mut phrases = match summary.inputs {
-        None => return vec![format!("{} written", counted(HumanCount(summary.rows()), "row"))],
+        None => return vec![format!("{} written", many(summary.rows(), "row"))],
         Some(1) => vec![format!("{read} read:")],
         Some(files) => {
-            vec![
-                format!("{read} read"),
-                format!("from {}:", counted(HumanCount(files as u64), "file")),
-            ]
+            vec![format!("{read} read"), format!("from {}:", many(files as u64, "file"))]
         }
     };
     phrases.push(format!("{} written,", HumanCount(summary.rows())));
     if repeated_headers > 0 {
-        phrases.push(format!("{} and", counted(HumanCount(repeated_headers), "repeated header")));
+        phrases.push(format!("{} and", many(repeated_headers, "repeated header")));
     }
     phrases.push(format!("{} empty skipped", HumanCount(skipped)));
     phrases
 }
 
 fn judged_columns(judged: &[(&str, String)]) -> Vec<String> {
-    let phrase = |(place, (claim, column)): (usize, &(&str, String))| {
+    let mut phrases = Vec::from_iter((!judged.is_empty()).then(|| "judged:".to_string()));
+    for (place, (claim, column)) in judged.iter().enumerate() {
+        let source = if claim == column { String::new() } else { format!("column {column} as ") };
         let comma = if place + 1 < judged.len() { "," } else { "" };
-        if claim == column {
-            format!("{claim}{comma}")
-        } else {
-            format!("column {column} as {claim}{comma}")
-        }
-    };
-    let heading = (!judged.is_empty()).then(|| "judged:".to_string());
-    heading.into_iter().chain(judged.iter().enumerate().map(phrase)).collect()
+        phrases.push(format!("{source}{claim}{comma}"));
+    }
+    phrases
 }
 
-/// The histogram of moves in a few equal ranges.
-fn bins(tally: &Tally) -> Vec<(String, u64)> {
-    let Some((least, _)) = tally.histogram().next() else { return Vec::new() };
-    let counts = &tally.moves[least..];
-    let step = counts.len().div_ceil(HISTOGRAM_LINES);
-    let bin = |(counts, first): (&[u64], usize)| {
-        let last = first + counts.len() - 1;
-        let range = if first == last { first.to_string() } else { format!("{first}-{last}") };
-        (range, counts.iter().sum())
-    };
-    counts.chunks(step).zip((least..).step_by(step)).map(bin).collect()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-#[test]
-fn a_summary_of_billions_fits_40_columns() {
-    let rows = 12_345_678_901;
-    let tally = Tally {
-        rows,
-        skipped: 1000,
-        repeated_headers: 63,
-        statuses: [rows, 0, 0, 0],
-        moves: vec![rows / 20; 20],
-        ..Tally::default()
-    };
-    let mut summary =
-        Summary::new(&crate::Context::new(), std::time::Instant::now(), "camelot".into(), tally);
-    summary.inputs = Some(64);
-    summary.seconds = 300.0;
-    for judged in [None, Some(vec![("solution", "completion".into()), ("moves", "moves".into())])] {
-        summary.judged = judged;
-        let lines = lines(&summary, 40);
-        assert!(
-            lines.len() > 5 && lines.iter().all(|line| console::measure_text_width(line) <= 40),
-            "{lines:#?}"
+    #[test]
+    fn a_summary_of_billions_fits_40_columns() {
+        let rows = 12_345_678_901;
+        let tally = Tally {
+            rows,
+            skipped: 1000,
+            repeated_headers: 63,
+            statuses: [rows, 0, 0, 0],
+            moves: vec![rows / 20; 20],
+            ..Tally::default()
+        };
+        let mut summary = Summary::new(
+            &crate::Context::new(),
+            std::time::Instant::now(),
+            "camelot".into(),
+            tally,
         );
+        summary.inputs = Some(64);
+        summary.seconds = 300.0;
+        for judged in
+            [None, Some(vec![("solution", "completion".into()), ("moves", "moves".into())])]
+        {
+            summary.judged = judged;
+            let lines = lines(&summary, 40);
+            assert!(
+                lines.len() > 5 && lines.iter().all(|line| console::measure_text_width(line) <= 40),
+                "{lines:#?}"
+            );
+        }
     }
 }

@@ -3,15 +3,17 @@
 use indicatif::HumanBytes;
 use strum::VariantArray;
 
-use super::{Engine, Finish, print};
+use super::engine::{Engine, Finish};
 use crate::admiral::{Part, TableCache, Tier};
 use crate::runtime::{Error, ErrorKind, Result};
 
 /// Manage the tables that solve Admiral past 20 moves
 #[derive(clap::Subcommand)]
-#[command(
-    after_help = "Examples:\n  muster tables list\n  muster tables build large\n\nMUSTER_CACHE_DIR moves the cache."
-)]
+#[command(after_help = "Examples:
+  muster tables list
+  muster tables build large
+
+MUSTER_CACHE_DIR moves the cache.")]
 pub enum Command {
     /// Build a tier, unless the cache has a sound one
     #[command(after_help = "Example:\n  muster tables build large")]
@@ -45,8 +47,8 @@ pub enum Command {
 pub fn run(engine: &Engine, command: &Command) -> Result<Finish> {
     let (cache, runtime) = (&engine.context.shared.admiral_tables, &engine.context.runtime);
     let report = match *command {
-        Command::List => return print(engine, list(cache).as_bytes()),
-        Command::Layers => return print(engine, layers(cache)?.as_bytes()),
+        Command::List => return engine.print(list(cache)),
+        Command::Layers => return engine.print(layers(cache)?),
         Command::Build { tier, upgrade } => {
             engine.watch(|| cache.build(tier, upgrade, runtime))?;
             if cache.format(tier.into())? < Part::from(tier).format() {
@@ -66,9 +68,7 @@ pub fn run(engine: &Engine, command: &Command) -> Result<Finish> {
             None => format!("the cache has no {tier} tables"),
         },
     };
-    if !engine.progress.quiet {
-        engine.progress.print(&report);
-    }
+    engine.progress.say(&report);
     Ok(Finish::Clean)
 }
 

@@ -1,7 +1,6 @@
 //! Corpora as they are stored: the manifest, the card, and chains in which each extends the last.
 
 pub(crate) mod card;
-pub(crate) mod contest;
 pub(crate) mod manifest;
 
 use std::ffi::OsStr;

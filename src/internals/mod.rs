@@ -3,10 +3,10 @@
 #[cfg(any(test, fuzzing))]
 pub mod properties;
 
-pub use crate::bench::processes::{copy_command, peak_memory, time};
-pub use crate::bench::timings::{Timings, run_rounds};
-pub use crate::bench::{Instance, Workload, checksum};
-pub use crate::contest::external::ScratchFolder;
+pub use crate::bench::jobs::{ScratchFolder, checksum, copy_command, peak_memory, time};
+pub use crate::bench::measurement::Timings;
+pub use crate::bench::run_rounds;
+pub use crate::bench::workload::{Instance, Workload};
 
 use crate::platform::kernel::Kernel;
 use crate::puzzles::interface::{MoveLimit, Query};

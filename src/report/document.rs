@@ -1,9 +1,8 @@
 //! Headings, tables and notes, written for an 80-column terminal or as Markdown.
 
-use std::fmt::Write;
-
-use comfy_table::CellAlignment;
-use textwrap::core::{Word, display_width};
+use comfy_table::{CellAlignment, Row};
+use console::measure_text_width;
+use itertools::Itertools;
 
 use super::markdown::{self, Alignment, escape};
 
@@ -11,15 +10,11 @@ const LINE_WIDTH: usize = 80;
 const COLUMN_GAP: u16 = 1;
 const GROUP_GAP: u16 = 2;
 
+/// It is written in both forms at once, and starts with a heading.
 #[derive(Default)]
-pub struct Document(Vec<Block>);
-
-enum Block {
-    Heading(String),
-    Table(TextTable),
-    Note(String),
-    /// A note that quotes the user's boards or output, and so is never wrapped.
-    Quotation(String),
+pub struct Document {
+    text: String,
+    markdown: String,
 }
 
 /// Columns in titled groups. Cells are aligned to the right.
@@ -29,86 +24,74 @@ pub struct TextTable {
     /// One cell for each column of each group.
     pub rows: Vec<Vec<String>>,
     /// A last row with one cell for each group, or nothing.
-    pub footer: Vec<String>,
+    pub footer: Vec<&'static str>,
 }
 
-pub struct ColumnGroup {
-    pub title: &'static str,
-    pub columns: &'static [&'static str],
-}
+/// A title, which may be empty, and the names of the columns under it.
+pub type ColumnGroup = (&'static str, &'static [&'static str]);
 
 impl Document {
-    pub fn heading(&mut self, text: impl Into<String>) {
-        self.0.push(Block::Heading(text.into()));
+    pub fn heading(&mut self, text: &str) {
+        let (gap, level) = if self.markdown.is_empty() { ("", "#") } else { ("\n", "##") };
+        self.text += &format!("{gap}{}", paragraph(text, ""));
+        self.markdown += &format!("{gap}{level} {}\n\n", escape(text));
     }
 
-    pub fn table(&mut self, table: TextTable) {
-        self.0.push(Block::Table(table));
+    pub fn table(&mut self, table: &TextTable) {
+        self.text += &table.to_text();
+        self.markdown += &format!("\n{}\n", table.to_markdown());
     }
 
-    pub fn note(&mut self, text: impl Into<String>) {
-        self.0.push(Block::Note(text.into()));
+    pub fn note(&mut self, text: &str) {
+        self.text += &paragraph(text, "  ");
+        self.markdown += &format!("- {}\n", escape(text));
     }
 
-    pub fn quotation(&mut self, text: impl Into<String>) {
-        self.0.push(Block::Quotation(text.into()));
+    /// A note that quotes the user's boards or output, and so is never wrapped.
+    pub fn quotation(&mut self, text: &str) {
+        self.text += &format!("  {text}\n");
+        self.markdown += &format!("- {}\n", escape(text));
     }
 
-    pub fn append(&mut self, other: Self) {
-        self.0.extend(other.0);
+    /// The text for a terminal that was added since the last call.
+    pub fn take_text(&mut self) -> String {
+        std::mem::take(&mut self.text)
     }
 
-    pub fn to_text(&self) -> String {
-        let mut text = String::new();
-        for block in &self.0 {
-            match block {
-                Block::Heading(heading) if text.is_empty() => text += &paragraph(heading, 0),
-                Block::Heading(heading) => text += &format!("\n{}", paragraph(heading, 0)),
-                Block::Table(table) => text += &table.to_text(),
-                Block::Note(note) => text += &paragraph(note, 2),
-                Block::Quotation(note) => text += &format!("  {note}\n"),
-            }
-        }
-        text
-    }
-
+    /// The whole document.
     pub fn to_markdown(&self) -> String {
-        let mut text = String::new();
-        for block in &self.0 {
-            let _ = match block {
-                Block::Heading(heading) if text.is_empty() => {
-                    writeln!(text, "# {}\n", escape(heading))
-                }
-                Block::Heading(heading) => writeln!(text, "\n## {}\n", escape(heading)),
-                Block::Table(table) => writeln!(text, "\n{}", table.to_markdown()),
-                Block::Note(note) | Block::Quotation(note) => writeln!(text, "- {}", escape(note)),
-            };
-        }
-        text.replace("\n\n\n", "\n\n")
+        self.markdown.replace("\n\n\n", "\n\n")
     }
 }
 
-/// Joins phrases with spaces, and starts a new line where the next would not fit. `widths` are
-/// those of the first line and of the others.
-pub fn wrap(phrases: &[impl AsRef<str>], widths: [usize; 2]) -> Vec<String> {
-    let words: Vec<_> =
-        phrases.iter().map(|text| Word { whitespace: " ", ..Word::from(text.as_ref()) }).collect();
-    let lines =
-        textwrap::wrap_algorithms::wrap_first_fit(&words, &widths.map(|width| width as f64));
-    let join = |line: &[Word<'_>]| line.iter().map(|word| word.word).collect::<Vec<_>>().join(" ");
-    lines.into_iter().filter(|line| !line.is_empty()).map(join).collect()
+/// Joins phrases with spaces, and starts a new line where the next would not fit in `width`.
+pub fn wrap(phrases: &[impl AsRef<str>], width: usize) -> Vec<String> {
+    wrap_hanging(phrases, width, 0)
+}
+
+/// The same, with `indent` spaces before each line but the first.
+fn wrap_hanging(phrases: &[impl AsRef<str>], width: usize, indent: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for phrase in phrases.iter().map(AsRef::as_ref) {
+        match lines.last_mut() {
+            Some(line) if measure_text_width(line) + measure_text_width(phrase) < width => {
+                line.extend([" ", phrase]);
+            }
+            Some(_) => lines.push(" ".repeat(indent) + phrase),
+            None => lines.push(phrase.into()),
+        }
+    }
+    lines
 }
 
 /// Wrapped text. Lines after the first are indented further.
-fn paragraph(text: &str, indent: usize) -> String {
-    let words: Vec<_> = text.split(' ').collect();
-    let lines = wrap(&words, [LINE_WIDTH - indent, LINE_WIDTH - indent - 2]);
-    let indent = " ".repeat(indent);
-    format!("{indent}{}\n", lines.join(&format!("\n{indent}  ")))
+fn paragraph(text: &str, indent: &str) -> String {
+    let lines = wrap_hanging(&text.split(' ').collect_vec(), LINE_WIDTH - indent.len(), 2);
+    lines.iter().map(|line| format!("{indent}{line}\n")).collect()
 }
 
 /// Lines of equal width, with the cells aligned to the right and `gap` spaces between columns.
-fn align(rows: impl IntoIterator<Item = impl Into<comfy_table::Row>>, gap: u16) -> Vec<String> {
+fn align(rows: impl IntoIterator<Item = impl Into<Row>>, gap: u16) -> Vec<String> {
     let mut table = comfy_table::Table::new();
     table.load_style(comfy_table::presets::NOTHING).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {
@@ -119,17 +102,20 @@ fn align(rows: impl IntoIterator<Item = impl Into<comfy_table::Row>>, gap: u16) 
 }
 
 impl TextTable {
+    pub fn new(groups: &[ColumnGroup]) -> Self {
+        Self { groups: groups.into(), ..Self::default() }
+    }
+
     /// Each group is laid out as a block of lines, and the blocks are then set side by side.
     fn to_text(&self) -> String {
         let (mut blocks, mut columns) = (Vec::new(), 0..0);
-        for (index, group) in self.groups.iter().enumerate() {
-            columns = columns.end..columns.end + group.columns.len();
+        for (index, &(title, names)) in self.groups.iter().enumerate() {
+            columns = columns.end..columns.end + names.len();
             let rows = self.rows.iter().map(|row| row[columns.clone()].iter().into());
-            let body =
-                align([comfy_table::Row::from(group.columns)].into_iter().chain(rows), COLUMN_GAP);
-            let footer = self.footer.get(index).map_or("", String::as_str);
-            let width = display_width(&body[0]).max(footer.len()).max(group.title.len() + 4);
-            let title = match group.title {
+            let body = align([Row::from(names)].into_iter().chain(rows), COLUMN_GAP);
+            let footer = self.footer.get(index).unwrap_or(&"");
+            let width = measure_text_width(&body[0]).max(footer.len()).max(title.len() + 4);
+            let title = match title {
                 "" => " ".repeat(width),
                 title => format!("{:-^width$}", format!(" {title} ")),
             };
@@ -142,14 +128,11 @@ impl TextTable {
 
     fn to_markdown(&self) -> String {
         let (mut header, mut footer) = (Vec::new(), Vec::new());
-        for (index, ColumnGroup { title, columns }) in self.groups.iter().enumerate() {
-            header.push(if title.is_empty() {
-                columns[0].into()
-            } else {
-                format!("{title}: {}", columns[0])
-            });
-            header.extend(columns[1..].iter().map(|&name| name.into()));
-            footer.push(self.footer.get(index).cloned().unwrap_or_default());
+        for (index, (title, names)) in self.groups.iter().enumerate() {
+            let colon = if title.is_empty() { "" } else { ": " };
+            header.push(format!("{title}{colon}{}", names[0]));
+            header.extend(names[1..].iter().map(|&name| name.into()));
+            footer.extend(self.footer.get(index).map(|&cell| cell.into()));
             footer.resize(header.len(), String::new());
         }
         let footer = (!self.footer.is_empty()).then_some(footer);
@@ -157,25 +140,27 @@ impl TextTable {
     }
 }
 
-#[test]
-fn a_document_reads_well_in_both_forms() {
-    let cells = |cells: &[&str]| cells.iter().map(|&cell| cell.to_string()).collect::<Vec<_>>();
-    let mut document = Document::default();
-    document.heading("my_file");
-    document.table(TextTable {
-        groups: vec![
-            ColumnGroup { title: "", columns: &["threads"] },
-            ColumnGroup { title: "one", columns: &["rate", "±"] },
-        ],
-        rows: vec![cells(&["1", "12.3k", "±1%"])],
-        footer: cells(&["limit", "CPU"]),
-    });
-    document.note(format!("{} ends here", "x".repeat(73)));
-    assert_eq!(
-        document.to_text().replace(&"x".repeat(73), "x"),
-        "my_file\n         -- one --\nthreads   rate   ±\n      1  12.3k ±1%\n  limit        CPU\n  x ends\n    here\n"
-    );
-    assert!(document.to_markdown().starts_with(
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_document_reads_well_in_both_forms() {
+        let cells = |cells: &[&str]| cells.iter().map(|&cell| cell.to_string()).collect::<Vec<_>>();
+        let mut document = Document::default();
+        document.heading("my_file");
+        document.table(&TextTable {
+            groups: vec![("", &["threads"]), ("one", &["rate", "±"])],
+            rows: vec![cells(&["1", "12.3k", "±1%"])],
+            footer: vec!["limit", "CPU"],
+        });
+        document.note(&format!("{} ends here", "x".repeat(73)));
+        assert_eq!(
+            document.take_text().replace(&"x".repeat(73), "x"),
+            "my_file\n         -- one --\nthreads   rate   ±\n      1  12.3k ±1%\n  limit        CPU\n  x ends\n    here\n"
+        );
+        assert!(document.to_markdown().starts_with(
         "# my\\_file\n\n| threads | one: rate | ± |\n| --: | --: | --: |\n| 1 | 12.3k | ±1% |\n| limit | CPU |  |\n\n- x"
     ));
+    }
 }

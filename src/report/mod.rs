@@ -4,7 +4,51 @@ pub mod chart;
 #[cfg(feature = "cli")]
 pub mod document;
 pub mod markdown;
-mod numbers;
 pub mod svg;
 
-pub use numbers::{abbreviate, counted, milliseconds, percent};
+use std::fmt::Display;
+
+/// A number in three digits: `950`, `12.3k`, `4.56M`.
+pub fn abbreviate(number: f64) -> String {
+    let (scale, suffix) = [(1e9, "G"), (1e6, "M"), (1e3, "k")]
+        .into_iter()
+        .find(|&(scale, _)| number >= 0.9995 * scale)
+        .unwrap_or((1.0, ""));
+    let number = number / scale;
+    let decimals = if number >= 99.95 || (suffix.is_empty() && number >= 9.995) {
+        0
+    } else {
+        1 + usize::from(number < 9.995)
+    };
+    format!("{number:.decimals$}{suffix}")
+}
+
+pub fn milliseconds(seconds: f64) -> String {
+    let decimals = if seconds < 0.001 { 3 } else { 1 };
+    format!("{:.decimals$} ms", 1e3 * seconds)
+}
+
+/// A share such as `12.5%`. Only all rows are `100.0%`, and only none are `0.0%`.
+pub fn percent(share: f64) -> String {
+    let shown = if share > 0.0 && share < 1.0 { share.clamp(0.001, 0.999) } else { share };
+    format!("{:.1}%", 100.0 * shown)
+}
+
+/// Like `1 thread` or `2 threads`.
+pub fn counted(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn abbreviations_have_three_digits() {
+        assert_eq!(
+            [0.5, 950.2, 999.9, 12_340.0, 4_561_000.0].map(abbreviate),
+            ["0.50", "950", "1.00k", "12.3k", "4.56M"]
+        );
+    }
+}

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::record::{Entry, FolderKind, RECORD_FOLDER, Record};
-use crate::corpus::contest::TestNames;
+use crate::contest::test_set::TestNames;
 use crate::corpus::manifest::{Corpus, Manifest};
 use crate::corpus::{CARD, MANIFEST};
 use crate::run::destination::part_number;

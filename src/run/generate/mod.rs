@@ -13,10 +13,10 @@ use serde_json::Map;
 use super::folder::{Folder, FolderKind, FolderRequest, RECORD_FOLDER, Workspace};
 use super::settings::Settings;
 use super::{CorpusFiles, Destination, Shard, Summary, WriteOptions};
-use crate::contest::Judge;
+use crate::contest::{Judge, test_set};
 use crate::context::Context;
 use crate::corpus::manifest::{self, Manifest};
-use crate::corpus::{self, MANIFEST, card, contest};
+use crate::corpus::{self, MANIFEST, card};
 use crate::formats::FileType;
 use crate::ops::Tally;
 use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
@@ -48,13 +48,13 @@ pub fn generate_files(
     files: &CorpusFiles,
 ) -> Result<Summary> {
     let started = Instant::now();
-    let (mut options, mut chain) = (contest::with_defaults(files.judge, options), Vec::new());
+    let (mut options, mut chain) = (test_set::with_defaults(files.judge, options), Vec::new());
     if let Some(folder) = &files.extends {
         chain = corpus::chain_to_extend(folder, options.puzzle, files.folder()?)?;
         options.split = options.split.or_else(|| corpus::earliest_split(&chain));
     }
     files.check(&options)?;
-    let limits = files.judge.map(|judge| contest::edge_case_limits(judge, &options));
+    let limits = files.judge.map(|judge| test_set::edge_case_limits(judge, &options));
     let plan = CorpusPlan::new(context, &options, limits)?;
     // Each writer opens its output before it chooses boards, so that a bad path fails at once.
     let mut details = Map::new();
@@ -90,7 +90,7 @@ impl CorpusFiles {
         if let Some(judge) = self.judge {
             let WriteOptions { format, compress, parts, .. } = self.write;
             let wants_table = format.is_some() || compress.is_some() || parts.is_some();
-            contest::check(judge, options, wants_table)?;
+            test_set::check(judge, options, wants_table)?;
             self.folder()?;
         }
         Ok(())
@@ -157,7 +157,7 @@ fn write_tests(plan: CorpusPlan, files: &CorpusFiles, judge: Judge) -> Result<(G
     let (root, record) = (files.folder()?, files.folder()?.join(RECORD_FOLDER));
     let had_record = record.exists();
     let written = publish_tests(plan, files, judge);
-    if contest::is_in_kattis_package(root) && record.exists() && (written.is_ok() || !had_record) {
+    if test_set::is_in_kattis_package(root) && record.exists() && (written.is_ok() || !had_record) {
         fs::remove_dir_all(&record).map_err(Error::cannot("delete", &record))?;
     }
     written
@@ -169,13 +169,13 @@ fn publish_tests(
     judge: Judge,
 ) -> Result<(Generator, Tally)> {
     let names =
-        Vec::from_iter(contest::file_names(judge, plan.options.rows).chain([MANIFEST.into()]));
+        Vec::from_iter(test_set::file_names(judge, plan.options.rows).chain([MANIFEST.into()]));
     let manifest_file = names.len() - 1;
     let request = FolderRequest::new(FolderKind::Tests, files.settings(&plan), names);
     let folder = files.create_folder(&plan, request)?;
     let generator = Generator::from_plan(plan)?;
     let save = |file, bytes: &[u8]| folder.output(file, 0)?.save(bytes);
-    let (tests, tally) = contest::write(judge, &generator, &save)?;
+    let (tests, tally) = test_set::write(judge, &generator, &save)?;
     let mut manifest = Manifest::new(&generator, files.command(&generator.plan));
     manifest.tests = Some(tests);
     save(manifest_file, manifest.text().as_bytes())?;

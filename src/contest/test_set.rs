@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
+use super::Judge;
 use crate::camelot::{Size, Sizes};
-use crate::contest::Judge;
 use crate::context::Context;
 use crate::corpus::manifest::{Counts, PlacedEdgeCase, Tests};
 use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
@@ -61,44 +61,28 @@ pub(crate) fn edge_cases_for(context: &Context, judge: Judge) -> Result<Vec<Edge
 /// Refuses options that the judge's statement has no room for. `wants_table` says that a format, a
 /// compression or parts were asked for.
 pub(crate) fn check(judge: Judge, options: &GenerateOptions, wants_table: bool) -> Result<()> {
-    let refuse = |cause: String, cure: &'static str| Err(Error::options(cause).with_cure(cure));
-    if judge.puzzle() != options.puzzle {
-        return refuse(
-            format!("{judge} is a format for {}", judge.puzzle()),
-            "change the puzzle or {format}",
-        );
-    }
-    if options.rows.div_ceil(judge.boards_per_file()) > MAX_TESTS {
-        return refuse(
-            format!("a folder can have at most {MAX_TESTS} tests"),
-            "lower {rows}, or write a table",
-        );
-    }
-    if options.columns().fields() != [schema::MOVES, schema::STATUS] || options.split.is_some() {
-        return refuse(
-            format!("{judge} has no columns or splits"),
-            "leave out {solution}, {best_moves}, {canonical}, {prompt}, {no_labels} and {split}",
-        );
-    }
-    if wants_table {
-        return refuse(
-            format!("{judge} has a plain file for each test"),
-            "leave out {compress}, {parts} and any other format",
-        );
-    }
+    let has_columns = options.columns().fields() != [schema::MOVES, schema::STATUS];
     let sizes = options.size.as_ref().map_or(&[][..], |sizes| sizes.as_slice());
-    match judge {
-        Judge::Poj1178 if sizes.iter().any(|&size| size != Size::STANDARD) => {
-            refuse(format!("{judge} has 8x8 boards only"), "use {format=usaco} for other sizes")
-        }
-        Judge::Usaco if sizes.iter().any(|size| size.rows() > Judge::USACO_MAX_ROWS) => {
-            refuse(format!("{judge} has at most {} rows", Judge::USACO_MAX_ROWS), "lower {size}")
-        }
-        Judge::Usaco if options.unsolvable > Some(0.0) => {
-            refuse(format!("{judge} has solvable boards only"), "leave out {unsolvable}")
-        }
-        _ => Ok(()),
-    }
+    let (cause, cure) = if judge.puzzle() != options.puzzle {
+        (format!("{judge} is a format for {}", judge.puzzle()), "change the puzzle or {format}")
+    } else if options.rows.div_ceil(judge.boards_per_file()) > MAX_TESTS {
+        (format!("a folder can have at most {MAX_TESTS} tests"), "lower {rows}, or write a table")
+    } else if has_columns || options.split.is_some() {
+        let cure = "leave out {solution}, {best_moves}, {canonical}, {prompt}, {no_labels} and {split}";
+        (format!("{judge} has no columns or splits"), cure)
+    } else if wants_table {
+        let cure = "leave out {compress}, {parts} and any other format";
+        (format!("{judge} has a plain file for each test"), cure)
+    } else if judge == Judge::Poj1178 && sizes.iter().any(|&size| size != Size::STANDARD) {
+        (format!("{judge} has 8x8 boards only"), "use {format=usaco} for other sizes")
+    } else if judge == Judge::Usaco && sizes.iter().any(|size| size.rows() > Judge::USACO_MAX_ROWS) {
+        (format!("{judge} has at most {} rows", Judge::USACO_MAX_ROWS), "lower {size}")
+    } else if judge == Judge::Usaco && options.unsolvable > Some(0.0) {
+        (format!("{judge} has solvable boards only"), "leave out {unsolvable}")
+    } else {
+        return Ok(());
+    };
+    Err(Error::options(cause).with_cure(cure))
 }
 
 #[derive(Default)]
@@ -116,30 +100,23 @@ pub(crate) struct TestNames {
 }
 
 impl TestNames {
-    fn stem(self, number: u64) -> String {
+    /// The names of a test's input and of its answers.
+    fn files(self, number: u64) -> [String; 2] {
         let digits = self.count.to_string().len().max(2);
-        format!("{number:0digits$}")
-    }
-
-    pub fn input(self, number: u64) -> String {
-        self.stem(number) + ".in"
-    }
-
-    pub fn answers(self, number: u64) -> String {
-        self.stem(number) + ".ans"
+        ["in", "ans"].map(|extension| format!("{number:0digits$}.{extension}"))
     }
 
     pub fn contains(self, name: &str) -> bool {
-        let Some((stem, "in" | "ans")) = name.split_once('.') else { return false };
-        stem.parse()
-            .is_ok_and(|number| (1..=self.count).contains(&number) && stem == self.stem(number))
+        let number = name.split_once('.').and_then(|(stem, _)| stem.parse().ok());
+        let number = number.filter(|number| (1..=self.count).contains(number));
+        number.is_some_and(|number| self.files(number).iter().any(|file| file == name))
     }
 }
 
 /// The input and the answers of each test, in turn.
 pub(crate) fn file_names(judge: Judge, rows: u64) -> impl Iterator<Item = PathBuf> {
     let names = TestNames { count: rows.div_ceil(judge.boards_per_file()) };
-    (1..=names.count).flat_map(move |test| [names.input(test).into(), names.answers(test).into()])
+    (1..=names.count).flat_map(move |test| names.files(test).map(PathBuf::from))
 }
 
 /// Hands each file to `save`, with its place among the [`file_names`].
@@ -155,20 +132,16 @@ pub(crate) fn write(
 
     let mut numbers = 1..=names.count;
     let assign = |test: &mut WrittenTest| {
-        Ok(numbers.next().map(|number| {
-            test.number = number;
-            0
-        }))
+        let Some(number) = numbers.next() else { return Ok(None) };
+        test.number = number;
+        Ok(Some(0))
     };
     let write_test = |test: &mut WrittenTest| {
-        let mut boards = TextList::default();
-        generator
-            .boards((test.number - 1) * per_file..rows.min(test.number * per_file), &mut boards)?;
-        let outcomes =
-            plan.puzzle.solve(&boards.to_slices(), Query::moves(MoveLimit::Contest))?.outcomes;
-        let (mut input, mut answers) = (Vec::new(), Vec::new());
-        judge.write_input(boards.iter(), &mut input);
-        outcomes.iter().for_each(|&outcome| judge.write_answer(outcome, &mut answers));
+        let (first_row, mut boards) = ((test.number - 1) * per_file, TextList::default());
+        generator.boards(first_row..rows.min(first_row + per_file), &mut boards)?;
+        let boards = boards.to_slices();
+        let outcomes = plan.puzzle.solve(&boards, Query::moves(MoveLimit::Contest))?.outcomes;
+        let (input, answers) = (judge.input(&boards), judge.output(&outcomes));
         let first_file = 2 * (test.number - 1) as usize;
         save(first_file, &input)?;
         save(first_file + 1, &answers)?;
@@ -176,27 +149,20 @@ pub(crate) fn write(
         test.hashes = [input, answers].map(|text| hexadecimal(Sha256::new_with_prefix(text)));
         Ok(())
     };
-    let (mut tally, mut hashes) = (Tally::default(), IndexMap::new());
+    let (mut tally, mut sha256) = (Tally::default(), IndexMap::new());
     pipeline::run(runtime, assign, write_test, |test| {
         tally.add(&test.tally);
-        let files = [names.input(test.number), names.answers(test.number)];
-        hashes.extend(files.into_iter().zip(test.hashes.clone()));
+        sha256.extend(names.files(test.number).into_iter().zip(test.hashes.clone()));
         runtime.emit(Event::Advance { work: test.tally.rows, rows: test.tally.rows });
         Ok(())
     })?;
     let edge_cases = (0..rows).zip(&plan.edge_cases).map(|(row, case)| PlacedEdgeCase {
-        file: names.input(row / per_file + 1),
+        file: names.files(row / per_file + 1)[0].clone(),
         case: row % per_file + 1,
         purpose: case.purpose.into(),
     });
-    let tests = Tests {
-        judge: judge.to_string(),
-        tests: names.count,
-        edge_cases: edge_cases.collect(),
-        counts: Counts::of(&tally),
-        sha256: hashes,
-    };
-    Ok((tests, tally))
+    let (edge_cases, counts) = (edge_cases.collect(), Counts::of(&tally));
+    Ok((Tests { judge: judge.to_string(), tests: names.count, edge_cases, counts, sha256 }, tally))
 }
 
 /// Whether the folder is `data/sample` or `data/secret`, or lies within one.
