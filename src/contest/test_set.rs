@@ -68,14 +68,16 @@ pub(crate) fn check(judge: Judge, options: &GenerateOptions, wants_table: bool) 
     } else if options.rows.div_ceil(judge.boards_per_file()) > MAX_TESTS {
         (format!("a folder can have at most {MAX_TESTS} tests"), "lower {rows}, or write a table")
     } else if has_columns || options.split.is_some() {
-        let cure = "leave out {solution}, {best_moves}, {canonical}, {prompt}, {no_labels} and {split}";
+        let cure =
+            "leave out {solution}, {best_moves}, {canonical}, {prompt}, {no_labels} and {split}";
         (format!("{judge} has no columns or splits"), cure)
     } else if wants_table {
         let cure = "leave out {compress}, {parts} and any other format";
         (format!("{judge} has a plain file for each test"), cure)
     } else if judge == Judge::Poj1178 && sizes.iter().any(|&size| size != Size::STANDARD) {
         (format!("{judge} has 8x8 boards only"), "use {format=usaco} for other sizes")
-    } else if judge == Judge::Usaco && sizes.iter().any(|size| size.rows() > Judge::USACO_MAX_ROWS) {
+    } else if judge == Judge::Usaco && sizes.iter().any(|size| size.rows() > Judge::USACO_MAX_ROWS)
+    {
         (format!("{judge} has at most {} rows", Judge::USACO_MAX_ROWS), "lower {size}")
     } else if judge == Judge::Usaco && options.unsolvable > Some(0.0) {
         (format!("{judge} has solvable boards only"), "leave out {unsolvable}")
