@@ -107,7 +107,3 @@ pub use run::{
     verify_files,
 };
 pub use runtime::{Error, ErrorKind, Event, Message, Observer, Result};
-
-#[cfg(all(doctest, feature = "cli"))]
-#[doc = include_str!("../docs/own-puzzle.md")]
-struct ManualPage;
