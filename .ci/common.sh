@@ -34,6 +34,17 @@ need_arm_tools() {
     export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 }
 
+# with_rust VERSION COMMAND...: runs the command with that Rust, from rustup or else conda-forge.
+with_rust() {
+    if rustup toolchain install "$1" --profile minimal --no-self-update; then
+        rustup run "$@"
+    else
+        local rust="$target/rust-$1"
+        [ -x "$rust/bin/cargo" ] || step micromamba create -qy -p "$rust" -c conda-forge "rust=$1"
+        PATH="$rust/bin:$PATH" "${@:2}"
+    fi
+}
+
 # use_new_python FOLDER: makes an empty virtual environment, and puts it first on the path.
 use_new_python() {
     step "${PYTHON:-python3}" -m venv --clear "$1"

@@ -28,8 +28,8 @@ jobs:
     steps:
       # The tests compare bytes, so Windows must not change the line ends.
       - run: git config --global core.autocrlf false
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - name: Check everything
@@ -45,7 +45,7 @@ jobs:
       - name: Try installing from source
         if: runner.os == 'Linux'
         run: .ci/test-release source
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: dist-${{ matrix.system }}
           path: dist/

@@ -1,122 +1,69 @@
 //! Holds the imports in `src/` to the layers of `docs/architecture.md`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-/// From the top down. A module may import only those of the layers below its own.
-const LAYERS: &[&[&str]] = &[
-    &["main", "lib"],
-    &["cli", "internals"],
-    &["bench"],
-    &["external"],
-    &["dataset"],
-    &["formats", "pipeline"],
-    &["storage"],
-    &["ops"],
-    &["context"],
-    &["builtin"],
-    &["camelot", "admiral", "custom"],
-    &["puzzle"],
-    &["runtime"],
-    &["platform", "report"],
-];
+/// From the top down. Each may import only those after it.
+const LAYERS: &str = "main lib cli internals bench run contest corpus formats storage ops context \
+                      puzzles runtime report platform";
 
-type Module = Vec<String>;
-
-/// The paths that a use tree stands for: `a::{b, c::d}` gives `a::b` and `a::c::d`.
-fn expand(tree: &str) -> Vec<Module> {
-    let (mut paths, mut path, mut group_starts) = (Vec::new(), Module::new(), Vec::new());
-    for piece in tree.split_inclusive([':', '{', '}', ',', ';', '(', ')', '<', '>', '.', '[', ']'])
-    {
-        let (word, mark) =
-            piece.split_at(piece.len() - piece.chars().last().map_or(0, char::len_utf8));
-        path.extend(word.split_whitespace().next().map(String::from));
-        match mark {
-            ":" => {}
-            "{" if word.trim().is_empty() => group_starts.push(path.len()),
-            _ => {
-                paths.push(path.clone());
-                if mark == "}" {
-                    group_starts.pop();
-                }
-                let Some(&start) = group_starts.last() else { break };
-                path.truncate(start);
-            }
-        }
-    }
-    paths
-}
-
-/// Each module, with every path in its code that starts with `crate` or `super`. Tests do not count.
-fn imports(source: &Path) -> BTreeSet<(Module, Module)> {
-    let root = std::fs::read_to_string(source.join("lib.rs")).unwrap();
-    let exports: Vec<_> = root.split("pub use ").skip(1).flat_map(expand).collect();
+/// Each module, with the modules that its code names by a path from `crate` or `super`.
+fn imports(source: &Path) -> BTreeSet<(PathBuf, PathBuf)> {
+    let exists = |module: &Path| {
+        source.join(module).is_dir() || source.join(module).with_extension("rs").is_file()
+    };
     let mut imports = BTreeSet::new();
     for file in walkdir::WalkDir::new(source).into_iter().map(|entry| entry.unwrap().into_path()) {
-        let relative = file.strip_prefix(source).unwrap().with_extension("");
-        let module: Module = relative
-            .iter()
-            .map(|name| name.to_str().unwrap().into())
-            .filter(|name| name != "mod")
-            .collect();
-        if file.is_dir() || module.iter().any(|name| name == "tests") {
+        let path = file.strip_prefix(source).unwrap().with_extension("");
+        let module: PathBuf = path.iter().filter(|&name| name != "mod").collect();
+        if file.is_dir() || module.iter().any(|name| name == "tests" || name == "properties") {
             continue;
         }
         let text = std::fs::read_to_string(&file).unwrap();
-        let lines = text.lines().take_while(|line| !["mod tests {", "#[test]"].contains(line));
-        let code: String = lines.filter(|line| !line.trim_start().starts_with("//")).collect();
-        for (start, _) in code.match_indices("crate::").chain(code.match_indices("super::")) {
-            for path in expand(&code[start..]).into_iter().filter(|_| !code[..start].ends_with(':'))
-            {
-                let ups = path.iter().take_while(|name| *name == "super").count();
-                let target = match ups {
-                    0 => exports
-                        .iter()
-                        .find(|export| export.last() == path.get(1))
-                        .map_or(&path[1..], Vec::as_slice)
-                        .into(),
-                    _ => [&module[..module.len().saturating_sub(ups)], &path[ups..]].concat(),
-                };
-                imports.insert((module.clone(), target));
+        let code = text.lines().take_while(|line| !["mod tests {", "#[test]"].contains(line));
+        let words = code
+            .filter(|line| !line.trim_start().starts_with("//"))
+            .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c)));
+        for word in words.filter(|word| word.starts_with("crate::") || word.starts_with("super::")) {
+            let mut target = module.clone();
+            for name in word.split("::") {
+                match name {
+                    "crate" => target.clear(),
+                    "super" => _ = target.pop(),
+                    _ if !name.is_empty() && exists(&target.join(name)) => target.push(name),
+                    _ => break,
+                }
             }
+            imports.insert((module.clone(), target));
         }
     }
     imports
 }
 
 #[test]
-fn no_import_runs_against_the_layers_or_in_a_circle_between_folders() {
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let layer = |module: &Module| {
-        let found = LAYERS.iter().position(|layer| layer.contains(&&module[0][..]));
-        found.unwrap_or_else(|| panic!("{module:?} is in no layer"))
+fn no_import_runs_against_the_layers_or_in_a_circle() {
+    let imports = imports(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    assert!(imports.len() > 500, "only {} imports were found", imports.len());
+    // The crate's root exports from every layer, so only the command line may go through it.
+    let layer = |module: &Path| {
+        let top = module.iter().next().unwrap_or("cli".as_ref());
+        LAYERS.split(' ').position(|name| name == top).expect("a layer for each folder")
     };
-    let imports = imports(&source);
-    assert!(imports.len() > 1000, "only {} imports were found", imports.len());
+    let upward: Vec<_> = imports.iter().filter(|(from, to)| layer(from) > layer(to)).collect();
+    assert!(upward.is_empty(), "{upward:#?}");
 
-    let mut faults = Vec::new();
-    let mut uses = BTreeMap::<Module, BTreeSet<Module>>::new();
-    for (from, to) in imports.iter().filter(|(_, to)| !to.is_empty()) {
-        if from[0] != to[0] && layer(from) >= layer(to) {
-            faults.push(format!("{} imports {}", from.join("::"), to.join("::")));
-        }
-        // Where the two paths part, each may be in a folder of its own.
-        let shared = from.iter().zip(to).take_while(|(one, other)| one == other).count();
-        let folder = |path: &Module| {
-            path.get(..=shared)
-                .filter(|folder| source.join(folder.join("/")).is_dir())
-                .map(Module::from)
-        };
-        if let Some((from, to)) = folder(from).zip(folder(to)) {
+    // Where two paths part, one file or folder uses its sibling.
+    let mut uses = BTreeMap::<PathBuf, BTreeSet<PathBuf>>::new();
+    for (from, to) in &imports {
+        if let Some(shared) = from.iter().zip(to).position(|(one, other)| one != other) {
+            let [from, to] = [from, to].map(|path| path.iter().take(shared + 1).collect());
             uses.entry(from).or_default().insert(to);
         }
     }
-    // A folder that uses no remaining folder is on no circle.
-    while let Some(free) =
-        uses.iter().find(|(_, used)| used.iter().all(|used| !uses.contains_key(used)))
-    {
-        uses.remove(&free.0.clone());
+    // What uses nothing that remains is on no circle.
+    let is_free = |used: &BTreeSet<_>, uses: &BTreeMap<_, _>| !used.iter().any(|to| uses.contains_key(to));
+    while let Some(free) = uses.keys().find(|&module| is_free(&uses[module], &uses)).cloned() {
+        uses.remove(&free);
     }
-    faults.extend(uses.keys().map(|folder| format!("{} leads into a circle", folder.join("/"))));
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(uses.is_empty(), "these lead into a circle: {uses:#?}");
 }
