@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use crate::platform::kernel::Kernel;
 use crate::platform::text::printable;
 use crate::puzzles::custom::{DistanceTable, MAX_TABLE_BOARDS, Puzzle};
@@ -130,15 +132,12 @@ impl Context {
 
 fn find_kernel(name: &str) -> Result<Kernel> {
     let available = Kernel::available();
-    available.iter().copied().find(|kernel| name.eq_ignore_ascii_case(kernel.name())).ok_or_else(
-        || {
-            let names: Vec<_> = available.iter().map(|kernel| kernel.name()).collect();
-            let (name, names) = (printable(name), names.join(", "));
-            Error::options(format!(
-                "there is no kernel \"{name}\" here; this CPU runs only: {names}"
-            ))
-        },
-    )
+    let found = available.iter().find(|kernel| name.eq_ignore_ascii_case(kernel.name()));
+    found.copied().ok_or_else(|| {
+        let (name, all) =
+            (printable(name), available.iter().map(|kernel| kernel.name()).join(", "));
+        Error::options(format!("there is no kernel \"{name}\" here; this CPU runs only: {all}"))
+    })
 }
 
 impl Default for Context {

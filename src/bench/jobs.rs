@@ -16,7 +16,7 @@ use twox_hash::XxHash3_64;
 use super::measurement::{CpuUse, Timings};
 use super::workload::Instance;
 use crate::contest::solver::scratch_folder;
-use crate::platform::{cpu, memory};
+use crate::platform::{limits, process};
 use crate::puzzles::Puzzles;
 use crate::puzzles::interface::{Answers, Query, TextList};
 use crate::runtime::{Error, ErrorKind, Result, Scratch};
@@ -115,7 +115,7 @@ impl InMemoryJob {
             context.runtime.check_cancelled()?;
             black_box(solve(&self.chunks[(number % chunks) as usize])?);
         };
-        let cpu_seconds = || rayon::broadcast(|_| cpu::thread_seconds()).into_iter().sum();
+        let cpu_seconds = || rayon::broadcast(|_| process::thread_seconds()).into_iter().sum();
         context.runtime.pool.install(|| {
             let cpu_before: Option<f64> = cpu_seconds();
             let started = Instant::now();
@@ -162,7 +162,7 @@ impl ScratchFolder {
 }
 
 fn room_in(folder: &Path) -> u64 {
-    fs4::available_space(folder).unwrap_or(0).min(memory::limits().available)
+    fs4::available_space(folder).unwrap_or(0).min(limits::memory().available)
 }
 
 /// Where a timed run writes.

@@ -145,11 +145,11 @@ impl Machine {
         system.refresh_cpu_list(CpuRefreshKind::nothing());
         let brand = system.cpus().first().map(|cpu| cpu.brand().trim());
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let memory = crate::platform::memory::limits().total;
+        let memory = crate::platform::limits::memory().total;
         Self {
             cpu: brand.filter(|brand| !brand.is_empty()).unwrap_or(std::env::consts::ARCH).into(),
             cores,
-            cpu_quota: crate::platform::cpu::quota(),
+            cpu_quota: crate::platform::limits::cores(),
             logical_cores: Some(system.cpus().len()).filter(|&count| count > 0),
             physical_cores: System::physical_core_count(),
             memory_bytes: Some(memory).filter(|&bytes| bytes != u64::MAX),

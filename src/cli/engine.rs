@@ -99,7 +99,7 @@ impl Engine {
         // `nohup` and a shell's `&` ignore signals on purpose. With SIGXFSZ caught, a write past
         // the file size limit fails like one to a full disk.
         let mut wanted = vec![SIGINT, SIGTERM, SIGHUP, SIGXFSZ];
-        wanted.retain(|&signal| !crate::platform::signals::is_ignored(signal));
+        wanted.retain(|&signal| !crate::platform::process::ignores(signal));
         let _ = sender.send(Signals::new(wanted).map_err(failed)?);
         Ok(())
     }

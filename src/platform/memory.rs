@@ -2,12 +2,11 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::path::Path;
 use std::sync::atomic::AtomicU64;
 
 use memmap2::{MmapMut, MmapRaw};
 
-use super::cgroup;
+use super::limits;
 
 /// Tells glibc to keep freed memory for the next chunk. Otherwise it hands each chunk's columns back
 /// to the system, and faulting them in again takes a quarter of a run that adds text. This holds for
@@ -79,48 +78,11 @@ impl std::ops::Deref for AtomicWords {
     }
 }
 
-/// Bytes of memory that a process may use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Limits {
-    pub total: u64,
-    /// What is not in use already. Cached files count as free.
-    pub available: u64,
-}
-
-impl Limits {
-    pub(super) const NONE: Self = Self { total: u64::MAX, available: u64::MAX };
-
-    /// A system that cannot tell a figure reports 0, which must not stop a build.
-    fn reported(total: u64, available: u64) -> Self {
-        let known = |bytes: u64| (bytes > 0).then_some(bytes);
-        let total = known(total).unwrap_or(u64::MAX);
-        Self { total, available: known(available).unwrap_or(total) }
-    }
-
-    pub(super) fn min(self, other: Self) -> Self {
-        Self { total: self.total.min(other.total), available: self.available.min(other.available) }
-    }
-}
-
-/// How much memory this process may use: the machine's, within the limits of its control groups.
-pub(crate) fn limits() -> Limits {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let machine = Limits::reported(system.total_memory(), system.available_memory());
-    if cfg!(target_os = "linux") { machine.min(cgroup::limits(Path::new("/"))) } else { machine }
-}
-
 /// Whether `bytes` more could be allocated and filled. Under a limit such as `ulimit -v`, only an
 /// attempt tells; it touches no memory.
 pub(crate) fn has_room_for(bytes: usize) -> bool {
     // Reading the limits takes a millisecond, and a machine without this much could not run at all.
     const CERTAIN: usize = 16 << 20;
-    bytes <= CERTAIN || (bytes as u64 <= limits().available && MmapMut::map_anon(bytes).is_ok())
-}
-
-#[test]
-fn a_figure_of_zero_is_unknown() {
-    assert_eq!(Limits::reported(0, 0), Limits::NONE);
-    assert_eq!(Limits::reported(800, 0), Limits { total: 800, available: 800 });
-    assert_eq!(Limits::reported(800, 50), Limits { total: 800, available: 50 });
+    bytes <= CERTAIN
+        || (bytes as u64 <= limits::memory().available && MmapMut::map_anon(bytes).is_ok())
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use super::lock;
 
@@ -12,10 +12,6 @@ use super::lock;
 pub(crate) struct Cleanup(Mutex<HashSet<PathBuf>>);
 
 impl Cleanup {
-    fn paths(&self) -> MutexGuard<'_, HashSet<PathBuf>> {
-        lock(&self.0)
-    }
-
     /// Marks `path` for deletion when the guard is dropped.
     pub fn scratch(self: &Arc<Self>, path: impl Into<PathBuf>) -> Scratch {
         let scratch = Scratch { cleanup: Arc::clone(self), path: path.into() };
@@ -26,14 +22,14 @@ impl Cleanup {
     /// Runs `step` so that [`Self::delete_all`] comes wholly before or after it.
     /// `step` must not use a [`Scratch`].
     pub fn uninterrupted<T>(&self, step: impl FnOnce() -> T) -> T {
-        let _paths = self.paths();
+        let _paths = lock(&self.0);
         step()
     }
 
     /// Deletes every marked path, then calls `last` before any other thread can mark or keep one.
     #[cfg_attr(not(unix), allow(dead_code, reason = "only the handler of Unix signals calls it"))]
     pub fn delete_all(&self, last: impl FnOnce()) {
-        let mut paths = self.paths();
+        let mut paths = lock(&self.0);
         paths.drain().for_each(|path| delete(&path));
         last();
     }
@@ -52,7 +48,7 @@ impl Scratch {
 
     /// Keep a path that is finished, renamed away, or needed to resume.
     pub fn set_kept(&self, is_kept: bool) {
-        let mut paths = self.cleanup.paths();
+        let mut paths = lock(&self.cleanup.0);
         if is_kept {
             paths.remove(&self.path);
         } else {
@@ -63,7 +59,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let mut paths = self.cleanup.paths();
+        let mut paths = lock(&self.cleanup.0);
         if paths.remove(&self.path) {
             delete(&self.path);
         }

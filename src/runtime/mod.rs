@@ -4,26 +4,23 @@
 
 mod cleanup;
 mod error;
-mod forecast;
-mod message;
-mod observer;
+mod events;
 pub mod options;
 #[cfg(feature = "files")]
 pub(crate) mod pipeline;
-mod pool;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
 pub(crate) use cleanup::{Cleanup, Scratch};
-pub use error::{Error, ErrorKind, Result};
-pub use message::Message;
-pub use observer::{Event, Observer};
-pub(crate) use pool::Pool;
+pub use error::{Error, ErrorKind, Message, Result};
+pub use events::{Event, Observer};
 
 use crate::platform::kernel::Kernel;
-use forecast::Forecast;
+use events::{Forecast, Silent};
 
 /// The services of one run. Clones share all of them.
 #[derive(Clone)]
@@ -71,7 +68,48 @@ impl Runtime {
 impl Default for Runtime {
     /// Runs on the caller's rayon pool, and reports to nobody.
     fn default() -> Self {
-        Self::new(Kernel::default(), Arc::new(Pool::ambient()), Arc::new(observer::Silent))
+        Self::new(Kernel::default(), Arc::default(), Arc::new(Silent))
+    }
+}
+
+/// The worker threads, which start on first use so that a small job never waits for them.
+#[derive(Default)]
+pub(crate) struct Pool {
+    /// `None` borrows whichever rayon pool the caller is on.
+    threads: Option<usize>,
+    started: Mutex<Option<Arc<ThreadPool>>>,
+}
+
+impl Pool {
+    pub fn new(threads: usize) -> Self {
+        Self { threads: Some(threads.max(1)), started: Mutex::default() }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads.unwrap_or_else(rayon::current_num_threads)
+    }
+
+    /// Runs `work` where its parallel iterators use these threads. All of the library's
+    /// parallelism goes through here, because rayon's global pool does not survive a `fork`.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let Some(threads) = self.threads else { return work() };
+        // Behind `dyn`, rayon's code for this is compiled once, and not for every caller.
+        let (mut work, mut result) = (Some(work), None);
+        let run: &mut (dyn FnMut() + Send) = &mut || result = work.take().map(|work| work());
+        self.start(threads)?.install(run);
+        result.expect("the work has run")
+    }
+
+    fn start(&self, threads: usize) -> Result<Arc<ThreadPool>> {
+        let mut started = lock(&self.started);
+        if let Some(pool) = &*started {
+            return Ok(Arc::clone(pool));
+        }
+        let pool = ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| {
+            Error::new(ErrorKind::Resources, format!("cannot start {threads} threads: {error}"))
+                .with_cure("lower {threads}, or raise the limits on processes and memory")
+        })?;
+        Ok(Arc::clone(started.insert(Arc::new(pool))))
     }
 }
 

@@ -7,6 +7,8 @@ use std::ffi::OsStr;
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use super::{Error, Result};
 
 /// Declares a struct of options, with `Default`, [`Options`] and `clap::Args`.
@@ -274,8 +276,9 @@ pub(crate) use choice_types;
 /// The one of `choices` that is called `name`.
 pub fn choose<T: Display + Copy>(name: &str, choices: &[T]) -> Result<T> {
     let is_named = |choice: &&T| choice.to_string().eq_ignore_ascii_case(name);
-    choices.iter().find(is_named).copied().ok_or_else(|| {
-        let names: Vec<_> = choices.iter().map(|choice| format!("'{choice}'")).collect();
-        Error::options(format!("expected one of {}", names.join(", ")))
-    })
+    choices
+        .iter()
+        .find(is_named)
+        .copied()
+        .ok_or_else(|| Error::options(format!("expected one of '{}'", choices.iter().join("', '"))))
 }

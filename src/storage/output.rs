@@ -134,7 +134,9 @@ impl Output {
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let room = |length: u64| length.next_multiple_of(PREALLOCATED_BYTES);
         let end = room(self.length + bytes.len() as u64);
-        if let Some(file) = self.file().filter(|_| end > room(self.length.max(1))) {
+        if end > room(self.length.max(1))
+            && let Some(file) = self.file()
+        {
             preallocate(file, self.length, end - self.length);
         }
         let mut written = Ok(());
@@ -149,14 +151,15 @@ impl Output {
                 hasher.update(bytes);
             }
         }
-        written.map_err(|error| match error.kind() {
-            io::ErrorKind::BrokenPipe if self.is_main => Error::new(
-                ErrorKind::ClosedPipe,
-                format!("the reader of {} has closed it", self.name),
-            ),
-            _ => {
-                Error::io(format!("cannot write {} beyond byte {}", self.name, self.length), error)
+        let (name, length) = (&self.name, self.length);
+        written.map_err(|error| {
+            if self.is_main && error.kind() == io::ErrorKind::BrokenPipe {
+                return Error::new(
+                    ErrorKind::ClosedPipe,
+                    format!("the reader of {name} has closed it"),
+                );
             }
+            Error::io(format!("cannot write {name} beyond byte {length}"), error)
         })?;
         self.length += bytes.len() as u64;
         Ok(())
@@ -225,9 +228,8 @@ impl Sink {
             return Err(io::Error::other("it is a folder; give a file's name"));
         }
         let existing = fs::metadata(path).ok();
-        let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
-            .iter()
-            .any(|place| path.starts_with(place));
+        let descriptors = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"];
+        let is_descriptor = descriptors.iter().any(|place| path.starts_with(place));
         if is_descriptor || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
             return Ok(Self::stream(File::options().append(true).open(path)?));
         }
@@ -271,9 +273,8 @@ pub(crate) fn open_locked(path: &Path) -> io::Result<File> {
         let file =
             File::options().read(true).write(true).create(true).truncate(false).open(path)?;
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            return Err(io::Error::other(
-                "another run is writing it; wait for that, or choose another name",
-            ));
+            let problem = "another run is writing it; wait for that, or choose another name";
+            return Err(io::Error::other(problem));
         }
         // The run that held the lock may have renamed this very file in the meantime.
         match Handle::from_path(path) {

@@ -104,15 +104,12 @@ pub(crate) fn ensure_distinct(inputs: &[Option<&Path>], outputs: &[Option<&Path>
     let mut places = Vec::new();
     for &output in outputs {
         let name = output.map_or("standard output".into(), shown);
-        if let Some(file) = regular_file(output, Handle::stdout)
-            && inputs
-                .iter()
-                .any(|&input| regular_file(input, Handle::stdin).as_ref() == Some(&file))
+        let file = regular_file(output, Handle::stdout);
+        if file.is_some() && inputs.iter().any(|&input| regular_file(input, Handle::stdin) == file)
         {
             let which = if inputs.len() == 1 { "the input" } else { "one of the inputs" };
-            return Err(
-                Error::options(format!("{name} is {which}")).with_cure("write to another file")
-            );
+            let cause = format!("{name} is {which}");
+            return Err(Error::options(cause).with_cure("write to another file"));
         }
         // Devices such as /dev/null can be shared.
         let place = match output {
@@ -131,10 +128,9 @@ pub(crate) fn ensure_distinct(inputs: &[Option<&Path>], outputs: &[Option<&Path>
 
 /// Opening a named pipe would disturb it, so only regular files are compared.
 fn regular_file(path: Option<&Path>, standard: fn() -> io::Result<Handle>) -> Option<Handle> {
+    let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|found| found.is_file());
     match path {
         Some(path) => path.is_file().then(|| Handle::from_path(path).ok())?,
-        None => standard()
-            .ok()
-            .filter(|handle| handle.as_file().metadata().is_ok_and(|metadata| metadata.is_file())),
+        None => standard().ok().filter(is_file),
     }
 }

@@ -24,7 +24,8 @@ fn imports(source: &Path) -> BTreeSet<(PathBuf, PathBuf)> {
         let words = code
             .filter(|line| !line.trim_start().starts_with("//"))
             .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c)));
-        for word in words.filter(|word| word.starts_with("crate::") || word.starts_with("super::")) {
+        for word in words.filter(|word| word.starts_with("crate::") || word.starts_with("super::"))
+        {
             let mut target = module.clone();
             for name in word.split("::") {
                 match name {
@@ -61,7 +62,8 @@ fn no_import_runs_against_the_layers_or_in_a_circle() {
         }
     }
     // What uses nothing that remains is on no circle.
-    let is_free = |used: &BTreeSet<_>, uses: &BTreeMap<_, _>| !used.iter().any(|to| uses.contains_key(to));
+    let is_free =
+        |used: &BTreeSet<_>, uses: &BTreeMap<_, _>| !used.iter().any(|to| uses.contains_key(to));
     while let Some(free) = uses.keys().find(|&module| is_free(&uses[module], &uses)).cloned() {
         uses.remove(&free);
     }

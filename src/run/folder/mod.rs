@@ -10,28 +10,26 @@ mod publication;
 mod record;
 mod request;
 mod rules;
+mod sources;
 mod workspace;
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use crate::runtime::{Error, Result, Runtime};
+use crate::runtime::Result;
 use crate::storage::Output;
 use crate::storage::output::WrittenSlot;
-use crate::storage::paths::{remove_if_present, resolve, shown};
+use crate::storage::paths::shown;
 pub(crate) use counts::Counts;
 use counts::{CountsLog, StoredCounts};
 pub(crate) use publication::Publication;
-use record::{Entry, Record};
-pub(crate) use record::{FolderKind, RECORD_FOLDER};
-pub(crate) use request::{FolderRequest, JobInputs, Origin, Sources};
-use rules::{Delivery, Rules};
+use record::{Entry, Record, folder_error};
+pub(crate) use record::{FolderKind, RECORD_FOLDER, withdraw_success};
+pub(crate) use request::{FolderRequest, keep_results_in_place, withdraw_success_if_grown};
+use rules::Rules;
+use sources::Sources;
 pub(crate) use workspace::Workspace;
-
-/// The empty file that says that every file of the job is there and up to date.
-const SUCCESS: &str = "_SUCCESS";
 
 pub(crate) struct Folder<'a> {
     /// Before `workspace`, so that its file is closed before it is deleted.
@@ -50,32 +48,23 @@ pub(crate) struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     /// Opens a folder for files that no later run can resume.
-    pub fn create(
-        runtime: &Runtime,
-        workspace: Workspace,
-        request: FolderRequest<'a>,
-    ) -> Result<Self> {
-        let folder = Self::open(runtime, workspace, request, &[])?;
+    pub fn create(workspace: Workspace, request: FolderRequest<'a>) -> Result<Self> {
+        let folder = Self::open(workspace, request)?;
         folder.mark_out_of_date()?;
         folder.workspace.clear()?;
         Ok(folder)
     }
 
-    /// Checks the request, and changes nothing yet. `side_outputs` are the run's other outputs.
-    pub fn open(
-        runtime: &Runtime,
-        workspace: Workspace,
-        request: FolderRequest<'a>,
-        side_outputs: &[&Path],
-    ) -> Result<Self> {
-        let root = &workspace.root;
+    /// Checks the request, and changes nothing yet.
+    pub fn open(workspace: Workspace, request: FolderRequest<'a>) -> Result<Self> {
+        let (runtime, root) = (&workspace.runtime, &workspace.root);
         let rules = Rules::new(runtime, root, request);
         let turn = workspace.lock_record()?;
         let (names, skipped, adopted) = runtime.pool.install(|| {
             let failed = |error| folder_error(root, error);
             let mut record = Record::read(runtime, root).map_err(failed)?;
             let adopted = adoption::find(runtime, root, &record).map_err(failed)?;
-            let stored = rules.request.keeps_current.then(|| StoredCounts::read(root));
+            let stored = rules.request.keeps_current().then(|| StoredCounts::read(root));
             let stored = stored.transpose().map_err(failed)?;
             // The other shards need not wait while this one reads files.
             drop(turn);
@@ -85,7 +74,7 @@ impl<'a> Folder<'a> {
             let request = &rules.request;
             let known_counts = |name: &PathBuf| {
                 let (stored, entry) = stored.as_ref().zip(record.files.get(name))?;
-                let counts = stored.get(name, entry, request.inputs.counts_context(name)?)?;
+                let counts = stored.get(name, entry, request.counts_context(name)?)?;
                 rules.is_current(name, entry).then_some(counts)
             };
             let known: Vec<_> = request.names.par_iter().map(known_counts).collect();
@@ -96,9 +85,10 @@ impl<'a> Folder<'a> {
                     None => names.push(name.clone()),
                 }
             }
-            let checked = check_side_outputs(root, request, &record, side_outputs)
+            let checked = rules
+                .check_side_outputs(&record)
                 .and_then(|()| rules.check_neighbours(&record))
-                .and_then(|()| rules.changes(&record, Delivery { written: &names, failed: &[] }));
+                .and_then(|()| rules.changes(&record, &names, &[]));
             // A job that is refused every night must not go on looking complete.
             if checked.is_err() && rules.has_new_work(&record) {
                 withdraw_success(root)?;
@@ -126,7 +116,7 @@ impl<'a> Folder<'a> {
 
     /// Notes what the finished file of this number has counted, for later runs that skip it.
     pub fn log_counts(&self, file: usize, counts: &Counts) -> Result<()> {
-        if self.rules.request.inputs.counts_context(&self.names[file]).is_none() {
+        if self.rules.request.counts_context(&self.names[file]).is_none() {
             return Ok(());
         }
         self.counts_log.add(file, counts).map_err(|error| folder_error(&self.workspace.root, error))
@@ -136,14 +126,16 @@ impl<'a> Folder<'a> {
         self.rules.request.kind
     }
 
-    /// The files that this run has to write, relative to the folder.
-    pub fn names(&self) -> &[PathBuf] {
-        &self.names
+    /// The input of each mirrored result that this run has to write. Parts need all their inputs.
+    pub fn inputs(&self) -> Option<Vec<usize>> {
+        let results = &self.rules.request.results;
+        self.rules.request.mirrored()?;
+        Some(self.names.iter().map(|name| results[name].0).collect())
     }
 
     /// The inputs of the file of this number.
     pub fn sources(&self, file: usize) -> &Sources<'_> {
-        self.rules.request.inputs.sources_of(&self.names[file]).unwrap_or(Sources::none())
+        self.rules.request.sources_of(&self.names[file]).unwrap_or(Sources::none())
     }
 
     /// Opens the file of this number, keeping its first `length` bytes. [`Output::finish`] only
@@ -160,64 +152,4 @@ impl<'a> Folder<'a> {
             open()
         }
     }
-
-    /// Puts the files in place, all of which must be finished. Returns the names of those replaced.
-    pub fn publish(self) -> Result<Vec<PathBuf>> {
-        self.prepare(&[])?.commit()
-    }
-
-    /// The part of publishing that may still refuse, and that leaves the files as they are.
-    /// The files with the numbers in `failed` were given up, since their inputs are bad.
-    pub fn prepare(&self, failed: &[usize]) -> Result<Publication<'_, 'a>> {
-        Publication::prepare(self, failed)
-    }
-}
-
-/// The mirrored results in `root` in order, each with the hash of its input's absolute path.
-pub(crate) fn recorded_results(runtime: &Runtime, root: &Path) -> Result<Vec<(PathBuf, u64)>> {
-    let record = Record::read(runtime, root).map_err(|error| folder_error(root, error))?;
-    let mirrored =
-        record.files.into_iter().filter(|(_, entry)| entry.recipe.kind == FolderKind::Mirrored);
-    let mut results =
-        Vec::from_iter(mirrored.filter_map(|(name, entry)| Some((name, entry.origin.path?))));
-    results.sort();
-    Ok(results)
-}
-
-/// Says that an output folder is not up to date. A folder that Muster has not written is left alone.
-pub(crate) fn withdraw_success(root: &Path) -> Result<()> {
-    let mark = root.join(SUCCESS);
-    if root.join(RECORD_FOLDER).is_dir() && is_success_mark(&mark) {
-        remove_if_present(&mark).map_err(|error| folder_error(root, error))?;
-    }
-    Ok(())
-}
-
-fn is_success_mark(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == 0)
-}
-
-fn check_side_outputs(
-    root: &Path,
-    request: &FolderRequest<'_>,
-    record: &Record,
-    outputs: &[&Path],
-) -> Result<()> {
-    let real_root = root.canonicalize().map_err(|error| folder_error(root, error))?;
-    for &output in outputs {
-        let real_path = resolve(output).unwrap_or_default();
-        let Ok(name) = real_path.strip_prefix(&real_root) else { continue };
-        if record.files.contains_key(name)
-            || name == Path::new(SUCCESS)
-            || request.names.iter().any(|own| own == name)
-        {
-            return Err(Error::options(format!("{} is named for two outputs", shown(output)))
-                .with_cure("give each its own file"));
-        }
-    }
-    Ok(())
-}
-
-fn folder_error(root: &Path, error: io::Error) -> Error {
-    Error::io(format!("cannot write into {}", shown(root)), error)
 }

@@ -9,7 +9,7 @@
 //! 7. `_SUCCESS` comes if the job is complete, over all its shards.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -17,11 +17,15 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 
 use super::counts::StoredCounts;
-use super::record::{Entry, FolderKind, NO_STAMP, Record, create_empty};
-use super::rules::{Changes, Delivery};
+use super::record::{
+    Entry, FolderKind, NO_STAMP, Origin, Record, SUCCESS, create_empty, folder_error,
+    withdraw_success,
+};
+use super::rules::Changes;
 use super::workspace::{RecordLock, Workspace};
-use super::{Folder, SUCCESS, adoption, folder_error, withdraw_success};
+use super::{Folder, adoption};
 use crate::corpus::{CARD, MANIFEST};
+use crate::run::inputs::splits;
 use crate::platform::files::{copy_permissions, sync_file, sync_folder};
 use crate::run::Shard;
 use crate::runtime::{Error, Event, Message, Result, lock};
@@ -54,8 +58,17 @@ pub(crate) struct Publication<'f, 'a> {
     missing: u64,
 }
 
+impl Folder<'_> {
+    /// Puts the files in place, all of which must be finished. Returns the names of those replaced.
+    pub fn publish(self) -> Result<Vec<PathBuf>> {
+        Publication::prepare(&self, &[])?.commit()
+    }
+}
+
 impl<'f, 'a> Publication<'f, 'a> {
-    pub(super) fn prepare(folder: &'f Folder<'a>, given_up: &[usize]) -> Result<Self> {
+    /// The part of publishing that may still refuse, and that leaves the files as they are.
+    /// The files with the numbers in `given_up` were not finished, since their inputs are bad.
+    pub fn prepare(folder: &'f Folder<'a>, given_up: &[usize]) -> Result<Self> {
         let (rules, root) = (&folder.rules, &folder.workspace.root);
         let (runtime, failed) = (&rules.runtime, |error| folder_error(root, error));
         let numbers = (0..folder.names.len()).into_par_iter();
@@ -77,25 +90,22 @@ impl<'f, 'a> Publication<'f, 'a> {
                 let is_same = |old: &Entry| {
                     old.content == new.entry.content && rules.is_current(new.name, old)
                 };
-                rules.request.keeps_current && record.files.get(new.name).is_some_and(is_same)
+                rules.request.keeps_current() && record.files.get(new.name).is_some_and(is_same)
             });
             sync_replacements(folder, &incoming, &record).map_err(failed)?;
 
             let written: Vec<_> = incoming.iter().map(|file| file.name.clone()).collect();
             let given_up: Vec<_> =
                 given_up.iter().map(|&file| folder.names[file].clone()).collect();
-            let delivery = Delivery { written: &written, failed: &given_up };
-            let changes = rules.changes(&record, delivery)?;
-            let has_bad_input = rules.has_bad_input(delivery);
+            let changes = rules.changes(&record, &written, &given_up)?;
+            let has_bad_input = rules.has_bad_input(&given_up);
             let missing = if has_bad_input { 0 } else { rules.count_missing(&record, &written) };
             runtime.check_cancelled()?;
             if missing > 0 && folder.workspace.shard == Shard::WHOLE {
                 withdraw_success(root)?;
-                return Err(Error::input(format!(
-                    "a result in {} was changed or deleted during the run",
-                    shown(root)
-                ))
-                .with_cure("run the same command again"));
+                let root = shown(root);
+                let cause = format!("a result in {root} was changed or deleted during the run");
+                return Err(Error::input(cause).with_cure("run the same command again"));
             }
             let mut publication = Self {
                 folder,
@@ -108,7 +118,7 @@ impl<'f, 'a> Publication<'f, 'a> {
                 changes,
                 missing,
             };
-            if rules.request.has_card && publication.completes_job() {
+            if rules.request.has_card() && publication.completes_job() {
                 publication.add_card()?;
             }
             Ok(publication)
@@ -118,25 +128,22 @@ impl<'f, 'a> Publication<'f, 'a> {
     fn add_card(&mut self) -> Result<()> {
         static NAME: LazyLock<PathBuf> = LazyLock::new(|| CARD.into());
         let Folder { workspace, rules, names, .. } = self.folder;
-        let staying = self
-            .staying()
-            .map(|(name, entry)| (name.clone(), workspace.root.join(name), entry.content));
-        let incoming = self
-            .incoming
-            .iter()
-            .map(|file| (file.name.clone(), workspace.path(file.number), file.entry.content));
-        let mut results: Vec<_> = staying.chain(incoming).collect();
+        let Some(setup) = rules.request.setup else { return Ok(()) };
+        // Each result, where it can be read now, and its content if that is known.
+        let mut results = Vec::new();
+        for (name, entry) in self.staying() {
+            results.push((name.clone(), workspace.root.join(name), entry.content));
+        }
+        for NewFile { number, name, entry } in &self.incoming {
+            results.push(((*name).clone(), workspace.path(*number), entry.content));
+        }
         results.sort_by(|one, other| one.0.cmp(&other.0));
-        let Some(card) = rules.request.inputs.card(&results)? else { return Ok(()) };
         let (number, path) = (names.len(), workspace.path(names.len()));
-        let entry = fs::write(&path, card)
-            .and_then(|()| Entry::adopt(&rules.runtime, FolderKind::Mirrored, &path));
-        let entry = entry.map_err(|error| folder_error(&workspace.root, error))?;
-        self.incoming.push(NewFile {
-            number,
-            name: &NAME,
-            entry: Entry { recipe: rules.recipe, ..entry },
-        });
+        let entry = fs::write(&path, splits::card(setup, &results)?)
+            .and_then(|()| Entry::adopt(&rules.runtime, FolderKind::Mirrored, &path))
+            .map_err(|error| folder_error(&workspace.root, error))?;
+        let entry = Entry { recipe: rules.recipe, ..entry };
+        self.incoming.push(NewFile { number, name: &NAME, entry });
         Ok(())
     }
 
@@ -164,21 +171,16 @@ impl<'f, 'a> Publication<'f, 'a> {
         runtime.cleanup.uninterrupted(|| runtime.pool.install(|| self.move_into_place()))?;
 
         let root = shown(&workspace.root);
-        let note = match self.changes.other_results {
-            _ if self.has_bad_input => None,
-            0 => None,
-            1 => Some(format!("{root} keeps 1 result of another input")),
-            count => Some(format!("{root} keeps {count} results of other inputs")),
-        };
-        if let Some(note) = note {
-            runtime.emit(Event::Note(
-                &Message::new(note).with_cure("{overwrite} deletes such results"),
-            ));
+        let others = self.changes.other_results;
+        if others > 0 && !self.has_bad_input {
+            let results =
+                if others == 1 { "result of another input" } else { "results of other inputs" };
+            let note = Message::new(format!("{root} keeps {others} {results}"));
+            runtime.emit(Event::Note(&note.with_cure("{overwrite} deletes such results")));
         }
         if self.missing > 0 {
-            runtime.emit(Event::Note(&Message::new(format!(
-                "{root} gets its {SUCCESS} when the other shards have finished"
-            ))));
+            let note = format!("{root} gets its {SUCCESS} when the other shards have finished");
+            runtime.emit(Event::Note(&Message::new(note)));
         }
         Ok(self.changes.outgoing)
     }
@@ -241,8 +243,8 @@ impl<'f, 'a> Publication<'f, 'a> {
         let workspace = &self.folder.workspace;
         for file in &self.incoming {
             let old = self.changes.former_names.get(file.name).unwrap_or(file.name);
-            if let Some(old) =
-                workspace.root.join(old).symlink_metadata().ok().filter(Metadata::is_file)
+            if let Ok(old) = workspace.root.join(old).symlink_metadata()
+                && old.is_file()
             {
                 copy_permissions(&old, &workspace.path(file.number));
             }
@@ -279,12 +281,13 @@ impl<'f, 'a> Publication<'f, 'a> {
         if !replaced.contains(name) {
             rules.check_free(name)?;
         }
-        let moved = match path.parent() {
-            Some(subfolder) if name.components().count() > 1 => fs::create_dir_all(subfolder),
-            _ => Ok(()),
-        };
-        let moved = moved.and_then(|()| fs::rename(workspace.path(file.number), &path));
-        moved.map_err(|error| Error::io(format!("cannot write {}", shown(&path)), error))
+        let failed = Error::cannot("write", &path);
+        if let Some(subfolder) = path.parent()
+            && name.components().count() > 1
+        {
+            fs::create_dir_all(subfolder).map_err(&failed)?;
+        }
+        fs::rename(workspace.path(file.number), &path).map_err(&failed)
     }
 
     /// Deletes the entries of files that are gone.
@@ -332,7 +335,8 @@ impl<'f, 'a> Publication<'f, 'a> {
             }
             let entry = *self.record.files.get(name)?;
             let stamp = rules.stamp_when_read(name).unwrap_or(entry.stamp);
-            let origin = rules.request.inputs.sources_of(name)?.refreshed(entry.origin);
+            let sources = rules.request.sources_of(name)?;
+            let origin = Origin { path: sources.path(), stamp: sources.stamp(), ..entry.origin };
             let updated = Entry { stamp, origin, ..entry };
             (updated != entry && rules.is_current(name, &entry)).then_some((entry, updated))
         };
@@ -353,7 +357,7 @@ impl<'f, 'a> Publication<'f, 'a> {
         let mut stored = StoredCounts::read(&workspace.root)?;
         for NewFile { number, name, entry } in self.incoming.iter().chain(&self.unchanged) {
             if let Some((counts, context)) =
-                logged.remove(number).zip(rules.request.inputs.counts_context(name))
+                logged.remove(number).zip(rules.request.counts_context(name))
             {
                 stored.insert(name, entry, context, counts);
             }
@@ -384,6 +388,9 @@ fn sync_replacements(
     files: &[NewFile<'_>],
     record: &Record,
 ) -> io::Result<()> {
+    if record.files.is_empty() {
+        return Ok(());
+    }
     let (rules, request) = (&folder.rules, &folder.rules.request);
     let replaces_by_name = request.kind == FolderKind::Mirrored
         && !request.overwrite
@@ -392,13 +399,9 @@ fn sync_replacements(
         record.files.values().filter_map(|entry| entry.origin.path).collect();
     let replaces = |file: &&NewFile<'_>| {
         let former_names = folder.sources(file.number).former_names(file.name);
-        !record.files.is_empty()
-            && (!replaces_by_name
-                || former_names
-                    .iter()
-                    .chain([file.name])
-                    .any(|name| record.files.contains_key(name))
-                || file.entry.origin.path.is_some_and(|path| old_inputs.contains(&path)))
+        !replaces_by_name
+            || former_names.iter().chain([file.name]).any(|name| record.files.contains_key(name))
+            || file.entry.origin.path.is_some_and(|path| old_inputs.contains(&path))
     };
     files.par_iter().filter(replaces).try_for_each(|file| {
         sync_file(&File::options().write(true).open(folder.workspace.path(file.number))?)

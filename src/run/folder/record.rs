@@ -17,21 +17,23 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::request::Origin;
 use crate::run::settings::Settings;
-use crate::runtime::Runtime;
+use crate::runtime::{Error, Result, Runtime};
 use crate::storage::content::Content;
-use crate::storage::paths::{hash_text, list_folder};
+use crate::storage::paths::{hash_text, list_folder, remove_if_present, shown};
 
 pub const RECORD_FOLDER: &str = ".muster";
+/// The empty file that says that every file of the job is there and up to date.
+pub const SUCCESS: &str = "_SUCCESS";
 const FORMAT_VERSION: u32 = 2;
 pub const NO_STAMP: u64 = 0;
 
 /// What an output folder holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum FolderKind {
     /// A result for each input, at the input's own relative path.
+    #[default]
     #[strum(serialize = "results")]
     Mirrored,
     /// One table in parts.
@@ -109,6 +111,19 @@ fn as_names(options: &Settings) -> Settings {
     let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
     let shorten = |value: &str| value.chars().map(plain).take(MAX_VALUE_LENGTH).collect();
     options.iter().map(|(name, value)| (name.into(), shorten(value))).collect()
+}
+
+/// What the record keeps of a file's inputs. `None` is unknown, and matches nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    /// A hash of the input's absolute path.
+    pub path: Option<u64>,
+    /// A hash of what the rows take from the inputs' paths: a source column, or partitions. Else 0.
+    pub path_values: Option<u64>,
+    pub length: Option<u64>,
+    pub hash: Option<u64>,
+    /// While this is the same, the inputs need not be read to know that they are unchanged.
+    pub stamp: Option<u64>,
 }
 
 /// One file as Muster wrote it.
@@ -251,4 +266,29 @@ fn read_entries(root: &Path, recipes: &[Recipe]) -> io::Result<HashMap<PathBuf, 
         }
     }
     Ok(subfolders)
+}
+
+/// The mirrored results in `root` in order, each with the hash of its input's absolute path.
+pub(crate) fn recorded_results(runtime: &Runtime, root: &Path) -> Result<Vec<(PathBuf, u64)>> {
+    let record = Record::read(runtime, root).map_err(|error| folder_error(root, error))?;
+    let mirrored =
+        record.files.into_iter().filter(|(_, entry)| entry.recipe.kind == FolderKind::Mirrored);
+    Ok(mirrored.filter_map(|(name, entry)| Some((name, entry.origin.path?))).collect())
+}
+
+/// Says that an output folder is not up to date. A folder that Muster has not written is left alone.
+pub(crate) fn withdraw_success(root: &Path) -> Result<()> {
+    let mark = root.join(SUCCESS);
+    if root.join(RECORD_FOLDER).is_dir() && is_success_mark(&mark) {
+        remove_if_present(&mark).map_err(|error| folder_error(root, error))?;
+    }
+    Ok(())
+}
+
+pub fn is_success_mark(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == 0)
+}
+
+pub fn folder_error(root: &Path, error: io::Error) -> Error {
+    Error::io(format!("cannot write into {}", shown(root)), error)
 }

@@ -9,9 +9,11 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::record::{Entry, FolderKind, RECORD_FOLDER, Recipe, Record};
-use super::request::{FolderRequest, Sources, known_and_equal};
-use super::{SUCCESS, folder_error};
+use super::record::{
+    Entry, FolderKind, RECORD_FOLDER, Recipe, Record, SUCCESS, folder_error, is_success_mark,
+};
+use super::request::FolderRequest;
+use super::sources::{Sources, known_and_equal};
 use crate::corpus::CARD;
 use crate::run::destination::part_number;
 use crate::runtime::{Error, Result, Runtime, lock};
@@ -38,46 +40,29 @@ pub struct Changes {
     pub other_results: usize,
 }
 
-/// What a run has to put in place.
-#[derive(Clone, Copy)]
-pub struct Delivery<'a> {
-    pub written: &'a [PathBuf],
-    /// The files of the request that it could not make, since their inputs are bad.
-    pub failed: &'a [PathBuf],
-}
-
 impl<'a> Rules<'a> {
     pub fn new(runtime: &Runtime, root: &Path, request: FolderRequest<'a>) -> Self {
-        Self {
-            runtime: runtime.clone(),
-            root: root.into(),
-            recipe: request.recipe(),
-            request,
-            unedited: Mutex::default(),
-        }
+        let recipe = Recipe { kind: request.kind, options: Some(request.options.hash()) };
+        let unedited = Mutex::default();
+        Self { runtime: runtime.clone(), root: root.into(), request, recipe, unedited }
     }
 
     /// Whether the file is what this job would write now.
     pub fn is_current(&self, name: &Path, entry: &Entry) -> bool {
-        let has_same_inputs =
-            |sources: &Sources<'_>| sources.has_content_of(&self.runtime, &entry.origin);
-        self.may_be_current(name, entry)
-            && self.request.inputs.sources_of(name).is_some_and(has_same_inputs)
-            && self.metadata(name).is_ok_and(|found| {
-                let has_length = entry.content.is_some_and(|content| content.length == found.len());
-                has_length
-                    && (FileVersion::of(&found).is_some_and(|found| found.stamp() == entry.stamp)
-                        || self.is_unedited(name, entry, &found).unwrap_or(false))
-            })
+        let is_as_written = |found: Metadata| {
+            let has_stamp = FileVersion::of(&found).is_some_and(|file| file.stamp() == entry.stamp);
+            entry.content.is_some_and(|content| content.length == found.len())
+                && (has_stamp || self.is_unedited(name, entry, &found).unwrap_or(false))
+        };
+        let sources = self.likely_sources(name, entry);
+        sources.is_some_and(|sources| sources.has_content_of(&self.runtime, &entry.origin))
+            && self.metadata(name).is_ok_and(is_as_written)
     }
 
-    fn may_be_current(&self, name: &Path, entry: &Entry) -> bool {
-        entry.recipe == self.recipe
-            && self
-                .request
-                .inputs
-                .sources_of(name)
-                .is_some_and(|inputs| inputs.may_match(&entry.origin))
+    /// The file's inputs, unless it is plain without reading anything that it is out of date.
+    fn likely_sources(&self, name: &Path, entry: &Entry) -> Option<&Sources<'a>> {
+        let sources = self.request.sources_of(name)?;
+        (entry.recipe == self.recipe && sources.may_match(&entry.origin)).then_some(sources)
     }
 
     /// How many files of the job are missing or out of date, apart from those in `written`.
@@ -86,7 +71,7 @@ impl<'a> Rules<'a> {
         let written: HashSet<_> = written.iter().collect();
         let others = record.files.iter().filter(|(name, _)| !written.contains(name));
         let likely: Vec<_> =
-            others.filter(|(name, entry)| self.may_be_current(name, entry)).collect();
+            others.filter(|(name, entry)| self.likely_sources(name, entry).is_some()).collect();
         let needed = self.request.job_files - written.len() as u64;
         if (likely.len() as u64) < needed {
             return needed - likely.len() as u64;
@@ -94,12 +79,13 @@ impl<'a> Rules<'a> {
         likely.par_iter().filter(|(name, entry)| !self.is_current(name, entry)).count() as u64
     }
 
-    /// Fails unless the new files can be put in place without a loss or a mixture.
-    pub fn changes(&self, record: &Record, delivery: Delivery<'_>) -> Result<Changes> {
-        let card = self.request.has_card.then(|| PathBuf::from(CARD));
-        let to_write: Vec<_> = delivery.written.iter().chain(&card).collect();
+    /// Fails unless the new files can be put in place without a loss or a mixture. `failed` are the
+    /// files of the request that the run could not make, since their inputs are bad.
+    pub fn changes(&self, record: &Record, new: &[PathBuf], failed: &[PathBuf]) -> Result<Changes> {
+        let card = self.request.has_card().then(|| PathBuf::from(CARD));
+        let to_write: Vec<_> = new.iter().chain(&card).collect();
         let written: HashSet<_> = to_write.iter().copied().collect();
-        let successors = self.successors(record, delivery.failed);
+        let successors = self.successors(record, failed);
         let fate = |name: &PathBuf, entry: &Entry| {
             let is_renamed = successors.contains_key(name);
             // A card describes all the results, so any run makes it anew or deletes it.
@@ -107,7 +93,7 @@ impl<'a> Rules<'a> {
                 && name == Path::new(CARD)
                 && entry.origin.path.is_none();
             let is_replaced = is_renamed || is_card || written.contains(name);
-            if is_replaced || !self.has_bad_input(delivery) {
+            if is_replaced || !self.has_bad_input(failed) {
                 return self.must_go(name, entry, is_replaced, is_renamed);
             }
             self.check_may_stay(entry).map(|()| false)
@@ -116,28 +102,20 @@ impl<'a> Rules<'a> {
         let verdicts: Vec<_> = recorded.par_iter().map(|(name, entry)| fate(name, entry)).collect();
 
         let mut changes = Changes::default();
-        let (mut unrecorded_options, mut others) = (None, Vec::new());
+        let mut others = Vec::new();
         for ((name, entry), must_go) in recorded.into_iter().zip(verdicts) {
             if must_go? {
                 changes.outgoing.push(name.clone());
-                changes
-                    .former_names
-                    .extend(successors.get(name).map(|&new| (new.clone(), name.clone())));
-            } else if self.request.inputs.sources_of(name).is_none() {
-                changes.other_results += 1;
+                if let Some(&successor) = successors.get(name) {
+                    changes.former_names.insert(successor.clone(), name.clone());
+                }
+            } else if self.request.sources_of(name).is_none() {
                 others.push((name, entry));
-                unrecorded_options =
-                    unrecorded_options.or(entry.recipe.options.is_none().then_some(name));
             }
         }
-        // One run wrote all such results, so one of them stands for the rest.
-        if let Some(name) = unrecorded_options
-            && !self.request.inputs.has_same_columns(&self.root.join(name))
-        {
-            return Err(self.other_options(Some(format!("{} has other columns", shown(name)))));
-        }
+        changes.other_results = others.len();
         self.check_others(record, &others)?;
-        self.check_protected(&changes.outgoing)?;
+        self.check_inputs_stay(&changes.outgoing)?;
         let outgoing: HashSet<_> = changes.outgoing.iter().map(PathBuf::as_path).collect();
         let is_replacement = |name: &&PathBuf| name.ancestors().any(|path| outgoing.contains(path));
         let new_names: Vec<_> = to_write.into_iter().filter(|name| !is_replacement(name)).collect();
@@ -150,11 +128,17 @@ impl<'a> Rules<'a> {
 
     /// The results of other jobs must go with this one's, unless it changes none.
     fn check_others(&self, record: &Record, others: &[(&PathBuf, &Entry)]) -> Result<()> {
+        // One run wrote all the results whose options are unknown, so one stands for the rest.
+        if let Some((name, _)) = others.iter().find(|(_, entry)| entry.recipe.options.is_none())
+            && !self.request.has_same_columns(&self.root.join(name))
+        {
+            return Err(self.other_options(Some(format!("{} has other columns", shown(name)))));
+        }
         let is_current = |name: &PathBuf| {
             record.files.get(name).is_some_and(|entry| self.is_current(name, entry))
         };
         let checked = others.iter().try_for_each(|(name, entry)| {
-            self.request.inputs.check_other_result(&self.root.join(name), &entry.origin)
+            self.request.check_other_result(&self.root.join(name), &entry.origin)
         });
         if checked.is_err() && self.request.names.iter().all(is_current) {
             return Ok(());
@@ -162,8 +146,9 @@ impl<'a> Rules<'a> {
         checked
     }
 
-    pub fn has_bad_input(&self, delivery: Delivery<'_>) -> bool {
-        self.request.has_bad_input || !delivery.failed.is_empty()
+    pub fn has_bad_input(&self, failed: &[PathBuf]) -> bool {
+        !failed.is_empty()
+            || self.request.mirrored().is_some_and(|setup| !setup.listing.faults.is_empty())
     }
 
     /// The results whose input now has a result of another name, each with that name. The same
@@ -179,7 +164,7 @@ impl<'a> Rules<'a> {
         }
         let failed: HashSet<_> = failed.iter().collect();
         for name in self.request.names.iter().filter(|name| !failed.contains(name)) {
-            let Some(sources) = self.request.inputs.sources_of(name) else { continue };
+            let Some(sources) = self.request.sources_of(name) else { continue };
             by_input.extend(sources.path().map(|path| (path, name)));
             // The input may have been moved or copied since.
             for former in sources.former_names(name) {
@@ -215,33 +200,24 @@ impl<'a> Rules<'a> {
     /// Whether `name` is a folder that deleting the `outgoing` files leaves empty, so that it goes too.
     fn goes_with(&self, name: &Path, outgoing: &HashSet<&Path>) -> bool {
         let going: HashSet<_> = outgoing.iter().flat_map(|file| file.ancestors()).collect();
-        WalkDir::new(self.root.join(name)).follow_root_links(false).into_iter().all(|entry| {
-            entry.is_ok_and(|entry| {
-                entry.path().strip_prefix(&self.root).is_ok_and(|path| going.contains(path))
-            })
-        })
+        let goes =
+            |path: &Path| path.strip_prefix(&self.root).is_ok_and(|path| going.contains(path));
+        let mut entries = WalkDir::new(self.root.join(name)).follow_root_links(false).into_iter();
+        entries.all(|entry| entry.is_ok_and(|entry| goes(entry.path())))
     }
 
     /// Whether the folder has results of this job's inputs, and some input is new or has changed.
     pub fn has_new_work(&self, record: &Record) -> bool {
-        let (mut is_same_job, mut has_new_work) = (false, false);
-        if self.request.kind != FolderKind::Mirrored {
-            return false;
-        }
-        for name in &self.request.names {
-            let Some((entry, sources)) =
-                record.files.get(name).zip(self.request.inputs.sources_of(name))
-            else {
-                has_new_work = true;
-                continue;
-            };
-            if entry.recipe == self.recipe {
-                is_same_job = is_same_job || self.is_same_input(sources, entry);
-                has_new_work =
-                    has_new_work || !sources.has_content_of(&self.runtime, &entry.origin);
-            }
-        }
-        is_same_job && has_new_work
+        let recorded = |name| record.files.get(name).zip(self.request.sources_of(name));
+        let is_of_job = |(entry, sources): (&Entry, &Sources<'_>)| {
+            entry.recipe == self.recipe && self.is_same_input(sources, entry)
+        };
+        let has_changed = |(entry, sources): (&Entry, &Sources<'_>)| {
+            entry.recipe == self.recipe && !sources.has_content_of(&self.runtime, &entry.origin)
+        };
+        self.request.kind == FolderKind::Mirrored
+            && self.request.names.iter().filter_map(recorded).any(is_of_job)
+            && self.request.names.iter().any(|name| recorded(name).is_none_or(has_changed))
     }
 
     /// An input is known by its path, or after a move by its content.
@@ -260,7 +236,7 @@ impl<'a> Rules<'a> {
         is_renamed: bool,
     ) -> Result<bool> {
         let request = &self.request;
-        let sources = request.inputs.sources_of(name);
+        let sources = request.sources_of(name);
         let is_mirrored = request.kind == FolderKind::Mirrored;
         let must_go = if is_replaced {
             true
@@ -291,25 +267,17 @@ impl<'a> Rules<'a> {
             }
             return Err(self.other_options(entry.recipe.difference(&self.root, &request.options)));
         }
-        let path = self.root.join(name);
+        let path = shown(&self.root.join(name));
         let is_same_input = |sources: &Sources<'_>| self.is_same_input(sources, entry);
         if is_mirrored && !is_adopted && !is_renamed && !sources.is_none_or(is_same_input) {
-            return Err(refusal(format!(
-                "{} is the result of another input of that name",
-                shown(&path)
-            )));
+            return Err(refusal(format!("{path} is the result of another input of that name")));
         }
-        let found = self.metadata(name);
-        match found.and_then(|found| self.is_unedited(name, entry, &found)) {
-            Ok(true) => Ok(true),
-            Ok(false) => {
-                Err(Error::options(format!("{} was changed after Muster wrote it", shown(&path)))
-                    .with_cure(
-                        "move it out of the folder, or pass {overwrite} to lose the changes",
-                    ))
-            }
-            Err(error) => Err(Error::io(format!("cannot read {}", shown(&path)), error)),
+        let is_unedited = self.metadata(name).and_then(|file| self.is_unedited(name, entry, &file));
+        if !is_unedited.map_err(Error::cannot("read", self.root.join(name)))? {
+            return Err(Error::options(format!("{path} was changed after Muster wrote it"))
+                .with_cure("move it out of the folder, or pass {overwrite} to lose the changes"));
         }
+        Ok(true)
     }
 
     fn other_options(&self, difference: Option<String>) -> Error {
@@ -347,18 +315,13 @@ impl<'a> Rules<'a> {
     pub fn check_free(&self, name: &Path) -> Result<()> {
         let path = self.root.join(name);
         match path.symlink_metadata() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            Err(error) => Err(Error::io(format!("cannot write {}", shown(&path)), error)),
-            Ok(_) => match self.other_output_folder(&path) {
-                Some(owner) => Err(Error::options(format!(
-                    "{} belongs to the output folder {}",
-                    shown(&path),
-                    shown(&owner)
-                ))
-                .with_cure("give that folder as the output, or write to a new one")),
-                None => Err(not_ours(&path)),
-            },
-        }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            found => found.map_err(Error::cannot("write", &path))?,
+        };
+        let Some(owner) = self.other_output_folder(&path) else { return Err(not_ours(&path)) };
+        let (path, owner) = (shown(&path), shown(&owner));
+        Err(Error::options(format!("{path} belongs to the output folder {owner}"))
+            .with_cure("give that folder as the output, or write to a new one"))
     }
 
     /// The output folder, within this one or around it, whose record has the file at `path`.
@@ -372,20 +335,36 @@ impl<'a> Rules<'a> {
         path.ancestors().skip(1).find(has_file).map(PathBuf::from)
     }
 
-    fn check_protected(&self, outgoing: &[PathBuf]) -> Result<()> {
-        if outgoing.is_empty() {
-            return Ok(());
-        }
-        let root = self.root.canonicalize().map_err(|error| folder_error(&self.root, error))?;
+    /// Fails if the run would replace or delete one of its own inputs.
+    fn check_inputs_stay(&self, outgoing: &[PathBuf]) -> Result<()> {
+        let (Some(setup), [_, ..]) = (self.request.setup, outgoing) else { return Ok(()) };
+        let root = self.real_root()?;
         let outgoing: HashSet<_> = outgoing.iter().map(|name| root.join(name)).collect();
-        let is_outgoing = |path: &&&Path| resolve(path).is_ok_and(|path| outgoing.contains(&path));
-        self.request.protected.par_iter().find_first(is_outgoing).map_or(Ok(()), |path| {
-            Err(Error::options(format!(
-                "{} is an input, and this run would replace it",
-                shown(path)
-            ))
+        let inputs = setup.listing.files.par_iter().filter_map(|file| file.path.as_deref());
+        let lost =
+            inputs.find_first(|path| resolve(path).is_ok_and(|path| outgoing.contains(&path)));
+        let Some(lost) = lost.map(shown) else { return Ok(()) };
+        Err(Error::options(format!("{lost} is an input, and this run would replace it"))
             .with_cure("write to another folder"))
-        })
+    }
+
+    /// Fails if the summary, the rejects or a report would take the name of a file of the folder.
+    pub fn check_side_outputs(&self, record: &Record) -> Result<()> {
+        let root = self.real_root()?;
+        for output in self.request.setup.iter().flat_map(|setup| setup.files.side_outputs()) {
+            let real_path = resolve(output).unwrap_or_default();
+            let Ok(name) = real_path.strip_prefix(&root) else { continue };
+            let is_own = self.request.names.iter().any(|own| own == name);
+            if is_own || record.files.contains_key(name) || name == Path::new(SUCCESS) {
+                return Err(Error::options(format!("{} is named for two outputs", shown(output)))
+                    .with_cure("give each its own file"));
+            }
+        }
+        Ok(())
+    }
+
+    fn real_root(&self) -> Result<PathBuf> {
+        self.root.canonicalize().map_err(|error| folder_error(&self.root, error))
     }
 
     /// Fails if a name is one that the folder itself needs, or if a reader would take somebody
@@ -394,10 +373,9 @@ impl<'a> Rules<'a> {
         let request = &self.request;
         let is_reserved =
             |name: &&PathBuf| [SUCCESS, RECORD_FOLDER].iter().any(|own| name.starts_with(own));
-        if let Some(name) = request.names.iter().find(is_reserved) {
+        if let Some(name) = request.names.iter().find(is_reserved).map(|name| shown(name)) {
             return Err(Error::options(format!(
-                "an output folder needs the name {} for itself",
-                shown(name)
+                "an output folder needs the name {name} for itself"
             ))
             .with_cure("give {format}, which adds an extension, or name an output file"));
         }
@@ -409,17 +387,14 @@ impl<'a> Rules<'a> {
             }
             let path = self.root.join(name);
             if name == Path::new(SUCCESS) {
-                if has_success_mark && !super::is_success_mark(&path) {
+                if has_success_mark && !is_success_mark(&path) {
                     return Err(not_ours(&path));
                 }
             } else if request.kind == FolderKind::Parts && part_number(name).is_some() {
                 return Err(not_ours(&path));
             } else if !has_success_mark && !request.overwrite {
-                let cause = format!(
-                    "the folder {} holds other files, such as {}",
-                    shown(&self.root),
-                    shown(name)
-                );
+                let (root, name) = (shown(&self.root), shown(name));
+                let cause = format!("the folder {root} holds other files, such as {name}");
                 return Err(Error::options(cause).with_cure(
                     "choose a new or an empty folder, or pass {overwrite} to write beside them",
                 ));

@@ -6,8 +6,9 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::folder_error;
-use super::record::{RECORD_FOLDER, create_empty};
+use itertools::Itertools;
+
+use super::record::{RECORD_FOLDER, create_empty, folder_error};
 use crate::run::Shard;
 use crate::runtime::{Result, Runtime, Scratch};
 use crate::storage::content::hash_numbers;
@@ -21,6 +22,7 @@ const LOCK: &str = "lock";
 
 /// The fields are dropped in order: the work before its parents.
 pub(crate) struct Workspace {
+    pub(super) runtime: Runtime,
     pub(super) root: PathBuf,
     pub(super) shard: Shard,
     lock: Option<File>,
@@ -85,6 +87,7 @@ impl Workspace {
             (!made.0.is_empty()).then(|| runtime.cleanup.scratch(record.join(LOCK)));
         drop(turn);
         let workspace = Self {
+            runtime: runtime.clone(),
             root: root.into(),
             shard,
             lock,
@@ -196,12 +199,10 @@ fn divide(root: &Path, count: u64, inputs: &[&Path], proposed: Vec<u64>) -> io::
     // A killed run may have left half of it.
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder)?;
-    let mut pairs: Vec<_> = proposed.iter().zip(&keys).collect();
-    pairs.sort();
-    let of_one_shard = pairs.chunk_by(|one, next| one.0 == next.0);
-    for group in of_one_shard.flat_map(|pairs| pairs.chunks(INPUTS_PER_NAME)) {
-        let keys: String = group.iter().map(|(_, key)| format!("_{key:x}")).collect();
-        create_empty(&folder.join(format!("{:x}{keys}", group[0].0)))?;
+    for (shard, keys) in proposed.iter().zip(&keys).sorted().into_group_map() {
+        for keys in keys.chunks(INPUTS_PER_NAME) {
+            create_empty(&folder.join(format!("{shard:x}_{:x}", keys.iter().format("_"))))?;
+        }
     }
     Ok(proposed)
 }

@@ -110,7 +110,7 @@ impl CorpusFiles {
     ) -> Result<Folder<'a>> {
         let workspace = Workspace::open(&plan.runtime, self.folder()?, self.shard)?;
         let request = FolderRequest { overwrite: self.write.overwrite, ..request };
-        Folder::create(&plan.runtime, workspace, request)
+        Folder::create(workspace, request)
     }
 
     fn command(&self, plan: &CorpusPlan) -> String {

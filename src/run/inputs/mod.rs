@@ -20,4 +20,4 @@ pub(crate) use mapping::OutputMapping;
 pub(crate) use opening::InputFile;
 #[cfg(feature = "cli")]
 pub(crate) use opening::detect_format;
-pub(crate) use setup::{Setup, SharedOutput};
+pub(crate) use setup::Setup;

@@ -2,7 +2,6 @@
 
 mod batch;
 mod checkpoint;
-mod folder_inputs;
 mod guessing;
 mod job;
 mod labeller;
@@ -18,7 +17,10 @@ mod windows;
 use std::path::Path;
 use std::time::Instant;
 
-use super::folder::{Counts, Folder, Publication, Workspace, withdraw_success};
+use super::folder::{
+    Counts, Folder, FolderRequest, Publication, Workspace, keep_results_in_place, withdraw_success,
+    withdraw_success_if_grown,
+};
 use super::inputs::{Listing, Setup};
 use super::{Destination, Files, Shard, Summary};
 use crate::context::Context;
@@ -30,7 +32,6 @@ use crate::runtime::{Error, ErrorKind, Event, Message, Result};
 use crate::storage::Output;
 use crate::storage::paths::{ensure_distinct, shown, unless_standard};
 use checkpoint::Checkpointer;
-use folder_inputs::{FolderInputs, keep_results_in_place, withdraw_success_if_grown};
 use job::RunStages;
 use ledger::Ledger;
 use plan::{OutputPlan, inputs_of};
@@ -59,7 +60,6 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
     let usual_shards = plan::shards(&setup);
     // A folder may divide the inputs otherwise, or have some results already.
     let usual_inputs = inputs_of(&usual_shards, shard);
-    let folder_inputs;
     let (results, inputs, own_inputs) = match destination {
         Destination::Table { path, .. } => {
             let output = Output::open(runtime, path)?.into_main();
@@ -68,13 +68,11 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
         Destination::Parts { folder: root, .. } | Destination::Mirrored(root) => {
             let workspace = Workspace::open(runtime, root, files.shard)?;
             let shards = divide_inputs(&setup, &workspace, usual_shards)?;
-            folder_inputs = FolderInputs::new(&setup, root, &shards).map_err(refuse)?;
-            let side_outputs: Vec<_> = files.side_outputs().map(AsRef::as_ref).collect();
-            let folder =
-                Folder::open(runtime, workspace, folder_inputs.request(&shards)?, &side_outputs)
-                    .inspect_err(|_| setup.listing.warn_of_faults(runtime, &[]))?;
+            let request = FolderRequest::of_run(&setup, root, &shards).map_err(refuse)?;
+            let folder = Folder::open(workspace, request)
+                .inspect_err(|_| setup.listing.warn_of_faults(runtime, &[]))?;
             let own = inputs_of(&shards, shard);
-            let inputs = folder_inputs.inputs_for(folder.names()).unwrap_or_else(|| own.clone());
+            let inputs = folder.inputs().unwrap_or_else(|| own.clone());
             (WorkingOutputs::Folder(Box::new(folder)), inputs, own.len())
         }
     };
@@ -115,7 +113,8 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
         .map(|(output, fault)| (output, Error::from_message(ErrorKind::Input, fault)))
         .unzip();
     let bad_inputs = faults.len() + setup.listing.faults.len();
-    let publication = results.folder().map(|folder| folder.prepare(&failed)).transpose();
+    let publication =
+        results.folder().map(|folder| Publication::prepare(folder, &failed)).transpose();
     let publication =
         publication.inspect_err(|_| setup.listing.warn_of_faults(runtime, &faults))?;
 

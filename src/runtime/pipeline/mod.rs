@@ -9,7 +9,6 @@
 //! ready. No worker ever waits for another, so the work may use rayon too.
 
 mod queue;
-mod simple;
 #[cfg(test)]
 mod tests;
 
@@ -18,8 +17,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rayon::Scope;
 
 use crate::runtime::{Error, Result, Runtime, lock};
-use queue::{Due, Place, Queue, ReadTask};
-pub(crate) use simple::run;
+use queue::{Due, Queue, ReadTask};
 
 pub(crate) trait Job: Sync {
     /// The state of reading one section.
@@ -142,13 +140,14 @@ impl<J: Job> Scheduler<'_, J> {
     }
 
     fn read_and_work<'s>(&'s self, scope: &Scope<'s>, task: ReadTask<J>) {
-        let ReadTask { place, reader, mut slot } = task;
-        let Some(Place { output, section }) = place.has_section().then_some(place) else {
+        let ReadTask { place, is_empty, reader, mut slot } = task;
+        if is_empty {
             return self.queue().end_section(place, slot);
-        };
+        }
         let read = || {
             self.runtime.check_cancelled()?;
-            let mut reader = reader.map_or_else(|| self.job.open_reader(output, section), Ok)?;
+            let open = || self.job.open_reader(place.output, place.section);
+            let mut reader = reader.map_or_else(open, Ok)?;
             Ok(self.job.read(&mut reader, &mut slot.batch)?.map(|bytes| (reader, bytes)))
         };
         let (reader, result) = match read() {
@@ -192,5 +191,57 @@ impl<J: Job> Scheduler<'_, J> {
                 }
             }
         }
+    }
+}
+
+/// Runs a job of one section and one output, until `read`, which returns the memory that its batch
+/// needs, returns `None`.
+pub(crate) fn run<B: Default + Send>(
+    runtime: &Runtime,
+    mut read: impl FnMut(&mut B) -> Result<Option<usize>> + Send,
+    work: impl Fn(&mut B) -> Result<()> + Sync,
+    mut write: impl FnMut(&mut B) -> Result<()> + Send,
+) -> Result<()> {
+    let job = Closures { read: Mutex::new(&mut read), work: &work, write: Mutex::new(&mut write) };
+    let only_output = Assignment { output: 0, sections: 0..1 };
+    run_job(runtime, &job, vec![only_output]).map_err(|failure| failure.error)
+}
+
+/// The locks are never contended, since the scheduler has one reader and one writer at a time.
+struct Closures<'a, B> {
+    read: Stage<'a, B, Option<usize>>,
+    work: &'a (dyn Fn(&mut B) -> Result<()> + Sync),
+    write: Stage<'a, B, ()>,
+}
+
+type Stage<'a, B, T> = Mutex<&'a mut (dyn FnMut(&mut B) -> Result<T> + Send)>;
+
+impl<B: Default + Send> Job for Closures<'_, B> {
+    type Reader = ();
+    type Writer = ();
+    type Batch = B;
+
+    fn open_reader(&self, _output: usize, _section: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn read(&self, (): &mut (), batch: &mut B) -> Result<Option<usize>> {
+        lock(&self.read)(batch)
+    }
+
+    fn work(&self, batch: &mut B) -> Result<()> {
+        (self.work)(batch)
+    }
+
+    fn open_writer(&self, _output: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn write(&self, (): &mut (), batch: &mut B) -> Result<()> {
+        lock(&self.write)(batch)
+    }
+
+    fn close_writer(&self, (): ()) -> Result<()> {
+        Ok(())
     }
 }

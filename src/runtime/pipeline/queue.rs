@@ -23,15 +23,6 @@ pub(super) struct Place {
     pub section: usize,
 }
 
-impl Place {
-    /// Stands in for the sections of an output that has none, but must still be written.
-    const NO_SECTION: usize = usize::MAX;
-
-    pub fn has_section(self) -> bool {
-        self.section != Self::NO_SECTION
-    }
-}
-
 pub(super) struct Slot<B> {
     pub batch: B,
     pub bytes: usize,
@@ -44,6 +35,8 @@ type WriteTask<J> = (Option<<J as Job>::Writer>, Due<<J as Job>::Batch>);
 
 pub(super) struct ReadTask<J: Job> {
     pub place: Place,
+    /// The output has no section at all, but must still be written.
+    pub is_empty: bool,
     /// `None` if the section has yet to be opened.
     pub reader: Option<J::Reader>,
     pub slot: Slot<J::Batch>,
@@ -149,20 +142,16 @@ impl<J: Job> Queue<J> {
             };
             let section =
                 idle.map(|index| output.open[index].number).or(output.unopened.clone().next());
-            let place = Place { output: number, section: section.filter(|_| is_allowed)? };
-            Some((output.in_flight(), place))
+            is_allowed.then_some((output.in_flight(), Place { output: number, section: section? }))
         };
         let best = self.outputs.iter().filter_map(readable).min_by_key(|&(in_flight, _)| in_flight);
         let may_open = (self.outputs.len() as u64) < self.threads
             && (has_memory || self.outputs.is_empty())
             && best.is_none_or(|(in_flight, _)| in_flight > 0);
-        match self.waiting.front().filter(|_| may_open) {
-            Some(Assignment { output, sections }) => {
-                let section = sections.clone().next().unwrap_or(Place::NO_SECTION);
-                Some(Place { output: *output, section })
-            }
-            None => best.map(|(_, place)| place),
+        if may_open && let Some(Assignment { output, sections }) = self.waiting.front() {
+            return Some(Place { output: *output, section: sections.start });
         }
+        best.map(|(_, place)| place)
     }
 
     pub fn begin_turn(&mut self, thread: Option<usize>) -> Option<ReadTask<J>> {
@@ -174,6 +163,7 @@ impl<J: Job> Queue<J> {
             open: VecDeque::new(),
             unopened: self.waiting.pop_front().map_or(0..0, |assignment| assignment.sections),
         });
+        let is_empty = output.open.is_empty() && output.unopened.is_empty();
         let reader = match output.open.iter_mut().find(|open| open.number == place.section) {
             Some(open) => match std::mem::replace(&mut open.reader, ReaderState::InUse) {
                 ReaderState::Idle(reader) => Some(reader),
@@ -199,7 +189,7 @@ impl<J: Job> Queue<J> {
             (self.idle.len() as u64 > self.threads || idle_bytes > MAX_IDLE_BYTES).then_some(0);
         let batch =
             warmest.or(spare).map(|index| self.idle.remove(index).batch).unwrap_or_default();
-        Some(ReadTask { place, reader, slot: Slot { batch, bytes: 0, thread } })
+        Some(ReadTask { place, is_empty, reader, slot: Slot { batch, bytes: 0, thread } })
     }
 
     /// The section, unless a failure has ended its output.

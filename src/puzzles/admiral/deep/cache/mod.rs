@@ -14,8 +14,8 @@ use std::time::Duration;
 use super::builder::{self, Build};
 use super::file::{TableFile, TableFileWriter};
 use super::{OpenTier, Part, Result, Tier, error};
+use crate::platform::limits;
 use crate::platform::mapping::Mapping;
-use crate::platform::memory;
 use crate::runtime::{Error, ErrorKind, Event, Message, Pool, Runtime, lock};
 use folder::{BuildLock, PartialFile};
 use slot::TierSlot;
@@ -62,7 +62,7 @@ impl TableCache {
 
     /// The largest tier in the cache that fits in memory, or else the small one.
     pub fn best_tier(&self) -> Tier {
-        let memory = || *self.total_memory.get_or_init(|| memory::limits().total);
+        let memory = || *self.total_memory.get_or_init(|| limits::memory().total);
         let fits = |&tier: &Tier| self.size(tier).is_some_and(|size| size < memory());
         [Tier::Complete, Tier::Large].into_iter().find(fits).unwrap_or(Tier::Small)
     }
@@ -302,7 +302,7 @@ fn wait_until(runtime: &Runtime, task: &str, mut is_over: impl FnMut() -> bool) 
 
 /// Fails unless the part can be built with `spare` bytes left over.
 fn require_memory(part: Part, spare: u64) -> Result<()> {
-    let (needed, free) = (part.needs().memory + spare, memory::limits().available);
+    let (needed, free) = (part.needs().memory + spare, limits::memory().available);
     if free < needed { Err(error::not_enough_memory(part, needed, free)) } else { Ok(()) }
 }
 
