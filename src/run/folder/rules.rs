@@ -208,7 +208,7 @@ impl<'a> Rules<'a> {
 
     /// Whether the folder has results of this job's inputs, and some input is new or has changed.
     pub fn has_new_work(&self, record: &Record) -> bool {
-        let recorded = |name| record.files.get(name).zip(self.request.sources_of(name));
+        let recorded = |name: &PathBuf| record.files.get(name).zip(self.request.sources_of(name));
         let is_of_job = |(entry, sources): (&Entry, &Sources<'_>)| {
             entry.recipe == self.recipe && self.is_same_input(sources, entry)
         };
