@@ -6,6 +6,7 @@
 use std::io::Write;
 
 use bytes::Bytes;
+use hashbrown::HashTable;
 use parquet::basic::{Compression as Codec, Encoding, Type as Physical};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::errors::Result;
@@ -13,12 +14,14 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
+use twox_hash::XxHash3_64;
 
-use super::dictionary::Dictionary;
-use super::rle;
+use super::encodings::{bit_width, encode_hybrid, pack};
+use super::pages::data_page;
 use super::value_type::{Meaning, ValueType};
 use crate::formats::Compression;
 use crate::platform::buffer::Buffer;
+use crate::puzzles::interface::TextList;
 
 /// A page ends after this many bytes or entries.
 const PAGE_BYTES: usize = 1 << 20;
@@ -42,24 +45,23 @@ pub struct EncodedChunk {
 /// Is given each entry's levels and each value, in any order between two calls of `end_rows`.
 pub struct ChunkEncoder {
     column: ColumnDescPtr,
-    value_type: ValueType,
-    pages: Pages,
-    // The page that is being filled. Its values are either `indices` or `plain`.
+    pub value_type: ValueType,
+    pages: WrittenPages,
+    page: OpenPage,
+    dictionary: Dictionary,
+    // The counts of the whole chunk.
+    values: usize,
+    /// How much memory a reader needs for the values.
+    pub value_bytes: usize,
+}
+
+/// The page that is being filled. Its values are either `indices` or `plain`.
+#[derive(Default)]
+struct OpenPage {
     definitions: Vec<u8>,
     repetitions: Vec<u8>,
     indices: Vec<u32>,
     plain: Buffer,
-    dictionary: Dictionary,
-    uses_dictionary: bool,
-    /// Whether the dictionary is a list of categories, which readers take from it.
-    has_categories: bool,
-    has_plain_pages: bool,
-    // The counts of the whole chunk.
-    entries: usize,
-    values: usize,
-    value_bytes: usize,
-    /// The least and the greatest integer in the plain pages.
-    integer_range: Option<(i128, i128)>,
 }
 
 impl ChunkEncoder {
@@ -69,49 +71,27 @@ impl ChunkEncoder {
         compression: Option<Compression>,
         spare_buffer: Vec<u8>,
     ) -> Self {
-        Self {
-            column,
-            value_type: value_type.clone(),
-            pages: Pages { compression, bytes: spare_buffer, uncompressed_bytes: 0 },
-            definitions: Vec::new(),
-            repetitions: Vec::new(),
-            indices: Vec::new(),
-            plain: Buffer::default(),
-            dictionary: Dictionary::default(),
-            uses_dictionary: value_type.physical != Physical::BOOLEAN,
-            has_categories: false,
-            has_plain_pages: false,
-            entries: 0,
-            values: 0,
-            value_bytes: 0,
-            integer_range: None,
-        }
+        let (value_type, page) = (value_type.clone(), OpenPage::default());
+        let pages = WrittenPages { compression, bytes: spare_buffer, ..WrittenPages::default() };
+        let is_open = value_type.physical != Physical::BOOLEAN;
+        let dictionary = Dictionary { is_open, ..Dictionary::default() };
+        Self { column, value_type, pages, page, dictionary, values: 0, value_bytes: 0 }
     }
 
-    /// Adds `count` entries that start a row each.
-    pub fn push_rows(&mut self, definition: u8, count: usize) {
-        self.definitions.resize(self.definitions.len() + count, definition);
-        self.end_flat_rows();
-    }
-
-    /// Gives the entries that have no repetition level yet the one that starts a row.
-    fn end_flat_rows(&mut self) {
+    /// Adds entries that start a row each, by their definition levels. In an optional column that is
+    /// not nested, that is whether the row has a value.
+    pub fn push_rows(&mut self, definitions: impl Iterator<Item = impl Into<u8>>) {
+        self.page.definitions.extend(definitions.map(Into::into));
         if self.column.max_rep_level() > 0 {
-            self.repetitions.resize(self.definitions.len(), 0);
+            self.page.repetitions.resize(self.page.definitions.len(), 0);
         }
-    }
-
-    /// Adds rows to an optional column. Only one that is not nested may have any present.
-    pub fn push_presence(&mut self, is_present: impl Iterator<Item = bool>) {
-        self.definitions.extend(is_present.map(u8::from));
-        self.end_flat_rows();
     }
 
     #[inline(always)]
     pub fn push_levels(&mut self, definition: u8, repetition: u8) {
-        self.definitions.push(definition);
+        self.page.definitions.push(definition);
         if self.column.max_rep_level() > 0 {
-            self.repetitions.push(repetition);
+            self.page.repetitions.push(repetition);
         }
     }
 
@@ -123,19 +103,18 @@ impl ChunkEncoder {
     #[inline(always)]
     pub fn push_values<'a>(&mut self, values: impl Iterator<Item = (&'a [u8], usize)>) {
         // Locals can stay in registers while the bytes are stored.
-        let (mut count, mut bytes, mut plain) = (0, 0, std::mem::take(&mut self.plain));
-        let (uses_dictionary, has_lengths) =
-            (self.uses_dictionary, self.value_type.width.is_none());
+        let (mut count, mut bytes, mut plain) = (0, 0, std::mem::take(&mut self.page.plain));
+        let (is_indexed, has_lengths) = (self.dictionary.is_open, self.value_type.width.is_none());
         for (source, length) in values {
             (count, bytes) = (count + 1, bytes + length);
-            if uses_dictionary {
-                self.indices.push(self.dictionary.insert(&source[..length]));
+            if is_indexed {
+                self.page.indices.push(self.dictionary.insert(&source[..length]));
             } else {
                 push_plain(has_lengths, source, length, &mut plain);
             }
         }
-        (self.values, self.value_bytes, self.plain) =
-            (self.values + count, self.value_bytes + bytes, plain);
+        (self.values, self.value_bytes) = (self.values + count, self.value_bytes + bytes);
+        self.page.plain = plain;
     }
 
     /// Adds values that each have a number of their own. Small numbers spare the dictionary's hash.
@@ -144,12 +123,12 @@ impl ChunkEncoder {
         for (key, value) in values {
             if let Some(&Some(index)) = known.get(key) {
                 (count, bytes) = (count + 1, bytes + value.as_ref().len());
-                self.indices.push(index);
+                self.page.indices.push(index);
                 continue;
             }
             self.push_value(value.as_ref());
             if let Some(index) = known.get_mut(key) {
-                *index = self.indices.last().copied();
+                *index = self.page.indices.last().copied();
             }
         }
         (self.values, self.value_bytes) = (self.values + count, self.value_bytes + bytes);
@@ -157,135 +136,114 @@ impl ChunkEncoder {
 
     /// Starts the dictionary with these values, whether or not any row has them.
     pub fn set_categories<'a>(&mut self, categories: impl Iterator<Item = &'a [u8]>) {
-        if self.values == 0 && !self.has_categories {
-            self.add_categories(categories);
-        }
-    }
-
-    fn add_categories<'a>(&mut self, categories: impl Iterator<Item = &'a [u8]>) {
-        self.has_categories = true;
-        for category in categories {
-            self.dictionary.insert(category);
+        if self.values == 0 && !self.dictionary.has_categories {
+            self.dictionary.add_categories(categories);
         }
     }
 
     /// Whether all its values are still at hand, so that another encoder can take them over.
     pub fn can_be_joined(&self) -> bool {
-        self.pages.bytes.is_empty() && (self.uses_dictionary || self.value_type.width.is_some())
+        self.pages.bytes.is_empty() && (self.dictionary.is_open || self.value_type.width.is_some())
     }
 
     /// Adds the rows of an encoder of the same column, which [can be joined](Self::can_be_joined).
     pub fn extend(&mut self, other: &Self) -> Result<()> {
-        self.definitions.extend(&other.definitions);
-        self.repetitions.extend(&other.repetitions);
-        if other.has_categories {
-            self.add_categories(other.dictionary.values());
+        let (page, entries) = (&other.page, &other.dictionary.values);
+        self.page.definitions.extend(&page.definitions);
+        self.page.repetitions.extend(&page.repetitions);
+        if other.dictionary.has_categories {
+            self.dictionary.add_categories(entries.iter());
         }
-        let indexed = other.indices.iter().map(|&index| other.dictionary.get(index));
-        let plain = other.plain.bytes().chunks_exact(other.value_type.width.unwrap_or(1).max(1));
-        self.push_values(indexed.chain(plain).map(|value| (value, value.len())));
+        let indexed = page.indices.iter().map(|&index| entries.get(index as usize));
+        self.push_values(indexed.chain(other.plain_values()).map(|value| (value, value.len())));
         self.end_rows()
+    }
+
+    /// The plain values of the open page, if they have a fixed width.
+    fn plain_values(&self) -> impl Iterator<Item = &[u8]> {
+        self.page.plain.bytes().chunks_exact(self.value_type.width.unwrap_or(1).max(1))
     }
 
     /// About how much memory it takes.
     pub fn memory(&self) -> usize {
-        let page = self.definitions.len() + 4 * self.indices.len() + self.plain.len();
-        page + self.pages.bytes.len() + self.dictionary.bytes() + 16 * self.dictionary.len()
-    }
-
-    /// How much memory a reader needs for its values.
-    pub fn value_bytes(&self) -> usize {
-        self.value_bytes
+        let OpenPage { definitions, indices, plain, .. } = &self.page;
+        let dictionary = self.dictionary.bytes() + 16 * self.dictionary.values.len();
+        definitions.len() + 4 * indices.len() + plain.len() + self.pages.bytes.len() + dictionary
     }
 
     /// To be called between rows, where a page may end, after a few thousand of them.
     pub fn end_rows(&mut self) -> Result<()> {
-        if self.uses_dictionary
-            && !self.has_categories
-            && !self.dictionary_pays(self.values >= TRIAL_VALUES)
-        {
-            self.give_up_dictionary()?;
+        if self.should_close_dictionary(self.values >= TRIAL_VALUES) {
+            self.close_dictionary()?;
         }
-        let page_bytes =
-            if self.pages.compression.is_none() { SNAPPY_PAGE_BYTES } else { PAGE_BYTES };
-        if self.definitions.len() >= PAGE_ENTRIES || self.plain.len() >= page_bytes {
+        let most = if self.pages.compression.is_none() { SNAPPY_PAGE_BYTES } else { PAGE_BYTES };
+        if self.page.definitions.len() >= PAGE_ENTRIES || self.page.plain.len() >= most {
             self.end_page()?;
         }
         Ok(())
     }
 
-    fn dictionary_pays(&self, is_trial_over: bool) -> bool {
-        let bytes = self.dictionary.bytes() + 4 * self.dictionary.len();
-        if self.dictionary.len() == 1 && !is_trial_over {
-            return true;
-        }
-        if is_trial_over && self.dictionary.len() >= self.values - self.values / 64 {
+    fn should_close_dictionary(&self, is_trial_over: bool) -> bool {
+        let distinct = self.dictionary.values.len();
+        if !self.dictionary.is_open || self.dictionary.has_categories {
             return false;
         }
-        bytes <= USUAL_DICTIONARY_BYTES || bytes <= MAX_DICTIONARY_BYTES.min(self.value_bytes / 2)
+        if !is_trial_over && distinct == 1 {
+            return false;
+        }
+        if is_trial_over && distinct >= self.values - self.values / 64 {
+            return true;
+        }
+        let most = (self.value_bytes / 2).clamp(USUAL_DICTIONARY_BYTES, MAX_DICTIONARY_BYTES);
+        self.dictionary.bytes() + 4 * distinct > most
     }
 
-    fn give_up_dictionary(&mut self) -> Result<()> {
+    /// Later values are plain. So are those so far, if no page needs the dictionary yet and it has
+    /// not halved them.
+    fn close_dictionary(&mut self) -> Result<()> {
         if self.pages.bytes.is_empty() && self.value_bytes <= 2 * self.dictionary.bytes() {
-            let dictionary = std::mem::take(&mut self.dictionary);
-            for value in self.indices.drain(..).map(|index| dictionary.get(index)) {
-                push_plain(self.value_type.width.is_none(), value, value.len(), &mut self.plain);
+            let (entries, page) = (std::mem::take(&mut self.dictionary).values, &mut self.page);
+            for value in page.indices.drain(..).map(|index| entries.get(index as usize)) {
+                push_plain(self.value_type.width.is_none(), value, value.len(), &mut page.plain);
             }
         } else {
             self.end_page()?;
         }
-        self.uses_dictionary = false;
+        self.dictionary.is_open = false;
         Ok(())
     }
 
     fn end_page(&mut self) -> Result<()> {
-        if self.definitions.is_empty() {
+        let OpenPage { definitions, repetitions, indices, plain } = &self.page;
+        if definitions.is_empty() {
             return Ok(());
         }
-        let mut page = Vec::with_capacity(self.plain.len() + self.definitions.len());
-        let levels = [
-            (&self.repetitions, self.column.max_rep_level()),
-            (&self.definitions, self.column.max_def_level()),
-        ];
-        for (levels, max) in levels.into_iter().filter(|(_, max)| *max > 0) {
-            let start = page.len();
-            page.extend([0; 4]);
-            rle::encode(levels, rle::bit_width(max as u32), &mut page);
-            let length = (page.len() - start - 4) as u32;
-            page[start..start + 4].copy_from_slice(&length.to_le_bytes());
-        }
-        let mut encoding = Encoding::PLAIN;
-        if self.uses_dictionary && self.dictionary.len() > 0 {
+        let (entries, mut bytes) =
+            (definitions.len(), Vec::with_capacity(plain.len() + definitions.len()));
+        write_levels(repetitions, self.column.max_rep_level(), &mut bytes);
+        write_levels(definitions, self.column.max_def_level(), &mut bytes);
+        let (distinct, mut encoding) = (self.dictionary.values.len() as u32, Encoding::PLAIN);
+        if self.dictionary.is_open && distinct > 0 {
             encoding = Encoding::RLE_DICTIONARY;
-            let width = rle::bit_width(self.dictionary.len() as u32 - 1).max(1);
-            page.push(width as u8);
-            rle::encode(&self.indices, width, &mut page);
+            let width = bit_width(distinct - 1).max(1);
+            bytes.push(width as u8);
+            encode_hybrid(indices, width, &mut bytes);
         } else if self.value_type.physical == Physical::BOOLEAN {
-            rle::pack(self.plain.bytes(), 1, &mut page);
+            pack(plain.bytes(), 1, &mut bytes);
         } else {
-            page.extend(self.plain.bytes());
-            self.integer_range = self.with_integers(
-                self.plain.bytes().chunks_exact(self.value_type.width.unwrap_or(1).max(1)),
-            );
+            bytes.extend(plain.bytes());
+            self.pages.integer_range = self.with_integers(self.plain_values());
         }
-        self.has_plain_pages |= !self.plain.is_empty();
-        let num_values = self.definitions.len() as u32;
-        self.entries += self.definitions.len();
-        self.definitions.clear();
-        self.repetitions.clear();
-        self.indices.clear();
-        self.plain.clear();
-        if page.len() > 2 * PAGE_BYTES {
-            self.plain = Buffer::default();
+        self.pages.has_plain_values |= !plain.is_empty();
+        self.pages.entries += entries;
+        self.page.definitions.clear();
+        self.page.repetitions.clear();
+        self.page.indices.clear();
+        self.page.plain.clear();
+        if bytes.len() > 2 * PAGE_BYTES {
+            self.page.plain = Buffer::default();
         }
-        self.pages.write(page, |buf| Page::DataPage {
-            buf,
-            num_values,
-            encoding,
-            def_level_encoding: Encoding::RLE,
-            rep_level_encoding: Encoding::RLE,
-            statistics: None,
-        })
+        self.pages.write(bytes, |compressed| data_page(compressed, entries as u32, encoding))
     }
 
     /// The range of the integers so far and of these values, if they are integers.
@@ -294,82 +252,58 @@ impl ChunkEncoder {
             return None;
         }
         let integers = values.filter_map(|value| self.value_type.integer(value));
-        integers.fold(self.integer_range, |range, new| {
+        integers.fold(self.pages.integer_range, |range, new| {
             Some(range.map_or((new, new), |(min, max)| (new.min(min), new.max(max))))
         })
     }
 
-    /// Bounds are given where they are cheap: for integers and dates, and for text in a dictionary.
-    fn statistics(&self) -> Statistics {
-        let nulls = Some((self.entries - self.values) as u64);
-        let (min, max) = self.with_integers(self.dictionary.values()).unzip();
-        match self.value_type.physical {
-            Physical::INT32 => Statistics::int32(
-                min.map(|min| min as i32),
-                max.map(|max| max as i32),
-                None,
-                nulls,
-                false,
-            ),
-            Physical::INT64 => Statistics::int64(
-                min.map(|min| min as i64),
-                max.map(|max| max as i64),
-                None,
-                nulls,
-                false,
-            ),
-            Physical::BYTE_ARRAY
-                if self.value_type.meaning == Meaning::Text
-                    && !self.has_plain_pages
-                    && !self.has_categories =>
-            {
-                let texts = self.dictionary.values();
-                let bounds = texts.clone().min().zip(texts.max());
-                let (min, max) = bounds
-                    .filter(|(min, max)| min.len().max(max.len()) <= MAX_STATISTIC_BYTES)
-                    .unzip();
-                Statistics::byte_array(min.map(Into::into), max.map(Into::into), None, nulls, false)
-            }
-            physical => only_null_count(physical, nulls),
+    /// The least and the greatest value, where they are cheap: for integers and dates, and for text
+    /// in a dictionary.
+    fn bounds(&self) -> Option<[Vec<u8>; 2]> {
+        let entries = &self.dictionary.values;
+        if self.value_type.meaning != Meaning::Text {
+            let ((min, max), width) =
+                self.with_integers(entries.iter()).zip(self.value_type.width)?;
+            return Some([min, max].map(|bound| bound.to_le_bytes()[..width].to_vec()));
         }
+        if self.pages.has_plain_values || self.dictionary.has_categories {
+            return None;
+        }
+        let (min, max) = entries.iter().min().zip(entries.iter().max())?;
+        (min.len().max(max.len()) <= MAX_STATISTIC_BYTES).then(|| [min.into(), max.into()])
     }
 
     pub fn finish(mut self) -> Result<EncodedChunk> {
-        if self.uses_dictionary && !self.has_categories && !self.dictionary_pays(true) {
-            self.give_up_dictionary()?;
+        if self.should_close_dictionary(true) {
+            self.close_dictionary()?;
         }
         self.end_page()?;
+        let (nulls, has_lengths) =
+            (self.pages.entries - self.values, self.value_type.width.is_none());
         let mut metadata = ColumnChunkMetaData::builder(self.column.clone())
             .set_compression(self.pages.codec())
-            .set_num_values(self.entries as i64)
-            .set_statistics(self.statistics())
-            .set_unencoded_byte_array_data_bytes(
-                self.value_type.width.is_none().then_some(self.value_bytes as i64),
-            )
-            .set_encodings(vec![Encoding::PLAIN, Encoding::RLE])
-            .set_data_page_offset(0);
-        if self.dictionary.len() > 0 {
-            for value in self.dictionary.values() {
-                push_plain(self.value_type.width.is_none(), value, value.len(), &mut self.plain);
+            .set_num_values(self.pages.entries as i64)
+            .set_statistics(statistics(self.bounds(), Some(nulls as u64)))
+            .set_unencoded_byte_array_data_bytes(has_lengths.then_some(self.value_bytes as i64))
+            .set_encodings(vec![Encoding::PLAIN, Encoding::RLE]);
+        let (mut pages, mut plain) = (self.pages, self.page.plain);
+        if let num_values @ 1.. = self.dictionary.values.len() as u32 {
+            for value in self.dictionary.values.iter() {
+                push_plain(has_lengths, value, value.len(), &mut plain);
             }
-            let (data_pages, num_values) =
-                (std::mem::take(&mut self.pages.bytes), self.dictionary.len() as u32);
-            self.pages.write(self.plain.bytes(), |buf| Page::DictionaryPage {
-                buf,
-                num_values,
-                encoding: Encoding::PLAIN,
-                is_sorted: false,
-            })?;
+            let (data_pages, encoding) = (std::mem::take(&mut pages.bytes), Encoding::PLAIN);
+            let page = |buf| Page::DictionaryPage { buf, num_values, encoding, is_sorted: false };
+            pages.write(plain.bytes(), page)?;
             metadata = metadata
                 .set_encodings(vec![Encoding::PLAIN, Encoding::RLE, Encoding::RLE_DICTIONARY])
                 .set_dictionary_page_offset(Some(0))
-                .set_data_page_offset(self.pages.bytes.len() as i64);
-            self.pages.bytes.extend(data_pages);
+                .set_data_page_offset(pages.bytes.len() as i64);
+            pages.bytes.extend(data_pages);
         }
         let metadata = metadata
-            .set_total_compressed_size(self.pages.bytes.len() as i64)
-            .set_total_uncompressed_size(self.pages.uncompressed_bytes as i64);
-        Ok(EncodedChunk { metadata: metadata.build()?, bytes: self.pages.bytes })
+            .set_total_compressed_size(pages.bytes.len() as i64)
+            .set_total_uncompressed_size(pages.uncompressed_bytes as i64);
+        Ok(EncodedChunk { metadata: metadata.build()?, bytes: pages.bytes })
     }
 }
 
@@ -381,31 +315,76 @@ fn push_plain(has_length: bool, source: &[u8], length: usize, out: &mut Buffer) 
     out.extend_short(source, length);
 }
 
-/// Statistics without bounds.
-pub fn only_null_count(physical: Physical, nulls: Option<u64>) -> Statistics {
-    match physical {
-        Physical::BOOLEAN => Statistics::boolean(None, None, None, nulls, false),
-        Physical::INT32 => Statistics::int32(None, None, None, nulls, false),
-        Physical::INT64 => Statistics::int64(None, None, None, nulls, false),
-        Physical::INT96 => Statistics::int96(None, None, None, nulls, false),
-        Physical::FLOAT => Statistics::float(None, None, None, nulls, false),
-        Physical::DOUBLE => Statistics::double(None, None, None, nulls, false),
-        Physical::BYTE_ARRAY => Statistics::byte_array(None, None, None, nulls, false),
-        Physical::FIXED_LEN_BYTE_ARRAY => {
-            Statistics::fixed_len_byte_array(None, None, None, nulls, false)
+/// Appends levels after their length, unless the column has only level 0.
+fn write_levels(levels: &[u8], max_level: i16, page: &mut Vec<u8>) {
+    if max_level > 0 {
+        let start = page.len() + size_of::<u32>();
+        page.resize(start, 0);
+        encode_hybrid(levels, bit_width(max_level as u32), page);
+        let length = ((page.len() - start) as u32).to_le_bytes();
+        page[start - length.len()..start].copy_from_slice(&length);
+    }
+}
+
+/// Statistics for a footer, which has bounds as plain bytes whatever the column's type.
+pub fn statistics(bounds: Option<[Vec<u8>; 2]>, nulls: Option<u64>) -> Statistics {
+    let (min, max) = bounds.map(|[min, max]| (min.into(), max.into())).unzip();
+    Statistics::byte_array(min, max, None, nulls, false)
+}
+
+/// The distinct values of a column chunk, in the order in which they came.
+#[derive(Default)]
+struct Dictionary {
+    values: TextList,
+    /// The index of each value.
+    table: HashTable<u32>,
+    /// Whether new values still go into it.
+    is_open: bool,
+    /// Whether it is a list of categories, which readers take from it.
+    has_categories: bool,
+}
+
+impl Dictionary {
+    /// The size of its values.
+    fn bytes(&self) -> usize {
+        self.values.as_parts().0.len()
+    }
+
+    /// The index of a value, which is added if it is new.
+    fn insert(&mut self, new: &[u8]) -> u32 {
+        let (hash, value) =
+            (XxHash3_64::oneshot(new), |&index: &u32| self.values.get(index as usize));
+        if let Some(&index) = self.table.find(hash, |index| value(index) == new) {
+            return index;
+        }
+        let index = self.values.len() as u32;
+        self.table.insert_unique(hash, index, |index| XxHash3_64::oneshot(value(index)));
+        self.values.push(new);
+        index
+    }
+
+    fn add_categories<'a>(&mut self, categories: impl Iterator<Item = &'a [u8]>) {
+        self.has_categories = true;
+        for category in categories {
+            self.insert(category);
         }
     }
 }
 
 /// Compressed pages, each after its header.
-struct Pages {
+#[derive(Default)]
+struct WrittenPages {
     /// `None` stands for Snappy.
     compression: Option<Compression>,
     bytes: Vec<u8>,
     uncompressed_bytes: usize,
+    entries: usize,
+    has_plain_values: bool,
+    /// The least and the greatest of the plain values, if they are integers.
+    integer_range: Option<(i128, i128)>,
 }
 
-impl Pages {
+impl WrittenPages {
     fn codec(&self) -> Codec {
         match self.compression {
             None => Codec::SNAPPY,
@@ -414,28 +393,21 @@ impl Pages {
         }
     }
 
-    fn write(
-        &mut self,
-        uncompressed: impl AsRef<[u8]>,
-        page: impl FnOnce(Bytes) -> Page,
-    ) -> Result<()> {
-        let content = uncompressed.as_ref();
+    fn write(&mut self, content: impl AsRef<[u8]>, page: impl Fn(Bytes) -> Page) -> Result<()> {
+        let bytes = content.as_ref();
         let compressed = match self.compression {
-            None => {
-                snap::raw::Encoder::new().compress_vec(content).map_err(std::io::Error::from)?
-            }
-            Some(Compression::Zstd) => zstd::bulk::compress(content, 1)?,
+            None => snap::raw::Encoder::new().compress_vec(bytes)?,
+            Some(Compression::Zstd) => zstd::bulk::compress(bytes, 1)?,
             Some(Compression::Gzip) => {
-                let mut encoder =
-                    flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-                encoder.write_all(content)?;
+                let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+                encoder.write_all(bytes)?;
                 encoder.finish()?
             }
         };
         let mut out = TrackedWrite::new(&mut self.bytes);
-        let page = CompressedPage::new(page(compressed.into()), content.len());
+        let page = CompressedPage::new(page(compressed.into()), bytes.len());
         // A huge value should not be in memory three times.
-        drop(uncompressed);
+        drop(content);
         self.uncompressed_bytes +=
             SerializedPageWriter::new(&mut out).write_page(page)?.uncompressed_size;
         Ok(out.flush()?)

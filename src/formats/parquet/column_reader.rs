@@ -6,19 +6,17 @@
 
 use std::sync::Arc;
 
-use bytes::{Buf, Bytes};
+use bytes::Buf;
 use parquet::basic::{Encoding, Type as Physical};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{self as types, AsBytes, DataType};
-use parquet::errors::{ParquetError, Result};
-use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
+use parquet::errors::Result;
+use parquet::schema::types::ColumnDescriptor;
 
-use super::batch::{ENTRY_BYTES, Leaf, Values};
-use super::file::malformed;
-use super::pages::{DataPage, Pages, check_memory};
-use super::rle;
-use crate::runtime::Error;
+use super::encodings::{HybridDecoder, malformed};
+use super::entries::{ENTRY_BYTES, Entries, Values, wrong_row_count};
+use super::pages::{DataPage, Pages, check_memory, data_page, over_limit};
 
 /// The most values and nulls that one row may have in a leaf column.
 const MAX_ROW_ENTRIES: usize = 1 << 22;
@@ -29,74 +27,56 @@ pub struct ColumnReader {
     pages: Pages,
     /// The dictionary of a column of categories.
     categories: Option<Arc<Values>>,
-    // The place in the current page.
-    entries_left: usize,
-    repetitions: rle::Decoder,
-    definitions: rle::Decoder,
-    values: ValueDecoder,
+    page: OpenPage,
+}
+
+/// What is left of the page that is being read.
+#[derive(Default)]
+struct OpenPage {
+    entries: usize,
+    repetitions: HybridDecoder,
+    definitions: HybridDecoder,
+    /// `None` between pages.
+    values: Option<ValueDecoder>,
     /// The repetition levels of the next entries, from `next_ahead` on.
     ahead: Vec<u8>,
     next_ahead: usize,
 }
 
-enum ValueDecoder {
-    Plain(Bytes),
-    Dictionary { dictionary: Arc<Values>, decoder: rle::Decoder, indices: Vec<u32> },
-    Other(OtherDecoder),
-}
-
-/// Appends a number of values.
-type OtherDecoder = Box<dyn FnMut(usize, &mut Values) -> Result<()> + Send>;
+/// Appends a number of a page's values.
+type ValueDecoder = Box<dyn FnMut(usize, &mut Values) -> Result<()> + Send>;
 
 impl ColumnReader {
     pub fn new(pages: Pages, is_categorical: bool) -> Result<Self> {
-        let has_categories =
-            is_categorical && pages.chunk.column.physical_type() == Physical::BYTE_ARRAY;
-        let mut reader = Self {
-            categories: if has_categories { pages.chunk.dictionary()? } else { None },
-            pages,
-            entries_left: 0,
-            repetitions: rle::Decoder::default(),
-            definitions: rle::Decoder::default(),
-            values: ValueDecoder::Plain(Bytes::new()),
-            ahead: Vec::new(),
-            next_ahead: 0,
-        };
+        let is_text = pages.chunk.column.physical_type() == Physical::BYTE_ARRAY;
+        let categories = if is_categorical && is_text { pages.chunk.dictionary()? } else { None };
+        let mut reader = Self { pages, categories, page: OpenPage::default() };
+        // Even with no rows to skip, this passes over the end of a list that began in an earlier page.
         if let Some(rows) = reader.pages.rows_before {
-            reader.skip(rows)?;
+            for step in
+                std::iter::repeat_n(LOOK_AHEAD, rows / LOOK_AHEAD).chain([rows % LOOK_AHEAD])
+            {
+                reader.read(step, &mut reader.empty_leaf())?;
+            }
         }
         Ok(reader)
     }
 
-    /// Even with no rows, this passes over the end of a list that began in an earlier page.
-    fn skip(&mut self, mut rows: usize) -> Result<()> {
-        loop {
-            let step = rows.min(LOOK_AHEAD);
-            if self.read(step, &mut self.empty_leaf())?.0 != step {
-                return Err(wrong_row_count());
-            }
-            rows -= step;
-            if rows == 0 {
-                return Ok(());
-            }
-        }
-    }
-
-    pub fn empty_leaf(&self) -> Leaf {
+    pub fn empty_leaf(&self) -> Entries {
         let column = &self.pages.chunk.column;
-        Leaf::new(Values::new(column), column.max_def_level(), self.categories.clone())
+        Entries::new(Values::new(column), column.max_def_level(), self.categories.clone())
     }
 
-    /// Adds up to `rows` rows to `leaf`. Returns their number and their size.
-    pub fn read(&mut self, rows: usize, leaf: &mut Leaf) -> Result<(usize, usize)> {
+    /// Adds the next `rows` rows to `leaf`, and returns their size.
+    pub fn read(&mut self, rows: usize, leaf: &mut Entries) -> Result<usize> {
         let is_in_list = self.pages.chunk.column.max_rep_level() > 0;
-        let (mut found, mut entries, mut row_entries, first_value) = (0, 0, 0, leaf.values.len());
-        while (found < rows || is_in_list) && self.has_entries()? {
-            let mut count = self.entries_left.min(rows - found);
+        let (mut left, mut entries, mut row_entries, first_value) = (rows, 0, 0, leaf.values.len());
+        while (left > 0 || is_in_list) && self.has_entries()? {
+            let mut count = self.page.entries.min(left);
             if is_in_list {
-                count = self.read_repetitions(rows, &mut found, &mut row_entries, leaf)?;
+                count = self.read_repetitions(&mut left, &mut row_entries, leaf)?;
             } else {
-                found += count;
+                left -= count;
             }
             if count == 0 {
                 break;
@@ -104,81 +84,75 @@ impl ColumnReader {
             self.read_entries(count, leaf)?;
             entries += count;
         }
-        Ok((found, ENTRY_BYTES * entries + leaf.values.bytes(first_value..leaf.values.len())))
+        if left > 0 {
+            return Err(wrong_row_count());
+        }
+        Ok(ENTRY_BYTES * entries + leaf.values.bytes(first_value..leaf.values.len()))
     }
 
-    /// Adds some of the levels that come before row `rows` starts, and returns their number.
+    /// Adds some of the levels of the current row and of the `rows_left` after it, and returns their
+    /// number. `row_entries` counts those of the current row.
     fn read_repetitions(
         &mut self,
-        rows: usize,
-        found: &mut usize,
+        rows_left: &mut usize,
         row_entries: &mut usize,
-        leaf: &mut Leaf,
+        leaf: &mut Entries,
     ) -> Result<usize> {
-        if self.next_ahead == self.ahead.len() {
-            self.ahead.clear();
-            self.next_ahead = 0;
-            self.repetitions
-                .read(self.entries_left.min(LOOK_AHEAD), &mut self.ahead, |level| level as u8)?;
+        let page = &mut self.page;
+        if page.next_ahead == page.ahead.len() {
+            page.ahead.clear();
+            page.next_ahead = 0;
+            let count = page.entries.min(LOOK_AHEAD);
+            page.repetitions.read(count, &mut page.ahead, |level| level as u8)?;
         }
-        let (ahead, mut count) = (&self.ahead[self.next_ahead..], 0);
+        let (ahead, mut count) = (&page.ahead[page.next_ahead..], 0);
         for &level in ahead {
-            if level == 0 && *found == rows {
+            if level == 0 && *rows_left == 0 {
                 break;
             } else if level == 0 {
-                (*found, *row_entries) = (*found + 1, 0);
+                (*rows_left, *row_entries) = (*rows_left - 1, 0);
             }
             (count, *row_entries) = (count + 1, *row_entries + 1);
         }
         if *row_entries > MAX_ROW_ENTRIES {
-            let name = self.pages.chunk.column.path();
-            let problem = format!(
-                "a row has more than {MAX_ROW_ENTRIES} values in {name}, which is the limit"
-            );
-            let error = Error::input(problem).with_cure("drop that column, or shorten its lists");
-            return Err(ParquetError::External(Box::new(error)));
+            let (name, most) = (self.pages.chunk.column.path(), MAX_ROW_ENTRIES);
+            let problem =
+                format!("a row has more than {most} values in {name}, which is the limit");
+            return Err(over_limit(problem, "drop that column, or shorten its lists"));
         }
         if leaf.repetitions.capacity() - leaf.repetitions.len() < count {
             // All the leaf's vectors are about to double.
             check_memory(4 * ENTRY_BYTES * leaf.repetitions.len())?;
         }
         leaf.repetitions.extend(&ahead[..count]);
-        self.next_ahead += count;
+        page.next_ahead += count;
         Ok(count)
     }
 
-    fn read_entries(&mut self, count: usize, leaf: &mut Leaf) -> Result<()> {
-        let (max_definition, mut values) = (self.pages.chunk.column.max_def_level() as u8, count);
-        if max_definition > 0 {
+    fn read_entries(&mut self, count: usize, leaf: &mut Entries) -> Result<()> {
+        let (max_level, mut values) = (self.pages.chunk.column.max_def_level() as u8, count);
+        if max_level > 0 {
             let start = leaf.definitions.len();
-            self.definitions.read(count, &mut leaf.definitions, |level| level as u8)?;
-            values =
-                leaf.definitions[start..].iter().filter(|&&level| level == max_definition).count();
+            self.page.definitions.read(count, &mut leaf.definitions, |level| level as u8)?;
+            values = leaf.definitions[start..].iter().filter(|&&level| level == max_level).count();
         }
-        self.entries_left -= count;
-        match &mut self.values {
-            _ if values == 0 => Ok(()),
-            ValueDecoder::Plain(bytes) => leaf.values.extend_plain(bytes, values),
-            ValueDecoder::Dictionary { dictionary, decoder, indices } => {
-                indices.clear();
-                decoder.read(values, indices, |index| index)?;
-                leaf.values.extend_from(dictionary, indices)
-            }
-            ValueDecoder::Other(decode) => decode(values, &mut leaf.values),
+        self.page.entries -= count;
+        match &mut self.page.values {
+            Some(decode) if values > 0 => decode(values, &mut leaf.values),
+            _ => Ok(()),
         }
     }
 
     /// Goes on to the next page if need be. Returns false after the last.
-    fn has_entries(&mut self) -> Result<bool> {
-        while self.entries_left == 0 {
+    pub fn has_entries(&mut self) -> Result<bool> {
+        while self.page.entries == 0 {
             // The last page is freed before the next is decompressed.
-            self.values = ValueDecoder::Plain(Bytes::new());
-            (self.repetitions, self.definitions) = Default::default();
+            self.page = OpenPage::default();
             let Some(page) = self.pages.pages.pop_front() else { return Ok(false) };
             let page = self.pages.chunk.data(&page)?;
-            self.values = self.value_decoder(&page)?;
-            self.entries_left = page.entries;
-            (self.repetitions, self.definitions) = (page.repetitions, page.definitions);
+            self.page.values = Some(self.value_decoder(&page)?);
+            self.page.entries = page.entries;
+            (self.page.repetitions, self.page.definitions) = (page.repetitions, page.definitions);
         }
         Ok(true)
     }
@@ -199,35 +173,30 @@ impl ColumnReader {
             _ => true,
         };
         if is_plain || bytes.is_empty() {
-            return Ok(ValueDecoder::Plain(bytes));
+            return Ok(Box::new(move |count, values| values.extend_plain(&mut bytes, count)));
         }
         if !matches!(page.encoding, Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY) {
-            return other_decoder(column, page, count_values()?).map(ValueDecoder::Other);
+            return other_decoder(column, page, count_values()?);
         }
         let width = u32::from(bytes.get_u8());
         if width > u32::BITS {
             return Err(malformed("a page's indices are too wide"));
         }
         // A page of nulls needs no dictionary.
-        let dictionary =
-            self.pages.chunk.dictionary()?.unwrap_or_else(|| Arc::new(Values::new(column)));
-        Ok(ValueDecoder::Dictionary {
-            dictionary,
-            decoder: rle::Decoder::new(bytes, width),
-            indices: Vec::new(),
-        })
+        let dictionary = self.pages.chunk.dictionary()?.unwrap_or(Values::new(column).into());
+        let (mut decoder, mut indices) = (HybridDecoder::new(bytes, width), Vec::new());
+        Ok(Box::new(move |count, values| {
+            indices.clear();
+            decoder.read(count, &mut indices, |index| index)?;
+            values.extend_from(&dictionary, &indices)
+        }))
     }
 }
 
-pub fn wrong_row_count() -> ParquetError {
-    malformed("a row group has the wrong number of rows")
-}
-
 /// The crate's decoder. It is shown the page's `count` values as a column that has no levels.
-fn other_decoder(column: &ColumnDescPtr, page: &DataPage, count: usize) -> Result<OtherDecoder> {
-    fn decoder<T: DataType>(column: ColumnDescriptor, page: Page) -> OtherDecoder {
-        let mut reader =
-            ColumnReaderImpl::<T>::new(Arc::new(column), Box::new(OnePage(Some(page))));
+fn other_decoder(column: &ColumnDescriptor, page: &DataPage, count: usize) -> Result<ValueDecoder> {
+    fn decoder<T: DataType>(column: ColumnDescriptor, page: OnePage) -> ValueDecoder {
+        let mut reader = ColumnReaderImpl::<T>::new(Arc::new(column), Box::new(page));
         let mut decoded = Vec::new();
         Box::new(move |count, values| {
             decoded.clear();
@@ -251,14 +220,7 @@ fn other_decoder(column: &ColumnDescPtr, page: &DataPage, count: usize) -> Resul
         Physical::BYTE_ARRAY => decoder::<types::ByteArrayType>,
         Physical::FIXED_LEN_BYTE_ARRAY => decoder::<types::FixedLenByteArrayType>,
     };
-    let page = Page::DataPage {
-        buf: page.values.clone(),
-        num_values: count as u32,
-        encoding: page.encoding,
-        def_level_encoding: Encoding::RLE,
-        rep_level_encoding: Encoding::RLE,
-        statistics: None,
-    };
+    let page = OnePage(Some(data_page(page.values.clone(), count as u32, page.encoding)));
     Ok(decoder(ColumnDescriptor::new(column.self_type_ptr(), 0, 0, column.path().clone()), page))
 }
 

@@ -3,21 +3,23 @@
 //! Where the output has just the rows of one Parquet file, its column chunks are copied as they
 //! are, and only the added columns are encoded.
 
+use std::iter::repeat_n;
 use std::sync::Arc;
 
-use parquet::errors::ParquetError;
+use itertools::{Itertools, izip};
 use parquet::file::metadata::{FileMetaData, KeyValue};
 use parquet::file::properties::DEFAULT_CREATED_BY;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
+use super::cells::TypedRows;
 use super::chunk_encoder::ChunkEncoder;
-use super::feed::{self, Cells, LeafFeed, Misfit};
-use super::joining::{self, Source};
-use super::schema::{self, Field, FileSchema, Shape};
-use super::slices::TypedRows;
+use super::input::FileSchema;
+use super::joining::{self, JoinedInput};
+use super::leaf_source::{Cells, LeafSource, Misfit, add_stored_leaves, write_added};
+use super::schema::{self, Node};
 use super::value_type::ValueType;
-use super::writer::{ParquetWriter, RowGroup};
-use super::{arrow_hints, footer, metadata, pandas};
+use super::writer::{ParquetWriter, RowGroup, encoding_error};
+use super::{footer, metadata};
 use crate::formats::writing::{
     Appended, Block, Carried, ChunkHints, Encoder, TableSchema, TableWriter,
 };
@@ -27,14 +29,12 @@ use crate::platform::text::excerpt;
 use crate::runtime::{Error, Result};
 use crate::storage::Output;
 
-/// Larger row groups are divided and encoded again, so that all workers have some.
-const MAX_COPIED_GROUP_ROWS: u64 = 1 << 21;
 /// How many rows are added to a column between the places where a page may end.
 const RUN_ROWS: usize = 2048;
 
 pub(crate) struct ParquetEncoder {
     /// The carried columns, then the added ones.
-    columns: Vec<Field>,
+    columns: Vec<Node>,
     carried_columns: usize,
     /// How many of the first columns are copied.
     copied_columns: usize,
@@ -43,70 +43,46 @@ pub(crate) struct ParquetEncoder {
     /// What the footer has beside the row groups.
     file: FileMetaData,
     compression: Option<Compression>,
-    source_names: Vec<String>,
-    has_parquet_source: bool,
-}
-
-/// Where a carried column gets its rows in one input.
-pub enum Feed {
-    Nulls,
-    Cells(usize),
-    Leaves(Vec<LeafFeed>),
-}
-
-pub fn encoding_error(error: ParquetError) -> Error {
-    Error::input(format!("cannot encode the rows as Parquet: {error}"))
+    input_names: Vec<String>,
+    has_parquet_input: bool,
 }
 
 impl ParquetEncoder {
     pub fn new(table: &TableSchema<'_>, compression: Option<Compression>) -> Result<Self> {
-        let check_columns = |columns| {
-            footer::check_columns(
-                "the result",
-                columns,
-                "drop some, or write text with {format=csv}",
-            )
-        };
-        check_columns(table.carried.width + table.added.len())?;
-        let mut sources: Vec<_> = table.sources.iter().map(Source::new).collect();
+        let cure = "drop some, or write text with {format=csv}";
+        footer::check_columns("the result", table.carried.width + table.added.len(), cure)?;
+        let mut inputs: Vec<_> = table.sources.iter().map(JoinedInput::new).collect();
         let mut names = table.distinct_names();
-        let added_names = names.split_off(table.carried.width);
-        let mut index_column = None;
-        if !table.has_same_rows {
-            index_column = pandas::store_hidden_indexes(&mut sources, &mut names);
-        }
-        let carried = names
-            .iter()
-            .enumerate()
-            .map(|(place, name)| joining::joined_column(name, place, &sources));
-        let mut columns = carried.collect::<Result<Vec<_>>>()?;
-        for (name, (_, data_type)) in added_names.iter().zip(&table.added) {
-            let value_type = match data_type {
-                DataType::Integer => ValueType::INTEGER,
-                DataType::Float => ValueType::DOUBLE,
-                DataType::Text => ValueType::TEXT,
-            };
-            columns.push(Field::new(name, true, Shape::Leaf(value_type)));
-        }
-        check_columns(schema::number(&mut columns))?;
+        names.truncate(table.carried.width);
+        let index_column = if table.has_same_rows {
+            None
+        } else {
+            joining::store_indexes(&mut inputs, &mut names)
+        };
+        let carried = |(place, name): (_, &String)| joining::joined_column(name, place, &inputs);
+        let mut columns: Vec<_> = names.iter().enumerate().map(carried).try_collect()?;
+        columns.extend(table.added.iter().map(|(name, data_type)| match data_type {
+            DataType::Integer => Node::leaf(name, true, ValueType::INTEGER),
+            DataType::Float => Node::leaf(name, true, ValueType::DOUBLE),
+            DataType::Text => Node::leaf(name, true, ValueType::TEXT),
+        }));
+        footer::check_columns("the result", schema::number(&mut columns), cure)?;
 
-        let copied =
-            if compression.is_none() { copied_source(table, &sources, &names) } else { None };
-        let mut fields = copied.map_or(Vec::new(), |file| file.root.get_fields().to_vec());
+        let mut fields = Vec::new();
+        if let ([JoinedInput { schema: Some(file), .. }], None) = (&inputs[..], compression)
+            && can_copy(file, table, &names)
+        {
+            fields = file.root.get_fields().to_vec();
+        }
         let copied_columns = fields.len();
         for column in &columns[copied_columns..] {
             fields.push(column.to_parquet().map_err(encoding_error)?);
         }
-        let root = Type::group_type_builder("schema")
-            .with_fields(fields)
-            .build()
-            .map_err(encoding_error)?;
-        let schema = Arc::new(SchemaDescriptor::new(Arc::new(root)));
+        let root = Type::group_type_builder("schema").with_fields(fields).build();
+        let schema = Arc::new(SchemaDescriptor::new(Arc::new(root.map_err(encoding_error)?)));
 
-        let mut pairs = metadata::for_output(&columns, names.len(), &sources, table.has_same_rows)?;
-        arrow_hints::store(&columns, &mut pairs);
-        let pairs: Vec<_> =
-            pairs.into_iter().map(|(key, value)| KeyValue::new(key, value)).collect();
+        let pairs = metadata::for_output(&columns, names.len(), &inputs, table.has_same_rows)?;
+        let pairs = pairs.into_iter().map(|(key, value)| KeyValue::new(key, value)).collect_vec();
         let pairs = Some(pairs).filter(|pairs| !pairs.is_empty());
         Ok(Self {
             columns,
@@ -114,40 +90,55 @@ impl ParquetEncoder {
             copied_columns,
             index_column,
             file: FileMetaData::new(1, 0, Some(DEFAULT_CREATED_BY.into()), pairs, schema, None),
-            has_parquet_source: sources.iter().any(|source| source.schema.is_some()),
             compression,
-            source_names: sources.iter().map(|source| source.name.into()).collect(),
+            input_names: inputs.iter().map(|input| input.name.into()).collect(),
+            has_parquet_input: inputs.iter().any(|input| input.schema.is_some()),
         })
     }
 
-    /// The feeds of the carried columns that are not copied.
-    fn feeds(
-        &self,
-        projection: &[Option<usize>],
-        schema: Option<&FileSchema>,
-    ) -> Result<Vec<Feed>> {
-        let changed = || {
+    /// Prepares an empty row group for its rows, which all come from one input.
+    fn start_group(&self, carried: Option<Carried<'_>>, group: &mut RowGroup) -> Result<()> {
+        for (leaf, value_type) in self.columns[self.copied_columns..].iter().flat_map(Node::leaves)
+        {
+            let column = self.file.schema_descr().column(leaf.leaves.start);
+            let buffer = group.spare_buffers.pop().unwrap_or_default();
+            group.encoders.push(ChunkEncoder::new(column, value_type, self.compression, buffer));
+        }
+        let typed = carried.and_then(typed_rows);
+        if self.copied_columns > 0 {
+            group.copied = typed.map(|typed| (typed.file.clone(), Arc::clone(&typed.group)));
+        }
+        let projection = carried.map_or(&[][..], |carried| carried.projection);
+        let sources = self.leaf_sources(projection, typed.map(|typed| &*typed.file.schema));
+        group.sources = sources.ok_or_else(|| {
             Error::input("its columns were changed during the run")
                 .with_cure("run again once nothing is writing to it")
-        };
-        let feed = |place: usize| {
+        })?;
+        Ok(())
+    }
+
+    /// The sources of the carried leaves that are not copied. `None` if the input is not as it was.
+    fn leaf_sources(
+        &self,
+        projection: &[Option<usize>],
+        file: Option<&FileSchema>,
+    ) -> Option<Vec<LeafSource>> {
+        let mut sources = Vec::new();
+        for place in self.copied_columns..self.carried_columns {
             let (output, column) = (&self.columns[place], projection.get(place).copied().flatten());
-            let index = schema
-                .and_then(|schema| schema.index.as_ref())
-                .filter(|index| !index.is_column && self.index_column == Some(place));
-            let input = match column {
-                Some(column) => schema.and_then(|schema| schema.columns.get(column)),
-                None => index.map(|index| &index.field),
-            };
+            let input = file.and_then(|file| match column {
+                Some(column) => file.columns.get(column),
+                None if self.index_column == Some(place) => Some(&file.hidden_index()?.node),
+                None => None,
+            });
+            let source = column.map_or(LeafSource::Nulls, LeafSource::Cells);
             match input {
-                Some(input) => feed::leaf_feeds(output, input).map(Feed::Leaves),
-                None => output.is_optional.then(|| column.map_or(Feed::Nulls, Feed::Cells)),
+                Some(input) => add_stored_leaves(output, input, Vec::new(), &mut sources)?,
+                None if output.is_optional => sources.extend(repeat_n(source, output.leaves.len())),
+                None => return None,
             }
-        };
-        (self.copied_columns..self.carried_columns)
-            .map(feed)
-            .collect::<Option<_>>()
-            .ok_or_else(changed)
+        }
+        Some(sources)
     }
 
     /// Adds the carried part of these input rows.
@@ -159,72 +150,59 @@ impl ParquetEncoder {
         group: &mut RowGroup,
     ) -> Result<()> {
         let typed = typed_rows(carried);
-        let batch_rows: Vec<_> = typed
-            .map_or(Vec::new(), |typed| rows.iter().map(|row| typed.rows.start + row).collect());
-        let mut chunks = group.encoders.iter_mut();
-        for (column, feed) in self.columns[self.copied_columns..].iter().zip(&group.feeds) {
-            for ((place, leaf), chunk) in column.leaves().into_iter().enumerate().zip(&mut chunks) {
-                let written = match (feed, typed, leaf.value_type()) {
-                    (Feed::Leaves(feeds), Some(typed), Some(to)) => feeds[place].write(
-                        &typed.batch.leaves[feeds[place].leaf],
-                        &batch_rows,
-                        to,
-                        chunk,
-                    ),
-                    (&Feed::Cells(own), ..) => Cells { rows: carried.rows, column: own, is_ascii }
-                        .write(rows, column, chunk),
-                    _ => {
-                        chunk.push_rows(0, rows.len());
-                        Ok(())
-                    }
-                };
-                let field = if matches!(feed, Feed::Cells(_)) { column } else { leaf };
-                written.map_err(|misfit| self.misfit_error(column, field, misfit))?;
+        let stored = typed.map(|typed| {
+            (&typed.leaves, rows.iter().map(|row| typed.rows.start + row).collect_vec())
+        });
+        let leaves = self.columns[self.copied_columns..]
+            .iter()
+            .flat_map(|column| column.leaves().into_iter().map(move |(leaf, _)| (column, leaf)));
+        for (source, chunk, (column, leaf)) in izip!(&group.sources, &mut group.encoders, leaves) {
+            match (source, &stored) {
+                (LeafSource::Stored(source), Some((leaves, rows))) => {
+                    let written = source.write(leaves, rows, chunk);
+                    written.map_err(|value| self.misfit_error(column, leaf, value))?;
+                }
+                (&LeafSource::Cells(own), _) => {
+                    let cells = Cells { rows: carried.rows, column: own, is_ascii };
+                    let written = cells.write(rows, column, chunk);
+                    written.map_err(|value| self.misfit_error(column, column, value))?;
+                }
+                _ => chunk.push_rows(repeat_n(false, rows.len())),
             }
         }
         Ok(())
     }
 
-    fn misfit_error(&self, column: &Field, part: &Field, Misfit(value): Misfit) -> Error {
+    fn misfit_error(&self, column: &Node, part: &Node, value: Misfit) -> Error {
         let name = excerpt(column.name.as_bytes());
-        if !self.has_parquet_source {
+        let held = part.describe(part.annotations.keys().next());
+        if !self.has_parquet_input {
             let problem = format!(
-                "the first rows have {} in the column \"{name}\", and {value} does not fit that type",
-                part.shape
+                "the first rows have {held} in the column \"{name}\", and {value} does not fit that type"
             );
-            return Error::input(problem)
-                .with_cure("give a file in place of a pipe, so that all the rows decide the type");
+            let cure = "give a file in place of a pipe, so that all the rows decide the type";
+            return Error::input(problem).with_cure(cure);
         }
-        let mut origins: Vec<_> = part
-            .origins
-            .iter()
-            .filter_map(|&source| self.source_names.get(source).cloned())
-            .collect();
-        origins.dedup();
-        Error::input(format!(
-            "the inputs' types differ in the column \"{name}\": the output needs {} for {}, and {value} does not fit that type",
-            part.describe(part.annotations.keys().next()),
-            origins.join(" and "),
-        ))
-        .with_cure(joining::CURE)
+        let origins = part.origins.iter().filter_map(|&input| self.input_names.get(input));
+        let origins = origins.dedup().join(" and ");
+        let problem = format!(
+            "the inputs' types differ in the column \"{name}\": the output needs {held} for {origins}, and {value} does not fit that type"
+        );
+        Error::input(problem).with_cure(joining::CURE)
     }
 }
 
-/// The input whose row groups can be copied, if there is one.
-fn copied_source<'a>(
-    table: &TableSchema<'_>,
-    sources: &[Source<'a>],
-    names: &[String],
-) -> Option<&'a FileSchema> {
-    let [Source { schema: Some(file), .. }] = sources else { return None };
+/// Whether the row groups of an output's only input can be copied, as the columns `names`.
+fn can_copy(file: &FileSchema, table: &TableSchema<'_>, names: &[String]) -> bool {
+    if !file.can_be_copied || !table.has_same_rows {
+        return false;
+    }
+    // A whole row group is then one chunk, and its added columns are in memory at once.
+    if !table.allows_large_chunks || table.adds_long_text {
+        return false;
+    }
     let stored = file.root.get_fields();
-    let is_copied = table.has_same_rows
-        && table.allows_large_chunks
-        && !table.adds_long_text
-        && file.largest_group <= MAX_COPIED_GROUP_ROWS
-        && file.can_be_copied
-        && names.iter().take(stored.len()).eq(stored.iter().map(|field| field.name()));
-    is_copied.then_some(*file)
+    names.iter().take(stored.len()).eq(stored.iter().map(|field| field.name()))
 }
 
 fn typed_rows(carried: Carried<'_>) -> Option<&TypedRows> {
@@ -256,48 +234,25 @@ impl Encoder for ParquetEncoder {
         if rows == 0 {
             return Ok(Appended::default());
         }
-        // All the rows of a block come from one input.
         if group.rows == 0 {
-            let leaves = self.columns[self.copied_columns..].iter().flat_map(Field::leaves);
-            let encoder = |leaf: &Field| {
-                Some(ChunkEncoder::new(
-                    self.file.schema_descr().column(leaf.leaves.start),
-                    leaf.value_type()?,
-                    self.compression,
-                    group.spare_buffers.pop().unwrap_or_default(),
-                ))
-            };
-            group.encoders = leaves.filter_map(encoder).collect();
-            let typed = carried.and_then(typed_rows);
-            group.feeds = self.feeds(
-                carried.map_or(&[], |carried| carried.projection),
-                typed.map(|typed| &*typed.file.schema),
-            )?;
-            if self.copied_columns > 0 {
-                group.copied = typed.map(|typed| (typed.file.clone(), Arc::clone(&typed.group)));
-            }
+            self.start_group(carried, group)?;
         }
         group.rows += rows;
-        let has_cells = group.feeds.iter().any(|feed| matches!(feed, Feed::Cells(_)));
-        let is_ascii =
-            has_cells && carried.is_some_and(|carried| carried.rows.text.bytes().is_ascii());
+        let has_cells = group.sources.iter().any(|source| matches!(source, LeafSource::Cells(_)));
+        let is_ascii = has_cells && carried.is_some_and(|own| own.rows.text.bytes().is_ascii());
         for run in (0..rows).step_by(RUN_ROWS).map(|start| start..rows.min(start + RUN_ROWS)) {
-            if !group.feeds.is_empty()
+            if !group.sources.is_empty()
                 && let Some(carried) = carried
             {
-                let sources = carried
-                    .source_rows
-                    .map_or_else(|| run.clone().collect(), |sources| sources[run.clone()].to_vec());
-                self.carry(carried, &sources, is_ascii, group)?;
+                let input_row = |row: usize| carried.source_rows.map_or(row, |rows| rows[row]);
+                self.carry(carried, &run.clone().map(input_row).collect_vec(), is_ascii, group)?;
             }
             for (column, chunk) in columns.iter().rev().zip(group.encoders.iter_mut().rev()) {
-                feed::write_added(column, run.clone(), chunk);
+                write_added(column, run.clone(), chunk);
             }
-            group
-                .encoders
-                .iter_mut()
-                .try_for_each(ChunkEncoder::end_rows)
-                .map_err(encoding_error)?;
+            for chunk in &mut group.encoders {
+                chunk.end_rows().map_err(encoding_error)?;
+            }
         }
         Ok(Appended { is_full: group.is_full(), escaped_formulas: 0 })
     }

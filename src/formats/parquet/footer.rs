@@ -10,10 +10,9 @@ use parquet::file::metadata::{
     FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
     ParquetMetaDataWriter, RowGroupMetaData,
 };
-use parquet::file::reader::{ChunkReader, Length};
 
-use super::file::SharedFile;
-use super::thrift::{LIST, STRUCT, Thrift, write_varint};
+use super::encodings::{LIST, STRUCT, Thrift, malformed, write_varint};
+use super::pages::SharedFile;
 use crate::runtime::{Error, Result};
 
 /// The most leaf columns of an input or an output. Each takes memory in every thread.
@@ -21,10 +20,11 @@ pub const MAX_COLUMNS: usize = 1 << 14;
 /// How many levels a schema may have. A struct takes one, and a list or a map two. The crate
 /// recurses once for each, and its memory grows with their square.
 const MAX_DEPTH: usize = 128;
-const MAX_FOOTER_BYTES: usize = 256 << 20;
+const MAX_FOOTER_MIB: usize = 256;
 pub const MAGIC: &[u8] = b"PAR1";
 /// The footer's length and the magic number, which end a file.
 const TAIL_BYTES: usize = 8;
+const UNEXPECTED_LAYOUT: &str = "the footer is not laid out as expected";
 
 // The numbers of fields in `parquet.thrift`.
 const SCHEMA: i64 = 2;
@@ -41,7 +41,8 @@ pub struct Footer {
     /// All but the row groups.
     pub file: FileMetaData,
     bytes: Vec<u8>,
-    groups: Vec<Range<usize>>,
+    /// Where each row group is in `bytes`.
+    pub groups: Vec<Range<usize>>,
 }
 
 impl Footer {
@@ -51,8 +52,8 @@ impl Footer {
             Error::input(format!("{name} is encrypted Parquet, which Muster does not read"))
                 .with_cure("write a decrypted copy with the program that has its keys")
         };
-        let tail_start = file.len().saturating_sub(TAIL_BYTES as u64);
-        let tail = file.decode(|| file.get_bytes(tail_start, TAIL_BYTES))?;
+        let tail_start = file.length.saturating_sub(TAIL_BYTES as u64);
+        let tail = file.decode(|| file.read(tail_start, TAIL_BYTES))?;
         let length = match tail[..] {
             [a, b, c, d, b'P', b'A', b'R', b'1'] => u32::from_le_bytes([a, b, c, d]) as usize,
             [.., b'P', b'A', b'R', b'E'] => return Err(encrypted()),
@@ -61,22 +62,21 @@ impl Footer {
         let unreadable = || file.damaged("its footer cannot be read");
         let start = tail_start.checked_sub(length as u64).ok_or_else(unreadable)?;
         check_length(name, length, "write it again with larger row groups, or as several files")?;
-        let mut bytes = Vec::from(file.decode(|| file.get_bytes(start, length))?);
+        let mut bytes = file.decode(|| file.read(start, length))?;
         let outline = Outline::of(&bytes).ok_or_else(unreadable)?;
         if outline.is_encrypted {
             return Err(encrypted());
         }
-        if outline.depth > MAX_DEPTH {
+        let depth = outline.depth;
+        if depth > MAX_DEPTH {
             let problem = format!(
-                "{name} has a column that is nested {} levels deep, and the limit is {MAX_DEPTH}",
-                outline.depth
+                "{name} has a column that is nested {depth} levels deep, and the limit is {MAX_DEPTH}"
             );
-            return Err(
-                Error::input(problem).with_cure("drop that column, or store it as JSON text")
-            );
+            let cure = "drop that column, or store it as JSON text";
+            return Err(Error::input(problem).with_cure(cure));
         }
         check_columns(name, outline.leaves, "drop some, or store them as one list")?;
-        for &header in &outline.foreign_fields {
+        for &header in &outline.dremio_fields {
             // The longest step from the field before gives it a number that the crate passes over.
             bytes[header] |= 0xF0;
         }
@@ -86,20 +86,16 @@ impl Footer {
         Ok(Self { file: metadata.file_metadata().clone(), bytes, groups: outline.groups })
     }
 
-    pub fn groups(&self) -> impl Iterator<Item = Result<RowGroupMetaData, ParquetError>> {
-        (0..self.groups.len()).map(|index| self.group(index))
-    }
-
     pub fn group(&self, index: usize) -> Result<RowGroupMetaData, ParquetError> {
         // The start of a footer: version 1, no schema, no rows, and a list of one row group.
         const START: [u8; 6] = [0x15, 2, 0x26, 0, 0x10 | LIST, 0x10 | STRUCT];
         let footer = [&START, &self.bytes[self.groups[index].clone()], &[0]].concat();
         let options = ParquetMetaDataOptions::new().with_schema(self.file.schema_descr_ptr());
-        let metadata =
-            ParquetMetaDataReader::decode_metadata_with_options(&footer, Some(&options))?;
-        let mut group = metadata.into_builder().take_row_groups().remove(0);
+        let read = ParquetMetaDataReader::decode_metadata_with_options(&footer, Some(&options))?;
+        let mut group = read.into_builder().take_row_groups().remove(0);
         for chunk in group.columns_mut() {
-            // For parquet-mr, offset 0 means no dictionary. The crate would read pages from there.
+            // Dremio's parquet-mr gives offset 0 to a dictionary that does not exist (ARROW-5322).
+            // The `parquet` crate would look for pages at the start of the file.
             if chunk.dictionary_page_offset() == Some(0) {
                 *chunk = chunk.clone().into_builder().set_dictionary_page_offset(None).build()?;
             }
@@ -110,21 +106,18 @@ impl Footer {
 
 /// Fails if the table `name` has too many leaf columns.
 pub fn check_columns(name: &str, columns: usize, cure: &'static str) -> Result<()> {
-    if columns <= MAX_COLUMNS {
-        return Ok(());
-    }
     let problem =
-        format!("{name} has {columns} columns, and the limit for Parquet is {MAX_COLUMNS}");
-    Err(Error::input(problem).with_cure(cure))
+        || format!("{name} has {columns} columns, and the limit for Parquet is {MAX_COLUMNS}");
+    if columns <= MAX_COLUMNS { Ok(()) } else { Err(Error::input(problem()).with_cure(cure)) }
 }
 
 fn check_length(name: &str, bytes: usize, cure: &'static str) -> Result<()> {
-    if bytes <= MAX_FOOTER_BYTES {
-        return Ok(());
+    let problem = || format!("the footer of {name} is over the limit of {MAX_FOOTER_MIB} MiB");
+    if bytes <= MAX_FOOTER_MIB << 20 {
+        Ok(())
+    } else {
+        Err(Error::input(problem()).with_cure(cure))
     }
-    let limit = MAX_FOOTER_BYTES >> 20;
-    Err(Error::input(format!("the footer of {name} is over the limit of {limit} MiB"))
-        .with_cure(cure))
 }
 
 /// The footer of an output.
@@ -158,7 +151,7 @@ impl FooterWriter {
     pub fn finish(self) -> Result<Vec<u8>, ParquetError> {
         let columns = self.file.schema_descr().num_columns();
         let (mut empty, Outline { rows, group_list, .. }) = encode(self.file, Vec::new())?;
-        use_type_defined_orders(&mut empty, columns).ok_or_else(unexpected_layout)?;
+        use_type_defined_orders(&mut empty, columns).ok_or_else(|| malformed(UNEXPECTED_LAYOUT))?;
         let mut start = empty[..rows.start].to_vec();
         write_varint(self.rows << 1, &mut start);
         start.extend(&empty[rows.end..group_list.start]);
@@ -181,16 +174,13 @@ fn encode(
     let mut bytes = Vec::new();
     ParquetMetaDataWriter::new(&mut bytes, &ParquetMetaData::new(file, groups)).finish()?;
     bytes.truncate(bytes.len() - TAIL_BYTES);
-    let outline = Outline::of(&bytes).ok_or_else(unexpected_layout)?;
+    let outline = Outline::of(&bytes).ok_or_else(|| malformed(UNEXPECTED_LAYOUT))?;
     Ok((bytes, outline))
 }
 
-fn unexpected_layout() -> ParquetError {
-    ParquetError::General("the footer is not laid out as expected".into())
-}
-
-/// Gives every column the sort order `TYPE_ORDER`. For floats and INT96 the crate names newer
-/// ones, and a reader whose `parquet.thrift` is older than those may refuse the file.
+/// Gives every column the sort order `TYPE_ORDER`. The `parquet` crate writes `IEEE_754_TOTAL_ORDER`
+/// for floats and `INT96_TIMESTAMP_ORDER` for INT96. A reader whose `parquet.thrift` is older than
+/// those may refuse the file, as Polars 1.41 does: "ColumnOrder union has no variant set".
 fn use_type_defined_orders(footer: &mut [u8], columns: usize) -> Option<()> {
     // The orders are the footer's last field. Each is a union that holds an empty struct.
     const TYPE_DEFINED: u8 = 0x10 | STRUCT;
@@ -213,10 +203,10 @@ struct Outline {
     rows: Range<usize>,
     group_list: Range<usize>,
     groups: Vec<Range<usize>>,
-    /// The headers of lists that have the number which the standard has since given to
-    /// `bloom_filter_length`, as in parquet-testing's `dict-page-offset-zero.parquet`. The crate
-    /// fails on their type.
-    foreign_fields: Vec<usize>,
+    /// Where the headers are of a field that Dremio 3.2 adds to a column chunk's metadata, as in
+    /// parquet-testing's `dict-page-offset-zero.parquet`. It is a list, with the number that the
+    /// standard has since given to the integer `bloom_filter_length`. The `parquet` crate fails on it.
+    dremio_fields: Vec<usize>,
 }
 
 impl Outline {
@@ -227,35 +217,45 @@ impl Outline {
             let start = place(thrift);
             match field {
                 SCHEMA => outline.measure_schema(thrift)?,
-                ROW_GROUPS => thrift.items(|thrift| {
-                    let start = place(thrift);
-                    foreign_fields(thrift, |after| outline.foreign_fields.push(place(after) - 1))?;
-                    outline.groups.push(start..place(thrift));
-                    Some(())
-                })?,
+                NUM_ROWS => {
+                    thrift.skip(kind)?;
+                    outline.rows = start..place(thrift);
+                }
+                ROW_GROUPS if !outline.group_list.is_empty() => return None,
+                ROW_GROUPS => {
+                    thrift.items(|group| outline.add_group(group, footer.len()))?;
+                    outline.group_list = start..place(thrift);
+                }
                 _ => thrift.skip(kind)?,
             }
-            match field {
-                NUM_ROWS => outline.rows = start..place(thrift),
-                ROW_GROUPS if outline.group_list.is_empty() => {
-                    outline.group_list = start..place(thrift)
-                }
-                ROW_GROUPS => return None,
-                ENCRYPTION_ALGORITHM => outline.is_encrypted = true,
-                _ => {}
-            }
+            outline.is_encrypted |= field == ENCRYPTION_ALGORITHM;
             Some(())
         })?;
         Some(outline)
     }
 
+    /// Passes over a row group of a footer that has `length` bytes.
+    fn add_group(&mut self, group: &mut Thrift<'_>, length: usize) -> Option<()> {
+        let start = length - group.0.len();
+        let mut chunk_metadata = |metadata: &mut Thrift<'_>, _| {
+            metadata.field(BLOOM_FILTER_LENGTH, |value, kind| {
+                self.dremio_fields.extend((kind == LIST).then(|| length - value.0.len() - 1));
+                value.skip(kind)
+            })
+        };
+        group.field(COLUMNS, |chunks, _| {
+            chunks.items(|chunk| chunk.field(META_DATA, &mut chunk_metadata))
+        })?;
+        self.groups.push(start..length - group.0.len());
+        Some(())
+    }
+
     /// A schema is its tree's nodes in depth-first order, each with its number of children.
     fn measure_schema(&mut self, thrift: &mut Thrift<'_>) -> Option<()> {
         let mut children_left = Vec::<i64>::new();
-        thrift.items(|thrift| {
+        thrift.items(|node| {
             let mut children = 0;
-            thrift
-                .field(NUM_CHILDREN, |thrift, _| thrift.integer().map(|count| children = count))?;
+            node.field(NUM_CHILDREN, |value, _| value.integer().map(|count| children = count))?;
             while children_left.pop_if(|left| *left == 0).is_some() {}
             if let Some(left) = children_left.last_mut() {
                 *left -= 1;
@@ -267,19 +267,4 @@ impl Outline {
         })?;
         children_left.iter().all(|&left| left == 0).then_some(())
     }
-}
-
-/// Passes over a row group, and calls `found` after the header of each foreign field.
-fn foreign_fields(group: &mut Thrift<'_>, mut found: impl FnMut(&Thrift<'_>)) -> Option<()> {
-    let mut chunk_metadata = |metadata: &mut Thrift<'_>, _| {
-        metadata.field(BLOOM_FILTER_LENGTH, |thrift, kind| {
-            if kind == LIST {
-                found(thrift);
-            }
-            thrift.skip(kind)
-        })
-    };
-    group.field(COLUMNS, |chunks, _| {
-        chunks.items(|chunk| chunk.field(META_DATA, &mut chunk_metadata))
-    })
 }

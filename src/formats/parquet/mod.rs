@@ -6,35 +6,30 @@
 //! structures of the footer.
 
 mod arrow_hints;
-mod batch;
 mod cells;
 mod chunk_encoder;
 mod column_reader;
-mod dictionary;
 mod encoder;
-mod feed;
-mod file;
+mod encodings;
+mod entries;
 mod footer;
+mod input;
 mod joining;
+mod leaf_source;
 mod metadata;
 mod pages;
-mod pandas;
 #[cfg(any(test, fuzzing))]
 pub mod properties;
 mod reader;
-mod rle;
 mod schema;
-mod slices;
 #[cfg(test)]
 mod tests;
-mod thrift;
 mod value_text;
 mod value_type;
-mod widening;
 mod writer;
 
+pub(super) use cells::TypedRows;
 pub(super) use encoder::ParquetEncoder;
-pub(super) use reader::open;
-pub(super) use schema::FileSchema;
-pub(super) use slices::{Slice, TypedRows};
+pub(super) use input::FileSchema;
+pub(super) use reader::{Slice, open};
 pub(super) use writer::RowGroup;

@@ -1,8 +1,11 @@
-//! The pages of a column chunk, and how they are shared out among slices of its rows.
+//! The bytes of a file, the pages of a column chunk, and how those are shared out among slices of
+//! its rows.
 //!
 //! A page is decompressed once, by whoever needs it first, and freed with the last slice that has it.
 
 use std::collections::VecDeque;
+use std::fs::File;
+use std::io;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -11,29 +14,94 @@ use parquet::basic::{CompressionCodec, Encoding};
 use parquet::column::page::{Page, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::reader::ChunkReader;
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 
-use super::batch::Values;
-use super::file::{HEADER_BYTES, SharedFile, malformed};
-use super::rle;
-use super::thrift::Thrift;
+use super::encodings::{HybridDecoder, Thrift, bit_width, encode_hybrid, malformed};
+use super::entries::Values;
+use crate::formats::Opened;
+use crate::formats::reading::catch_decoder_panic;
+use crate::platform::files::read_exact_at;
+use crate::platform::text::printable;
 use crate::runtime::{Error, lock};
 
+/// Enough for a page header, unless it has long statistics.
+const HEADER_BYTES: usize = 256;
 /// A value is held in its page, in the output's dictionary, and before and after compression.
 const COPIES_OF_A_VALUE: usize = 4;
 
-/// A page in the file.
+// `PageType` in `parquet.thrift`.
+const DATA_PAGE: i64 = 0;
+const DICTIONARY_PAGE: i64 = 2;
+const DATA_PAGE_V2: i64 = 3;
+
+/// A file that many threads read by position. The crate's own reader shares one file offset.
+#[derive(Clone)]
+pub struct SharedFile {
+    pub name: Arc<str>,
+    pub length: u64,
+    file: Arc<File>,
+}
+
+impl SharedFile {
+    pub fn new(input: &Opened) -> Self {
+        let length = input.version.map_or(0, |version| version.length);
+        Self { name: input.name.as_str().into(), length, file: Arc::clone(&input.file) }
+    }
+
+    pub fn read(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
+        if offset.saturating_add(length as u64) > self.length {
+            return Err(malformed("a page lies beyond the end of the file"));
+        }
+        let mut bytes = vec![0; length];
+        read_exact_at(&self.file, &mut bytes, offset)?;
+        Ok(bytes)
+    }
+
+    pub fn damaged(&self, cause: &str) -> Error {
+        let (name, cause) = (&self.name, printable(cause));
+        let problem =
+            format!("{name} is a truncated, damaged or unsupported Parquet file ({cause})");
+        Error::input(problem).with_cure("fetch or write the file again")
+    }
+
+    /// Runs a step of the decoder, which may panic on damaged data, and names the file if it fails.
+    pub fn decode<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T, Error> {
+        let result =
+            catch_decoder_panic(step).unwrap_or_else(|| Err(malformed("the decoder gave up")));
+        result.map_err(|error| self.explain(error))
+    }
+
+    fn explain(&self, error: ParquetError) -> Error {
+        let cause = match error {
+            ParquetError::External(cause) => cause,
+            ParquetError::General(cause) => return self.damaged(&cause),
+            error => return self.damaged(&error.to_string()),
+        };
+        // Decompressors report damage as `io::Error`s too, but those have no code.
+        if let Some(code) = cause.downcast_ref().and_then(io::Error::raw_os_error) {
+            return Error::io(
+                format!("cannot read {}", self.name),
+                io::Error::from_raw_os_error(code),
+            );
+        }
+        match cause.downcast::<Error>() {
+            Ok(limit) => limit.at(&self.name),
+            Err(cause) => self.damaged(&cause.to_string()),
+        }
+    }
+}
+
+/// Stops the decoding of a file that is sound, but beyond a limit.
+pub fn over_limit(problem: String, cure: &'static str) -> ParquetError {
+    ParquetError::External(Box::new(Error::input(problem).with_cure(cure)))
+}
+
+/// A page in the file, as its header describes it.
+#[derive(Default)]
 pub struct StoredPage {
     /// With its header.
     place: Range<u64>,
-    header: Header,
-    decoded: Mutex<Option<DataPage>>,
-}
-
-#[derive(Default)]
-struct Header {
     kind: i64,
     uncompressed_bytes: usize,
     compressed_bytes: usize,
@@ -41,14 +109,15 @@ struct Header {
     entries: usize,
     /// Only version 2 pages tell.
     rows: Option<usize>,
+    decoded: Mutex<Option<DataPage>>,
 }
 
 /// A decompressed data page, divided into its parts.
 #[derive(Clone)]
 pub struct DataPage {
     pub entries: usize,
-    pub repetitions: rle::Decoder,
-    pub definitions: rle::Decoder,
+    pub repetitions: HybridDecoder,
+    pub definitions: HybridDecoder,
     pub encoding: Encoding,
     pub values: Bytes,
 }
@@ -70,52 +139,19 @@ pub struct Pages {
     pub rows_before: Option<usize>,
 }
 
-impl Header {
-    const DATA: i64 = 0;
-    const DICTIONARY: i64 = 2;
-    const DATA_V2: i64 = 3;
-
-    /// Reads `PageHeader` of `parquet.thrift`.
-    fn parse(thrift: &mut Thrift<'_>) -> Option<Self> {
-        let count =
-            |thrift: &mut Thrift<'_>| usize::try_from(i32::try_from(thrift.integer()?).ok()?).ok();
-        let mut header = Self::default();
-        thrift.fields(|thrift, field, kind| {
-            match field {
-                1 => header.kind = thrift.integer()?,
-                2 => header.uncompressed_bytes = count(thrift)?,
-                3 => header.compressed_bytes = count(thrift)?,
-                // The headers of version 1 pages, of dictionaries, and of version 2 pages.
-                5 | 7 | 8 => thrift.fields(|thrift, inner, kind| {
-                    match (field, inner) {
-                        (_, 1) => header.entries = count(thrift)?,
-                        (8, 3) => header.rows = Some(count(thrift)?),
-                        _ => thrift.skip(kind)?,
-                    }
-                    Some(())
-                })?,
-                _ => thrift.skip(kind)?,
-            }
-            Some(())
-        })?;
-        Some(header)
-    }
-}
-
 impl StoredPage {
     /// The page that starts these bytes of the file.
     fn at(file: &SharedFile, rest: Range<u64>) -> Result<Self> {
         let (mut length, most) = (HEADER_BYTES, (rest.end - rest.start) as usize);
         loop {
-            let bytes = file.get_bytes(rest.start, length.min(most))?;
-            let mut thrift = Thrift(&bytes);
-            if let Some(header) = Header::parse(&mut thrift) {
-                let stored = bytes.len() - thrift.0.len() + header.compressed_bytes;
+            let bytes = file.read(rest.start, length.min(most))?;
+            let (mut thrift, mut page) = (Thrift(&bytes), Self::default());
+            if page.parse_header(&mut thrift).is_some() {
+                let stored = bytes.len() - thrift.0.len() + page.compressed_bytes;
                 if stored > most {
                     return Err(malformed("a page lies beyond the end of its column"));
                 }
-                let place = rest.start..rest.start + stored as u64;
-                return Ok(Self { place, header, decoded: Mutex::default() });
+                return Ok(Self { place: rest.start..rest.start + stored as u64, ..page });
             }
             // Its statistics may have two whole values.
             if length >= most || length >= 64 << 20 {
@@ -125,41 +161,52 @@ impl StoredPage {
         }
     }
 
+    /// Reads `PageHeader` of `parquet.thrift`.
+    fn parse_header(&mut self, thrift: &mut Thrift<'_>) -> Option<()> {
+        let count =
+            |thrift: &mut Thrift<'_>| i32::try_from(thrift.integer()?).ok()?.try_into().ok();
+        thrift.fields(|thrift, field, kind| match field {
+            1 => thrift.integer().map(|kind| self.kind = kind),
+            2 => count(thrift).map(|bytes| self.uncompressed_bytes = bytes),
+            3 => count(thrift).map(|bytes| self.compressed_bytes = bytes),
+            // The headers of version 1 pages, of dictionaries, and of version 2 pages.
+            5 | 7 | 8 => thrift.fields(|thrift, inner, kind| match (field, inner) {
+                (_, 1) => count(thrift).map(|entries| self.entries = entries),
+                (8, 3) => count(thrift).map(|rows| self.rows = Some(rows)),
+                _ => thrift.skip(kind),
+            }),
+            _ => thrift.skip(kind),
+        })
+    }
+
     /// About how much memory it takes to read it and to write one of its values.
     fn memory(&self) -> usize {
-        let Header { uncompressed_bytes, entries, .. } = self.header;
-        uncompressed_bytes + (COPIES_OF_A_VALUE - 1) * (uncompressed_bytes / entries.max(1))
+        let value_bytes = self.uncompressed_bytes / self.entries.max(1);
+        self.uncompressed_bytes + (COPIES_OF_A_VALUE - 1) * value_bytes
     }
 }
 
 impl ColumnChunk {
+    /// The crate is shown the page as a whole column chunk.
     fn decompress(&self, page: &StoredPage) -> Result<Page> {
-        check_memory(
-            page.memory().max(page.header.uncompressed_bytes + page.header.compressed_bytes),
-        )?;
+        check_memory(page.memory().max(page.uncompressed_bytes + page.compressed_bytes))?;
+        let length = page.place.end - page.place.start;
+        let stored = Bytes::from(self.file.read(page.place.start, length as usize)?);
         let alone = ColumnChunkMetaData::builder(self.column.clone())
             .set_compression_codec(self.codec)
-            .set_data_page_offset(page.place.start as i64)
-            .set_total_compressed_size((page.place.end - page.place.start) as i64);
-        let mut reader =
-            SerializedPageReader::new(Arc::new(self.file.clone()), &alone.build()?, 0, None)?;
+            .set_total_compressed_size(length as i64);
+        let mut reader = SerializedPageReader::new(stored.into(), &alone.build()?, 0, None)?;
         reader.get_next_page()?.ok_or_else(|| malformed("a page is missing"))
     }
 
     pub fn dictionary(&self) -> Result<Option<Arc<Values>>> {
         let mut dictionary = lock(&self.dictionary);
         if let (None, Some(page)) = (&*dictionary, &self.dictionary_page) {
-            let Page::DictionaryPage {
-                mut buf,
-                num_values,
-                encoding: Encoding::PLAIN | Encoding::PLAIN_DICTIONARY,
-                ..
-            } = self.decompress(page)?
-            else {
+            let (page, mut values) = (self.decompress(page)?, Values::new(&self.column));
+            if !matches!(page.encoding(), Encoding::PLAIN | Encoding::PLAIN_DICTIONARY) {
                 return Err(malformed("a dictionary has an unknown encoding"));
-            };
-            let mut values = Values::new(&self.column);
-            values.extend_plain(&mut buf, num_values as usize)?;
+            }
+            values.extend_plain(&mut page.buffer().clone(), page.num_values() as usize)?;
             *dictionary = Some(Arc::new(values));
         }
         Ok(dictionary.clone())
@@ -176,11 +223,11 @@ impl ColumnChunk {
     fn divide(&self, page: Page) -> Result<DataPage> {
         let (mut values, entries) = (page.buffer().clone(), page.num_values() as usize);
         let widths = [self.column.max_rep_level(), self.column.max_def_level()];
-        let [repetition_bits, definition_bits] = widths.map(|max| rle::bit_width(max as u32));
+        let [repetition_bits, definition_bits] = widths.map(|max| bit_width(max as u32));
         let [repetitions, definitions] = match page {
             Page::DataPage { rep_level_encoding, def_level_encoding, .. } => [
-                version_1_levels(&mut values, rep_level_encoding, repetition_bits, entries)?,
-                version_1_levels(&mut values, def_level_encoding, definition_bits, entries)?,
+                v1_levels(&mut values, rep_level_encoding, repetition_bits, entries)?,
+                v1_levels(&mut values, def_level_encoding, definition_bits, entries)?,
             ],
             Page::DataPageV2 { rep_levels_byte_len, def_levels_byte_len, .. } => [
                 split_off(&mut values, rep_levels_byte_len as usize)?,
@@ -188,21 +235,17 @@ impl ColumnChunk {
             ],
             Page::DictionaryPage { .. } => return Err(malformed("a column has two dictionaries")),
         };
-        Ok(DataPage {
-            entries,
-            repetitions: rle::Decoder::new(repetitions, repetition_bits),
-            definitions: rle::Decoder::new(definitions, definition_bits),
-            encoding: page.encoding(),
-            values,
-        })
+        let repetitions = HybridDecoder::new(repetitions, repetition_bits);
+        let definitions = HybridDecoder::new(definitions, definition_bits);
+        Ok(DataPage { entries, repetitions, definitions, encoding: page.encoding(), values })
     }
 
     /// How many rows start in a page. Only its levels tell that of a version 1 page of lists.
     fn rows_in(&self, page: &StoredPage) -> Result<usize> {
-        match page.header.rows {
-            _ if self.column.max_rep_level() == 0 => Ok(page.header.entries),
+        match page.rows {
+            _ if self.column.max_rep_level() == 0 => Ok(page.entries),
             Some(rows) => Ok(rows),
-            None => self.data(page)?.repetitions.count(page.header.entries, 0),
+            None => self.data(page)?.repetitions.count(page.entries, 0),
         }
     }
 }
@@ -217,12 +260,11 @@ pub fn check_memory(bytes: usize) -> Result<()> {
     if fits {
         return Ok(());
     }
-    let error = Error::input(format!(
-        "its pages need {} MiB at once, and are too large for the memory",
-        bytes >> 20
-    ));
+    let mebibytes = bytes >> 20;
+    let problem =
+        format!("its pages need {mebibytes} MiB at once, and are too large for the memory");
     let cure = "drop its largest columns, write it with smaller pages, or allow more memory";
-    Err(ParquetError::External(Box::new(error.with_cure(cure))))
+    Err(over_limit(problem, cure))
 }
 
 fn split_off(bytes: &mut Bytes, length: usize) -> Result<Bytes> {
@@ -233,12 +275,7 @@ fn split_off(bytes: &mut Bytes, length: usize) -> Result<Bytes> {
 }
 
 /// Takes the levels off the start of a version 1 page, in the hybrid encoding.
-fn version_1_levels(
-    page: &mut Bytes,
-    encoding: Encoding,
-    bits: u32,
-    count: usize,
-) -> Result<Bytes> {
+fn v1_levels(page: &mut Bytes, encoding: Encoding, bits: u32, count: usize) -> Result<Bytes> {
     match encoding {
         _ if bits == 0 => Ok(Bytes::new()),
         Encoding::RLE => {
@@ -253,7 +290,7 @@ fn version_1_levels(
             let bit = |place: usize| packed[place / 8] >> (7 - place % 8) & 1;
             let level =
                 |index| (0..width).fold(0, |level, own| level << 1 | bit(index * width + own));
-            rle::encode(&Vec::from_iter((0..count).map(level)), bits, &mut hybrid);
+            encode_hybrid(&Vec::from_iter((0..count).map(level)), bits, &mut hybrid);
             Ok(hybrid.into())
         }
         _ => Err(malformed("a page's levels have an unknown encoding")),
@@ -268,59 +305,48 @@ impl Pages {
         while !rest.is_empty() {
             let page = StoredPage::at(file, rest.clone())?;
             rest.start = page.place.end;
-            match page.header.kind {
-                Header::DICTIONARY if dictionary_page.is_none() => dictionary_page = Some(page),
-                Header::DATA | Header::DATA_V2 | Header::DICTIONARY => {
-                    pages.push_back(Arc::new(page))
-                }
+            match page.kind {
+                DICTIONARY_PAGE if dictionary_page.is_none() => dictionary_page = Some(page),
+                DATA_PAGE | DATA_PAGE_V2 | DICTIONARY_PAGE => pages.push_back(Arc::new(page)),
                 _ => {}
             }
         }
-        let chunk = ColumnChunk {
-            column: metadata.column_descr_ptr(),
-            file: file.clone(),
-            codec: metadata.compression_codec(),
-            dictionary_page,
-            dictionary: Mutex::default(),
-        };
-        Ok(Self { chunk: Arc::new(chunk), pages, rows_before: None })
+        let (column, codec) = (metadata.column_descr_ptr(), metadata.compression_codec());
+        let (file, dictionary) = (file.clone(), Mutex::default());
+        let chunk = Arc::new(ColumnChunk { column, file, codec, dictionary_page, dictionary });
+        Ok(Self { chunk, pages, rows_before: None })
     }
 
     /// Takes off the pages of the next `rows` rows. A page that has later rows too is in both.
     pub fn split_off(&mut self, rows: usize) -> Result<Self> {
         let (rows_before, mut pages) = (self.rows_before, VecDeque::new());
-        let rows_taken = self.pass_over(rows, |page| pages.push_back(page))?;
+        self.pass_over(rows, |page| pages.push_back(page))?;
         // A list may go on in the next page, even if no more of these rows start there.
-        if rows_taken > 0 || self.chunk.column.max_rep_level() > 0 {
+        if self.rows_before > Some(0) || self.chunk.column.max_rep_level() > 0 {
             pages.extend(self.pages.front().cloned());
         }
         Ok(Self { chunk: Arc::clone(&self.chunk), pages, rows_before })
     }
 
-    /// Hands to `take` each page before the one in which the row after `rows` rows starts. Returns
-    /// how many rows start before it in that page.
-    pub fn pass_over(
-        &mut self,
-        rows: usize,
-        mut take: impl FnMut(Arc<StoredPage>),
-    ) -> Result<usize> {
-        let mut left = self.rows_before.unwrap_or(0) + rows;
-        while let Some(page) = self.pages.front() {
-            let Some(after) = left.checked_sub(self.chunk.rows_in(page)?) else { break };
+    /// Hands to `take` each page before the one in which the row after `rows` rows starts.
+    pub fn pass_over(&mut self, rows: usize, mut take: impl FnMut(Arc<StoredPage>)) -> Result<()> {
+        let left = self.rows_before.get_or_insert(0);
+        *left += rows;
+        while let Some(page) = self.pages.front()
+            && let Some(after) = left.checked_sub(self.chunk.rows_in(page)?)
+        {
             self.pages.pop_front().map(&mut take);
-            left = after;
+            *left = after;
         }
-        self.rows_before = Some(left);
-        Ok(left)
+        Ok(())
     }
 
     /// About how much memory a reader of them takes at once, beyond what earlier slices do.
     pub fn memory(&self) -> usize {
-        let is_first = self.rows_before.is_none();
         let own = self.pages.iter().skip(usize::from(self.rows_before > Some(0)));
         let largest = own.map(|page| page.memory()).max().unwrap_or(0);
         match &self.chunk.dictionary_page {
-            Some(dictionary) if is_first => largest + dictionary.memory(),
+            Some(dictionary) if self.rows_before.is_none() => largest + dictionary.memory(),
             _ => largest,
         }
     }
@@ -330,4 +356,10 @@ impl Pages {
 pub fn byte_range(chunk: &ColumnChunkMetaData) -> Result<Range<u64>> {
     let start = u64::try_from(chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()))?;
     Ok(start..start + u64::try_from(chunk.compressed_size())?)
+}
+
+/// A version 1 data page, whose levels are in the hybrid encoding if it has any.
+pub fn data_page(buf: Bytes, num_values: u32, encoding: Encoding) -> Page {
+    let (def_level_encoding, rep_level_encoding, statistics) = (Encoding::RLE, Encoding::RLE, None);
+    Page::DataPage { buf, num_values, encoding, def_level_encoding, rep_level_encoding, statistics }
 }

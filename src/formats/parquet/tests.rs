@@ -11,14 +11,15 @@ use parquet::schema::types::SchemaDescriptor;
 use serde_json::json;
 use tempfile::TempDir;
 
+use super::arrow_hints;
 use super::chunk_encoder::ChunkEncoder;
-use super::file::ParquetFile;
+use super::encodings::{HybridDecoder, encode_hybrid};
 use super::footer::{FooterWriter, MAGIC, MAX_COLUMNS};
+use super::input::ParquetFile;
 use super::properties::read;
-use super::schema::{Field, Shape};
+use super::schema::Node;
 use super::value_type::ValueType;
 use super::writer::ParquetWriter;
-use super::{arrow_hints, rle};
 use crate::formats::Opened;
 use crate::formats::writing::{Block, TableWriter};
 use crate::runtime::{Result, Runtime};
@@ -70,8 +71,8 @@ fn the_hybrid_encoding_reads_back_at_every_width() {
     for width in 0..=32 {
         let run = |_| vec![rng.u64(..1 << width) as u32; [1, 1, 1, 7, 8, 30][rng.usize(..6)]];
         let (values, mut bytes) = (Vec::from_iter((0..50).flat_map(run)), Vec::new());
-        rle::encode(&values, width, &mut bytes);
-        let (mut decoder, mut decoded) = (rle::Decoder::new(bytes.into(), width), Vec::new());
+        encode_hybrid(&values, width, &mut bytes);
+        let (mut decoder, mut decoded) = (HybridDecoder::new(bytes.into(), width), Vec::new());
         for piece in values.chunks(13) {
             decoder.read(piece.len(), &mut decoded, |value| value).unwrap();
         }
@@ -81,7 +82,7 @@ fn the_hybrid_encoding_reads_back_at_every_width() {
     // The numbers 0 to 7 in three bits each, as Parquet's `Encodings.md` packs them.
     let (packed, mut decoded) =
         (Bytes::from_static(&[3, 0b1000_1000, 0b1100_0110, 0b1111_1010]), Vec::new());
-    rle::Decoder::new(packed, 3).read(8, &mut decoded, |value| value).unwrap();
+    HybridDecoder::new(packed, 3).read(8, &mut decoded, |value| value).unwrap();
     assert_eq!(decoded, Vec::from_iter(0..8));
 }
 
@@ -176,10 +177,10 @@ impl Value {
     }
 
     fn with_hint(mut self, hint: ArrowField) -> Self {
-        let field = |name| Field::new(name, true, Shape::Leaf(ValueType::TEXT));
+        let field = |name| Node::leaf(name, true, ValueType::TEXT);
         let mut pairs = Default::default();
         arrow_hints::store(
-            &[field("board"), Field { hint: Some(hint.into()), ..field("v") }],
+            &[field("board"), Node { hint: Some(hint.into()), ..field("v") }],
             &mut pairs,
         );
         self.pairs.extend(pairs);

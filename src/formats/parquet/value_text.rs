@@ -1,41 +1,50 @@
-//! The text of one value that is not nested.
+//! The text of one value that is not nested, and the value of such a text.
 
 use std::io::Write;
 
 use arrow_array::timezone::Tz;
-use chrono::{DateTime, Datelike, NaiveDate, Offset, TimeDelta, TimeZone};
+use arrow_buffer::i256;
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone, Timelike};
 
-use super::arrow_hints;
-use super::metadata::Calendar;
-use super::schema::{Field, TIME_ZONE};
-use super::value_type::{Meaning, NANOS_PER_SECOND, ValueType, float, sign_extended};
+use super::arrow_hints::has_time_zone;
+use super::input::Calendar;
+use super::schema::{Node, TIME_ZONE};
+use super::value_type::{
+    Meaning, NANOS_PER_DAY, NANOS_PER_SECOND, ValueType, float, sign_extended,
+};
+use crate::formats::JsonType;
 use crate::formats::rows::CellKind;
 use crate::platform::buffer::Buffer;
 
 /// From these days since 1970 on, Spark's old calendar and its new one agree on dates
 /// (1582-10-15), and on times in every zone (1900-01-01).
-const FIRST_GREGORIAN_DATE: i64 = -141_427;
-const FIRST_GREGORIAN_TIME: i64 = -25_567;
+const FIRST_GREGORIAN_DATE: i128 = -141_427;
+const FIRST_GREGORIAN_TIME: i128 = -25_567;
 const SECONDS_PER_DAY: i64 = 86_400;
 
 /// Why a value has no text.
 pub type Unwritable = &'static str;
 pub const NOT_UTF8: Unwritable = "its bytes are not UTF-8";
-const OUT_OF_RANGE: Unwritable = "a value is beyond the range of its type's text";
 
 /// Writes the values of one leaf.
 pub struct ValueWriter<'a> {
-    value_type: &'a ValueType,
+    pub value_type: &'a ValueType,
     /// `None` for UTC too.
     zone: Option<Tz>,
-    is_zoned: bool,
-    calendar: Calendar,
+    /// Whether its timestamps are instants, and not local times.
+    is_utc: bool,
+    is_julian: bool,
 }
 
 impl<'a> ValueWriter<'a> {
-    pub fn new(field: &Field, value_type: &'a ValueType, calendar: Calendar) -> Self {
-        let zone = field.annotations.get(TIME_ZONE).and_then(|zone| zone.parse().ok());
-        Self { value_type, zone, is_zoned: arrow_hints::time_zone(field).is_some(), calendar }
+    pub fn new(leaf: &Node, value_type: &'a ValueType, calendar: Calendar) -> Self {
+        let zone = leaf.annotations.get(TIME_ZONE).and_then(|zone| zone.parse().ok());
+        let is_utc = match value_type.meaning {
+            Meaning::Timestamp { is_utc, .. } => is_utc,
+            _ => calendar.is_from_spark || has_time_zone(leaf),
+        };
+        let is_julian = calendar.is_julian(value_type.meaning) == Some(true);
+        Self { value_type, zone, is_utc, is_julian }
     }
 
     /// Whether JSON has these values as strings.
@@ -48,121 +57,89 @@ impl<'a> ValueWriter<'a> {
         }
     }
 
-    /// Whether the values are their own text, if they are valid UTF-8.
-    pub fn is_text(&self) -> bool {
-        matches!(self.value_type.meaning, Meaning::Text | Meaning::Json | Meaning::Unmarked)
+    #[inline]
+    pub fn write(&self, value: &[u8], out: &mut Buffer) -> Result<(), Unwritable> {
+        if self.value_type.meaning.is_text() && str::from_utf8(value).is_err() {
+            return Err(NOT_UTF8);
+        }
+        if self.is_julian && self.is_old(value) {
+            return Err("it has an old date in Spark's legacy calendar");
+        }
+        self.write_in_range(value, out).ok_or("a value is beyond the range of its type's text")
+    }
+
+    fn is_old(&self, value: &[u8]) -> bool {
+        let is_date = self.value_type.meaning == Meaning::Date;
+        let first = if is_date { FIRST_GREGORIAN_DATE } else { FIRST_GREGORIAN_TIME };
+        self.value_type.nanos(value).is_some_and(|nanos| nanos < first * i128::from(NANOS_PER_DAY))
     }
 
     #[inline]
-    pub fn write(&self, value: &[u8], out: &mut Buffer) -> Result<(), Unwritable> {
-        let integer = || self.value_type.integer(value).ok_or(OUT_OF_RANGE);
-        let written = match self.value_type.meaning {
-            Meaning::Null => Ok(()),
-            Meaning::Text | Meaning::Json | Meaning::Unmarked => {
-                out.write_all(str::from_utf8(value).map_err(|_| NOT_UTF8)?.as_bytes())
-            }
-            Meaning::Boolean => {
-                if value == [0] {
-                    out.write_all(b"false")
-                } else {
-                    out.write_all(b"true")
-                }
-            }
+    fn write_in_range(&self, value: &[u8], out: &mut Buffer) -> Option<()> {
+        let (meaning, integer) = (self.value_type.meaning, || self.value_type.integer(value));
+        let time = || seconds_and_nanos(integer()?, meaning.unit_nanos());
+        match meaning {
+            Meaning::Null => {}
+            Meaning::Text | Meaning::Json | Meaning::Unmarked => out.extend(value),
+            Meaning::Boolean if value == [0] => out.extend(b"false"),
+            Meaning::Boolean => out.extend(b"true"),
             Meaning::Integer { .. } => {
-                out.write_all(itoa::Buffer::new().format(integer()?).as_bytes())
+                out.extend(itoa::Buffer::new().format(integer()?).as_bytes())
             }
             Meaning::Integer128 { is_signed } => {
-                let bits = u128::from_le_bytes(value.try_into().map_err(|_| OUT_OF_RANGE)?);
+                let bits = u128::from_le_bytes(value.try_into().ok()?);
                 if is_signed { write!(out, "{}", bits as i128) } else { write!(out, "{bits}") }
+                    .ok()?;
             }
-            Meaning::Float => write_float(float(value).ok_or(OUT_OF_RANGE)?, value.len() < 8, out),
+            // `NaN` and `Infinity` are written as Python writes them.
+            Meaning::Float => match float(value)? {
+                f64::INFINITY => out.extend(b"Infinity"),
+                f64::NEG_INFINITY => out.extend(b"-Infinity"),
+                double if double.is_nan() => out.extend(b"NaN"),
+                double if value.len() < 8 => serde_json::to_writer(out, &(double as f32)).ok()?,
+                double => serde_json::to_writer(out, &double).ok()?,
+            },
             Meaning::Decimal { scale, .. } => {
-                let wide = || {
-                    sign_extended(value)
-                        .map(|bytes| arrow_buffer::i256::from_be_bytes(bytes).to_string())
-                };
-                let digits = integer().ok().map(|digits| digits.to_string()).or_else(wide);
-                write_decimal(
-                    &digits.ok_or(OUT_OF_RANGE)?,
-                    u8::try_from(scale).map_err(|_| OUT_OF_RANGE)?.into(),
-                    out,
-                )
+                let wide = || Some(i256::from_be_bytes(sign_extended(value)?).to_string());
+                let digits = integer().map(|digits| digits.to_string()).or_else(wide)?;
+                write_decimal(&digits, u8::try_from(scale).ok()?.into(), out).ok()?;
             }
-            Meaning::Date => {
-                let days = integer()? as i64;
-                self.check_calendar(days >= FIRST_GREGORIAN_DATE)?;
-                return write_date(days, out);
-            }
-            Meaning::Time { unit, .. } => {
-                let (seconds, nanos) = seconds_and_nanos(integer()?, unit)?;
-                return write_time(seconds, nanos, out);
-            }
-            Meaning::Timestamp { unit, is_utc } => {
-                return self.write_timestamp(integer()?, unit, is_utc, out);
-            }
-            Meaning::Int96 => {
-                return self.write_timestamp(
-                    integer()?,
-                    1,
-                    self.calendar.is_from_spark || self.is_zoned,
-                    out,
-                );
-            }
-            Meaning::Duration { unit } => {
-                let (seconds, nanos) = seconds_and_nanos(integer()?, unit)?;
-                write!(out, "{}", TimeDelta::new(seconds, nanos).ok_or(OUT_OF_RANGE)?)
+            Meaning::Date => write_date(integer()? as i64, out)?,
+            Meaning::Time { .. } => write_time(time()?, out)?,
+            Meaning::Timestamp { .. } | Meaning::Int96 => self.write_timestamp(time()?, out)?,
+            Meaning::Duration { .. } => {
+                let (seconds, nanos) = time()?;
+                write!(out, "{}", TimeDelta::new(seconds, nanos)?).ok()?;
             }
             Meaning::Interval => {
-                let (&[months, days, millis], []) = value.as_chunks() else {
-                    return Err(OUT_OF_RANGE);
-                };
+                let (&[months, days, millis], []) = value.as_chunks() else { return None };
                 let [months, days, millis] = [months, days, millis].map(u32::from_le_bytes);
-                write!(
-                    out,
-                    "{months} months {days} days {}.{:03} seconds",
-                    millis / 1000,
-                    millis % 1000
-                )
+                let (seconds, millis) = (millis / 1000, millis % 1000);
+                write!(out, "{months} months {days} days {seconds}.{millis:03} seconds").ok()?;
             }
             Meaning::Uuid | Meaning::Binary => {
-                value.iter().enumerate().try_for_each(|(index, byte)| {
-                    let has_hyphen =
-                        self.value_type.meaning == Meaning::Uuid && matches!(index, 4 | 6 | 8 | 10);
-                    write!(out, "{}{byte:02x}", if has_hyphen { "-" } else { "" })
-                })
+                for (index, byte) in value.iter().enumerate() {
+                    let has_hyphen = meaning == Meaning::Uuid && matches!(index, 4 | 6 | 8 | 10);
+                    write!(out, "{}{byte:02x}", if has_hyphen { "-" } else { "" }).ok()?;
+                }
             }
-        };
-        written.map_err(|_| OUT_OF_RANGE)
-    }
-
-    fn check_calendar(&self, is_recent: bool) -> Result<(), Unwritable> {
-        if !is_recent && self.calendar.is_julian(self.value_type.meaning) == Some(true) {
-            return Err("it has an old date in Spark's legacy calendar");
         }
-        Ok(())
+        Some(())
     }
 
-    fn write_timestamp(
-        &self,
-        count: i128,
-        unit: i64,
-        is_utc: bool,
-        out: &mut Buffer,
-    ) -> Result<(), Unwritable> {
-        let (seconds, nanos) = seconds_and_nanos(count, unit)?;
-        self.check_calendar(seconds >= FIRST_GREGORIAN_TIME * SECONDS_PER_DAY)?;
-        let offset = if is_utc { self.offset_at(seconds).unwrap_or(0) } else { 0 };
+    fn write_timestamp(&self, (seconds, nanos): (i64, u32), out: &mut Buffer) -> Option<()> {
+        let offset = if self.is_utc { self.offset_at(seconds).unwrap_or(0) } else { 0 };
         write_date((seconds + offset).div_euclid(SECONDS_PER_DAY), out)?;
         out.push(b'T');
-        write_time((seconds + offset).rem_euclid(SECONDS_PER_DAY), nanos, out)?;
+        write_time(((seconds + offset).rem_euclid(SECONDS_PER_DAY), nanos), out)?;
         if offset != 0 {
             let minutes = offset.unsigned_abs() as u32 / 60;
             write_digits::<2>(if offset < 0 { b'-' } else { b'+' }, minutes / 60, out);
             write_digits::<2>(b':', minutes % 60, out);
-        } else if is_utc {
+        } else if self.is_utc {
             out.push(b'Z');
         }
-        Ok(())
+        Some(())
     }
 
     /// The seconds by which the zone is ahead of UTC. `None` if the time is to be written in UTC.
@@ -176,36 +153,124 @@ impl<'a> ValueWriter<'a> {
     }
 }
 
+/// Turns cells of text into the values of a column. A cell becomes a value only if it is how that
+/// value is written, so `007` is no integer.
+pub struct CellParser<'a> {
+    writer: ValueWriter<'a>,
+    value: Vec<u8>,
+    spelling: Buffer,
+}
+
+impl<'a> CellParser<'a> {
+    /// Gives `None` if no text can stand for the column's values.
+    pub fn new(column: &'a Node) -> Option<Self> {
+        let writer = ValueWriter::new(column, column.value_type()?, Calendar::default());
+        column.is_plain().then(|| Self { writer, value: Vec::new(), spelling: Buffer::default() })
+    }
+
+    /// `json_kind` is what the cell was in JSON, where a string is never a number.
+    pub fn parse<'t>(&'t mut self, text: &'t str, json_kind: Option<CellKind>) -> Option<&'t [u8]> {
+        let (to, out) = (self.writer.value_type, &mut self.value);
+        out.clear();
+        match to.meaning {
+            Meaning::Text => return Some(text.as_bytes()),
+            _ if json_kind.is_some_and(|kind| kind != self.writer.kind()) => return None,
+            Meaning::Boolean if text.eq_ignore_ascii_case("true") => out.push(1),
+            Meaning::Boolean if text.eq_ignore_ascii_case("false") => out.push(0),
+            Meaning::Integer { .. } => to.store(plain_integer(text)?, out)?,
+            Meaning::Float => self.parse_float(text, json_kind.is_some())?,
+            Meaning::Decimal { scale, .. } => {
+                let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+                let scale = usize::try_from(scale).ok().filter(|&scale| fraction.len() <= scale)?;
+                plain_integer(whole.strip_prefix('-').unwrap_or(whole))?;
+                to.store(format!("{whole}{fraction:0<scale$}").parse().ok()?, out)?;
+            }
+            meaning => {
+                to.store(time_count(text, meaning)?, out)?;
+                self.check_spelling(text)?;
+            }
+        }
+        Some(&self.value)
+    }
+
+    fn parse_float(&mut self, text: &str, is_json: bool) -> Option<()> {
+        let double: f64 = text.parse().ok()?;
+        match self.writer.value_type.width? {
+            2 => self.value.extend(half::f16::from_f32(text.parse().ok()?).to_le_bytes()),
+            4 => self.value.extend(text.parse::<f32>().ok()?.to_le_bytes()),
+            _ => self.value.extend(double.to_le_bytes()),
+        }
+        // In JSON `1.50` is a number. In CSV it may be a version, and has to stay as it is.
+        let is_number = if is_json {
+            matches!(JsonType::of(text.as_bytes()), JsonType::Integer | JsonType::Float)
+        } else {
+            double.to_string() == text.strip_suffix(".0").unwrap_or(text)
+        };
+        if is_number && float(&self.value) == Some(double) {
+            Some(())
+        } else {
+            self.check_spelling(text)
+        }
+    }
+
+    /// Fails unless the value is written as `text`.
+    fn check_spelling(&mut self, text: &str) -> Option<()> {
+        self.spelling.clear();
+        self.writer.write(&self.value, &mut self.spelling).ok()?;
+        (self.spelling.bytes() == text.as_bytes()).then_some(())
+    }
+}
+
+/// An integer that has no plus sign and no leading zero.
+fn plain_integer(text: &str) -> Option<i128> {
+    match text.as_bytes() {
+        [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] => text.parse().ok(),
+        _ => None,
+    }
+}
+
+/// The number that a date, a time or a timestamp is stored as.
+fn time_count(text: &str, meaning: Meaning) -> Option<i128> {
+    let time = match meaning {
+        Meaning::Date => return Some(text.parse::<NaiveDate>().ok()?.to_epoch_days().into()),
+        Meaning::Time { .. } => NaiveDate::default().and_time(text.parse().ok()?).and_utc(),
+        Meaning::Timestamp { .. } => text
+            .parse()
+            .or_else(|_| text.parse::<NaiveDateTime>().map(|time| time.and_utc()))
+            .ok()?,
+        _ => return None,
+    };
+    let nanos = i128::from(time.timestamp()) * i128::from(NANOS_PER_SECOND);
+    Some((nanos + i128::from(time.nanosecond())) / i128::from(meaning.unit_nanos()))
+}
+
 /// `count` times `unit` nanoseconds, as seconds and the rest.
-fn seconds_and_nanos(count: i128, unit: i64) -> Result<(i64, u32), Unwritable> {
+fn seconds_and_nanos(count: i128, unit: i64) -> Option<(i64, u32)> {
     let per_second = NANOS_PER_SECOND / unit;
     // Only INT96 needs the slow division of 128 bits.
     let seconds = match i64::try_from(count) {
         Ok(count) => count.div_euclid(per_second),
-        Err(_) => count.div_euclid(per_second.into()).try_into().map_err(|_| OUT_OF_RANGE)?,
+        Err(_) => count.div_euclid(per_second.into()).try_into().ok()?,
     };
     let rest = count - i128::from(seconds) * i128::from(per_second);
-    Ok((seconds, (rest as i64 * unit) as u32))
+    Some((seconds, (rest as i64 * unit) as u32))
 }
 
 /// Dates and times are written digit by digit, since `chrono`'s formatting takes longer than all
 /// the rest of a row.
-fn write_date(days: i64, out: &mut Buffer) -> Result<(), Unwritable> {
-    let date = days.try_into().ok().and_then(NaiveDate::from_epoch_days).ok_or(OUT_OF_RANGE)?;
+fn write_date(days: i64, out: &mut Buffer) -> Option<()> {
+    let date = NaiveDate::from_epoch_days(days.try_into().ok()?)?;
     match date.year() {
         year @ 0..=9999 => out.extend(&digits::<4>(year as u32)),
-        year => out.extend(format!("{year:+05}").as_bytes()),
+        year => write!(out, "{year:+05}").ok()?,
     }
     write_digits::<2>(b'-', date.month(), out);
     write_digits::<2>(b'-', date.day(), out);
-    Ok(())
+    Some(())
 }
 
-fn write_time(seconds: i64, nanos: u32, out: &mut Buffer) -> Result<(), Unwritable> {
-    if !(0..SECONDS_PER_DAY).contains(&seconds) {
-        return Err(OUT_OF_RANGE);
-    }
-    let seconds = seconds as u32;
+fn write_time((seconds, nanos): (i64, u32), out: &mut Buffer) -> Option<()> {
+    let seconds = (0..SECONDS_PER_DAY).contains(&seconds).then_some(seconds as u32)?;
     out.extend(&digits::<2>(seconds / 3600));
     write_digits::<2>(b':', seconds / 60 % 60, out);
     write_digits::<2>(b':', seconds % 60, out);
@@ -215,7 +280,7 @@ fn write_time(seconds: i64, nanos: u32, out: &mut Buffer) -> Result<(), Unwritab
         _ if nanos.is_multiple_of(1_000) => write_digits::<6>(b'.', nanos / 1_000, out),
         _ => write_digits::<9>(b'.', nanos, out),
     }
-    Ok(())
+    Some(())
 }
 
 #[inline(always)]
@@ -249,17 +314,6 @@ pub fn write_integer(value: i64, room: &mut [u8]) -> usize {
     let text = (ones | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros);
     room[..8].copy_from_slice(&text.to_le_bytes());
     8 - zeros
-}
-
-/// Writes `NaN` and `Infinity` as Python does.
-fn write_float(value: f64, is_single: bool, out: &mut Buffer) -> std::io::Result<()> {
-    match value {
-        f64::INFINITY => out.write_all(b"Infinity"),
-        f64::NEG_INFINITY => out.write_all(b"-Infinity"),
-        _ if value.is_nan() => out.write_all(b"NaN"),
-        _ if is_single => Ok(serde_json::to_writer(out, &(value as f32))?),
-        _ => Ok(serde_json::to_writer(out, &value)?),
-    }
 }
 
 fn write_decimal(integer: &str, scale: usize, out: &mut Buffer) -> std::io::Result<()> {

@@ -1,55 +1,112 @@
-//! The type of a leaf column: how its values are stored, and what they mean.
+//! The type of a leaf column: how its values are stored, what they mean, and which other types
+//! can hold them unchanged.
 
 use std::fmt;
 
-use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as Physical};
+use arrow_schema::TimeUnit;
+use parquet::basic::{self, ConvertedType, LogicalType, Repetition, Type as Physical};
 use parquet::errors::Result;
 use parquet::schema::types::Type;
 
 pub const NANOS_PER_SECOND: i64 = 1_000_000_000;
 pub const NANOS_PER_DAY: i64 = 86_400 * NANOS_PER_SECOND;
+/// The most digits of a decimal that all readers take.
+const MAX_PRECISION: i32 = 38;
 
-/// What values mean. A `unit` is in nanoseconds.
+/// What values mean.
+///
+/// - `Null` is the type of a column that has nothing but nulls.
+/// - `Unmarked` is bytes with no mark at all, which is how older writers store text.
+/// - `Binary` is any other bytes, such as a hash or a geometry.
+/// - Parquet has no `Duration` and no `Integer128`, so only Arrow's schema tells of them. Polars
+///   stores such integers as 16 bytes, the lowest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {
-    /// The type of a column that has nothing but nulls.
     Null,
     Boolean,
-    Integer {
-        bits: i8,
-        is_signed: bool,
-    },
-    /// Polars stores these as 16 bytes, the lowest first. Only Arrow's schema tells what they are.
-    Integer128 {
-        is_signed: bool,
-    },
+    Integer { bits: i8, is_signed: bool },
+    Integer128 { is_signed: bool },
     Float,
-    Decimal {
-        precision: i32,
-        scale: i32,
-    },
+    Decimal { precision: i32, scale: i32 },
     Text,
     Json,
-    /// Bytes with no mark at all, which is how older writers store text.
     Unmarked,
     Uuid,
     Interval,
     Date,
-    Time {
-        unit: i64,
-        is_utc: bool,
-    },
-    Timestamp {
-        unit: i64,
-        is_utc: bool,
-    },
+    Time { unit: TimeUnit, is_utc: bool },
+    Timestamp { unit: TimeUnit, is_utc: bool },
     Int96,
-    /// Parquet has no such type, so only Arrow's schema tells it from an integer.
-    Duration {
-        unit: i64,
-    },
-    /// Any other bytes, such as a hash or a geometry.
+    Duration { unit: TimeUnit },
     Binary,
+}
+
+impl Meaning {
+    fn of(leaf: &Type) -> Self {
+        use ConvertedType as Old;
+        use TimeUnit::{Microsecond, Millisecond, Nanosecond};
+        let unit = |unit: &basic::TimeUnit| match unit {
+            basic::TimeUnit::MILLIS => Millisecond,
+            basic::TimeUnit::MICROS => Microsecond,
+            basic::TimeUnit::NANOS => Nanosecond,
+        };
+        let integer = |bits, is_signed| Self::Integer { bits, is_signed };
+        let info = leaf.get_basic_info();
+        // The crate gives each logical type its older equivalent, where there is one.
+        match (info.logical_type_ref(), info.converted_type(), leaf.get_physical_type()) {
+            (Some(LogicalType::Unknown), ..) => Self::Null,
+            (Some(LogicalType::Uuid), ..) => Self::Uuid,
+            (Some(LogicalType::Float16), ..) => Self::Float,
+            (.., Physical::FLOAT | Physical::DOUBLE) => Self::Float,
+            (Some(LogicalType::Time(time)), ..) => {
+                Self::Time { unit: unit(&time.unit), is_utc: time.is_adjusted_to_u_t_c }
+            }
+            (Some(LogicalType::Timestamp(time)), ..) => {
+                Self::Timestamp { unit: unit(&time.unit), is_utc: time.is_adjusted_to_u_t_c }
+            }
+            (_, Old::UTF8 | Old::ENUM, _) => Self::Text,
+            (_, Old::JSON, _) => Self::Json,
+            (_, Old::DECIMAL, _) => {
+                Self::Decimal { precision: leaf.get_precision(), scale: leaf.get_scale() }
+            }
+            (_, Old::INTERVAL, _) => Self::Interval,
+            (_, Old::DATE, _) => Self::Date,
+            (_, Old::TIME_MILLIS, _) => Self::Time { unit: Millisecond, is_utc: true },
+            (_, Old::TIME_MICROS, _) => Self::Time { unit: Microsecond, is_utc: true },
+            (_, Old::TIMESTAMP_MILLIS, _) => Self::Timestamp { unit: Millisecond, is_utc: true },
+            (_, Old::TIMESTAMP_MICROS, _) => Self::Timestamp { unit: Microsecond, is_utc: true },
+            (_, Old::UINT_8, _) => integer(8, false),
+            (_, Old::UINT_16, _) => integer(16, false),
+            (_, Old::UINT_32, _) => integer(32, false),
+            (_, Old::UINT_64, _) => integer(64, false),
+            (_, Old::INT_8, _) => integer(8, true),
+            (_, Old::INT_16, _) => integer(16, true),
+            (.., Physical::INT32) => integer(32, true),
+            (.., Physical::INT64) => integer(64, true),
+            (.., Physical::BOOLEAN) => Self::Boolean,
+            (.., Physical::INT96) => Self::Int96,
+            (None, Old::NONE, Physical::BYTE_ARRAY) => Self::Unmarked,
+            _ => Self::Binary,
+        }
+    }
+
+    /// Whether the values are their own text, if they are valid UTF-8.
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::Json | Self::Unmarked)
+    }
+
+    /// For dates, times and durations: the nanoseconds in one step of [`ValueType::integer`].
+    #[inline]
+    pub fn unit_nanos(self) -> i64 {
+        match self {
+            Self::Date => NANOS_PER_DAY,
+            Self::Time { unit, .. } | Self::Timestamp { unit, .. } | Self::Duration { unit } => {
+                // The units go from seconds to nanoseconds.
+                [NANOS_PER_SECOND, 1_000_000, 1_000, 1][unit as usize]
+            }
+            _ => 1,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -87,28 +144,16 @@ impl ValueType {
         Self { meaning, physical, width, logical, converted: ConvertedType::NONE }
     }
 
-    /// A decimal in 16 bytes.
-    pub fn decimal(precision: i32, scale: i32) -> Self {
-        let (meaning, logical) =
-            (Meaning::Decimal { precision, scale }, LogicalType::decimal(scale, precision));
-        Self::new(meaning, Physical::FIXED_LEN_BYTE_ARRAY, Some(16), Some(logical))
-    }
-
     /// The type of a leaf of a file's schema.
     pub fn of(leaf: &Type) -> Self {
-        let (info, physical) = (leaf.get_basic_info(), leaf.get_physical_type());
-        // A type from a later version of Parquet cannot be written again; its bytes can.
-        let logical = info
-            .logical_type_ref()
-            .filter(|logical| !matches!(logical, LogicalType::_Unknown { .. }));
-        let (logical, converted) = (logical.cloned(), info.converted_type());
-        Self { meaning: meaning_of(leaf), physical, width: width_of(leaf), logical, converted }
+        let (physical, converted) =
+            (leaf.get_physical_type(), leaf.get_basic_info().converted_type());
+        let (meaning, width, logical) = (Meaning::of(leaf), width_of(leaf), known_mark(leaf));
+        Self { meaning, physical, width, logical, converted }
     }
 
     pub fn to_parquet(&self, name: &str, repetition: Repetition, id: Option<i32>) -> Result<Type> {
         let mut leaf = Type::primitive_type_builder(name, self.physical)
-            .with_repetition(repetition)
-            .with_id(id)
             .with_logical_type(self.logical.clone())
             .with_converted_type(self.converted);
         if let (Physical::FIXED_LEN_BYTE_ARRAY, Some(width)) = (self.physical, self.width) {
@@ -117,7 +162,7 @@ impl ValueType {
         if let Meaning::Decimal { precision, scale } = self.meaning {
             leaf = leaf.with_precision(precision).with_scale(scale);
         }
-        leaf.build()
+        leaf.with_repetition(repetition).with_id(id).build()
     }
 
     /// The whole number that a value is stored as. For INT96 that is its nanoseconds since 1970.
@@ -138,30 +183,156 @@ impl ValueType {
             _ => i128::from_be_bytes(sign_extended(value)?),
         })
     }
+
+    /// A date, a time or a duration in nanoseconds.
+    pub fn nanos(&self, value: &[u8]) -> Option<i128> {
+        self.integer(value)?.checked_mul(self.meaning.unit_nanos().into())
+    }
+
+    /// Appends the value whose [`Self::integer`] this is, if the type has one.
+    pub fn store(&self, integer: i128, out: &mut Vec<u8>) -> Option<()> {
+        let width = self.width.filter(|&width| (1..=16).contains(&width))?;
+        let signed = |bits: usize| i128::MIN >> (128 - bits)..=i128::MAX >> (128 - bits);
+        let fits = match self.meaning {
+            Meaning::Integer { bits, is_signed: false } => (0..1 << bits).contains(&integer),
+            Meaning::Integer { bits, .. } => signed(bits as usize).contains(&integer),
+            Meaning::Decimal { precision, .. } => {
+                integer.unsigned_abs() < 10u128.checked_pow(precision as u32)?
+            }
+            _ => signed(8 * width).contains(&integer),
+        };
+        fits.then(|| match self.physical {
+            Physical::INT32 | Physical::INT64 => out.extend(&integer.to_le_bytes()[..width]),
+            _ => out.extend(&integer.to_be_bytes()[16 - width..]),
+        })
+    }
+
+    /// A type that may hold the values of both, if this is the one that has to give way. Whether
+    /// it does hold them is seen value by value, in [`Self::convert`].
+    pub fn widened_for(&self, wide: &Self) -> Option<Self> {
+        use Meaning::*;
+        let is_coarser = self.meaning.unit_nanos() > wide.meaning.unit_nanos();
+        match (self.meaning, wide.meaning) {
+            _ if self == wide => Some(wide.clone()),
+            (Integer { bits, is_signed }, Integer { bits: more, is_signed: has_sign }) => {
+                let fits = is_signed == has_sign || (has_sign && bits < more);
+                (bits <= more).then(|| if fits { wide.clone() } else { Self::INTEGER })
+            }
+            (Integer { .. } | Float, Float) => Some(Self::DOUBLE),
+            (Integer { .. } | Decimal { .. }, Decimal { precision, scale }) => {
+                let (whole, own_scale) = match self.meaning {
+                    Decimal { precision, scale } => (precision - scale, scale),
+                    _ => (20, 0),
+                };
+                let (whole, scale) = (whole.max(precision - scale), own_scale.max(scale));
+                let precision = whole.saturating_add(scale).min(MAX_PRECISION);
+                let mark = Some(LogicalType::decimal(scale, precision));
+                let (meaning, physical) =
+                    (Decimal { precision, scale }, Physical::FIXED_LEN_BYTE_ARRAY);
+                (scale <= precision).then(|| Self::new(meaning, physical, Some(16), mark))
+            }
+            (Unmarked | Json, Text) | (Unmarked, Json) => Some(Self::TEXT),
+            (Int96, Timestamp { .. }) => Some(wide.clone()),
+            (Timestamp { is_utc, .. }, Timestamp { is_utc: is_also_utc, .. })
+            | (Time { is_utc, .. }, Time { is_utc: is_also_utc, .. }) => {
+                (is_coarser && is_utc == is_also_utc).then(|| wide.clone())
+            }
+            (Duration { .. }, Duration { .. }) if is_coarser => Some(wide.clone()),
+            _ => None,
+        }
+    }
+
+    /// Appends `value` as the type `to` stores it. Gives `None` if it would not be the same value.
+    pub fn convert(&self, value: &[u8], to: &Self, out: &mut Vec<u8>) -> Option<()> {
+        use Meaning::*;
+        let shifted = |places: i32| {
+            self.integer(value)?.checked_mul(10i128.checked_pow(places.try_into().ok()?)?)
+        };
+        match (self.meaning, to.meaning) {
+            (Text | Json | Unmarked, Text) => out.extend(str::from_utf8(value).ok()?.as_bytes()),
+            (Float, Float) => out.extend(float(value)?.to_le_bytes()),
+            (Integer { .. }, Float) => {
+                let exact = self.integer(value).filter(|&whole| whole as f64 as i128 == whole)?;
+                out.extend((exact as f64).to_le_bytes());
+            }
+            (Integer { .. }, Integer { .. }) => to.store(self.integer(value)?, out)?,
+            (Integer { .. }, Decimal { scale, .. }) => to.store(shifted(scale)?, out)?,
+            (Decimal { scale, .. }, Decimal { scale: finer, .. }) => {
+                to.store(shifted(finer - scale)?, out)?
+            }
+            (Int96 | Timestamp { .. }, Timestamp { .. })
+            | (Time { .. }, Time { .. })
+            | (Duration { .. }, Duration { .. }) => {
+                let unit = i128::from(to.meaning.unit_nanos());
+                to.store(self.nanos(value).filter(|nanos| nanos % unit == 0)? / unit, out)?;
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+impl fmt::Display for ValueType {
+    /// What a column of this type holds, for a message.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use Meaning::*;
+        let units = |unit: TimeUnit| format!("{unit:?}s").to_lowercase();
+        let zone = |is_utc| if is_utc { "UTC" } else { "local" };
+        let sign = |is_signed| if is_signed { "" } else { "unsigned " };
+        match self.meaning {
+            Null => write!(f, "nulls"),
+            Boolean => write!(f, "booleans"),
+            Integer { bits, is_signed } => write!(f, "{}{bits}-bit integers", sign(is_signed)),
+            Integer128 { is_signed } => write!(f, "{}128-bit integers", sign(is_signed)),
+            Float => write!(f, "{}-bit floats", 8 * self.width.unwrap_or(0)),
+            Decimal { precision, scale } => write!(f, "decimals ({precision}, {scale})"),
+            Text => write!(f, "text"),
+            Json => write!(f, "JSON"),
+            Uuid => write!(f, "UUIDs"),
+            Interval => write!(f, "intervals"),
+            Date => write!(f, "dates"),
+            Time { unit, is_utc } => write!(f, "{} times of day in {}", zone(is_utc), units(unit)),
+            Timestamp { unit, is_utc } => {
+                write!(f, "{} timestamps in {}", zone(is_utc), units(unit))
+            }
+            Int96 => write!(f, "INT96 timestamps"),
+            Duration { unit } => write!(f, "durations in {}", units(unit)),
+            Unmarked | Binary => match (&self.logical, self.width) {
+                (Some(logical), _) => write!(f, "bytes marked {logical:?}"),
+                (None, Some(width)) => write!(f, "values of {width} bytes"),
+                (None, None) => write!(f, "bytes"),
+            },
+        }
+    }
+}
+
+/// The logical type of a leaf or a group. One from a later version of Parquet cannot be written
+/// again, but its bytes can.
+pub fn known_mark(stored: &Type) -> Option<LogicalType> {
+    let mark = stored.get_basic_info().logical_type_ref();
+    mark.filter(|mark| !matches!(mark, LogicalType::_Unknown { .. })).cloned()
 }
 
 /// See [`ValueType::width`].
 pub fn width_of(leaf: &Type) -> Option<usize> {
-    match (leaf.get_physical_type(), leaf) {
-        (Physical::BOOLEAN, _) => Some(1),
-        (Physical::INT32 | Physical::FLOAT, _) => Some(4),
-        (Physical::INT64 | Physical::DOUBLE, _) => Some(8),
-        (Physical::INT96, _) => Some(12),
-        (Physical::FIXED_LEN_BYTE_ARRAY, Type::PrimitiveType { type_length, .. }) => {
-            Some(*type_length as usize)
-        }
-        _ => None,
+    let Type::PrimitiveType { physical_type, type_length, .. } = leaf else { return None };
+    match physical_type {
+        Physical::BOOLEAN => Some(1),
+        Physical::INT32 | Physical::FLOAT => Some(4),
+        Physical::INT64 | Physical::DOUBLE => Some(8),
+        Physical::INT96 => Some(12),
+        Physical::FIXED_LEN_BYTE_ARRAY => Some(*type_length as usize),
+        Physical::BYTE_ARRAY => None,
     }
 }
 
 /// A big-endian number in two's complement, as `N` bytes if it fits.
 pub fn sign_extended<const N: usize>(value: &[u8]) -> Option<[u8; N]> {
-    let sign =
-        |bytes: &[u8]| if bytes.first().is_some_and(|&byte| byte >= 0x80) { 0xFF } else { 0 };
     let (excess, digits) = value.split_at(value.len().saturating_sub(N));
-    let mut bytes = [sign(digits); N];
+    let sign = if matches!(digits, [0x80..=0xFF, ..]) { 0xFF } else { 0 };
+    let mut bytes = [sign; N];
     bytes[N - digits.len()..].copy_from_slice(digits);
-    excess.iter().all(|&byte| byte == sign(digits)).then_some(bytes)
+    excess.iter().all(|&byte| byte == sign).then_some(bytes)
 }
 
 /// A float of any width, exactly.
@@ -171,95 +342,4 @@ pub fn float(value: &[u8]) -> Option<f64> {
         [a, b, c, d] => f32::from_le_bytes([a, b, c, d]).into(),
         _ => f64::from_le_bytes(value.try_into().ok()?),
     })
-}
-
-fn meaning_of(leaf: &Type) -> Meaning {
-    use ConvertedType as Old;
-    const MILLI: i64 = 1_000_000;
-    const MICRO: i64 = 1_000;
-    let nanos = |unit: &TimeUnit| match unit {
-        TimeUnit::MILLIS => MILLI,
-        TimeUnit::MICROS => MICRO,
-        TimeUnit::NANOS => 1,
-    };
-    let integer = |bits, is_signed| Meaning::Integer { bits, is_signed };
-    let info = leaf.get_basic_info();
-    // The crate gives each logical type its older equivalent, where there is one.
-    match (info.logical_type_ref(), info.converted_type(), leaf.get_physical_type()) {
-        (Some(LogicalType::Unknown), ..) => Meaning::Null,
-        (Some(LogicalType::Uuid), ..) => Meaning::Uuid,
-        (Some(LogicalType::Float16), ..) | (.., Physical::FLOAT | Physical::DOUBLE) => {
-            Meaning::Float
-        }
-        (Some(LogicalType::Time(time)), ..) => {
-            Meaning::Time { unit: nanos(&time.unit), is_utc: time.is_adjusted_to_u_t_c }
-        }
-        (Some(LogicalType::Timestamp(time)), ..) => {
-            Meaning::Timestamp { unit: nanos(&time.unit), is_utc: time.is_adjusted_to_u_t_c }
-        }
-        (_, Old::UTF8 | Old::ENUM, _) => Meaning::Text,
-        (_, Old::JSON, _) => Meaning::Json,
-        (_, Old::DECIMAL, _) => {
-            Meaning::Decimal { precision: leaf.get_precision(), scale: leaf.get_scale() }
-        }
-        (_, Old::INTERVAL, _) => Meaning::Interval,
-        (_, Old::DATE, _) => Meaning::Date,
-        (_, Old::TIME_MILLIS, _) => Meaning::Time { unit: MILLI, is_utc: true },
-        (_, Old::TIME_MICROS, _) => Meaning::Time { unit: MICRO, is_utc: true },
-        (_, Old::TIMESTAMP_MILLIS, _) => Meaning::Timestamp { unit: MILLI, is_utc: true },
-        (_, Old::TIMESTAMP_MICROS, _) => Meaning::Timestamp { unit: MICRO, is_utc: true },
-        (_, Old::UINT_8, _) => integer(8, false),
-        (_, Old::UINT_16, _) => integer(16, false),
-        (_, Old::UINT_32, _) => integer(32, false),
-        (_, Old::UINT_64, _) => integer(64, false),
-        (_, Old::INT_8, _) => integer(8, true),
-        (_, Old::INT_16, _) => integer(16, true),
-        (.., Physical::INT32) => integer(32, true),
-        (.., Physical::INT64) => integer(64, true),
-        (.., Physical::BOOLEAN) => Meaning::Boolean,
-        (.., Physical::INT96) => Meaning::Int96,
-        (None, Old::NONE, Physical::BYTE_ARRAY) => Meaning::Unmarked,
-        _ => Meaning::Binary,
-    }
-}
-
-impl fmt::Display for ValueType {
-    /// What a column of this type holds, for a message.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let unit_name = |unit| match unit {
-            1 => "nanoseconds",
-            1_000 => "microseconds",
-            1_000_000 => "milliseconds",
-            _ => "seconds",
-        };
-        let clock = |is_utc| if is_utc { "UTC" } else { "local" };
-        match self.meaning {
-            Meaning::Null => write!(f, "nulls"),
-            Meaning::Boolean => write!(f, "booleans"),
-            Meaning::Integer { bits, is_signed: true } => write!(f, "{bits}-bit integers"),
-            Meaning::Integer { bits, .. } => write!(f, "unsigned {bits}-bit integers"),
-            Meaning::Integer128 { is_signed: true } => write!(f, "128-bit integers"),
-            Meaning::Integer128 { .. } => write!(f, "unsigned 128-bit integers"),
-            Meaning::Float => write!(f, "{}-bit floats", 8 * self.width.unwrap_or(0)),
-            Meaning::Decimal { precision, scale } => write!(f, "decimals ({precision}, {scale})"),
-            Meaning::Text => write!(f, "text"),
-            Meaning::Json => write!(f, "JSON"),
-            Meaning::Uuid => write!(f, "UUIDs"),
-            Meaning::Interval => write!(f, "intervals"),
-            Meaning::Date => write!(f, "dates"),
-            Meaning::Time { unit, is_utc } => {
-                write!(f, "{} times of day in {}", clock(is_utc), unit_name(unit))
-            }
-            Meaning::Timestamp { unit, is_utc } => {
-                write!(f, "{} timestamps in {}", clock(is_utc), unit_name(unit))
-            }
-            Meaning::Int96 => write!(f, "INT96 timestamps"),
-            Meaning::Duration { unit } => write!(f, "durations in {}", unit_name(unit)),
-            Meaning::Unmarked | Meaning::Binary => match (&self.logical, self.width) {
-                (Some(logical), _) => write!(f, "bytes marked {logical:?}"),
-                (None, Some(width)) => write!(f, "values of {width} bytes"),
-                (None, None) => write!(f, "bytes"),
-            },
-        }
-    }
 }

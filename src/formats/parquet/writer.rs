@@ -5,13 +5,12 @@ use std::sync::Arc;
 use parquet::basic::{ColumnOrder, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, RowGroupMetaData};
-use parquet::file::reader::ChunkReader;
 use parquet::schema::types::SchemaDescPtr;
 
-use super::chunk_encoder::{ChunkEncoder, EncodedChunk, only_null_count};
-use super::encoder::{Feed, encoding_error};
-use super::file::ParquetFile;
+use super::chunk_encoder::{ChunkEncoder, EncodedChunk, statistics};
 use super::footer::{FooterWriter, MAGIC};
+use super::input::ParquetFile;
+use super::leaf_source::LeafSource;
 use super::pages::byte_range;
 use crate::formats::writing::{Block, TableWriter};
 use crate::runtime::{Error, Result};
@@ -28,13 +27,18 @@ const JOINED_ROWS: usize = 1 << 17;
 /// Bytes go to the output in pieces of about this size.
 const PIECE_BYTES: usize = 1 << 18;
 
+pub fn encoding_error(error: ParquetError) -> Error {
+    Error::input(format!("cannot encode the rows as Parquet: {error}"))
+}
+
 /// A row group that is being encoded, or is ready to be written.
 #[derive(Default)]
 pub(crate) struct RowGroup {
     /// The input row group whose column chunks come first.
     pub(super) copied: Option<(ParquetFile, Arc<RowGroupMetaData>)>,
     pub(super) rows: usize,
-    pub(super) feeds: Vec<Feed>,
+    /// One for each of the first encoders, which are those of the carried columns.
+    pub(super) sources: Vec<LeafSource>,
     /// They become `chunks`, unless the row group is small.
     pub(super) encoders: Vec<ChunkEncoder>,
     chunks: Vec<EncodedChunk>,
@@ -59,9 +63,11 @@ impl RowGroup {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.copied.is_none()
-            && (self.total(ChunkEncoder::memory) >= FULL_GROUP_BYTES
-                || self.total(ChunkEncoder::value_bytes) >= FULL_GROUP_VALUE_BYTES)
+        if self.copied.is_some() {
+            return false;
+        }
+        self.total(ChunkEncoder::memory) >= FULL_GROUP_BYTES
+            || self.total(|encoder| encoder.value_bytes) >= FULL_GROUP_VALUE_BYTES
     }
 
     /// Whether the writer should join it with its neighbours.
@@ -128,26 +134,24 @@ impl ParquetWriter {
         let (start, mut chunks) = (self.offset(), Vec::new());
         if let Some((ParquetFile { bytes, footer, .. }, copied)) = &group.copied {
             for (leaf, chunk) in copied.columns().iter().enumerate() {
-                let (place, order) =
-                    (bytes.decode(|| byte_range(chunk))?, footer.file.column_order(leaf));
-                chunks.push(
-                    bytes.decode(|| moved(&with_sound_statistics(chunk, order)?, self.offset()))?,
-                );
+                let (order, offset) = (footer.file.column_order(leaf), self.offset());
+                let has_type_order = matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_));
+                let place = bytes.decode(|| byte_range(chunk))?;
+                chunks.push(bytes.decode(|| moved(chunk, offset, has_type_order))?);
                 for offset in place.clone().step_by(PIECE_BYTES) {
                     let length = (place.end - offset).min(PIECE_BYTES as u64) as usize;
-                    self.put(&bytes.decode(|| bytes.get_bytes(offset, length))?)?;
+                    self.put(&bytes.decode(|| bytes.read(offset, length))?)?;
                 }
             }
         }
         for EncodedChunk { bytes, metadata } in &group.chunks {
-            chunks.push(moved(metadata, self.offset()).map_err(encoding_error)?);
+            chunks.push(moved(metadata, self.offset(), true).map_err(encoding_error)?);
             self.put(bytes)?;
         }
+        let sizes = chunks.iter().map(ColumnChunkMetaData::uncompressed_size);
         let metadata = RowGroupMetaData::builder(Arc::clone(&self.schema))
             .set_num_rows(group.rows as i64)
-            .set_total_byte_size(
-                chunks.iter().map(|chunk| chunk.uncompressed_size()).fold(0, i64::saturating_add),
-            )
+            .set_total_byte_size(sizes.fold(0, i64::saturating_add))
             .set_file_offset(start)
             .set_column_metadata(chunks);
         metadata.build().and_then(|metadata| self.footer.add(metadata)).map_err(encoding_error)?;
@@ -161,8 +165,13 @@ impl ParquetWriter {
     }
 }
 
-/// The metadata of a chunk that now starts at `offset`, without the indexes that stay behind.
-fn moved(chunk: &ColumnChunkMetaData, offset: i64) -> Result<ColumnChunkMetaData, ParquetError> {
+/// The metadata of a chunk that now starts at `offset`, without the indexes that stay behind. It keeps
+/// its bounds only if they are in the order that the output declares, which is that of their type.
+fn moved(
+    chunk: &ColumnChunkMetaData,
+    offset: i64,
+    has_type_order: bool,
+) -> Result<ColumnChunkMetaData, ParquetError> {
     let dictionary = chunk.dictionary_page_offset();
     let dictionary_bytes = dictionary.map_or(0, |start| chunk.data_page_offset() - start);
     let mut moved = ColumnChunkMetaData::builder(chunk.column_descr_ptr())
@@ -174,29 +183,19 @@ fn moved(chunk: &ColumnChunkMetaData, offset: i64) -> Result<ColumnChunkMetaData
         .set_unencoded_byte_array_data_bytes(chunk.unencoded_byte_array_data_bytes())
         .set_dictionary_page_offset(dictionary.and(Some(offset)))
         .set_data_page_offset(offset + dictionary_bytes);
-    if let Some(statistics) = chunk.statistics() {
-        moved = moved.set_statistics(statistics.clone());
+    if let Some(own) = chunk.statistics() {
+        let is_int96 = chunk.column_type() == Physical::INT96;
+        let is_sound = has_type_order && !is_int96 && !own.is_min_max_deprecated();
+        moved = moved.set_statistics(if is_sound {
+            own.clone()
+        } else {
+            statistics(None, own.null_count_opt())
+        });
     }
     if let Some(statistics) = chunk.geo_statistics() {
         moved = moved.set_geo_statistics(Box::new(statistics.clone()));
     }
     moved.build()
-}
-
-/// A copied chunk keeps its bounds only if they are in the order that the output declares.
-fn with_sound_statistics(
-    chunk: &ColumnChunkMetaData,
-    order: ColumnOrder,
-) -> Result<ColumnChunkMetaData, ParquetError> {
-    let is_sound = matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_))
-        && chunk.column_type() != Physical::INT96;
-    match chunk.statistics() {
-        Some(statistics) if !is_sound || statistics.is_min_max_deprecated() => {
-            let statistics = only_null_count(chunk.column_type(), statistics.null_count_opt());
-            chunk.clone().into_builder().set_statistics(statistics).build()
-        }
-        _ => Ok(chunk.clone()),
-    }
 }
 
 impl TableWriter for ParquetWriter {

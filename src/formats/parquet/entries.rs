@@ -1,14 +1,13 @@
-//! Decoded rows, leaf column by leaf column.
+//! The decoded part of one leaf column: its levels and its values.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::column_reader::wrong_row_count;
-use super::file::malformed;
+use super::encodings::malformed;
 use super::value_type::width_of;
 
 /// What each value or null is taken to need beside its own bytes.
@@ -16,16 +15,8 @@ pub const ENTRY_BYTES: usize = 8;
 /// Wider values stay in their pages, as those of no fixed width do.
 const MAX_COPIED_WIDTH: usize = 32;
 
-/// Some consecutive rows.
-pub struct Batch {
-    pub leaves: Vec<Leaf>,
-    pub rows: usize,
-    /// Their size once every value is written out.
-    pub bytes: usize,
-}
-
 /// The entries of one leaf column. An entry is a value, or a null or an empty list at some level.
-pub struct Leaf {
+pub struct Entries {
     /// Empty if nothing can be null.
     pub definitions: Vec<u8>,
     /// Empty outside lists.
@@ -33,29 +24,23 @@ pub struct Leaf {
     max_definition: i16,
     pub values: Values,
     /// Where each row starts, then the end. Empty if each row is one value.
-    row_starts: Vec<Position>,
+    row_starts: Vec<Cursor>,
     /// The dictionary of a column of categories.
     pub categories: Option<Arc<Values>>,
 }
 
+/// A place among [`Entries`]: how many entries come before it, and how many of them are values.
 #[derive(Clone, Copy, Default)]
-pub struct Position {
+pub struct Cursor {
     pub entry: usize,
     pub value: usize,
 }
 
 /// Values as the PLAIN encoding has them, except that a boolean is a byte.
 pub enum Values {
-    Fixed {
-        width: usize,
-        bytes: Vec<u8>,
-    },
-    /// Places in pages, so that a value which a dictionary repeats is in memory once.
-    InPages {
-        width: Option<usize>,
-        pages: Vec<Bytes>,
-        places: Vec<Place>,
-    },
+    Fixed { width: usize, bytes: Vec<u8> },
+    // Places in pages, so that a value which a dictionary repeats is in memory once.
+    InPages { width: Option<usize>, pages: Vec<Bytes>, places: Vec<Place> },
 }
 
 #[derive(Clone, Copy)]
@@ -105,9 +90,7 @@ impl Values {
     pub fn bytes(&self, range: Range<usize>) -> usize {
         match self {
             Self::Fixed { width, .. } => width * range.len(),
-            Self::InPages { places, .. } => {
-                places[range].iter().map(|place| place.length as usize).sum()
-            }
+            Self::InPages { places, .. } => places[range].iter().map(|at| at.length as usize).sum(),
         }
     }
 
@@ -127,13 +110,13 @@ impl Values {
                 let (number, first, width) = (pages.len() as u32, places.len(), *width);
                 places.resize(first + count, Place { page: number, start: 0, length: 0 });
                 for place in &mut places[first..] {
-                    let length = match (width, text.get(end..).and_then(<[u8]>::first_chunk)) {
-                        (Some(width), _) => width,
-                        (None, Some(&length)) => {
-                            end += size_of_val(&length);
-                            u32::from_le_bytes(length) as usize
+                    let length = match width {
+                        Some(width) => width,
+                        None => {
+                            let prefix = text.get(end..).and_then(<[u8]>::first_chunk);
+                            end += size_of::<u32>();
+                            u32::from_le_bytes(*prefix.ok_or_else(too_few)?) as usize
                         }
-                        (None, None) => return Err(too_few()),
                     };
                     (place.start, place.length) = (end as u32, length as u32);
                     end += length;
@@ -161,12 +144,11 @@ impl Values {
             return Err(malformed("an index is beyond the end of its dictionary"));
         }
         match (self, dictionary) {
-            (Self::Fixed { width: 4, bytes }, Self::Fixed { bytes: all, .. }) => {
-                gather::<4>(all, indices, bytes)
-            }
-            (Self::Fixed { width: 8, bytes }, Self::Fixed { bytes: all, .. }) => {
-                gather::<8>(all, indices, bytes)
-            }
+            (Self::Fixed { width, bytes }, Self::Fixed { bytes: all, .. }) => match width {
+                4 => gather::<4>(all, indices, bytes),
+                8 => gather::<8>(all, indices, bytes),
+                _ => indices.iter().for_each(|&index| bytes.extend(dictionary.get(index as usize))),
+            },
             (
                 Self::InPages { pages, places, .. },
                 Self::InPages { pages: own, places: all, .. },
@@ -175,9 +157,7 @@ impl Values {
                 places.extend(indices.iter().map(|&index| Place { page, ..all[index as usize] }));
                 pages.push(own[0].clone());
             }
-            (values, _) => {
-                values.extend_copied(indices.iter().map(|&index| dictionary.get(index as usize)))?
-            }
+            _ => unreachable!("a column and its dictionary have one type"),
         }
         Ok(())
     }
@@ -189,11 +169,8 @@ impl Values {
             Self::InPages { pages, places, .. } => {
                 let (page, mut copy) = (pages.len() as u32, Vec::new());
                 for value in values {
-                    places.push(Place {
-                        page,
-                        start: copy.len().try_into()?,
-                        length: value.len() as u32,
-                    });
+                    let start = copy.len().try_into()?;
+                    places.push(Place { page, start, length: value.len() as u32 });
                     copy.extend_from_slice(value);
                 }
                 pages.push(copy.into());
@@ -203,7 +180,7 @@ impl Values {
     }
 }
 
-impl Leaf {
+impl Entries {
     pub fn new(values: Values, max_definition: i16, categories: Option<Arc<Values>>) -> Self {
         let (definitions, repetitions, row_starts) = Default::default();
         Self { values, max_definition, categories, definitions, repetitions, row_starts }
@@ -215,8 +192,8 @@ impl Leaf {
     }
 
     #[inline(always)]
-    pub fn row_start(&self, row: usize) -> Position {
-        if self.is_dense() { Position { entry: row, value: row } } else { self.row_starts[row] }
+    pub fn row_start(&self, row: usize) -> Cursor {
+        if self.is_dense() { Cursor { entry: row, value: row } } else { self.row_starts[row] }
     }
 
     /// Which value a row has, in a column that is not nested.
@@ -237,26 +214,24 @@ impl Leaf {
         self.repetitions.get(entry).map_or(0, |&level| level.into())
     }
 
-    /// The value of the entry at `position`, if it is one. Moves on to the next.
+    /// The value of the entry at `cursor`, if it is one. Moves on to the next.
     #[inline(always)]
-    pub fn take(&self, position: &mut Position) -> Option<&[u8]> {
-        let is_value = self.definition(position.entry) == self.max_definition
-            && position.value < self.values.len();
-        let value = is_value.then(|| self.values.get(position.value));
-        *position =
-            Position { entry: position.entry + 1, value: position.value + usize::from(is_value) };
+    pub fn take(&self, cursor: &mut Cursor) -> Option<&[u8]> {
+        let is_value = self.definition(cursor.entry) == self.max_definition
+            && cursor.value < self.values.len();
+        let value = is_value.then(|| self.values.get(cursor.value));
+        cursor.entry += 1;
+        cursor.value += usize::from(is_value);
         value
     }
 
     /// To be called once all the entries of `rows` rows are there.
     pub fn find_rows(&mut self, rows: usize) -> Result<()> {
-        if self.values.len() == rows
-            && self.definitions.len() <= rows
-            && self.repetitions.is_empty()
-        {
+        let has_nulls = self.values.len() != rows || self.definitions.len() > rows;
+        if !has_nulls && self.repetitions.is_empty() {
             return Ok(());
         }
-        let mut next = Position::default();
+        let mut next = Cursor::default();
         for &definition in &self.definitions {
             if self.repetition(next.entry) == 0 {
                 self.row_starts.push(next);
@@ -270,15 +245,14 @@ impl Leaf {
             && self.definitions.iter().all(|&level| i16::from(level) <= self.max_definition);
         if is_sound { Ok(()) } else { Err(wrong_row_count()) }
     }
-}
 
-impl Batch {
     /// The size of one row once its values are written out.
     pub fn row_bytes(&self, row: usize) -> usize {
-        let bytes = |leaf: &Leaf| {
-            let (start, end) = (leaf.row_start(row), leaf.row_start(row + 1));
-            ENTRY_BYTES * (end.entry - start.entry) + leaf.values.bytes(start.value..end.value)
-        };
-        self.leaves.iter().map(bytes).sum()
+        let (start, end) = (self.row_start(row), self.row_start(row + 1));
+        ENTRY_BYTES * (end.entry - start.entry) + self.values.bytes(start.value..end.value)
     }
+}
+
+pub fn wrong_row_count() -> ParquetError {
+    malformed("a row group has the wrong number of rows")
 }
