@@ -120,19 +120,19 @@ impl FileSchema {
         self.index.as_ref().filter(|index| !index.is_column)
     }
 
-/// All that it adds to the schema of an output with several inputs.
-pub fn describe_types(&self) -> String {
-    let (columns, index, mut metadata) = (&self.columns, &self.index, self.metadata.clone());
-    // The range of pandas' index has the number of rows, which no such output keeps.
-    if index.is_some()
-        && let Some(mut pandas) = json_at(&metadata, PANDAS)
-    {
-        pandas["index_columns"][0]["start"].take();
-        pandas["index_columns"][0]["stop"].take();
-        metadata.insert(PANDAS.into(), pandas.to_string());
+    /// All that it adds to the schema of an output with several inputs.
+    pub fn describe_types(&self) -> String {
+        let (columns, index, mut metadata) = (&self.columns, &self.index, self.metadata.clone());
+        // The range of pandas' index has the number of rows, which no such output keeps.
+        if index.is_some()
+            && let Some(mut pandas) = json_at(&metadata, PANDAS)
+        {
+            pandas["index_columns"][0]["start"].take();
+            pandas["index_columns"][0]["stop"].take();
+            metadata.insert(PANDAS.into(), pandas.to_string());
+        }
+        format!("{columns:?}{metadata:?}{:?}", index.as_ref().map(RangeIndex::is_default))
     }
-    format!("{columns:?}{metadata:?}{:?}", index.as_ref().map(RangeIndex::is_default))
-}
 }
 
 fn is_usual(chunk: &ColumnChunkMetaData) -> bool {

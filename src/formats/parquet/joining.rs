@@ -11,8 +11,8 @@ use super::arrow_hints;
 use super::input::{FileSchema, INDEX_COLUMN};
 use super::schema::{Node, Shape};
 use super::value_type::{Meaning, ValueType};
-use crate::formats::{ColumnTypes, JsonType};
 use crate::formats::writing::CarriedSource;
+use crate::formats::{ColumnTypes, JsonType};
 use crate::platform::text::excerpt;
 use crate::runtime::{Error, Result};
 
