@@ -81,14 +81,14 @@ fn count_lines<'a>(counts: impl IntoIterator<Item = (&'a str, u64)>, width: usiz
 
 fn verdict_lines(Tally { scores, .. }: &Tally, width: usize) -> Vec<String> {
     let (invalid, mut valid): (Vec<_>, Vec<_>) =
-        scores.verdict_counts().partition(|&(name, _)| name == Verdict::Invalid.name());
+        scores.overall.by_name().partition(|&(name, _)| name == Verdict::Invalid.name());
     valid.extend([("  failed", scores.overall.failed), ("  cut off", scores.overall.cut_off)]);
     let mut lines = count_lines(valid, width);
     for (reason, &count) in &scores.cut_off_reasons {
         lines.push(figure(&format!("    {reason}"), HumanCount(count), width));
     }
     lines.extend(count_lines(invalid, width));
-    let mean_reward = scores.mean_reward();
+    let mean_reward = scores.overall.mean_reward();
     lines.extend(mean_reward.map(|reward| figure("mean reward", format!("{reward:.3}"), width)));
     lines
 }

@@ -246,6 +246,15 @@ pub fn unquote(string: &[u8]) -> Cow<'_, [u8]> {
     text.into()
 }
 
+/// The text of a valid value, if it is a string.
+pub fn string(value: &[u8]) -> Option<String> {
+    let text = (value.first()? == &b'"').then(|| unquote(value).into_owned())?;
+    Some(
+        String::from_utf8(text)
+            .unwrap_or_else(|error| super::text::decode(error.as_bytes()).into()),
+    )
+}
+
 /// A valid value as a cell: a string's text, `None` for null, and anything else as it is written.
 pub fn cell(value: &[u8]) -> Option<Cow<'_, [u8]>> {
     match value {

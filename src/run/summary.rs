@@ -115,8 +115,8 @@ impl Summary {
         });
         if let Some(judged) = &self.judged {
             summary["judged"] = Value::from_iter(judged.iter().cloned());
-            summary["verdict"] = Value::from_iter(tally.scores.verdict_counts());
-            summary["mean_reward"] = tally.scores.mean_reward().into();
+            summary["verdict"] = Value::from_iter(tally.scores.overall.by_name());
+            summary["mean_reward"] = tally.scores.overall.mean_reward().into();
             summary["failed"] = tally.scores.overall.failed.into();
             summary["cut_off"] = tally.scores.overall.cut_off.into();
             summary["cut_off_reasons"] = json!(tally.scores.cut_off_reasons);

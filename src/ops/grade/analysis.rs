@@ -1,7 +1,9 @@
 //! Follows answers move by move: how far from the goal they end, and where they first go wrong.
 
-use super::claims::{Attempt, Ending};
-use super::reward::partial_credit;
+use itertools::izip;
+
+use super::verdict::{Attempt, partial_credit};
+use crate::Outcome;
 use crate::ops::Column;
 use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, TextList};
 use crate::runtime::Result;
@@ -32,36 +34,32 @@ fn distances(puzzle: &dyn BulkPuzzle, probes: &[Probe<'_>]) -> Result<Vec<Option
     let mut distances = vec![None; probes.len()];
     for group in order.chunk_by(|&one, &other| probes[one].limit == probes[other].limit) {
         let mut positions = TextList::default();
-        for Probe { play, played, .. } in group.iter().map(|&index| &probes[index]) {
-            positions.push_with(|out| {
-                puzzle.for_board(play.board).advance(play.board, play.moves, *played, out)
-            });
+        for &index in group {
+            let Probe { play: Play { board, moves, .. }, played, .. } = probes[index];
+            positions.push_with(|out| puzzle.for_board(board).advance(board, moves, played, out));
         }
         let answers = puzzle.solve(&positions.to_slices(), Query::moves(probes[group[0]].limit))?;
         for (&index, outcome) in group.iter().zip(answers.outcomes) {
-            distances[index] = outcome.and_then(|outcome| outcome.moves());
+            distances[index] = outcome.and_then(Outcome::moves);
         }
     }
     Ok(distances)
 }
 
-/// Sets the `progress` reward of the rows of `plays`, which are illegal or unfinished.
-pub(super) fn reward_progress<'a>(
+/// The row and the `progress` reward of each of `plays` that has not moved away from the goal.
+pub(super) fn progress_rewards<'a>(
     puzzle: &dyn BulkPuzzle,
-    plays: impl Iterator<Item = Play<'a>>,
-    rewards: &mut [f64],
-) -> Result<()> {
-    let probe = |play: Play<'a>| {
+    plays: impl Iterator<Item = &'a Play<'a>>,
+) -> Result<Vec<(usize, f64)>> {
+    let probe = |&play: &Play<'a>| {
         let limit = MoveLimit::AtMost(play.optimum?);
         Some(Probe { play, played: play.attempt.legal_moves, limit })
     };
     let probes: Vec<_> = plays.filter_map(probe).collect();
-    for (Probe { play, .. }, remaining) in probes.iter().zip(distances(puzzle, &probes)?) {
-        if let (Some(optimum), Some(remaining)) = (play.optimum, remaining) {
-            rewards[play.row] = partial_credit(optimum, remaining);
-        }
-    }
-    Ok(())
+    let reward = |(Probe { play, .. }, remaining): (&Probe<'_>, Option<u32>)| {
+        Some((play.row, partial_credit(play.optimum?, remaining?)))
+    };
+    Ok(probes.iter().zip(distances(puzzle, &probes)?).filter_map(reward).collect())
 }
 
 /// The columns `length`, `remaining` and `first_mistake`. They are null in rows without a play.
@@ -70,41 +68,16 @@ pub(super) fn columns(
     plays: &[Play<'_>],
     rows: usize,
 ) -> Result<[Column; 3]> {
-    let lengths = plays.iter().map(|play| Some(play.attempt.legal_moves)).collect();
     let at_end = |&play| Probe { play, played: play.attempt.legal_moves, limit: MoveLimit::None };
     let remaining = distances(puzzle, &plays.iter().map(at_end).collect::<Vec<_>>())?;
     let optimal_moves = count_optimal_moves(puzzle, plays, &remaining)?;
-    let first_mistake = |(play, optimal): (&Play<'_>, u32)| {
-        let Attempt { legal_moves, ending } = play.attempt;
-        (optimal < legal_moves || ending == Ending::IllegalMove).then_some(optimal + 1)
-    };
-    let first_mistakes = plays.iter().zip(optimal_moves).map(first_mistake).collect();
-
-    Ok([lengths, remaining, first_mistakes].map(|values: Vec<Option<u32>>| {
-        let mut by_row = vec![None; rows];
-        plays.iter().zip(values).for_each(|(play, value)| by_row[play.row] = value);
-        Column::integers(by_row.into_iter())
-    }))
-}
-
-/// A binary search for the number of optimal moves that a play starts with.
-struct MistakeSearch {
-    optimum: u32,
-    at_least: u32,
-    at_most: u32,
-}
-
-impl MistakeSearch {
-    fn new(play: &Play<'_>, remaining: Option<u32>) -> Self {
-        // No move is optimal on an unsolvable board.
-        let optimum = play.optimum.unwrap_or(0);
-        let length = play.attempt.legal_moves;
-        if remaining.is_some_and(|remaining| length + remaining == optimum) {
-            Self { optimum, at_least: length, at_most: length }
-        } else {
-            Self { optimum, at_least: 0, at_most: length.saturating_sub(1).min(optimum) }
-        }
+    let mut cells = vec![[None; 3]; rows];
+    for (play, remaining, optimal) in izip!(plays, remaining, optimal_moves) {
+        let Attempt { legal_moves, has_illegal_move } = play.attempt;
+        let first_mistake = (optimal < legal_moves || has_illegal_move).then_some(optimal + 1);
+        cells[play.row] = [Some(legal_moves), remaining, first_mistake];
     }
+    Ok([0, 1, 2].map(|column| Column::integers(cells.iter().map(|row| row[column]))))
 }
 
 /// For each play, the number of optimal moves that it starts with.
@@ -117,29 +90,29 @@ fn count_optimal_moves(
     plays: &[Play<'_>],
     remaining: &[Option<u32>],
 ) -> Result<Vec<u32>> {
-    let mut searches: Vec<_> = plays
-        .iter()
-        .zip(remaining)
-        .map(|(play, &remaining)| MistakeSearch::new(play, remaining))
-        .collect();
+    // No move is optimal on an unsolvable board.
+    let optimum = |play: &Play<'_>| play.optimum.unwrap_or(0);
+    let (mut least, mut most) = (Vec::new(), Vec::new());
+    for (play, remaining) in plays.iter().zip(remaining) {
+        let length = play.attempt.legal_moves;
+        let is_optimal = remaining.is_some_and(|remaining| length + remaining == optimum(play));
+        least.push(if is_optimal { length } else { 0 });
+        most.push(if is_optimal { length } else { length.saturating_sub(1).min(optimum(play)) });
+    }
     loop {
-        let (mut open, mut probes) = (Vec::new(), Vec::new());
-        for (search, &play) in searches.iter_mut().zip(plays) {
-            if search.at_least < search.at_most {
-                let played = (search.at_least + search.at_most).div_ceil(2);
-                let limit = MoveLimit::AtMost(search.optimum - played);
-                probes.push(Probe { play, played, limit });
-                open.push(search);
-            }
-        }
+        let open: Vec<_> = (0..plays.len()).filter(|&at| least[at] < most[at]).collect();
         if open.is_empty() {
-            return Ok(searches.iter().map(|search| search.at_least).collect());
+            return Ok(least);
         }
-        let distances = distances(puzzle, &probes)?;
-        for ((search, probe), distance) in open.into_iter().zip(&probes).zip(distances) {
+        let halfway = |&at: &usize| {
+            let (play, played) = (plays[at], (least[at] + most[at]).div_ceil(2));
+            Probe { play, played, limit: MoveLimit::AtMost(optimum(&play) - played) }
+        };
+        let probes: Vec<_> = open.iter().map(halfway).collect();
+        for (at, probe, distance) in izip!(open, &probes, distances(puzzle, &probes)?) {
             match distance {
-                Some(_) => search.at_least = probe.played,
-                None => search.at_most = probe.played - 1,
+                Some(_) => least[at] = probe.played,
+                None => most[at] = probe.played - 1,
             }
         }
     }

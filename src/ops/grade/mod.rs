@@ -1,8 +1,7 @@
 //! `verify`: a verdict and a reward for what each row claims about its board.
 
 mod analysis;
-mod answers;
-mod claims;
+mod choose;
 mod extract;
 mod plan;
 #[cfg(any(test, fuzzing))]
@@ -10,7 +9,6 @@ pub mod properties;
 mod reply;
 #[cfg(feature = "files")]
 pub(crate) mod report;
-mod reward;
 mod scores;
 #[cfg(test)]
 mod tests;
@@ -19,11 +17,12 @@ mod verifier;
 
 use std::sync::Arc;
 
+pub(crate) use choose::FirstRows;
 use plan::Plan;
-pub(crate) use plan::{FirstRows, Named, SampledColumn};
+pub(crate) use plan::SampledColumn;
 pub(crate) use reply::Storage;
-pub use reward::RewardKind;
 pub(crate) use scores::Scores;
+pub use verdict::RewardKind;
 pub(crate) use verdict::Verdict;
 use verifier::Verifier;
 
@@ -84,7 +83,7 @@ options! {
 }
 
 /// How many replies in memory are looked at, to tell how they are stored.
-const SURVEYED_REPLIES: usize = 200;
+const SAMPLED_REPLIES: usize = 200;
 
 choice_types!(RewardKind);
 
@@ -112,17 +111,10 @@ pub fn verify(
     options: &VerifyOptions,
 ) -> Result<Table> {
     let puzzle = in_memory::puzzle_of(context, boards, &options.boards);
-    let cells = in_memory::texts(solutions, 0..solutions.rows().min(SURVEYED_REPLIES));
-    let column = SampledColumn {
-        index: 1,
-        name: String::new(),
-        title: String::new(),
-        cells,
-        is_known: false,
-    };
-    let rows = FirstRows { columns: vec![column], boards: &[], board_index: 0, has_header: true };
-    let named = Named { solution: Some((1, None)), ..Named::default() };
-    let (_, options) = options.planned(&rows, named, &*puzzle)?;
+    let cells = in_memory::texts(solutions, 0..solutions.rows().min(SAMPLED_REPLIES));
+    let columns = vec![SampledColumn { index: 1, cells, ..SampledColumn::default() }];
+    let rows = FirstRows { columns, solution: Some(1), ..FirstRows::default() };
+    let (_, options) = options.clone().planned(&rows, &*puzzle)?;
     in_memory::run(context, &options, boards, Claims { solution: Some(solutions), ..Claims::NONE })
 }
 

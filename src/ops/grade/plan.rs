@@ -3,12 +3,14 @@
 //! The first rows choose the columns. Every row is then held to that choice, so that no model's
 //! answer lies unread beside a column that is judged in its place.
 
-use super::claims::is_missing;
+use std::borrow::Cow;
+use std::cell::LazyCell;
+
 use super::extract::{self, IsMove};
-use super::reply::{Key, Reply, ReplyColumn, Storage, Survey, container};
-use super::{VerifyOptions, reply};
+use super::reply::{Ending, Key, Member, Reply, ReplyColumn, Storage, container, other_reply};
+use super::verdict::is_missing;
 use crate::ops::row_size::SizeField;
-use crate::ops::{Claims, DataType, schema};
+use crate::ops::{Cell, DataType, Input, schema};
 use crate::platform::text::{decode, excerpt, trim};
 use crate::puzzles::interface::BulkPuzzle;
 use crate::runtime::{Error, Result};
@@ -71,6 +73,7 @@ pub(super) enum Content {
 }
 
 /// A column in the first rows of an input.
+#[derive(Default)]
 pub(crate) struct SampledColumn<'a> {
     pub index: usize,
     pub name: String,
@@ -81,233 +84,47 @@ pub(crate) struct SampledColumn<'a> {
     pub is_known: bool,
 }
 
-/// The columns that the user named.
-#[derive(Default)]
-pub(crate) struct Named {
-    /// With the path to a part of each cell.
-    pub solution: Option<(usize, Option<String>)>,
-    pub moves: Option<usize>,
-    pub is_board_named: bool,
-}
-
-/// The first rows of an input.
-pub(crate) struct FirstRows<'a> {
-    /// All but one that holds only the boards.
-    pub columns: Vec<SampledColumn<'a>>,
-    pub boards: &'a [&'a [u8]],
-    pub board_index: usize,
-    pub has_header: bool,
-}
-
-impl VerifyOptions {
-    /// Chooses the columns to judge, and returns them with these options as they apply to them.
-    pub(crate) fn planned(
-        &self,
-        rows: &FirstRows<'_>,
-        named: Named,
-        puzzle: &dyn BulkPuzzle,
-    ) -> Result<(Claims<usize>, Self)> {
-        let is_move = |word: &[u8]| puzzle.is_move(word);
-        let is_named = named.solution.is_some() || named.moves.is_some();
-        if self.extract && self.no_extract {
-            return Err(Error::options("the options contradict each other")
-                .with_cure("give {extract} or {no_extract}"));
-        } else if self.labels && (is_named || self.extract) {
-            return Err(Error::options("the options choose different columns").with_cure(
-                "give {labels} without {solution_column}, {moves_column} and {extract}",
-            ));
-        }
-        let mut options = self.clone();
-        let plan = &mut options.plan;
-        plan.is_board_named = named.is_board_named;
-        plan.has_verdicts =
-            rows.columns.iter().any(|column| column.name.eq_ignore_ascii_case("verdict"));
-        let mut claims = Claims { moves: named.moves, ..Claims::NONE };
-
-        let is_searched = !self.labels && named.solution.is_none() && (!is_named || self.extract);
-        let found = if is_searched { rows.reply_column(&is_move) } else { None };
-        if let Some((index, path)) = named.solution.or(found.map(|index| (index, None))) {
-            claims.solution = Some(index);
-            let column = rows.columns.iter().find(|column| column.index == index);
-            let (name, cells) =
-                column.map_or(("", rows.boards), |column| (&column.name, &column.cells));
-            let name = if name.is_empty() && rows.columns.len() > 1 {
-                (index + 1).to_string()
-            } else {
-                name.into()
-            };
-            plan.reply = ReplyColumn::new(name, path, self.samples);
-            let survey = Survey::of(&plan.reply, cells, &is_move);
-            plan.storage = survey.storage;
-            plan.is_empty_an_answer = found.is_none() && !self.extract;
-            if found.is_some() {
-                let may_be_key = survey.has_bare
-                    && matches!(Key::of(plan.reply.name.as_bytes()), Key::Output { .. });
-                plan.choice = if may_be_key { Choice::ReplyOrKey } else { Choice::Reply };
-            }
-            options.samples |= survey.has_samples;
-            options.extract |= !self.no_extract && (found.is_some() || survey.has_prose);
-        } else if !is_named {
-            plan.choice = if self.labels { Choice::OnlyLabels } else { Choice::Labels };
-            claims = if rows.has_header { rows.labels()? } else { rows.unnamed_labels(puzzle) };
-        }
-
-        let plan = &mut options.plan;
-        let is_judged = |index: usize| claims.iter().any(|(_, &judged)| judged == index);
-        for column in rows.columns.iter().filter(|column| !is_judged(column.index)) {
-            let mut other = plan.other_column(column, column.index < rows.board_index);
-            if !rows.has_header && rows.is_canonical(column, puzzle) {
-                other.content = Content::Known;
-            }
-            for (cell, board) in column.cells.iter().zip(rows.boards) {
-                plan.check_position(&other, cell, board, puzzle)?;
-            }
-            if plan.needs(&other) && !rows.is_another_models_reason(&other, &plan.reply.name) {
-                plan.others.push(other);
-            }
-        }
-        if claims.iter().next().is_none() || (self.extract && claims.solution.is_none()) {
-            let labels =
-                if self.extract { "" } else { ", and none named solution, moves or status" };
-            let cause =
-                format!("there is no column of replies, such as completion or response{labels}");
-            return Err(Error::input(cause).with_cure(CHOOSE));
-        }
-        plan.others.iter().try_for_each(|other| plan.check_column(other))?;
-        Ok((claims, options))
-    }
-}
-
-impl FirstRows<'_> {
-    /// The column that has a reply's name or a model's messages. Of several, it is the one that
-    /// tells the most, and each row shows whether the others agree with it.
-    fn reply_column(&self, is_move: IsMove<'_>) -> Option<usize> {
-        let ranked = self.columns.iter().filter(|column| !column.is_known).filter_map(|column| {
-            let key = Key::of(column.name.as_bytes());
-            let replies =
-                column.cells.iter().filter_map(|cell| reply::other_reply(key, cell, is_move));
-            let rank = replies.map(|reply| reply.rank()).max();
-            (key.is_reply() || rank.is_some()).then_some(((rank, key.is_reply()), column.index))
-        });
-        ranked.rev().max_by_key(|&(rank, _)| rank).map(|(_, index)| index)
-    }
-
-    /// Whether `other` is like `b_finish_reason`, while the judged `a` has an `a_finish_reason`.
-    fn is_another_models_reason(&self, other: &OtherColumn, judged: &str) -> bool {
-        let names = || self.columns.iter().map(|column| column.name.to_lowercase());
-        let judged = judged.to_lowercase();
-        other.key.is_reason()
-            && !other.name.starts_with(&judged)
-            && names().any(|model| {
-                other.name.strip_prefix(&model).is_some_and(|end| {
-                    !end.is_empty() && names().any(|own| own == judged.clone() + end)
-                })
-            })
-    }
-
-    fn labels(&self) -> Result<Claims<usize>> {
-        let [solution, moves, status] = LABELS.map(|label| {
-            let mut columns =
-                self.columns.iter().filter(|column| column.name.eq_ignore_ascii_case(label));
-            match (columns.next(), columns.next()) {
-                (Some(one), Some(other)) => Err(rivalry(&one.title, &other.title)),
-                (column, _) => Ok(column.map(|column| column.index)),
-            }
-        });
-        Ok(Claims { solution: solution?, moves: moves?, status: status? })
-    }
-
-    /// The columns that `solve` adds to a file without a header, known by their status words.
-    fn unnamed_labels(&self, puzzle: &dyn BulkPuzzle) -> Claims<usize> {
-        let holds_statuses = |column: &&SampledColumn<'_>| {
-            column.index >= self.board_index + 2
-                && column.cells.iter().all(|cell| crate::ops::Status::is_name(cell))
-        };
-        let Some(status) = self.columns.iter().rfind(holds_statuses).map(|column| column.index)
-        else {
-            return Claims::NONE;
-        };
-        let next = self.columns.iter().find(|column| column.index == status + 1);
-        let solution = next.filter(|column| !column.is_known && !self.is_canonical(column, puzzle));
-        Claims {
-            solution: solution.map(|column| column.index),
-            moves: Some(status - 1),
-            status: Some(status),
-        }
-    }
-
-    fn is_canonical(&self, column: &SampledColumn<'_>, puzzle: &dyn BulkPuzzle) -> bool {
-        column.cells.iter().zip(self.boards).all(|(cell, board)| {
-            let mut canonical = Vec::new();
-            puzzle.write_canonical(board, &mut canonical);
-            *cell == canonical
-        })
-    }
-}
+/// The cells of a row that are not judged.
+type OtherCells<'a> = Vec<(Cow<'a, OtherColumn>, &'a [u8])>;
 
 impl Plan {
     pub fn judges_labels(&self) -> bool {
         matches!(self.choice, Choice::Labels | Choice::OnlyLabels)
     }
 
-    pub(super) fn other_column(
-        &self,
-        column: &SampledColumn<'_>,
-        is_before_board: bool,
-    ) -> OtherColumn {
-        let name = column.name.to_lowercase();
-        let cells = || column.cells.iter().map(|cell| trim(cell)).filter(|cell| !is_missing(cell));
-        let numbers: Option<Vec<f64>> = cells().map(number).collect();
-        let written =
-            schema::ALL.iter().find(|field| field.name == name.trim_start_matches("input_"));
-        let written = written.filter(|&&field| {
-            self.has_verdicts || ![schema::ANSWER, schema::DETAIL].contains(field)
+    pub(super) fn other_column(&self, column: &SampledColumn<'_>, is_leading: bool) -> OtherColumn {
+        let (name, key) = (column.name.to_lowercase(), Key::of(column.name.as_bytes()));
+        let content = self.content(&name, column, is_leading);
+        OtherColumn { index: column.index, name, title: column.title.clone(), key, content }
+    }
+
+    /// What a column with this lower-case name holds. A leading one stands before the board.
+    fn content(&self, name: &str, column: &SampledColumn<'_>, is_leading: bool) -> Content {
+        let written = schema::ALL.iter().find(|field| {
+            field.name == name.trim_start_matches("input_")
+                && (self.has_verdicts || ![schema::ANSWER, schema::DETAIL].contains(field))
         });
-        // These are the names that pandas, Polars and R give to their row numbers.
-        let is_index = name == "index"
-            || (name.is_empty() && is_before_board)
-            || ["unnamed: ", "__index_level_"].iter().any(|start| name.starts_with(start));
-        let content = if column.is_known
-            || name == "id"
-            || SizeField::named(name.as_bytes()).is_some()
-            || written.is_some_and(|field| field.data_type == DataType::Text)
-        {
-            Content::Known
-        } else if let Some(numbers) = numbers {
-            let counts_up = numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
-            let is_numbering = match numbers[..] {
-                [] => false,
-                [first, _, ..] if first <= 1.0 => counts_up || is_index,
-                _ => counts_up && is_before_board || is_index,
-            };
-            if is_numbering
-                || written.is_some()
-                || numbers.iter().any(|number| number.fract() != 0.0)
-            {
-                Content::Numbers
-            } else if numbers.is_empty() && name.is_empty() {
-                Content::Nothing
-            } else if numbers.is_empty() {
-                Content::Text
-            } else {
-                Content::Counts
-            }
-        } else if cells().all(is_boolean) {
-            Content::Booleans
-        } else {
-            Content::Text
+        let is_own_text = written.is_some_and(|field| field.data_type == DataType::Text);
+        let is_size = SizeField::named(name.as_bytes()).is_some();
+        if column.is_known || name == "id" || is_size || is_own_text {
+            return Content::Known;
+        }
+        let cells = || column.cells.iter().map(|cell| trim(cell)).filter(|cell| !is_missing(cell));
+        let Some(numbers) = cells().map(number).collect::<Option<Vec<_>>>() else {
+            return if cells().all(is_boolean) { Content::Booleans } else { Content::Text };
         };
-        OtherColumn {
-            index: column.index,
-            key: Key::of(column.name.as_bytes()),
-            name,
-            title: column.title.clone(),
-            content,
+        match numbers[..] {
+            _ if written.is_some() => Content::Numbers,
+            [] if name.is_empty() => Content::Nothing,
+            [] => Content::Text,
+            _ if are_row_numbers(name, &numbers, is_leading) => Content::Numbers,
+            _ if numbers.iter().any(|number| number.fract() != 0.0) => Content::Numbers,
+            _ => Content::Counts,
         }
     }
 
     /// Whether the rows' cells in a column can change anything.
-    fn needs(&self, other: &OtherColumn) -> bool {
+    pub(super) fn needs(&self, other: &OtherColumn) -> bool {
         let is_position = other.name == schema::POSITION.name;
         match self.choice {
             Choice::OnlyLabels => is_position,
@@ -319,14 +136,11 @@ impl Plan {
 
     /// Fails if a column may be the model's answers, whatever its cells are.
     pub(super) fn check_column(&self, other: &OtherColumn) -> Result<()> {
-        let is_unknown = matches!(other.content, Content::Counts | Content::Text);
-        let is_text =
-            matches!(other.content, Content::Text | Content::Nothing) && other.name != "model";
-        match self.choice {
-            Choice::Labels if is_unknown => Err(may_be_answers(other)),
-            Choice::ReplyOrKey
-                if is_text && !other.key.is_reply() && !matches!(other.key, Key::Sign(_)) =>
-            {
+        let has_meaning =
+            other.name == "model" || other.key.is_reply() || matches!(other.key, Key::Sign(_));
+        match (self.choice, other.content) {
+            (Choice::Labels, Content::Counts | Content::Text) => Err(may_be_answers(other)),
+            (Choice::ReplyOrKey, Content::Text | Content::Nothing) if !has_meaning => {
                 Err(self.rivalry(other))
             }
             _ => Ok(()),
@@ -344,60 +158,128 @@ impl Plan {
         if self.is_board_named || other.name != schema::POSITION.name || cell == board {
             return Ok(());
         }
-        let [position, start] = [cell, board].map(|text| {
+        let is_invalid = |text| puzzle.check(text).is_some();
+        let normalized = |text| {
             let mut spelling = Vec::new();
             puzzle.for_board(text).write_normalized(text, &mut spelling);
             spelling
-        });
-        if puzzle.check(cell).is_some() || puzzle.check(board).is_some() || position == start {
+        };
+        if is_invalid(cell) || is_invalid(board) || normalized(cell) == normalized(board) {
             return Ok(());
         }
         Err(Error::input("the rows have both a board and another position")
             .with_cure("say which the answers are about, with {column=board} or {column=position}"))
     }
 
-    /// Fails if a cell beside the labels is not what the first rows had.
-    pub(super) fn check_beside_labels(&self, other: &OtherColumn, cell: &[u8]) -> Result<()> {
-        let is_as_expected = |cell: &[u8]| match other.content {
-            Content::Numbers => number(cell).is_some(),
-            Content::Booleans => is_boolean(cell),
-            Content::Nothing => false,
-            _ => true,
-        };
-        if self.choice != Choice::Labels || is_as_expected(trim(cell)) || is_missing(trim(cell)) {
+    /// A row's cells that are not judged, once they have passed the checks of the first rows. A key
+    /// that those lack means what it would mean there.
+    fn other_cells<'a>(
+        &'a self,
+        input: &Input<'a>,
+        row: usize,
+        puzzle: &dyn BulkPuzzle,
+    ) -> Result<OtherCells<'a>> {
+        let cells = input.others.iter().map(|cells| cells[row].unwrap_or_default());
+        let mut others: Vec<_> = self.others.iter().map(Cow::Borrowed).zip(cells).collect();
+        for (key, cell) in input.late_cells_of(row) {
+            let (name, title) = (decode(trim(key)).into(), format!("\"{}\"", excerpt(key)));
+            let cell = cell.unwrap_or_default();
+            let column = SampledColumn { name, title, cells: vec![cell], ..Default::default() };
+            let other = self.other_column(&column, false);
+            if self.judges_labels() && LABELS.contains(&other.name.as_str()) {
+                let key = other.title;
+                let cause = format!("the key {key} is not in the first rows, and would be judged");
+                return Err(Error::input(cause).with_cure(CHOOSE));
+            }
+            self.check_column(&other)?;
+            others.push((Cow::Owned(other), cell));
+        }
+        for (other, cell) in &others {
+            self.check_position(other, cell, input.boards[row], puzzle)?;
+        }
+        Ok(others)
+    }
+
+    /// Fails at a row that has something beside its labels that may be a model's answer.
+    pub(super) fn check_labels(&self, input: &Input<'_>, puzzle: &dyn BulkPuzzle) -> Result<()> {
+        if self.others.is_empty() && input.late_cells.is_empty() {
             return Ok(());
         }
-        Err(may_be_answers(other))
+        for row in (0..input.boards.len()).filter(|&row| !input.boards[row].is_empty()) {
+            let place = |error| (input.place_error)(row, error);
+            for (other, cell) in self.other_cells(input, row, puzzle).map_err(place)? {
+                let is_as_expected = match other.content {
+                    Content::Numbers => number(trim(cell)).is_some(),
+                    Content::Booleans => is_boolean(trim(cell)),
+                    content => content != Content::Nothing,
+                };
+                if self.choice == Choice::Labels && !is_as_expected && !is_missing(trim(cell)) {
+                    return Err(place(may_be_answers(&other)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The reply in the judged `cell` of a row, with what the row says of how it ended.
+    pub(super) fn read_reply<'a>(
+        &self,
+        input: &Input<'_>,
+        row: usize,
+        cell: Cell<'a>,
+        puzzle: &dyn BulkPuzzle,
+    ) -> Result<Reply<'a>> {
+        let (cell, is_move) = (cell.unwrap_or_default(), |word: &[u8]| puzzle.is_move(word));
+        let others = self.other_cells(input, row, puzzle)?;
+        let members: Vec<_> = (others.iter().filter(|(_, cell)| !cell.is_empty()))
+            .map(|(other, value)| Member {
+                name: other.name.as_bytes().into(),
+                key: other.key,
+                value,
+            })
+            .collect();
+        let storage = (input.storage)(row).unwrap_or(self.storage);
+        let mut reply = self.reply.read(cell, storage, &members, &is_move)?;
+        let has_failed =
+            reply.samples.iter().all(|sample| matches!(sample.ending, Some(Ending::Failed(_))));
+        if matches!(self.choice, Choice::Reply | Choice::ReplyOrKey) && !has_failed {
+            self.check_rivals(&reply, &others, &is_move)?;
+        }
+        if self.storage == Storage::Json && !self.is_empty_an_answer && is_missing(trim(cell)) {
+            reply.samples[0].ending.get_or_insert(Ending::Failed("there is no response".into()));
+        }
+        Ok(reply)
     }
 
     /// Fails if a cell has another reply or another answer than the column that was found.
-    pub(super) fn check_beside_reply(
+    fn check_rivals(
         &self,
-        other: &OtherColumn,
-        cell: &[u8],
         reply: &Reply<'_>,
+        others: &OtherCells<'_>,
         is_move: IsMove<'_>,
     ) -> Result<()> {
-        if !matches!(self.choice, Choice::Reply | Choice::ReplyOrKey)
-            || other.content == Content::Known && !other.key.is_reply()
-        {
-            return Ok(());
+        let answer = |text: &str| extract::answer(text, is_move);
+        let own_answers = LazyCell::new(|| reply.texts().filter_map(answer).collect::<Vec<_>>());
+        let is_own =
+            |rival: Vec<u8>| own_answers.iter().any(|own| own.eq_ignore_ascii_case(&rival));
+        let is_silent = |reply: &Reply<'_>| reply.texts().next().is_none();
+        for (other, cell) in others {
+            if other.content == Content::Known && !other.key.is_reply() {
+                continue;
+            }
+            let agrees = if let Some(rival) = other_reply(other.key, cell, is_move) {
+                reply.includes([&rival].into_iter()) && is_silent(&rival) == is_silent(reply)
+            } else {
+                container(cell).is_some()
+                    || matches!(other.key, Key::LeftOut | Key::Sign(_))
+                    || ["target", "answer", "model"].contains(&other.name.as_str())
+                    || answer(&decode(cell)).is_none_or(is_own)
+            };
+            if !agrees {
+                return Err(self.rivalry(other));
+            }
         }
-        let agrees = if let Some(second) = reply::other_reply(other.key, cell, is_move) {
-            let is_silent = |reply: &Reply<'_>| reply.texts().next().is_none();
-            reply.includes([&second].into_iter()) && is_silent(&second) == is_silent(reply)
-        } else if container(cell).is_some()
-            || matches!(other.key, Key::LeftOut | Key::Sign(_))
-            || ["target", "answer", "model"].contains(&other.name.as_str())
-        {
-            true
-        } else {
-            extract::answer(&decode(cell), is_move).is_none_or(|answer| {
-                let mut own = reply.texts().filter_map(|text| extract::answer(text, is_move));
-                own.any(|own| own.eq_ignore_ascii_case(&answer))
-            })
-        };
-        if agrees { Ok(()) } else { Err(self.rivalry(other)) }
+        Ok(())
     }
 
     fn rivalry(&self, other: &OtherColumn) -> Error {
@@ -405,7 +287,7 @@ impl Plan {
     }
 }
 
-fn rivalry(one: &str, other: &str) -> Error {
+pub(super) fn rivalry(one: &str, other: &str) -> Error {
     Error::input(format!("columns {one} and {other} could both be the answer")).with_cure(CHOOSE)
 }
 
@@ -421,4 +303,14 @@ fn number(cell: &[u8]) -> Option<f64> {
 
 fn is_boolean(cell: &[u8]) -> bool {
     ["true", "false", "t", "f"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Whether a column numbers the rows, by its name or by its `numbers`, of which there are some.
+fn are_row_numbers(name: &str, numbers: &[f64], is_leading: bool) -> bool {
+    // These are the names that pandas, Polars and R give to their row numbers.
+    let is_index = name == "index" || (name.is_empty() && is_leading);
+    let is_unnamed = name.starts_with("unnamed: ") || name.starts_with("__index_level_");
+    let counts_up = numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
+    let starts_at_top = numbers.len() > 1 && numbers[0] <= 1.0;
+    is_index || is_unnamed || (counts_up && (is_leading || starts_at_top))
 }

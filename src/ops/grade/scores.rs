@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
-use strum::EnumCount;
+use strum::{Display, EnumCount};
 
 use super::reply::Ending;
 use super::verdict::Verdict;
@@ -16,9 +16,6 @@ const REWARD_UNITS: f64 = 1e6;
 /// The reasons for stopping are counted only for this many words: the first in alphabetical order,
 /// which are the same in whatever order the rows come.
 const MAX_REASONS: usize = 32;
-/// Each group has counts for each difficulty, in memory and in a report.
-#[cfg(feature = "files")]
-const MAX_GROUPS: usize = 10_000;
 
 /// The verdicts and rewards of a run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,9 +37,7 @@ pub(crate) struct Scores {
 }
 
 /// What `solve` says of a valid board. Results are broken down by this.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Difficulty {
@@ -54,10 +49,7 @@ pub(crate) enum Difficulty {
 
 impl Difficulty {
     pub fn optimum(self) -> Option<u32> {
-        match self {
-            Self::Optimum(optimum) => Some(optimum),
-            Self::TooDifficult | Self::Unsolvable => None,
-        }
+        if let Self::Optimum(optimum) = self { Some(optimum) } else { None }
     }
 }
 
@@ -71,6 +63,15 @@ impl From<Outcome> for Difficulty {
     }
 }
 
+/// What one row has earned.
+#[derive(Clone, Copy)]
+pub(super) struct Grade {
+    /// `None` if its board is invalid.
+    pub difficulty: Option<Difficulty>,
+    pub verdict: Verdict,
+    pub reward: f64,
+}
+
 /// The rows of one board.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Samples {
@@ -80,14 +81,9 @@ pub(super) struct Samples {
 }
 
 impl Samples {
-    pub fn add(&mut self, other: &Self) {
+    pub fn add(&mut self, other: Self) {
         self.rows += other.rows;
         self.correct += other.correct;
-    }
-
-    #[cfg(feature = "files")]
-    pub fn share_correct(&self) -> f64 {
-        self.correct as f64 / self.rows as f64
     }
 }
 
@@ -114,12 +110,6 @@ fn pad_with_zeros<'de, D: serde::Deserializer<'de>>(
 }
 
 impl VerdictCounts {
-    #[inline]
-    fn count_row(&mut self, verdict: Verdict, reward: f64) {
-        self.verdicts[verdict as usize] += 1;
-        self.reward_units += (reward * REWARD_UNITS + 0.5) as u64;
-    }
-
     pub fn add(&mut self, other: &Self) {
         self.verdicts.iter_mut().zip(other.verdicts).for_each(|(sum, count)| *sum += count);
         self.reward_units += other.reward_units;
@@ -149,12 +139,11 @@ impl VerdictCounts {
 }
 
 impl Scores {
-    /// Counts a chunk's rows. A row without a difficulty has an invalid board.
-    pub(super) fn of(rows: impl Iterator<Item = (Option<Difficulty>, Verdict, f64)>) -> Self {
+    pub(super) fn of(grades: impl Iterator<Item = Grade>) -> Self {
         let mut scores = Self::default();
         // Indexing by the optimum is much quicker than a search for each row.
         let mut by_optimum: Vec<VerdictCounts> = Vec::new();
-        for (difficulty, verdict, reward) in rows {
+        for Grade { difficulty, verdict, reward } in grades {
             let counts = match difficulty {
                 Some(Difficulty::Optimum(optimum)) => {
                     if by_optimum.len() <= optimum as usize {
@@ -165,7 +154,9 @@ impl Scores {
                 Some(other) => scores.counts_of(other),
                 None => &mut scores.overall,
             };
-            counts.count_row(verdict, if difficulty.is_some() { reward } else { 0.0 });
+            counts.verdicts[verdict as usize] += 1;
+            // The reward of an invalid board is NaN, which becomes 0.
+            counts.reward_units += (reward * REWARD_UNITS + 0.5) as u64;
         }
         for (optimum, counts) in (0..).zip(by_optimum).filter(|(_, counts)| counts.judged() > 0) {
             *scores.counts_of(Difficulty::Optimum(optimum)) = counts;
@@ -185,7 +176,7 @@ impl Scores {
 
     pub(super) fn add_samples(&mut self, board: &str, samples: Samples) {
         if let Some(sum) = self.by_board.get_mut(board) {
-            sum.add(&samples);
+            sum.add(samples);
         } else {
             self.by_board.insert(board.into(), samples);
         }
@@ -237,13 +228,13 @@ impl Scores {
     /// Fails if a column has given too many groups. Each of the `inputs` may be one too.
     #[cfg(feature = "files")]
     pub fn check_groups(&self, inputs: usize) -> crate::Result<()> {
+        /// Each group has counts for each difficulty, in memory and in a report.
+        const MAX_GROUPS: usize = 10_000;
         if self.by_group.len() <= MAX_GROUPS + inputs {
             return Ok(());
         }
-        Err(crate::Error::input(format!(
-            "the rows are in more than {MAX_GROUPS} groups, which is the limit"
-        ))
-        .with_cure("count them together with {group_by=none}"))
+        let cause = format!("the rows are in more than {MAX_GROUPS} groups, which is the limit");
+        Err(crate::Error::input(cause).with_cure("count them together with {group_by=none}"))
     }
 
     /// Each group by name. There are none, rather than partial ones, in a run that has resumed
@@ -260,17 +251,7 @@ impl Scores {
         if rows == self.overall.judged() { &self.by_difficulty } else { &[] }
     }
 
-    /// Each verdict by name, with its count.
-    pub fn verdict_counts(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
-        self.overall.by_name()
-    }
-
     pub fn correct(&self) -> u64 {
         self.overall.count(Verdict::Correct)
-    }
-
-    /// Over the rows whose boards are valid.
-    pub fn mean_reward(&self) -> Option<f64> {
-        self.overall.mean_reward()
     }
 }

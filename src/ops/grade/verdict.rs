@@ -1,22 +1,26 @@
-//! Verdicts, and how a claim gets one.
+//! What a row claims about its board in its `solution`, `moves` and `status` cells, and the verdict
+//! and the reward that this earns.
 
 use std::fmt;
 
-use super::claims::{Claim, RowClaims};
+use serde::Serialize;
+use strum::{Display, EnumCount, EnumString, VariantArray, VariantNames};
+
 use crate::Outcome;
+use crate::ops::{Cell, Claims};
+use crate::platform::text::{excerpt, leading_number, trim};
+use crate::puzzles::interface::{BulkPuzzle, SolutionError};
+
+/// What the plain prompt asks for on a board that is already solved.
+const NO_MOVES: &[u8] = b"no moves";
+
+/// How R, pandas, databases, spreadsheets and Julia write a missing value, in any case.
+const MISSING_VALUES: [&str; 10] =
+    ["NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "\\N", "None", "nil", "missing"];
 
 /// The values of the `verdict` column, from best to worst. Checkpoints store counts in this order.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    strum::EnumCount,
-    strum::VariantArray,
-    strum::VariantNames,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumCount, VariantArray, VariantNames,
 )]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Verdict {
@@ -30,7 +34,7 @@ pub(crate) enum Verdict {
 }
 
 impl Verdict {
-    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+    pub const NAMES: &[&str] = <Self as VariantNames>::VARIANTS;
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]
@@ -38,83 +42,69 @@ impl Verdict {
 
     /// All verdicts but `Invalid`, from best to worst.
     pub fn of_valid_boards() -> impl DoubleEndedIterator<Item = Self> {
-        let all = <Self as strum::VariantArray>::VARIANTS.iter().copied();
+        let all = <Self as VariantArray>::VARIANTS.iter().copied();
         all.filter(|&verdict| verdict != Self::Invalid)
     }
 }
 
-/// A verdict with its reason, which `Display` words for the `detail` column.
+/// How `verify` turns a verdict into a reward. Under each, `correct` earns 1.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Display, EnumString, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[non_exhaustive]
+pub enum RewardKind {
+    /// A longer solution earns `optimum / length`, and anything else 0.
+    Ratio,
+    /// Anything but `correct` earns 0.
+    #[default]
+    Binary,
+    /// A longer solution earns `(1 + 1 / (1 + extra moves)) / 2`. An illegal or unfinished one
+    /// earns `max(0, optimum - remaining) / optimum / 2`, and anything else 0.
+    Progress,
+}
+
+impl RewardKind {
+    /// The reward for a judgement, apart from any [`partial_credit`].
+    #[inline]
+    pub(super) fn score(self, judgement: Judgement<'_>) -> f64 {
+        let Judgement::Longer { length, optimum } = judgement else {
+            return f64::from(matches!(judgement, Judgement::Correct));
+        };
+        match self {
+            Self::Binary => 0.0,
+            Self::Ratio => f64::from(optimum) / f64::from(length),
+            Self::Progress => (1.0 + 1.0 / f64::from(1 + length - optimum)) / 2.0,
+        }
+    }
+}
+
+/// The `progress` reward for legal moves that end `remaining` moves from the goal.
+pub(super) fn partial_credit(optimum: u32, remaining: u32) -> f64 {
+    f64::from(optimum.saturating_sub(remaining)) / f64::from(optimum.max(1)) / 2.0
+}
+
+/// A verdict with its reason, which `Display` words for the `detail` column. A `Wrong` claim is one
+/// that the truth about the board contradicts, and a `Rejected` one fails whatever the optimum is.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Judgement<'a> {
     Correct,
-    /// A legal solution that is not the shortest.
-    Longer {
-        length: u32,
-        optimum: u32,
-    },
-    /// A claim that the truth about the board contradicts.
-    Wrong {
-        truth: Outcome,
-        limit: u32,
-    },
-    /// A claim that fails whatever the optimum is.
-    Rejected {
-        verdict: Verdict,
-        reason: &'a str,
-    },
+    Longer { length: u32, optimum: u32 },
+    Wrong { truth: Outcome, limit: u32 },
+    Rejected(Verdict, &'a str),
 }
 
-impl<'a> Judgement<'a> {
-    /// Judges each of a row's claims, and returns the worst judgement.
-    ///
-    /// If a claim exceeds `limit`, then `truth` must have been found without that limit.
-    #[inline(always)]
-    pub fn of_row(claims: &'a RowClaims, truth: Outcome, limit: u32) -> Self {
-        let mut worst =
-            Self::Rejected { verdict: Verdict::Unreadable, reason: "the row claims nothing" };
-        let mut worst_verdict = Verdict::Correct;
-        for claim in claims.each().into_iter().flatten() {
-            let judgement = Self::of_claim(claim, truth, limit);
-            if judgement.verdict() >= worst_verdict {
-                (worst, worst_verdict) = (judgement, judgement.verdict());
-            }
-        }
-        worst
-    }
-
-    #[inline(always)]
-    fn of_claim(claim: &'a Claim, truth: Outcome, limit: u32) -> Self {
-        let optimum = truth.moves();
-        let is_true = match *claim {
-            Claim::Rejected { verdict, ref reason } => return Self::Rejected { verdict, reason },
-            Claim::NoSolution(claimed) => claimed == under_limit(truth, limit),
-            Claim::Solved => optimum.is_some(),
-            Claim::Count(moves) | Claim::Solution(moves) => optimum == Some(moves),
-        };
-        match (claim, optimum) {
-            _ if is_true => Self::Correct,
-            (&Claim::Solution(length), Some(optimum)) if length > optimum => {
-                Self::Longer { length, optimum }
-            }
-            _ => Self::Wrong { truth, limit },
-        }
-    }
-
+impl Judgement<'_> {
     #[inline]
     pub fn verdict(&self) -> Verdict {
         match self {
             Self::Correct => Verdict::Correct,
             Self::Longer { .. } => Verdict::Longer,
             Self::Wrong { .. } => Verdict::Wrong,
-            Self::Rejected { verdict, .. } => *verdict,
+            Self::Rejected(verdict, _) => *verdict,
         }
     }
-}
-
-/// What `solve` would say of the board under `limit`.
-#[inline]
-pub(super) fn under_limit(truth: Outcome, limit: u32) -> Outcome {
-    truth.moves().map_or(truth, |optimum| Outcome::within(optimum, limit))
 }
 
 impl fmt::Display for Judgement<'_> {
@@ -131,7 +121,265 @@ impl fmt::Display for Judgement<'_> {
                 }
                 Outcome::Unsolvable => f.write_str("the board is unsolvable"),
             },
-            Self::Rejected { reason, .. } => f.write_str(reason),
+            Self::Rejected(_, reason) => f.write_str(reason),
+        }
+    }
+}
+
+/// What `solve` would say of the board under `limit`.
+#[inline]
+pub(super) fn under_limit(truth: Outcome, limit: u32) -> Outcome {
+    truth.moves().map_or(truth, |optimum| Outcome::within(optimum, limit))
+}
+
+/// What one cell says.
+#[derive(Debug, PartialEq)]
+enum Claim {
+    /// The board is too difficult, or unsolvable.
+    NoSolution(Outcome),
+    /// The status `solved`.
+    Solved,
+    /// The optimum is this.
+    Count(u32),
+    /// A legal solution of this length, which reaches the goal.
+    Solution(u32),
+    /// Something that is false or unreadable whatever the optimum is.
+    Rejected(Verdict, Box<str>),
+}
+
+impl Claim {
+    #[cold]
+    fn rejected(verdict: Verdict, reason: impl ToString) -> Self {
+        Self::Rejected(verdict, reason.to_string().into())
+    }
+
+    #[cold]
+    fn unreadable(expected: &str, cell: &[u8]) -> Self {
+        let found = excerpt(cell);
+        Self::Rejected(
+            Verdict::Unreadable,
+            format!("expected {expected}, found \"{found}\"").into(),
+        )
+    }
+
+    #[inline(always)]
+    fn judge(&self, truth: Outcome, limit: u32) -> Judgement<'_> {
+        match (self, truth.moves()) {
+            (Self::Rejected(verdict, reason), _) => Judgement::Rejected(*verdict, reason),
+            (&Self::NoSolution(said), _) if said == under_limit(truth, limit) => Judgement::Correct,
+            (Self::Solved, Some(_)) => Judgement::Correct,
+            (&(Self::Count(moves) | Self::Solution(moves)), Some(optimum)) if moves == optimum => {
+                Judgement::Correct
+            }
+            (&Self::Solution(length), Some(optimum)) if length > optimum => {
+                Judgement::Longer { length, optimum }
+            }
+            _ => Judgement::Wrong { truth, limit },
+        }
+    }
+}
+
+/// A sequence of moves that was played on a board.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Attempt {
+    /// The number of legal moves before any illegal one.
+    pub legal_moves: u32,
+    pub has_illegal_move: bool,
+}
+
+/// The claims of one row.
+pub(super) struct RowClaims {
+    solution: Option<Claim>,
+    moves: Option<Claim>,
+    status: Option<Claim>,
+    /// What came of playing the solution, if the row has one that is written in moves.
+    pub attempt: Option<Attempt>,
+}
+
+impl RowClaims {
+    /// Reads the cells of the judged columns, and plays the solution on `board`.
+    #[inline(always)]
+    pub fn read(puzzle: &dyn BulkPuzzle, board: &[u8], cells: Claims<Cell<'_>>) -> Self {
+        let moves = cells.moves.flatten().and_then(read_count);
+        let status = cells.status.flatten().and_then(read_status);
+        let mut row = Self { solution: None, moves, status, attempt: None };
+        if let Some(cell) = cells.solution {
+            row.read_solution(puzzle, board, cell);
+        } else if cells.moves.is_some() && row.moves.is_none() && row.status == Some(Claim::Solved)
+        {
+            // The status alone must not earn the reward for a count that was left out.
+            row.moves = Some(Claim::unreadable("a number of moves", b""));
+        }
+        row
+    }
+
+    #[inline(always)]
+    fn read_solution(&mut self, puzzle: &dyn BulkPuzzle, board: &[u8], cell: Cell<'_>) {
+        let Some(text) = cell else { return self.lacks_solution() };
+        // Most cells hold a whole solution, so anything else is looked for afterwards.
+        match puzzle.for_board(board).replay(board, text) {
+            Ok(length @ 1..) => self.played(Claim::Solution(length), length),
+            Err(_) if trim(text).eq_ignore_ascii_case(NO_MOVES) => {
+                self.read_other_solution(b"", puzzle.for_board(board).replay(board, b""));
+            }
+            replayed => self.read_other_solution(text, replayed),
+        }
+    }
+
+    #[inline(never)]
+    fn read_other_solution(&mut self, text: &[u8], replayed: Result<u32, SolutionError>) {
+        match replayed {
+            Ok(0) | Err(SolutionError::Unfinished(0)) if self.denies_solution() => {}
+            Ok(length) => self.played(Claim::Solution(length), length),
+            Err(error @ SolutionError::Unfinished(length)) => {
+                self.played(Claim::rejected(Verdict::Unfinished, error), length);
+            }
+            Err(SolutionError::Illegal(illegal)) => {
+                self.played(
+                    Claim::rejected(Verdict::Illegal, &illegal),
+                    illegal.number() as u32 - 1,
+                );
+            }
+            Err(_) if is_missing(trim(text)) => self.lacks_solution(),
+            Err(error) => {
+                let unreadable = || Some(Claim::rejected(Verdict::Unreadable, error));
+                self.solution = read_no_solution(trim(text)).or_else(unreadable);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn played(&mut self, claim: Claim, legal_moves: u32) {
+        let has_illegal_move = matches!(claim, Claim::Rejected(Verdict::Illegal, _));
+        self.attempt = Some(Attempt { legal_moves, has_illegal_move });
+        self.solution = Some(claim);
+    }
+
+    /// Handles a missing solution. The other cells must not earn its reward, unless they say that
+    /// there are no moves to give.
+    fn lacks_solution(&mut self) {
+        if !self.denies_solution() && self.moves != Some(Claim::Count(0)) {
+            self.solution = Some(Claim::rejected(Verdict::Unreadable, "there is no answer"));
+        }
+    }
+
+    fn denies_solution(&self) -> bool {
+        self.iter().any(|claim| matches!(claim, Claim::NoSolution(_)))
+    }
+
+    #[inline(always)]
+    fn iter(&self) -> impl Iterator<Item = &Claim> {
+        [&self.solution, &self.moves, &self.status].map(Option::as_ref).into_iter().flatten()
+    }
+
+    /// Whether a count or a solution has more than `limit` moves.
+    pub fn exceed(&self, limit: u32) -> bool {
+        self.iter().any(|claim| matches!(*claim, Claim::Count(n) | Claim::Solution(n) if n > limit))
+    }
+
+    /// Judges each claim, and returns the last of the worst judgements.
+    ///
+    /// If a claim exceeds `limit`, then `truth` must have been found without that limit.
+    #[inline(always)]
+    pub fn judge(&self, truth: Outcome, limit: u32) -> Judgement<'_> {
+        let mut worst = Judgement::Rejected(Verdict::Unreadable, "the row claims nothing");
+        let mut worst_verdict = Verdict::Correct;
+        for claim in self.iter() {
+            let judgement = claim.judge(truth, limit);
+            if judgement.verdict() >= worst_verdict {
+                (worst, worst_verdict) = (judgement, judgement.verdict());
+            }
+        }
+        worst
+    }
+}
+
+pub(super) fn is_missing(text: &[u8]) -> bool {
+    text.is_empty() || MISSING_VALUES.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+fn read_no_solution(text: &[u8]) -> Option<Claim> {
+    let is = |word: &[u8]| text.eq_ignore_ascii_case(word);
+    if is(b"too_difficult") || is(b"too difficult") {
+        Some(Claim::NoSolution(Outcome::TooDifficult))
+    } else {
+        is(b"unsolvable").then_some(Claim::NoSolution(Outcome::Unsolvable))
+    }
+}
+
+#[inline(always)]
+fn read_count(cell: &[u8]) -> Option<Claim> {
+    match leading_number(cell) {
+        Some((count, [])) => Some(Claim::Count(count)),
+        _ => read_unusual_count(cell),
+    }
+}
+
+#[cold]
+fn read_unusual_count(cell: &[u8]) -> Option<Claim> {
+    let text = trim(cell);
+    if is_missing(text) {
+        return None;
+    }
+    let claim = whole_number(text).map(Claim::Count).or_else(|| read_no_solution(text));
+    Some(claim.unwrap_or_else(|| Claim::unreadable("a number of moves", text)))
+}
+
+#[inline(always)]
+fn read_status(cell: &[u8]) -> Option<Claim> {
+    if cell == b"solved" { Some(Claim::Solved) } else { read_unusual_status(cell) }
+}
+
+#[cold]
+fn read_unusual_status(cell: &[u8]) -> Option<Claim> {
+    Some(match trim(cell) {
+        text if is_missing(text) => return None,
+        text if text.eq_ignore_ascii_case(b"solved") => Claim::Solved,
+        text if text.eq_ignore_ascii_case(b"invalid") => {
+            Claim::rejected(Verdict::Wrong, "the board is valid")
+        }
+        text => read_no_solution(text)
+            .unwrap_or_else(|| Claim::unreadable("solved, unsolvable or too_difficult", text)),
+    })
+}
+
+/// Reads a count that may be written as a float, such as `4.00` or `4e+00`. A number too large
+/// for a `u32` becomes `u32::MAX`.
+fn whole_number(text: &[u8]) -> Option<u32> {
+    let text = std::str::from_utf8(text).ok()?;
+    let value: f64 = text.parse().ok()?;
+    // The digits decide whether it is whole, because parsing rounds 4.00000000000000001 to 4.
+    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let (integer, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits_from_last = integer.bytes().chain(fraction.bytes()).rev();
+    let trailing_zeros = digits_from_last.take_while(|&digit| digit == b'0').count();
+    let decimal_places = fraction.len() as i64 - trailing_zeros as i64;
+    let is_whole = decimal_places <= exponent.parse().ok()?;
+    (is_whole && value.is_finite() && value >= 0.0).then_some(value as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_may_be_written_as_a_float() {
+        for text in ["4", " 4 ", "+4", "4.", "4.00", "4e+00", "4.000000E+00", "0.4e1", "40e-1"] {
+            assert_eq!(read_count(text.as_bytes()), Some(Claim::Count(4)), "{text}");
+        }
+        assert_eq!(read_count(b"0.000e+00"), Some(Claim::Count(0)));
+        assert_eq!(read_count(b"1.2e1"), Some(Claim::Count(12)));
+        for text in ["4.5", "4.00000000000000001", "41e-1", "1e-400", "-4", "inf", "4e", "4,0", "."]
+        {
+            assert_eq!(whole_number(text.as_bytes()), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_missing_value_is_no_claim() {
+        for text in ["", " ", "NA", "null", "NULL", "\\N", "nan", "<NA>", " None "] {
+            assert_eq!(read_count(text.as_bytes()), None, "{text}");
+            assert_eq!(read_status(text.as_bytes()), None, "{text}");
         }
     }
 }

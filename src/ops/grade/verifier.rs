@@ -1,21 +1,22 @@
-//! Judges a chunk of rows.
+//! Grades a chunk of rows: finds the answer in each reply, judges it, and counts the results.
 
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
+use super::VerifyOptions;
 use super::analysis::{self, Play};
-use super::answers::RowReader;
-use super::claims::RowClaims;
-use super::reply::Ending;
-use super::scores::{Difficulty, Samples};
-use super::verdict::{Judgement, under_limit};
-use super::{RewardKind, Scores, Verdict, VerifyOptions};
+use super::extract::write_answer;
+use super::reply::{Ending, MAX_SAMPLES, Reply, Sample, Source};
+use super::scores::{Grade, Samples, Scores};
+use super::verdict::{Judgement, RewardKind, RowClaims, Verdict, under_limit};
 use crate::Outcome;
 use crate::ops::{Cell, Claims, Column, Field, Input, Labelled, Operation, schema};
 use crate::platform::text::decode;
 use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, TextList};
-use crate::runtime::Result;
+use crate::runtime::{Error, Result};
 
 /// The group of the rows whose cell is empty, in a column of groups that the user named.
 const UNNAMED_GROUP: &str = "(none)";
@@ -25,256 +26,33 @@ pub(super) struct Verifier {
     pub options: VerifyOptions,
 }
 
+/// The answers in a chunk of replies: one for each sample of each.
+#[derive(Default)]
+struct Answers {
+    /// Each as words with spaces between them; empty where none was found.
+    texts: TextList,
+    is_found: Vec<bool>,
+    /// Why a sample is not judged, where it is not.
+    endings: Vec<Option<Ending>>,
+    /// The input row of each.
+    source_rows: Vec<usize>,
+}
+
+impl Answers {
+    /// The value of each answer's row, from a value for each input row.
+    fn spread<T: Copy>(&self, by_row: &[T]) -> Vec<T> {
+        self.source_rows.iter().map(|&row| by_row[row]).collect()
+    }
+}
+
 /// The rows to judge: those of a chunk, or one for each of their samples.
-struct ClaimsChunk<'a> {
+struct Rows<'a> {
     boards: &'a [&'a [u8]],
     cells: Claims<&'a [Cell<'a>]>,
-    /// Why a reply is not judged, where it is not. It is empty if the cells are labels.
-    endings: &'a [Option<Ending>],
-    groups: Option<&'a [Cell<'a>]>,
-}
-
-/// The judgements of a chunk. All lists but `plays` have one entry for each row.
-struct Judged<'a> {
-    difficulties: Vec<Option<Difficulty>>,
-    verdicts: Vec<Verdict>,
-    rewards: Vec<f64>,
-    details: TextList,
-    /// The rows whose solutions are written in moves, if the options have a use for them.
-    plays: Vec<Play<'a>>,
-}
-
-impl Verifier {
-    /// Whether some result depends on the positions that an answer passes through.
-    fn follows_moves(&self) -> bool {
-        self.options.analyze || self.options.reward == RewardKind::Progress
-    }
-
-    #[inline]
-    fn limit(&self, board: &[u8]) -> u32 {
-        self.puzzle.limit_for(board, self.options.max_moves)
-    }
-
-    #[inline(always)]
-    fn claims(&self, chunk: &ClaimsChunk<'_>, row: usize) -> RowClaims {
-        RowClaims::read(&*self.puzzle, chunk.boards[row], chunk.cells.map(|cells| cells[row]))
-    }
-
-    /// Solves again, without the limit, the boards whose rows need the optimum. For example, a
-    /// solution that is longer than the limit may still be optimal.
-    fn solve_past_limit(
-        &self,
-        chunk: &ClaimsChunk<'_>,
-        mut outcomes: Vec<Option<Outcome>>,
-    ) -> Result<Vec<Option<Outcome>>> {
-        let needs_optimum = |&row: &usize| {
-            let claims = self.claims(chunk, row);
-            claims.exceed(self.limit(chunk.boards[row]))
-                || (self.follows_moves() && claims.attempt.is_some())
-        };
-        let is_too_difficult = |&row: &usize| outcomes[row] == Some(Outcome::TooDifficult);
-        let rows: Vec<_> =
-            (0..outcomes.len()).filter(is_too_difficult).filter(needs_optimum).collect();
-        if !rows.is_empty() {
-            let boards: Vec<_> = rows.iter().map(|&row| chunk.boards[row]).collect();
-            let exact = self.puzzle.solve(&boards, Query::moves(MoveLimit::None))?.outcomes;
-            rows.into_iter().zip(exact).for_each(|(row, outcome)| outcomes[row] = outcome);
-        }
-        Ok(outcomes)
-    }
-
-    fn judge<'a>(
-        &self,
-        chunk: &ClaimsChunk<'a>,
-        outcomes: &[Option<Outcome>],
-        why_invalid: &dyn Fn(usize) -> String,
-    ) -> Judged<'a> {
-        let mut judged = Judged::with_capacity(outcomes.len());
-        for (row, (&board, &truth)) in chunk.boards.iter().zip(outcomes).enumerate() {
-            let Some(truth) = truth else {
-                let reason = &why_invalid(row);
-                judged.push(
-                    None,
-                    Judgement::Rejected { verdict: Verdict::Invalid, reason },
-                    f64::NAN,
-                );
-                continue;
-            };
-            let (claims, limit) = (self.claims(chunk, row), self.limit(board));
-            let reason;
-            let judgement = match chunk.endings.get(row) {
-                Some(Some(why)) => {
-                    reason = why.to_string();
-                    Judgement::Rejected { verdict: Verdict::Unreadable, reason: &reason }
-                }
-                _ => Judgement::of_row(&claims, truth, limit),
-            };
-            // Past the limit the optimum is known only for some answers, so grouping by it there
-            // would sort the good answers from the bad.
-            let difficulty = under_limit(truth, limit).into();
-            judged.push(Some(difficulty), judgement, self.options.reward.score(judgement));
-
-            if self.follows_moves()
-                && let Some(attempt) = claims.attempt
-                && let Some(moves) = chunk.cells.solution.and_then(|cells| cells[row])
-            {
-                judged.plays.push(Play { row, board, moves, attempt, optimum: truth.moves() });
-            }
-        }
-        judged
-    }
-
-    fn scores_by_group(&self, chunk: &ClaimsChunk<'_>, judged: &Judged<'_>) -> Scores {
-        let (all, mut scores) = (0..chunk.boards.len(), Scores::default());
-        match (chunk.groups, &self.options.group) {
-            (None, None) => return self.scores(chunk, judged, all),
-            (None, Some(name)) => scores.add_group(name.clone(), self.scores(chunk, judged, all)),
-            (Some(names), _) => {
-                let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-                all.for_each(|row| {
-                    groups.entry(names[row].unwrap_or_default()).or_default().push(row)
-                });
-                for (name, rows) in groups {
-                    let unnamed = self.options.group.as_deref().unwrap_or(UNNAMED_GROUP);
-                    let name = if name.is_empty() { unnamed.into() } else { decode(name) };
-                    scores.add_group(name.into(), self.scores(chunk, judged, rows.into_iter()));
-                }
-            }
-        }
-        scores
-    }
-
-    fn scores(
-        &self,
-        chunk: &ClaimsChunk<'_>,
-        judged: &Judged<'_>,
-        rows: impl Iterator<Item = usize> + Clone,
-    ) -> Scores {
-        let Judged { difficulties, verdicts, rewards, .. } = judged;
-        let mut scores =
-            Scores::of(rows.clone().map(|row| (difficulties[row], verdicts[row], rewards[row])));
-        let valid = rows.filter_map(|row| Some((row, difficulties[row]?)));
-        if !chunk.endings.is_empty() {
-            for (row, difficulty) in valid.clone() {
-                chunk.endings[row]
-                    .iter()
-                    .for_each(|ending| scores.count_ending(difficulty, ending));
-            }
-        }
-        if self.options.counts_boards {
-            // Written anew, so that two spellings of a board count as one board.
-            let mut spelling = Vec::new();
-            for (row, difficulty) in valid {
-                let board = chunk.boards[row];
-                spelling.clear();
-                self.puzzle.for_board(board).write_normalized(board, &mut spelling);
-                let correct = u64::from(verdicts[row] == Verdict::Correct);
-                scores.add_samples(&decode(&spelling), Samples { difficulty, rows: 1, correct });
-            }
-        }
-        scores
-    }
-
-    /// Judges rows whose boards have these `outcomes` under the limit. `answers` is their column
-    /// `answer`, if they have one.
-    fn label(
-        &self,
-        chunk: &ClaimsChunk<'_>,
-        outcomes: Vec<Option<Outcome>>,
-        why_invalid: &dyn Fn(usize) -> String,
-        answers: Option<TextList>,
-    ) -> Result<Labelled> {
-        let (puzzle, rows) = (&*self.puzzle, outcomes.len());
-        let outcomes = self.solve_past_limit(chunk, outcomes)?;
-        let mut judged = self.judge(chunk, &outcomes, why_invalid);
-        if self.options.reward == RewardKind::Progress {
-            let falls_short = |play: &Play<'_>| {
-                matches!(judged.verdicts[play.row], Verdict::Illegal | Verdict::Unfinished)
-            };
-            let plays = judged.plays.iter().copied().filter(falls_short);
-            analysis::reward_progress(puzzle, plays, &mut judged.rewards)?;
-        }
-        let analysis = self.options.analyze.then(|| analysis::columns(puzzle, &judged.plays, rows));
-        let scores = self.scores_by_group(chunk, &judged);
-
-        let codes = judged.verdicts.iter().map(|&verdict| verdict as u8).collect();
-        let mut columns = vec![
-            Column::integers(outcomes.iter().map(|outcome| outcome.and_then(Outcome::moves))),
-            Column::Category { names: Verdict::NAMES, codes },
-            Column::Float(judged.rewards),
-            Column::Text(judged.details),
-        ];
-        columns.extend(answers.map(Column::Text));
-        columns.extend(analysis.transpose()?.into_iter().flatten());
-        let mut labelled = Labelled::new(columns, outcomes);
-        labelled.tally.scores = scores;
-        Ok(labelled)
-    }
-
-    /// Each row's group, which by default is its `model` even if the first rows have none.
-    fn groups<'a>(&self, input: &Input<'a>) -> Option<Vec<Cell<'a>>> {
-        if input.groups.is_some() || self.options.group.is_none() || input.late_cells.is_empty() {
-            return input.groups.clone();
-        }
-        let model =
-            |row| input.late_cells_of(row).find(|(key, _)| key.eq_ignore_ascii_case(b"model"))?.1;
-        Some((0..input.boards.len()).map(model).collect())
-    }
-
-    /// Judges the answer in each sample of each reply. A row's board is solved only once.
-    fn label_replies(
-        &self,
-        reader: &RowReader<'_>,
-        outcomes: &[Option<Outcome>],
-    ) -> Result<Labelled> {
-        let (input, found) = (reader.input, reader.answers()?);
-        let mut cells = input.claims.map(|cells| found.spread(cells));
-        cells.solution = cells.solution.map(|_| found.cells());
-        let groups = self.groups(input).map(|cells| found.spread(&cells));
-        let chunk = ClaimsChunk {
-            boards: &found.spread(input.boards),
-            cells: cells.map(Vec::as_slice),
-            endings: &found.endings,
-            groups: groups.as_deref(),
-        };
-        let why_invalid = |sample: usize| (input.why_invalid)(found.source_rows[sample]);
-        let answers = self.options.extract.then(|| found.texts.clone());
-        let by_sample = self.label(&chunk, found.spread(outcomes), &why_invalid, answers)?;
-        if !self.options.samples {
-            return Ok(by_sample);
-        }
-
-        let mut labelled = Labelled::new(by_sample.columns, outcomes.to_vec());
-        labelled.columns.insert(0, Column::integers(found.numbers.iter().copied().map(Some)));
-        labelled.tally.scores = by_sample.tally.scores;
-        labelled.tally.extra_rows = (found.source_rows.len() - outcomes.len()) as u64;
-        labelled.source_rows = Some(found.source_rows.clone());
-        Ok(labelled)
-    }
-}
-
-impl Judged<'_> {
-    fn with_capacity(rows: usize) -> Self {
-        Self {
-            difficulties: Vec::with_capacity(rows),
-            verdicts: Vec::with_capacity(rows),
-            rewards: Vec::with_capacity(rows),
-            details: TextList::with_capacity(rows, 0),
-            plays: Vec::new(),
-        }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, difficulty: Option<Difficulty>, judgement: Judgement<'_>, reward: f64) {
-        self.difficulties.push(difficulty);
-        self.verdicts.push(judgement.verdict());
-        self.rewards.push(reward);
-        self.details.push_with(|out| {
-            if judgement.verdict() != Verdict::Correct {
-                write!(out, "{judgement}").expect("writing to memory cannot fail");
-            }
-        });
-    }
+    groups: Option<Vec<Cell<'a>>>,
+    why_invalid: &'a dyn Fn(usize) -> String,
+    /// It is empty if the cells are labels.
+    answers: &'a Answers,
 }
 
 impl Operation for Verifier {
@@ -307,15 +85,265 @@ impl Operation for Verifier {
         let query =
             Query { on_progress: input.on_progress, ..Query::moves(self.options.max_moves) };
         let outcomes = self.puzzle.solve(input.boards, query)?.outcomes;
-        let reader = RowReader { input, options: &self.options, puzzle: &*self.puzzle };
-        if !self.options.plan.judges_labels() {
-            return self.label_replies(&reader, &outcomes);
-        }
-        reader.check_labels()?;
         let groups = self.groups(input);
-        let cells = input.claims.map(Vec::as_slice);
-        let chunk =
-            ClaimsChunk { boards: input.boards, cells, endings: &[], groups: groups.as_deref() };
-        self.label(&chunk, outcomes, input.why_invalid, None)
+        if !self.options.plan.judges_labels() {
+            return self.grade_replies(input, groups, outcomes);
+        }
+        self.options.plan.check_labels(input, &*self.puzzle)?;
+        let Input { boards, why_invalid, .. } = *input;
+        let (cells, answers) = (input.claims.map(Vec::as_slice), &Answers::default());
+        self.grade(&Rows { boards, cells, groups, why_invalid, answers }, outcomes)
+    }
+}
+
+impl Verifier {
+    /// Whether some result depends on the positions that an answer passes through.
+    fn follows_moves(&self) -> bool {
+        self.options.analyze || self.options.reward == RewardKind::Progress
+    }
+
+    #[inline]
+    fn limit(&self, board: &[u8]) -> u32 {
+        self.puzzle.limit_for(board, self.options.max_moves)
+    }
+
+    #[inline(always)]
+    fn claims(&self, rows: &Rows<'_>, row: usize) -> RowClaims {
+        RowClaims::read(&*self.puzzle, rows.boards[row], rows.cells.map(|cells| cells[row]))
+    }
+
+    /// Each row's group, which by default is its `model` even if the first rows have none.
+    fn groups<'a>(&self, input: &Input<'a>) -> Option<Vec<Cell<'a>>> {
+        if input.groups.is_some() || self.options.group.is_none() || input.late_cells.is_empty() {
+            return input.groups.clone();
+        }
+        let model =
+            |row| input.late_cells_of(row).find(|(key, _)| key.eq_ignore_ascii_case(b"model"))?.1;
+        Some((0..input.boards.len()).map(model).collect())
+    }
+
+    /// Grades the answer in each sample of each reply. A row's board is solved only once.
+    fn grade_replies(
+        &self,
+        input: &Input<'_>,
+        groups: Option<Vec<Cell<'_>>>,
+        outcomes: Vec<Option<Outcome>>,
+    ) -> Result<Labelled> {
+        let mut answers = Answers::default();
+        for row in 0..input.boards.len() {
+            self.add_answers(input, row, &mut answers)
+                .map_err(|error| (input.place_error)(row, error))?;
+        }
+        let mut cells = input.claims.map(|cells| answers.spread(cells));
+        let texts = answers.texts.iter().zip(&answers.is_found);
+        let texts = texts.map(|(text, is_found)| is_found.then_some(text));
+        cells.solution = cells.solution.map(|_| texts.collect());
+        let rows = Rows {
+            boards: &answers.spread(input.boards),
+            cells: cells.map(Vec::as_slice),
+            groups: groups.map(|cells| answers.spread(&cells)),
+            why_invalid: &|sample| (input.why_invalid)(answers.source_rows[sample]),
+            answers: &answers,
+        };
+        let by_sample = self.grade(&rows, answers.spread(&outcomes))?;
+        if !self.options.samples {
+            return Ok(by_sample);
+        }
+
+        let mut labelled = Labelled::new(by_sample.columns, outcomes);
+        let numbers = answers.source_rows.chunk_by(usize::eq).flat_map(|row| 0..row.len() as u32);
+        labelled.columns.insert(0, Column::integers(numbers.map(Some)));
+        labelled.tally.scores = by_sample.tally.scores;
+        labelled.tally.extra_rows = (rows.boards.len() - input.boards.len()) as u64;
+        labelled.source_rows = Some(answers.source_rows.clone());
+        Ok(labelled)
+    }
+
+    fn add_answers(&self, input: &Input<'_>, row: usize, answers: &mut Answers) -> Result<()> {
+        let (options, is_move) = (&self.options, |word: &[u8]| self.puzzle.is_move(word));
+        let cell = input.claims.solution.as_ref().and_then(|cells| cells[row]);
+        let reply = options.plan.read_reply(input, row, cell, &*self.puzzle);
+        let reply = match reply.and_then(|reply| self.check_samples(reply)) {
+            // The row is malformed, and is reported as that.
+            Err(_) if input.boards[row].is_empty() => Reply::silent(Source::Data),
+            reply => reply?,
+        };
+        let is_zero_moves =
+            options.plan.is_empty_an_answer && cell.is_some() && reply.source == Source::Text;
+        for Sample { text, mut ending } in reply.samples {
+            ending.take_if(|ending| options.keep_cut_off && matches!(ending, Ending::CutOff(_)));
+            let is_found = answers.texts.push_with(|out| match text {
+                _ if ending.is_some() => false,
+                None => is_zero_moves,
+                Some(text) if options.no_extract => {
+                    out.extend_from_slice(text.as_bytes());
+                    true
+                }
+                Some(text) => write_answer(&text, &is_move, out).is_some(),
+            });
+            answers.is_found.push(is_found);
+            answers.endings.push(ending);
+            answers.source_rows.push(row);
+        }
+        Ok(())
+    }
+
+    fn check_samples<'a>(&self, reply: Reply<'a>) -> Result<Reply<'a>> {
+        if reply.samples.len() > MAX_SAMPLES {
+            let cause =
+                format!("the reply has more than {MAX_SAMPLES} samples, which is the limit");
+            Err(Error::input(cause).with_cure("give each sample a row of its own"))
+        } else if reply.samples.len() > 1 && !self.options.samples {
+            let cause = "the reply has several samples, unlike most of the first ones";
+            Err(Error::input(cause).with_cure("pass {samples}"))
+        } else {
+            Ok(reply)
+        }
+    }
+
+    /// Makes the columns of rows whose boards have these `outcomes` under the limit.
+    fn grade(&self, rows: &Rows<'_>, mut outcomes: Vec<Option<Outcome>>) -> Result<Labelled> {
+        let (puzzle, options) = (&*self.puzzle, &self.options);
+        self.solve_past_limit(rows, &mut outcomes)?;
+        let (mut grades, details, plays) = self.judge(rows, &outcomes);
+        if options.reward == RewardKind::Progress {
+            let falls_short = |play: &&Play<'_>| {
+                matches!(grades[play.row].verdict, Verdict::Illegal | Verdict::Unfinished)
+            };
+            for (row, reward) in
+                analysis::progress_rewards(puzzle, plays.iter().filter(falls_short))?
+            {
+                grades[row].reward = reward;
+            }
+        }
+
+        let codes = grades.iter().map(|grade| grade.verdict as u8).collect();
+        let mut columns = vec![
+            Column::integers(outcomes.iter().map(|outcome| outcome.and_then(Outcome::moves))),
+            Column::Category { names: Verdict::NAMES, codes },
+            Column::Float(grades.iter().map(|grade| grade.reward).collect()),
+            Column::Text(details),
+        ];
+        if options.extract {
+            columns.push(Column::Text(rows.answers.texts.clone()));
+        }
+        if options.analyze {
+            columns.extend(analysis::columns(puzzle, &plays, grades.len())?);
+        }
+        let mut labelled = Labelled::new(columns, outcomes);
+        labelled.tally.scores = self.scores_by_group(rows, &grades);
+        Ok(labelled)
+    }
+
+    /// Solves again, without the limit, the boards whose rows need the optimum. For example, a
+    /// solution that is longer than the limit may still be optimal.
+    fn solve_past_limit(&self, rows: &Rows<'_>, outcomes: &mut [Option<Outcome>]) -> Result<()> {
+        let needs_optimum = |&row: &usize| {
+            let claims = self.claims(rows, row);
+            claims.exceed(self.limit(rows.boards[row]))
+                || (self.follows_moves() && claims.attempt.is_some())
+        };
+        let too_difficult = outcomes.iter().positions(|&of| of == Some(Outcome::TooDifficult));
+        let needed: Vec<_> = too_difficult.filter(needs_optimum).collect();
+        if !needed.is_empty() {
+            let boards: Vec<_> = needed.iter().map(|&row| rows.boards[row]).collect();
+            let exact = self.puzzle.solve(&boards, Query::moves(MoveLimit::None))?.outcomes;
+            needed.into_iter().zip(exact).for_each(|(row, outcome)| outcomes[row] = outcome);
+        }
+        Ok(())
+    }
+
+    /// Each row's grade and `detail`, and its play if it has one that the options have a use for.
+    fn judge<'a>(
+        &self,
+        rows: &Rows<'a>,
+        outcomes: &[Option<Outcome>],
+    ) -> (Vec<Grade>, TextList, Vec<Play<'a>>) {
+        let (mut grades, mut plays) = (Vec::with_capacity(outcomes.len()), Vec::new());
+        let mut details = TextList::with_capacity(outcomes.len(), 0);
+        for (row, (&board, &truth)) in rows.boards.iter().zip(outcomes).enumerate() {
+            let Some(truth) = truth else {
+                grades.push(Grade {
+                    difficulty: None,
+                    verdict: Verdict::Invalid,
+                    reward: f64::NAN,
+                });
+                details.push((rows.why_invalid)(row).as_bytes());
+                continue;
+            };
+            let (claims, limit) = (self.claims(rows, row), self.limit(board));
+            let reason;
+            let judgement = if let Some(Some(ending)) = rows.answers.endings.get(row) {
+                reason = ending.to_string();
+                Judgement::Rejected(Verdict::Unreadable, &reason)
+            } else {
+                claims.judge(truth, limit)
+            };
+            // Past the limit the optimum is known only for some answers, so grouping by it there
+            // would sort the good answers from the bad.
+            let difficulty = Some(under_limit(truth, limit).into());
+            let (verdict, reward) = (judgement.verdict(), self.options.reward.score(judgement));
+            grades.push(Grade { difficulty, verdict, reward });
+            details.push_with(|out| {
+                if verdict != Verdict::Correct {
+                    write!(out, "{judgement}").expect("writing to memory cannot fail");
+                }
+            });
+
+            if self.follows_moves()
+                && let Some(attempt) = claims.attempt
+                && let Some(moves) = rows.cells.solution.and_then(|cells| cells[row])
+            {
+                plays.push(Play { row, board, moves, attempt, optimum: truth.moves() });
+            }
+        }
+        (grades, details, plays)
+    }
+
+    fn scores_by_group(&self, rows: &Rows<'_>, grades: &[Grade]) -> Scores {
+        let (all, mut scores) = (0..grades.len(), Scores::default());
+        match (&rows.groups, self.options.group.as_deref()) {
+            (None, None) => return self.scores(rows, grades, all),
+            (None, Some(name)) => scores.add_group(name.into(), self.scores(rows, grades, all)),
+            (Some(names), default) => {
+                let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+                for row in all {
+                    groups.entry(names[row].unwrap_or_default()).or_default().push(row);
+                }
+                let unnamed = default.unwrap_or(UNNAMED_GROUP);
+                for (name, group) in groups {
+                    let name = if name.is_empty() { unnamed.into() } else { decode(name) };
+                    scores.add_group(name.into(), self.scores(rows, grades, group.into_iter()));
+                }
+            }
+        }
+        scores
+    }
+
+    fn scores(
+        &self,
+        rows: &Rows<'_>,
+        grades: &[Grade],
+        group: impl Iterator<Item = usize> + Clone,
+    ) -> Scores {
+        let mut scores = Scores::of(group.clone().map(|row| grades[row]));
+        if rows.answers.endings.is_empty() && !self.options.counts_boards {
+            return scores;
+        }
+        let mut spelling = Vec::new();
+        for row in group {
+            let Grade { difficulty: Some(difficulty), verdict, .. } = grades[row] else { continue };
+            if let Some(Some(ending)) = rows.answers.endings.get(row) {
+                scores.count_ending(difficulty, ending);
+            }
+            if self.options.counts_boards {
+                // Written anew, so that two spellings of a board count as one board.
+                let (board, correct) = (rows.boards[row], u64::from(verdict == Verdict::Correct));
+                spelling.clear();
+                self.puzzle.for_board(board).write_normalized(board, &mut spelling);
+                scores.add_samples(&decode(&spelling), Samples { difficulty, rows: 1, correct });
+            }
+        }
+        scores
     }
 }

@@ -6,7 +6,7 @@ use super::InputFile;
 use crate::formats::columns::bare_name;
 use crate::formats::{ColumnRef, ColumnSelector, Layout};
 use crate::ops::Claims;
-use crate::ops::grade::{FirstRows, Named, SampledColumn, VerifyOptions};
+use crate::ops::grade::{FirstRows, SampledColumn, VerifyOptions};
 use crate::platform::text::decode;
 use crate::puzzles::interface::BulkPuzzle;
 use crate::run::Files;
@@ -36,22 +36,13 @@ impl Judging {
         let read = &files.read;
         let (solution, moves, size) =
             (find(&read.solution_column)?, find(&read.moves_column)?, find(&read.size_column)?);
-        let named = Named {
-            solution: solution.clone().map(|column| (column.index, column.path)),
-            moves: moves.as_ref().map(|column| column.index),
-            is_board_named: read.column.is_some(),
-        };
 
         let cells =
             |index: usize| layout.sample.iter().map(move |row| row.get(index).unwrap_or_default());
+        let names = layout.columns.names.as_ref();
         let column = |index: usize| SampledColumn {
             index,
-            name: layout
-                .columns
-                .names
-                .iter()
-                .map(|names| decode(bare_name(&names[index])))
-                .collect(),
+            name: names.map(|names| decode(bare_name(&names[index])).into()).unwrap_or_default(),
             title: layout.columns.describe(index),
             cells: cells(index).collect(),
             is_known: index >= layout.stored_width() || size == Some(ColumnRef::whole(index)),
@@ -65,24 +56,23 @@ impl Judging {
             columns: columns.map(column).collect(),
             boards: &boards.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
             board_index: layout.board.index,
+            is_board_named: read.column.is_some(),
             has_header: layout.has_header,
+            solution: solution.as_ref().map(|column| column.index),
+            path: solution.as_ref().and_then(|column| column.path.clone()),
+            moves: moves.as_ref().map(|column| column.index),
         };
-        let (chosen, mut options) = given.planned(&rows, named, puzzle)?;
-        let chosen = chosen.map(|&index| ColumnRef::whole(index));
-        let claims = Claims {
-            solution: solution.or(chosen.solution),
-            moves: moves.or(chosen.moves),
-            ..chosen
-        };
+        let (chosen, mut options) = given.clone().planned(&rows, puzzle)?;
+        let mut claims = chosen.map(|&index| ColumnRef::whole(index));
+        // The columns that the user named keep their paths.
+        (claims.solution, claims.moves) = (solution.or(claims.solution), moves.or(claims.moves));
 
         let group = match &files.group_by {
             Some(ColumnSelector::Name(name)) if name == "none" => None,
             Some(column) => Some(layout.columns.find(column)?),
             None => {
                 options.group = Some(default_group(files, file, given.counts_boards));
-                let model =
-                    rows.columns.iter().find(|column| column.name.eq_ignore_ascii_case("model"));
-                model.map(|column| ColumnRef::whole(column.index))
+                rows.named("model").next().map(|column| ColumnRef::whole(column.index))
             }
         };
         Ok(Self { claims, group, options })
@@ -90,13 +80,13 @@ impl Judging {
 
     /// Makes a later input's rows get the same added columns as those of the `first`.
     pub fn follow(&mut self, first: &VerifyOptions) -> Result<()> {
-        let has_columns = self.claims.iter().next().is_some();
-        if has_columns && self.options.plan.judges_labels() != first.plan.judges_labels() {
-            let has = if self.options.plan.judges_labels() { "no column" } else { "a column" };
-            return Err(Error::input(format!("it has {has} of replies, unlike the first input"))
-                .with_cure(
-                    "name the column to judge with {solution_column}, or verify the inputs apart",
-                ));
+        let judges_labels = self.options.plan.judges_labels();
+        if self.claims != Claims::NONE && judges_labels != first.plan.judges_labels() {
+            let has = if judges_labels { "no column" } else { "a column" };
+            let cause = format!("it has {has} of replies, unlike the first input");
+            let cure =
+                "name the column to judge with {solution_column}, or verify the inputs apart";
+            return Err(Error::input(cause).with_cure(cure));
         }
         self.options.extract = first.extract;
         self.options.samples = first.samples;

@@ -1,37 +1,30 @@
-//! Step 3: finds the last code fence or run of lines that holds only moves.
+//! Where an answer starts and ends: the lines that hold only moves, and the remarks that may close
+//! them, such as "(3 moves)".
 
-use std::ops::Range;
+use std::borrow::Cow;
 
 use memchr::{memchr_iter, memmem};
 
-use super::IsMove;
-use super::remarks::is_aside;
-use super::words::{Words, after_answer, list_number, starts_answer};
+use super::words::{
+    IsMove, Words, after_answer, has_words, is_emoji, is_whole, list_number, starts_answer,
+    starts_with,
+};
 
-/// What a line holds once its formatting is removed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum LineKind {
-    Blank,
-    /// Only moves or a status, with at most a remark in brackets.
-    Moves,
-    Other,
-}
-
-impl LineKind {
-    fn of(line: &str, is_move: IsMove<'_>) -> Self {
-        match after_answer(line, is_move) {
-            Some(rest) if is_aside(rest, is_move) => Self::Moves,
-            None if is_blank(line, is_move) => Self::Blank,
-            _ => Self::Other,
-        }
-    }
-}
+/// A remark may follow the moves without any punctuation if it starts with one of these.
+const OPENINGS: [&str; 7] = ["which", "because", "since", "as", "in", "with", "for"];
+/// What starts with one of these goes on with the answer, or gives a second choice.
+const CONTINUATIONS: [&str; 3] = ["or", "and", "then"];
+/// With one of these anywhere, the moves are not the only answer.
+const DOUBTS: [&str; 6] = ["alternatively", "maybe", "perhaps", "possibly", "wrong", "incorrect"];
+/// With one of these anywhere, the moves are not all of the answer.
+const OMISSIONS: [&str; 3] = ["etc", "twice", "repeat"];
+/// After a comma or a line break, fewer words than this may be a mistyped move.
+const SHORTEST_CLAUSE: usize = 3;
 
 /// Whether a line has no words, or only opens a code fence.
 pub(super) fn is_blank(line: &str, is_move: IsMove<'_>) -> bool {
     let language = line.trim().strip_prefix("```");
-    language.is_some_and(|name| is_language(name, is_move))
-        || Words::new(line, is_move).next_word().is_none()
+    language.is_some_and(|name| is_language(name, is_move)) || !has_words(line, is_move)
 }
 
 fn is_language(name: &str, is_move: IsMove<'_>) -> bool {
@@ -41,7 +34,7 @@ fn is_language(name: &str, is_move: IsMove<'_>) -> bool {
 /// Whether `text` has moves or a status, and nothing else.
 pub fn holds_only_moves(text: &str, is_move: IsMove<'_>) -> bool {
     let mut lines = filled_lines(text, is_move).peekable();
-    lines.peek().is_some() && lines.all(|line| line.kind == LineKind::Moves)
+    lines.peek().is_some() && lines.all(|line| line.is_answer)
 }
 
 /// A line of a text, with its line break.
@@ -49,7 +42,8 @@ pub fn holds_only_moves(text: &str, is_move: IsMove<'_>) -> bool {
 struct Line<'a> {
     start: usize,
     text: &'a str,
-    kind: LineKind,
+    /// Whether it has only moves or a status, with at most a remark in brackets.
+    is_answer: bool,
 }
 
 impl Line<'_> {
@@ -65,8 +59,7 @@ impl Line<'_> {
     /// Whether it has moves, and not a status.
     fn has_moves(&self, is_move: IsMove<'_>) -> bool {
         let mut words = Words::new(self.text, is_move);
-        self.kind == LineKind::Moves
-            && words.next_word().is_some_and(|word| is_move(word.as_bytes()))
+        self.is_answer && words.next_word().is_some_and(|word| is_move(word.as_bytes()))
     }
 
     /// Whether this line's moves belong with those of `previous`, in `text`. Blank lines between
@@ -80,7 +73,7 @@ impl Line<'_> {
             None if gap.is_empty() => true,
             None => gap.trim().is_empty() && previous.has_moves(is_move) && self.has_moves(is_move),
         };
-        self.kind == LineKind::Moves && goes_on
+        self.is_answer && goes_on
     }
 
     /// Whether the moves up to `previous` would be only a part of the answer without this line:
@@ -89,10 +82,8 @@ impl Line<'_> {
         let is_next_item =
             previous.number().is_some_and(|number| self.number() == number.checked_add(1));
         let mut words = Words::new(self.text, is_move);
-        let is_or = |word: &str| {
-            word.get(..2).is_some_and(|start| start.eq_ignore_ascii_case("or"))
-                && !word[2..].starts_with(char::is_alphabetic)
-        };
+        let is_or =
+            |word: &str| starts_with(word, "or") && !word[2..].starts_with(char::is_alphabetic);
         is_next_item || words.next_word().is_some_and(is_or)
     }
 }
@@ -103,21 +94,18 @@ fn filled_lines<'a>(
     is_move: IsMove<'_>,
 ) -> impl DoubleEndedIterator<Item = Line<'a>> {
     let after_breaks = memchr_iter(b'\n', text.as_bytes()).map(|line_break| line_break + 1);
-    let lines = std::iter::once(0).chain(after_breaks).map(move |start| {
+    std::iter::once(0).chain(after_breaks).filter_map(move |start| {
         let text = text[start..].split_inclusive('\n').next().unwrap_or_default();
-        Line { start, text, kind: LineKind::of(text, is_move) }
-    });
-    lines.filter(|line| line.kind != LineKind::Blank)
+        let rest = after_answer(text, is_move);
+        let is_answer = rest.is_some_and(|rest| is_aside(rest, is_move));
+        (rest.is_some() || !is_blank(text, is_move)).then_some(Line { start, text, is_answer })
+    })
 }
 
-/// The first line with any words, and the lines that belong with it.
-pub(super) fn first_answer_lines<'a>(text: &'a str, is_move: IsMove<'_>) -> &'a str {
-    &text[answer_lines(text, is_move)]
-}
-
-pub(super) fn answer_lines(text: &str, is_move: IsMove<'_>) -> Range<usize> {
+/// The first line with any words and the lines that belong with it, and then the text after them.
+pub(super) fn first_lines<'a>(text: &'a str, is_move: IsMove<'_>) -> (&'a str, &'a str) {
     let mut lines = filled_lines(text, is_move);
-    let Some(first) = lines.next() else { return 0..0 };
+    let Some(first) = lines.next() else { return ("", text) };
     let mut last = first;
     for line in lines {
         if !line.continues(&last, text, is_move) && !line.spoils(&last, is_move) {
@@ -125,14 +113,15 @@ pub(super) fn answer_lines(text: &str, is_move: IsMove<'_>) -> Range<usize> {
         }
         last = line;
     }
-    first.start..last.end()
+    (&text[first.start..last.end()], &text[last.end()..])
 }
 
 /// Whether any line of `text` holds only moves or a status.
 pub(super) fn has_line_of_moves(text: &str, is_move: IsMove<'_>) -> bool {
-    filled_lines(text, is_move).any(|line| line.kind == LineKind::Moves)
+    filled_lines(text, is_move).any(|line| line.is_answer)
 }
 
+/// The last code fence or run of lines that holds only moves.
 pub(super) fn last_moves<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a str> {
     let Some((fence, end)) = last_fence(text, is_move) else { return last_run(text, is_move) };
     last_run(&text[end..], is_move).or(Some(fence))
@@ -140,14 +129,14 @@ pub(super) fn last_moves<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a s
 
 fn last_run<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a str> {
     let mut lines = filled_lines(text, is_move).rev();
-    let mut first = lines.find(|line| line.kind == LineKind::Moves)?;
+    let mut first = lines.find(|line| line.is_answer)?;
     for line in lines {
-        if line.kind != LineKind::Moves || !first.continues(&line, text, is_move) {
+        if !line.is_answer || !first.continues(&line, text, is_move) {
             break;
         }
         first = line;
     }
-    Some(first_answer_lines(&text[first.start..], is_move))
+    Some(first_lines(&text[first.start..], is_move).0)
 }
 
 /// The content of the last closed code fence that holds only moves, and where that content ends.
@@ -163,4 +152,93 @@ fn last_fence<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<(&'a str, usize)
         };
         holds_only_moves(code, is_move).then_some((code, pair[1]))
     })
+}
+
+/// `answer` without the remark that closes each of its lines, and the one that closes it all.
+pub(super) fn without_remarks<'a>(answer: &'a str, is_move: IsMove<'_>) -> Cow<'a, str> {
+    if !answer.trim().contains('\n') {
+        return without_remark(answer, is_move).into();
+    }
+    let lines: Vec<_> = answer.lines().map(|line| without_remark(line, is_move)).collect();
+    without_remark(&lines.join("\n"), is_move).to_string().into()
+}
+
+fn without_remark<'a>(text: &'a str, is_move: IsMove<'_>) -> &'a str {
+    match after_answer(text, is_move) {
+        Some(rest) if is_remark(rest, is_move) => &text[..text.len() - rest.len()],
+        _ => text,
+    }
+}
+
+/// Whether `text` is moves or a status, with at most closing remarks.
+pub(super) fn is_only_answer(text: &str, is_move: IsMove<'_>) -> bool {
+    let answer = without_remarks(text, is_move);
+    after_answer(&answer, is_move).is_some_and(|rest| !has_words(rest, is_move))
+}
+
+/// Whether the first sentence of `text` is moves or a status, with at most a closing remark.
+pub(super) fn is_answer_sentence(text: &str, is_move: IsMove<'_>) -> bool {
+    let Some(rest) = after_answer(text, is_move) else { return false };
+    let end = rest.find(['.', '!', '。', '\n']).unwrap_or(rest.len());
+    is_only_answer(&text[..text.len() - rest.len() + end], is_move)
+}
+
+/// Drops the formatting that closes an answer.
+fn unformatted(mut text: &str) -> &str {
+    const LATEX: [&str; 5] = ["\\)", "\\]", "\\text{", "\\quad", "\\ "];
+    loop {
+        text = text.trim_start_matches([' ', '\t', '\r', '*', '_', '`', '$', '"', '\'', '}', ']']);
+        let Some(rest) = LATEX.iter().find_map(|mark| text.strip_prefix(mark)) else { return text };
+        text = rest;
+    }
+}
+
+/// Whether what follows the last move is set apart from it, and leaves the answer as it is.
+fn is_remark(rest: &str, is_move: IsMove<'_>) -> bool {
+    let (mut reader, mut words) = (Words::new(rest, is_move), Vec::new());
+    while let Some(word) = reader.next_word() {
+        // A dash, a colon or a slash may tie a move to another word, as in `or:DR`.
+        let after_colon = word.split_once(':').map_or(word, |(_, rest)| rest);
+        let pieces = word.split(['/', '|', '?']).chain(after_colon.split('-'));
+        if pieces.chain([after_colon]).any(|piece| is_whole(piece, is_move)) {
+            return false;
+        }
+        let letters = word.trim_matches(|c: char| !c.is_alphanumeric());
+        if !letters.is_empty() {
+            words.extend(letters.split(' ').map(str::to_ascii_lowercase));
+        }
+    }
+    let Some(first) = words.first().map(String::as_str) else { return false };
+    let casts_doubt = |word: &str| DOUBTS.contains(&word) || OMISSIONS.contains(&word);
+    if CONTINUATIONS.contains(&first) || words.iter().any(|word| casts_doubt(word)) {
+        return false;
+    }
+    let is_count = first.parse::<u32>().is_ok()
+        && words.get(1).is_some_and(|unit| unit.starts_with("move") || unit.starts_with("step"));
+    let start = unformatted(rest);
+    let is_set_apart = match start.chars().next() {
+        Some('(' | '[' | '（') => words.len() > 1 || !looks_like_move(start),
+        Some('.' | '!' | '。') => !start.starts_with(".."),
+        Some(',' | ';' | '-' | '–' | '—' | '\n') => {
+            let is_list_item =
+                first.parse::<u32>().is_ok() || start.trim().starts_with(char::is_numeric);
+            start.trim_start().starts_with('(') || (words.len() >= SHORTEST_CLAUSE && !is_list_item)
+        }
+        Some(mark) => is_emoji(mark),
+        None => true,
+    };
+    is_set_apart || is_count || (OPENINGS.contains(&first) && words.len() > 1)
+}
+
+/// Moves are written in capitals, and a remark of one word is not.
+fn looks_like_move(text: &str) -> bool {
+    text.contains(char::is_uppercase) && !text.contains(char::is_lowercase)
+}
+
+/// Whether what follows a line's last move is nothing, or a remark that is all in brackets.
+fn is_aside(rest: &str, is_move: IsMove<'_>) -> bool {
+    let has_words = |text| has_words(text, is_move);
+    let Some((before, inside)) = rest.split_once('(') else { return !has_words(rest) };
+    let is_closed = inside.rsplit_once(')').is_some_and(|(_, after)| !has_words(after));
+    !has_words(rest) || (is_closed && !has_words(before) && is_remark(rest, is_move))
 }

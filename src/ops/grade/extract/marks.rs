@@ -1,14 +1,13 @@
-//! Step 2: finds the last marked answer, which is an `<answer>` element, a box or a label.
+//! Finds the last marked answer, which is an `<answer>` element, a box or a label.
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use memchr::memmem::Finder;
 use memchr::{memchr_iter, memchr3_iter};
 
-use super::lines::{answer_lines, first_answer_lines, has_line_of_moves, is_blank};
-use super::remarks::{is_answer_sentence, is_only_answer};
-use super::words::starts_answer;
-use super::{IsMove, find_tags, starts_with};
+use super::lines::{first_lines, has_line_of_moves, is_answer_sentence, is_blank, is_only_answer};
+use super::words::{IsMove, starts_answer, starts_with};
 
 const OPEN: &str = "<answer>";
 const CLOSE: &str = "</answer>";
@@ -80,10 +79,10 @@ fn has_own_line(before: &str, after: &str) -> bool {
 }
 
 fn ends_with_label(text: &str) -> bool {
-    let starts = text.len().saturating_sub(LONGEST_LABEL)..;
-    let end = starts.into_iter().find_map(|start| text.get(start..)).unwrap_or_default();
+    let mut starts = text.len().saturating_sub(LONGEST_LABEL)..;
+    let end = starts.find_map(|start| text.get(start..)).unwrap_or_default();
     let is_formatting = |rest: &str| rest.trim_matches([' ', '*', '_', '`']).is_empty();
-    marks(end, &*LABEL_WORDS).last().is_some_and(|&(start, _)| is_formatting(&end[start..]))
+    marks(end, &*LABEL_WORDS).next_back().is_some_and(|(start, _)| is_formatting(&end[start..]))
 }
 
 /// Whether a reply only speaks of the tags: "between `<answer>` and `</answer>`", or "in
@@ -102,8 +101,7 @@ fn last_box_or_label<'a>(
 ) -> Option<Marked<'a>> {
     // Each mark is tested on the text up to the next one, so no text is read twice.
     let mut end = text.len();
-    let strong =
-        marks(text, &*LABEL_WORDS).into_iter().filter(|&(_, mark)| mark != Mark::WeakLabel);
+    let strong = marks(text, &*LABEL_WORDS).filter(|&(_, mark)| mark != Mark::WeakLabel);
     strong.rev().find_map(|(start, mark)| {
         let (rest, up_to_next) = (&text[start..], &text[start..end]);
         end = start;
@@ -113,32 +111,27 @@ fn last_box_or_label<'a>(
             return starts_answer(content, is_move).then(|| whole().unwrap_or(Marked::Unclosed));
         }
         let first = up_to_next.lines().find(|line| !is_blank(line, is_move))?;
-        let counts = if follows_element && mark == Mark::Label {
-            is_answer_sentence(first, is_move)
-        } else {
-            starts_answer(first, is_move)
-        };
-        counts.then(|| Marked::Answer(first_answer_lines(rest, is_move)))
+        let is_doubted = follows_element && mark == Mark::Label;
+        let gives_answer = if is_doubted { is_answer_sentence } else { starts_answer };
+        gives_answer(first, is_move).then(|| Marked::Answer(first_lines(rest, is_move).0))
     })
 }
 
 /// What follows the last weak label that leads to an answer alone, unless a later line has moves.
 fn after_weak_label<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a str> {
     let mut end = text.len();
-    let mut weak =
-        marks(text, &*WEAK_LABEL_WORDS).into_iter().filter(|&(_, mark)| mark == Mark::WeakLabel);
+    let mut weak = marks(text, &*WEAK_LABEL_WORDS).filter(|&(_, mark)| mark == Mark::WeakLabel);
     let (start, _) = weak.rfind(|&(start, _)| {
         let up_to_next = &text[start..std::mem::replace(&mut end, start)];
-        is_only_answer(first_answer_lines(up_to_next, is_move), is_move)
+        is_only_answer(first_lines(up_to_next, is_move).0, is_move)
     })?;
-    let lines = answer_lines(&text[start..], is_move);
-    let (answer, later) = (&text[start..][lines.clone()], &text[start + lines.end..]);
+    let (answer, later) = first_lines(&text[start..], is_move);
     (is_only_answer(answer, is_move) && !has_line_of_moves(later, is_move)).then_some(answer)
 }
 
 /// Where the content of each box and each label starts, in order. A label without a colon is found
 /// by one of `words`.
-fn marks(text: &str, words: &[Finder<'_>]) -> Vec<(usize, Mark)> {
+fn marks(text: &str, words: &[Finder<'_>]) -> impl DoubleEndedIterator<Item = (usize, Mark)> {
     let bytes = text.as_bytes();
     // Every Camelot move has a colon, and those are quickly ruled out.
     let may_end_label =
@@ -150,9 +143,7 @@ fn marks(text: &str, words: &[Finder<'_>]) -> Vec<(usize, Mark)> {
         let (content, mark) = mark_at(&text[..at], &text[at..])?;
         Some((text.len() - content.len(), mark))
     };
-    let mut marks: Vec<_> = colons.chain(others).chain(words).filter_map(content_of).collect();
-    marks.sort_unstable();
-    marks
+    colons.chain(others).chain(words).filter_map(content_of).sorted_unstable()
 }
 
 /// The mark that stands where `before` ends and `rest` starts, with all that follows it.
@@ -163,12 +154,10 @@ fn mark_at<'a>(before: &str, rest: &'a str) -> Option<(&'a str, Mark)> {
         Some((command.trim_start().strip_prefix('{')?, Mark::Box))
     } else if let Some(content) = rest.strip_prefix([':', '：']) {
         let label = before.trim_end_matches(AROUND_LABEL);
-        if let Some(before) = strip_end(label, "answer") {
-            Some((content, answer_label(before)))
-        } else if ends_with(label, "solution") {
-            Some((content, Mark::Label))
-        } else {
-            ends_with(label, "moves").then_some((content, Mark::WeakLabel))
+        match strip_end(label, "answer") {
+            Some(before) => Some((content, answer_label(before))),
+            None if ends_with(label, "solution") => Some((content, Mark::Label)),
+            None => ends_with(label, "moves").then_some((content, Mark::WeakLabel)),
         }
     } else if starts_with(rest, "swer") {
         Some((after_verb(&rest["swer".len()..], "is")?, answer_label(strip_end(before, "an")?)))
@@ -203,6 +192,11 @@ fn after_shortest_solution(text: &str) -> Option<&str> {
     spaces.find_map(|(at, _)| after_verb(&text[at..], "is"))
 }
 
+/// Where `tag`, which starts with a bracket, stands in `text` in any case.
+pub(super) fn find_tags(text: &str, tag: &str) -> impl DoubleEndedIterator<Item = usize> {
+    memchr_iter(tag.as_bytes()[0], text.as_bytes()).filter(move |&at| starts_with(&text[at..], tag))
+}
+
 fn strip_end<'a>(text: &'a str, end: &str) -> Option<&'a str> {
     let (start, found) = text.split_at_checked(text.len().checked_sub(end.len())?)?;
     found.eq_ignore_ascii_case(end).then_some(start)
@@ -216,11 +210,7 @@ fn ends_with(text: &str, end: &str) -> bool {
 fn closing_brace(text: &str) -> Option<usize> {
     let mut depth = 1_usize;
     text.bytes().position(|byte| {
-        match byte {
-            b'{' => depth += 1,
-            b'}' => depth -= 1,
-            _ => {}
-        }
+        depth = depth + usize::from(byte == b'{') - usize::from(byte == b'}');
         depth == 0
     })
 }

@@ -1,62 +1,41 @@
 //! Whether a reply finished, by the signs within it and beside it.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use memchr::memchr;
 
-use super::Sample;
-use super::keys::{Key, MAX_DEPTH, Member, Object, Sign, container, leaves, string};
-use crate::ops::grade::claims::is_missing;
+use super::keys::{Key, MAX_DEPTH, Member, Object, Sign, container, leaves};
+use crate::ops::grade::verdict::is_missing;
 use crate::platform::json;
 use crate::platform::text::{decode, excerpt, trim};
 
-/// The reasons that mean that a model ended its own turn, without underscores. They are those of
-/// OpenAI, Anthropic, Gemini, Bedrock, Cohere, Hugging Face's TGI and llama.cpp. Any other reason
-/// means that the reply was cut off, so a new word never earns a reward.
-const FINISHED: [&str; 14] = [
-    "stop",
-    "endturn",
-    "stopsequence",
-    "eos",
-    "eostoken",
-    "word",
-    "complete",
-    "completed",
-    "finish",
-    "finished",
-    "toolcall",
-    "toolcalls",
-    "tooluse",
-    "functioncall",
-];
+/// One of a model's tries.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sample<'a> {
+    /// `None` if it said nothing, or only reasoned.
+    pub text: Option<Cow<'a, str>>,
+    /// `None` if it finished.
+    pub ending: Option<Ending>,
+}
 
 /// Why a reply is not whole. `Display` words it for the `detail` column.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, strum::Display)]
 pub enum Ending {
     /// With the API's message.
+    #[strum(to_string = "the request failed: {0}")]
     Failed(String),
     /// With the API's reason for stopping.
+    #[strum(to_string = "the reply was cut off: {0}")]
     CutOff(String),
 }
 
-impl fmt::Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Failed(why) => write!(f, "the request failed: {why}"),
-            Self::CutOff(why) => write!(f, "the reply was cut off: {why}"),
-        }
-    }
-}
-
-impl Sample<'_> {
-    /// The first ending stays, but a failure counts for more than being cut off.
-    pub(super) fn end(&mut self, ending: &Ending) {
-        if matches!(
-            (&self.ending, ending),
-            (None, _) | (Some(Ending::CutOff(_)), Ending::Failed(_))
-        ) {
-            self.ending = Some(ending.clone());
+/// Gives any `ending` to each sample. A sample's first stays, but a failure counts for more than
+/// being cut off.
+pub(super) fn end(samples: &mut [Sample<'_>], ending: Option<Ending>) {
+    let is_failure = |ending: &Option<_>| matches!(ending, Some(Ending::Failed(_)));
+    for Sample { ending: own, .. } in samples {
+        if own.is_none() || (is_failure(&ending) && !is_failure(own)) {
+            own.clone_from(&ending);
         }
     }
 }
@@ -78,22 +57,20 @@ impl SignSearch {
         is_from_api: bool,
         samples: &mut [Sample<'_>],
     ) -> bool {
-        let sign =
-            |member: &Member<'_>| if let Key::Sign(sign) = member.key { Some(sign) } else { None };
-        let may_tell = |member: &&Member<'_>| {
-            sign(member).is_some()
-                || (member.key != Key::LeftOut
-                    && matches!(member.value.trim_ascii_end(), [.., b']' | b'}']))
+        let may_tell = |member: &&Member<'_>| match member.key {
+            Key::Sign(_) => true,
+            Key::LeftOut => false,
+            _ => matches!(member.value.trim_ascii_end(), [.., b']' | b'}']),
         };
         let mut members: Vec<_> = members.filter(may_tell).collect();
-        members.sort_by_key(|member| sign(member).unwrap_or(Sign::OtherReason));
+        members.sort_by_key(|member| member.key.sign().unwrap_or(Sign::OtherReason));
         let (mut has_reason, mut has_finish_reason) = (false, false);
-        for member in members {
-            if has_finish_reason && sign(member) == Some(Sign::StopReason) {
+        for &Member { key, value, .. } in members {
+            if has_finish_reason && key == Key::Sign(Sign::StopReason) {
                 continue;
             }
-            let is_reason = self.visit(sign(member), member.value, is_from_api, samples);
-            has_finish_reason |= is_reason && sign(member) == Some(Sign::FinishReason);
+            let is_reason = self.visit(key.sign(), value, is_from_api, samples);
+            has_finish_reason |= is_reason && key == Key::Sign(Sign::FinishReason);
             has_reason |= is_reason;
         }
         has_reason
@@ -114,9 +91,7 @@ impl SignSearch {
             (_, Some(list @ [b'[', ..])) => inner.visit_list(sign, list, is_from_api, samples),
             (Some(sign), _) => {
                 let Some(word) = word(sign, value) else { return false };
-                if let Some(ending) = ending(sign, &word, is_from_api) {
-                    samples.iter_mut().for_each(|sample| sample.end(&ending));
-                }
+                end(samples, ending(sign, word.trim(), is_from_api));
                 Key::Sign(sign).is_reason()
             }
             (None, Some(value)) if is_about(value, &samples[0]) => {
@@ -138,8 +113,7 @@ impl SignSearch {
         let visit = |item, samples: &mut [Sample<'_>]| self.visit(sign, item, is_from_api, samples);
         if items.len() == samples.len() {
             let pairs = items.into_iter().zip(samples.chunks_mut(1));
-            return pairs.filter_map(|(item, sample)| visit(item, sample).then_some(())).count()
-                > 0;
+            return pairs.fold(false, |found, (item, sample)| visit(item, sample) || found);
         }
         match self.chosen {
             Some((index, length)) if length == items.len() => visit(items[index], samples),
@@ -147,29 +121,15 @@ impl SignSearch {
             _ if sign.is_some() => {
                 let mut all = [Sample::default()];
                 let reasons = items.into_iter().filter(|item| visit(item, &mut all)).count();
-                if let Some(ending) = &all[0].ending {
-                    samples.iter_mut().for_each(|sample| sample.end(ending));
-                }
+                end(samples, all[0].ending.take());
                 reasons > 0
             }
             // The items before the last are earlier turns.
             _ => {
-                let last =
-                    items.into_iter().rfind(|item| item[0] != b'n' && is_about(item, &samples[0]));
-                last.is_some_and(|item| visit(item, samples))
+                let is_own = |item: &&[u8]| item[0] != b'n' && is_about(item, &samples[0]);
+                items.into_iter().rfind(is_own).is_some_and(|item| visit(item, samples))
             }
         }
-    }
-}
-
-impl Object<'_> {
-    /// Whether an API made it, so that its `status` is that of the request.
-    pub(super) fn is_from_api(&self) -> bool {
-        self.get("object").is_some()
-            || self.speaker().is_some()
-            || self
-                .get("output")
-                .is_some_and(|items| items[0] == b'[' && items.get(1) != Some(&b'"'))
     }
 }
 
@@ -180,70 +140,39 @@ fn is_about(value: &[u8], sample: &Sample<'_>) -> bool {
     }
     let Some(own) = sample.text.as_deref() else { return true };
     let mut texts = leaves(Key::Other, value);
-    texts.retain(|leaf| {
-        (leaf.key.is_reply() || matches!(leaf.key, Key::Text | Key::Parts))
-            && !leaf.text.trim().is_empty()
-    });
+    texts.retain(|leaf| leaf.key.is_reply() || matches!(leaf.key, Key::Text | Key::Parts));
+    texts.retain(|leaf| !leaf.text.trim().is_empty());
     if texts.is_empty() {
         return true;
     }
     // One may be a part of the other, such as what follows the reasoning, and be spaced otherwise.
     let letters = |text: &str| text.replace(|character: char| !character.is_alphanumeric(), "");
     let own = letters(own);
-    let is_same = |text: &str| {
-        (own.len() <= text.len() && text.contains(&own))
-            || own.starts_with(text)
-            || own.ends_with(text)
-    };
+    let is_part = |text: &str| own.starts_with(text) || own.ends_with(text);
+    let is_same = |text: &str| is_part(text) || (own.len() <= text.len() && text.contains(&own));
     texts.iter().any(|leaf| is_same(&letters(&leaf.text)))
-}
-
-impl Member<'_> {
-    /// Whether it is a list or an object as Python or DuckDB print one, with a reason for stopping
-    /// that therefore cannot be read.
-    pub(super) fn hides_reason(&self) -> bool {
-        let text = self.value.trim_ascii();
-        if !matches!(text, [.., b']' | b'}' | b')'])
-            || self.key == Key::LeftOut
-            || container(text).is_some()
-        {
-            return false;
-        }
-        let before_values = text.split(|byte| b":=".contains(byte)).rev().skip(1);
-        let mut keys = before_values.filter_map(|before| {
-            let before = before.strip_suffix(b"'").unwrap_or(before);
-            before.rsplit(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_').next()
-        });
-        (self.key.is_reason() && matches!(text, [b'[' | b'{', ..]))
-            || keys.any(|key| Key::of(key).is_reason())
-    }
 }
 
 /// What a sign's value says; `None` if it is missing or empty.
 fn word(sign: Sign, value: &[u8]) -> Option<Cow<'_, str>> {
     // Objects such as `{"type": "length"}` and `{"error": {"message": "busy"}}`.
-    let names = if sign == Sign::Error {
-        ["error", "message", "type"]
-    } else {
-        ["type", "reason", "unified"]
+    let names = match sign {
+        Sign::Error => ["error", "message", "type"],
+        _ => ["type", "reason", "unified"],
     };
     let mut value = container(value).unwrap_or(value);
     for _ in 0..MAX_DEPTH {
-        if container(value).is_none_or(|value| value[0] != b'{') {
+        if !matches!(container(value), Some([b'{', ..])) {
             break;
         }
         let object = Object::of(value);
-        let filled: Vec<_> = object
-            .filled()
-            .filter(|member| !matches!(member.value, b"\"\"" | b"false" | b"0"))
-            .collect();
-        let named = names
-            .iter()
-            .find_map(|name| filled.iter().find(|member| *member.name == *name.as_bytes()));
-        value = named.or(filled.first())?.value;
+        let tells = |member: &&Member<'_>| !matches!(member.value, b"\"\"" | b"false" | b"0");
+        // The best name wins, or else the first member.
+        let rank = |key: &[u8]| names.iter().take_while(|name| name.as_bytes() != key).count();
+        value = object.filled().filter(tells).min_by_key(|member| rank(&member.name))?.value;
     }
     let is_string = value.starts_with(b"\"") && json::value_end(value, 0) == Ok(value.len());
-    let text = if is_string { Cow::Owned(string(value)?) } else { decode(value) };
+    let text = if is_string { Cow::Owned(json::string(value)?) } else { decode(value) };
     let is_nothing = is_missing(trim(text.as_bytes())) || (sign != Sign::Done && is_false(&text));
     (!is_nothing).then_some(text)
 }
@@ -255,7 +184,6 @@ fn is_false(text: &str) -> bool {
 
 /// What a sign's word means, unless it is that the reply finished.
 fn ending(sign: Sign, word: &str, is_from_api: bool) -> Option<Ending> {
-    let word = word.trim();
     let shown = || excerpt(word.as_bytes());
     match sign {
         Sign::Error => Some(Ending::Failed(shown())),
@@ -271,6 +199,9 @@ fn ending(sign: Sign, word: &str, is_from_api: bool) -> Option<Ending> {
     }
 }
 
+/// Whether a reason means that a model ended its own turn. The words are those of OpenAI,
+/// Anthropic, Gemini, Bedrock, Cohere, Hugging Face's TGI and llama.cpp. Any other means that the
+/// reply was cut off, so a new word never earns a reward.
 fn is_finished(reason: &str) -> bool {
     // Gemini's protocol buffers number the reasons, and `STOP` is 1.
     if let Ok(number) = reason.parse::<f64>() {
@@ -279,5 +210,7 @@ fn is_finished(reason: &str) -> bool {
     // An enum may be printed with its name, as in `FinishReason.STOP`.
     let word = reason.to_ascii_lowercase().replace(['_', '-', ' '], "");
     let word = word.rsplit_once("reason").map_or(&*word, |(_, word)| word.trim_start_matches('.'));
-    FINISHED.contains(&word)
+    matches!(word, "stop" | "endturn" | "stopsequence" | "eos" | "eostoken" | "word")
+        || matches!(word, "complete" | "completed" | "finish" | "finished")
+        || matches!(word, "toolcall" | "toolcalls" | "tooluse" | "functioncall")
 }

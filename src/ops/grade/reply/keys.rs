@@ -2,73 +2,22 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
 use crate::ops::grade::extract::is_answer_key;
-use crate::platform::json;
+use crate::platform::json::{self, string};
 use crate::platform::text::decode;
 
 /// Deeper values are not read, which bounds both the stack and the passes over a reply.
 pub(super) const MAX_DEPTH: usize = 24;
 
-/// The names of a reply, without underscores and in the singular.
-const REPLY_NAMES: [&str; 11] = [
-    "completion",
-    "response",
-    "output",
-    "reply",
-    "prediction",
-    "pred",
-    "generation",
-    "generatedtext",
-    "resp",
-    "modeloutput",
-    "modelresponse",
-];
-/// The words for the request, reasoning and logs. A key is left out if it has only these and
-/// [`PLAIN_WORDS`], so `reasoning_content` is, but `qwen_thinking` and `request_output` are not.
-const LEFT_OUT_WORDS: &[&str] = &[
-    "prompt",
-    "request",
-    "input",
-    "instruction",
-    "system",
-    "question",
-    "argument",
-    "history",
-    "reasoning",
-    "thinking",
-    "thought",
-    "explanation",
-    "refusal",
-    "logprob",
-    "event",
-];
-const PLAIN_WORDS: &[&str] = &[
-    "content",
-    "text",
-    "message",
-    "body",
-    "detail",
-    "model",
-    "user",
-    "chat",
-    "signature",
-    "token",
-    "id",
-];
-const TOOL_WORDS: &[&str] = &["tool", "function"];
-/// A key with one of these words describes a reply. It may say why that ended, but is not its text.
-const METADATA_WORDS: &[&str] = &["id", "metadata", "usage", "header", "token"];
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Key {
-    /// One of [`REPLY_NAMES`], but for `output`.
-    Reply {
-        is_plural: bool,
-    },
+    Reply,
+    Replies,
     /// The usual name both of a reply and of an answer key.
-    Output {
-        is_plural: bool,
-    },
+    Output,
+    Outputs,
     Samples,
     Parts,
     Text,
@@ -105,10 +54,14 @@ impl Key {
         joined.extend(letters.map(|byte| char::from(byte.to_ascii_lowercase())));
         let singular = joined.strip_suffix('s').unwrap_or(&joined);
         let is_plural = singular.len() < joined.len();
+        let reply = if is_plural { Self::Replies } else { Self::Reply };
         match singular {
-            "output" => Self::Output { is_plural },
-            "replie" => Self::Reply { is_plural },
-            _ if REPLY_NAMES.contains(&singular) => Self::Reply { is_plural },
+            "completion" | "response" | "resp" | "reply" | "replie" | "prediction" | "pred" => {
+                reply
+            }
+            "generation" | "generatedtext" | "modeloutput" | "modelresponse" => reply,
+            "output" if is_plural => Self::Outputs,
+            "output" => Self::Output,
             "choice" | "candidate" if is_plural => Self::Samples,
             "content" | "part" => Self::Parts,
             "text" => Self::Text,
@@ -117,20 +70,27 @@ impl Key {
             "type" | "object" => Self::Type,
             "promptfeedback" => Self::Metadata,
             _ if is_answer_key(name) => Self::Answer,
-            _ => match Sign::of(name, singular) {
-                _ if has_word(name, TOOL_WORDS) => Self::LeftOut,
-                Some(sign) => Self::Sign(sign),
-                _ if has_word(name, LEFT_OUT_WORDS)
-                    && words(name).all(|word| {
-                        is_among(word, LEFT_OUT_WORDS) || is_among(word, PLAIN_WORDS)
-                    }) =>
-                {
-                    Self::LeftOut
-                }
-                _ if has_word(name, METADATA_WORDS) => Self::Metadata,
-                _ => Self::Other,
-            },
+            _ => Self::of_words(name, singular),
         }
+    }
+
+    /// A key is left out if all its words say so or are plain. So `reasoning_content` is, but
+    /// `qwen_thinking` and `request_output` are not.
+    fn of_words(name: &[u8], singular: &str) -> Self {
+        let topics: SmallVec<[_; 8]> = topics(name).collect();
+        let is_about = |topic| topics.contains(&topic);
+        let allows_it = |topic: &_| matches!(topic, Topic::LeftOut | Topic::Plain | Topic::Id);
+        match Sign::of(name, singular) {
+            _ if is_about(Topic::Tool) => Self::LeftOut,
+            Some(sign) => Self::Sign(sign),
+            None if is_about(Topic::LeftOut) && topics.iter().all(allows_it) => Self::LeftOut,
+            None if is_about(Topic::Metadata) || is_about(Topic::Id) => Self::Metadata,
+            None => Self::Other,
+        }
+    }
+
+    pub(super) fn sign(self) -> Option<Sign> {
+        if let Self::Sign(sign) = self { Some(sign) } else { None }
     }
 
     pub fn is_reason(self) -> bool {
@@ -138,15 +98,12 @@ impl Key {
     }
 
     pub fn is_reply(self) -> bool {
-        matches!(self, Self::Reply { .. } | Self::Output { .. })
+        matches!(self, Self::Reply | Self::Replies | Self::Output | Self::Outputs)
     }
 
     /// Whether a list under it is one of samples.
     pub fn is_plural(self) -> bool {
-        matches!(
-            self,
-            Self::Samples | Self::Reply { is_plural: true } | Self::Output { is_plural: true }
-        )
+        matches!(self, Self::Samples | Self::Replies | Self::Outputs)
     }
 }
 
@@ -155,8 +112,7 @@ impl Sign {
         let reason = singular.strip_suffix("reason").unwrap_or_default();
         // Flattened objects give names such as `response.status` and `error.message`.
         let mut steps = name.rsplit(|&byte| byte == b'.');
-        let is_last =
-            |word: &[u8]| steps.clone().next().is_some_and(|last| last.eq_ignore_ascii_case(word));
+        let last = steps.clone().next()?;
         Some(if reason.ends_with("finish") {
             Self::FinishReason
         } else if reason.ends_with("stop") && name.contains(&b'_') {
@@ -167,9 +123,9 @@ impl Sign {
             Self::OtherReason
         } else if singular.ends_with("statuscode") {
             Self::StatusCode
-        } else if is_last(b"status") {
+        } else if last.eq_ignore_ascii_case(b"status") {
             Self::Status
-        } else if is_last(b"done") || is_last(b"finished") {
+        } else if last.eq_ignore_ascii_case(b"done") || last.eq_ignore_ascii_case(b"finished") {
             Self::Done
         } else if reason == "block" || steps.any(|step| step.eq_ignore_ascii_case(b"error")) {
             Self::Error
@@ -179,24 +135,44 @@ impl Sign {
     }
 }
 
-/// The words of a name in snake case or camel case.
-fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
+/// What one word of a name is about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Topic {
+    /// The request, reasoning or a log.
+    LeftOut,
+    Tool,
+    /// A part of a message that is not text.
+    Attachment,
+    /// What describes a reply. It may say why that ended, but is not its text.
+    Metadata,
+    /// Metadata, unless it belongs to what is left out, as in `request_id`.
+    Id,
+    /// Any side of a conversation has such things.
+    Plain,
+    Unknown,
+}
+
+/// The topic of each word of a name in snake case or camel case, in the singular or the plural.
+fn topics(name: &[u8]) -> impl Iterator<Item = Topic> {
     let is_one_word = |one: &u8, next: &u8| {
-        one.is_ascii_alphabetic()
-            && (next.is_ascii_lowercase()
-                || (one.is_ascii_uppercase() && next.is_ascii_uppercase()))
+        (one.is_ascii_alphabetic() && next.is_ascii_lowercase())
+            || (one.is_ascii_uppercase() && next.is_ascii_uppercase())
     };
-    name.chunk_by(is_one_word).filter(|word| word[0].is_ascii_alphabetic())
-}
-
-/// Whether a word, or its singular, is `known`.
-fn is_among(word: &[u8], known: &[&str]) -> bool {
-    let singular = word.strip_suffix(b"s").or_else(|| word.strip_suffix(b"S")).unwrap_or(word);
-    known.iter().any(|known| singular.eq_ignore_ascii_case(known.as_bytes()))
-}
-
-fn has_word(name: &[u8], known: &[&str]) -> bool {
-    words(name).any(|word| is_among(word, known))
+    name.chunk_by(is_one_word).filter(|word| word[0].is_ascii_alphabetic()).map(|word| {
+        let word: SmallVec<[u8; 24]> = word.iter().map(u8::to_ascii_lowercase).collect();
+        match word.strip_suffix(b"s").unwrap_or(&word) {
+            b"prompt" | b"request" | b"input" | b"instruction" | b"system" => Topic::LeftOut,
+            b"reasoning" | b"thinking" | b"thought" | b"explanation" | b"refusal" => Topic::LeftOut,
+            b"question" | b"argument" | b"history" | b"logprob" | b"event" => Topic::LeftOut,
+            b"tool" | b"function" => Topic::Tool,
+            b"call" | b"image" | b"audio" => Topic::Attachment,
+            b"metadata" | b"usage" | b"header" => Topic::Metadata,
+            b"id" | b"token" => Topic::Id,
+            b"content" | b"text" | b"message" | b"body" | b"detail" => Topic::Plain,
+            b"model" | b"user" | b"chat" | b"signature" => Topic::Plain,
+            _ => Topic::Unknown,
+        }
+    })
 }
 
 /// A key of an object, or a column of a row.
@@ -216,6 +192,23 @@ impl Member<'_> {
             key => key.is_reply() || matches!(key, Key::Samples | Key::Parts | Key::Wrapper),
         }
     }
+
+    /// Whether it is a list or an object as Python or DuckDB print one, with a reason for stopping
+    /// that therefore cannot be read.
+    pub(super) fn hides_reason(&self) -> bool {
+        let text = self.value.trim_ascii();
+        let is_closed = matches!(text, [.., b']' | b'}' | b')']);
+        if !is_closed || self.key == Key::LeftOut || container(text).is_some() {
+            return false;
+        }
+        let before_values = text.split(|byte| b":=".contains(byte)).rev().skip(1);
+        let mut keys = before_values.filter_map(|before| {
+            let before = before.strip_suffix(b"'").unwrap_or(before);
+            before.rsplit(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_').next()
+        });
+        (self.key.is_reason() && matches!(text, [b'[' | b'{', ..]))
+            || keys.any(|key| Key::of(key).is_reason())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -225,16 +218,17 @@ pub(super) enum Speaker {
     Other,
 }
 
+/// A valid JSON value. It has members only if it is an object.
 pub(super) struct Object<'a> {
+    pub json: &'a [u8],
     pub members: Vec<Member<'a>>,
 }
 
 impl<'a> Object<'a> {
-    /// Any other valid JSON has no members.
-    pub(super) fn of(value: &'a [u8]) -> Self {
+    pub fn of(value: &'a [u8]) -> Self {
         let member =
             |(name, value): (Cow<'a, [u8]>, _)| Member { key: Key::of(&name), name, value };
-        let mut object = Self { members: json::members(value).map(member).collect() };
+        let mut object = Self { json: value, members: json::members(value).map(member).collect() };
         // LangChain serialises a message as a call of its constructor.
         if let (Some(_), Some(arguments)) = (object.get("lc"), object.get("kwargs")) {
             object.members = json::members(arguments).map(member).collect();
@@ -253,66 +247,65 @@ impl<'a> Object<'a> {
     }
 
     /// A null counts as absent, since Parquet gives every row the keys of all rows.
-    pub(super) fn filled(&self) -> impl Iterator<Item = &Member<'a>> {
+    pub fn filled(&self) -> impl Iterator<Item = &Member<'a>> {
         self.members.iter().filter(|member| member.value != b"null")
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&'a [u8]> {
+    pub fn get(&self, name: &str) -> Option<&'a [u8]> {
         let member = self.filled().find(|member| member.name.eq_ignore_ascii_case(name.as_bytes()));
         member.map(|member| member.value)
     }
 
     /// A member that is a string, in lower case.
-    pub(super) fn word(&self, name: &str) -> Option<String> {
+    pub fn word(&self, name: &str) -> Option<String> {
         string(self.get(name)?).map(|word| word.to_ascii_lowercase())
     }
 
-    pub(super) fn speaker(&self) -> Option<Speaker> {
+    pub fn speaker(&self) -> Option<Speaker> {
         let role = self.filled().find(|member| member.key == Key::Role);
         let role = role.and_then(|role| string(role.value)).map(|role| role.to_ascii_lowercase());
+        // `model_output` and `user_input` are the steps of Gemini's Interactions.
         match role.as_deref().or(self.word("type").as_deref())? {
-            "assistant" | "gpt" | "model" | "ai" | "message" => Some(Speaker::Model),
+            "assistant" | "gpt" | "model" | "ai" | "message" | "model_output" => {
+                Some(Speaker::Model)
+            }
             "tool" | "function" => Some(Speaker::Tool),
-            "human" | "user" | "system" => Some(Speaker::Other),
-            // These are the steps of Gemini's Interactions.
-            "model_output" => Some(Speaker::Model),
-            "user_input" => Some(Speaker::Other),
+            "human" | "user" | "system" | "user_input" => Some(Speaker::Other),
             _ => role.is_some().then_some(Speaker::Other),
         }
     }
 
     /// Whether its type is that of a message's text. `None` if it has no type.
-    pub(super) fn is_typed_as_text(&self) -> Option<bool> {
+    pub fn is_typed_as_text(&self) -> Option<bool> {
         self.word("type").map(|name| name == "text" || name == "output_text")
     }
 
     /// Whether it is another speaker's, reasoning, a tool's call, or a remark along the way.
-    pub(super) fn is_left_out(&self) -> bool {
+    pub fn is_left_out(&self) -> bool {
         let phase = self.word("phase").or_else(|| self.word("channel"));
+        let is_no_text = |topic| matches!(topic, Topic::LeftOut | Topic::Tool | Topic::Attachment);
         self.speaker().is_some_and(|speaker| speaker != Speaker::Model)
             || self.get("thought") == Some(b"true")
             || phase.is_some_and(|phase| phase == "commentary" || phase == "analysis")
-            || self.word("type").is_some_and(|name| {
-                [LEFT_OUT_WORDS, TOOL_WORDS, &["call", "image", "audio"]]
-                    .iter()
-                    .any(|words| has_word(name.as_bytes(), words))
-            })
+            || self.word("type").is_some_and(|name| topics(name.as_bytes()).any(is_no_text))
+    }
+
+    /// Whether an API made it, so that its `status` is that of the request.
+    pub fn is_from_api(&self) -> bool {
+        let has_items = |output: &[u8]| output[0] == b'[' && output.get(1) != Some(&b'"');
+        self.get("object").is_some()
+            || self.speaker().is_some()
+            || self.get("output").is_some_and(has_items)
     }
 }
 
 /// Whether a valid object, or one in a list, has a speaker or a key for a reply, even an empty one.
 pub(super) fn has_place_for_text(value: &[u8]) -> bool {
+    if value[0] == b'[' {
+        return json::items(value).any(|(_, item)| item[0] == b'{' && has_place_for_text(item));
+    }
     let object = Object::of(value);
-    object.speaker().is_some()
-        || object.filled().any(Member::carries_text)
-        || value[0] == b'['
-            && json::items(value).any(|(_, item)| item[0] == b'{' && has_place_for_text(item))
-}
-
-/// The text of a valid value, if it is a string.
-pub(super) fn string(value: &[u8]) -> Option<String> {
-    let text = (value.first()? == &b'"').then(|| json::unquote(value).into_owned())?;
-    Some(String::from_utf8(text).unwrap_or_else(|error| decode(error.as_bytes()).into()))
+    object.speaker().is_some() || object.filled().any(Member::carries_text)
 }
 
 /// A cell without the spaces around it, if it is a valid list or object.
@@ -334,33 +327,31 @@ pub(super) struct Leaf {
 /// The strings of a valid value that is under `key`, but for those that are left out, that are
 /// metadata or that only say what an object is.
 pub(super) fn leaves(key: Key, value: &[u8]) -> Vec<Leaf> {
-    fn collect(key: Key, value: &[u8], path: &str, depth: usize, found: &mut Vec<Leaf>) {
+    fn collect(key: Key, value: &[u8], path: String, depth: usize, found: &mut Vec<Leaf>) {
         if matches!(key, Key::LeftOut | Key::Metadata | Key::Role | Key::Type | Key::Sign(_)) {
             return;
         }
         match value[0] {
-            b'"' => found.extend(string(value).map(|text| Leaf { path: path.into(), key, text })),
             b'[' | b'{' if depth == MAX_DEPTH => {
-                found.push(Leaf { path: path.into(), key, text: decode(value).into() });
+                found.push(Leaf { path, key, text: decode(value).into() })
             }
             b'[' => {
                 for (index, (_, item)) in json::items(value).enumerate() {
-                    collect(key, item, &format!("{path}.{index}"), depth + 1, found);
+                    collect(key, item, format!("{path}.{index}"), depth + 1, found);
                 }
             }
             b'{' => {
                 let object = Object::of(value);
                 let members = if object.is_left_out() { &[] } else { &object.members[..] };
-                for member in members {
-                    let path = format!("{path}.{}", step(&member.name));
-                    collect(member.key, member.value, &path, depth + 1, found);
+                for Member { name, key, value } in members {
+                    collect(*key, value, format!("{path}.{}", step(name)), depth + 1, found);
                 }
             }
-            _ => {}
+            _ => found.extend(string(value).map(|text| Leaf { path, key, text })),
         }
     }
     let mut found = Vec::new();
-    collect(key, value, "", 0, &mut found);
+    collect(key, value, String::new(), 0, &mut found);
     found
 }
 

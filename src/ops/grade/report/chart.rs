@@ -1,8 +1,11 @@
 //! The report as a chart: accuracy by optimum above, and the shares of the verdicts below.
 
-use super::groups::{LONGEST_NAME, short_names};
-use super::{Figures, Report, Series};
+use itertools::Itertools;
+
+use super::groups::Report;
+use super::statistics::{Figures, Series};
 use crate::ops::grade::{RewardKind, Verdict};
+use crate::platform::text::printable;
 use crate::report::chart::{self, DataPoint, Legend, Plot, PlotStyle};
 use crate::report::svg::Svg;
 use crate::report::{counted, percent};
@@ -32,70 +35,80 @@ const NAMED_WIDTH: f64 = 84.0;
 /// The approximate width of a character of a label.
 const CHARACTER_WIDTH: f64 = 7.5;
 
+/// The characters of a group's name that fit a legend.
+const LONGEST_NAME: usize = 24;
+
 /// There is room for this many groups. None has the colour of a verdict.
 const GROUP_COLOURS: [&str; 8] =
     [chart::ORANGE, chart::GREEN, "#7b3fc4", "#8c6d31", "#9acd00", "#800026", "#ff00c8", "#1f4d2b"];
 
-const GREY: &str = "#9aa5b1";
+/// From the best verdict to the worst.
+const VERDICT_COLOURS: [&str; 6] =
+    [chart::BLUE, chart::SKY_BLUE, chart::PINK, chart::RED, chart::YELLOW, "#9aa5b1"];
 const GRID: &str = "#d9dee3";
 
 /// The rows of some optima, and their place on the horizontal axis.
 struct Category {
     name: String,
+    /// Whether it is a range of optima, such as `8-11`, and not one such as `unsolvable`.
+    is_range: bool,
     figures: Figures,
     x: f64,
     width: f64,
 }
 
-/// Whether a category is a range of optima, such as `8-11`, and not one such as `unsolvable`.
-fn is_range(name: &str) -> bool {
-    name.starts_with(|first: char| first.is_ascii_digit())
-}
-
 fn categories(series: &Series, all: &Series) -> Vec<Category> {
-    let categories = series.ranges(MOST_RANGES, all);
-    let ranges = categories.iter().filter(|(name, _)| is_range(name)).count() as f64;
-    let named = categories.len() as f64 - ranges;
-    let plot_width = CURVES.right - CURVES.left;
+    let (categories, named) = (series.ranges(MOST_RANGES, all), all.without_optimum().count());
+    let (ranges, plot_width) = (categories.len() - named, CURVES.right - CURVES.left);
     let named_width = NAMED_WIDTH.max(plot_width / categories.len() as f64);
+    let range_width = (plot_width - named as f64 * named_width) / ranges as f64;
     let mut edge = CURVES.left;
-    let place = |(name, figures): (String, Figures)| {
-        let range_width = || (plot_width - named * named_width) / ranges;
-        let width = if is_range(&name) { range_width() } else { named_width };
+    let place = |(index, (name, figures))| {
+        let width = if index < ranges { range_width } else { named_width };
         edge += width;
-        Category { name, figures, x: edge - width / 2.0, width }
+        Category { name, is_range: index < ranges, figures, x: edge - width / 2.0, width }
     };
-    categories.into_iter().map(place).collect()
+    categories.into_iter().enumerate().map(place).collect()
 }
 
 pub(super) fn render(report: &Report) -> String {
-    let mut svg = Svg::new(WIDTH, HEIGHT, &title(report));
+    let shown = report.groups.iter().take(GROUP_COLOURS.len());
+    let names = short_names(&shown.clone().map(|(name, _)| &name[..]).collect::<Vec<_>>());
+    let groups: Vec<_> = names.into_iter().zip(shown.map(|(_, series)| series)).collect();
+
+    let mut svg = Svg::new(WIDTH, HEIGHT, &title(report, &groups));
     let categories = categories(&report.all, &report.all);
-    draw_grid(&mut svg, &CURVES, 25);
-    draw_x_labels(&mut svg, &CURVES, &categories);
-    let axis_title = if report.compares_groups() {
-        draw_group_curves(&mut svg, report);
-        draw_group_bars(&mut svg, report);
-        (CURVES.centre().0, CURVES.bottom + 36.0)
+    draw_axes(&mut svg, &CURVES, 25, &categories);
+    let axis_title_y = if report.compares_groups() {
+        draw_group_curves(&mut svg, report, &groups);
+        draw_group_bars(&mut svg, &groups);
+        CURVES.bottom + 36.0
     } else {
         draw_curves(&mut svg, report, &categories);
-        draw_grid(&mut svg, &BARS, 50);
-        draw_x_labels(&mut svg, &BARS, &categories);
+        draw_axes(&mut svg, &BARS, 50, &categories);
         categories.iter().for_each(|category| draw_bar(&mut svg, category));
-        (BARS.centre().0, BARS.bottom + 44.0)
+        BARS.bottom + 44.0
     };
-    svg.text(axis_title, 13.0, Svg::DARK, "optimum (moves)");
-    let occurring = kinds(&report.all.overall).into_iter().filter(|kind| kind.share > 0.0);
-    for (line, kind) in occurring.rev().enumerate() {
-        legend(&BARS).draw_entry(&mut svg, line, kind.colour, kind.name);
+    svg.text((CURVES.centre().0, axis_title_y), 13.0, Svg::DARK, "optimum (moves)");
+    for (line, (name, colour, _)) in segments(&report.all.overall).rev().enumerate() {
+        legend(&BARS).draw_entry(&mut svg, line, colour, name);
     }
     svg.label((8.0, HEIGHT as f64 - 12.0), &report.judged());
     svg.finish()
 }
 
-fn draw_grid(svg: &mut Svg, plot: &Plot, step: usize) {
+/// A grid line at each `step` percent, and the names of as many categories as there is room for.
+fn draw_axes(svg: &mut Svg, plot: &Plot, step: usize, categories: &[Category]) {
     for percent in (0..=100).step_by(step) {
         plot.draw_grid_line(svg, f64::from(percent) / 100.0, GRID, &format!("{percent}%"));
+    }
+    let ranges = categories.iter().filter(|category| category.is_range);
+    let room = ranges.map(|range| (range.name.len() + 1) as f64 * CHARACTER_WIDTH / range.width);
+    let stride = room.fold(1.0, f64::max).ceil() as usize;
+    for (index, category) in categories.iter().enumerate() {
+        if index % stride == 0 || !category.is_range {
+            plot.draw_x_label(svg, category.x, &category.name);
+        }
     }
 }
 
@@ -124,8 +137,7 @@ fn draw_curves(svg: &mut Svg, report: &Report, categories: &[Category]) {
 }
 
 /// Each group's accuracy, and its pass@k as a dashed line of the same colour.
-fn draw_group_curves(svg: &mut Svg, report: &Report) {
-    let groups = shown_groups(report);
+fn draw_group_curves(svg: &mut Svg, report: &Report, groups: &[(String, &Series)]) {
     // One k for all, so that the lines can be compared.
     let k = groups.iter().filter_map(|(_, series)| series.headline_k()).min();
     for (index, (name, series)) in groups.iter().enumerate() {
@@ -133,11 +145,10 @@ fn draw_group_curves(svg: &mut Svg, report: &Report) {
         // Side by side, the error bars do not hide each other.
         let offset = (index as f64 + 0.5) / groups.len() as f64 - 0.5;
         categories.iter_mut().for_each(|category| category.x += offset * category.width / 3.0);
-        if let Some(k) = k.filter(|_| series.headline_k().is_some()) {
-            let passes = curve(&categories, |figures| figures.pass_at(k), |_| None);
-            let line: Vec<_> = (passes.iter().filter(|point| point.is_on_line))
-                .map(|point| (point.x, CURVES.y(point.value)))
-                .collect();
+        if let (Some(k), Some(_)) = (k, series.headline_k()) {
+            let ranges = categories.iter().filter(|category| category.is_range);
+            let point = |range: &Category| Some((range.x, CURVES.y(range.figures.pass_at(k)?)));
+            let line: Vec<_> = ranges.filter_map(point).collect();
             svg.group(r#"stroke-dasharray="4 4""#, |svg| svg.line(&line, colour, 1.5));
         }
         CURVES.draw_series(svg, &accuracy(&categories), colour);
@@ -156,77 +167,41 @@ fn draw_group_curves(svg: &mut Svg, report: &Report) {
 }
 
 /// A bar across the chart for each group, with the shares of its verdicts.
-fn draw_group_bars(svg: &mut Svg, report: &Report) {
-    let groups = shown_groups(report);
+fn draw_group_bars(svg: &mut Svg, groups: &[(String, &Series)]) {
     let (start, top) = (BARS.left + LONGEST_NAME as f64 * CHARACTER_WIDTH, BARS.top + 20.0);
     let height = ((BARS.bottom + 20.0 - top) / groups.len() as f64).min(60.0);
     for (index, (name, series)) in groups.iter().enumerate() {
         let (mut x, y) = (start, top + height * index as f64);
         svg.label((BARS.left, y + 0.4 * height), name);
-        for kind in kinds(&series.overall).into_iter().filter(|kind| kind.share > 0.0) {
-            let width = kind.share * (BARS.right - start);
-            svg.rectangle((x, y), (width, 0.8 * height), kind.colour);
+        for (_, colour, share) in segments(&series.overall) {
+            let width = share * (BARS.right - start);
+            svg.rectangle((x, y), (width, 0.8 * height), colour);
             x += width;
         }
     }
+    let y = top + height * groups.len() as f64 + 6.0;
     for percent in [0, 25, 50, 75, 100] {
         let x = start + f64::from(percent) / 100.0 * (BARS.right - start);
-        svg.text(
-            (x, top + height * groups.len() as f64 + 6.0),
-            12.0,
-            Svg::DARK,
-            &format!("{percent}%"),
-        );
+        svg.text((x, y), 12.0, Svg::DARK, &format!("{percent}%"));
     }
-}
-
-/// The groups that there is room for, each with its short name.
-fn shown_groups(report: &Report) -> Vec<(String, &Series)> {
-    let groups = report.groups.iter().take(GROUP_COLOURS.len());
-    let names: Vec<_> = groups.clone().map(|(name, _)| &name[..]).collect();
-    short_names(&names).into_iter().zip(groups.map(|(_, series)| series)).collect()
 }
 
 fn legend(plot: &Plot) -> Legend {
     Legend::Squares((plot.right + 20.0, plot.top + 8.0))
 }
 
-fn title(report: &Report) -> String {
-    let overall = &report.all.overall;
-    if let (Some(difference), [(first, _), (second, _)]) =
-        (report.difference, &shown_groups(report)[..])
-    {
-        return format!("{first} minus {second}: {}", difference.describe());
-    }
-    if report.compares_groups() {
-        let (rows, boards) =
-            (counted(overall.rows(), "answer"), counted(overall.boards(), "board"));
-        return format!("{rows} to {boards}, in {} groups", report.groups.len());
-    }
-    let (Some(share), Some((low, high))) = (overall.share(Verdict::Correct), overall.interval())
-    else {
-        return "No row has a valid board".into();
-    };
-    format!(
-        "{} to {}: {} correct (95% interval {} to {})",
-        counted(overall.rows(), "answer"),
-        counted(overall.boards(), "board"),
-        percent(share),
-        percent(low),
-        percent(high),
-    )
-}
-
-/// Names as many of the categories as there is room for.
-fn draw_x_labels(svg: &mut Svg, plot: &Plot, categories: &[Category]) {
-    let ranges = categories.iter().filter(|category| is_range(&category.name));
-    let room =
-        ranges.map(|category| (category.name.len() + 1) as f64 * CHARACTER_WIDTH / category.width);
-    let stride = room.fold(1.0, f64::max).ceil() as usize;
-    for (index, category) in categories.iter().enumerate() {
-        if index % stride == 0 || !is_range(&category.name) {
-            plot.draw_x_label(svg, category.x, &category.name);
-        }
+fn title(report: &Report, groups: &[(String, &Series)]) -> String {
+    let (overall, accuracy) = (&report.all.overall, report.all.overall.share(Verdict::Correct));
+    let (rows, boards) = (counted(overall.rows(), "answer"), counted(overall.boards(), "board"));
+    if let (Some(difference), [(first, _), (second, _)]) = (report.difference, groups) {
+        format!("{first} minus {second}: {}", difference.describe())
+    } else if report.compares_groups() {
+        format!("{rows} to {boards}, in {} groups", report.groups.len())
+    } else if let (Some(share), Some((low, high))) = (accuracy, overall.interval()) {
+        let [share, low, high] = [share, low, high].map(percent);
+        format!("{rows} to {boards}: {share} correct (95% interval {low} to {high})")
+    } else {
+        "No row has a valid board".into()
     }
 }
 
@@ -236,9 +211,9 @@ fn curve(
     value: impl Fn(&Figures) -> Option<f64>,
     interval: impl Fn(&Figures) -> Option<(f64, f64)>,
 ) -> Vec<DataPoint> {
-    let point = |Category { name, figures, x, .. }: &Category| {
+    let point = |&Category { is_range, ref figures, x, .. }: &Category| {
         let (value, interval) = (value(figures)?, interval(figures));
-        Some(DataPoint { x: *x, value, interval, is_on_line: is_range(name) })
+        Some(DataPoint { x, value, interval, is_on_line: is_range })
     };
     categories.iter().filter_map(point).collect()
 }
@@ -246,45 +221,65 @@ fn curve(
 fn draw_bar(svg: &mut Svg, category: &Category) {
     let width = (0.8 * category.width).min(40.0);
     let mut below = 0.0;
-    for kind in kinds(&category.figures).into_iter().filter(|kind| kind.share > 0.0) {
-        let (top, bottom) = (BARS.y(below + kind.share), BARS.y(below));
-        svg.rectangle((category.x - width / 2.0, top), (width, bottom - top), kind.colour);
-        below += kind.share;
+    for (_, colour, share) in segments(&category.figures) {
+        let (top, bottom) = (BARS.y(below + share), BARS.y(below));
+        svg.rectangle((category.x - width / 2.0, top), (width, bottom - top), colour);
+        below += share;
     }
 }
 
-/// One kind of row in a bar.
-struct Kind {
-    name: &'static str,
-    colour: &'static str,
-    share: f64,
-}
-
-/// The verdicts from best to worst, with the rows that got no whole reply set apart.
-fn kinds(figures: &Figures) -> Vec<Kind> {
-    let counts = &figures.counts;
-    let kind = |name, colour, rows| Kind {
-        name,
-        colour,
-        share: rows as f64 / figures.rows().max(1) as f64,
-    };
-    let of_verdict = |verdict: Verdict| {
-        let set_apart =
-            if verdict == Verdict::Unreadable { counts.cut_off + counts.failed } else { 0 };
-        kind(verdict.name(), colour(verdict), counts.count(verdict) - set_apart)
-    };
-    let unanswered =
-        [kind("cut off", "#616e7c", counts.cut_off), kind("failed", Svg::DARK, counts.failed)];
-    Verdict::of_valid_boards().map(of_verdict).chain(unanswered).collect()
-}
-
-fn colour(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Correct => chart::BLUE,
-        Verdict::Longer => chart::SKY_BLUE,
-        Verdict::Wrong => chart::PINK,
-        Verdict::Illegal => chart::RED,
-        Verdict::Unfinished => chart::YELLOW,
-        Verdict::Unreadable | Verdict::Invalid => GREY,
+/// The name, colour and share of each part of a bar: the verdicts from best to worst, and then the
+/// rows that got no whole reply.
+fn segments(figures: &Figures) -> impl DoubleEndedIterator<Item = (&str, &str, f64)> {
+    let (counts, mut segments) = (&figures.counts, Vec::new());
+    for (verdict, colour) in Verdict::of_valid_boards().zip(VERDICT_COLOURS) {
+        let apart = if verdict == Verdict::Unreadable { counts.cut_off + counts.failed } else { 0 };
+        segments.push((verdict.name(), colour, counts.count(verdict) - apart));
     }
+    segments.extend([("cut off", "#616e7c", counts.cut_off), ("failed", Svg::DARK, counts.failed)]);
+    let occurring = segments.into_iter().filter(|&(_, _, rows)| rows > 0);
+    occurring.map(|(name, colour, rows)| (name, colour, rows as f64 / figures.rows() as f64))
+}
+
+/// Names that fit a legend and all differ.
+pub(super) fn short_names(names: &[&str]) -> Vec<String> {
+    // A value of `model` may be any text, and only so much of it is compared.
+    let start = |name: &&str| printable(&String::from_iter(name.chars().take(400)));
+    let names: Vec<_> = names.iter().map(start).collect();
+    let short: Vec<_> = names.iter().map(|name| shortened(name, &names)).collect();
+    let unique = |(index, name): (usize, &String)| {
+        let has_twin = short.iter().filter(|&other| other == name).count() > 1;
+        if has_twin { format!("{}: {name}", index + 1) } else { name.clone() }
+    };
+    short.iter().enumerate().map(unique).collect()
+}
+
+/// A long name keeps the words that tell it from the others of `all`.
+fn shortened(name: &str, all: &[String]) -> String {
+    if name.chars().count() <= LONGEST_NAME {
+        return name.into();
+    }
+    let own: Vec<_> = words(name).collect();
+    let first_new = |other: &String| own.iter().position(|word| !words(other).contains(word));
+    let places = all.iter().filter_map(first_new).sorted().dedup();
+    let mut kept: Vec<_> = places.map(|place| own[place].to_string()).collect();
+    if kept.is_empty() {
+        kept.push(name.into());
+    }
+    // The longest word gives way first.
+    while kept.join(" ").chars().count() > LONGEST_NAME
+        && let Some(longest) = kept.iter_mut().max_by_key(|word| word.chars().count())
+    {
+        let mut letters: Vec<_> = longest.chars().filter(|&letter| letter != '…').collect();
+        letters.remove(letters.len() / 2);
+        letters.insert(letters.len() / 2, '…');
+        *longest = String::from_iter(letters);
+    }
+    kept.join(" ")
+}
+
+/// The words of a name or a path, without any extension.
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    let parts = name.rsplit_once('.').filter(|(_, end)| end.starts_with(char::is_alphabetic));
+    parts.map_or(name, |(stem, _)| stem).split(['/', '\\', '-', '_', ' ', '='])
 }

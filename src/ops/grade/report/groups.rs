@@ -1,20 +1,70 @@
-//! The groups of a report, and their names in a chart.
+//! What a report holds: a series for all rows, and one for each group of them.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
-use crate::ops::grade::Scores;
-use crate::platform::text::printable;
+use itertools::Itertools;
 
-/// The characters of a group's name that fit a legend.
-pub const LONGEST_NAME: usize = 24;
+use super::statistics::{Difference, Series};
+use crate::ops::grade::{RewardKind, Scores};
+
+/// What a run did, which its scores do not say.
+#[derive(Debug, Default)]
+pub(crate) struct Subject {
+    pub reward: RewardKind,
+    /// Each kind of claim that was judged, with its column.
+    pub judged: Vec<(&'static str, String)>,
+    /// The files and folders that were named, if groups may be files. Theirs come first.
+    pub inputs: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Report {
+    /// All the rows together.
+    pub all: Series,
+    pub groups: Vec<(String, Series)>,
+    /// If there are two groups, and they share a board.
+    pub(super) difference: Option<Difference>,
+    pub(super) subject: Subject,
+}
+
+impl Report {
+    pub fn new(scores: &Scores, subject: Subject) -> Self {
+        let groups = by_model(scores, &subject.inputs);
+        let difference = match &groups[..] {
+            [(_, first), (_, second)] => Difference::between(first, second),
+            _ => None,
+        };
+        let mut all = Series::new(scores);
+        if groups.len() > 1 {
+            all.k_values = None;
+        }
+        let groups = groups.into_iter().map(|(name, group)| (name, Series::new(&group))).collect();
+        Self { all, groups, difference, subject }
+    }
+
+    pub fn compares_groups(&self) -> bool {
+        self.groups.len() > 1
+    }
+
+    /// The paired difference of two groups, in words.
+    pub fn difference(&self) -> Option<String> {
+        let difference = self.difference?.describe();
+        Some(format!("{} minus {}: {difference}", self.groups[0].0, self.groups[1].0))
+    }
+
+    /// The columns that were judged, in words.
+    pub(super) fn judged(&self) -> String {
+        format!("Judged: {}", self.subject.judged.iter().map(|(_, column)| column).join(", "))
+    }
+}
 
 type Group<'a> = (String, Cow<'a, Scores>);
 
 /// The groups of `scores`, with the files of each of the `inputs` joined where they are parts of
 /// one model's replies.
-pub fn by_model<'a>(scores: &'a Scores, inputs: &[String]) -> Vec<Group<'a>> {
+fn by_model<'a>(scores: &'a Scores, inputs: &[String]) -> Vec<Group<'a>> {
     let places: HashMap<_, _> = inputs.iter().map(Path::new).zip(0..).collect();
     let (mut files, mut others) = (vec![Vec::new(); inputs.len()], Vec::new());
     for (name, group) in scores.groups() {
@@ -23,19 +73,16 @@ pub fn by_model<'a>(scores: &'a Scores, inputs: &[String]) -> Vec<Group<'a>> {
             None => others.push((name.clone(), Cow::Borrowed(group))),
         }
     }
-    let joined = inputs.iter().zip(files).flat_map(|(input, files)| join(input.into(), &files));
+    let joined = inputs.iter().zip(files).flat_map(|(input, files)| join(Path::new(input), &files));
     joined.chain(others).collect()
 }
 
 /// One group for a folder whose files answer different boards, and else those of each thing in it.
-fn join<'a>(folder: PathBuf, files: &[(&Path, &'a Scores)]) -> Vec<Group<'a>> {
-    let mut answered: HashMap<&str, usize> = HashMap::new();
-    for board in files.iter().flat_map(|(_, scores)| scores.by_board.keys()) {
-        *answered.entry(board).or_default() += 1;
-    }
+fn join<'a>(folder: &Path, files: &[(&Path, &'a Scores)]) -> Vec<Group<'a>> {
+    let answered = files.iter().flat_map(|(_, scores)| scores.by_board.keys()).counts();
     // Shards of one model's replies share a few boards if the prompts had repeats.
     let repeats_others = |(_, scores): &(_, &Scores)| {
-        let shared = scores.by_board.keys().filter(|board| answered[&***board] > 1).count();
+        let shared = scores.by_board.keys().filter(|board| answered[board] > 1).count();
         shared > 0 && 2 * shared >= scores.by_board.len()
     };
     if let [(_, first), rest @ ..] = files
@@ -45,61 +92,14 @@ fn join<'a>(folder: PathBuf, files: &[(&Path, &'a Scores)]) -> Vec<Group<'a>> {
         rest.iter().for_each(|(_, scores)| sum.to_mut().add(scores));
         return vec![(folder.display().to_string(), sum)];
     }
-    let mut children: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let (mut groups, mut children) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
     for &(path, scores) in files {
-        let child = path.components().nth(folder.components().count());
-        children.entry(child).or_default().push((path, scores));
+        match path.components().nth(folder.components().count()) {
+            Some(child) => children.entry(child).or_default().push((path, scores)),
+            None => groups.push((path.display().to_string(), Cow::Borrowed(scores))),
+        }
     }
-    let groups_of = |(child, files): (Option<_>, Vec<(&Path, &'a Scores)>)| match child {
-        Some(child) => join(folder.join(child), &files),
-        None => files
-            .iter()
-            .map(|&(path, scores)| (path.display().to_string(), Cow::Borrowed(scores)))
-            .collect(),
-    };
-    children.into_iter().flat_map(groups_of).collect()
-}
-
-/// Names that fit a legend and all differ. A long one keeps the words that tell it from the others.
-pub fn short_names(names: &[&str]) -> Vec<String> {
-    // A value of `model` may be any text, and only so much of it is compared.
-    let start = |name: &&str| printable(&String::from_iter(name.chars().take(400)));
-    let names: Vec<_> = names.iter().map(start).collect();
-    let words = |name: &'_ str| {
-        let parts = name
-            .rsplit_once('.')
-            .filter(|(_, extension)| extension.starts_with(char::is_alphabetic));
-        let name = parts.map_or(name, |(stem, _)| stem);
-        name.split(['/', '\\', '-', '_', ' ', '=']).map(String::from).collect::<Vec<_>>()
-    };
-    let shortened = |name: &String| {
-        if name.chars().count() <= LONGEST_NAME {
-            return name.clone();
-        }
-        let own = words(name);
-        let first_that_lacks =
-            |other: &String| own.iter().position(|word| !words(other).contains(word));
-        let places: BTreeSet<_> = names.iter().filter_map(first_that_lacks).collect();
-        let mut kept: Vec<_> = places.iter().map(|&place| own[place].clone()).collect();
-        if kept.is_empty() {
-            kept.push(name.clone());
-        }
-        // The longest word gives way first.
-        while kept.join(" ").chars().count() > LONGEST_NAME {
-            let longest =
-                kept.iter_mut().max_by_key(|word| word.chars().count()).expect("there is a word");
-            let mut characters: Vec<_> =
-                longest.chars().filter(|&character| character != '…').collect();
-            characters.remove(characters.len() / 2);
-            characters.insert(characters.len() / 2, '…');
-            *longest = String::from_iter(characters);
-        }
-        kept.join(" ")
-    };
-    let short: Vec<_> = names.iter().map(shortened).collect();
-    let unique = |(index, name): (usize, &String)| {
-        let has_twin = short.iter().filter(|&other| other == name).count() > 1;
-        if has_twin { format!("{}: {name}", index + 1) } else { name.clone() }
-    };
-    short.iter().enumerate().map(unique).collect()
+    groups
+        .extend(children.into_iter().flat_map(|(child, files)| join(&folder.join(child), &files)));
+    groups
 }

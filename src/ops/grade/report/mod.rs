@@ -1,24 +1,23 @@
 //! Accuracy by optimum and overall, for each group of rows, as JSON, Markdown or a chart.
 
 mod chart;
-mod difference;
-mod figures;
 mod groups;
-mod markdown;
-mod series;
+mod statistics;
 #[cfg(test)]
 mod tests;
 
 use std::path::Path;
 
 use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use difference::Difference;
-use figures::Figures;
-pub(crate) use series::Series;
+pub(crate) use groups::{Report, Subject};
+pub(crate) use statistics::Series;
+use statistics::{Difference, Figures};
 
-use super::{RewardKind, Scores, Verdict};
+use super::Verdict;
+use crate::report::markdown::{self, Alignment, escape};
+use crate::report::percent;
 use crate::runtime::{Error, Result};
 
 /// The version of the JSON.
@@ -44,70 +43,14 @@ impl ReportFormat {
     }
 }
 
-/// What a run did, which its scores do not say.
-#[derive(Debug, Default)]
-pub(crate) struct Subject {
-    pub reward: RewardKind,
-    /// Each kind of claim that was judged, with its column.
-    pub judged: Vec<(&'static str, String)>,
-    /// The files and folders that were named, if groups may be files. Theirs come first.
-    pub inputs: Vec<String>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Report {
-    /// All the rows together.
-    pub all: Series,
-    pub groups: Vec<(String, Series)>,
-    /// If there are two groups, and they share a board.
-    difference: Option<Difference>,
-    invalid_rows: u64,
-    subject: Subject,
-}
-
 impl Report {
-    pub fn new(scores: &Scores, subject: Subject) -> Self {
-        let groups = groups::by_model(scores, &subject.inputs);
-        let difference = match &groups[..] {
-            [(_, first), (_, second)] => Difference::between(first, second),
-            _ => None,
-        };
-        let mut all = Series::new(scores);
-        if groups.len() > 1 {
-            all.k_values = None;
-        }
-        Self {
-            all,
-            groups: groups.into_iter().map(|(name, group)| (name, Series::new(&group))).collect(),
-            difference,
-            invalid_rows: scores.overall.count(Verdict::Invalid),
-            subject,
-        }
-    }
-
     /// The report as a file's text.
     pub fn render(&self, format: ReportFormat) -> String {
         match format {
             ReportFormat::Json => self.json(),
-            ReportFormat::Markdown => markdown::render(self),
+            ReportFormat::Markdown => self.markdown(),
             ReportFormat::Svg => chart::render(self),
         }
-    }
-
-    pub fn compares_groups(&self) -> bool {
-        self.groups.len() > 1
-    }
-
-    /// The paired difference of two groups, in words.
-    pub fn difference(&self) -> Option<String> {
-        let difference = self.difference?.describe();
-        Some(format!("{} minus {}: {difference}", self.groups[0].0, self.groups[1].0))
-    }
-
-    /// The columns that were judged, in words.
-    fn judged(&self) -> String {
-        let columns: Vec<_> = self.subject.judged.iter().map(|(_, column)| &column[..]).collect();
-        format!("Judged: {}", columns.join(", "))
     }
 
     fn json(&self) -> String {
@@ -120,23 +63,127 @@ impl Report {
             difference: Option<Difference>,
         }
         // One at a time, since a tree of thousands of groups would fill the memory.
-        fn each_group<S: Serializer>(
-            groups: &&[(String, Series)],
-            out: S,
-        ) -> Result<S::Ok, S::Error> {
-            out.collect_seq(
-                groups.iter().map(|(name, group)| group.add_to_json(json!({"name": name}))),
-            )
+        fn each_group<S: Serializer>(all: &[(String, Series)], out: S) -> Result<S::Ok, S::Error> {
+            out.collect_seq(all.iter().map(|(name, one)| with_series(json!({"name": name}), one)))
         }
 
-        let all = self.all.add_to_json(json!({
+        let heading = json!({
             "format_version": FORMAT_VERSION,
             "version": env!("CARGO_PKG_VERSION"),
             "judged": Value::from_iter(self.subject.judged.iter().cloned()),
             "reward": self.subject.reward,
-            "invalid": self.invalid_rows,
-        }));
+            "invalid": self.all.overall.counts.count(Verdict::Invalid),
+        });
+        let all = with_series(heading, &self.all);
         let report = Json { all, groups: &self.groups, difference: self.difference };
         serde_json::to_string_pretty(&report).expect("a report is plain data") + "\n"
     }
+
+    /// With several groups, it has a line for each, and then the tables of each.
+    fn markdown(&self) -> String {
+        let mut text = String::new();
+        if self.compares_groups() {
+            let name = |name: &str| escape(name).replace(['\n', '\r'], " ");
+            let lines = self.groups.iter().map(|(group, series)| (name(group), &series.overall));
+            text += &format!("# Accuracy by group\n\n{}", self.accuracy_table("Group", lines));
+            text.extend(self.difference().map(|difference| format!("\n{}.\n", name(&difference))));
+            for (group, series) in &self.groups {
+                text += &format!("\n## {}\n\n{}", name(group), self.tables(series, "###"));
+            }
+        } else {
+            text += &format!("# Accuracy by optimum\n\n{}", self.tables(&self.all, "##"));
+        }
+        text += &format!("\n{}.\n", escape(&self.judged()));
+        if let invalid @ 1.. = self.all.overall.counts.count(Verdict::Invalid) {
+            text += &format!("\nRows left out for an invalid board: {invalid}.\n");
+        }
+        text
+    }
+
+    /// The accuracy by optimum, and pass@k under a heading of this `level`.
+    fn tables(&self, series: &Series, level: &str) -> String {
+        let lines = series.by_difficulty.iter().map(|(key, figures)| (key.to_string(), figures));
+        let lines = lines.chain([("**all**".into(), &series.overall)]);
+        let mut text = self.accuracy_table("Optimum", lines.clone());
+        if let Some(k_values @ [_, ..]) = series.k_values.as_deref() {
+            text += &format!(
+                "\n{level} pass@k\n\n\
+                 The chance that one or more of k answers to a board are correct. A cell is empty \
+                 if one of its boards has fewer than k rows.\n\n"
+            );
+            text += &table("Optimum", lines, |figures| {
+                let cell = |&k| (format!("pass@{k}"), figures.pass_at(k).map(percent));
+                k_values.iter().map(cell).collect()
+            });
+        }
+        text
+    }
+
+    fn accuracy_table<'a>(&self, title: &str, lines: impl Iterator<Item = Line<'a>>) -> String {
+        let all = &self.all.overall.counts;
+        table(title, lines, |figures| {
+            let counts = &figures.counts;
+            let count = |heading: &str, count: u64| (heading.into(), Some(count.to_string()));
+            let mut cells = vec![count("Rows", figures.rows()), count("Boards", figures.boards())];
+            for verdict in Verdict::of_valid_boards() {
+                cells.push(count(&format!("`{}`", verdict.name()), counts.count(verdict)));
+            }
+            if all.failed + all.cut_off > 0 {
+                cells.push(count("Of these, failed", counts.failed));
+                cells.push(count("Cut off", counts.cut_off));
+            }
+            let range = |(low, high)| format!("{} to {}", percent(low), percent(high));
+            let reward = counts.mean_reward().map(|reward| format!("{reward:.3}"));
+            cells.push(("Accuracy".into(), figures.share(Verdict::Correct).map(percent)));
+            cells.push(("95% interval".into(), figures.interval().map(range)));
+            cells.push((format!("Mean `{}` reward", self.subject.reward), reward));
+            cells
+        })
+    }
+}
+
+/// The name and the figures of one line of a table.
+type Line<'a> = (String, &'a Figures);
+
+/// A Markdown table. `cells` gives each cell of a line with its heading.
+fn table<'a>(
+    title: &str,
+    lines: impl Iterator<Item = Line<'a>>,
+    cells: impl Fn(&Figures) -> Vec<(String, Option<String>)>,
+) -> String {
+    let mut headings = vec![title.to_string()];
+    headings.extend(cells(&Figures::default()).into_iter().map(|(heading, _)| heading));
+    let row = |(name, figures)| {
+        let cells = cells(figures).into_iter().map(|(_, cell)| cell.unwrap_or_default());
+        [name].into_iter().chain(cells).collect()
+    };
+    markdown::table(&headings, Alignment::NamesThenNumbers, lines.map(row))
+}
+
+/// Adds the keys `overall` and `by_optimum` to a JSON object.
+fn with_series(mut object: Value, series: &Series) -> Value {
+    let with_figures = |mut object: Value, figures: &Figures| {
+        object["rows"] = figures.rows().into();
+        object["boards"] = figures.boards().into();
+        for verdict in Verdict::of_valid_boards() {
+            object[verdict.name()] = figures.counts.count(verdict).into();
+        }
+        object["failed"] = figures.counts.failed.into();
+        object["cut_off"] = figures.counts.cut_off.into();
+        object["accuracy"] = figures.share(Verdict::Correct).into();
+        object["interval"] = json!(figures.interval());
+        object["mean_reward"] = figures.counts.mean_reward().into();
+        let pass_at = |&k: &u64| Some((k.to_string(), figures.pass_at(k)?.into()));
+        let by_k = |k_values: &Vec<u64>| k_values.iter().filter_map(pass_at).collect::<Map<_, _>>();
+        object["pass_at_k"] = series.k_values.as_ref().map(by_k).into();
+        object
+    };
+    object["overall"] = with_figures(json!({}), &series.overall);
+    let by_optimum = series.by_difficulty.iter().map(|(difficulty, figures)| {
+        let optimum = difficulty.optimum();
+        let status = if optimum.is_some() { "solved".into() } else { difficulty.to_string() };
+        with_figures(json!({"optimum": optimum, "status": status}), figures)
+    });
+    object["by_optimum"] = by_optimum.collect();
+    object
 }

@@ -1,15 +1,16 @@
 use super::*;
 use crate::ops::Tally;
-use crate::ops::grade::scores::{Difficulty, Samples};
+use crate::ops::grade::scores::{Difficulty, Grade, Samples, Scores};
 
 /// The scores of boards, each given as its optimum, its rows and how many of those are correct.
 fn scores(boards: &[(u32, u64, u64)]) -> Scores {
     let mut sum = Scores::default();
     for (board, &(optimum, rows, correct)) in boards.iter().enumerate() {
         let difficulty = Difficulty::Optimum(optimum);
-        let row = |row: u64| match row < correct {
-            true => (Some(difficulty), Verdict::Correct, 1.0),
-            false => (Some(difficulty), Verdict::Longer, 0.5),
+        let row = |row: u64| {
+            let (verdict, reward) =
+                if row < correct { (Verdict::Correct, 1.0) } else { (Verdict::Longer, 0.5) };
+            Grade { difficulty: Some(difficulty), verdict, reward }
         };
         let mut scores = Scores::of((0..rows).map(row));
         scores.add_samples(&board.to_string(), Samples { difficulty, rows, correct });
@@ -82,7 +83,7 @@ fn counts_of_format_1_load_and_give_no_partial_breakdown() {
     let stored = r#"{"rows": 4, "verdicts": [3, 1], "reward": 3500000}"#;
     let mut resumed = serde_json::from_str::<Tally>(stored).unwrap().scores;
     resumed.add(&scores(&[(2, 4, 1)]));
-    assert_eq!((resumed.correct(), resumed.mean_reward()), (4, Some(0.75)));
+    assert_eq!((resumed.correct(), resumed.overall.mean_reward()), (4, Some(0.75)));
     assert!(resumed.by_difficulty().is_empty());
 }
 
@@ -155,7 +156,7 @@ fn the_interval_of_a_difference_covers_the_truth_95_times_in_100() {
 
 #[test]
 fn a_short_name_shows_what_tells_it_from_the_others() {
-    let short = |names: &[&str]| super::groups::short_names(names).join(" ");
+    let short = |names: &[&str]| super::chart::short_names(names).join(" ");
     assert_eq!(short(&["a.jsonl", "b.jsonl"]), "a.jsonl b.jsonl");
     let models = ["8B-Instruct-step100", "70B-Instruct-step100", "70B-Instruct-step200"];
     let paths = models.map(|model| format!("runs/Llama-{model}/replies.jsonl"));

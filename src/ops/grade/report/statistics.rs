@@ -1,0 +1,215 @@
+//! The figures of a report: accuracy with its interval, pass@k, and the difference of two groups.
+
+use std::collections::{BTreeMap, HashMap};
+use std::iter::repeat_n;
+
+use itertools::Itertools;
+
+use crate::ops::grade::scores::{Difficulty, Samples, Scores, VerdictCounts};
+use crate::ops::grade::verdict::Verdict;
+
+/// 95% of a normal distribution lies within this many standard deviations of its mean.
+const Z_95: f64 = 1.959_963_984_540_054;
+
+/// Some rows with valid boards, such as those of one optimum.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Figures {
+    pub(super) counts: VerdictCounts,
+    /// How many boards have each number of rows and of correct rows. It is empty if the run did not
+    /// count boards.
+    results: BTreeMap<(u64, u64), u64>,
+}
+
+impl Figures {
+    fn add(&mut self, other: &Self) {
+        self.counts.add(&other.counts);
+        for (&result, boards) in &other.results {
+            *self.results.entry(result).or_default() += boards;
+        }
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.counts.judged()
+    }
+
+    /// The number of distinct boards.
+    pub(super) fn boards(&self) -> u64 {
+        self.results.values().sum()
+    }
+
+    /// The share of the rows that have this verdict; `None` if there are no rows.
+    pub fn share(&self, verdict: Verdict) -> Option<f64> {
+        (self.rows() > 0).then(|| self.counts.count(verdict) as f64 / self.rows() as f64)
+    }
+
+    /// Sums a function of each board's rows and correct rows.
+    fn sum_over_boards(&self, value: impl Fn(f64, f64) -> f64) -> f64 {
+        let of_board = |&(rows, correct): &(u64, u64)| value(rows as f64, correct as f64);
+        self.results.iter().map(|(result, &boards)| boards as f64 * of_board(result)).sum()
+    }
+
+    /// The ends of Wilson's 95% interval for the share correct. It is `None` unless the run counted
+    /// boards, because it would be too narrow if they repeat.
+    pub fn interval(&self) -> Option<(f64, f64)> {
+        if self.results.is_empty() {
+            return None;
+        }
+        let share = self.share(Verdict::Correct)?;
+        let weight = Z_95 * Z_95 / self.effective_rows(share);
+        let centre = (share + weight / 2.0) / (1.0 + weight);
+        let radius = (weight * (share * (1.0 - share) + weight / 4.0)).sqrt() / (1.0 + weight);
+        let low = if share == 0.0 { 0.0 } else { centre - radius };
+        let high = if share == 1.0 { 1.0 } else { centre + radius };
+        Some((low, high))
+    }
+
+    /// The number of independent rows that would measure `share` as well as these do. Answers to
+    /// one board tend to be right or wrong together, so the variance is taken between boards.
+    fn effective_rows(&self, share: f64) -> f64 {
+        let (rows, boards) = (self.rows() as f64, self.boards() as f64);
+        let if_answers_agree = rows * rows / self.sum_over_boards(|rows, _| rows * rows);
+        if boards == 1.0 || share == 0.0 || share == 1.0 {
+            return if_answers_agree;
+        }
+        let squares = self.sum_over_boards(|rows, correct| (correct - share * rows).powi(2));
+        let variance = squares / (rows * rows) * boards / (boards - 1.0);
+        (share * (1.0 - share) / variance).max(if_answers_agree).min(rows)
+    }
+
+    /// The fewest rows that any board has.
+    fn fewest_samples(&self) -> u64 {
+        self.results.first_key_value().map_or(0, |(&(rows, _), _)| rows)
+    }
+
+    /// The chance that one or more of `k` answers to a board are correct, averaged over the boards.
+    /// It is `None` if some board has fewer rows, since leaving that board out would bias it.
+    ///
+    /// With `c` correct rows out of `n`, the unbiased estimate is `1 - C(n - c, k) / C(n, k)`.
+    pub fn pass_at(&self, k: u64) -> Option<f64> {
+        let estimate = |rows: f64, correct: f64| {
+            let chance_of_miss = |drawn: u64| (1.0 - correct / (rows - drawn as f64)).max(0.0);
+            1.0 - (0..k).map(chance_of_miss).product::<f64>()
+        };
+        (k <= self.fewest_samples()).then(|| self.sum_over_boards(estimate) / self.boards() as f64)
+    }
+
+    /// The usual values of k, up to the number of rows that the median board has.
+    fn k_values(&self) -> Vec<u64> {
+        /// Papers quote pass@k for these, besides the powers of two.
+        const CUSTOMARY: [u64; 3] = [5, 10, 100];
+        let rows = self.results.iter().map(|(&(rows, _), &boards)| repeat_n(rows, boards as usize));
+        let largest = match rows.flatten().nth(self.boards() as usize / 2) {
+            Some(median) if self.boards() < self.rows() => median.max(2),
+            _ => return Vec::new(),
+        };
+        let powers = (0..u64::BITS).map(|exponent| 1 << exponent);
+        let candidates = powers.chain(CUSTOMARY).chain([self.fewest_samples(), largest]);
+        candidates.filter(|&k| k <= largest).sorted().dedup().collect()
+    }
+}
+
+/// The figures of one group of rows, such as a model's: overall and by optimum.
+#[derive(Debug)]
+pub(crate) struct Series {
+    pub overall: Figures,
+    pub(super) by_difficulty: BTreeMap<Difficulty, Figures>,
+    /// The rising values of k for which pass@k is given, which are none if no board repeats. It is
+    /// `None` for the rows of several groups, since those are not samples of one model.
+    pub(super) k_values: Option<Vec<u64>>,
+}
+
+impl Series {
+    pub(super) fn new(scores: &Scores) -> Self {
+        let figures = |counts| Figures { counts, results: BTreeMap::new() };
+        let mut overall = figures(scores.overall);
+        let mut by_difficulty: BTreeMap<_, _> =
+            scores.by_difficulty().iter().map(|&(key, counts)| (key, figures(counts))).collect();
+        let mut boards: HashMap<&str, Samples> = HashMap::new();
+        for (board, &samples) in
+            scores.by_group.values().chain([scores]).flat_map(|of| &of.by_board)
+        {
+            boards.entry(board).and_modify(|sum| sum.add(samples)).or_insert(samples);
+        }
+        for Samples { difficulty, rows, correct } in boards.into_values() {
+            for figures in by_difficulty.get_mut(&difficulty).into_iter().chain([&mut overall]) {
+                *figures.results.entry((rows, correct)).or_default() += 1;
+            }
+        }
+        Self { k_values: Some(overall.k_values()), overall, by_difficulty }
+    }
+
+    /// The largest k above 1 for which all its rows together have a pass@k.
+    pub fn headline_k(&self) -> Option<u64> {
+        let k = self.overall.fewest_samples();
+        (k > 1 && self.k_values.is_some()).then_some(k)
+    }
+
+    /// Its rows in at most `most` equal ranges of the optima of `all`, then those without an
+    /// optimum. Each comes with its name, such as `8-11` or `unsolvable`, and may have no rows.
+    pub fn ranges(&self, most: u32, all: &Self) -> Vec<(String, Figures)> {
+        let sum = |range| {
+            let mut sum = Figures::default();
+            self.by_difficulty.range(range).for_each(|(_, figures)| sum.add(figures));
+            sum
+        };
+        let optima = all.by_difficulty.keys().filter_map(|difficulty| difficulty.optimum());
+        let mut ranges = Vec::new();
+        if let Some((least, greatest)) = optima.minmax().into_option() {
+            let width = (greatest - least + 1).div_ceil(most);
+            for first in (least..=greatest).step_by(width as usize) {
+                let last = greatest.min(first + width - 1);
+                let name = [first, last].iter().dedup().join("-");
+                ranges.push((name, sum(Difficulty::Optimum(first)..=Difficulty::Optimum(last))));
+            }
+        }
+        ranges.extend(all.without_optimum().map(|other| (other.to_string(), sum(other..=other))));
+        ranges
+    }
+
+    /// The difficulties among its rows that are no optimum.
+    pub(super) fn without_optimum(&self) -> impl Iterator<Item = Difficulty> {
+        self.by_difficulty.range(Difficulty::TooDifficult..).map(|(&difficulty, _)| difficulty)
+    }
+}
+
+/// The first group's share of correct answers to a board less the second's, averaged over boards.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub(crate) struct Difference {
+    pub boards: u64,
+    pub estimate: f64,
+    /// Its 95% interval.
+    pub interval: (f64, f64),
+}
+
+impl Difference {
+    /// `None` if the groups share no board.
+    pub(super) fn between(first: &Scores, second: &Scores) -> Option<Self> {
+        let share = |samples: &Samples| samples.correct as f64 / samples.rows as f64;
+        let difference = |(board, own)| Some(share(own) - share(second.by_board.get(board)?));
+        // The sums must not depend on the order of a hash map.
+        Self::of(first.by_board.iter().filter_map(difference).sorted_by(f64::total_cmp).as_slice())
+    }
+
+    /// The interval is Bonett and Price's for paired proportions: the normal one, after adding a
+    /// board that each group wins. Without those it would have no width where the groups agree.
+    pub(super) fn of(differences: &[f64]) -> Option<Self> {
+        let (boards, sum) = (differences.len() as f64, differences.iter().sum::<f64>());
+        let squares = differences.iter().map(|difference| difference * difference).sum::<f64>();
+        let centre = sum / (boards + 2.0);
+        let variance = (squares + 2.0) / (boards + 2.0) - centre * centre;
+        let radius = Z_95 * (variance / (boards + 2.0)).sqrt();
+        (!differences.is_empty()).then(|| Self {
+            boards: differences.len() as u64,
+            estimate: sum / boards,
+            interval: ((centre - radius).max(-1.0), (centre + radius).min(1.0)),
+        })
+    }
+
+    /// Like `+4.2 points (95% interval -1.0 to +9.3) on 240 shared boards`.
+    pub fn describe(&self) -> String {
+        let [estimate, low, high] =
+            [self.estimate, self.interval.0, self.interval.1].map(|share| 100.0 * share);
+        let boards = crate::report::counted(self.boards, "shared board");
+        format!("{estimate:+.1} points (95% interval {low:+.1} to {high:+.1}) on {boards}")
+    }
+}
