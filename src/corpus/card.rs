@@ -90,7 +90,7 @@ fn kept_apart(plan: &CorpusPlan, corpus: &Corpus) -> String {
     text += "\nSolutions still meet on their way to the goal; the command `steps` leaves those positions out of the later splits.";
     if let Some(Link { folder, sha256 }) = &corpus.extends {
         let folder = printable(folder);
-        let names = plan.earlier.splits.iter().map(|(name, _)| name).join(", ");
+        let names = plan.earlier.names.join(", ");
         text += &format!(
             "\n\nThis extends the corpus `{folder}`, which the command above needs. The SHA-256 of its files' hashes is\n\
              {sha256}. Its splits ({names}) keep their order, and new\n\

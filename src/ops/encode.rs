@@ -1,14 +1,15 @@
 //! `encode`, `decode` and `expand`: boards as arrays of numbers, and the rules on those arrays.
 
-use rayon::prelude::*;
+use itertools::izip;
 
+use super::resources::in_parallel;
 use super::{TextColumn, in_memory};
 use crate::camelot::Sizes;
 use crate::context::Context;
 use crate::platform::text;
 use crate::puzzles::interface::Encoding;
 use crate::puzzles::{BoardOptions, PuzzleChoice, PuzzleName, encoding_with_shape};
-use crate::runtime::{Error, ErrorKind, Result, Runtime};
+use crate::runtime::{Error, ErrorKind, Result};
 
 /// About how many values one thread writes at a time.
 const GROUP_VALUES: usize = 1 << 17;
@@ -54,10 +55,10 @@ pub fn encode(
     let width = encoding.shape().iter().product();
     let mut cells = zeros(boards.len(), width)?;
     let group = GROUP_VALUES.div_ceil(width);
-    let groups = boards.chunks(group).zip(cells.chunks_mut(group * width)).enumerate();
-    for_each_group(&context.runtime, groups, |(number, (boards, cells))| {
-        for (index, (board, cells)) in boards.iter().zip(cells.chunks_mut(width)).enumerate() {
-            encoding.encode(board, cells).map_err(|why| invalid_at(number * group + index, why))?;
+    let groups = izip!((0..).step_by(group), boards.chunks(group), cells.chunks_mut(group * width));
+    in_parallel(&context.runtime, groups, |(first, boards, cells)| {
+        for (index, board, cells) in izip!(first.., boards, cells.chunks_mut(width)) {
+            encoding.encode(board, cells).map_err(|why| invalid_at(index, why))?;
         }
         Ok(())
     })?;
@@ -111,27 +112,25 @@ pub fn expand(context: &Context, shape: &[usize], cells: &[i16]) -> Result<Expan
     let encoding = encoding_of(shape, cells)?;
     let (boards, actions) = (shape[0], encoding.action_count());
     let width: usize = encoding.shape().iter().product();
-    let mut all = Expansion {
-        shape: [vec![boards, actions], encoding.shape()].concat(),
-        children: zeros(boards, actions * width)?,
-        legal: zeros(boards, actions)?,
-        solved: zeros(boards, actions)?,
-    };
+    let mut children = zeros(boards, actions * width)?;
+    let (mut legal, mut solved) = (zeros(boards, actions)?, zeros(boards, actions)?);
     let group = GROUP_VALUES.div_ceil(actions * width);
-    let arrays = cells.chunks(group * width).zip(all.children.chunks_mut(group * actions * width));
-    let flags = all.legal.chunks_mut(group * actions).zip(all.solved.chunks_mut(group * actions));
-    let groups = arrays.zip(flags).enumerate();
-    for_each_group(&context.runtime, groups, |(number, ((cells, children), (legal, solved)))| {
-        for (index, cells) in cells.chunks(width).enumerate() {
-            let children = &mut children[index * actions * width..][..actions * width];
+    let arrays = cells.chunks(group * width).zip(children.chunks_mut(group * actions * width));
+    let flags = legal.chunks_mut(group * actions).zip(solved.chunks_mut(group * actions));
+    let groups = izip!((0..).step_by(group), arrays, flags);
+    in_parallel(&context.runtime, groups, |(first, (cells, children), (legal, solved))| {
+        let arrays = cells.chunks(width).zip(children.chunks_mut(actions * width));
+        let flags = legal.chunks_mut(actions).zip(solved.chunks_mut(actions));
+        for (index, (cells, children), (legal, solved)) in izip!(first.., arrays, flags) {
             children.chunks_mut(width).for_each(|child| child.copy_from_slice(cells));
-            let own = index * actions..(index + 1) * actions;
-            let done = encoding.expand(cells, children, &mut legal[own.clone()], &mut solved[own]);
-            done.map_err(|why| invalid_at(number * group + index, why))?;
+            encoding
+                .expand(cells, children, legal, solved)
+                .map_err(|why| invalid_at(index, why))?;
         }
         Ok(())
     })?;
-    Ok(all)
+    let shape = [vec![boards, actions], encoding.shape()].concat();
+    Ok(Expansion { shape, children, legal, solved })
 }
 
 /// The move that each action stands for, in an [`Environment`](crate::Environment) with these
@@ -152,21 +151,6 @@ fn encoding_of(shape: &[usize], cells: &[i16]) -> Result<Box<dyn Encoding>> {
         return Err(Error::input(format!("{found} values do not have the shape {shape:?}")));
     }
     Ok(encoding)
-}
-
-/// Does `work` on all groups in parallel. An error is that of the first group that has one.
-pub(super) fn for_each_group<G: Send>(
-    runtime: &Runtime,
-    groups: impl Iterator<Item = G>,
-    work: impl Fn(G) -> Result<()> + Sync,
-) -> Result<()> {
-    let groups: Vec<_> = groups.collect();
-    let error_in = |group| runtime.check_cancelled().and_then(|()| work(group)).err();
-    // One group is done on the caller's thread, which saves waking the workers.
-    if groups.len() <= 1 {
-        return groups.into_iter().find_map(error_in).map_or(Ok(()), Err);
-    }
-    runtime.pool.install(|| groups.into_par_iter().find_map_first(error_in).map_or(Ok(()), Err))
 }
 
 pub(super) fn invalid_at(index: usize, why: String) -> Error {

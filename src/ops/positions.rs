@@ -7,19 +7,17 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use rayon::prelude::*;
 
-use super::resources::ensure_memory;
+use super::resources::{ensure_memory, in_parallel};
 use crate::Outcome;
 use crate::platform::memory::{AtomicWords, prefetch};
 use crate::puzzles::interface::sampler::Sampler;
-use crate::puzzles::interface::{Answers, BulkPuzzle, MoveLimit, Query, TextList};
+use crate::puzzles::interface::{Answers, BulkPuzzle};
 use crate::runtime::{Error, Result, Runtime};
 
 /// A slot's second word has the rest of the class above this many bits of value.
 const VALUE_BITS: u32 = 40;
 /// How many look-ups are started before the first one is read.
 const LOOK_AHEAD: usize = 16;
-/// How many boards a thread solves at a time.
-const CHUNK_ROWS: usize = 256;
 
 /// A position up to symmetry: 86 bits of the hash of its canonical spelling.
 ///
@@ -39,17 +37,14 @@ impl Class {
         Self { high: (hash >> 64) as u64 | 1, low: hash as u64 >> VALUE_BITS | 1 }
     }
 
-    pub fn of_boards<'a>(
-        puzzle: &dyn BulkPuzzle,
-        boards: impl Iterator<Item = &'a [u8]>,
-    ) -> Vec<Self> {
+    pub fn of_boards(puzzle: &dyn BulkPuzzle, boards: &[&[u8]]) -> Vec<Self> {
         let mut canonical = Vec::new();
-        let class = |board| {
+        let class = |&board| {
             canonical.clear();
             puzzle.write_canonical(board, &mut canonical);
             Self::new(&canonical)
         };
-        boards.map(class).collect()
+        boards.iter().map(class).collect()
     }
 }
 
@@ -114,16 +109,14 @@ impl PositionMap {
     /// Adds all `chunks` of classes with one number, on all threads.
     pub fn extend(&mut self, runtime: &Runtime, chunks: &[Vec<Class>], value: u64) -> Result<()> {
         self.reserve(runtime, chunks.iter().map(Vec::len).sum())?;
-        runtime.pool.install(|| {
-            chunks.par_iter().for_each(|classes| _ = self.insert_all(classes, |_| value));
-            Ok(())
-        })
+        in_parallel(runtime, chunks, |classes| Ok(self.insert_all(classes, |_| value).len()))
+            .map(drop)
     }
 
     /// The number of each of `classes` that is there.
     pub fn get_all(&self, classes: &[Class]) -> impl Iterator<Item = Option<u64>> {
-        self.prefetched(classes)
-            .map(|class| Some(self.find(class)?.load(Relaxed) & Self::MAX_VALUE))
+        let value = |word: &AtomicU64| word.load(Relaxed) & Self::MAX_VALUE;
+        self.prefetched(classes).map(move |class| self.find(class).map(value))
     }
 
     /// Changes the number of each of `classes` that is there, and returns the numbers they had.
@@ -228,45 +221,9 @@ pub(crate) enum Scope<'a> {
     DrawnBoards(&'a dyn Sampler),
 }
 
-/// Follows boards along their printed solutions.
-pub(crate) struct Walker<'a> {
-    pub runtime: &'a Runtime,
-    pub puzzle: &'a dyn BulkPuzzle,
-    pub limit: MoveLimit,
-    pub scope: Scope<'a>,
-}
-
-impl Walker<'_> {
-    /// Calls `visit` with the row and the canonical spelling of each position on the way.
-    pub fn walk(&self, boards: &[&[u8]], visit: impl FnMut(usize, &[u8])) -> Result<Answers> {
-        self.runtime.check_cancelled()?;
-        let query = Query { solutions: true, ..Query::moves(self.limit) };
-        let solved = self.puzzle.solve(boards, query)?;
-        visit_solutions(self.puzzle, self.scope, boards, &solved, visit);
-        Ok(solved)
-    }
-
-    /// Walks on all threads, and hands `take` what `describe` makes of each chunk's positions.
-    pub fn walk_all<P, T: Send>(
-        &self,
-        boards: &TextList,
-        describe: impl Fn(&[u8]) -> P + Sync,
-        take: impl Fn(Vec<P>) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        let follow = |start: usize| {
-            let rows = start..boards.len().min(start + CHUNK_ROWS);
-            let (boards, mut positions) =
-                (Vec::from_iter(rows.map(|row| boards.get(row))), Vec::new());
-            self.walk(&boards, |_, canonical| positions.push(describe(canonical)))?;
-            Ok(take(positions))
-        };
-        let starts = (0..boards.len()).into_par_iter().step_by(CHUNK_ROWS);
-        self.runtime.pool.install(|| starts.map(follow).collect())
-    }
-}
-
-/// [`Walker::walk`] for boards that have been `solved`.
-pub(super) fn visit_solutions(
+/// Calls `visit` with the row and the canonical spelling of each position along the solutions of
+/// `boards`, which have been `solved`.
+pub(crate) fn walk(
     puzzle: &dyn BulkPuzzle,
     scope: Scope<'_>,
     boards: &[&[u8]],
@@ -275,10 +232,8 @@ pub(super) fn visit_solutions(
 ) {
     let mut canonical = Vec::new();
     for (row, (board, solution)) in boards.iter().zip(solved.solutions.iter()).enumerate() {
-        if solved.outcomes[row].and_then(Outcome::moves).is_none() {
-            continue;
-        }
-        let (solution, mut skips) = match scope {
+        let Some(Outcome::Solved(_)) = solved.outcomes[row] else { continue };
+        let (solution, mut skips_next) = match scope {
             Scope::All => (solution, false),
             Scope::Boards(sampler) | Scope::DrawnBoards(sampler) => {
                 (sampler.moves_among_boards(solution), true)
@@ -286,7 +241,7 @@ pub(super) fn visit_solutions(
         };
         let puzzle = puzzle.for_board(board);
         puzzle.follow(board, solution, &mut |position| {
-            let is_skipped = std::mem::take(&mut skips)
+            let is_skipped = std::mem::take(&mut skips_next)
                 || matches!(scope, Scope::DrawnBoards(sampler) if !sampler.may_draw(position));
             if !is_skipped {
                 canonical.clear();
@@ -295,6 +250,17 @@ pub(super) fn visit_solutions(
             }
         });
     }
+}
+
+/// The class of every position along the solutions, in order.
+pub(crate) fn classes_along(
+    puzzle: &dyn BulkPuzzle,
+    boards: &[&[u8]],
+    solved: &Answers,
+) -> Vec<Class> {
+    let mut classes = Vec::new();
+    walk(puzzle, Scope::All, boards, solved, |_, canonical| classes.push(Class::new(canonical)));
+    classes
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use crate::platform::memory;
+use crate::puzzles::interface::TextList;
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
 
 /// Does `work` on each item, and returns the results in order. An error is that of the first item
@@ -32,6 +33,15 @@ pub(crate) fn in_parallel<I: Send, T: Send>(
         }
     };
     results.into_iter().flatten().collect()
+}
+
+/// Does `work` on all threads, for a few hundred of the boards at a time.
+pub(crate) fn in_chunks<T: Send>(
+    runtime: &Runtime,
+    boards: &TextList,
+    work: impl Fn(&[&[u8]]) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    in_parallel(runtime, boards.to_slices().chunks(256), work)
 }
 
 /// Fails unless `bytes` more can be allocated, with enough left over to write the rows.

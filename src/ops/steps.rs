@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::positions::{Class, PositionMap, Scope, visit_solutions};
+use super::positions::{PositionMap, classes_along};
 use super::{
     Claims, Column, Field, Input, Labelled, MoreRows, Operation, OutputRows, Table, Task,
     TextColumn, in_memory, schema,
@@ -122,9 +122,7 @@ impl Operation for Stepper {
         let extra_rows = optima.iter().flatten().copied().map(u64::from).sum();
         let mut are_shared = Vec::new();
         if let Some(LaterSplit { rank, positions }) = &self.later_split {
-            let mut classes = Vec::new();
-            let note = |_, canonical: &[u8]| classes.push(Class::new(canonical));
-            visit_solutions(&*self.puzzle, Scope::All, input.boards, &solved, note);
+            let classes = classes_along(&*self.puzzle, input.boards, &solved);
             let is_earlier = |first: Option<u64>| first.is_some_and(|first| first < (*rank).into());
             are_shared.extend(positions.get_all(&classes).map(is_earlier));
         }

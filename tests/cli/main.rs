@@ -2,6 +2,8 @@
 
 mod bench;
 mod contest;
+#[cfg(unix)]
+mod corpus_steps;
 mod custom;
 mod data_sets;
 mod evaluation;

@@ -1,23 +1,27 @@
 //! Many games played side by side, one move at a time, for reinforcement learning.
 
-mod observation;
 mod starts;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
 
-use observation::Inspector;
-pub use observation::Observation;
-use starts::Starts;
+use itertools::{Itertools, izip};
+use strum::{Display, EnumString, VariantArray};
 
-use super::generate::{GenerateOptions, Generator};
-use super::{TextColumn, encode, in_memory};
+use super::encode::{invalid_at, zeros};
+use super::generate::{CorpusPlan, GenerateOptions, Generator};
+use super::resources::in_parallel;
+use super::{TextColumn, in_memory};
 use crate::context::Context;
-use crate::platform::text::decode;
-use crate::puzzles::interface::{Encoding, MoveLimit, TextList};
+use crate::platform::text::{decode, words};
+use crate::puzzles::interface::{Encoding, MoveLimit, Query, TextList};
 use crate::runtime::options::choice_types;
 use crate::runtime::{Error, Result};
+use starts::Starts;
+
+/// The most games that one thread observes at a time.
+const GROUP: usize = 256;
 
 /// How an [`Environment`] starts, rewards and ends its games.
 #[derive(Clone, Debug)]
@@ -40,31 +44,15 @@ pub struct EnvironmentOptions {
 impl EnvironmentOptions {
     /// One game at a time from `starts`, with the sparse reward and no limits.
     pub fn new(starts: GenerateOptions) -> Self {
-        Self {
-            starts,
-            games: 1,
-            max_moves: MoveLimit::None,
-            reward: StepReward::Sparse,
-            max_steps: None,
-        }
+        let (max_moves, reward) = (MoveLimit::None, StepReward::Sparse);
+        Self { starts, games: 1, max_moves, reward, max_steps: None }
     }
 }
 
 choice_types!(StepReward);
 
 /// What a step of an [`Environment`] earns.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[non_exhaustive]
 pub enum StepReward {
@@ -74,6 +62,20 @@ pub enum StepReward {
     /// How much nearer the goal has come, and -1 for an illegal action. Any distance past the move
     /// limit counts as one more than the limit.
     Shaped,
+}
+
+/// The positions of all games, each array in the order of the games.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Observation {
+    /// Each position, as [`encode`](crate::encode) lays it out.
+    pub cells: Vec<i16>,
+    /// The fewest moves to the goal; -1 past the move limit, or if there is no way.
+    pub distances: Vec<i32>,
+    /// For each game and action, whether it is legal.
+    pub action_mask: Vec<bool>,
+    /// For each game and action, whether it starts an optimal solution within the move limit.
+    pub best_actions: Vec<bool>,
 }
 
 /// What one step has done in each game.
@@ -106,7 +108,6 @@ struct Game {
     /// As in [`Observation::distances`].
     distance: i32,
     steps: u32,
-    has_ended: bool,
 }
 
 /// Games of one puzzle that all take a step at once. An illegal action changes nothing, but counts
@@ -136,7 +137,8 @@ pub struct Environment {
     options: EnvironmentOptions,
     encoding: Box<dyn Encoding>,
     starts: Starts,
-    /// The row of the corpus that starts the next game.
+    /// The seed of the starts, and the row of its corpus that starts the next game.
+    seed: u64,
     next_row: u64,
     /// Both are empty before the first reset.
     boards: TextList,
@@ -165,15 +167,13 @@ impl Environment {
         if options.games == 0 {
             return Err(Error::options("an environment needs at least one game"));
         }
-        let puzzle = options.starts.puzzle;
+        let (options, puzzle, seed) = (options.clone(), options.starts.puzzle, starts.plan.seed);
         let encoding = match (&starts.listed, &options.starts.size) {
-            (Some(listed), None) => {
-                puzzle.encoding_for(&listed.to_slices(), &Default::default())?
-            }
+            (Some(list), None) => puzzle.encoding_for(&list.to_slices(), &Default::default())?,
             (_, sizes) => puzzle.encoding_for_sizes(sizes.as_ref())?,
         };
         let (boards, games) = Default::default();
-        Ok(Self { options: options.clone(), encoding, starts, next_row: 0, boards, games })
+        Ok(Self { options, encoding, starts, seed, next_row: 0, boards, games })
     }
 
     /// The shape of one game's cells, as [`encode`](crate::encode) lays them out.
@@ -204,7 +204,7 @@ impl Environment {
     /// For each game and action, whether it is legal now.
     pub fn action_mask(&self) -> Result<Vec<bool>> {
         self.check_started()?;
-        let mut mask = encode::zeros(self.games.len(), self.action_count())?;
+        let mut mask = zeros(self.games.len(), self.action_count())?;
         for (board, mask) in self.boards.iter().zip(mask.chunks_mut(self.action_count())) {
             self.encoding.mark_legal(board, mask);
         }
@@ -237,35 +237,37 @@ impl Environment {
             self.check_started()?;
         }
         let row = if seed.is_some() { 0 } else { self.next_row };
-        let seed = seed.unwrap_or(self.starts.seed);
+        let seed = seed.unwrap_or(self.seed);
         let (starts, next_row) = match boards {
             Some(boards) => (in_memory::texts(boards, 0..boards.rows()).into_iter().collect(), row),
             None => self.starts.draw(seed, row, count)?,
         };
         check_count(count, starts.len(), "boards")?;
 
-        let mut starts = starts.iter();
-        let board_of = |game: usize| match mask[game] {
-            true => starts.next().expect("there is one for each"),
-            false => self.boards.get(game),
-        };
-        let boards: TextList = (0..mask.len()).map(board_of).collect();
-        let observation = self.inspector().observe(&boards)?;
-        let game_at = |(index, &distance): (usize, &i32)| match mask[index] {
-            true if distance == 0 => Err(encode::invalid_at(index, "it is already solved".into())),
-            true => Ok(self.game(distance, 0)),
-            false => Ok(self.games[index]),
-        };
-        self.games =
-            observation.distances.iter().enumerate().map(game_at).collect::<Result<_>>()?;
-        (self.boards, self.starts.seed, self.next_row) = (boards, seed, next_row);
+        let (mut starts, mut boards) = (starts.iter(), TextList::default());
+        for (game, &is_reset) in mask.iter().enumerate() {
+            boards.push(if is_reset {
+                starts.next().expect("one for each")
+            } else {
+                self.boards.get(game)
+            });
+        }
+        let observation = self.observe(&boards)?;
+        let mut games = Vec::with_capacity(mask.len());
+        for (index, &distance) in observation.distances.iter().enumerate() {
+            if mask[index] && distance == 0 {
+                return Err(invalid_at(index, "it is already solved".into()));
+            }
+            games.push(if mask[index] { Game { distance, steps: 0 } } else { self.games[index] });
+        }
+        (self.games, self.boards, self.seed, self.next_row) = (games, boards, seed, next_row);
         Ok(observation)
     }
 
     /// All that has changed since the environment was made.
     pub fn state(&self) -> EnvironmentState {
         let games = self.boards().zip(self.games.iter().map(|game| game.steps)).collect();
-        EnvironmentState { seed: self.starts.seed, next_row: self.next_row, games }
+        EnvironmentState { seed: self.seed, next_row: self.next_row, games }
     }
 
     /// Goes on from the [`Self::state`] of an environment that was made alike.
@@ -278,42 +280,47 @@ impl Environment {
             return Err(Error::input("the state has drawn more boards than a corpus holds"));
         }
         let boards: TextList = state.games.iter().map(|(board, _)| board).collect();
-        let distances = self.inspector().observe(&boards)?.distances;
-        let games = distances.into_iter().zip(&state.games);
-        self.games = games.map(|(distance, &(_, steps))| self.game(distance, steps)).collect();
-        (self.boards, self.starts.seed, self.next_row) = (boards, state.seed, state.next_row);
+        let games = self.observe(&boards)?.distances.into_iter().zip(&state.games);
+        self.games = games.map(|(distance, &(_, steps))| Game { distance, steps }).collect();
+        (self.boards, self.seed, self.next_row) = (boards, state.seed, state.next_row);
         Ok(())
     }
 
     /// Plays one action in each game.
     pub fn step(&mut self, context: &Context, actions: &[usize]) -> Result<Transition> {
         self.starts.use_context(context)?;
-        self.check_actions(actions)?;
-        let ended = self.games.iter().filter(|game| game.has_ended).count();
-        let (starts, next_row) = self.starts.draw(self.starts.seed, self.next_row, ended)?;
+        self.check_started()?;
+        check_count(self.options.games, actions.len(), "actions")?;
+        let last = self.action_count() - 1;
+        if let Some(game) = actions.iter().position(|&action| action > last) {
+            let cause = format!("the action at index {game} is not one from 0 to {last}");
+            return Err(Error::input(cause));
+        }
+        let ended = self.games.iter().filter(|&&game| self.has_ended(game)).count();
+        let (starts, next_row) = self.starts.draw(self.seed, self.next_row, ended)?;
 
         let mut starts = starts.iter();
         let mut boards = TextList::with_capacity(actions.len(), self.boards.as_parts().0.len());
         let mut were_legal = Vec::with_capacity(actions.len());
-        for ((game, board), &action) in self.games.iter().zip(self.boards.iter()).zip(actions) {
+        for (&game, board, &action) in izip!(&self.games, self.boards.iter(), actions) {
             were_legal.push(boards.push_with(|next| {
-                if game.has_ended {
+                if self.has_ended(game) {
                     next.extend_from_slice(starts.next().expect("there is one for each"));
                     return true;
                 }
                 self.encoding.play(board, action, next)
             }));
         }
-        let observation = self.inspector().observe(&boards)?;
+        let observation = self.observe(&boards)?;
 
         let (mut rewards, mut terminated, mut truncated) = (Vec::new(), Vec::new(), Vec::new());
         for (index, &distance) in observation.distances.iter().enumerate() {
             let before = self.games[index];
-            let steps = if before.has_ended { 0 } else { before.steps.saturating_add(1) };
-            let game = self.game(distance, steps);
+            let steps = if self.has_ended(before) { 0 } else { before.steps.saturating_add(1) };
+            let game = Game { distance, steps };
             rewards.push(self.reward(before, distance, were_legal[index], boards.get(index)));
             terminated.push(distance == 0);
-            truncated.push(game.has_ended && distance != 0);
+            truncated.push(self.has_ended(game) && distance != 0);
             self.games[index] = game;
         }
         (self.boards, self.next_row) = (boards, next_row);
@@ -323,33 +330,57 @@ impl Environment {
     fn reward(&self, before: Game, distance: i32, was_legal: bool, board: &[u8]) -> f64 {
         let capped = |distance: i32| match distance {
             0.. => f64::from(distance),
-            _ => f64::from(self.starts.puzzle().limit_for(board, self.options.max_moves)) + 1.0,
+            _ => f64::from(self.starts.plan.puzzle.limit_for(board, self.options.max_moves)) + 1.0,
         };
         match self.options.reward {
-            _ if before.has_ended => 0.0,
+            _ if self.has_ended(before) => 0.0,
             StepReward::Sparse => f64::from(distance == 0),
             StepReward::Shaped if !was_legal => -1.0,
             StepReward::Shaped => capped(before.distance) - capped(distance),
         }
     }
 
-    fn game(&self, distance: i32, steps: u32) -> Game {
-        let is_late = self.options.max_steps.is_some_and(|most| steps >= most.max(1));
-        Game { distance, steps, has_ended: distance == 0 || is_late }
+    fn has_ended(&self, game: Game) -> bool {
+        game.distance == 0 || self.options.max_steps.is_some_and(|most| game.steps >= most.max(1))
     }
 
-    fn inspector(&self) -> Inspector<'_> {
-        let puzzle = self.starts.puzzle();
-        let is_deep = |(game, board): (&Game, &[u8])| {
+    /// It fails at an invalid board.
+    fn observe(&self, boards: &TextList) -> Result<Observation> {
+        let CorpusPlan { runtime, puzzle, .. } = &self.starts.plan;
+        let (games, actions) = (boards.len(), self.action_count());
+        let width: usize = self.shape().iter().product();
+        let (mut cells, mut distances) = (zeros(games, width)?, zeros(games, 1)?);
+        let (mut action_mask, mut best_actions) = (zeros(games, actions)?, zeros(games, actions)?);
+        // Where boards are likely to need a search, even a few are worth sharing out.
+        let has_deep_game = self.games.iter().zip(self.boards.iter()).any(|(game, board)| {
             i64::from(game.distance) > puzzle.limit_for(board, MoveLimit::Contest).into()
-        };
-        Inspector {
-            runtime: self.starts.runtime(),
-            puzzle,
-            encoding: &*self.encoding,
-            limit: self.options.max_moves,
-            expects_search: self.games.iter().zip(self.boards.iter()).any(is_deep),
-        }
+        });
+        let share = games.div_ceil(4 * runtime.pool.threads());
+        let group = if has_deep_game { share.clamp(4, GROUP) } else { GROUP };
+        let positions = cells.chunks_mut(group * width).zip(distances.chunks_mut(group));
+        let masks =
+            action_mask.chunks_mut(group * actions).zip(best_actions.chunks_mut(group * actions));
+        let groups = izip!((0..).step_by(group), positions, masks);
+        in_parallel(runtime, groups, |(first, (cells, distances), (legal, best))| {
+            let boards =
+                (first..first + distances.len()).map(|game| boards.get(game)).collect_vec();
+            for (index, board) in boards.iter().enumerate() {
+                let encoded = self.encoding.encode(board, &mut cells[index * width..][..width]);
+                encoded.map_err(|why| invalid_at(first + index, why))?;
+                self.encoding.mark_legal(board, &mut legal[index * actions..][..actions]);
+            }
+            let query = Query { best_moves: true, ..Query::moves(self.options.max_moves) };
+            let answers = puzzle.solve(&boards, query)?;
+            for (index, best_moves) in answers.best_moves.iter().enumerate() {
+                let moves = answers.outcomes[index].and_then(|outcome| outcome.moves());
+                distances[index] = moves.map_or(-1, |moves| moves as i32);
+                for action in words(best_moves, b"").filter_map(|word| self.encoding.action(word)) {
+                    best[index * actions + action] = true;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Observation { cells, distances, action_mask, best_actions })
     }
 
     fn check_started(&self) -> Result<()> {
@@ -357,18 +388,6 @@ impl Environment {
             return Err(Error::options("no game has started").with_cure("call `reset` first"));
         }
         Ok(())
-    }
-
-    fn check_actions(&self, actions: &[usize]) -> Result<()> {
-        self.check_started()?;
-        check_count(self.options.games, actions.len(), "actions")?;
-        let last = self.action_count() - 1;
-        match actions.iter().position(|&action| action > last) {
-            Some(game) => {
-                Err(Error::input(format!("the action at index {game} is not one from 0 to {last}")))
-            }
-            None => Ok(()),
-        }
     }
 }
 

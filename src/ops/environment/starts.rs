@@ -3,20 +3,18 @@
 use crate::context::Context;
 use crate::ops::encode::invalid_at;
 use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
+use crate::puzzles::interface::TextList;
 use crate::puzzles::interface::sampler::{BoardKind, CountRange, Random};
-use crate::puzzles::interface::{BulkPuzzle, TextList};
 use crate::runtime::options::Recorded;
-use crate::runtime::{Error, Result, Runtime};
+use crate::runtime::{Error, Result};
 
 /// After this many solved boards in a row, the options are taken to allow no others.
 const PATIENCE: u64 = 10_000;
 
 pub(super) struct Starts {
-    plan: CorpusPlan,
+    pub plan: CorpusPlan,
     /// The user's unsolved boards, which take the place of the plan's.
     pub listed: Option<TextList>,
-    /// The seed of the games in play.
-    pub seed: u64,
 }
 
 impl Starts {
@@ -26,8 +24,7 @@ impl Starts {
                 .with_cure("leave out {unique} and {split}"));
         }
         let options = GenerateOptions { rows: Generator::MAX_ROWS, ..options.clone() };
-        let plan = CorpusPlan::new(context, &options, None)?;
-        Ok(Self { seed: plan.seed, plan, listed: None })
+        Ok(Self { plan: CorpusPlan::new(context, &options, None)?, listed: None })
     }
 
     /// Starts that are drawn from the unsolved ones of `boards`, uniformly and with replacement.
@@ -43,17 +40,16 @@ impl Starts {
         let mut listed = TextList::default();
         for (index, board) in boards.iter().enumerate() {
             context.runtime.check_cancelled()?;
-            if let Some(invalid) = starts.puzzle().check(board) {
+            if let Some(invalid) = starts.plan.puzzle.check(board) {
                 return Err(invalid_at(index, invalid.reason));
             }
             if let Some(sizes) = &options.size
                 && let Some(size) = options.puzzle.size_of(board)
                 && !sizes.as_slice().contains(&size)
             {
-                return Err(invalid_at(index, format!("it is {size}, which was not asked for"))
-                    .with_cure(
-                        "leave out {size}, or write each board's own size, as in 5x5:A1B2",
-                    ));
+                let error = invalid_at(index, format!("it is {size}, which was not asked for"));
+                let cure = "leave out {size}, or write each board's own size, as in 5x5:A1B2";
+                return Err(error.with_cure(cure));
             }
             if !starts.is_solved(board) {
                 listed.push(board);
@@ -68,24 +64,17 @@ impl Starts {
     }
 
     fn is_solved(&self, board: &[u8]) -> bool {
-        self.puzzle().for_board(board).replay(board, b"").is_ok()
+        self.plan.puzzle.for_board(board).replay(board, b"").is_ok()
     }
 
     /// From now on, runs on `context`.
     pub fn use_context(&mut self, context: &Context) -> Result<()> {
         if !self.plan.runtime.is_same_run(&context.runtime) {
-            let options = GenerateOptions { seed: Some(self.seed), ..self.plan.options.clone() };
+            let options =
+                GenerateOptions { seed: Some(self.plan.seed), ..self.plan.options.clone() };
             self.plan = CorpusPlan::new(context, &options, None)?;
         }
         Ok(())
-    }
-
-    pub fn runtime(&self) -> &Runtime {
-        &self.plan.runtime
-    }
-
-    pub fn puzzle(&self) -> &dyn BulkPuzzle {
-        &*self.plan.puzzle
     }
 
     /// The first `count` unsolved boards of `seed`'s corpus from `row` on, and the row after them.
@@ -99,15 +88,14 @@ impl Starts {
         self.plan.seed = seed;
         let (mut starts, mut drawn, mut fruitless) = (TextList::default(), TextList::default(), 0);
         while starts.len() < count {
-            self.runtime().check_cancelled()?;
+            self.plan.runtime.check_cancelled()?;
             let rows = (count - starts.len()).min(1024) as u64;
             drawn.clear();
             self.plan.draw_rows(row..row + rows, &mut drawn)?;
             row += rows;
             for board in drawn.iter() {
-                if self.is_solved(board) {
-                    fruitless += 1;
-                } else {
+                fruitless += 1;
+                if !self.is_solved(board) {
                     starts.push(board);
                     fruitless = 0;
                 }

@@ -1,6 +1,5 @@
 //! `generate`: random boards with their true optima.
 
-mod earlier;
 mod holdout;
 mod notes;
 mod obstacles;
@@ -15,10 +14,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use earlier::EarlierCorpus;
 pub use options::{GenerateOptions, UnsolvableKind};
 pub(crate) use plan::CorpusPlan;
-use splits::Share;
 pub use splits::Splits;
 pub(crate) use splits::is_training;
 
@@ -26,9 +23,9 @@ use super::{Column, Field, Labelled, Table, schema};
 use crate::context::Context;
 use crate::puzzles::interface::{MoveLimit, TextList};
 use crate::runtime::{Error, Event, Message, Result};
+use holdout::Choice;
+use plan::TYPICAL_BOARD_BYTES;
 use unique::{Chooser, Selection};
-
-const TYPICAL_BOARD_BYTES: usize = 32;
 
 /// Generates a corpus in memory. The table has `id` (from 1), `board`, `moves` and `status`, then
 /// any other columns that the options ask for, and last `split` if there are splits. The splits
@@ -90,26 +87,21 @@ impl Generator {
     }
 
     pub(crate) fn from_plan(plan: CorpusPlan) -> Result<Self> {
-        let mut notes = Vec::from_iter(plan.missing_edge_cases_note());
+        let mut notes = Vec::from_iter(notes::on_edge_cases(&plan));
         if !plan.options.is_unique() {
             notes.extend(notes::on_repeats(&plan)?);
             return Ok(Self { plan, selection: None, overlaps: Vec::new(), notes });
         }
         let mut chooser = Chooser::new(&plan)?;
-        let mut apart = holdout::choose(&mut chooser)?;
-        notes.extend(notes::on_shortfalls(&chooser, &apart.drafts));
-        let may_change_mix = notes::may_change_mix(&chooser, &apart.drafts);
-        let selection = Selection::new(chooser, apart.drafts)?;
+        let Choice { drafts, overlaps, notes: on_splits } = holdout::choose(&mut chooser)?;
+        notes.extend(notes::on_shortfalls(&chooser, &drafts));
+        let may_change_mix = notes::may_change_mix(&chooser, &drafts);
+        let selection = Selection::new(chooser, drafts)?;
         if may_change_mix {
             notes.extend(notes::on_mix(&plan, &selection)?);
         }
-        notes.append(&mut apart.notes);
-        Ok(Self {
-            plan,
-            selection: Some(selection),
-            overlaps: apart.overlaps.unwrap_or_default(),
-            notes,
-        })
+        notes.extend(on_splits);
+        Ok(Self { plan, selection: Some(selection), overlaps, notes })
     }
 
     /// The seed that was given, or else the one that was chosen.
@@ -120,40 +112,30 @@ impl Generator {
     /// These rows of the corpus, counted from 0, with the columns that [`generate`] gives.
     /// A few rows are made on the caller's thread.
     pub fn rows(&self, rows: Range<u64>) -> Result<Table> {
-        let total = self.plan.options.rows;
+        let (plan, total) = (&self.plan, self.plan.options.rows);
         if rows.start > rows.end || rows.end > total {
-            return Err(Error::options(format!(
-                "the corpus has {total} rows, so it has no rows {rows:?}"
-            )));
+            let cause = format!("the corpus has {total} rows, so it has no rows {rows:?}");
+            return Err(Error::options(cause));
         }
-        let splits = self.plan.options.split.as_ref();
         let chunk = |index: u64| {
-            let start = rows.start + index * self.plan.chunk_rows();
-            let rows = start..rows.end.min(start + self.plan.chunk_rows());
+            let start = rows.start + index * plan.chunk_rows();
+            let rows = start..rows.end.min(start + plan.chunk_rows());
             let mut labelled = self.label(rows.clone())?;
-            self.plan
-                .runtime
-                .emit(Event::Advance { work: labelled.tally.rows, rows: labelled.tally.rows });
-            if splits.is_some() {
-                let names = (0..self.plan.split_count()).flat_map(|split| {
-                    let own = self.plan.rows_of(split);
-                    let shared = rows.start.max(own.start)..rows.end.min(own.end);
-                    shared.map(move |_| self.plan.name_of(split))
-                });
+            plan.runtime.emit(Event::Advance { work: rows.end - start, rows: rows.end - start });
+            if plan.options.split.is_some() {
+                let names = plan.splits.iter().flat_map(|one| one.among(&rows).map(|_| &one.name));
                 labelled.columns.push(Column::Text(names.collect()));
             }
             Ok(labelled)
         };
-        let chunks = match (rows.end - rows.start).div_ceil(self.plan.chunk_rows()) {
+        let chunks = match (rows.end - rows.start).div_ceil(plan.chunk_rows()) {
             0 | 1 => vec![chunk(0)?],
-            count => self
-                .plan
-                .runtime
-                .pool
-                .install(|| (0..count).into_par_iter().map(chunk).collect())?,
+            count => {
+                plan.runtime.pool.install(|| (0..count).into_par_iter().map(chunk).collect())?
+            }
         };
         let mut fields = self.fields();
-        fields.extend(splits.map(|_| schema::SPLIT));
+        fields.extend(plan.options.split.is_some().then_some(schema::SPLIT));
         Ok(Table::new(fields, chunks))
     }
 

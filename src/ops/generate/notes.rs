@@ -1,20 +1,20 @@
 //! Says where a corpus differs from what was asked for.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use rayon::prelude::*;
+use itertools::Itertools;
 
-use super::CorpusPlan;
-use super::stream::count_boards;
+use super::plan::CorpusPlan;
+use super::stream::Group;
 use super::unique::{Chooser, Draft, EDGE_CASES, FIRST_SOLVABLE, Selection};
-use crate::Outcome;
+use crate::ops::resources::in_parallel;
+use crate::puzzles::interface::TextList;
 use crate::puzzles::interface::sampler::{BoardId, BoardKind, CountRange, Random};
-use crate::puzzles::interface::{MoveLimit, Query, TextList};
 use crate::report::counted;
 use crate::runtime::{Message, Result};
 
 /// Single depths in order, as ranges such as `1..8, 11`.
-fn depths(kinds: impl IntoIterator<Item = BoardKind>) -> Option<String> {
+fn depths(kinds: impl IntoIterator<Item = BoardKind>) -> String {
     let mut runs: Vec<CountRange> = Vec::new();
     for kind in kinds {
         let BoardKind::Moves(depth) = kind else { continue };
@@ -23,14 +23,20 @@ fn depths(kinds: impl IntoIterator<Item = BoardKind>) -> Option<String> {
             _ => runs.push(depth),
         }
     }
-    let runs: Vec<_> = runs.iter().map(CountRange::to_string).collect();
-    (!runs.is_empty()).then(|| runs.join(", "))
+    runs.iter().join(", ")
+}
+
+/// Says so if there are fewer rows than edge cases.
+pub(super) fn on_edge_cases(plan: &CorpusPlan) -> Option<Message> {
+    let (rows, cases) = (plan.options.rows, plan.edge_cases.len() as u64);
+    let note = Message::new(format!("only the first {rows} of the {cases} edge cases fit"));
+    (rows < cases).then(|| note.with_cure(format!("pass {{rows={cases}}} or more")))
 }
 
 /// Names the depths of a balanced corpus that have too few boards for their share of the rows.
 pub(super) fn on_repeats(plan: &CorpusPlan) -> Result<Option<Message>> {
-    let solvable = plan.drawn_rows() - plan.unsolvable_among(plan.drawn_rows());
-    let rows = solvable / plan.stratum_count();
+    let drawn = plan.options.rows.saturating_sub(plan.first_drawn_row());
+    let rows = (drawn - plan.unsolvable.of(drawn)) / plan.stratum_count();
     if !plan.request.balanced || rows < 2 {
         return Ok(None);
     }
@@ -40,12 +46,11 @@ pub(super) fn on_repeats(plan: &CorpusPlan) -> Result<Option<Message>> {
             scarce.push(kind);
         }
     }
-    Ok(depths(scarce).map(|depths| {
-        Message::new(format!(
-            "boards repeat at depth {depths}, where there are too few for {rows} rows each"
-        ))
-        .with_cure("with {unique}, other depths make up the count instead")
-    }))
+    let depths = depths(scarce);
+    let note =
+        format!("boards repeat at depth {depths}, where there are too few for {rows} rows each");
+    let cure = "with {unique}, other depths make up the count instead";
+    Ok((!depths.is_empty()).then(|| Message::new(note).with_cure(cure)))
 }
 
 /// Whether there are fewer boards than rows, or so few that a tenth of the rows must be repeats.
@@ -63,40 +68,33 @@ fn has_too_few(plan: &CorpusPlan, kind: BoardKind, rows: u64) -> Result<bool> {
     let ids: Vec<_> = (0..sample).map(|number| BoardId { kind, number }).collect();
     let mut boards = TextList::default();
     plan.draw_boards(&ids, &mut boards)?;
-    let repeats = sample - boards.iter().collect::<HashSet<_>>().len() as u64;
+    let repeats = sample - boards.iter().unique().count() as u64;
     Ok(repeats >= FEW_REPEATS && repeats * 10 >= sample)
 }
 
 /// Names the depths that ran out of unique boards, and counts the edge cases that found no place.
 pub(super) fn on_shortfalls(chooser: &Chooser<'_>, drafts: &[Draft]) -> Vec<Message> {
     let (plan, mut notes) = (chooser.plan, Vec::new());
-    let spent = |draft: &Draft| {
-        let strata = plan.strata().zip(&draft.picks[FIRST_SOLVABLE..]);
-        let spent = strata.filter(|(_, picks)| picks.is_spent);
-        Vec::from_iter(spent.map(|(kind, picks)| (kind, count_boards(&picks.chosen))))
-    };
-    if plan.options.split.is_none() {
-        for run in spent(&drafts[0]).chunk_by(|one, next| one.1 == 0 && next.1 == 0) {
-            let (kind, count) = run[0];
-            let boards = match depths(run.iter().map(|&(kind, _)| kind)) {
-                Some(depths) if run.len() > 1 => format!("boards of {depths} moves"),
-                _ => kind.to_string(),
-            };
-            notes
-                .push(format!("{boards} ran out after {count}, so other depths make up the count"));
-        }
-        return notes.into_iter().map(Message::new).collect();
-    }
     for draft in drafts {
-        if let Some(depths) = depths(spent(draft).into_iter().map(|(kind, _)| kind)) {
-            let name = plan.name_of(draft.split);
-            notes.push(format!(
-                "{name} ran out of boards at depth {depths}, so other depths make up the count"
-            ));
+        let strata = plan.strata().zip(&draft.picks[FIRST_SOLVABLE..]);
+        let spent = Vec::from_iter(strata.filter(|(_, picks)| picks.is_spent));
+        if plan.options.split.is_none() {
+            for run in spent.chunk_by(|(_, one), (_, next)| one.len() == 0 && next.len() == 0) {
+                let boards = match run {
+                    [(kind, _)] => kind.to_string(),
+                    _ => format!("boards of {} moves", depths(run.iter().map(|&(kind, _)| kind))),
+                };
+                notes.push(format!("{boards} ran out after {}", run[0].1.len()));
+            }
+        } else if !spent.is_empty() {
+            let (name, kinds) =
+                (&plan.splits[draft.split].name, spent.iter().map(|&(kind, _)| kind));
+            notes.push(format!("{name} ran out of boards at depth {}", depths(kinds)));
         }
     }
-    let placed = count_boards(drafts.iter().flat_map(|draft| &draft.picks[EDGE_CASES].chosen));
-    let cases = count_boards(&chooser.streams[EDGE_CASES].pieces[0].splits);
+    notes.iter_mut().for_each(|note| *note += ", so other depths make up the count");
+    let placed: u64 = drafts.iter().map(|draft| draft.picks[EDGE_CASES].len()).sum();
+    let cases: u64 = chooser.streams[EDGE_CASES].pieces[0].splits.iter().map(Group::len).sum();
     if placed < cases {
         let missing = cases - placed;
         notes.push(format!("{missing} of the {cases} edge cases found no place in their splits"));
@@ -109,45 +107,36 @@ pub(super) fn on_shortfalls(chooser: &Chooser<'_>, drafts: &[Draft]) -> Vec<Mess
 pub(super) fn may_change_mix(chooser: &Chooser<'_>, drafts: &[Draft]) -> bool {
     let repeats: u64 = chooser.streams.iter().map(|stream| stream.drawn - stream.distinct).sum();
     let has_run_out = drafts.iter().flat_map(|draft| &draft.picks).any(|picks| picks.is_spent);
-    !has_run_out
-        && (repeats * 100 > chooser.plan.options.rows || !chooser.plan.earlier.splits.is_empty())
+    let is_extension = !chooser.plan.earlier.names.is_empty();
+    !has_run_out && (repeats * 100 > chooser.plan.options.rows || is_extension)
 }
 
 /// Compares a sample of the chosen boards with plain draws, by the sampler's tags or else by optimum.
 pub(super) fn on_mix(plan: &CorpusPlan, selection: &Selection) -> Result<Option<Message>> {
     const MOST_NAMED: usize = 6;
-    let (rows, chunk_rows) = (plan.options.rows, plan.chunk_rows());
-    let sample = rows.min(8 * chunk_rows);
-    let count_chunk = |start: u64| -> Result<_> {
-        let (numbers, mut lists) =
-            (start..sample.min(start + chunk_rows / 8), <[TextList; 2]>::default());
-        plan.draw_rows(numbers.clone(), &mut lists[0])?;
-        for number in numbers {
-            let random =
-                || Random::new(plan.seed, BoardKind::Unsolvable, !number).below(rows as usize);
-            let row = if sample == rows { number } else { random() as u64 };
-            selection.boards(plan, row..row + 1, &mut lists[1]);
-        }
-        // For each tag and each optimum, how many plain and how many chosen boards have it.
-        let mut counts = BTreeMap::<Trait, [u64; 2]>::new();
-        for (list, boards) in lists.iter().enumerate() {
-            let solved = plan.puzzle.solve(&boards.to_slices(), Query::moves(MoveLimit::None))?;
-            for (board, outcome) in boards.iter().zip(solved.outcomes) {
-                let tags = plan.sampler.tags(board).into_iter().map(Trait::Tag);
-                for found in tags.chain(outcome.and_then(Outcome::moves).map(Trait::Optimum)) {
-                    counts.entry(found).or_default()[list] += 1;
-                }
-            }
-        }
-        Ok(counts)
+    let (rows, length) = (plan.options.rows, plan.chunk_rows() / 8);
+    let sample = rows.min(8 * plan.chunk_rows());
+    let traits_of = |boards: TextList| -> Result<Vec<Trait>> {
+        let optima = plan.optima(&boards.to_slices())?.into_iter().flatten().map(Trait::Optimum);
+        let tags = boards.iter().flat_map(|board| plan.sampler.tags(board)).map(Trait::Tag);
+        Ok(tags.chain(optima).collect())
     };
-    let starts: Vec<_> = (0..sample).step_by(chunk_rows as usize / 8).collect();
-    let chunks: Vec<BTreeMap<Trait, [u64; 2]>> =
-        plan.runtime.pool.install(|| starts.into_par_iter().map(count_chunk).collect())?;
+    let chunks = in_parallel(&plan.runtime, (0..sample).step_by(length as usize), |start| {
+        let (mut plain, mut chosen) = (TextList::default(), TextList::default());
+        plan.draw_rows(start..sample.min(start + length), &mut plain)?;
+        for number in start..sample.min(start + length) {
+            let mut random = Random::new(plan.seed, BoardKind::Unsolvable, !number);
+            let row = if sample == rows { number } else { random.below(rows as usize) as u64 };
+            selection.boards(plan, row..row + 1, &mut chosen);
+        }
+        Ok([traits_of(plain)?, traits_of(chosen)?].map(|traits| traits.into_iter().counts()))
+    })?;
+    // For each tag and each optimum, how many plain and how many chosen boards have it.
     let mut counts = BTreeMap::<Trait, [u64; 2]>::new();
-    for (found, [plain, chosen]) in chunks.into_iter().flatten() {
-        let sums = counts.entry(found).or_default();
-        *sums = [sums[0] + plain, sums[1] + chosen];
+    for (list, traits) in chunks.into_iter().flat_map(|lists| lists.into_iter().enumerate()) {
+        for (found, count) in traits {
+            counts.entry(found).or_default()[list] += count as u64;
+        }
     }
 
     // A difference counts if it is a tenth, and 3.5 standard deviations.
@@ -172,17 +161,13 @@ pub(super) fn on_mix(plan: &CorpusPlan, selection: &Selection) -> Result<Option<
         };
         format!("{found} in about {} of the rows instead of {}", percent(chosen), percent(plain))
     };
-    let changes: Vec<_> = changes.into_iter().take(MOST_NAMED).map(describe).collect();
-    Ok((!changes.is_empty()).then(|| {
-        Message::new(format!(
-            "some kinds of board are too few to be all different, which changed the mix: {}",
-            changes.join(", ")
-        ))
-        .with_cure("lower {rows} to keep it")
-    }))
+    let changes = changes.into_iter().take(MOST_NAMED).map(describe).join(", ");
+    let cause = "some kinds of board are too few to be all different";
+    let note = Message::new(format!("{cause}, which changed the mix: {changes}"));
+    Ok((!changes.is_empty()).then(|| note.with_cure("lower {rows} to keep it")))
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Trait {
     Tag(String),
     Optimum(u32),

@@ -2,7 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Generator, Share, Splits};
+use strum::{Display, EnumString, VariantArray};
+
+use super::splits::Splits;
 use crate::admiral::Tier;
 use crate::camelot::Sizes;
 use crate::ops::labels::{LabelColumns, check_prompt, choose_prompt};
@@ -115,18 +117,7 @@ option_type!(RangeInclusive<u32>, Range, GenerateOptions::parse_range, |range| {
 });
 
 /// How unsolvable boards are made.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[non_exhaustive]
 pub enum UnsolvableKind {
@@ -160,12 +151,10 @@ impl GenerateOptions {
     }
 
     pub(crate) fn request(&self) -> Request {
-        Request {
-            moves: self.moves.as_ref().map_or(self.puzzle.default_moves(), CountRange::from),
-            balanced: self.balanced,
-            near_misses: self.unsolvable_kind == UnsolvableKind::Near
-                && self.unsolvable > Some(0.0),
-        }
+        let moves = self.moves.as_ref().map_or(self.puzzle.default_moves(), CountRange::from);
+        let near_misses =
+            self.unsolvable_kind == UnsolvableKind::Near && self.unsolvable > Some(0.0);
+        Request { moves, balanced: self.balanced, near_misses }
     }
 
     pub(crate) fn is_unique(&self) -> bool {
@@ -184,59 +173,34 @@ impl GenerateOptions {
 
     /// Refuses options that make no sense, alone or together.
     pub(crate) fn check(&self) -> Result<()> {
-        let refuse = |cause: String, cure: &'static str| Err(Error::options(cause).with_cure(cure));
-        let mut ranges = [&self.moves, &self.knights].into_iter().flatten();
-        if let Some(range) = ranges.find(|range| range.is_empty()) {
+        let refuse = |cause: &str, cure: &'static str| Err(Error::options(cause).with_cure(cure));
+        if let Some(range) = self.moves.iter().chain(&self.knights).find(|range| range.is_empty()) {
             let cause = format!("the range {}..{} is empty", range.start(), range.end());
-            return refuse(cause, "give {moves} and {knights} from low to high");
+            return refuse(&cause, "give {moves} and {knights} from low to high");
         }
-        if let Some(fraction) = self.unsolvable
-            && Share::from_fraction(fraction).is_none()
-        {
+        if let Some(fraction) = self.unsolvable.filter(|part| !(0.0..=1.0).contains(part)) {
             let cause = format!("{fraction} is not a fraction from 0 to 1");
-            return refuse(cause, "pass a share such as {unsolvable=0.1}");
+            return refuse(&cause, "pass a share such as {unsolvable=0.1}");
         }
         check_prompt(self.prompt_style, self.prompt_template.as_ref())?;
-        let conflicts = [
-            (
-                self.balanced && self.request().moves == CountRange::ANY,
-                "a balanced corpus needs a range of optima",
-                "pass one such as {moves=5..12}",
-            ),
-            (
-                self.no_labels && (self.solution || self.best_moves),
-                "solutions and best moves are labels",
-                "leave out {no_labels}",
-            ),
-            (
-                self.rows > Generator::MAX_ROWS,
-                "an id must fit in a signed 64-bit integer",
-                "lower {rows}",
-            ),
-            (
-                self.edge_cases && self.no_edge_cases,
-                "edge cases were both asked for and ruled out",
-                "leave out {edge_cases} or {no_edge_cases}",
-            ),
-            (
-                self.no_overlap && self.split.is_none(),
-                "there are no splits to keep apart",
-                "pass {split}, or leave out {no_overlap}",
-            ),
-            (
-                self.overlap && self.split.is_none(),
-                "there are no splits that could overlap",
-                "pass {split}, or leave out {overlap}",
-            ),
-            (
-                self.overlap && self.no_overlap,
-                "overlaps were both allowed and ruled out",
-                "leave out {overlap} or {no_overlap}",
-            ),
-        ];
-        match conflicts.into_iter().find(|&(is_conflict, ..)| is_conflict) {
-            Some((_, cause, cure)) => refuse(cause.into(), cure),
-            None => Ok(()),
+        if self.balanced && self.request().moves == CountRange::ANY {
+            refuse("a balanced corpus needs a range of optima", "pass one such as {moves=5..12}")
+        } else if self.no_labels && (self.solution || self.best_moves) {
+            refuse("solutions and best moves are labels", "leave out {no_labels}")
+        } else if i64::try_from(self.rows).is_err() {
+            refuse("an id must fit in a signed 64-bit integer", "lower {rows}")
+        } else if self.edge_cases && self.no_edge_cases {
+            let cure = "leave out {edge_cases} or {no_edge_cases}";
+            refuse("edge cases were both asked for and ruled out", cure)
+        } else if self.no_overlap && self.split.is_none() {
+            refuse("there are no splits to keep apart", "pass {split}, or leave out {no_overlap}")
+        } else if self.overlap && self.split.is_none() {
+            refuse("there are no splits that could overlap", "pass {split}, or leave out {overlap}")
+        } else if self.overlap && self.no_overlap {
+            let cure = "leave out {overlap} or {no_overlap}";
+            refuse("overlaps were both allowed and ruled out", cure)
+        } else {
+            Ok(())
         }
     }
 }

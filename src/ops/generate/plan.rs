@@ -4,17 +4,19 @@ use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::{EarlierCorpus, GenerateOptions, Share};
+use super::options::GenerateOptions;
+use super::splits::{Share, is_training};
 use crate::context::Context;
-use crate::ops::positions::{Class, Scope, Walker};
+use crate::ops::positions::{Class, PositionMap};
+use crate::ops::resources::in_chunks;
 use crate::puzzles::Population;
 use crate::puzzles::interface::sampler::{
     BoardId, BoardKind, CountRange, EdgeCase, EdgeCaseLimits, GaveUp, Request, Sampler,
 };
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit, TextList};
-use crate::runtime::{Error, Event, Message, Result, Runtime};
+use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, TextList};
+use crate::runtime::{Error, ErrorKind, Event, Result, Runtime};
+
+pub(super) const TYPICAL_BOARD_BYTES: usize = 32;
 
 /// A corpus whose options have been checked, but of which no board has been drawn.
 pub(crate) struct CorpusPlan {
@@ -26,16 +28,66 @@ pub(crate) struct CorpusPlan {
     pub sampler: Box<dyn Sampler>,
     pub seed: u64,
     pub request: Request,
-    /// The share of unsolvable boards among the drawn ones.
-    unsolvable: Share,
+    /// The share of unsolvable boards among the drawn ones, over which they are spread evenly.
+    pub(super) unsolvable: Share,
     /// The boards of the first rows. There may be more of them than rows.
     pub edge_cases: Vec<EdgeCase>,
-    /// The row of the first drawn board. Some edge cases may replace it and the next few.
-    pub first_drawn_row: u64,
     /// The corpus that this one extends, which is empty if there is none.
     pub earlier: EarlierCorpus,
-    /// The rows of each split. Without splits, one has them all.
-    split_rows: Vec<Range<u64>>,
+    /// In their order. Without splits, one with no name has all the rows.
+    pub splits: Vec<PlannedSplit>,
+}
+
+pub(crate) struct PlannedSplit {
+    pub name: String,
+    pub rows: Range<u64>,
+    /// Its place in the one order of this corpus's splits and the earlier one's. 0 is kept for `train`.
+    pub rank: u64,
+}
+
+impl PlannedSplit {
+    pub fn len(&self) -> u64 {
+        self.rows.end - self.rows.start
+    }
+
+    /// Those of `rows` that are its own.
+    pub fn among(&self, rows: &Range<u64>) -> Range<u64> {
+        rows.start.max(self.rows.start)..rows.end.min(self.rows.end)
+    }
+}
+
+/// The corpus that a new one extends, with all that it extends in turn.
+#[derive(Default)]
+pub(crate) struct EarlierCorpus {
+    /// The names of its splits, in order.
+    pub names: Vec<String>,
+    /// Its boards, with the rank of their split.
+    pub(super) lists: Vec<(u64, TextList)>,
+    /// The rank of each of its boards, and the greatest of those.
+    pub(super) ranks: PositionMap,
+    pub(super) last_rank: u64,
+    /// Whether it has boards that the sampler never draws, as some edge cases are.
+    pub(super) has_undrawn_boards: bool,
+}
+
+/// The rank of the split of this name. New names follow the `earlier` ones, in the order of their
+/// `place`.
+fn rank_of(earlier: &[String], name: &str, place: usize) -> u64 {
+    let known = earlier.iter().position(|known| known.eq_ignore_ascii_case(name));
+    if is_training(name) { 0 } else { 1 + known.unwrap_or(earlier.len() + place) as u64 }
+}
+
+fn plan_splits(options: &GenerateOptions, earlier: &[String]) -> Vec<PlannedSplit> {
+    let Some(splits) = &options.split else {
+        return vec![PlannedSplit { name: String::new(), rows: 0..options.rows, rank: 0 }];
+    };
+    let (mut planned, mut start) = (Vec::new(), 0);
+    for (name, size) in splits.names().zip(splits.sizes(options.rows)) {
+        let rank = rank_of(earlier, name, planned.len());
+        planned.push(PlannedSplit { name: name.into(), rows: start..start + size, rank });
+        start += size;
+    }
+    planned
 }
 
 impl CorpusPlan {
@@ -55,27 +107,25 @@ impl CorpusPlan {
             tables: options.tables,
         };
         let (puzzle, sampler) = context.shared.sampler(population, &runtime)?;
-        let mut edge_cases = Vec::new();
-        if options.edge_cases {
-            let other_sizes = options.size.is_none();
-            let all = EdgeCaseLimits { other_sizes, unsolvable: true, shared_squares: true };
-            edge_cases = sampler.edge_cases(limits.unwrap_or(all));
-        }
+        let other_sizes = options.size.is_none();
+        let limits = limits.unwrap_or(EdgeCaseLimits {
+            other_sizes,
+            unsolvable: true,
+            shared_squares: true,
+        });
         let plan = Self {
             runtime,
             program: Arc::clone(&context.program),
             options: options.clone(),
+            edge_cases: if options.edge_cases { sampler.edge_cases(limits) } else { Vec::new() },
             puzzle,
             sampler,
             // Short enough to type, and to pass through JSON unrounded.
             seed: options.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 24),
             request: options.request(),
             unsolvable: options.unsolvable.and_then(Share::from_fraction).unwrap_or(Share::NONE),
-            first_drawn_row: edge_cases.iter().filter(|case| !case.replaces_drawn_board).count()
-                as u64,
-            edge_cases,
             earlier: EarlierCorpus::default(),
-            split_rows: rows_of_splits(options),
+            splits: plan_splits(options, &[]),
         };
         plan.check_possible()?;
         if options.seed.is_none() {
@@ -84,22 +134,34 @@ impl CorpusPlan {
         Ok(plan)
     }
 
-    /// Makes this a plan for more rows of `earlier`, whose order of splits counts.
+    /// Makes this a plan for more rows of a corpus with these splits and boards, whose order counts.
     pub fn extend(&mut self, splits: Vec<(String, Vec<TextList>)>) -> Result<()> {
-        let earlier = EarlierCorpus::new(self, splits)?;
-        if let Some(splits) = &mut self.options.split {
-            splits.sort(|name, place| earlier.rank_of(name, place));
+        let earlier = &mut self.earlier;
+        for (name, lists) in splits {
+            let rank = rank_of(&earlier.names, &name, 0);
+            earlier.names.push(name);
+            earlier.lists.extend(lists.into_iter().map(|boards| (rank, boards)));
         }
-        self.split_rows = rows_of_splits(&self.options);
-        let mut edge_cases = std::mem::take(&mut self.edge_cases);
-        edge_cases.retain(|case| {
-            let class = Class::of_boards(&*self.puzzle, [case.board.as_bytes()].into_iter());
-            earlier.boards.get_all(&class).all(|rank| rank.is_none())
+        earlier.lists.retain(|(_, boards)| boards.len() > 0);
+        let rows = earlier.lists.iter().map(|(_, boards)| boards.len()).sum();
+        earlier.ranks.reserve(&self.runtime, rows)?;
+        for (rank, boards) in &earlier.lists {
+            let are_drawn = in_chunks(&self.runtime, boards, |boards| {
+                earlier.ranks.insert_all(&Class::of_boards(&*self.puzzle, boards), |_| *rank);
+                Ok(boards.iter().all(|board| self.sampler.may_draw(board)))
+            })?;
+            earlier.has_undrawn_boards |= are_drawn.contains(&false);
+            earlier.last_rank = earlier.last_rank.max(*rank);
+        }
+
+        if let Some(splits) = &mut self.options.split {
+            splits.sort(|name, place| rank_of(&earlier.names, name, place));
+        }
+        self.splits = plan_splits(&self.options, &earlier.names);
+        self.edge_cases.retain(|case| {
+            let class = Class::of_boards(&*self.puzzle, &[case.board.as_bytes()]);
+            earlier.ranks.get_all(&class).all(|rank| rank.is_none())
         });
-        self.first_drawn_row =
-            edge_cases.iter().filter(|case| !case.replaces_drawn_board).count() as u64;
-        self.edge_cases = edge_cases;
-        self.earlier = earlier;
         Ok(())
     }
 
@@ -109,14 +171,16 @@ impl CorpusPlan {
         if self.unsolvable < Share::ALL || self.request.near_misses {
             kinds.push(BoardKind::Moves(self.request.moves));
             // Among unique boards, deeper ones make up for shallow depths that have none.
-            kinds.extend((!self.options.is_unique()).then(|| self.stratum(0)));
+            if !self.options.is_unique() {
+                kinds.push(self.stratum(0));
+            }
             kinds.push(self.stratum(self.stratum_count() - 1));
         }
         kinds.extend((self.unsolvable > Share::NONE).then_some(BoardKind::Unsolvable));
         for kind in kinds {
             if let Some(reason) = self.sampler.impossible(kind) {
-                return Err(Error::from_message(crate::ErrorKind::Options, reason)
-                    .at(format!("there are no {kind}")));
+                let error = Error::from_message(ErrorKind::Options, reason);
+                return Err(error.at(format!("there are no {kind}")));
             }
         }
         Ok(())
@@ -127,21 +191,17 @@ impl CorpusPlan {
         if self.sampler.is_slow() { 64 } else { 2048 }
     }
 
-    pub fn split_count(&self) -> usize {
-        self.split_rows.len()
+    pub fn begin_stage(&self, name: &str, total: Option<u64>) {
+        self.runtime.emit(Event::Stage { name, work: 0, rows: 0 });
+        if let Some(total) = total {
+            self.runtime.emit(Event::Total(total));
+        }
     }
 
-    pub fn rows_of(&self, split: usize) -> Range<u64> {
-        self.split_rows[split].clone()
-    }
-
-    pub fn name_of(&self, split: usize) -> &str {
-        self.options.split.as_ref().map_or("", |splits| splits.name(split))
-    }
-
-    /// The split's place among those of this corpus and the earlier one.
-    pub(super) fn rank_of(&self, split: usize) -> u64 {
-        self.earlier.rank_of(self.name_of(split), split)
+    /// `None` for an unsolvable board.
+    pub(super) fn optima(&self, boards: &[&[u8]]) -> Result<Vec<Option<u32>>> {
+        let solved = self.puzzle.solve(boards, Query::moves(MoveLimit::None))?;
+        Ok(solved.outcomes.into_iter().map(|outcome| outcome?.moves()).collect())
     }
 
     /// The split of a canonical board. It may be past the last, if only some splits get rows.
@@ -158,68 +218,32 @@ impl CorpusPlan {
     /// Where the split starts among the turns that the kinds of board take. The last split has the
     /// first turns, so it is what a plain request for as many rows would be.
     pub(super) fn first_turn(&self, split: usize) -> u64 {
-        self.options.rows - self.split_rows[split].end
+        self.options.rows - self.splits[split].rows.end
     }
 
-    pub(super) fn walker(&self) -> Walker<'_> {
-        let scope = if self.edge_cases.is_empty() && !self.earlier.has_undrawn_boards {
-            Scope::DrawnBoards(&*self.sampler)
-        } else {
-            Scope::Boards(&*self.sampler)
-        };
-        Walker { runtime: &self.runtime, puzzle: &*self.puzzle, limit: MoveLimit::None, scope }
-    }
-
-    pub(super) fn in_parallel<G: Sync, T: Send>(
-        &self,
-        groups: &[G],
-        work: impl Fn(&G) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
-        match groups {
-            [only] => Ok(vec![work(only)?]),
-            _ => self.runtime.pool.install(|| groups.par_iter().map(&work).collect()),
-        }
-    }
-
-    pub fn begin_stage(&self, name: &str, total: Option<u64>) {
-        self.runtime.emit(Event::Stage { name, work: 0, rows: 0 });
-        if let Some(total) = total {
-            self.runtime.emit(Event::Total(total));
-        }
+    /// The row of the first drawn board. Some edge cases may replace it and the next few.
+    pub(super) fn first_drawn_row(&self) -> u64 {
+        self.edge_cases.iter().filter(|case| !case.replaces_drawn_board).count() as u64
     }
 
     /// Whether the board that follows `drawn` others is unsolvable.
     #[inline]
     pub(super) fn is_unsolvable(&self, drawn: u64) -> bool {
-        self.unsolvable > Share::NONE
-            && self.unsolvable_among(drawn + 1) > self.unsolvable_among(drawn)
-    }
-
-    pub fn drawn_rows(&self) -> u64 {
-        self.options.rows.saturating_sub(self.first_drawn_row)
-    }
-
-    /// How many of the first `drawn` boards are unsolvable. They are spread evenly.
-    pub fn unsolvable_among(&self, drawn: u64) -> u64 {
-        self.unsolvable.of(drawn)
+        self.unsolvable > Share::NONE && self.unsolvable.of(drawn + 1) > self.unsolvable.of(drawn)
     }
 
     /// The kinds of solvable board that take turns: each depth if balanced, or else just one.
-    pub fn strata(&self) -> impl Iterator<Item = BoardKind> {
+    pub(super) fn strata(&self) -> impl Iterator<Item = BoardKind> {
         (0..self.stratum_count()).map(|turn| self.stratum(turn))
     }
 
-    pub fn stratum_count(&self) -> u64 {
+    pub(super) fn stratum_count(&self) -> u64 {
         if self.request.balanced { self.request.moves.len() } else { 1 }
     }
 
     fn stratum(&self, turn: u64) -> BoardKind {
-        let Request { moves, balanced, .. } = self.request;
-        BoardKind::Moves(if balanced {
-            CountRange::exactly(moves.least + turn as u32)
-        } else {
-            moves
-        })
+        let depth = CountRange::exactly(self.request.moves.least + turn as u32);
+        BoardKind::Moves(if self.request.balanced { depth } else { self.request.moves })
     }
 
     /// The id of the board that follows `drawn` others.
@@ -227,8 +251,8 @@ impl CorpusPlan {
     fn board_id(&self, drawn: u64) -> BoardId {
         let mut solvable = drawn;
         if self.unsolvable > Share::NONE {
-            let unsolvable = self.unsolvable_among(drawn);
-            if self.unsolvable_among(drawn + 1) > unsolvable {
+            let unsolvable = self.unsolvable.of(drawn);
+            if self.unsolvable.of(drawn + 1) > unsolvable {
                 return BoardId { kind: BoardKind::Unsolvable, number: unsolvable };
             }
             solvable -= unsolvable;
@@ -246,54 +270,27 @@ impl CorpusPlan {
         for row in rows.start..after_edge_cases {
             boards.push(self.edge_cases[row as usize].board.as_bytes());
         }
-        let ids: Vec<_> = (after_edge_cases..rows.end)
-            .map(|row| self.board_id(row - self.first_drawn_row))
-            .collect();
-        self.draw_boards(&ids, boards)
+        let first_drawn = self.first_drawn_row();
+        let ids = (after_edge_cases..rows.end).map(|row| self.board_id(row - first_drawn));
+        self.draw_boards(&Vec::from_iter(ids), boards)
     }
 
-    pub fn draw_boards(&self, ids: &[BoardId], boards: &mut TextList) -> Result<()> {
-        let Some(GaveUp { kind, optima }) =
-            self.sampler.drawer().draw_all(self.seed, ids, boards)?
-        else {
-            return Ok(());
-        };
-        let (patience, reached) = (self.sampler.patience(kind), optima_reached(optima));
-        let cause = format!(
-            "gave up on {kind} after {patience} fruitless draws{reached}: they are too rare or do not exist"
-        );
+    pub(super) fn draw_boards(&self, ids: &[BoardId], boards: &mut TextList) -> Result<()> {
+        let failure = self.sampler.drawer().draw_all(self.seed, ids, boards)?;
+        let Some(GaveUp { kind, optima }) = failure else { return Ok(()) };
+        let draws = self.fruitless_draws(kind, optima);
+        let cause = format!("gave up on {kind} after {draws}: they are too rare or do not exist");
         let cure = format!("change {} to make them likelier", self.sampler.narrowing_options());
         Err(Error::options(cause).with_cure(cure))
     }
 
-    /// Says so if there are fewer rows than edge cases.
-    pub fn missing_edge_cases_note(&self) -> Option<Message> {
-        let (rows, cases) = (self.options.rows, self.edge_cases.len() as u64);
-        (rows < cases).then(|| {
-            Message::new(format!("only the first {rows} of the {cases} edge cases fit"))
-                .with_cure(format!("pass {{rows={cases}}} or more"))
-        })
-    }
-}
-
-fn rows_of_splits(options: &GenerateOptions) -> Vec<Range<u64>> {
-    let sizes =
-        options.split.as_ref().map_or(vec![options.rows], |splits| splits.sizes(options.rows));
-    let mut end = 0;
-    let rows = |size| {
-        end += size;
-        end - size..end
-    };
-    sizes.into_iter().map(rows).collect()
-}
-
-/// A clause to follow "fruitless draws".
-pub(super) fn optima_reached(optima: Option<CountRange>) -> String {
-    match optima {
-        None => String::new(),
-        Some(CountRange { least, most }) if least == most => {
-            format!(", whose optimum was always {least}")
+    /// Says how many draws it takes to give up on a kind of board, and which `optima` they had.
+    pub(super) fn fruitless_draws(&self, kind: BoardKind, optima: Option<CountRange>) -> String {
+        let draws = format!("{} fruitless draws", self.sampler.patience(kind));
+        let Some(CountRange { least, most }) = optima else { return draws };
+        if least == most {
+            return format!("{draws}, whose optimum was always {least}");
         }
-        Some(CountRange { least, most }) => format!(", whose optima ran from {least} to {most}"),
+        format!("{draws}, whose optima ran from {least} to {most}")
     }
 }

@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
+use itertools::Itertools;
+
 use crate::runtime::{Error, Result};
 
 /// The greatest whole number that a share may be.
@@ -18,9 +20,8 @@ impl Share {
     pub const ALL: Self = Self(1_000_000_000);
 
     pub fn from_fraction(fraction: f64) -> Option<Self> {
-        (0.0..=1.0)
-            .contains(&fraction)
-            .then(|| Self((fraction * Self::ALL.0 as f64).round() as u64))
+        let billionths = (fraction * Self::ALL.0 as f64).round() as u64;
+        (0.0..=1.0).contains(&fraction).then_some(Self(billionths))
     }
 
     /// This share of `count`, rounded to the nearest.
@@ -108,12 +109,7 @@ impl Splits {
         self.splits[..count].iter().map(|split| &split.name[..])
     }
 
-    pub(crate) fn name(&self, split: usize) -> &str {
-        &self.splits[split].name
-    }
-
     /// These shares, with all the rows for the split of this name. `None` if that has no share.
-    #[cfg(feature = "files")]
     pub(crate) fn filling_only(mut self, name: &str) -> Option<Self> {
         let is_named = |split: &Split| split.name.eq_ignore_ascii_case(name) && split.weight > 0;
         let place = self.splits.iter().position(is_named)?;
@@ -122,9 +118,12 @@ impl Splits {
     }
 
     /// Puts the splits in the order of their `rank`, which is given each name and its present place.
+    /// One that takes all the rows stays first.
     pub(super) fn sort(&mut self, rank: impl Fn(&str, usize) -> u64) {
         let mut splits: Vec<_> = self.splits.drain(..).enumerate().collect();
-        splits.sort_by_key(|(place, split)| rank(&split.name, *place));
+        splits.sort_by_key(|(place, split)| {
+            (self.fills_first_only && *place > 0, rank(&split.name, *place))
+        });
         self.splits.extend(splits.into_iter().map(|(_, split)| split));
     }
 
@@ -159,17 +158,15 @@ impl Splits {
 
 fn check_name(name: &str) -> Result<()> {
     if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-        Err(Error::options(format!(
-            "a split's name has letters, digits and underscores only, unlike {name:?}"
-        )))
-    } else if name.eq_ignore_ascii_case("all") {
-        Err(Error::options(format!(
-            "the datasets library reserves the name {name} for all splits together"
-        ))
-        .with_cure("choose another, such as train"))
-    } else {
-        Ok(())
+        let rule = "a split's name has letters, digits and underscores only";
+        return Err(Error::options(format!("{rule}, unlike {name:?}")));
     }
+    if name.eq_ignore_ascii_case("all") {
+        let cause =
+            format!("the datasets library reserves the name {name} for all splits together");
+        return Err(Error::options(cause).with_cure("choose another, such as train"));
+    }
+    Ok(())
 }
 
 fn not_a_share(found: impl fmt::Debug) -> Error {
@@ -201,32 +198,34 @@ impl fmt::Display for Splits {
         let are_fractions = self.whole == Share::ALL.0
             && self.splits.iter().any(|split| split.weight % Share::ALL.0 > 0);
         let item = |Split { name, weight, .. }: &Split| {
-            if are_fractions {
-                format!("{name}={}", Share(*weight))
-            } else {
-                format!("{name}={weight}")
-            }
+            let share: &dyn fmt::Display = if are_fractions { &Share(*weight) } else { weight };
+            format!("{name}={share}")
         };
-        f.pad(&Vec::from_iter(self.splits.iter().map(item)).join(","))
+        f.pad(&self.splits.iter().map(item).join(","))
     }
 }
 
-#[test]
-fn shares_give_exact_sizes_and_the_same_boards_however_they_are_written() {
-    let splits = |text: &str| text.parse::<Splits>().unwrap();
-    for (text, rows, sizes) in [
-        ("test=1,train=1000000", 1_000_001, &[1_000_000, 1][..]),
-        ("a=0.333333,b=0.333333,c=0.333333", 3_000_001, &[1_000_001, 1_000_000, 1_000_000]),
-        ("train=0.9,none=0,test=0.1", 16, &[14, 0, 2]),
-        ("hard", 7, &[7]),
-    ] {
-        assert_eq!(splits(text).sizes(rows), sizes);
-        assert_eq!(splits(&splits(text).to_string()), splits(text));
-    }
-    let (whole, fractions) = (splits("test=20,train=80"), splits("train=0.8,test=0.2"));
-    let boards = (0..1000u32).map(u32::to_le_bytes);
-    assert!(boards.into_iter().all(|board| whole.assign(&board) == fractions.assign(&board)));
-    for wrong in ["a=0", "a=8,b=0.5", "a=-1,b=2", "a,b", "a=nan", "a=inf", ""] {
-        assert!(wrong.parse::<Splits>().is_err(), "{wrong}");
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_give_exact_sizes_and_the_same_boards_however_they_are_written() {
+        let splits = |text: &str| text.parse::<Splits>().unwrap();
+        for (text, rows, sizes) in [
+            ("test=1,train=1000000", 1_000_001, &[1_000_000, 1][..]),
+            ("a=0.333333,b=0.333333,c=0.333333", 3_000_001, &[1_000_001, 1_000_000, 1_000_000]),
+            ("train=0.9,none=0,test=0.1", 16, &[14, 0, 2]),
+            ("hard", 7, &[7]),
+        ] {
+            assert_eq!(splits(text).sizes(rows), sizes);
+            assert_eq!(splits(&splits(text).to_string()), splits(text));
+        }
+        let (whole, fractions) = (splits("test=20,train=80"), splits("train=0.8,test=0.2"));
+        let boards = (0..1000u32).map(u32::to_le_bytes);
+        assert!(boards.into_iter().all(|board| whole.assign(&board) == fractions.assign(&board)));
+        for wrong in ["a=0", "a=8,b=0.5", "a=-1,b=2", "a,b", "a=nan", "a=inf", ""] {
+            assert!(wrong.parse::<Splits>().is_err(), "{wrong}");
+        }
     }
 }

@@ -5,16 +5,14 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use rayon::prelude::*;
-
-use super::{CorpusPlan, TYPICAL_BOARD_BYTES};
+use super::plan::{CorpusPlan, TYPICAL_BOARD_BYTES};
 use crate::ops::positions::{Class, PositionMap};
-use crate::ops::resources::ensure_memory;
+use crate::ops::resources::{ensure_memory, in_parallel};
 use crate::puzzles::interface::TextList;
-use crate::puzzles::interface::sampler::{BoardId, BoardKind, CountRange, Drawn, Random};
+use crate::puzzles::interface::sampler::{BoardId, BoardKind, Drawn, GaveUp, Random};
 use crate::runtime::{Event, Result};
 
 /// A repeat costs about as much time as this many draws.
@@ -29,7 +27,7 @@ const FIRST_BATCH: u64 = 1024;
 pub(super) const BYTES_BESIDE_TEXT: u64 = 12;
 
 /// Some of the boards of a list that several groups share.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Group {
     texts: Arc<TextList>,
     rows: Vec<u16>,
@@ -49,95 +47,67 @@ impl Group {
         self.boards_from(0).collect()
     }
 
-    /// The boards of these indices.
-    pub fn select(&self, indices: impl IntoIterator<Item = usize>) -> Self {
-        let rows = indices.into_iter().map(|index| self.rows[index]).collect();
-        Self { texts: Arc::clone(&self.texts), rows }
+    /// The boards whose indices pass the test, and the others.
+    pub fn partition(&self, mut passes: impl FnMut(usize) -> bool) -> (Self, Self) {
+        let (mut passed, mut others) = (Vec::with_capacity(self.rows.len()), Vec::new());
+        for (index, &row) in self.rows.iter().enumerate() {
+            if passes(index) { passed.push(row) } else { others.push(row) }
+        }
+        (self.with_rows(passed), self.with_rows(others))
     }
 
     /// Keeps the first `count` boards, and returns the others.
     pub fn split_off(&mut self, count: u64) -> Self {
-        Self { texts: Arc::clone(&self.texts), rows: self.rows.split_off(count as usize) }
+        let rows = self.rows.split_off(count as usize);
+        self.with_rows(rows)
+    }
+
+    fn with_rows(&self, rows: Vec<u16>) -> Self {
+        Self { texts: Arc::clone(&self.texts), rows }
     }
 }
 
-pub(super) fn count_boards<'a>(groups: impl IntoIterator<Item = &'a Group>) -> u64 {
-    groups.into_iter().map(Group::len).sum()
-}
-
 /// The new boards among some consecutive draws.
+#[derive(Default)]
 pub(super) struct Piece {
     /// The boards of each split.
     pub splits: Vec<Group>,
     pub draws: u64,
+    /// How many classes were drawn for the first time, including those of the earlier corpus.
+    distinct: u64,
+    /// The cost of the repeats before the first of those, and after the last.
+    leading_cost: u64,
+    trailing_cost: u64,
+    failure: Option<GaveUp>,
 }
 
+#[derive(Default)]
 pub(super) struct Stream {
     /// `None` for the edge cases.
-    pub kind: Option<BoardKind>,
+    kind: Option<BoardKind>,
     pub pieces: Vec<Piece>,
     /// How many boards have been drawn, and how many of them were new to the stream.
     pub drawn: u64,
     pub distinct: u64,
     /// How many classes there are to draw, where that is known.
     pub classes: Option<u64>,
-    pub has_run_out: bool,
-    /// The optima of the draws, if the sampler itself gave up.
-    pub optima_reached: Option<CountRange>,
+    has_run_out: bool,
+    /// If it was the sampler that gave up.
+    pub failure: Option<GaveUp>,
     /// The cost of the repeats since the last new board, in draws.
     fruitless: u64,
     /// The mean length of the boards of the last batch.
     board_bytes: u64,
 }
 
-/// Consecutive draws, before the repeats among them are known.
-#[derive(Default)]
-struct Draws {
-    first_number: u64,
-    boards: TextList,
-    canonical: TextList,
-    classes: Vec<Class>,
-    /// Whether each one is the first of its class, as far as is known.
-    are_first: Vec<bool>,
-    /// The numbers of later draws that took their classes for new, before these were added.
-    displaced: Vec<u64>,
-    /// How many draws each board took.
-    costs: Vec<u64>,
-    /// If the sampler gave up after these boards, the optima that it reached.
-    failure: Option<Option<CountRange>>,
-}
-
-/// What is left of [`Draws`].
-struct Sifted {
-    piece: Piece,
-    /// How many classes were drawn for the first time, including those of the earlier corpus.
-    distinct: u64,
-    /// The cost of the repeats before the first of those, and after the last.
-    leading_cost: u64,
-    trailing_cost: u64,
-}
-
 impl Stream {
-    fn empty(kind: Option<BoardKind>, classes: Option<u64>) -> Self {
-        Self {
-            kind,
-            pieces: Vec::new(),
-            drawn: 0,
-            distinct: 0,
-            classes,
-            has_run_out: classes == Some(0),
-            optima_reached: None,
-            fruitless: 0,
-            board_bytes: 0,
-        }
-    }
-
     /// `taken` has the optimum of each board that is in the corpus without being drawn.
     pub fn new(plan: &CorpusPlan, kind: BoardKind, taken: &[Option<u32>]) -> Self {
         let is_impossible = plan.sampler.impossible(kind).is_some();
         let classes = if is_impossible { Some(0) } else { plan.sampler.classes(kind) };
         let taken = taken.iter().filter(|&&optimum| kind.matches(optimum)).count() as u64;
-        Self::empty(Some(kind), classes.map(|classes| classes.saturating_sub(taken)))
+        let classes = classes.map(|classes| classes.saturating_sub(taken));
+        Self { kind: Some(kind), classes, has_run_out: classes == Some(0), ..Self::default() }
     }
 
     /// A stream of just these boards, which no other stream will then give.
@@ -146,63 +116,48 @@ impl Stream {
         draws.classify(plan);
         seen.insert_all(&draws.classes, |_| 0);
         let piece = draws.keep(plan, &Vec::from_iter(0..draws.boards.len()));
-        Self { pieces: vec![piece], ..Self::empty(None, Some(0)) }
+        Self { pieces: vec![piece], ..Self::default() }
     }
 
-    /// Draws up to `count` more boards. `seen` has the classes of all streams.
+    /// Draws up to `count` more boards, unless it has run out. `seen` has the classes of all streams.
     pub fn draw(&mut self, plan: &CorpusPlan, seen: &mut PositionMap, count: u64) -> Result<()> {
-        let kind = self.kind.expect("the edge cases have run out from the start");
+        let (Some(kind), false) = (self.kind, self.has_run_out) else { return Ok(()) };
         let largest = BATCH_BYTES.checked_div(self.board_bytes).unwrap_or(FIRST_BATCH);
         let count = count.clamp(1, largest.clamp(1, PIECES * plan.chunk_rows()));
         let rows_to_come = plan.options.rows.saturating_sub(seen.len() as u64).max(4 * count);
         ensure_memory(rows_to_come * (self.board_bytes + BYTES_BESIDE_TEXT))?;
         seen.reserve(&plan.runtime, count as usize)?;
 
-        let (numbers, seen) = (self.drawn..self.drawn + count, &*seen);
-        let (patience, length) = (plan.sampler.patience(kind), count.div_ceil(PIECES));
+        let (first, length) = (self.drawn, count.div_ceil(PIECES));
+        let are_repeats = Vec::from_iter((0..count).map(|_| AtomicBool::new(false)));
         // Giving up takes a second each time, so the boards after a failure are not tried.
         let first_failure = AtomicU64::new(u64::MAX);
-        let draw_piece = |start: u64| {
-            let numbers = start..numbers.end.min(start + length);
+        let batch = in_parallel(&plan.runtime, (0..count).step_by(length as usize), |offset| {
+            let numbers = first + offset..first + count.min(offset + length);
             let mut draws = Draws::new(plan, kind, numbers, &first_failure)?;
             draws.classify(plan);
-            draws.add_to(seen);
-            let new = draws.are_first.iter().filter(|&&is_first| is_first).count();
+            // The table counts from 1, since the edge cases have 0.
+            let number = |index: usize| first + offset + index as u64 + 1;
+            let others = seen.insert_all(&draws.classes, number);
+            // Of two draws of one class, the later is the repeat, whichever was added first.
+            for (index, other) in others.iter().enumerate() {
+                let later = other.map(|other| other.max(number(index)) - first - 1);
+                if let Some(is_repeat) = later.and_then(|later| are_repeats.get(later as usize)) {
+                    is_repeat.store(true, Relaxed);
+                }
+            }
+            let new = others.iter().filter(|other| other.is_none()).count();
             plan.runtime.emit(Event::Advance { work: new as u64, rows: 0 });
             Ok(draws)
-        };
-        let starts: Vec<_> = numbers.clone().step_by(length as usize).collect();
-        let (bytes, pieces): (Vec<_>, Vec<_>) = plan.runtime.pool.install(|| {
-            let drawn: Vec<_> = starts.into_par_iter().map(draw_piece).collect::<Result<_>>()?;
-            let mut displaced =
-                Vec::from_iter(drawn.iter().flat_map(|draws| draws.displaced.iter().copied()));
-            displaced.par_sort_unstable();
-            let sift = |mut draws: Draws| {
-                draws.give_way(&displaced);
-                let bytes = draws.boards.as_parts().0.len() as u64;
-                (bytes, (draws.sift(plan, patience), draws.failure))
-            };
-            Ok(drawn.into_par_iter().map(sift).unzip())
         })?;
-        self.board_bytes = bytes.iter().sum::<u64>().div_ceil(count);
+        let bytes: usize = batch.iter().map(|draws| draws.boards.as_parts().0.len()).sum();
+        self.board_bytes = (bytes as u64).div_ceil(count);
 
-        for (sifted, failure) in pieces {
-            self.drawn += sifted.piece.draws;
-            self.fruitless = self.fruitless.saturating_add(sifted.leading_cost);
-            if self.fruitless < patience {
-                if sifted.distinct > 0 {
-                    self.fruitless = sifted.trailing_cost;
-                }
-                self.distinct += sifted.distinct;
-                self.pieces.push(sifted.piece);
-            }
-            if self.fruitless < patience {
-                self.optima_reached = failure.flatten();
-            }
-            self.has_run_out = self.fruitless >= patience
-                || failure.is_some()
-                || self.is_used_up()
-                || self.drawn > PositionMap::MAX_VALUE / 2;
+        let patience = plan.sampler.patience(kind);
+        let batch = batch.into_iter().zip(are_repeats.chunks(length as usize));
+        let sift = |(draws, are_repeats): (Draws, _)| Ok(draws.sift(plan, are_repeats, patience));
+        for piece in in_parallel(&plan.runtime, batch, sift)? {
+            self.append(piece, patience);
             if self.has_run_out {
                 break;
             }
@@ -210,10 +165,41 @@ impl Stream {
         Ok(())
     }
 
+    fn append(&mut self, piece: Piece, patience: u64) {
+        self.drawn += piece.draws;
+        self.fruitless = self.fruitless.saturating_add(piece.leading_cost);
+        if self.fruitless < patience {
+            if piece.distinct > 0 {
+                self.fruitless = piece.trailing_cost;
+            }
+            if self.fruitless < patience {
+                self.failure = piece.failure;
+            }
+            self.distinct += piece.distinct;
+            self.pieces.push(piece);
+        }
+        self.has_run_out = self.fruitless >= patience
+            || self.failure.is_some()
+            || self.is_used_up()
+            || self.drawn > PositionMap::MAX_VALUE / 2;
+    }
+
     /// Whether it is known to have given every class.
     pub fn is_used_up(&self) -> bool {
         self.classes.is_some_and(|classes| self.distinct >= classes)
     }
+}
+
+/// Consecutive draws, before the repeats among them are known.
+#[derive(Default)]
+struct Draws {
+    boards: TextList,
+    /// How many draws each board took.
+    costs: Vec<u64>,
+    canonical: TextList,
+    classes: Vec<Class>,
+    /// If the sampler gave up after these boards.
+    failure: Option<GaveUp>,
 }
 
 impl Draws {
@@ -224,15 +210,9 @@ impl Draws {
         numbers: Range<u64>,
         first_failure: &AtomicU64,
     ) -> Result<Self> {
-        plan.runtime.check_cancelled()?;
-        let mut drawer = plan.sampler.drawer();
-        let count = (numbers.end - numbers.start) as usize;
-        let mut draws = Self {
-            first_number: numbers.start,
-            boards: TextList::with_capacity(count, count * TYPICAL_BOARD_BYTES),
-            costs: Vec::with_capacity(count),
-            ..Self::default()
-        };
+        let (mut drawer, count) = (plan.sampler.drawer(), (numbers.end - numbers.start) as usize);
+        let boards = TextList::with_capacity(count, count * TYPICAL_BOARD_BYTES);
+        let mut draws = Self { boards, costs: Vec::with_capacity(count), ..Self::default() };
         if plan.sampler.patience(kind) == u64::MAX {
             // The draws need not be counted, so the sampler may work on many boards at once.
             let ids: Vec<_> = numbers.map(|number| BoardId { kind, number }).collect();
@@ -246,7 +226,7 @@ impl Draws {
                 Drawn::After(cost) => draws.costs.push(cost),
                 Drawn::GaveUp(failure) => {
                     first_failure.fetch_min(number, Relaxed);
-                    draws.failure = Some(failure.optima);
+                    draws.failure = Some(failure);
                 }
             }
         }
@@ -261,38 +241,15 @@ impl Draws {
         self.classes = self.canonical.iter().map(Class::new).collect();
     }
 
-    fn add_to(&mut self, seen: &PositionMap) {
-        // The table counts from 1, since the edge cases have 0.
-        let first = self.first_number + 1;
-        let before = seen.insert_all(&self.classes, |index| first + index as u64);
-        let later = |(own, before): (u64, &Option<u64>)| before.filter(|&before| before > own);
-        self.displaced.extend((first..).zip(&before).filter_map(later).map(|number| number - 1));
-        let is_first = |(own, before): (u64, &Option<u64>)| before.unwrap_or(u64::MAX) > own;
-        self.are_first.extend((first..).zip(&before).map(is_first));
-    }
-
-    /// Takes in the numbers that all the draws of the batch have `displaced`, in order.
-    fn give_way(&mut self, displaced: &[u64]) {
-        let from_first =
-            &displaced[displaced.partition_point(|&number| number < self.first_number)..];
-        for number in from_first {
-            let Some(is_first) = self.are_first.get_mut((number - self.first_number) as usize)
-            else {
-                break;
-            };
-            *is_first = false;
-        }
-    }
-
     /// Drops the repeats and the boards of the earlier corpus, and stops where patience ends.
-    fn sift(&self, plan: &CorpusPlan, patience: u64) -> Sifted {
+    fn sift(&self, plan: &CorpusPlan, are_repeats: &[AtomicBool], patience: u64) -> Piece {
         let mut kept = Vec::with_capacity(self.classes.len());
         let (mut distinct, mut leading_cost, mut cost) = (0, None, 0u64);
-        let mut earlier = plan.earlier.boards.get_all(&self.classes);
-        for (index, &is_first) in self.are_first.iter().enumerate() {
-            let is_old = !plan.earlier.boards.is_empty() && earlier.next().flatten().is_some();
-            if !is_first {
-                cost = cost.saturating_add(self.costs[index] + DRAWS_PER_REPEAT);
+        let mut earlier = plan.earlier.ranks.get_all(&self.classes);
+        for (index, own_cost) in self.costs.iter().enumerate() {
+            let is_old = !plan.earlier.ranks.is_empty() && earlier.next().flatten().is_some();
+            if are_repeats[index].load(Relaxed) {
+                cost = cost.saturating_add(own_cost + DRAWS_PER_REPEAT);
                 if cost >= patience {
                     break;
                 }
@@ -305,13 +262,13 @@ impl Draws {
                 kept.push(index);
             }
         }
-        let (piece, leading_cost) = (self.keep(plan, &kept), leading_cost.unwrap_or(cost));
-        Sifted { piece, distinct, leading_cost, trailing_cost: cost }
+        let (leading_cost, failure) = (leading_cost.unwrap_or(cost), self.failure);
+        Piece { distinct, leading_cost, trailing_cost: cost, failure, ..self.keep(plan, &kept) }
     }
 
     /// Copies the boards of these indices, unless they are of a split that gets no rows.
     fn keep(&self, plan: &CorpusPlan, indices: &[usize]) -> Piece {
-        let mut rows = vec![Vec::new(); plan.split_count()];
+        let mut rows = vec![Vec::new(); plan.splits.len()];
         let bytes = indices.iter().map(|&index| self.boards.get(index).len()).sum();
         let mut texts = TextList::with_capacity(indices.len(), bytes);
         for &index in indices {
@@ -320,8 +277,8 @@ impl Draws {
                 texts.push(self.boards.get(index));
             }
         }
-        let texts = Arc::new(texts);
-        let group = |rows| Group { texts: Arc::clone(&texts), rows };
-        Piece { splits: rows.into_iter().map(group).collect(), draws: self.classes.len() as u64 }
+        let all = Group { texts: Arc::new(texts), rows: Vec::new() };
+        let splits = rows.into_iter().map(|rows| all.with_rows(rows)).collect();
+        Piece { splits, draws: self.classes.len() as u64, ..Piece::default() }
     }
 }

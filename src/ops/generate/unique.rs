@@ -5,14 +5,12 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::CorpusPlan;
-use super::plan::optima_reached;
-use super::stream::{BYTES_BESIDE_TEXT, Group, Stream, count_boards};
-use crate::Outcome;
+use super::plan::CorpusPlan;
+use super::stream::{BYTES_BESIDE_TEXT, Group, Stream};
 use crate::ops::positions::{Class, PositionMap};
 use crate::ops::resources::ensure_memory;
+use crate::puzzles::interface::TextList;
 use crate::puzzles::interface::sampler::{BoardKind, CountRange};
-use crate::puzzles::interface::{MoveLimit, Query, TextList};
 use crate::runtime::{Error, Result};
 
 /// The places of the streams. Each stratum of solvable boards has one.
@@ -21,7 +19,7 @@ const UNSOLVABLE: usize = 1;
 pub(super) const FIRST_SOLVABLE: usize = 2;
 
 /// Takes some candidates, and returns those that may be chosen.
-pub(super) type Filter<'a> = &'a dyn Fn(Vec<Group>) -> Result<Vec<Group>>;
+type Filter<'a> = &'a dyn Fn(Vec<Group>) -> Result<Vec<Group>>;
 
 /// What one split has taken from one stream.
 #[derive(Default)]
@@ -35,6 +33,12 @@ pub(super) struct Picks {
     pub is_spent: bool,
 }
 
+impl Picks {
+    pub fn len(&self) -> u64 {
+        self.chosen.iter().map(Group::len).sum()
+    }
+}
+
 /// The boards of one split, while they are being chosen.
 pub(super) struct Draft {
     pub split: usize,
@@ -44,11 +48,11 @@ pub(super) struct Draft {
 
 impl Draft {
     pub fn len(&self) -> u64 {
-        self.picks.iter().map(|picks| count_boards(&picks.chosen)).sum()
+        self.picks.iter().map(Picks::len).sum()
     }
 
-    pub fn groups(&self) -> Vec<&Group> {
-        self.picks.iter().flat_map(|picks| &picks.chosen).collect()
+    pub fn groups(&self) -> impl Iterator<Item = &Group> {
+        self.picks.iter().flat_map(|picks| &picks.chosen)
     }
 }
 
@@ -64,15 +68,11 @@ impl<'a> Chooser<'a> {
         plan.begin_stage("choosing boards", Some(plan.options.rows));
         plan.runtime.check_cancelled()?;
         // Without splits, the later edge cases take the places of drawn boards in the end.
-        let count = match plan.options.split {
-            Some(_) => plan.edge_cases.len() as u64,
-            None => plan.first_drawn_row,
-        };
+        let has_splits = plan.options.split.is_some();
+        let count = if has_splits { plan.edge_cases.len() as u64 } else { plan.first_drawn_row() };
         let cases = &plan.edge_cases[..count.min(plan.options.rows) as usize];
         let cases: TextList = cases.iter().map(|case| &case.board).collect();
-        let solved = plan.puzzle.solve(&cases.to_slices(), Query::moves(MoveLimit::None))?;
-        let optima: Vec<_> =
-            solved.outcomes.iter().map(|one| one.and_then(Outcome::moves)).collect();
+        let optima = plan.optima(&cases.to_slices())?;
 
         let mut seen = PositionMap::default();
         seen.reserve(&plan.runtime, cases.len())?;
@@ -93,7 +93,7 @@ impl<'a> Chooser<'a> {
     /// and their part of these drawn rows.
     fn demands(&self, drawn: Range<u64>) -> [(Range<usize>, BoardKind, Range<u64>); 2] {
         let plan = self.plan;
-        let unsolvable = plan.unsolvable_among(drawn.start)..plan.unsolvable_among(drawn.end);
+        let unsolvable = plan.unsolvable.of(drawn.start)..plan.unsolvable.of(drawn.end);
         let solvable = drawn.start - unsolvable.start..drawn.end - unsolvable.end;
         [
             (UNSOLVABLE..FIRST_SOLVABLE, BoardKind::Unsolvable, unsolvable),
@@ -116,20 +116,25 @@ impl<'a> Chooser<'a> {
         Ok(())
     }
 
-    /// The first boards of the streams that belong to this split. It fails if there are too few.
-    pub fn first_draft(&mut self, split: usize) -> Result<Draft> {
-        let picks = self.streams.iter().map(|_| Picks::default()).collect();
-        let mut draft = Draft { split, picks };
-        let rows = self.plan.rows_of(split);
-        draft.picks[EDGE_CASES].chosen =
-            self.pull(&mut draft, EDGE_CASES, rows.end - rows.start)?;
-        self.fill(&mut draft, &Ok)?.map_or(Ok(draft), Err)
+    /// For each split, the first boards of the streams that belong to it. It fails if there are too few.
+    pub fn first_drafts(&mut self) -> Result<Vec<Draft>> {
+        if !self.plan.earlier.names.is_empty() {
+            self.plan.begin_stage("choosing boards", Some(self.plan.options.rows));
+        }
+        let mut drafts = Vec::new();
+        for (split, planned) in self.plan.splits.iter().enumerate() {
+            let picks = self.streams.iter().map(|_| Picks::default()).collect();
+            let mut draft = Draft { split, picks };
+            draft.picks[EDGE_CASES].chosen = self.pull(&mut draft, EDGE_CASES, planned.len())?;
+            drafts.push(self.fill(&mut draft, &Ok)?.map_or(Ok(draft), Err)?);
+        }
+        Ok(drafts)
     }
 
     /// Adds boards that pass the filter until the split is full, or returns why it cannot be.
     pub fn fill(&mut self, draft: &mut Draft, filter: Filter<'_>) -> Result<Option<Error>> {
-        let (rows, first) = (self.plan.rows_of(draft.split), self.plan.first_turn(draft.split));
-        let drawn = rows.end - rows.start - count_boards(&draft.picks[EDGE_CASES].chosen);
+        let first = self.plan.first_turn(draft.split);
+        let drawn = self.plan.splits[draft.split].len() - draft.picks[EDGE_CASES].len();
         for (streams, kind, turns) in self.demands(first..first + drawn) {
             let total = turns.end - turns.start;
             // The splits get their odd rows from different strata, so that the whole is balanced too.
@@ -154,9 +159,8 @@ impl<'a> Chooser<'a> {
         loop {
             let (spent, open): (Vec<usize>, Vec<_>) =
                 streams.iter().partition(|&&stream| draft.picks[stream].is_spent);
-            let given = |streams: &[usize]| {
-                count_boards(streams.iter().flat_map(|&stream| &draft.picks[stream].chosen))
-            };
+            let given =
+                |streams: &[usize]| streams.iter().map(|&one| draft.picks[one].len()).sum::<u64>();
             let found = given(streams);
             if found == total || open.is_empty() {
                 return Ok(found);
@@ -165,7 +169,7 @@ impl<'a> Chooser<'a> {
             let mut missing = total - found;
             for (turn, stream) in (0..).zip(open) {
                 let share = to_share / sharers + u64::from(turn < to_share % sharers);
-                let wanted = share.saturating_sub(count_boards(&draft.picks[stream].chosen));
+                let wanted = share.saturating_sub(draft.picks[stream].len());
                 missing -= self.add(draft, stream, wanted.min(missing), filter)?;
             }
         }
@@ -183,7 +187,7 @@ impl<'a> Chooser<'a> {
         let patience = if self.plan.sampler.is_slow() { 1000 } else { 20_000 };
         // Where the number of classes is only a lower bound, a seed's boards still end there.
         let classes = self.streams[stream].classes.unwrap_or(u64::MAX);
-        let possible = count.min(classes.saturating_sub(count_boards(&draft.picks[stream].chosen)));
+        let possible = count.min(classes.saturating_sub(draft.picks[stream].len()));
         let (mut added, mut refused) = (0, 0);
         while added < possible && refused < patience {
             // A long run of refusals doubles the batch each time.
@@ -192,7 +196,7 @@ impl<'a> Chooser<'a> {
             if candidates.is_empty() {
                 break;
             }
-            refused += count_boards(&candidates);
+            refused += candidates.iter().map(Group::len).sum::<u64>();
             let (picks, mut surplus) = (&mut draft.picks[stream], Vec::new());
             for mut group in filter(candidates)? {
                 if group.len() > possible - added {
@@ -235,7 +239,7 @@ impl<'a> Chooser<'a> {
         let (picks, stream) = (&mut draft.picks[stream], &mut self.streams[stream]);
         // The last few boards of a large corpus would take thousands of tiny batches.
         let draws = draws.max(stream.drawn / 64);
-        if picks.fetched == stream.pieces.len() && !stream.has_run_out {
+        if picks.fetched == stream.pieces.len() {
             stream.draw(self.plan, &mut self.seen, draws)?;
         }
         if picks.fetched == stream.pieces.len() {
@@ -267,18 +271,15 @@ impl<'a> Chooser<'a> {
         let mut cause = if streams.iter().all(Stream::is_used_up) {
             format!("asked for {total} more {kind}, but only {found} are left to draw")
         } else {
-            let optima = streams.iter().filter_map(|stream| stream.optima_reached);
+            let optima = streams.iter().filter_map(|stream| stream.failure?.optima);
+            let draws = self.plan.fruitless_draws(kind, optima.reduce(CountRange::union));
             format!(
-                "asked for {total} different {kind}, but found {found} and gave up after {} fruitless draws{}",
-                self.plan.sampler.patience(kind),
-                optima_reached(optima.reduce(CountRange::union))
+                "asked for {total} different {kind}, but found {found} and gave up after {draws}"
             )
         };
         if self.plan.draws_for(split, total) > total {
-            cause += &format!(
-                " for {}, since a board's hash decides its split",
-                self.plan.name_of(split)
-            );
+            let name = &self.plan.splits[split].name;
+            cause += &format!(" for {name}, since a board's hash decides its split");
         }
         Error::options(cause).with_cure("lower {rows} or widen the request")
     }
@@ -304,10 +305,9 @@ impl BoardList {
 
     fn boards_from(&self, index: u64) -> impl Iterator<Item = &[u8]> {
         let first = self.starts.partition_point(|&start| start <= index) - 1;
-        let groups = self.groups[first..].iter().zip(&self.starts[first..]);
-        groups.flat_map(move |(group, &start)| {
-            group.boards_from(index.saturating_sub(start) as usize)
-        })
+        let skipped = self.starts[first..].iter().map(move |&start| index.saturating_sub(start));
+        let groups = self.groups[first..].iter().zip(skipped);
+        groups.flat_map(|(group, skipped)| group.boards_from(skipped as usize))
     }
 }
 
@@ -327,7 +327,7 @@ impl Selection {
         let splits = drafts.into_iter().map(lists).collect();
         let (mut selection, plan) = (Self { splits, changed: BTreeMap::new() }, chooser.plan);
         if plan.options.split.is_none() {
-            for row in plan.first_drawn_row..plan.options.rows.min(plan.edge_cases.len() as u64) {
+            for row in plan.first_drawn_row()..plan.options.rows.min(plan.edge_cases.len() as u64) {
                 selection.replace_by_edge_case(&chooser, row)?;
             }
         }
@@ -338,7 +338,7 @@ impl Selection {
     fn replace_by_edge_case(&mut self, chooser: &Chooser<'_>, row: u64) -> Result<()> {
         let (plan, length) = (chooser.plan, chooser.plan.chunk_rows());
         let case = plan.edge_cases[row as usize].board.as_bytes();
-        let class = Class::of_boards(&*plan.puzzle, [case].into_iter());
+        let class = Class::of_boards(&*plan.puzzle, &[case]);
         let boards_of = |rows| {
             let mut boards = TextList::default();
             self.boards(plan, rows, &mut boards);
@@ -346,17 +346,15 @@ impl Selection {
         };
         let find_twin = |chunk: u64| {
             let boards = boards_of(chunk * length..plan.options.rows.min((chunk + 1) * length));
-            let classes = Class::of_boards(&*plan.puzzle, boards.iter());
+            let classes = Class::of_boards(&*plan.puzzle, &boards.to_slices());
             Some(chunk * length + classes.iter().position(|other| *other == class[0])? as u64)
         };
-        if chooser.seen.get_all(&class).all(|number| number.is_some()) {
-            let chunks = (0..plan.options.rows.div_ceil(length)).into_par_iter();
-            if let Some(twin) =
+        let chunks = (0..plan.options.rows.div_ceil(length)).into_par_iter();
+        if chooser.seen.get_all(&class).all(|number| number.is_some())
+            && let Some(twin) =
                 plan.runtime.pool.install(|| Ok(chunks.find_map_first(find_twin)))?
-            {
-                let displaced = boards_of(row..row + 1).get(0).to_vec();
-                self.changed.insert(twin, displaced);
-            }
+        {
+            self.changed.insert(twin, boards_of(row..row + 1).get(0).to_vec());
         }
         self.changed.insert(row, case.to_vec());
         Ok(())
@@ -366,14 +364,13 @@ impl Selection {
     /// turns for as long as each lasts, with the unsolvable boards spread among them.
     pub fn boards(&self, plan: &CorpusPlan, rows: Range<u64>, out: &mut TextList) {
         for (split, lists) in self.splits.iter().enumerate() {
-            let own = plan.rows_of(split);
-            let rows = rows.start.max(own.start)..rows.end.min(own.end);
+            let (own, rows) = (&plan.splits[split].rows, plan.splits[split].among(&rows));
             if rows.is_empty() {
                 continue;
             }
             let (index, edge_cases) = (rows.start - own.start, lists[EDGE_CASES].len());
             let (first, drawn) = (plan.first_turn(split), index.saturating_sub(edge_cases));
-            let skipped = plan.unsolvable_among(first + drawn) - plan.unsolvable_among(first);
+            let skipped = plan.unsolvable.of(first + drawn) - plan.unsolvable.of(first);
             let mut unsolvable = lists[UNSOLVABLE].boards_from(skipped);
             let mut solvable = in_turns(&lists[FIRST_SOLVABLE..], drawn - skipped);
             let drawn = (first + drawn..).map_while(|turn| {

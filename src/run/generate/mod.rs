@@ -130,17 +130,18 @@ impl CorpusFiles {
 /// Writes one table, or a folder of parts.
 fn write_rows(plan: CorpusPlan, files: &CorpusFiles) -> Result<(Generator, Tally)> {
     let (shard, all_rows) = (files.shard.unwrap_or(Shard::WHOLE), 0..plan.options.rows);
-    if let Destination::Table { path, file_type } =
-        Destination::new(files.output.as_deref(), &files.write)?
-    {
-        let output = Mutex::new(Some(Output::create(&plan.runtime, path)?.into_main()));
-        let open = |_| Ok(lock(&output).take().expect("there is one table"));
-        let generator = Generator::from_plan(plan)?;
-        let tally =
-            tables::write(&generator, file_type, &[shard.of(all_rows)], &open, &|_| Ok(()))?;
-        return Ok((generator, tally.iter().sum()));
-    }
-    let (count, file_type) = (files.write.parts.unwrap_or(1), files.file_type());
+    let count = match Destination::new(files.output.as_deref(), &files.write)? {
+        Destination::Parts { count, .. } => count,
+        Destination::Mirrored(_) => 1,
+        Destination::Table { path, file_type } => {
+            let output = Mutex::new(Some(Output::create(&plan.runtime, path)?.into_main()));
+            let open = |_| Ok(lock(&output).take().expect("there is one table"));
+            let (generator, rows) = (Generator::from_plan(plan)?, [shard.of(all_rows)]);
+            let tallies = tables::write(&generator, file_type, &rows, &open, &|_| Ok(()))?;
+            return Ok((generator, tallies.iter().sum()));
+        }
+    };
+    let file_type = files.file_type();
     let rows = Vec::from_iter(shard.split(count)?.iter().map(|part| part.of(all_rows.clone())));
     let request = FolderRequest::of_parts(files.settings(&plan), file_type, shard, count)?;
     let folder = files.create_folder(&plan, request)?;

@@ -42,12 +42,12 @@ pub(super) fn write(
     }
     let parts = Shard::WHOLE.split(check_parts(files.write.parts.unwrap_or(1))?)?;
     let (file_type, mut names, mut rows) = (files.file_type(), Vec::new(), Vec::new());
-    for split in 0..plan.split_count() {
+    for split in &plan.splits {
         for part in &parts {
             let number = files.write.parts.map(|_| format!("-{:05}", part.number()));
-            let stem = plan.name_of(split).to_string() + &number.unwrap_or_default();
-            names.push(format!("{stem}.{}", file_type.extensions()));
-            rows.push(part.of(plan.rows_of(split)));
+            let (number, extensions) = (number.unwrap_or_default(), file_type.extensions());
+            names.push(format!("{}{number}.{extensions}", split.name));
+            rows.push(part.of(split.rows.clone()));
         }
     }
     let all_names = names.iter().map(String::as_str).chain([CARD, MANIFEST]).map(PathBuf::from);
@@ -70,7 +70,7 @@ pub(super) fn write(
     };
 
     let (plan, mut splits) = (&generator.plan, IndexMap::new());
-    for split in 0..plan.split_count() {
+    for split in 0..plan.splits.len() {
         let own = split * parts.len()..(split + 1) * parts.len();
         let tally: Tally = tallies[own.clone()].iter().sum();
         let files = match files.write.parts {
@@ -78,7 +78,7 @@ pub(super) fn write(
             None => SplitFiles::Whole(data_file(own.start)),
         };
         let (counts, overlap) = (Counts::of(&tally), generator.overlaps.get(split).copied());
-        splits.insert(plan.name_of(split).into(), Split { files, counts, overlap });
+        splits.insert(plan.splits[split].name.clone(), Split { files, counts, overlap });
     }
     let kept_apart = if plan.options.overlap { &["boards"][..] } else { &["boards", "solutions"] };
     let corpus = Corpus {

@@ -16,10 +16,11 @@ use crate::corpus::card::{StepsFile, of_steps};
 use crate::corpus::{StoredCorpus, join_splits};
 use crate::formats::{Compression, FileType, Format};
 use crate::ops::Task;
-use crate::ops::positions::{Class, PositionMap, Scope, Walker};
-use crate::ops::resources::in_parallel;
+use crate::ops::positions::{PositionMap, classes_along};
+use crate::ops::resources::{in_chunks, in_parallel};
 use crate::ops::steps::LaterSplit;
 use crate::platform::text::decode;
+use crate::puzzles::interface::Query;
 use crate::run::WriteOptions;
 use crate::runtime::{Error, Event, Result};
 use crate::storage::content::Content;
@@ -143,18 +144,19 @@ impl Setup<'_> {
         // Only the positions of the later splits are kept, which are usually few. Those of the first
         // split are looked up among them, so it comes last.
         let (first, later): (Vec<_>, Vec<_>) = files.partition(|&(rank, _)| rank == 0);
-        let mut shared = PositionMap::default();
+        let (mut shared, limit) = (PositionMap::default(), self.task.max_moves());
         for (rank, file) in later.into_iter().chain(first) {
             file.read_boards(runtime, &self.files.read, &self.puzzles, |puzzle, boards| {
-                let walker =
-                    Walker { runtime, puzzle, limit: self.task.max_moves(), scope: Scope::All };
+                let classes = |boards: &[&[u8]]| -> Result<_> {
+                    let query = Query { solutions: true, ..Query::moves(limit) };
+                    Ok(classes_along(puzzle, boards, &puzzle.solve(boards, query)?))
+                };
                 if rank == 0 {
-                    walker.walk_all(boards, Class::new, |classes| {
-                        _ = shared.update_all(&classes, |_| 0)
+                    in_chunks(runtime, boards, |boards| {
+                        Ok(shared.update_all(&classes(boards)?, |_| 0).len())
                     })?;
                 } else {
-                    let classes = walker.walk_all(boards, Class::new, |classes| classes)?;
-                    shared.extend(runtime, &classes, rank.into())?;
+                    shared.extend(runtime, &in_chunks(runtime, boards, classes)?, rank.into())?;
                 }
                 runtime.emit(Event::Advance { work: 0, rows: boards.len() as u64 });
                 Ok(())
