@@ -96,10 +96,10 @@ pub use ops::solve::{SolveOptions, solve};
 pub use ops::steps::{StepsOptions, steps};
 pub use ops::{ColumnValues, DataType, Field, Table, TextColumn, Value};
 pub use puzzles::custom::{DistanceTable, Puzzle};
-pub use puzzles::interface::outcome::Outcome;
-pub use puzzles::interface::rules::{IllegalMove, ParseMoveError};
 pub use puzzles::interface::sampler::Random;
-pub use puzzles::interface::{MoveLimit, PromptStyle, PromptTemplate};
+pub use puzzles::interface::{
+    IllegalMove, MoveLimit, Outcome, ParseMoveError, PromptStyle, PromptTemplate,
+};
 pub use puzzles::{BoardOptions, PuzzleChoice, PuzzleName, admiral, camelot};
 #[cfg(feature = "files")]
 pub use run::{

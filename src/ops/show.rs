@@ -7,8 +7,7 @@ use crate::Outcome;
 use crate::context::Context;
 use crate::platform::text::{decode, excerpt, words};
 use crate::puzzles::BoardOptions;
-use crate::puzzles::interface::picture::{Diagram, Ink};
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query};
+use crate::puzzles::interface::{BulkPuzzle, Diagram, Ink, MoveLimit, Query};
 use crate::report::counted;
 use crate::runtime::{Error, Result};
 
@@ -127,7 +126,7 @@ impl Drawing {
 
     fn has_room_for_steps(&self) -> bool {
         let moves = self.moves();
-        let start = self.puzzle.for_board(&self.board).step(&self.board, &moves, 0).to_string();
+        let start = self.puzzle.for_board(&self.board).diagram(&self.board, &moves, 0).to_string();
         let is_narrow = start.lines().all(|line| line.chars().count() <= MAX_STEP_WIDTH);
         moves.is_empty() || (is_narrow && start.len() * moves.len() <= MAX_DIAGRAM_TEXT)
     }
@@ -140,7 +139,7 @@ impl Drawing {
                 Some(step) => Some(format!("{played}. {}", decode(step))),
                 None => self.solution.is_some().then(|| "start".into()),
             };
-            (caption, puzzle.step(&self.board, &moves, played))
+            (caption, puzzle.diagram(&self.board, &moves, played))
         };
         if self.has_room_for_steps() {
             (0..=moves.len()).map(panel).collect()

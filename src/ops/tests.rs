@@ -2,7 +2,6 @@ use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
 use super::{Table, Value};
-use crate::puzzles::interface::Position;
 use crate::{BoardOptions, Context, MoveLimit, PuzzleChoice, SolveOptions, StepsOptions};
 
 pub(super) fn mixed() -> BoardOptions {
@@ -51,8 +50,10 @@ fn a_board_without_a_solution_keeps_one_row_of_steps() {
 }
 
 /// Checks every row of `steps` against a solver that finds the optimum of any position.
-fn assert_steps_agree<P: Position + Clone + FromStr<Err: Debug> + Display>(
+/// `successors` gives each legal move with the position after it.
+fn assert_steps_agree<M: Display, P: FromStr<Err: Debug> + Display>(
     boards: &[String],
+    successors: impl Fn(&P) -> Vec<(M, P)>,
     optimum: impl Fn(&P) -> Option<u32>,
 ) -> Table {
     let context = Context::new();
@@ -67,13 +68,9 @@ fn assert_steps_agree<P: Position + Clone + FromStr<Err: Debug> + Display>(
         let mut position: P = board.parse().unwrap();
         for (step, word) in solution.split_whitespace().chain([""]).enumerate() {
             let left = optimum(&position).unwrap();
-            let is_best = |candidate: &P::Move| {
-                let mut next = position.clone();
-                next.play(candidate.clone()).unwrap();
-                optimum(&next).is_some_and(|after| after + 1 == left)
-            };
-            let best = position.legal_moves().filter(is_best);
-            let best: Vec<_> = best.map(|best| best.to_string()).collect();
+            let mut successors = successors(&position);
+            successors.retain(|(_, next)| optimum(next).is_some_and(|after| after + 1 == left));
+            let best: Vec<_> = successors.iter().map(|(best, _)| best.to_string()).collect();
             assert_eq!(
                 [&steps, &positions, &moves_left, &moves, &best_moves]
                     .map(|cells| cells[row].clone()),
@@ -86,8 +83,8 @@ fn assert_steps_agree<P: Position + Clone + FromStr<Err: Debug> + Display>(
                 ],
             );
             if left > 0 {
-                assert!(best.iter().any(|best| best == word));
-                position.play(P::parse_move(word.as_bytes()).unwrap()).unwrap();
+                let played = best.iter().position(|best| best == word).expect("it is a best move");
+                (_, position) = successors.swap_remove(played);
             }
             row += 1;
         }
@@ -107,7 +104,11 @@ fn admiral_steps_agree_with_the_reference_solver() {
     let goal: Board = "0/11/222/3333/44444/555555".parse().unwrap();
     let boards: Vec<_> =
         (0..40).map(|case| (0..case / 2).fold(goal, &mut wander).to_string()).collect();
-    assert_steps_agree(&boards, |&board| Some(reference::solve(board, 21)?.len() as u32));
+    let successors =
+        |board: &Board| board.legal_moves().map(|step| (step, board.play(step).unwrap())).collect();
+    assert_steps_agree(&boards, successors, |&board| {
+        Some(reference::solve(board, 21)?.len() as u32)
+    });
 }
 
 #[test]
@@ -119,7 +120,10 @@ fn camelot_steps_agree_with_the_reference_solver() {
         size.chars().chain(squares).collect()
     };
     let boards: Vec<String> = (0..24).map(&mut draw).chain(["D2+D2C3H8".into()]).collect();
-    let table = assert_steps_agree(&boards, crate::camelot::reference::solve_position);
+    let successors = |position: &crate::camelot::Position| {
+        position.legal_moves().map(|step| (step, position.play(step).unwrap())).collect()
+    };
+    let table = assert_steps_agree(&boards, successors, crate::camelot::reference::solve_position);
     assert!(
         cells(&table, "position")
             .iter()
@@ -157,7 +161,7 @@ fn a_prompt_shows_the_diagram_of_its_board() {
     let boards = ["E5", "D2+D2C3C3", "12x26:Z12A1A10", &crowded, "1/20/212/3333/44444/555555"];
     let puzzle = Context::new().puzzles(&mixed()).get(PuzzleChoice::Mixed);
     for (board, prompt) in boards.iter().zip(prompts(&boards, "{board}\n")) {
-        let diagram = puzzle.for_board(board.as_bytes()).diagram(board.as_bytes(), &[]);
+        let diagram = puzzle.for_board(board.as_bytes()).diagram(board.as_bytes(), &[], 0);
         assert!(prompt.ends_with(&diagram.to_string()), "{prompt}");
     }
 }

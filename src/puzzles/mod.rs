@@ -16,13 +16,12 @@ use serde::Serialize;
 use strum::VariantArray;
 
 use crate::puzzles::custom::CustomPuzzle;
-use crate::puzzles::interface::sampler::{CountRange, Request, Sampler};
-use crate::puzzles::interface::{BulkPuzzle, Likeness, MoveLimit, SinglePuzzle};
 use crate::runtime::options::{choice_types, choose, option_type, options};
 use crate::runtime::{Error, ErrorKind, Message, Result, Runtime};
 use admiral::{Admiral, AdmiralSampler, Tier};
 use camelot::{Camelot, CamelotSampler, Size, Sizes};
 pub(crate) use encodings::encoding_with_shape;
+use interface::{BulkPuzzle, CountRange, Likeness, MoveLimit, Request, Sampler, SinglePuzzle};
 use mixed::Mixed;
 
 /// One of the puzzles.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ops::Task;
 use crate::puzzles::PuzzleChoice;
-use crate::puzzles::interface::outcome::NO_LIMIT;
+use crate::puzzles::interface::NO_LIMIT;
 use crate::runtime::options::Recorded;
 
 /// Options by name. Those at their defaults are left out, so that a new option changes nothing.

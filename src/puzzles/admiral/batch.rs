@@ -8,7 +8,7 @@ use super::deep::{DeepTask, Detail};
 use super::grid::{Direction, Position};
 use super::near::{self, Lookup, REACH};
 use super::path::Path;
-use crate::puzzles::interface::outcome::{NO_LIMIT, Outcome};
+use crate::puzzles::interface::{NO_LIMIT, Outcome};
 use crate::runtime::Result;
 
 /// Solves tasks with the deep tables.

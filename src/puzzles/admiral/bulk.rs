@@ -11,8 +11,8 @@ use super::{Board, Move, ParseError, Tier, near};
 use crate::Outcome;
 use crate::platform::kernel::set_bits;
 use crate::puzzles::interface::{
-    Answers, BulkPuzzle, InvalidBoard, Likeness, MoveLimit, Query, SinglePuzzle, SolutionError,
-    TextList, Visit, rules,
+    Answers, BulkPuzzle, InvalidBoard, Likeness, MoveLimit, ParseMoveError, Query, Rules,
+    SinglePuzzle, TextList,
 };
 use crate::runtime::{Result, Runtime};
 
@@ -117,20 +117,34 @@ impl SinglePuzzle for Admiral {
         let count = |is_kind: fn(&u8) -> bool| text.iter().filter(|byte| is_kind(byte)).count();
         count(u8::is_ascii_digit) > 6 * count(u8::is_ascii_alphabetic)
     }
+}
 
-    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
-        let board = Board::parse(board).ok();
-        match board.and_then(|board| printed_solution_length(board, solution)) {
-            Some(length) => Ok(length),
-            None => rules::replay(board, solution),
-        }
+impl Rules for Admiral {
+    type Position = Board;
+    type Move = Move;
+
+    fn start(&self, board: &[u8]) -> Option<Board> {
+        Board::parse(board).ok()
     }
 
-    fn follow(&self, board: &[u8], solution: &[u8], visit: Visit<'_>) {
-        rules::follow(Board::parse(board).ok(), solution, visit);
+    fn parse_move(word: &[u8]) -> Result<Move, ParseMoveError> {
+        Move::parse(word)
     }
 
-    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
-        rules::advance(Board::parse(board).ok(), solution, moves, out);
+    fn play(&self, board: &mut Board, step: Move) -> Result<(), &'static str> {
+        *board = board.play(step).map_err(|error| error.reason)?;
+        Ok(())
+    }
+
+    fn is_goal(&self, board: &Board) -> bool {
+        board.is_solved()
+    }
+
+    fn write(board: &Board, out: &mut Vec<u8>) {
+        out.extend_from_slice(&board.written());
+    }
+
+    fn replay_printed(&self, board: &[u8], solution: &[u8]) -> Option<u32> {
+        printed_solution_length(Board::parse(board).ok()?, solution)
     }
 }

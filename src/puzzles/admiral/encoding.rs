@@ -2,7 +2,7 @@
 
 use super::grid::{CELLS, NEIGHBOURS, NOWHERE};
 use super::{Board, Move};
-use crate::puzzles::interface::{Encoding, play_action};
+use crate::puzzles::interface::Encoding;
 
 type Ships = [i16; 21];
 
@@ -115,7 +115,9 @@ impl Encoding for AdmiralEncoding {
     }
 
     fn play(&self, board: &[u8], action: usize, next: &mut Vec<u8>) -> bool {
-        Board::parse(board)
-            .is_ok_and(|board| play_action(board, action, |step| step as usize, next))
+        let Ok(board) = Board::parse(board) else { return false };
+        let played = board.successors().find(|&(step, _)| step as usize == action);
+        next.extend_from_slice(&played.map_or(board, |(_, after)| after).written());
+        played.is_some()
     }
 }

@@ -111,28 +111,3 @@ impl Board {
         self.legal_moves().map(move |step| (step, Self(position.step(step as Direction).cells)))
     }
 }
-
-impl crate::puzzles::interface::Position for Board {
-    type Move = Move;
-
-    fn parse_move(word: &[u8]) -> Result<Move, ParseMoveError> {
-        Move::parse(word)
-    }
-
-    fn legal_moves(&self) -> impl Iterator<Item = Move> {
-        Board::legal_moves(self)
-    }
-
-    fn play(&mut self, step: Move) -> Result<(), &'static str> {
-        *self = Board::play(self, step).map_err(|error| error.reason)?;
-        Ok(())
-    }
-
-    fn is_goal(&self) -> bool {
-        self.is_solved()
-    }
-
-    fn write(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(&self.written());
-    }
-}

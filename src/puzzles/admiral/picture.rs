@@ -1,8 +1,7 @@
 //! Admiral boards for people to look at, and in words for a language model.
 
 use super::{Admiral, Board, Move};
-use crate::puzzles::interface::picture::{Depict, Diagram, Ink};
-use crate::puzzles::interface::{Describe, Wording};
+use crate::puzzles::interface::{Depict, Describe, Diagram, Ink, Wording};
 use crate::report::svg::Svg;
 
 /// The fill of each ship. They darken down the rows, so a solved board is a smooth gradient.
@@ -21,9 +20,9 @@ fn cells(board: &[u8], moves: &[&[u8]]) -> impl Iterator<Item = (u8, u8, u8, boo
 }
 
 impl Depict for Admiral {
-    fn diagram(&self, board: &[u8], moves: &[&[u8]]) -> Diagram {
+    fn diagram(&self, board: &[u8], moves: &[&[u8]], played: usize) -> Diagram {
         let mut lines: Vec<_> = (0..6).map(|row| vec![(Ink::Faint, " ".repeat(5 - row))]).collect();
-        for (row, column, ship, changed) in cells(board, moves) {
+        for (row, column, ship, changed) in cells(board, &moves[..played]) {
             let ink = match ship {
                 0 => Ink::Leader,
                 _ if changed => Ink::Changed,

@@ -28,7 +28,11 @@ fn play(position: Position, [vertical, horizontal, space]: [u8; 3]) -> Option<Po
 
 #[test]
 fn the_fast_path_takes_just_the_printed_solutions_that_the_rules_accept() {
+    use crate::puzzles::interface::Replay;
+
     let mut rng = fastrand::Rng::with_seed(1);
+    let cache = super::TableCache::new(None).into();
+    let admiral = super::Admiral::new(&Default::default(), &cache, None);
     let mut accepted = 0;
     for _ in 0..3000 {
         let (mut board, mut way_back) = (Board(GOAL), Vec::new());
@@ -42,7 +46,8 @@ fn the_fast_path_takes_just_the_printed_solutions_that_the_rules_accept() {
             let place = rng.usize(..solution.len());
             solution[place] = *rng.choice(b"UDLR X").unwrap();
         }
-        let by_the_rules = crate::puzzles::interface::rules::replay(Some(board), &solution).ok();
+        // The fast path declines a solution that starts with a space.
+        let by_the_rules = admiral.replay(&board.written(), &[b" ", &solution[..]].concat()).ok();
         assert_eq!(printed_solution_length(board, &solution), by_the_rules);
         accepted += usize::from(by_the_rules.is_some());
     }

@@ -9,10 +9,9 @@ use super::route::Route;
 use super::standard::{positions, text};
 use super::{Board, Move, ParseError, Position, Size, Solver, Square, TableCache};
 use crate::platform::text::trim;
-use crate::puzzles::interface::outcome::{NO_LIMIT, Outcome};
 use crate::puzzles::interface::{
-    Answers, BulkPuzzle, InvalidBoard, Likeness, MoveLimit, Position as _, Query, SinglePuzzle,
-    SolutionError, TextList, Visit, rules,
+    Answers, BulkPuzzle, InvalidBoard, Likeness, MoveLimit, NO_LIMIT, Outcome, ParseMoveError,
+    Query, Rules, SinglePuzzle, TextList, Visit,
 };
 use crate::runtime::{Result, Runtime};
 
@@ -87,7 +86,9 @@ impl Camelot {
                 *answer = Some(outcome(route.map(|route| route.moves), limit));
             }
             match route.filter(|route| (1..=limit).contains(&route.moves)) {
-                Some(route) => solutions.push_with(|out| self.write(route, position.board(), out)),
+                Some(route) => {
+                    solutions.push_with(|out| self.write_route(route, position.board(), out))
+                }
                 None => solutions.push(b""),
             }
         }
@@ -96,7 +97,7 @@ impl Camelot {
 
     /// Appends a solution of one move or more.
     #[inline(always)]
-    fn write(&self, route: Route, board: &Board, out: &mut Vec<u8>) {
+    fn write_route(&self, route: Route, board: &Board, out: &mut Vec<u8>) {
         if board.size == Size::STANDARD {
             let tables = self.solver.tables.standard();
             route.for_each_leg(
@@ -245,24 +246,39 @@ impl SinglePuzzle for Camelot {
     fn resembles(&self, text: &[u8]) -> bool {
         text.windows(2).any(|pair| pair[0].is_ascii_alphabetic() && pair[1].is_ascii_digit())
     }
+}
 
-    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
-        if self.size == Size::STANDARD
-            && let Some(length) = printed_solution_length(board, solution)
-        {
-            return Ok(length);
-        }
-        rules::replay(self.parse(board).ok(), solution)
+impl Rules for Camelot {
+    type Position = Position;
+    type Move = Move;
+
+    fn start(&self, board: &[u8]) -> Option<Position> {
+        self.parse(board).ok()
     }
 
-    fn follow(&self, board: &[u8], solution: &[u8], visit: Visit<'_>) {
-        let is_done = self.size == Size::STANDARD && walk_packed(board, solution, visit);
-        if !is_done {
-            rules::follow(self.parse(board).ok(), solution, visit);
-        }
+    #[inline]
+    fn parse_move(word: &[u8]) -> Result<Move, ParseMoveError> {
+        Move::parse(word)
     }
 
-    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
-        rules::advance(self.parse(board).ok(), solution, moves, out);
+    #[inline]
+    fn play(&self, position: &mut Position, step: Move) -> Result<(), &'static str> {
+        position.apply(step)
+    }
+
+    fn is_goal(&self, position: &Position) -> bool {
+        position.is_solved()
+    }
+
+    fn write(position: &Position, out: &mut Vec<u8>) {
+        position.write(out);
+    }
+
+    fn replay_printed(&self, board: &[u8], solution: &[u8]) -> Option<u32> {
+        if self.size == Size::STANDARD { printed_solution_length(board, solution) } else { None }
+    }
+
+    fn follow_printed(&self, board: &[u8], solution: &[u8], visit: Visit<'_>) -> bool {
+        self.size == Size::STANDARD && walk_packed(board, solution, visit)
     }
 }

@@ -7,7 +7,7 @@
 use super::board::MAX_KNIGHTS;
 use super::square::{JUMPS, STEPS};
 use super::{Move, Piece, Position, Size, Square};
-use crate::puzzles::interface::{Encoding, Position as _, play_action};
+use crate::puzzles::interface::Encoding;
 
 /// 1 on the king's square.
 const KING: usize = 0;
@@ -191,7 +191,10 @@ impl Encoding for CamelotEncoding {
     }
 
     fn play(&self, board: &[u8], action: usize, next: &mut Vec<u8>) -> bool {
-        let play = |position| play_action(position, action, |step| self.action_of(step), next);
-        self.parse(board).is_ok_and(play)
+        let Ok(mut position) = self.parse(board) else { return false };
+        let step = position.legal_moves().find(|&step| self.action_of(step) == action);
+        let is_legal = step.is_some_and(|step| position.apply(step).is_ok());
+        position.write(next);
+        is_legal
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use super::{Camelot, Move, Piece, Position, Size, Square};
-use crate::puzzles::interface::picture::{Depict, Diagram, Ink};
+use crate::puzzles::interface::{Depict, Diagram, Ink};
 use crate::report::svg::{Point, Svg};
 
 /// The side of a square, in pixels.
@@ -151,12 +151,7 @@ fn cell_after(game: &Game, square: Square) -> (Ink, String) {
 }
 
 impl Depict for Camelot {
-    fn diagram(&self, board: &[u8], moves: &[&[u8]]) -> Diagram {
-        let game = Game::new(self, board, moves);
-        View::whole(game.start.size()).diagram(|square| cell_after(&game, square))
-    }
-
-    fn step(&self, board: &[u8], solution: &[&[u8]], played: usize) -> Diagram {
+    fn diagram(&self, board: &[u8], solution: &[&[u8]], played: usize) -> Diagram {
         let so_far = Game::new(self, board, &solution[..played]);
         Game::new(self, board, solution).view().diagram(|square| cell_after(&so_far, square))
     }

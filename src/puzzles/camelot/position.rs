@@ -6,9 +6,8 @@ use std::str::FromStr;
 use super::board::{MAX_KNIGHTS, SEPARATORS};
 use super::square::{JUMPS, STEPS};
 use super::{Board, Move, ParseError, Piece, Size, Square};
+use crate::IllegalMove;
 use crate::platform::text::{decode, skip};
-use crate::puzzles::interface::Position as _;
-use crate::{IllegalMove, ParseMoveError};
 
 /// A [`Board`] that remembers whether the king has mounted.
 ///
@@ -123,8 +122,27 @@ impl Position {
     /// Plays `moves` by the rules and returns where the pieces end up.
     pub fn replay(&self, moves: &[Move]) -> Result<Self, IllegalMove> {
         let mut position = self.clone();
-        play_all(moves, |step| crate::puzzles::interface::Position::play(&mut position, step))?;
+        play_all(moves, |step| position.apply(step))?;
         Ok(position)
+    }
+
+    /// Plays a move, or names the rule that it breaks and changes nothing.
+    #[inline]
+    pub(super) fn apply(&mut self, step: Move) -> Result<(), &'static str> {
+        let mut carrier = self.is_mounted.then_some(0);
+        self.board.play(step, &mut carrier)?;
+        if let (false, Some(knight)) = (self.is_mounted, carrier) {
+            self.mount(knight);
+        }
+        Ok(())
+    }
+
+    pub(super) fn write(&self, out: &mut Vec<u8>) {
+        self.board.write_size_and_king(out);
+        if self.is_mounted {
+            out.push(b'+');
+        }
+        self.knights().iter().for_each(|knight| knight.write(out));
     }
 
     /// The index of the first knight on `square`.
@@ -207,41 +225,6 @@ fn play_all(
     (1..).zip(moves).try_for_each(|(number, &step)| {
         play(step).map_err(|reason| IllegalMove { number, text: step.to_string(), reason })
     })
-}
-
-impl crate::puzzles::interface::Position for Position {
-    type Move = Move;
-
-    #[inline]
-    fn parse_move(word: &[u8]) -> Result<Move, ParseMoveError> {
-        Move::parse(word)
-    }
-
-    fn legal_moves(&self) -> impl Iterator<Item = Move> {
-        Position::legal_moves(self)
-    }
-
-    #[inline]
-    fn play(&mut self, step: Move) -> Result<(), &'static str> {
-        let mut carrier = self.is_mounted.then_some(0);
-        self.board.play(step, &mut carrier)?;
-        if let Some(knight) = carrier.filter(|_| !self.is_mounted) {
-            self.mount(knight);
-        }
-        Ok(())
-    }
-
-    fn is_goal(&self) -> bool {
-        self.is_solved()
-    }
-
-    fn write(&self, out: &mut Vec<u8>) {
-        self.board.write_size_and_king(out);
-        if self.is_mounted {
-            out.push(b'+');
-        }
-        self.knights().iter().for_each(|knight| knight.write(out));
-    }
 }
 
 impl From<Board> for Position {

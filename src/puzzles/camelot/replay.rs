@@ -130,8 +130,10 @@ fn first_on(knights: &[[u8; 2]], square: [u8; 2]) -> usize {
 
 #[test]
 fn the_fast_path_takes_just_the_printed_solutions_that_the_rules_accept() {
-    use super::{Board, Move, Piece, Position, Solver};
+    use super::{Board, Camelot, Move, Piece, Position, Size, Solver};
+    use crate::puzzles::interface::Replay;
 
+    let camelot = Camelot::new(&Default::default(), Size::STANDARD);
     let (mut rng, solver) = (fastrand::Rng::with_seed(1), Solver::new());
     let mut accepted = 0;
     for _ in 0..4000 {
@@ -161,7 +163,8 @@ fn the_fast_path_takes_just_the_printed_solutions_that_the_rules_accept() {
             let place = rng.usize(..solution.len());
             solution[place] = *rng.choice(b"KN:-GHI789").unwrap();
         }
-        let by_the_rules = crate::puzzles::interface::rules::replay(Some(start), &solution).ok();
+        // The fast path declines a board that gives its size.
+        let by_the_rules = camelot.replay(format!("8x8:{text}").as_bytes(), &solution).ok();
         assert_eq!(printed_solution_length(text.as_bytes(), &solution), by_the_rules);
         accepted += usize::from(by_the_rules.is_some());
     }

@@ -7,12 +7,9 @@ use std::sync::Arc;
 
 use super::{MAX_DISTANCE, Puzzle, checks};
 use crate::platform::text::{excerpt, printable, trim};
-use crate::puzzles::interface::outcome::NO_LIMIT;
-use crate::puzzles::interface::picture::{Diagram, Ink};
-use crate::puzzles::interface::sampler::{BoardKind, CountRange, Random, Sampler};
 use crate::puzzles::interface::{
-    self as engine, Answers, Depict, Describe, InvalidBoard, Likeness, MoveLimit, Position, Query,
-    SinglePuzzle, SolutionError, Visit, Wording, rules,
+    self as engine, Answers, BoardKind, CountRange, Depict, Describe, Diagram, Ink, InvalidBoard,
+    Likeness, MoveLimit, NO_LIMIT, Query, Random, Replay, Rules, Sampler, SinglePuzzle, Wording,
 };
 use crate::report::svg::Svg;
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
@@ -144,10 +141,6 @@ impl<P: Puzzle> Adapter<P> {
         std::str::from_utf8(trim(text)).ok().filter(|text| !text.is_empty())?.parse().ok()
     }
 
-    fn position(&self, text: &[u8]) -> Option<Game<'_, P>> {
-        Some(Game { puzzle: &*self.puzzle, board: self.parse(text)? })
-    }
-
     /// Each move of the printed solution, with the board after it.
     fn solution(&self, start: &P::Board, moves: u32) -> Result<Vec<(P::Move, P::Board)>> {
         let mut path: Vec<(P::Move, P::Board)> = Vec::with_capacity(moves as usize);
@@ -161,11 +154,11 @@ impl<P: Puzzle> Adapter<P> {
 
     /// The lines of the picture after `moves`.
     fn picture(&self, board: &[u8], moves: &[&[u8]]) -> Vec<String> {
-        let mut game = self.position(board).expect("the board is valid");
+        let mut board = self.parse(board).expect("the board is valid");
         for word in moves {
-            assert!(rules::try_move(&mut game, word), "the moves are legal");
+            assert!(self.try_move(&mut board, word), "the moves are legal");
         }
-        self.puzzle.picture(&game.board).lines().map(printable).collect()
+        self.puzzle.picture(&board).lines().map(printable).collect()
     }
 }
 
@@ -252,18 +245,6 @@ impl<P: Puzzle> SinglePuzzle for Adapter<P> {
         let shapes = &self.texts.shapes;
         shapes.iter().any(|shape| shape.len() == text.len()) && shapes.contains(&shape(text))
     }
-
-    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
-        rules::replay(self.position(board), solution)
-    }
-
-    fn follow(&self, board: &[u8], solution: &[u8], visit: Visit<'_>) {
-        rules::follow(self.position(board), solution, visit);
-    }
-
-    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
-        rules::advance(self.position(board), solution, moves, out);
-    }
 }
 
 impl<P: Puzzle> Describe for Adapter<P> {
@@ -284,15 +265,14 @@ impl<P: Puzzle> Describe for Adapter<P> {
     }
 
     fn describe(&self, board: &[u8], out: &mut Vec<u8>) {
-        append(&self.diagram(board, &[]), out);
+        append(&self.diagram(board, &[], 0), out);
     }
 }
 
 impl<P: Puzzle> Depict for Adapter<P> {
-    fn diagram(&self, board: &[u8], moves: &[&[u8]]) -> Diagram {
-        Diagram(
-            self.picture(board, moves).into_iter().map(|line| vec![(Ink::Piece, line)]).collect(),
-        )
+    fn diagram(&self, board: &[u8], moves: &[&[u8]], played: usize) -> Diagram {
+        let lines = self.picture(board, &moves[..played]);
+        Diagram(lines.into_iter().map(|line| vec![(Ink::Piece, line)]).collect())
     }
 
     fn svg(&self, board: &[u8], moves: &[&[u8]], title: &str) -> String {
@@ -310,34 +290,29 @@ fn parse_move<P: Puzzle>(word: &[u8]) -> Option<P::Move> {
     std::str::from_utf8(word).ok().filter(|word| !word.is_empty())?.parse().ok()
 }
 
-/// A board during play.
-struct Game<'a, P: Puzzle> {
-    puzzle: &'a P,
-    board: P::Board,
-}
-
-impl<P: Puzzle> Position for Game<'_, P> {
+impl<P: Puzzle> Rules for Adapter<P> {
+    type Position = P::Board;
     type Move = P::Move;
+
+    fn start(&self, board: &[u8]) -> Option<P::Board> {
+        self.parse(board)
+    }
 
     fn parse_move(word: &[u8]) -> Result<P::Move, ParseMoveError> {
         parse_move::<P>(word).ok_or_else(|| ParseMoveError::without_example(word))
     }
 
-    fn legal_moves(&self) -> impl Iterator<Item = P::Move> {
-        self.puzzle.moves(&self.board).into_iter().map(|(step, _)| step)
-    }
-
-    fn play(&mut self, step: P::Move) -> Result<(), &'static str> {
-        let played = self.puzzle.moves(&self.board).into_iter().find(|(legal, _)| *legal == step);
-        (_, self.board) = played.ok_or("the rules do not allow it there")?;
+    fn play(&self, board: &mut P::Board, step: P::Move) -> Result<(), &'static str> {
+        let played = self.puzzle.moves(board).into_iter().find(|(legal, _)| *legal == step);
+        (_, *board) = played.ok_or("the rules do not allow it there")?;
         Ok(())
     }
 
-    fn is_goal(&self) -> bool {
-        self.puzzle.distance(&self.board) == Some(0)
+    fn is_goal(&self, board: &P::Board) -> bool {
+        self.puzzle.distance(board) == Some(0)
     }
 
-    fn write(&self, out: &mut Vec<u8>) {
-        append(&self.board, out);
+    fn write(board: &P::Board, out: &mut Vec<u8>) {
+        append(board, out);
     }
 }

@@ -3,22 +3,25 @@
 //! Boards cross this boundary as text, a chunk at a time. A puzzle can therefore fuse parsing with
 //! solving and overlap its table look-ups, and the engine needs no type of any puzzle.
 
-mod encoding;
-pub mod outcome;
 pub mod picture;
 mod prompt;
-pub mod rules;
+mod rules;
 pub mod sampler;
 mod texts;
 
-use crate::runtime::Result;
-pub(crate) use encoding::{Encoding, play_action};
-pub use outcome::MoveLimit;
-pub(crate) use outcome::{Answers, Query};
-pub(crate) use picture::Depict;
+use serde::Serialize;
+
+use crate::runtime::options::option_type;
+use crate::runtime::{Error, Result};
+pub(crate) use picture::{Depict, Diagram, Ink};
 pub(crate) use prompt::{Describe, Prompt, PromptWriter, Wording};
 pub use prompt::{PromptStyle, PromptTemplate};
-pub(crate) use rules::{Position, SolutionError, Visit};
+pub use rules::{IllegalMove, ParseMoveError};
+pub(crate) use rules::{Replay, Rules, SolutionError, Visit};
+pub use sampler::Random;
+pub(crate) use sampler::{
+    BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Request, Sampler,
+};
 pub(crate) use texts::TextList;
 
 /// What answers for a column of boards, with its tables and options: one puzzle, or a mix of all.
@@ -34,7 +37,7 @@ pub(crate) trait BulkPuzzle: Send + Sync {
 
     /// The move limit of the contest that set the puzzle, which [`MoveLimit::Contest`] stands for.
     fn default_limit(&self) -> u32 {
-        outcome::NO_LIMIT
+        NO_LIMIT
     }
 
     /// `limit` as a number of moves for `board`.
@@ -72,30 +75,14 @@ pub(crate) trait BulkPuzzle: Send + Sync {
     }
 }
 
-/// One puzzle, with all that can be done to one of its boards. [`rules`] has a function for each
-/// method that plays moves.
-pub(crate) trait SinglePuzzle: BulkPuzzle + Depict + Describe {
+/// One puzzle, with all that can be done to one of its boards.
+pub(crate) trait SinglePuzzle: BulkPuzzle + Replay + Depict + Describe {
     /// How surely `text` is meant as a board, even if it is not a valid one.
     fn likeness(&self, text: &[u8]) -> Likeness;
 
     /// Whether `text` is made of this notation's characters. When no text is like any puzzle's
     /// board, this picks the puzzle whose error message will make the most sense.
     fn resembles(&self, text: &[u8]) -> bool;
-
-    /// Plays `solution` on `board` and returns its length.
-    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError>;
-
-    /// Visits `board`, then the position after each move of `solution`, which must be legal and
-    /// spelled as `solve` prints it. Visits nothing if the board is invalid.
-    fn follow(&self, board: &[u8], solution: &[u8], visit: Visit<'_>);
-
-    /// Appends the position after the first `moves` moves of `solution`, which must be legal.
-    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>);
-
-    /// Appends `board` in the spelling that Muster prints; nothing if it is invalid.
-    fn write_normalized(&self, board: &[u8], out: &mut Vec<u8>) {
-        self.advance(board, b"", 0, out);
-    }
 }
 
 /// How much a text looks like a board.
@@ -115,4 +102,143 @@ pub(crate) struct InvalidBoard {
     pub reason: String,
     /// A cure that the summary gives once for all such rows. Options stand in braces: `{size}`.
     pub hint: Option<&'static str>,
+}
+
+/// The answer for one board.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    /// The fewest moves that solve the board.
+    Solved(u32),
+    /// The board can be solved, but not within the move limit.
+    TooDifficult,
+    /// No sequence of moves solves the board.
+    Unsolvable,
+}
+
+impl Outcome {
+    /// The fewest moves, if the board was solved.
+    pub fn moves(self) -> Option<u32> {
+        match self {
+            Self::Solved(moves) => Some(moves),
+            Self::TooDifficult | Self::Unsolvable => None,
+        }
+    }
+
+    /// The outcome of a solvable board whose optimum is known.
+    #[inline]
+    pub(crate) fn within(moves: u32, limit: u32) -> Self {
+        if moves <= limit { Self::Solved(moves) } else { Self::TooDifficult }
+    }
+}
+
+/// The move limit that allows everything.
+pub(crate) const NO_LIMIT: u32 = u32::MAX;
+
+/// The most moves that a solution may have. Boards that need more are too difficult.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MoveLimit {
+    /// Every solvable board is solved.
+    #[default]
+    None,
+    /// The limit of the contest that set the puzzle: 20 for Admiral, and none for Camelot.
+    Contest,
+    /// This many moves.
+    #[serde(untagged)]
+    AtMost(u32),
+}
+
+option_type!(MoveLimit, Limit, MoveLimit::parse, |limit: &MoveLimit| match limit {
+    MoveLimit::None => "none".into(),
+    MoveLimit::Contest => "contest".into(),
+    MoveLimit::AtMost(moves) => moves.to_string(),
+});
+
+impl MoveLimit {
+    /// Reads a number of moves, or `none`.
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        if text.eq_ignore_ascii_case("none") {
+            return Ok(Self::None);
+        }
+        let expected = |_| Error::options("expected a number of moves, or none");
+        text.parse().map(Self::AtMost).map_err(expected)
+    }
+
+    /// The limit as a number, for a puzzle whose contest has the limit `contest`.
+    pub(crate) fn resolve(self, contest: u32) -> u32 {
+        match self {
+            Self::None => NO_LIMIT,
+            Self::Contest => contest,
+            Self::AtMost(moves) => moves,
+        }
+    }
+}
+
+/// What to find out about each board.
+#[derive(Clone, Copy)]
+pub(crate) struct Query<'a> {
+    pub limit: MoveLimit,
+    pub solutions: bool,
+    pub best_moves: bool,
+    /// Called with the number of slow boards just finished, ahead of the rest of their chunk.
+    pub on_progress: &'a (dyn Fn(usize) + Sync),
+}
+
+impl Query<'_> {
+    /// Asks for move counts only.
+    pub fn moves(limit: MoveLimit) -> Self {
+        Self { limit, solutions: false, best_moves: false, on_progress: &|_| {} }
+    }
+}
+
+/// The answers for a chunk of boards.
+#[derive(Default)]
+pub(crate) struct Answers {
+    /// One for each board; `None` where the text is not a board.
+    pub outcomes: Vec<Option<Outcome>>,
+    /// If asked for, one for each board: an optimal solution, or empty unless it was solved.
+    pub solutions: TextList,
+    /// If asked for, one for each board: every first move of an optimal solution, with spaces
+    /// between them, in the order of the puzzle's legal moves.
+    pub best_moves: TextList,
+}
+
+/// Boards as arrays of numbers, and moves as numbered actions, for neural networks.
+pub(crate) trait Encoding: Send + Sync {
+    /// The shape of one position's array.
+    fn shape(&self) -> Vec<usize>;
+
+    /// No cell is larger than this, or negative.
+    fn max_cell(&self) -> i16;
+
+    /// Fills the zeroed `cells` with `board`, or says why that is no board of this shape.
+    fn encode(&self, board: &[u8], cells: &mut [i16]) -> Result<(), String>;
+
+    /// Appends the board that `cells` hold, or says why they hold none.
+    fn decode(&self, cells: &[i16], board: &mut Vec<u8>) -> Result<(), String>;
+
+    fn action_count(&self) -> usize;
+
+    /// The move that each action stands for.
+    fn action_names(&self) -> Vec<String>;
+
+    /// For each action that is legal on the board in `cells`, overwrites that action's copy of the
+    /// board in `children` and sets its flags. It fails as [`Self::decode`] does.
+    fn expand(
+        &self,
+        cells: &[i16],
+        children: &mut [i16],
+        legal: &mut [bool],
+        solved: &mut [bool],
+    ) -> Result<(), String>;
+
+    /// The action of a move in the notation.
+    fn action(&self, word: &[u8]) -> Option<usize>;
+
+    /// Sets the entries of `mask` for the actions that are legal on `board`.
+    fn mark_legal(&self, board: &[u8], mask: &mut [bool]);
+
+    /// Appends the position after `action`, and returns whether it was legal. If it was not, the
+    /// position stays as it is.
+    fn play(&self, board: &[u8], action: usize, next: &mut Vec<u8>) -> bool;
 }

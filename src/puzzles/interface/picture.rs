@@ -4,18 +4,13 @@ use std::fmt;
 
 /// Every method takes a valid board, and moves that are legal on it.
 pub trait Depict {
-    /// The board after `moves`, with the last one marked.
-    fn diagram(&self, board: &[u8], moves: &[&[u8]]) -> Diagram;
-
-    /// The panel of a drawing that shows the first `played` moves of `solution`. Unlike a diagram,
-    /// it may leave out parts of the board that the solution does not use.
-    fn step(&self, board: &[u8], solution: &[&[u8]], played: usize) -> Diagram {
-        self.diagram(board, &solution[..played])
-    }
+    /// The board after the first `played` moves of `solution`, with the last one marked. It may
+    /// leave out parts of the board that the solution does not use.
+    fn diagram(&self, board: &[u8], solution: &[&[u8]], played: usize) -> Diagram;
 
     /// The one panel that is drawn if there is no room for all the steps.
     fn overview(&self, board: &[u8], solution: &[&[u8]]) -> Diagram {
-        self.step(board, solution, 0)
+        self.diagram(board, solution, 0)
     }
 
     /// The lines that explain the steps, or the overview.

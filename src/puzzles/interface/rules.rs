@@ -4,59 +4,106 @@ use std::fmt;
 
 use crate::platform::text::{excerpt, words};
 
-/// A position during play, with all that decides which moves are legal.
-pub(crate) trait Position {
+/// How a puzzle's moves are read and played. It gives the puzzle its [`Replay`].
+pub(crate) trait Rules {
+    /// A position during play, with all that decides which moves are legal.
+    type Position;
     type Move: Clone + fmt::Display;
+
+    /// The position at the start, or `None` if `board` is invalid.
+    fn start(&self, board: &[u8]) -> Option<Self::Position>;
 
     fn parse_move(word: &[u8]) -> Result<Self::Move, ParseMoveError>;
 
-    /// Every distinct legal move, in the puzzle's documented order.
-    fn legal_moves(&self) -> impl Iterator<Item = Self::Move>;
-
     /// Plays a move, or names the rule that it breaks and changes nothing.
-    fn play(&mut self, step: Self::Move) -> Result<(), &'static str>;
+    fn play(&self, position: &mut Self::Position, step: Self::Move) -> Result<(), &'static str>;
 
-    fn is_goal(&self) -> bool;
+    fn is_goal(&self, position: &Self::Position) -> bool;
 
     /// Appends the position in the notation of boards.
-    fn write(&self, out: &mut Vec<u8>);
+    fn write(position: &Self::Position, out: &mut Vec<u8>);
+
+    /// A fast path for [`Replay::replay`], for a correct solution that is spelled as `solve` prints
+    /// it. `None` leaves it to the rules to say what is wrong, if anything.
+    fn replay_printed(&self, _board: &[u8], _solution: &[u8]) -> Option<u32> {
+        None
+    }
+
+    /// A fast path for [`Replay::follow`], which returns false if it declines.
+    fn follow_printed(&self, _board: &[u8], _solution: &[u8], _visit: Visit<'_>) -> bool {
+        false
+    }
+
+    /// Plays `word` if it is a legal move, and says whether it was.
+    fn try_move(&self, position: &mut Self::Position, word: &[u8]) -> bool {
+        Self::parse_move(word).is_ok_and(|step| self.play(position, step).is_ok())
+    }
 }
 
 /// Is shown one position after another, in the notation of boards.
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(&[u8]);
 
-/// Appends the position after the first `moves` moves of `solution`, which must be legal. Here and
-/// below, `start` is `None` for an invalid board.
-pub(crate) fn advance(
-    start: Option<impl Position>,
-    solution: &[u8],
-    moves: u32,
-    out: &mut Vec<u8>,
-) {
-    let Some(mut position) = start else { return };
-    for word in words(solution, b",").take(moves as usize) {
-        assert!(try_move(&mut position, word), "the moves are legal");
+/// The [`Rules`] as the engine uses them, on text.
+pub(crate) trait Replay {
+    /// Plays `solution` on `board` and returns its length.
+    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError>;
+
+    /// Visits `board`, then the position after each move of `solution`, which must be legal and
+    /// spelled as `solve` prints it. Visits nothing if the board is invalid.
+    fn follow(&self, board: &[u8], solution: &[u8], visit: Visit<'_>);
+
+    /// Appends the position after the first `moves` moves of `solution`, which must be legal.
+    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>);
+
+    /// Appends `board` in the spelling that Muster prints; nothing if it is invalid.
+    fn write_normalized(&self, board: &[u8], out: &mut Vec<u8>) {
+        self.advance(board, b"", 0, out);
     }
-    position.write(out);
 }
 
-/// Visits `start`, then the position after each move up to the first that is unreadable or illegal.
-pub(crate) fn follow(start: Option<impl Position>, solution: &[u8], visit: Visit<'_>) {
-    let Some(mut position) = start else { return };
-    let (mut text, mut words) = (Vec::with_capacity(128), words(solution, b","));
-    loop {
-        text.clear();
-        position.write(&mut text);
-        visit(&text);
-        if !words.next().is_some_and(|word| try_move(&mut position, word)) {
+impl<R: Rules> Replay for R {
+    fn replay(&self, board: &[u8], solution: &[u8]) -> Result<u32, SolutionError> {
+        if let Some(length) = self.replay_printed(board, solution) {
+            return Ok(length);
+        }
+        let mut position = self.start(board).ok_or(SolutionError::InvalidBoard)?;
+        let mut words = words(solution, b",");
+        let mut length = 0;
+        while let Some(word) = words.next() {
+            let step = R::parse_move(word)?;
+            length += 1;
+            if let Err(reason) = self.play(&mut position, step.clone()) {
+                words.try_for_each(|word| R::parse_move(word).map(drop))?;
+                let number = length as usize;
+                return Err(IllegalMove { number, text: step.to_string(), reason }.into());
+            }
+        }
+        if self.is_goal(&position) { Ok(length) } else { Err(SolutionError::Unfinished(length)) }
+    }
+
+    fn follow(&self, board: &[u8], solution: &[u8], visit: Visit<'_>) {
+        if self.follow_printed(board, solution, visit) {
             return;
         }
+        let Some(mut position) = self.start(board) else { return };
+        let (mut text, mut words) = (Vec::with_capacity(128), words(solution, b","));
+        loop {
+            text.clear();
+            R::write(&position, &mut text);
+            visit(&text);
+            if !words.next().is_some_and(|word| self.try_move(&mut position, word)) {
+                return;
+            }
+        }
     }
-}
 
-/// Plays `word` if it is a legal move, and says whether it was.
-pub(crate) fn try_move<P: Position>(position: &mut P, word: &[u8]) -> bool {
-    P::parse_move(word).is_ok_and(|step| position.play(step).is_ok())
+    fn advance(&self, board: &[u8], solution: &[u8], moves: u32, out: &mut Vec<u8>) {
+        let Some(mut position) = self.start(board) else { return };
+        for word in words(solution, b",").take(moves as usize) {
+            assert!(self.try_move(&mut position, word), "the moves are legal");
+        }
+        R::write(&position, out);
+    }
 }
 
 /// Why a text does not solve a board.
@@ -72,24 +119,6 @@ pub(crate) enum SolutionError {
     /// These many legal moves do not end at the goal.
     #[error("not solved after {0} moves")]
     Unfinished(u32),
-}
-
-/// Plays `solution` by the general rules, and returns its length.
-#[inline]
-pub(crate) fn replay<P: Position>(start: Option<P>, solution: &[u8]) -> Result<u32, SolutionError> {
-    let mut position = start.ok_or(SolutionError::InvalidBoard)?;
-    let mut words = words(solution, b",");
-    let mut length = 0;
-    while let Some(word) = words.next() {
-        let step = P::parse_move(word)?;
-        length += 1;
-        if let Err(reason) = position.play(step.clone()) {
-            words.try_for_each(|word| P::parse_move(word).map(drop))?;
-            let number = length as usize;
-            return Err(IllegalMove { number, text: step.to_string(), reason }.into());
-        }
-    }
-    if position.is_goal() { Ok(length) } else { Err(SolutionError::Unfinished(length)) }
 }
 
 /// A move that the rules do not allow.

@@ -1,6 +1,6 @@
 //! Deals distinct squares, in time that depends on the pieces and not on the size of the board.
 
-use crate::puzzles::interface::sampler::Random;
+use crate::puzzles::interface::Random;
 
 pub(super) struct Deck {
     /// Between deals, each number is in its own place.
@@ -32,7 +32,7 @@ impl Deck {
 
 #[test]
 fn a_deal_is_a_partial_shuffle_of_a_fresh_deck() {
-    use crate::puzzles::interface::sampler::BoardKind;
+    use crate::puzzles::interface::BoardKind;
     let mut deck = Deck::new(40);
     for number in 0..2000 {
         let random = || Random::new(1, BoardKind::Unsolvable, number as u64);

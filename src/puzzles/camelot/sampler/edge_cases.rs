@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::camelot::{Board, Piece, Size, Solver, Square, reference};
-use crate::puzzles::interface::sampler::{BoardKind, CountRange, EdgeCase, EdgeCaseLimits, Random};
+use crate::puzzles::interface::{BoardKind, CountRange, EdgeCase, EdgeCaseLimits, Random};
 
 const PICKUP_BEYOND_2: &str = "the king must walk more than two squares to be picked up";
 const PICKUP_BEYOND_3: &str = "the king must walk more than three squares to be picked up";

@@ -13,7 +13,7 @@ pub use sizes::Sizes;
 use super::solver::Worker;
 use super::standard::text;
 use super::{Board, Camelot, Size};
-use crate::puzzles::interface::sampler::{
+use crate::puzzles::interface::{
     BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Request, Sampler,
 };
 use crate::report::counted;

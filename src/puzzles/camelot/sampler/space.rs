@@ -1,7 +1,7 @@
 //! What can be said about the boards of one size without drawing any.
 
 use crate::camelot::{Size, Square, reference};
-use crate::puzzles::interface::sampler::{BoardKind, CountRange};
+use crate::puzzles::interface::{BoardKind, CountRange};
 use crate::runtime::Message;
 
 /// The boards of one size with some range of knights, all on distinct squares.

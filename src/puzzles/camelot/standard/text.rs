@@ -69,7 +69,7 @@ fn the_fast_paths_agree_with_the_general_parser() {
     use fearless_simd::dispatch;
 
     use crate::camelot::{Position, Size, Solver};
-    use crate::puzzles::interface::outcome::Outcome;
+    use crate::puzzles::interface::Outcome;
 
     let (mut rng, solver) = (fastrand::Rng::with_seed(1), Solver::new());
     let tables = solver.tables.standard();

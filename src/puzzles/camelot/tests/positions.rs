@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 
 use super::*;
 use crate::platform::kernel::Kernel;
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, SinglePuzzle, TextList, rules};
+use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, Replay, TextList};
 
 /// A position in which the king often shares a knight's square, and then has often mounted.
 fn random_position(rng: &mut fastrand::Rng, size: Size, knights: usize) -> Position {
@@ -101,8 +101,8 @@ fn replayed_text_keeps_the_king_mounted() {
     assert_eq!(camelot.replay(b"D2+D2B1", b"KN:D2-B1"), Ok(1));
     assert!(camelot.replay(b"D2+D2B1", b"N:D2-B1").is_err());
     let mut positions = TextList::default();
-    let (start, moves) = (camelot.parse(b"A1C3B1").ok(), b"K:A1-B1 KN:B1-D2 K:D2-C3");
-    rules::follow(start, moves, &mut |position| positions.push(position));
+    let moves = b"K:A1-B1 KN:B1-D2 K:D2-C3";
+    camelot.follow(b"8x8:A1C3B1", moves, &mut |position| positions.push(position));
     assert_eq!(positions, ["A1C3B1", "B1C3B1", "D2+D2C3"].into_iter().collect());
 }
 
