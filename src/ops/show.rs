@@ -95,12 +95,30 @@ impl Drawing {
     /// The panels and their legend, for lines of `width` characters, with each part passed through
     /// `paint`.
     pub(crate) fn diagrams(&self, width: usize, paint: &dyn Fn(Ink, &str) -> String) -> String {
-        let mut text = String::new();
-        let painted = |(caption, Diagram(lines)): &(Option<String>, Diagram)| {
+        let (puzzle, board, moves) =
+            (self.puzzle.for_board(&self.board), &self.board, self.moves());
+        let start = puzzle.diagram(board, &moves, 0).to_string();
+        let is_narrow = start.lines().all(|line| line.chars().count() <= MAX_STEP_WIDTH);
+        let has_room = is_narrow && start.len() * moves.len() <= MAX_DIAGRAM_TEXT;
+        let is_overview = !moves.is_empty() && !has_room;
+        // The board at the start or after a move, below its caption if it has one.
+        let panel = |played: usize| {
+            let caption = match moves[..played].last() {
+                Some(step) => Some(format!("{played}. {}", decode(step))),
+                None => self.solution.is_some().then(|| "start".into()),
+            };
+            let Diagram(lines) = if is_overview {
+                puzzle.overview(board, &moves)
+            } else {
+                puzzle.diagram(board, &moves, played)
+            };
             let caption = caption.iter().map(|text| (text.clone(), text.chars().count()));
-            caption.chain(lines.iter().map(|line| paint_line(line, paint))).collect::<Vec<_>>()
+            Vec::from_iter(caption.chain(lines.iter().map(|line| paint_line(line, paint))))
         };
-        let panels: Vec<_> = self.panels().iter().map(painted).collect();
+        let last = if is_overview { 0 } else { moves.len() };
+        let panels: Vec<_> = (0..=last).map(panel).collect();
+
+        let mut text = String::new();
         let panel_width = GAP + panels.iter().flatten().map(|&(_, width)| width).max().unwrap_or(0);
         for side_by_side in panels.chunks(((width + GAP) / panel_width).max(1)) {
             text.push('\n');
@@ -112,8 +130,7 @@ impl Drawing {
                 text.extend([padded.collect::<String>().trim_end(), "\n"]);
             }
         }
-        let puzzle = self.puzzle.for_board(&self.board);
-        let legend = puzzle.legend(&self.board, &self.moves(), !self.has_room_for_steps());
+        let legend = puzzle.legend(board, &moves, is_overview);
         if !legend.is_empty() {
             text.extend(["\n", &legend.join("\n"), "\n"]);
         }
@@ -122,30 +139,6 @@ impl Drawing {
 
     fn moves(&self) -> Vec<&[u8]> {
         words(self.solution.as_deref().unwrap_or_default().as_bytes(), b"").collect()
-    }
-
-    fn has_room_for_steps(&self) -> bool {
-        let moves = self.moves();
-        let start = self.puzzle.for_board(&self.board).diagram(&self.board, &moves, 0).to_string();
-        let is_narrow = start.lines().all(|line| line.chars().count() <= MAX_STEP_WIDTH);
-        moves.is_empty() || (is_narrow && start.len() * moves.len() <= MAX_DIAGRAM_TEXT)
-    }
-
-    /// The board at the start and after each move, with its caption if it has one.
-    fn panels(&self) -> Vec<(Option<String>, Diagram)> {
-        let (puzzle, moves) = (self.puzzle.for_board(&self.board), self.moves());
-        let panel = |played: usize| {
-            let caption = match moves[..played].last() {
-                Some(step) => Some(format!("{played}. {}", decode(step))),
-                None => self.solution.is_some().then(|| "start".into()),
-            };
-            (caption, puzzle.diagram(&self.board, &moves, played))
-        };
-        if self.has_room_for_steps() {
-            (0..=moves.len()).map(panel).collect()
-        } else {
-            vec![(Some("start".into()), puzzle.overview(&self.board, &moves))]
-        }
     }
 }
 

@@ -1,12 +1,11 @@
-//! A board and its notation.
+//! Boards and positions: where the pieces stand, and how that is written.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Size, Square};
-use crate::platform::text::{decode, excerpt, leading_number, skip};
-
-pub(crate) const MAX_KNIGHTS: usize = 4096;
+use super::notation::{MAX_KNIGHTS, ParseError, Size, Square, display};
+use crate::platform::text::{excerpt, leading_number, skip};
 
 /// What may stand between squares, besides spaces.
 pub(super) const SEPARATORS: &[u8] = b",;";
@@ -19,30 +18,6 @@ pub struct Board {
     pub(crate) size: Size,
     pub(crate) king: Square,
     pub(crate) knights: Vec<Square>,
-}
-
-/// Why a text, or a list of pieces, is not a Camelot board.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ParseError {
-    /// There is no square, not even the king's.
-    #[error("no board: expected squares such as D4A3A8, the king first")]
-    Empty,
-    /// This text stands where a square should.
-    #[error("expected a square such as D4, found \"{0}\"")]
-    Square(String),
-    /// This text stands where a size should, or gives one past the limits.
-    #[error("expected a size from 1x1 to 99x26 (rows x columns), found \"{0}\"")]
-    Size(String),
-    /// This square is not on a board of this size.
-    #[error("{0} is off the {1} board")]
-    OffBoard(String, Size),
-    /// There are more than 4,096 knights.
-    #[error("more than {MAX_KNIGHTS} knights, which is the limit")]
-    TooManyKnights,
-    /// The king on this square is said to have mounted, but his knight is not there.
-    #[error("a mounted king needs his knight on the same square, listed first: {0}+{0}")]
-    NoMount(Square),
 }
 
 impl Board {
@@ -70,12 +45,26 @@ impl Board {
     /// order of their knights.
     pub fn canonical(&self) -> Self {
         let Size { rows, columns } = self.size;
+        // The three bits of a symmetry flip the rows, flip the columns, and then swap the two.
+        let image = |symmetry: u8, Square { row, column }| {
+            let row = if symmetry & 1 == 0 { row } else { rows - 1 - row };
+            let column = if symmetry & 2 == 0 { column } else { columns - 1 - column };
+            if symmetry & 4 == 0 {
+                Square { row, column }
+            } else {
+                Square { row: column, column: row }
+            }
+        };
+        // The result has no fewer rows than columns.
         let size = Size { rows: rows.max(columns), columns: rows.min(columns) };
-        let symmetries = Symmetry::all().filter(|symmetry| symmetry.resize(self.size) == size);
-        let king_under = |symmetry: Symmetry| symmetry.apply(self.size, self.king);
-        let knights_under = |symmetry: Symmetry| {
-            let images = self.knights.iter().map(|&knight| symmetry.apply(self.size, knight));
-            let mut knights: Vec<_> = images.collect();
+        let symmetries = match rows.cmp(&columns) {
+            Ordering::Greater => 0..4,
+            Ordering::Less => 4..8,
+            Ordering::Equal => 0..8,
+        };
+        let king_under = |symmetry| image(symmetry, self.king);
+        let knights_under = |symmetry| {
+            let mut knights = Vec::from_iter(self.knights.iter().map(|&at| image(symmetry, at)));
             knights.sort_unstable_by_key(|knight| knight.sort_key());
             knights
         };
@@ -89,7 +78,7 @@ impl Board {
     }
 
     /// A board that `text` can be read into without another allocation.
-    pub(super) fn with_room_for(text: &[u8]) -> Self {
+    fn with_room_for(text: &[u8]) -> Self {
         let knights = Vec::with_capacity((text.len() / 2).min(MAX_KNIGHTS));
         Self { knights, ..Self::lone_king(Size::STANDARD) }
     }
@@ -109,7 +98,7 @@ impl Board {
 
     /// Reads the start of a board, and returns the rest of the text.
     #[inline]
-    pub(super) fn read_size_and_king<'a>(
+    fn read_size_and_king<'a>(
         &mut self,
         text: &'a [u8],
         default_size: Size,
@@ -130,7 +119,7 @@ impl Board {
     }
 
     #[inline]
-    pub(super) fn read_knights(&mut self, mut text: &[u8]) -> Result<(), ParseError> {
+    fn read_knights(&mut self, mut text: &[u8]) -> Result<(), ParseError> {
         self.knights.clear();
         if self.size.rows < 10 && self.read_packed_knights(text) {
             return Ok(());
@@ -166,16 +155,22 @@ impl Board {
 
     #[inline]
     pub(crate) fn write(&self, out: &mut Vec<u8>) {
-        self.write_size_and_king(out);
-        self.knights.iter().for_each(|knight| knight.write(out));
+        self.write_as(false, out);
     }
 
     #[inline(always)]
-    pub(super) fn write_size_and_king(&self, out: &mut Vec<u8>) {
+    fn write_as(&self, is_mounted: bool, out: &mut Vec<u8>) {
         if self.size != Size::STANDARD {
-            self.size.write_prefix(out);
+            for (count, ending) in [(self.size.rows, b'x'), (self.size.columns, b':')] {
+                out.extend_from_slice(itoa::Buffer::new().format(count).as_bytes());
+                out.push(ending);
+            }
         }
         self.king.write(out);
+        if is_mounted {
+            out.push(b'+');
+        }
+        self.knights.iter().for_each(|knight| knight.write(out));
     }
 
     /// The king's square, then the knights'.
@@ -203,36 +198,6 @@ fn why_no_square(text: &[u8], size: Size) -> ParseError {
     ParseError::Square(excerpt(text))
 }
 
-/// A rotation or a mirror image: up to two flips, and then perhaps a swap of rows with columns.
-#[derive(Clone, Copy)]
-struct Symmetry {
-    flips_rows: bool,
-    flips_columns: bool,
-    transposes: bool,
-}
-
-impl Symmetry {
-    fn all() -> impl Iterator<Item = Self> + Clone {
-        (0..8).map(|bits: u8| Self {
-            flips_rows: bits & 1 != 0,
-            flips_columns: bits & 2 != 0,
-            transposes: bits & 4 != 0,
-        })
-    }
-
-    /// The size of the image of a board of `size`.
-    fn resize(self, size: Size) -> Size {
-        if self.transposes { Size { rows: size.columns, columns: size.rows } } else { size }
-    }
-
-    /// The image of a square on a board of `size`.
-    fn apply(self, size: Size, Square { row, column }: Square) -> Square {
-        let row = if self.flips_rows { size.rows - 1 - row } else { row };
-        let column = if self.flips_columns { size.columns - 1 - column } else { column };
-        if self.transposes { Square { row: column, column: row } } else { Square { row, column } }
-    }
-}
-
 impl FromStr for Board {
     type Err = ParseError;
 
@@ -243,8 +208,151 @@ impl FromStr for Board {
 
 impl fmt::Display for Board {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = Vec::new();
-        self.write(&mut text);
-        f.pad(&decode(&text))
+        display(f, |out| self.write(out))
+    }
+}
+
+/// A [`Board`] that remembers whether the king has mounted.
+///
+/// A mounted king cannot get off, and his knight moves only with him. That knight is listed first,
+/// and joined to him by `+`: `D2+D2C3`. Any other position is written as its board is.
+///
+/// ```
+/// use muster::camelot::Position;
+///
+/// let start: Position = "A1B1C3".parse()?;
+/// let position = start.play("K:A1-B1".parse()?)?.play("KN:B1-D2".parse()?)?;
+/// assert_eq!(position.to_string(), "D2+D2C3");
+/// assert!(position.is_mounted());
+/// assert!(position.play("K:D2-C3".parse()?).is_err());
+/// assert_eq!(position.legal_moves().count(), 8 + 6);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Position {
+    pub(super) board: Board,
+    /// If so, the first knight carries the king.
+    is_mounted: bool,
+}
+
+impl Position {
+    /// A position with these pieces. If `is_mounted`, the first knight on the king's square carries
+    /// him, and moves to the front of the list.
+    pub fn new(
+        size: Size,
+        king: Square,
+        knights: &[Square],
+        is_mounted: bool,
+    ) -> Result<Self, ParseError> {
+        if knights.len() > MAX_KNIGHTS {
+            return Err(ParseError::TooManyKnights);
+        }
+        let board = Board { size, king, knights: knights.to_vec() };
+        if let Some(square) = board.pieces().find(|&square| !size.contains(square)) {
+            return Err(ParseError::OffBoard(square.to_string(), size));
+        }
+        let mut position = Self::from(board);
+        if is_mounted {
+            position.mount(position.knight_on(king).ok_or(ParseError::NoMount(king))?);
+        }
+        Ok(position)
+    }
+
+    /// Where the pieces stand. Mounting changes neither the fewest moves nor the printed solution,
+    /// so a [`Solver`](super::Solver)'s answers for this board hold for the position.
+    pub fn board(&self) -> &Board {
+        &self.board
+    }
+
+    /// The size of the board.
+    pub fn size(&self) -> Size {
+        self.board.size
+    }
+
+    /// Where the king stands.
+    pub fn king(&self) -> Square {
+        self.board.king
+    }
+
+    /// Where the knights stand. If the king has mounted, his knight is the first.
+    pub fn knights(&self) -> &[Square] {
+        &self.board.knights
+    }
+
+    /// Whether the king has mounted.
+    pub fn is_mounted(&self) -> bool {
+        self.is_mounted
+    }
+
+    /// Whether all pieces are on one square.
+    pub fn is_solved(&self) -> bool {
+        self.board.is_solved()
+    }
+
+    /// The one position that stands for this one, its rotations and its mirror images, whatever the
+    /// order of their knights.
+    pub fn canonical(&self) -> Self {
+        let mut image = Self::from(self.board.canonical());
+        if self.is_mounted
+            && let Some(knight) = image.knight_on(image.king())
+        {
+            image.mount(knight);
+        }
+        image
+    }
+
+    pub(super) fn write(&self, out: &mut Vec<u8>) {
+        self.board.write_as(self.is_mounted, out);
+    }
+
+    /// The index of the first knight on `square`.
+    fn knight_on(&self, square: Square) -> Option<usize> {
+        self.knights().iter().position(|&knight| knight == square)
+    }
+
+    pub(super) fn mount(&mut self, knight: usize) {
+        self.board.knights[..=knight].rotate_right(1);
+        self.is_mounted = true;
+    }
+
+    /// Reads a position, which has `default_size` unless it gives its own.
+    pub(crate) fn parse(text: &[u8], default_size: Size) -> Result<Self, ParseError> {
+        let mut position = Self::from(Board::with_room_for(text));
+        position.read(text, default_size)?;
+        Ok(position)
+    }
+
+    /// [`Self::parse`] into an existing position, which saves an allocation.
+    #[inline]
+    pub(super) fn read(&mut self, text: &[u8], default_size: Size) -> Result<(), ParseError> {
+        let rest = self.board.read_size_and_king(text, default_size)?;
+        let after_plus = rest.strip_prefix(b"+").map(|knights| skip(knights, SEPARATORS));
+        self.is_mounted = after_plus.is_some();
+        self.board.read_knights(after_plus.unwrap_or(rest))?;
+        if self.is_mounted && self.knights().first() != Some(&self.king()) {
+            return Err(ParseError::NoMount(self.king()));
+        }
+        Ok(())
+    }
+}
+
+impl From<Board> for Position {
+    /// The position in which the king has not mounted.
+    fn from(board: Board) -> Self {
+        Self { board, is_mounted: false }
+    }
+}
+
+impl FromStr for Position {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        Self::parse(text.as_bytes(), Size::STANDARD)
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        display(f, |out| self.write(out))
     }
 }

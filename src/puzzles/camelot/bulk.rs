@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use fearless_simd::{Simd, dispatch};
 
-use super::replay::{printed_solution_length, walk_packed};
 use super::route::Route;
-use super::standard::{positions, text};
+use super::standard::text::{self, printed_solution_length, walk_packed};
 use super::{Board, Move, ParseError, Position, Size, Solver, Square, TableCache};
 use crate::platform::text::trim;
 use crate::puzzles::interface::{
@@ -220,7 +219,8 @@ impl BulkPuzzle for Camelot {
 
     fn write_canonical(&self, board: &[u8], out: &mut Vec<u8>) {
         let is_written = self.size == Size::STANDARD
-            && (text::write_canonical(board, out) || positions::write_canonical(board, out));
+            && (text::write_canonical_of_distinct(board, out)
+                || text::write_canonical_of_few(board, out));
         if !is_written && let Ok(position) = self.parse(board) {
             position.canonical().write(out);
         }

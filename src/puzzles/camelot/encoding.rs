@@ -4,9 +4,10 @@
 //! then the 8 jumps of a knight with the king. Each eight are in the order of the squares that
 //! they reach.
 
-use super::board::MAX_KNIGHTS;
-use super::square::{JUMPS, STEPS};
-use super::{Move, Piece, Position, Size, Square};
+use std::iter::repeat_n;
+
+use super::Position;
+use super::notation::{JUMPS, MAX_KNIGHTS, Move, Piece, STEPS, Size, Square};
 use crate::puzzles::interface::Encoding;
 
 /// 1 on the king's square.
@@ -38,36 +39,15 @@ impl CamelotEncoding {
         Self { frame: sizes.into_iter().reduce(cover).unwrap_or(default_size), default_size }
     }
 
-    /// The encoding that holds each valid one of `boards`.
-    pub fn for_boards(boards: &[&[u8]], default_size: Size) -> Self {
-        let positions = boards.iter().filter_map(|board| Position::parse(board, default_size).ok());
-        Self::for_sizes(positions.map(|position| position.size()), default_size)
-    }
-
     /// The encoding whose arrays have this shape, if there is one.
     pub fn for_shape(shape: &[usize]) -> Option<Self> {
         let &[PLANES, rows, columns] = shape else { return None };
         Some(Self { frame: Size::new(rows, columns)?, default_size: Size::STANDARD })
     }
 
-    fn area(&self) -> usize {
-        self.frame.rows() * self.frame.columns()
-    }
-
-    fn index(&self, square: Square) -> usize {
-        square.row() * self.frame.columns() + square.column()
-    }
-
-    /// Each square of one plane with its value.
-    fn squares(&self, cells: &[i16], plane: usize) -> impl Iterator<Item = (Square, i16)> {
-        let Size { rows, columns } = self.frame;
-        let squares =
-            (0..rows).flat_map(move |row| (0..columns).map(move |column| Square { row, column }));
-        squares.zip(cells[plane * self.area()..].iter().copied())
-    }
-
     fn write_planes(&self, position: &Position, cells: &mut [i16]) {
-        let at = |plane: usize, square: Square| plane * self.area() + self.index(square);
+        let at =
+            |plane: usize, square: Square| plane * self.frame.area() + self.frame.index(square);
         cells[at(KING, position.king())] = 1;
         cells[at(MOUNTED, position.king())] = position.is_mounted().into();
         for &knight in position.knights() {
@@ -81,14 +61,13 @@ impl CamelotEncoding {
 
     /// The only position that `cells` can stand for. They may still have stray values.
     fn read_planes(&self, cells: &[i16]) -> Option<Position> {
-        let last_marked = |plane: usize| {
-            self.squares(cells, plane).filter(|&(_, value)| value != 0).map(|pair| pair.0).last()
-        };
+        let plane = |plane: usize| &cells[plane * self.frame.area()..][..self.frame.area()];
+        let last_marked =
+            |index| Some(self.frame.square(plane(index).iter().rposition(|&cell| cell != 0)?));
         let corner = last_marked(ON_BOARD)?;
         let size = Size::new(corner.row() + 1, corner.column() + 1)?;
-        let knights = self
-            .squares(cells, KNIGHTS)
-            .flat_map(|(square, count)| std::iter::repeat_n(square, count.try_into().unwrap_or(0)));
+        let counts = plane(KNIGHTS).iter().map(|&count| count.try_into().unwrap_or(0));
+        let knights = self.frame.squares().zip(counts).flat_map(|(at, count)| repeat_n(at, count));
         let knights: Vec<_> = knights.take(MAX_KNIGHTS + 1).collect();
         Position::new(size, last_marked(KING)?, &knights, last_marked(MOUNTED).is_some()).ok()
     }
@@ -109,8 +88,8 @@ impl CamelotEncoding {
     fn action_of(&self, Move { piece, from, to }: Move) -> usize {
         let (group, offsets) = match piece {
             Piece::King => (0, STEPS),
-            Piece::Knight => (1 + self.index(from), JUMPS),
-            Piece::Mounted => (1 + self.area(), JUMPS),
+            Piece::Knight => (1 + self.frame.index(from), JUMPS),
+            Piece::Mounted => (1 + self.frame.area(), JUMPS),
         };
         8 * group + offsets.iter().take_while(|&&offset| from.offset(offset) != to).count()
     }
@@ -145,15 +124,13 @@ impl Encoding for CamelotEncoding {
     }
 
     fn action_count(&self) -> usize {
-        8 * (self.area() + 2)
+        8 * (self.frame.area() + 2)
     }
 
     fn action_names(&self) -> Vec<String> {
         let knight_jumps = self.frame.squares().flat_map(|from| {
             JUMPS.into_iter().zip(JUMP_NAMES).map(move |(jump, name)| match from.offset(jump) {
-                to if self.frame.contains(to) => {
-                    Move { piece: Piece::Knight, from, to }.to_string()
-                }
+                to if self.frame.contains(to) => format!("N:{from}-{to}"),
                 _ => format!("N:{from}-{name}"),
             })
         });

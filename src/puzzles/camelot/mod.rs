@@ -27,34 +27,28 @@
 // square with a knight has no surcharge, so whether he has mounted yet makes no difference to it.
 
 mod any_size;
-mod best_moves;
 mod board;
 mod bulk;
 mod distances;
 mod encoding;
-mod moves;
+mod notation;
 mod picture;
-mod position;
 mod prompt;
 pub(crate) mod reference;
-mod replay;
 mod route;
+mod rules;
 mod sampler;
 mod solver;
-mod square;
 mod standard;
-mod surcharge;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use board::MAX_KNIGHTS;
-pub use board::{Board, ParseError};
+pub use board::{Board, Position};
 pub(crate) use bulk::Camelot;
 pub(crate) use encoding::CamelotEncoding;
-pub use moves::{Move, Piece};
-pub use position::Position;
+pub(crate) use notation::MAX_KNIGHTS;
+pub use notation::{Move, ParseError, Piece, Size, Square};
 pub(crate) use sampler::CamelotSampler;
 pub use sampler::Sizes;
 pub use solver::Solver;
 pub(crate) use solver::TableCache;
-pub use square::{Size, Square};

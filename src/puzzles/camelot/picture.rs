@@ -1,9 +1,11 @@
 //! Camelot boards for people to look at.
 
 use std::collections::HashSet;
-use std::ops::RangeInclusive;
+use std::ops::Range;
 
-use super::{Camelot, Move, Piece, Position, Size, Square};
+use itertools::Itertools;
+
+use super::{Camelot, Move, Piece, Position, Square};
 use crate::puzzles::interface::{Depict, Diagram, Ink};
 use crate::report::svg::{Point, Svg};
 
@@ -30,6 +32,9 @@ struct Game {
     start: Position,
     moves: Vec<Move>,
     end: Position,
+    /// The squares to draw. Of a large board, they reach one square past the pieces and routes.
+    rows: Range<u8>,
+    columns: Range<u8>,
 }
 
 impl Game {
@@ -37,7 +42,17 @@ impl Game {
         let start = camelot.parse(board).expect("the board is valid");
         let moves: Vec<_> = moves.iter().flat_map(|word| Move::parse(word)).collect();
         let end = start.replay(&moves).expect("the moves are legal");
-        Self { start, moves, end }
+        let size = start.size();
+        let is_large = size.rows.max(size.columns) > LONGEST_WHOLE_SIDE;
+        let span = |coordinate: fn(Square) -> u8, length: u8| {
+            let used = start.board().pieces().chain(moves.iter().map(|step| step.to));
+            match used.map(coordinate).minmax().into_option() {
+                Some((first, last)) if is_large => first.saturating_sub(1)..length.min(last + 2),
+                _ => 0..length,
+            }
+        };
+        let (rows, columns) = (span(|at| at.row, size.rows), span(|at| at.column, size.columns));
+        Self { start, moves, end, rows, columns }
     }
 
     /// Where the king starts to ride.
@@ -45,63 +60,17 @@ impl Game {
         self.moves.iter().find(|step| step.piece == Piece::Mounted).map(|step| step.from)
     }
 
-    fn gathering_square(&self) -> Option<Square> {
-        self.end.is_solved().then(|| self.end.king())
+    fn gathers_on(&self, square: Square) -> bool {
+        square == self.end.king() && self.end.is_solved()
     }
 
-    /// The squares to draw. Of a large board, they reach one square past the pieces and routes.
-    fn view(&self) -> View {
-        let size = self.start.size();
-        if size.rows.max(size.columns) <= LONGEST_WHOLE_SIDE {
-            return View::whole(size);
-        }
-        let span = |coordinate: fn(Square) -> u8, length: u8| {
-            let squares = self.start.board().pieces().chain(self.moves.iter().map(|step| step.to));
-            let (first, last) = squares
-                .map(coordinate)
-                .fold((length, 0), |(first, last), at| (first.min(at), last.max(at)));
-            first.saturating_sub(1)..=(last + 1).min(length - 1)
-        };
-        View {
-            size,
-            rows: span(|square| square.row, size.rows),
-            columns: span(|square| square.column, size.columns),
-        }
-    }
-}
-
-/// A rectangle of a board's squares.
-#[derive(PartialEq)]
-struct View {
-    /// The size of the whole board.
-    size: Size,
-    rows: RangeInclusive<u8>,
-    columns: RangeInclusive<u8>,
-}
-
-impl View {
-    fn whole(size: Size) -> Self {
-        Self { size, rows: 0..=size.rows - 1, columns: 0..=size.columns - 1 }
-    }
-
-    /// The lower left square and the upper right one.
-    fn corners(&self) -> [Square; 2] {
-        [
-            Square { row: *self.rows.start(), column: *self.columns.start() },
-            Square { row: *self.rows.end(), column: *self.columns.end() },
-        ]
-    }
-
-    fn squares(&self) -> impl Iterator<Item = Square> {
-        let row = |row| self.columns.clone().map(move |column| Square { row, column });
-        self.rows.clone().flat_map(row)
-    }
-
-    /// Says which squares these are, unless they are the whole board.
+    /// Says which squares are drawn, unless they are the whole board.
     fn caption(&self) -> Option<String> {
-        let ([first, last], size) = (self.corners(), self.size);
-        (*self != Self::whole(size))
-            .then(|| format!("showing {first} to {last} of the {size} board"))
+        let (rows, columns, size) = (&self.rows, &self.columns, self.start.size());
+        let first = Square { row: rows.start, column: columns.start };
+        let last = Square { row: rows.end - 1, column: columns.end - 1 };
+        let is_cropped = rows.len() * columns.len() < size.area();
+        is_cropped.then(|| format!("showing {first} to {last} of the {size} board"))
     }
 
     /// Lays out a cell of up to three characters for each square, with the coordinates.
@@ -113,8 +82,8 @@ impl View {
             line.extend(cells.map(|(ink, text)| (ink, format!("{text:>3}"))));
             lines.push(line);
         }
-        let letters = self.columns.clone().map(|column| format!("{:>3}", letter(column)));
-        lines.push(vec![(Ink::Faint, format!("  {}", letters.collect::<String>()))]);
+        let letters = self.columns.clone().map(letter).join("  ");
+        lines.push(vec![(Ink::Faint, format!("    {letters}"))]);
         Diagram(lines)
     }
 }
@@ -135,42 +104,39 @@ pub(super) fn occupants(position: &Position, square: Square) -> Option<(Ink, Str
     })
 }
 
-fn letter(column: u8) -> char {
-    char::from(b'A' + column)
+fn letter(column: u8) -> String {
+    char::from(b'A' + column).into()
 }
 
-/// A square at the end of `game`, with `o` where the last move came from.
-fn cell_after(game: &Game, square: Square) -> (Ink, String) {
-    match occupants(&game.end, square) {
-        Some(pieces) => pieces,
-        None if game.moves.last().is_some_and(|step| step.from == square) => {
-            (Ink::Changed, "o".into())
-        }
-        None => (Ink::Faint, ".".into()),
-    }
+/// A square without pieces, which may be marked with `o`.
+fn empty(is_marked: bool, ink: Ink) -> (Ink, String) {
+    if is_marked { (ink, "o".into()) } else { (Ink::Faint, ".".into()) }
 }
 
 impl Depict for Camelot {
     fn diagram(&self, board: &[u8], solution: &[&[u8]], played: usize) -> Diagram {
-        let so_far = Game::new(self, board, &solution[..played]);
-        Game::new(self, board, solution).view().diagram(|square| cell_after(&so_far, square))
+        let game = Game::new(self, board, solution);
+        let position = game.start.replay(&game.moves[..played]).expect("the moves are legal");
+        let just_left = game.moves[..played].last().map(|step| step.from);
+        game.diagram(|square| {
+            occupants(&position, square).unwrap_or(empty(just_left == Some(square), Ink::Changed))
+        })
     }
 
     /// The start, with the routes, the pickup and the gathering square marked.
     fn overview(&self, board: &[u8], solution: &[&[u8]]) -> Diagram {
         let game = Game::new(self, board, solution);
-        let (pickup, gathering_square) = (game.pickup(), game.gathering_square());
+        let pickup = game.pickup();
         let visited: HashSet<_> = game.moves.iter().map(|step| step.to).collect();
-        game.view().diagram(|square| {
-            let empty = if visited.contains(&square) { "o" } else { "." };
+        game.diagram(|square| {
             let pieces = occupants(&game.start, square);
-            let marked = |ink, mark: &str| {
-                (ink, format!("{mark}{}", pieces.as_ref().map_or("", |(_, text)| text)))
-            };
-            match Some(square) {
-                here if here == gathering_square => marked(Ink::Home, "#"),
-                here if here == pickup => marked(Ink::Changed, "*"),
-                _ => pieces.unwrap_or((Ink::Faint, empty.into())),
+            let text = pieces.as_ref().map_or("", |(_, text)| text);
+            if game.gathers_on(square) {
+                (Ink::Home, format!("#{text}"))
+            } else if pickup == Some(square) {
+                (Ink::Changed, format!("*{text}"))
+            } else {
+                pieces.unwrap_or(empty(visited.contains(&square), Ink::Faint))
             }
         })
     }
@@ -187,26 +153,26 @@ impl Depict for Camelot {
             let pickup = game.pickup().map_or("no pickup".into(), |at| format!("pickup on {at}"));
             lines.push(format!("{pickup}, gathering square {}", game.end.king()));
         }
-        lines.extend(game.view().caption());
+        lines.extend(game.caption());
         lines
     }
 
     fn svg(&self, board: &[u8], moves: &[&[u8]], title: &str) -> String {
         let game = Game::new(self, board, moves);
         let mut picture = Picture::new(&game, title);
-        picture.draw_squares(game.gathering_square());
+        picture.draw_squares();
         picture.draw_edges();
-        picture.draw_moves(&game);
-        picture.draw_pieces(&game.start);
-        picture.draw_legend(game.end.is_solved());
+        picture.draw_moves();
+        picture.draw_pieces();
+        picture.draw_legend();
         picture.svg.finish()
     }
 }
 
 /// A picture of a board, with a title above it and a legend below.
-struct Picture {
+struct Picture<'a> {
     svg: Svg,
-    view: View,
+    game: &'a Game,
     width: f64,
     /// The left edge of the squares.
     left: f64,
@@ -214,65 +180,56 @@ struct Picture {
     bottom: f64,
 }
 
-impl Picture {
+impl<'a> Picture<'a> {
     const TOP: f64 = 44.0;
     const LINE_HEIGHT: f64 = 22.0;
     /// About the widest that a title's characters are on average.
     const TITLE_CHARACTER: f64 = 10.0;
 
-    fn new(game: &Game, title: &str) -> Self {
-        let view = game.view();
-        let board_width = view.columns.len() as f64 * SQUARE;
+    fn new(game: &'a Game, title: &str) -> Self {
+        let board_width = game.columns.len() as f64 * SQUARE;
         let title_width = title.chars().count() as f64 * Self::TITLE_CHARACTER;
         let width = (board_width + 64.0).max(title_width).max(416.0);
-        let bottom = Self::TOP + view.rows.len() as f64 * SQUARE;
-        let lines = if game.end.is_solved() { 3 } else { 1 } + u8::from(view.caption().is_some());
+        let bottom = Self::TOP + game.rows.len() as f64 * SQUARE;
+        let lines = if game.end.is_solved() { 3 } else { 1 } + u8::from(game.caption().is_some());
         let height = bottom + 36.0 + f64::from(lines) * Self::LINE_HEIGHT;
         let svg = Svg::new(width as usize, height as usize, title);
-        Self { svg, view, width, left: (width - board_width) / 2.0, bottom }
+        Self { svg, game, width, left: (width - board_width) / 2.0, bottom }
     }
 
     fn centre(&self, square: Square) -> Point {
-        let [first, _] = self.view.corners();
-        let x = self.left + (f64::from(square.column - first.column) + 0.5) * SQUARE;
-        let y = self.bottom - (f64::from(square.row - first.row) + 0.5) * SQUARE;
+        let x = self.left + (f64::from(square.column - self.game.columns.start) + 0.5) * SQUARE;
+        let y = self.bottom - (f64::from(square.row - self.game.rows.start) + 0.5) * SQUARE;
         (x, y)
     }
 
     /// The squares and their names.
-    fn draw_squares(&mut self, gathering_square: Option<Square>) {
-        let [first, _] = self.view.corners();
-        for square in self.view.squares() {
-            let (x, y) = self.centre(square);
-            let fill = if Some(square) == gathering_square {
-                GATHERING
-            } else if (square.row + square.column) % 2 == 0 {
-                DARK_SQUARE
-            } else {
-                LIGHT_SQUARE
-            };
+    fn draw_squares(&mut self) {
+        let Game { rows, columns, .. } = self.game;
+        for (row, column) in rows.clone().cartesian_product(columns.clone()) {
+            let (x, y) = self.centre(Square { row, column });
+            let plain = if (row + column) % 2 == 0 { DARK_SQUARE } else { LIGHT_SQUARE };
+            let fill = if self.game.gathers_on(Square { row, column }) { GATHERING } else { plain };
             self.svg.rectangle((x - SQUARE / 2.0, y - SQUARE / 2.0), (SQUARE, SQUARE), fill);
-            if square.column == first.column {
-                let number = (square.row + 1).to_string();
-                self.svg.text((self.left - 14.0, y), 12.0, Svg::DARK, &number);
+            if column == columns.start {
+                self.svg.text((self.left - 14.0, y), 12.0, Svg::DARK, &(row + 1).to_string());
             }
-            if square.row == first.row {
-                let letter = letter(square.column).to_string();
-                self.svg.text((x, self.bottom + 12.0), 12.0, Svg::DARK, &letter);
+            if row == rows.start {
+                self.svg.text((x, self.bottom + 12.0), 12.0, Svg::DARK, &letter(column));
             }
         }
     }
 
     /// A line along each side where the board ends, since that changes how knights get about.
     fn draw_edges(&mut self) {
-        let ([first, last], size) = (self.view.corners(), self.view.size);
-        let (left, right, top, bottom) =
-            (self.left, self.width - self.left, Self::TOP, self.bottom);
+        let Game { start, rows, columns, .. } = self.game;
+        let Self { left, bottom, .. } = *self;
+        let (right, top) = (self.width - left, Self::TOP);
         let sides = [
-            (first.column == 0, [(left, top), (left, bottom)]),
-            (last.column == size.columns - 1, [(right, top), (right, bottom)]),
-            (first.row == 0, [(left, bottom), (right, bottom)]),
-            (last.row == size.rows - 1, [(left, top), (right, top)]),
+            (columns.start == 0, [(left, top), (left, bottom)]),
+            (columns.end == start.size().columns, [(right, top), (right, bottom)]),
+            (rows.start == 0, [(left, bottom), (right, bottom)]),
+            (rows.end == start.size().rows, [(left, top), (right, top)]),
         ];
         for (_, ends) in sides.iter().filter(|(is_edge, _)| *is_edge) {
             self.svg.line(ends, EDGE, 1.5);
@@ -281,10 +238,9 @@ impl Picture {
 
     /// An arrow for each distinct move, and a ring where the king starts to ride. The king's
     /// arrows go on top, so that many knights do not hide them.
-    fn draw_moves(&mut self, game: &Game) {
-        let mut drawn = HashSet::new();
-        let mut moves: Vec<_> = game.moves.iter().filter(|&step| drawn.insert(step)).collect();
-        moves.sort_by_key(|step| step.piece != Piece::Knight);
+    fn draw_moves(&mut self) {
+        let game = self.game;
+        let moves = game.moves.iter().unique().sorted_by_key(|step| step.piece != Piece::Knight);
         let occupied: HashSet<_> = game.start.board().pieces().collect();
         for step in moves {
             // An arrow stops at the rim of a piece, which would hide its head.
@@ -296,14 +252,12 @@ impl Picture {
         }
     }
 
-    fn draw_pieces(&mut self, position: &Position) {
-        for square in position.size().squares() {
-            let Some((_, text)) = occupants(position, square) else { continue };
-            let piece = match square == position.king() {
-                true if position.is_mounted() => Piece::Mounted,
-                true => Piece::King,
-                false => Piece::Knight,
-            };
+    fn draw_pieces(&mut self) {
+        let start = &self.game.start;
+        let king = if start.is_mounted() { Piece::Mounted } else { Piece::King };
+        for square in start.size().squares() {
+            let Some((_, text)) = occupants(start, square) else { continue };
+            let piece = if square == start.king() { king } else { Piece::Knight };
             self.draw_piece(self.centre(square), 13.0, piece, &text);
         }
     }
@@ -314,7 +268,7 @@ impl Picture {
     }
 
     /// A line for the pieces, two for a solution's marks, and one if the board is cropped.
-    fn draw_legend(&mut self, has_solution: bool) {
+    fn draw_legend(&mut self) {
         let columns = [0.0, 112.0, 256.0].map(|indent| self.width / 2.0 - 176.0 + indent);
         let mut y = self.bottom + 40.0;
         let pieces = [(Piece::King, "K", "king"), (Piece::Knight, "N", "knight")];
@@ -322,7 +276,7 @@ impl Picture {
             self.draw_piece((x + 11.0, y), 10.0, piece, text);
             self.svg.label((x + 29.0, y), name);
         }
-        if has_solution {
+        if self.game.end.is_solved() {
             y += Self::LINE_HEIGHT;
             let arrows = [
                 (Piece::King, "king walks"),
@@ -339,7 +293,7 @@ impl Picture {
             self.svg.rectangle((columns[1] + 3.0, y - 8.0), (16.0, 16.0), GATHERING);
             self.svg.label((columns[1] + 29.0, y), "gathering square");
         }
-        if let Some(caption) = self.view.caption() {
+        if let Some(caption) = self.game.caption() {
             self.svg.text((self.width / 2.0, y + Self::LINE_HEIGHT), 12.0, EDGE, &caption);
         }
     }

@@ -42,8 +42,7 @@ impl Describe for Camelot {
     fn describe(&self, text: &[u8], out: &mut Vec<u8>) {
         let Ok(board) = self.parse(text) else { return };
         let (size, knights) = (board.size(), board.knights());
-        let mut numbers = [itoa::Buffer::new(); 2];
-        let [one, other] = &mut numbers;
+        let (mut one, mut other) = (itoa::Buffer::new(), itoa::Buffer::new());
         let (rows, columns) = (one.format(size.rows), other.format(size.columns));
         append(out, ["The board has ", rows, " rows and ", columns, " columns. "]);
         append(out, ["The king (K) is on "]);
@@ -60,10 +59,8 @@ impl Describe for Camelot {
             knight.write(out);
         }
         if board.is_mounted() {
-            append(
-                out,
-                [". The king has already mounted a knight on his square, so he moves only by KN"],
-            );
+            append(out, [". The king has already mounted a knight on his square"]);
+            append(out, [", so he moves only by KN"]);
         }
         append(out, [".\n\n"]);
         write_diagram(&board, out);

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::square::JUMPS;
+use super::notation::JUMPS;
 use super::{Board, Position, Size, Square};
 
 /// The distance to a square that a knight cannot reach. No real total comes near it.

@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock};
 use fearless_simd::{Simd, dispatch};
 use rayon::prelude::*;
 
-use super::best_moves::BestMoves;
+use super::any_size::{King, PickupTable, Search};
 use super::distances::{Distances, NarrowTables};
-use super::route::{Gathering, Route};
-use super::surcharge::{King, PickupTable};
-use super::{Board, Move, Position, Size, any_size, standard};
+use super::route::{self, Gathering, Route, Stack};
+use super::standard::StandardTables;
+use super::{Board, Move, Position, Size};
 use crate::Outcome;
 use crate::platform::kernel::Kernel;
 
@@ -25,15 +25,15 @@ pub struct Solver {
 /// The tables that solvers can share, each built on first use.
 #[derive(Default)]
 pub(crate) struct TableCache {
-    standard: OnceLock<Box<standard::StandardTables>>,
+    standard: OnceLock<Box<StandardTables>>,
     narrow: NarrowTables,
     pickups: PickupTable,
 }
 
 impl TableCache {
     #[inline(always)]
-    pub(super) fn standard(&self) -> &standard::StandardTables {
-        self.standard.get_or_init(|| Box::new(standard::StandardTables::new()))
+    pub(super) fn standard(&self) -> &StandardTables {
+        self.standard.get_or_init(|| Box::new(StandardTables::new()))
     }
 
     #[inline(always)]
@@ -94,9 +94,9 @@ impl Solver {
         Worker {
             kernel: self.kernel,
             tables: &self.tables,
-            search: any_size::Search::default(),
+            search: Search::default(),
             gatherings: Vec::new(),
-            best_moves: BestMoves::default(),
+            stacks: Vec::new(),
         }
     }
 }
@@ -111,9 +111,9 @@ impl fmt::Debug for Solver {
 pub(super) struct Worker<'a> {
     kernel: Kernel,
     tables: &'a TableCache,
-    search: any_size::Search<'a>,
+    search: Search<'a>,
     gatherings: Vec<Gathering>,
-    best_moves: BestMoves,
+    stacks: Vec<Stack>,
 }
 
 impl Worker<'_> {
@@ -133,7 +133,7 @@ impl Worker<'_> {
         {
             return Some(moves);
         }
-        self.search.fewest_moves(simd, self.tables, board)
+        self.search.fewest_moves(&self.tables.king(simd, board), board)
     }
 
     /// The printed solution, or `None` if the board is unsolvable.
@@ -163,7 +163,7 @@ impl Worker<'_> {
         }
         let moves = self.find_gatherings(simd, position.board())?;
         let distances = self.tables.distances(position.size());
-        self.best_moves.find(distances, position, &self.gatherings, best);
+        route::best_moves(distances, position, &self.gatherings, &mut self.stacks, best);
         Some(moves)
     }
 
@@ -178,7 +178,7 @@ impl Worker<'_> {
         // `vectorize` compiles the search as a function of its own, not into each caller.
         simd.vectorize(
             #[inline(always)]
-            || self.search.gatherings(simd, self.tables, board, &mut self.gatherings),
+            || self.search.gatherings(&self.tables.king(simd, board), board, &mut self.gatherings),
         )
     }
 }

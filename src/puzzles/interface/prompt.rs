@@ -1,26 +1,19 @@
 //! How a board is put to a language model.
 
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::str::FromStr;
+
+use strum::{Display, EnumString, VariantArray};
 
 use crate::platform::text::printable;
 use crate::runtime::options::{OptionType, ValueKind, choice_types};
 use crate::runtime::{Error, Result};
 
 /// The wording of the `prompt` column.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[non_exhaustive]
 pub enum PromptStyle {
@@ -71,15 +64,6 @@ pub(crate) trait Describe {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PromptTemplate {
     text: String,
-    parts: Vec<Part>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Part {
-    Text(String),
-    Board,
-    Rules,
-    Notation,
 }
 
 impl PromptTemplate {
@@ -88,20 +72,16 @@ impl PromptTemplate {
 
     /// Reads a template from a UTF-8 file. Every line end becomes `\n`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        use std::io::Read;
-        let (path, mut bytes) = (path.as_ref(), Vec::new());
-        std::fs::File::open(path)
+        let mut bytes = Vec::new();
+        File::open(path)
             .and_then(|file| file.take(Self::MAX_BYTES as u64 + 4).read_to_end(&mut bytes))
             .map_err(|error| Error::io("cannot read the file of the template", error))?;
         Self::check_length(&bytes)?;
         let text = str::from_utf8(&bytes)
             .map_err(|_| Error::options("the template is not UTF-8").with_cure("save it so"))?;
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         // A checkout on Windows must give the same prompts.
-        text.strip_prefix('\u{feff}')
-            .unwrap_or(text)
-            .replace("\r\n", "\n")
-            .replace('\r', "\n")
-            .parse()
+        text.replace("\r\n", "\n").replace('\r', "\n").parse()
     }
 
     /// The text that it was made from.
@@ -116,6 +96,35 @@ impl PromptTemplate {
         }
         Ok(())
     }
+
+    /// The texts around each `{board}`, with the other names filled in.
+    fn frame(&self, rules: &str, notation: &str) -> Result<Vec<String>> {
+        let meanings = [("{{", "{"), ("}}", "}"), ("{rules}", rules), ("{notation}", notation)];
+        let (mut frame, mut part, mut rest) = (Vec::new(), String::new(), self.as_str());
+        while let Some(brace) = rest.find(['{', '}']) {
+            part += &rest[..brace];
+            rest = &rest[brace..];
+            if let Some(after) = rest.strip_prefix("{board}") {
+                frame.push(std::mem::take(&mut part));
+                rest = after;
+            } else if let Some((mark, text)) =
+                meanings.iter().find(|(mark, _)| rest.starts_with(mark))
+            {
+                part += text;
+                rest = &rest[mark.len()..];
+            } else {
+                let line = self.text[..self.text.len() - rest.len()].matches('\n').count() + 1;
+                let found = rest.split_inclusive(['}', '\n']).next().unwrap_or(rest).trim_end();
+                // Braces in a cure would stand for options, so the cause has it.
+                return Err(Error::options(format!(
+                    "line {line} of the template has {}; the names are {{board}}, {{rules}} and {{notation}}, and a literal brace is doubled",
+                    printable(&String::from_iter(found.chars().take(40)))
+                )));
+            }
+        }
+        frame.push(part + rest);
+        Ok(frame)
+    }
 }
 
 impl FromStr for PromptTemplate {
@@ -123,35 +132,11 @@ impl FromStr for PromptTemplate {
 
     fn from_str(text: &str) -> Result<Self> {
         Self::check_length(text.as_bytes())?;
-        let (mut parts, mut rest) = (Vec::new(), text);
-        while let Some(brace) = rest.find(['{', '}']) {
-            parts.push(Part::Text(rest[..brace].into()));
-            rest = &rest[brace..];
-            let meanings = [
-                ("{{", Part::Text("{".into())),
-                ("}}", Part::Text("}".into())),
-                ("{board}", Part::Board),
-                ("{rules}", Part::Rules),
-                ("{notation}", Part::Notation),
-            ];
-            let Some((mark, part)) = meanings.into_iter().find(|(mark, _)| rest.starts_with(mark))
-            else {
-                let line = text[..text.len() - rest.len()].matches('\n').count() + 1;
-                let found = rest.split_inclusive(['}', '\n']).next().unwrap_or(rest).trim_end();
-                // Braces in a cure would stand for options, so the cause has it.
-                return Err(Error::options(format!(
-                    "line {line} of the template has {}; the names are {{board}}, {{rules}} and {{notation}}, and a literal brace is doubled",
-                    printable(&String::from_iter(found.chars().take(40)))
-                )));
-            };
-            parts.push(part);
-            rest = &rest[mark.len()..];
-        }
-        parts.push(Part::Text(rest.into()));
-        if !parts.contains(&Part::Board) {
+        let template = Self { text: text.into() };
+        if template.frame("", "")?.len() == 1 {
             return Err(Error::options("the template has no {board}; put it where the board goes"));
         }
-        Ok(Self { text: text.into(), parts })
+        Ok(template)
     }
 }
 
@@ -219,17 +204,7 @@ impl Prompt {
                     ),
                 ]
             }
-            Self::Own(template) => {
-                let text = |parts: &[Part]| {
-                    String::from_iter(parts.iter().map(|part| match part {
-                        Part::Text(text) => &text[..],
-                        Part::Rules => rules,
-                        Part::Notation => notation,
-                        Part::Board => unreachable!("the parts were split there"),
-                    }))
-                };
-                template.parts.split(|part| *part == Part::Board).map(text).collect()
-            }
+            Self::Own(template) => template.frame(rules, notation).expect("it has been parsed"),
         }
     }
 }

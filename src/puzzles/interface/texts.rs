@@ -103,14 +103,19 @@ impl<T: AsRef<[u8]>> FromIterator<T> for TextList {
     }
 }
 
-#[test]
-fn words_of_any_length_are_split_at_spaces() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    for _ in 0..1000 {
-        let word = |_| Vec::from_iter((0..rng.usize(1..20)).map(|_| rng.u8(b'!'..)));
-        let words: Vec<_> = (0..6).map(word).collect();
-        let mut list = TextList::default();
-        list.push_words(&words.join(&b' '));
-        assert_eq!(list.to_slices(), words);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_of_any_length_are_split_at_spaces() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let word = |_| Vec::from_iter((0..rng.usize(1..20)).map(|_| rng.u8(b'!'..)));
+            let words: Vec<_> = (0..6).map(word).collect();
+            let mut list = TextList::default();
+            list.push_words(&words.join(&b' '));
+            assert_eq!(list.to_slices(), words);
+        }
     }
 }

@@ -1,9 +1,15 @@
 //! Boards on which typical wrong Camelot solvers fail.
 
 use std::collections::HashSet;
+use std::iter::repeat;
+
+use itertools::{Itertools, chain};
 
 use crate::camelot::{Board, Piece, Size, Solver, Square, reference};
 use crate::puzzles::interface::{BoardKind, CountRange, EdgeCase, EdgeCaseLimits, Random};
+
+/// A board, and what it tests.
+type Case = (Board, &'static str);
 
 const PICKUP_BEYOND_2: &str = "the king must walk more than two squares to be picked up";
 const PICKUP_BEYOND_3: &str = "the king must walk more than three squares to be picked up";
@@ -44,76 +50,60 @@ const REPLACING: [(&str, &str); 5] = [
 /// The edge cases for a corpus of these sizes, which are sorted by area.
 pub(super) fn list(solver: &Solver, sizes: &[Size], limits: EdgeCaseLimits) -> Vec<EdgeCase> {
     let (smallest, largest) = (sizes[0], sizes[sizes.len() - 1]);
-    let mut first = extremes(largest);
-    first.extend(extremes(smallest));
-    first.extend(
-        far_pickups(solver, largest, largest, 2, 2)
-            .into_iter()
-            .map(|board| (board, PICKUP_BEYOND_2)),
-    );
-    first.extend(parsed(&INSERTED));
+    let far = far_pickups(solver, largest, largest, 2, 2);
+    let inserted = chain!(extremes(largest), extremes(smallest), far, parsed(&INSERTED));
 
-    let mut second = parsed(&REPLACING);
+    let mut replacing: Vec<_> = parsed(&REPLACING).collect();
     if largest != Size::STANDARD {
         // Far pickups are caused by edges, so they are likeliest among pieces near a corner.
         let corner = Size { rows: largest.rows.min(8), columns: largest.columns.min(8) };
-        second.extend(
-            far_pickups(solver, largest, corner, 3, 1)
-                .into_iter()
-                .map(|board| (board, PICKUP_BEYOND_3)),
-        );
+        replacing.extend(far_pickups(solver, largest, corner, 3, 1));
     }
-    second.extend(corner_trap(largest));
+    replacing.extend(corner_trap(largest));
 
-    let is_allowed = |board: &Board| {
-        (limits.other_sizes || sizes.contains(&board.size))
-            && (limits.unsolvable || solver.solve(board).moves().is_some())
-            && (limits.shared_squares || has_distinct_squares(board))
-    };
-    let (mut cases, mut classes) = (Vec::new(), HashSet::new());
-    for (replaces_drawn_board, boards) in [(false, first), (true, second)] {
-        for (board, purpose) in boards {
-            if is_allowed(&board) && classes.insert(board.canonical()) {
-                cases.push(EdgeCase { board: board.to_string(), purpose, replaces_drawn_board });
-            }
-        }
-    }
-    cases
+    let cases = chain!(inserted.zip(repeat(false)), replacing.into_iter().zip(repeat(true)));
+    let allowed = cases
+        .filter(|((board, _), _)| limits.other_sizes || sizes.contains(&board.size))
+        .filter(|((board, _), _)| limits.shared_squares || has_distinct_squares(board));
+    finish(solver, allowed, limits)
 }
 
 /// The edge cases for `--size contest`. The first ten catch the most, for a small folder of tests.
 pub(super) fn for_contest(solver: &Solver, largest: Size, limits: EdgeCaseLimits) -> Vec<EdgeCase> {
-    let mut boards = parsed(&REPLACING);
-    boards.extend(parsed(&[UNREACHABLE_SQUARES]));
-    boards.extend(extremes(largest));
-    boards.extend(parsed(&INSERTED));
-    boards.extend(corner_trap(largest));
-    boards.retain(|(board, _)| limits.shared_squares || has_distinct_squares(board));
-    boards.extend(parsed(&[KNIGHT_WITH_THE_KING]));
-
-    let mut classes = HashSet::new();
-    boards
-        .into_iter()
-        .filter(|(board, _)| limits.unsolvable || solver.solve(board).moves().is_some())
-        .filter(|(board, _)| classes.insert(board.canonical()))
-        .map(|(board, purpose)| EdgeCase {
-            board: board.to_string(),
-            purpose,
-            replaces_drawn_board: false,
-        })
-        .collect()
+    let strongest = chain!(parsed(&REPLACING), parsed(&[UNREACHABLE_SQUARES]), extremes(largest));
+    let cases = chain!(strongest, parsed(&INSERTED), corner_trap(largest))
+        .filter(|(board, _)| limits.shared_squares || has_distinct_squares(board))
+        .chain(parsed(&[KNIGHT_WITH_THE_KING]));
+    finish(solver, cases.zip(repeat(false)), limits)
 }
 
-fn parsed(cases: &[(&str, &'static str)]) -> Vec<(Board, &'static str)> {
-    cases.iter().map(|&(text, purpose)| (text.parse().expect("it is a board"), purpose)).collect()
+/// Leaves out symmetric twins, and unsolvable boards unless they are allowed. Each case comes with
+/// whether it replaces a drawn board.
+fn finish(
+    solver: &Solver,
+    cases: impl Iterator<Item = (Case, bool)>,
+    limits: EdgeCaseLimits,
+) -> Vec<EdgeCase> {
+    let (mut kept, mut classes) = (Vec::new(), HashSet::new());
+    for ((board, purpose), replaces_drawn_board) in cases {
+        let is_allowed = limits.unsolvable || solver.solve(&board).moves().is_some();
+        if is_allowed && classes.insert(board.canonical()) {
+            kept.push(EdgeCase { board: board.to_string(), purpose, replaces_drawn_board });
+        }
+    }
+    kept
+}
+
+fn parsed(cases: &[(&str, &'static str)]) -> impl Iterator<Item = Case> {
+    cases.iter().map(|&(text, purpose)| (text.parse().expect("it is a board"), purpose))
 }
 
 fn has_distinct_squares(board: &Board) -> bool {
-    board.pieces().collect::<HashSet<_>>().len() == board.knights.len() + 1
+    board.pieces().all_unique()
 }
 
 /// The fewest and the most knights, and knights in the corners, where `size` has room for them.
-fn extremes(size: Size) -> Vec<(Board, &'static str)> {
+fn extremes(size: Size) -> impl Iterator<Item = Case> {
     let last = size.square(size.area() - 1);
     let other_corners = vec![Square { row: 0, ..last }, Square { column: 0, ..last }, last];
     let cases = [
@@ -123,16 +113,15 @@ fn extremes(size: Size) -> Vec<(Board, &'static str)> {
         (other_corners, "a piece in each corner"),
         (size.squares().skip(1).collect(), "a full board, which is the largest input"),
     ];
-    let fits = |board: &Board| {
-        board.pieces().all(|square| size.contains(square)) && has_distinct_squares(board)
-    };
-    let boards =
-        cases.map(|(knights, purpose)| (Board { size, king: Square::default(), knights }, purpose));
-    boards.into_iter().filter(|(board, _)| fits(board)).collect()
+    cases
+        .into_iter()
+        .map(move |(knights, purpose)| (Board { size, king: Square::default(), knights }, purpose))
+        .filter(move |(board, _)| board.pieces().all(|square| size.contains(square)))
+        .filter(|(board, _)| has_distinct_squares(board))
 }
 
 /// A board that is answered wrongly by the formula for knight distances on an endless board.
-fn corner_trap(size: Size) -> Option<(Board, &'static str)> {
+fn corner_trap(size: Size) -> Option<Case> {
     let board: Board = "A4C3B2D3C4A1".parse().expect("it is a board");
     let purpose = "knights on A1 and B2, which the corner puts four jumps apart instead of two";
     (size.rows.min(size.columns) >= 5).then_some((Board { size, ..board }, purpose))
@@ -140,8 +129,9 @@ fn corner_trap(size: Size) -> Option<(Board, &'static str)> {
 
 /// Searches for `count` boards on which the king must walk more than `reach` squares to be picked
 /// up. Their pieces stand within `region`, counted from A1. Small sizes have no such boards.
-fn far_pickups(solver: &Solver, size: Size, region: Size, reach: u8, count: usize) -> Vec<Board> {
+fn far_pickups(solver: &Solver, size: Size, region: Size, reach: u8, count: usize) -> Vec<Case> {
     const PIECES: usize = 4;
+    let purpose = if reach == 2 { PICKUP_BEYOND_2 } else { PICKUP_BEYOND_3 };
     if region.area() <= PIECES {
         return Vec::new();
     }
@@ -160,12 +150,9 @@ fn far_pickups(solver: &Solver, size: Size, region: Size, reach: u8, count: usiz
     });
     // The reference solver's time grows with the square of the area.
     let most_trials = ((1 << 30) / size.area().pow(2)).min(2000);
-    candidates
-        .take(most_trials)
-        .filter(|(board, optimum)| {
-            reference::solve_with_pickups_within(board, reach) != Some(*optimum)
-        })
-        .map(|(board, _)| board)
-        .take(count)
-        .collect()
+    let is_missed = |(board, optimum): &(Board, u32)| {
+        reference::solve_with_pickups_within(board, reach) != Some(*optimum)
+    };
+    let found = candidates.take(most_trials).filter(is_missed).take(count);
+    found.map(|(board, _)| (board, purpose)).collect()
 }

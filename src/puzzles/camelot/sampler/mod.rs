@@ -1,15 +1,12 @@
 //! Random Camelot boards: a uniform size, a uniform number of knights, and distinct uniform squares.
 
-mod deck;
 mod edge_cases;
-mod sizes;
 mod space;
 
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-pub use sizes::Sizes;
-
+use super::notation::STEPS;
 use super::solver::Worker;
 use super::standard::text;
 use super::{Board, Camelot, Size};
@@ -18,15 +15,12 @@ use crate::puzzles::interface::{
 };
 use crate::report::counted;
 use crate::runtime::{Error, Message, Result, Runtime};
-use deck::Deck;
+pub use space::Sizes;
 use space::Space;
 
 /// A row keeps its size for this many draws. The sizes therefore stay uniform, except that one
 /// on which the wanted boards are very rare gives way to the others.
 const DRAWS_PER_SIZE: u64 = 1000;
-
-const KING_STEPS: [(i8, i8); 8] =
-    [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)];
 
 pub(crate) struct CamelotSampler {
     runtime: Runtime,
@@ -47,7 +41,7 @@ impl CamelotSampler {
         sizes: &Sizes,
         knights: Option<CountRange>,
     ) -> Result<Self> {
-        let is_contest = sizes.is_contest();
+        let is_contest = sizes.is_contest;
         let mut sizes = sizes.as_slice().to_vec();
         sizes.sort_by_key(|size| size.area());
         if let Some(knights) = knights {
@@ -55,10 +49,8 @@ impl CamelotSampler {
             sizes.retain(|size| !is_contest || size.area() > knights.least as usize);
             check_room(sizes[0], knights.least)?;
         }
-        let spaces = sizes
-            .iter()
-            .map(|&size| Space::new(size, knights.unwrap_or(CountRange::ANY)))
-            .collect();
+        let knights = knights.unwrap_or(CountRange::ANY);
+        let spaces = sizes.iter().map(|&size| Space::new(size, knights)).collect();
         Ok(Self { runtime: runtime.clone(), camelot, request, spaces, is_contest })
     }
 
@@ -66,19 +58,8 @@ impl CamelotSampler {
         &self.spaces[self.spaces.len() - 1]
     }
 
-    fn impossible_in(&self, space: &Space, kind: BoardKind) -> Option<Message> {
-        let has_no_original = kind == BoardKind::Unsolvable
-            && self.request.near_misses
-            && space.knights_cannot_move();
-        space.impossible(kind).or_else(|| {
-            has_no_original.then(|| {
-                Message::new(format!(
-                    "no board of two knights on {} is solvable, so none is nearly so",
-                    space.size
-                ))
-                .with_cure("pass {unsolvable_kind=random}")
-            })
-        })
+    fn is_possible(&self, space: &Space, kind: BoardKind) -> bool {
+        space.impossible(kind, self.request.near_misses).is_none()
     }
 }
 
@@ -104,11 +85,11 @@ fn knights_of_contest_test(allowed: CountRange, random: &mut Random) -> CountRan
 
 impl Sampler for CamelotSampler {
     fn impossible(&self, kind: BoardKind) -> Option<Message> {
-        let is_possible = self.spaces.iter().any(|space| self.impossible_in(space, kind).is_none());
-        if is_possible { None } else { self.impossible_in(self.largest(), kind) }
+        let is_possible = self.spaces.iter().any(|space| self.is_possible(space, kind));
+        if is_possible { None } else { self.largest().impossible(kind, self.request.near_misses) }
     }
 
-    fn classes(&self, _want: BoardKind) -> Option<u64> {
+    fn classes(&self, _kind: BoardKind) -> Option<u64> {
         None
     }
 
@@ -213,17 +194,14 @@ impl<'a> Drawer<'a> {
         if let [only] = &sampler.spaces[..] {
             return only;
         }
-        if sampler.is_contest && random.below(4) == 0 {
-            let largest = sampler.largest();
-            if sampler.impossible_in(largest, kind).is_none() {
-                return largest;
-            }
+        let largest = sampler.largest();
+        if sampler.is_contest && random.below(4) == 0 && sampler.is_possible(largest, kind) {
+            return largest;
         }
         // The draws on a size that cannot have such boards would all be wasted.
-        let attempts =
-            (0..DRAWS_PER_SIZE).map(|_| &sampler.spaces[random.below(sampler.spaces.len())]);
-        let mut possible = attempts.filter(|space| sampler.impossible_in(space, kind).is_none());
-        possible.next().unwrap_or(sampler.largest())
+        let spaces = &sampler.spaces;
+        let mut attempts = (0..DRAWS_PER_SIZE).map(|_| &spaces[random.below(spaces.len())]);
+        attempts.find(|space| sampler.is_possible(space, kind)).unwrap_or(largest)
     }
 
     #[inline(always)]
@@ -241,7 +219,7 @@ impl<'a> Drawer<'a> {
     fn make_unsolvable(&mut self, random: &mut Random) -> bool {
         let knights = 0..self.board.knights.len();
         let mut shifts: Vec<_> =
-            knights.flat_map(|knight| KING_STEPS.map(|step| (knight, step))).collect();
+            knights.flat_map(|knight| STEPS.map(|step| (knight, step))).collect();
         let count = shifts.len();
         random.choose(&mut shifts, count);
         for (knight, step) in shifts {
@@ -285,11 +263,9 @@ impl<'a> Drawer<'a> {
                 self.place_pieces(space, knights, random);
                 let fits = space.has_only(drawn_kind) || {
                     let optimum = self.worker.outcome(&self.board).moves();
-                    optima = optimum
-                        .map(CountRange::exactly)
-                        .into_iter()
-                        .chain(optima)
-                        .reduce(CountRange::union);
+                    if let Some(found) = optimum.map(CountRange::exactly) {
+                        optima = Some(optima.unwrap_or(found).union(found));
+                    }
                     drawn_kind.matches(optimum)
                 };
                 if fits && (!is_near_miss || self.make_unsolvable(random)) {
@@ -316,5 +292,52 @@ impl Draw for Drawer<'_> {
             self.board.write(out);
         }
         Ok(drawn)
+    }
+}
+
+/// Deals distinct squares, in time that depends on the pieces and not on the size of the board.
+struct Deck {
+    /// Between deals, each number is in its own place.
+    numbers: Vec<u16>,
+    dealt: Vec<u16>,
+}
+
+impl Deck {
+    fn new(largest_area: usize) -> Self {
+        Self { numbers: (0..largest_area as u16).collect(), dealt: vec![0; largest_area] }
+    }
+
+    /// The `count` numbers that [`Random::choose`] would bring to the front of `0..area`.
+    #[inline(always)]
+    fn deal(&mut self, random: &mut Random, area: usize, count: usize) -> &[u16] {
+        let (numbers, dealt) = (&mut self.numbers[..area], &mut self.dealt[..count]);
+        for (place, number) in dealt.iter_mut().enumerate() {
+            let other = place + random.below(area - place);
+            *number = numbers[other];
+            numbers[other] = numbers[place];
+        }
+        // A place is first overwritten when its own number is dealt, so this restores them all.
+        for &number in &*dealt {
+            numbers[usize::from(number)] = number;
+        }
+        dealt
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deal_is_a_partial_shuffle_of_a_fresh_deck() {
+        let mut deck = Deck::new(40);
+        for number in 0..2000 {
+            let random = || Random::new(1, BoardKind::Unsolvable, number as u64);
+            let area = 1 + number % 40;
+            let count = 1 + number / 40 % area;
+            let mut fresh: Vec<_> = (0..area as u16).collect();
+            random().choose(&mut fresh, count);
+            assert_eq!(deck.deal(&mut random(), area, count), &fresh[..count]);
+        }
     }
 }

@@ -1,8 +1,104 @@
-//! What can be said about the boards of one size without drawing any.
+//! The sizes that a corpus draws from, and what can be said of their boards without drawing any.
 
-use crate::camelot::{Size, Square, reference};
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
+use itertools::Itertools;
+
+use crate::camelot::{ParseError, Size, Square, reference};
+use crate::platform::text::excerpt;
 use crate::puzzles::interface::{BoardKind, CountRange};
 use crate::runtime::Message;
+
+/// One or more board sizes: `30x26`, a list such as `5x5,8x8`, or ranges such as `5..30x5..26`.
+///
+/// It is a set, so neither the order of a list nor a repeat in it changes what is drawn.
+///
+/// `contest` is every size from 1x1 to 30x26, drawn as contest tests need: a quarter of the boards
+/// have the largest size, and many have only a few knights or as many as fit.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Sizes {
+    sizes: Vec<Size>,
+    pub(super) is_contest: bool,
+}
+
+impl Sizes {
+    /// The sizes that are spelled `contest`.
+    pub(crate) fn contest() -> Self {
+        Self { is_contest: true, .."1..30x1..26".parse().expect("these are valid sizes") }
+    }
+
+    /// The sizes, by rows and then by columns. There is at least one.
+    pub(crate) fn as_slice(&self) -> &[Size] {
+        &self.sizes
+    }
+}
+
+impl From<Size> for Sizes {
+    fn from(size: Size) -> Self {
+        Self { sizes: vec![size], is_contest: false }
+    }
+}
+
+/// The smallest and the largest size of `8x8`, `5..30x26` or `5..30x5..26`.
+fn parse_bounds(text: &str) -> Option<(Size, Size)> {
+    fn ends(side: &str) -> (&str, &str) {
+        side.split_once("..=").or(side.split_once("..")).unwrap_or((side, side))
+    }
+    let (rows, columns) = text.split_once(['x', 'X', '×'])?;
+    let ((least_rows, most_rows), (least_columns, most_columns)) = (ends(rows), ends(columns));
+    let smallest: Size = format!("{least_rows}x{least_columns}").parse().ok()?;
+    let largest: Size = format!("{most_rows}x{most_columns}").parse().ok()?;
+    let is_ordered = smallest.rows <= largest.rows && smallest.columns <= largest.columns;
+    is_ordered.then_some((smallest, largest))
+}
+
+impl FromStr for Sizes {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        if text == "contest" {
+            return Ok(Self::contest());
+        }
+        let mut sides = BTreeSet::new();
+        for item in text.split(',') {
+            let invalid = || ParseError::Size(excerpt(item.as_bytes()));
+            let (least, most) = parse_bounds(item).ok_or_else(invalid)?;
+            sides.extend((least.rows..=most.rows).cartesian_product(least.columns..=most.columns));
+        }
+        let sizes = sides.into_iter().map(|(rows, columns)| Size { rows, columns }).collect();
+        Ok(Self { sizes, is_contest: false })
+    }
+}
+
+impl fmt::Display for Sizes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_contest {
+            return f.pad("contest");
+        }
+        // Runs of columns within each number of rows; then equal runs in adjacent rows are joined.
+        let mut blocks: Vec<(Size, Size)> = Vec::new();
+        for run in self.sizes.chunk_by(|a, b| a.rows == b.rows && a.columns + 1 == b.columns) {
+            let (first, last) = (run[0], run[run.len() - 1]);
+            let above = blocks.iter_mut().find(|(smallest, largest)| {
+                (largest.rows + 1, smallest.columns, largest.columns)
+                    == (first.rows, first.columns, last.columns)
+            });
+            match above {
+                Some((_, largest)) => *largest = last,
+                None => blocks.push((first, last)),
+            }
+        }
+        let side = |least: u8, most: u8| {
+            if least == most { least.to_string() } else { format!("{least}..{most}") }
+        };
+        let block = |(least, most): &(Size, Size)| {
+            format!("{}x{}", side(least.rows, most.rows), side(least.columns, most.columns))
+        };
+        f.pad(&blocks.iter().map(block).join(","))
+    }
+}
 
 /// The boards of one size with some range of knights, all on distinct squares.
 pub(super) struct Space {
@@ -43,22 +139,18 @@ impl Space {
         kind == BoardKind::Moves(CountRange::ANY) && self.is_always_solvable
     }
 
-    pub fn knights_cannot_move(&self) -> bool {
-        self.size.rows.min(self.size.columns) < 2 || self.size.rows.max(self.size.columns) < 3
-    }
-
     /// All pieces but one must move, so more knights than moves would be drawn only to be rejected.
     #[inline]
     pub fn knights_for(&self, kind: BoardKind) -> CountRange {
         let BoardKind::Moves(moves) = kind else { return self.knights };
-        CountRange {
-            most: self.knights.most.min(moves.most).max(self.knights.least),
-            ..self.knights
-        }
+        let CountRange { least, most } = self.knights;
+        CountRange { least, most: most.min(moves.most).max(least) }
     }
 
-    pub fn impossible(&self, kind: BoardKind) -> Option<Message> {
+    /// Why there is no such board. With `near_misses`, an unsolvable one is made from a solvable one.
+    pub fn impossible(&self, kind: BoardKind, near_misses: bool) -> Option<Message> {
         let Self { size, knights, most_moves, .. } = self;
+        let knights_can_move = size.rows.min(size.columns) >= 2 && size.rows.max(size.columns) >= 3;
         Some(match kind {
             BoardKind::Unsolvable if self.is_always_solvable => {
                 Message::new(format!("knights can always meet on the {size} board"))
@@ -68,6 +160,10 @@ impl Space {
                 Message::new("the king can always walk to a lone knight")
                     .with_cure("raise {knights}")
             }
+            BoardKind::Unsolvable if near_misses && !knights_can_move => Message::new(format!(
+                "no board of two knights on {size} is solvable, so none is nearly so"
+            ))
+            .with_cure("pass {unsolvable_kind=random}"),
             BoardKind::Moves(moves) if moves.most < knights.least => {
                 Message::new(format!("{0} knights need at least {0} moves", knights.least))
                     .with_cure("lower {knights} or raise {moves}")
@@ -105,5 +201,28 @@ impl Space {
         let cost = |count: u64| (count + 16 + 2 * area / (count + 1).pow(2)) * area.div_ceil(64);
         let total_cost: u64 = (knights.least..=knights.most).map(|count| cost(count.into())).sum();
         500_000_000 * knights.len() / total_cost
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_a_set_that_is_written_briefly() {
+        for (text, count, written) in [
+            ("8 X 8", 1, "8x8"),
+            ("8x8,5x5,8x8", 2, "5x5,8x8"),
+            ("5..30x5..=26", 572, "5..30x5..26"),
+            ("contest", 780, "contest"),
+            ("3..4x2,4x3,9x1..2", 5, "3x2,4x2..3,9x1..2"),
+        ] {
+            let sizes: Sizes = text.parse().unwrap();
+            assert_eq!((sizes.sizes.len(), sizes.to_string()), (count, written.into()));
+            assert_eq!(written.parse(), Ok(sizes));
+        }
+        for text in ["", "8", "8x8,", "9..5x5", "5x5..27", "0..3x3", "5..x5"] {
+            assert!(text.parse::<Sizes>().is_err(), "{text}");
+        }
     }
 }

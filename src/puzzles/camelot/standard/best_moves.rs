@@ -7,18 +7,11 @@
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
-use super::positions::split_packed;
-use super::text::index;
-use super::{SIZE, SquareTable, StandardTables};
-use crate::camelot::square::{JUMPS, STEPS};
-use crate::camelot::{Move, Piece, Position};
-use crate::platform::kernel::{Lanes, set_bits};
-
-/// For one king and each knight, the moves that lower the cost if that knight fetches him.
-pub(super) struct FetchTable {
-    jumps: SquareTable,
-    steps: SquareTable,
-}
+use super::text::{index, mirror_for, name, split_packed};
+use super::{SIZE, StandardTables};
+use crate::camelot::Position;
+use crate::camelot::notation::{JUMPS, Move, Piece, STEPS};
+use crate::platform::kernel::set_bits;
 
 /// A number for each of up to eight moves, on one cache line.
 #[derive(Clone, Copy)]
@@ -62,27 +55,6 @@ static MIRRORED: [[[u8; 256]; 4]; 2] = {
     mirrored
 };
 
-/// For each gathering square, a bit for each of `offsets` that leads from the square `from` to one
-/// where `cost`, of a square and a gathering square, is lower.
-#[inline(always)]
-fn lowering(from: usize, offsets: [(i8, i8); 8], cost: impl Fn(usize) -> [u8; 64]) -> Lanes {
-    let (before, mut bits) = (cost(from), [0; 64]);
-    for (direction, offset) in offsets.into_iter().enumerate() {
-        let to = SIZE.square(from).offset(offset);
-        if SIZE.contains(to) {
-            let after = cost(SIZE.index(to));
-            for target in 0..64 {
-                bits[target] |= u8::from(after[target] < before[target]) << direction;
-            }
-        }
-    }
-    Lanes(bits)
-}
-
-pub(super) fn closer_jumps(jumps: &SquareTable) -> SquareTable {
-    std::array::from_fn(|knight| lowering(knight, JUMPS, |square| jumps[square].0))
-}
-
 /// The bits that any lane has.
 #[inline(always)]
 fn union<S: Simd>(lanes: u8x64<S>) -> usize {
@@ -97,7 +69,7 @@ fn union<S: Simd>(lanes: u8x64<S>) -> usize {
 #[inline(always)]
 fn write_moves(piece: Piece, from: usize, directions: u8, out: &mut Vec<u8>) {
     let (is_king, count) = (usize::from(piece == Piece::King), directions.count_ones() as usize);
-    let (letter, digit) = (b'A' + from as u8 % 8, b'1' + from as u8 / 8);
+    let [letter, digit] = name(from as u8);
     let stay = i64::from_le_bytes([b"NK"[is_king], b':', letter, digit, b'-', letter, digit, b' ']);
     let words =
         DISPLACEMENTS[is_king][usize::from(directions)].0.map(|to| (stay + to).to_le_bytes());
@@ -115,20 +87,6 @@ fn write_moves(piece: Piece, from: usize, directions: u8, out: &mut Vec<u8>) {
 }
 
 impl StandardTables {
-    #[cold]
-    fn tabulate_fetches(&self, king: usize) -> Box<FetchTable> {
-        let by_knight = self.surcharges(king);
-        let with_king = |knight: usize| {
-            std::array::from_fn(|target| self.jumps[knight].0[target] + by_knight[knight].0[target])
-        };
-        Box::new(FetchTable {
-            jumps: std::array::from_fn(|knight| lowering(knight, JUMPS, with_king)),
-            steps: std::array::from_fn(|knight| {
-                lowering(king, STEPS, |square| self.surcharges(square)[knight].0)
-            }),
-        })
-    }
-
     /// Appends the best moves and returns the fewest moves, unless the kernel declines.
     #[inline(always)]
     pub fn best_moves<S: Simd>(
@@ -180,7 +138,7 @@ impl StandardTables {
         mut visit: impl FnMut(Piece, usize, u8),
     ) -> Option<u32> {
         // As in `least`, the king is mirrored into one quarter, so that the tables stay in the cache.
-        let mirror = (king >> 2 & 0o11) * 7;
+        let mirror = mirror_for(king);
         let [real_jumps, real_steps] =
             MIRRORED.each_ref().map(|by_mirror| &by_mirror[mirror >> 2 & 3]);
         let by_knight = self.surcharges(king ^ mirror);

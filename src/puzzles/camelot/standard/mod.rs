@@ -5,8 +5,8 @@
 //! exact, and the kernel declines any other board, which the general kernel then solves.
 
 mod best_moves;
-mod moves;
-pub(super) mod positions;
+#[cfg(test)]
+mod tests;
 pub(super) mod text;
 
 use std::sync::OnceLock;
@@ -14,12 +14,11 @@ use std::sync::OnceLock;
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
-use super::board::MAX_KNIGHTS;
+use super::Board;
 use super::distances::Distances;
-use super::{Board, Size, Square};
+use super::notation::{JUMPS, MAX_KNIGHTS, Piece, STEPS, Size, Square};
+use super::route::{Leg, Route};
 use crate::platform::kernel::Lanes;
-use best_moves::{FetchTable, closer_jumps};
-use moves::LegTexts;
 
 const SIZE: Size = Size::STANDARD;
 
@@ -40,10 +39,18 @@ pub(super) struct StandardTables {
     fetches: [OnceLock<Box<FetchTable>>; 64],
 }
 
-/// What gathering on each square costs.
-struct Costs<S: Simd> {
-    totals: u8x64<S>,
-    surcharges: u8x64<S>,
+/// For one king and each knight, the moves that lower the cost if that knight fetches him.
+struct FetchTable {
+    jumps: SquareTable,
+    steps: SquareTable,
+}
+
+/// The legs that end on one square, by their piece and then by their first square.
+struct LegTexts {
+    /// The moves, each followed by a space. The longest, a king's seven steps, take 56 bytes.
+    texts: [[Lanes; 64]; 3],
+    /// Apart from the texts, so that the next leg can be written while one is still being fetched.
+    lengths: [[u8; 64]; 3],
 }
 
 impl StandardTables {
@@ -55,7 +62,7 @@ impl StandardTables {
         };
         let jumps: SquareTable = table(|from, to| Distances::STANDARD.map(from).at(to));
         Self {
-            closer_jumps: closer_jumps(&jumps),
+            closer_jumps: std::array::from_fn(|from| lowering(from, JUMPS, |at| jumps[at].0)),
             fetches: [const { OnceLock::new() }; 64],
             jumps,
             walks: table(Square::king_distance),
@@ -83,14 +90,29 @@ impl StandardTables {
         }))
     }
 
-    /// The squares are indices, of which only the low six bits count.
+    #[cold]
+    fn tabulate_fetches(&self, king: usize) -> Box<FetchTable> {
+        let by_knight = self.surcharges(king);
+        let with_king = |knight: usize| {
+            std::array::from_fn(|target| self.jumps[knight].0[target] + by_knight[knight].0[target])
+        };
+        Box::new(FetchTable {
+            jumps: std::array::from_fn(|knight| lowering(knight, JUMPS, with_king)),
+            steps: std::array::from_fn(|knight| {
+                lowering(king, STEPS, |square| self.surcharges(square)[knight].0)
+            }),
+        })
+    }
+
+    /// The total and the surcharge for gathering on each square. The pieces' squares are indices,
+    /// of which only the low six bits count.
     #[inline(always)]
     fn costs<S: Simd>(
         &self,
         simd: S,
         king: usize,
         knights: impl Iterator<Item = usize>,
-    ) -> Costs<S> {
+    ) -> (u8x64<S>, u8x64<S>) {
         let by_knight = self.surcharges(king % 64);
         let mut sums = u8x64::splat(simd, 0);
         let mut surcharges = u8x64::splat(simd, u8::MAX);
@@ -98,13 +120,7 @@ impl StandardTables {
             sums = sums.saturating_add(self.jumps[knight % 64].load(simd));
             surcharges = surcharges.min(by_knight[knight % 64].load(simd));
         }
-        Costs { totals: sums.saturating_add(surcharges), surcharges }
-    }
-
-    #[inline(always)]
-    fn costs_of<S: Simd>(&self, simd: S, board: &Board) -> Costs<S> {
-        let knights = board.knights.iter().map(|&knight| SIZE.index(knight));
-        self.costs(simd, SIZE.index(board.king), knights)
+        (sums.saturating_add(surcharges), surcharges)
     }
 
     /// The fewest moves, unless the kernel declines.
@@ -123,9 +139,9 @@ impl StandardTables {
         king: usize,
         knights: impl Iterator<Item = usize>,
     ) -> Option<u32> {
-        // An index has the row and the column as octal digits. XOR with 7 mirrors one of them.
-        let mirror = (king >> 2 & 0o11) * 7;
-        self.costs(simd, king ^ mirror, knights.map(|knight| knight ^ mirror)).least()
+        let mirror = text::mirror_for(king);
+        let (totals, _) = self.costs(simd, king ^ mirror, knights.map(|knight| knight ^ mirror));
+        least_total(totals)
     }
 
     /// The fewest moves straight from packed text such as `D4A3A8`. It declines any other spelling.
@@ -156,8 +172,8 @@ impl StandardTables {
     fn solve_with_stride<const STRIDE: usize, S: Simd>(&self, simd: S, text: &[u8]) -> Option<u32> {
         let ([king, knights @ ..], last) = text.as_chunks::<STRIDE>() else { return None };
         let has_equal_gaps = knights.iter().all(|knight| knight[2..] == king[2..]);
-        let last: &[u8; 2] = last.try_into().ok().filter(|_| has_equal_gaps)?;
-        if knights.len() >= MAX_KNIGHTS {
+        let last: &[u8; 2] = last.try_into().ok()?;
+        if !has_equal_gaps || knights.len() >= MAX_KNIGHTS {
             return None;
         }
         let names = knights.iter().filter_map(|knight| knight.first_chunk());
@@ -179,15 +195,90 @@ impl StandardTables {
             text::index(pair)
         };
         let moves = self.least(simd, index(king), knights.map(index));
-        moves.filter(|_| text::are_squares(stray_bits))
+        if text::are_squares(stray_bits) { moves } else { None }
+    }
+
+    /// What [`Route::new`] gives for the first optimal gathering, unless the kernel declines.
+    #[inline(always)]
+    pub fn route<S: Simd>(&self, simd: S, board: &Board) -> Option<Route> {
+        let king = SIZE.index(board.king);
+        let knights = board.knights.iter().map(|&knight| SIZE.index(knight));
+        let (totals, surcharges) = self.costs(simd, king, knights);
+        let moves = least_total(totals)?;
+        let target = first_lane(totals, moves as u8);
+        let surcharge = surcharges.as_array()[target];
+        let square = SIZE.square(target);
+        if self.walks[king].0[target] == surcharge {
+            return Some(Route { moves, target: square, pickup: square, carrier: None });
+        }
+
+        // Backwards, because a search that stops at the first match has an unpredictable branch.
+        let (by_knight, mut carrier) = (self.surcharges(king), 0);
+        for (index, &knight) in board.knights.iter().enumerate().rev() {
+            let can_fetch = by_knight[SIZE.index(knight)].0[target] == surcharge;
+            carrier = std::hint::select_unpredictable(can_fetch, index, carrier);
+        }
+        let outward = &self.jumps[SIZE.index(board.knights[carrier])];
+        let by_pickup =
+            self.walks[king].load(simd) + outward.load(simd) + self.jumps[target].load(simd);
+        let pickup = SIZE.square(first_lane(by_pickup, outward.0[target] + surcharge));
+        Some(Route { moves, target: square, pickup, carrier: Some(carrier) })
+    }
+
+    /// Appends the moves of `leg`, each followed by a space.
+    #[inline(always)]
+    pub fn write_leg(&self, leg: Leg, out: &mut Vec<u8>) {
+        let legs = self.leg_texts[SIZE.index(leg.to)].get_or_init(|| spell_legs(leg.to));
+        let (piece, from) = (leg.piece as usize, SIZE.index(leg.from));
+        // A copy of a fixed size is faster than one of the exact length.
+        let end = out.len() + usize::from(legs.lengths[piece][from]);
+        out.extend_from_slice(&legs.texts[piece][from].0);
+        out.truncate(end);
     }
 }
 
-impl<S: Simd> Costs<S> {
-    /// The least total, unless it has saturated. It has on a board without knights.
-    #[inline(always)]
-    fn least(&self) -> Option<u32> {
-        let moves = self.totals.reduce_min();
-        (moves < u8::MAX).then_some(moves.into())
+/// The least of `totals`, unless it has saturated. It has on a board without knights.
+#[inline(always)]
+fn least_total<S: Simd>(totals: u8x64<S>) -> Option<u32> {
+    let moves = totals.reduce_min();
+    (moves < u8::MAX).then_some(moves.into())
+}
+
+/// For each gathering square, a bit for each of `offsets` that leads from the square `from` to one
+/// where `cost`, of a square and a gathering square, is lower.
+#[inline(always)]
+fn lowering(from: usize, offsets: [(i8, i8); 8], cost: impl Fn(usize) -> [u8; 64]) -> Lanes {
+    let (before, mut bits) = (cost(from), [0; 64]);
+    for (direction, offset) in offsets.into_iter().enumerate() {
+        let to = SIZE.square(from).offset(offset);
+        if SIZE.contains(to) {
+            let after = cost(SIZE.index(to));
+            for target in 0..64 {
+                bits[target] |= u8::from(after[target] < before[target]) << direction;
+            }
+        }
     }
+    Lanes(bits)
+}
+
+/// The first of `lanes` that has `value`, which one of them must have.
+#[inline(always)]
+fn first_lane<S: Simd>(lanes: u8x64<S>, value: u8) -> usize {
+    lanes.simd_eq(value).to_bitmask().trailing_zeros() as usize
+}
+
+/// The texts of all legs that end on `to`.
+#[cold]
+fn spell_legs(to: Square) -> Box<LegTexts> {
+    let mut legs = Box::new(LegTexts { texts: [[Lanes([0; 64]); 64]; 3], lengths: [[0; 64]; 3] });
+    let mut text = Vec::new();
+    for piece in [Piece::King, Piece::Knight, Piece::Mounted] {
+        for from in 0..64 {
+            text.clear();
+            Leg { piece, from: SIZE.square(from), to }.write(Distances::STANDARD, &mut text);
+            legs.texts[piece as usize][from].0[..text.len()].copy_from_slice(&text);
+            legs.lengths[piece as usize][from] = text.len() as u8;
+        }
+    }
+    legs
 }

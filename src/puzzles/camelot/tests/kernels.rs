@@ -106,7 +106,7 @@ fn the_8x8_kernel_declines_only_boards_whose_sums_saturate() {
                 let with_best_moves = tables.best_moves(simd, &position, &mut Vec::new());
                 assert_eq!(with_best_moves, count, "{board}");
 
-                search.gatherings(simd, &cache, board, &mut gatherings);
+                search.gatherings(&cache.king(simd, board), board, &mut gatherings);
                 let route = route::Route::new(cache.distances(board.size), board, moves, gatherings[0]);
                 assert_eq!(tables.route(simd, board), count.map(|_| route), "{board}");
             });

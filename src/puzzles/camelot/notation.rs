@@ -1,10 +1,12 @@
-//! Squares, board sizes, and how kings and knights move between squares.
+//! Squares, board sizes and moves, and how each is written.
 
 use std::fmt;
 use std::str::FromStr;
 
-use super::ParseError;
-use crate::platform::text::{excerpt, leading_number, skip};
+use crate::ParseMoveError;
+use crate::platform::text::{decode, excerpt, leading_number, skip};
+
+pub(crate) const MAX_KNIGHTS: usize = 4096;
 
 /// A knight's jumps as (rows, columns), in the order of the squares that they reach.
 pub(crate) const JUMPS: [(i8, i8); 8] =
@@ -68,10 +70,8 @@ impl Square {
     /// The square at this offset, which may be off any board.
     #[inline]
     pub(crate) fn offset(self, (rows, columns): (i8, i8)) -> Self {
-        Self {
-            row: self.row.wrapping_add_signed(rows),
-            column: self.column.wrapping_add_signed(columns),
-        }
+        let Self { row, column } = self;
+        Self { row: row.wrapping_add_signed(rows), column: column.wrapping_add_signed(columns) }
     }
 
     #[inline]
@@ -137,24 +137,19 @@ impl Size {
     pub(crate) fn parse(text: &[u8]) -> Result<Self, ParseError> {
         let read = || {
             let (rows, rest) = leading_number(skip(text, b""))?;
-            let (columns, rest) = match skip(rest, b"") {
-                // The multiplication sign counts too, in Latin-1 or in UTF-8.
-                [b'x' | b'X' | 0xD7, rest @ ..] | [0xC3, 0x97, rest @ ..] => {
-                    leading_number(skip(rest, b""))?
-                }
-                _ => return None,
+            // The multiplication sign counts too, in Latin-1 or in UTF-8.
+            let ([b'x' | b'X' | 0xD7, rest @ ..] | [0xC3, 0x97, rest @ ..]) = skip(rest, b"")
+            else {
+                return None;
             };
-            Self::new(rows as usize, columns as usize).filter(|_| skip(rest, b"").is_empty())
+            let (columns, rest) = leading_number(skip(rest, b""))?;
+            if skip(rest, b"").is_empty() {
+                Self::new(rows as usize, columns as usize)
+            } else {
+                None
+            }
         };
         read().ok_or_else(|| ParseError::Size(excerpt(text)))
-    }
-
-    /// Appends the size as it stands before a board: `30x26:`.
-    pub(super) fn write_prefix(self, out: &mut Vec<u8>) {
-        for (count, ending) in [(self.rows, b'x'), (self.columns, b':')] {
-            out.extend_from_slice(itoa::Buffer::new().format(count).as_bytes());
-            out.push(ending);
-        }
     }
 
     #[inline]
@@ -214,4 +209,108 @@ impl serde::Serialize for Size {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
+}
+
+/// The piece that makes a move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Piece {
+    /// The king on foot, written `K`.
+    King,
+    /// A knight alone, written `N`.
+    Knight,
+    /// A knight with the king, written `KN`. The first such move mounts him.
+    Mounted,
+}
+
+/// One move, written `K:A1-B1`, `N:B1-C3` or `KN:B1-C3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Move {
+    /// What moves.
+    pub piece: Piece,
+    /// The square that it leaves.
+    pub from: Square,
+    /// The square that it reaches.
+    pub to: Square,
+}
+
+impl Move {
+    #[inline]
+    pub(crate) fn parse(word: &[u8]) -> Result<Self, ParseMoveError> {
+        let read = || {
+            let (piece, rest) = match word {
+                [b'K' | b'k', b':', rest @ ..] => (Piece::King, rest),
+                [b'N' | b'n', b':', rest @ ..] => (Piece::Knight, rest),
+                [b'K' | b'k', b'N' | b'n', b':', rest @ ..] => (Piece::Mounted, rest),
+                _ => return None,
+            };
+            let (from, rest) = Square::leading(rest, Size::LARGEST)?;
+            let (to, rest) = Square::leading(rest.strip_prefix(b"-")?, Size::LARGEST)?;
+            rest.is_empty().then_some(Self { piece, from, to })
+        };
+        read().ok_or_else(|| ParseMoveError::new(word, "N:B1-C3"))
+    }
+
+    #[inline]
+    pub(crate) fn write(self, out: &mut Vec<u8>) {
+        match self.piece {
+            Piece::King => out.extend_from_slice(b"K:"),
+            Piece::Knight => out.extend_from_slice(b"N:"),
+            Piece::Mounted => out.extend_from_slice(b"KN:"),
+        }
+        self.from.write(out);
+        out.push(b'-');
+        self.to.write(out);
+    }
+
+    /// Appends the move and a space.
+    #[inline]
+    pub(super) fn write_word(self, out: &mut Vec<u8>) {
+        self.write(out);
+        out.push(b' ');
+    }
+}
+
+impl FromStr for Move {
+    type Err = ParseMoveError;
+
+    fn from_str(text: &str) -> Result<Self, ParseMoveError> {
+        Self::parse(text.as_bytes())
+    }
+}
+
+impl fmt::Display for Move {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        display(f, |out| self.write(out))
+    }
+}
+
+/// Displays what `write` appends.
+pub(super) fn display(f: &mut fmt::Formatter<'_>, write: impl FnOnce(&mut Vec<u8>)) -> fmt::Result {
+    let mut text = Vec::new();
+    write(&mut text);
+    f.pad(&decode(&text))
+}
+
+/// Why a text, or a list of pieces, is not a Camelot board.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ParseError {
+    /// There is no square, not even the king's.
+    #[error("no board: expected squares such as D4A3A8, the king first")]
+    Empty,
+    /// This text stands where a square should.
+    #[error("expected a square such as D4, found \"{0}\"")]
+    Square(String),
+    /// This text stands where a size should, or gives one past the limits.
+    #[error("expected a size from 1x1 to 99x26 (rows x columns), found \"{0}\"")]
+    Size(String),
+    /// This square is not on a board of this size.
+    #[error("{0} is off the {1} board")]
+    OffBoard(String, Size),
+    /// There are more than 4,096 knights.
+    #[error("more than {MAX_KNIGHTS} knights, which is the limit")]
+    TooManyKnights,
+    /// The king on this square is said to have mounted, but his knight is not there.
+    #[error("a mounted king needs his knight on the same square, listed first: {0}+{0}")]
+    NoMount(Square),
 }
