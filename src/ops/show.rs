@@ -95,8 +95,8 @@ impl Drawing {
     /// The panels and their legend, for lines of `width` characters, with each part passed through
     /// `paint`.
     pub(crate) fn diagrams(&self, width: usize, paint: &dyn Fn(Ink, &str) -> String) -> String {
-        let (puzzle, board, moves) =
-            (self.puzzle.for_board(&self.board), &self.board, self.moves());
+        let (board, moves) = (&self.board, self.moves());
+        let puzzle = self.puzzle.for_board(board);
         let start = puzzle.diagram(board, &moves, 0).to_string();
         let is_narrow = start.lines().all(|line| line.chars().count() <= MAX_STEP_WIDTH);
         let has_room = is_narrow && start.len() * moves.len() <= MAX_DIAGRAM_TEXT;

@@ -92,19 +92,14 @@ impl Board {
 
     /// [`Self::parse`] into an existing board, which saves an allocation.
     pub(crate) fn read(&mut self, text: &[u8], default_size: Size) -> Result<(), ParseError> {
-        let rest = self.read_size_and_king(text, default_size)?;
-        self.read_knights(rest)
+        self.read_as(false, text, default_size).map(drop)
     }
 
-    /// Reads the start of a board, and returns the rest of the text.
-    #[inline]
-    fn read_size_and_king<'a>(
-        &mut self,
-        text: &'a [u8],
-        default_size: Size,
-    ) -> Result<&'a [u8], ParseError> {
+    /// Returns whether a `+` follows the king, which is an error unless he `may_mount`.
+    #[inline(always)]
+    fn read_as(&mut self, may_mount: bool, text: &[u8], default: Size) -> Result<bool, ParseError> {
         let mut text = skip(text, SEPARATORS);
-        self.size = default_size;
+        self.size = default;
         if text.first().is_some_and(u8::is_ascii_digit)
             && let Some(colon) = text.iter().position(|&byte| byte == b':')
         {
@@ -115,14 +110,13 @@ impl Board {
             return Err(ParseError::Empty);
         }
         self.king = take_square(&mut text, self.size)?;
-        Ok(text)
-    }
-
-    #[inline]
-    fn read_knights(&mut self, mut text: &[u8]) -> Result<(), ParseError> {
+        let is_mounted = may_mount && text.starts_with(b"+");
+        if is_mounted {
+            text = skip(&text[1..], SEPARATORS);
+        }
         self.knights.clear();
         if self.size.rows < 10 && self.read_packed_knights(text) {
-            return Ok(());
+            return Ok(is_mounted);
         }
         while !text.is_empty() {
             if self.knights.len() == MAX_KNIGHTS {
@@ -130,7 +124,7 @@ impl Board {
             }
             self.knights.push(take_square(&mut text, self.size)?);
         }
-        Ok(())
+        Ok(is_mounted)
     }
 
     /// A fast path for squares of two bytes each with nothing between them, on up to nine rows.
@@ -293,10 +287,8 @@ impl Position {
     /// order of their knights.
     pub fn canonical(&self) -> Self {
         let mut image = Self::from(self.board.canonical());
-        if self.is_mounted
-            && let Some(knight) = image.knight_on(image.king())
-        {
-            image.mount(knight);
+        if self.is_mounted {
+            image.mount(image.knight_on(image.king()).expect("his knight is on his square"));
         }
         image
     }
@@ -325,10 +317,7 @@ impl Position {
     /// [`Self::parse`] into an existing position, which saves an allocation.
     #[inline]
     pub(super) fn read(&mut self, text: &[u8], default_size: Size) -> Result<(), ParseError> {
-        let rest = self.board.read_size_and_king(text, default_size)?;
-        let after_plus = rest.strip_prefix(b"+").map(|knights| skip(knights, SEPARATORS));
-        self.is_mounted = after_plus.is_some();
-        self.board.read_knights(after_plus.unwrap_or(rest))?;
+        self.is_mounted = self.board.read_as(true, text, default_size)?;
         if self.is_mounted && self.knights().first() != Some(&self.king()) {
             return Err(ParseError::NoMount(self.king()));
         }

@@ -1,7 +1,6 @@
 //! Boards on which typical wrong Camelot solvers fail.
 
 use std::collections::HashSet;
-use std::iter::repeat;
 
 use itertools::{Itertools, chain};
 
@@ -61,34 +60,33 @@ pub(super) fn list(solver: &Solver, sizes: &[Size], limits: EdgeCaseLimits) -> V
     }
     replacing.extend(corner_trap(largest));
 
-    let cases = chain!(inserted.zip(repeat(false)), replacing.into_iter().zip(repeat(true)));
-    let allowed = cases
-        .filter(|((board, _), _)| limits.other_sizes || sizes.contains(&board.size))
-        .filter(|((board, _), _)| limits.shared_squares || has_distinct_squares(board));
-    finish(solver, allowed, limits)
+    let is_allowed = |(board, _): &Case| {
+        (limits.other_sizes || sizes.contains(&board.size))
+            && (limits.shared_squares || board.pieces().all_unique())
+    };
+    replacing.retain(is_allowed);
+    finish(solver, limits, [inserted.filter(is_allowed).collect(), replacing])
 }
 
 /// The edge cases for `--size contest`. The first ten catch the most, for a small folder of tests.
 pub(super) fn for_contest(solver: &Solver, largest: Size, limits: EdgeCaseLimits) -> Vec<EdgeCase> {
     let strongest = chain!(parsed(&REPLACING), parsed(&[UNREACHABLE_SQUARES]), extremes(largest));
     let cases = chain!(strongest, parsed(&INSERTED), corner_trap(largest))
-        .filter(|(board, _)| limits.shared_squares || has_distinct_squares(board))
+        .filter(|(board, _)| limits.shared_squares || board.pieces().all_unique())
         .chain(parsed(&[KNIGHT_WITH_THE_KING]));
-    finish(solver, cases.zip(repeat(false)), limits)
+    finish(solver, limits, [cases.collect(), Vec::new()])
 }
 
-/// Leaves out symmetric twins, and unsolvable boards unless they are allowed. Each case comes with
-/// whether it replaces a drawn board.
-fn finish(
-    solver: &Solver,
-    cases: impl Iterator<Item = (Case, bool)>,
-    limits: EdgeCaseLimits,
-) -> Vec<EdgeCase> {
+/// Leaves out symmetric twins, and unsolvable boards unless they are allowed. The cases of the
+/// second list replace drawn boards.
+fn finish(solver: &Solver, limits: EdgeCaseLimits, lists: [Vec<Case>; 2]) -> Vec<EdgeCase> {
     let (mut kept, mut classes) = (Vec::new(), HashSet::new());
-    for ((board, purpose), replaces_drawn_board) in cases {
-        let is_allowed = limits.unsolvable || solver.solve(&board).moves().is_some();
-        if is_allowed && classes.insert(board.canonical()) {
-            kept.push(EdgeCase { board: board.to_string(), purpose, replaces_drawn_board });
+    for (cases, replaces_drawn_board) in lists.into_iter().zip([false, true]) {
+        for (board, purpose) in cases {
+            let is_allowed = limits.unsolvable || solver.solve(&board).moves().is_some();
+            if is_allowed && classes.insert(board.canonical()) {
+                kept.push(EdgeCase { board: board.to_string(), purpose, replaces_drawn_board });
+            }
         }
     }
     kept
@@ -96,10 +94,6 @@ fn finish(
 
 fn parsed(cases: &[(&str, &'static str)]) -> impl Iterator<Item = Case> {
     cases.iter().map(|&(text, purpose)| (text.parse().expect("it is a board"), purpose))
-}
-
-fn has_distinct_squares(board: &Board) -> bool {
-    board.pieces().all_unique()
 }
 
 /// The fewest and the most knights, and knights in the corners, where `size` has room for them.
@@ -117,7 +111,7 @@ fn extremes(size: Size) -> impl Iterator<Item = Case> {
         .into_iter()
         .map(move |(knights, purpose)| (Board { size, king: Square::default(), knights }, purpose))
         .filter(move |(board, _)| board.pieces().all(|square| size.contains(square)))
-        .filter(|(board, _)| has_distinct_squares(board))
+        .filter(|(board, _)| board.pieces().all_unique())
 }
 
 /// A board that is answered wrongly by the formula for knight distances on an endless board.
