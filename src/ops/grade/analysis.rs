@@ -2,7 +2,8 @@
 
 use itertools::izip;
 
-use super::verdict::{Attempt, partial_credit};
+use super::scores::Grade;
+use super::verdict::{Attempt, Verdict};
 use crate::Outcome;
 use crate::ops::Column;
 use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, TextList};
@@ -46,20 +47,26 @@ fn distances(puzzle: &dyn BulkPuzzle, probes: &[Probe<'_>]) -> Result<Vec<Option
     Ok(distances)
 }
 
-/// The row and the `progress` reward of each of `plays` that has not moved away from the goal.
-pub(super) fn progress_rewards<'a>(
+/// Sets the `progress` reward of each play that is illegal or unfinished.
+pub(super) fn reward_progress<'a>(
     puzzle: &dyn BulkPuzzle,
-    plays: impl Iterator<Item = &'a Play<'a>>,
-) -> Result<Vec<(usize, f64)>> {
+    plays: &[Play<'a>],
+    grades: &mut [Grade],
+) -> Result<()> {
     let probe = |&play: &Play<'a>| {
+        let falls_short =
+            matches!(grades[play.row].verdict, Verdict::Illegal | Verdict::Unfinished);
         let limit = MoveLimit::AtMost(play.optimum?);
-        Some(Probe { play, played: play.attempt.legal_moves, limit })
+        falls_short.then_some(Probe { play, played: play.attempt.legal_moves, limit })
     };
-    let probes: Vec<_> = plays.filter_map(probe).collect();
-    let reward = |(Probe { play, .. }, remaining): (&Probe<'_>, Option<u32>)| {
-        Some((play.row, partial_credit(play.optimum?, remaining?)))
-    };
-    Ok(probes.iter().zip(distances(puzzle, &probes)?).filter_map(reward).collect())
+    let probes: Vec<_> = plays.iter().filter_map(probe).collect();
+    for (Probe { play, .. }, remaining) in probes.iter().zip(distances(puzzle, &probes)?) {
+        if let (Some(optimum @ 1..), Some(remaining)) = (play.optimum, remaining) {
+            let gained = optimum.saturating_sub(remaining);
+            grades[play.row].reward = f64::from(gained) / f64::from(optimum) / 2.0;
+        }
+    }
+    Ok(())
 }
 
 /// The columns `length`, `remaining` and `first_mistake`. They are null in rows without a play.

@@ -1,7 +1,7 @@
 //! `verify`: a verdict and a reward for what each row claims about its board.
 
 mod analysis;
-mod choose;
+mod answers;
 mod extract;
 mod plan;
 #[cfg(any(test, fuzzing))]
@@ -17,9 +17,8 @@ mod verifier;
 
 use std::sync::Arc;
 
-pub(crate) use choose::FirstRows;
 use plan::Plan;
-pub(crate) use plan::SampledColumn;
+pub(crate) use plan::{FirstRows, SampledColumn};
 pub(crate) use reply::Storage;
 pub(crate) use scores::Scores;
 pub use verdict::RewardKind;

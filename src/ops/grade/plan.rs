@@ -3,20 +3,17 @@
 //! The first rows choose the columns. Every row is then held to that choice, so that no model's
 //! answer lies unread beside a column that is judged in its place.
 
-use std::borrow::Cow;
-use std::cell::LazyCell;
-
-use super::extract::{self, IsMove};
-use super::reply::{Ending, Key, Member, Reply, ReplyColumn, Storage, container, other_reply};
+use super::VerifyOptions;
+use super::reply::{Key, Member, ReplyColumn, Storage, other_reply};
 use super::verdict::is_missing;
 use crate::ops::row_size::SizeField;
-use crate::ops::{Cell, DataType, Input, schema};
+use crate::ops::{Claims, DataType, Status, schema};
 use crate::platform::text::{decode, excerpt, trim};
 use crate::puzzles::interface::BulkPuzzle;
 use crate::runtime::{Error, Result};
 
-pub(super) const LABELS: [&str; 3] = ["solution", "moves", "status"];
-pub(super) const CHOOSE: &str = "name the answer with {solution_column} or {moves_column}";
+const LABELS: [&str; 3] = ["solution", "moves", "status"];
+const CHOOSE: &str = "name the answer with {solution_column} or {moves_column}";
 
 /// How the judged columns were chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,8 +38,8 @@ pub(crate) struct Plan {
     /// The columns that each row is checked by.
     pub others: Vec<OtherColumn>,
     /// Whether the user has said which column is the board.
-    pub(super) is_board_named: bool,
-    pub(super) has_verdicts: bool,
+    is_board_named: bool,
+    has_verdicts: bool,
 }
 
 /// A column that is not judged.
@@ -52,9 +49,15 @@ pub(crate) struct OtherColumn {
     /// In lower case; empty if it has none.
     pub(super) name: String,
     /// For a message.
-    pub(super) title: String,
+    title: String,
     pub(super) key: Key,
     pub(super) content: Content,
+}
+
+impl OtherColumn {
+    pub(super) fn member<'a>(&'a self, value: &'a [u8]) -> Member<'a> {
+        Member { name: self.name.as_bytes().into(), key: self.key, value }
+    }
 }
 
 /// What a column holds, as far as that shows that it is not a model's answers.
@@ -84,15 +87,175 @@ pub(crate) struct SampledColumn<'a> {
     pub is_known: bool,
 }
 
-/// The cells of a row that are not judged.
-type OtherCells<'a> = Vec<(Cow<'a, OtherColumn>, &'a [u8])>;
+/// The first rows of an input, and the columns in them that the user named.
+#[derive(Default)]
+pub(crate) struct FirstRows<'a> {
+    /// All but one that holds only the boards.
+    pub columns: Vec<SampledColumn<'a>>,
+    pub boards: &'a [&'a [u8]],
+    pub board_index: usize,
+    pub is_board_named: bool,
+    pub has_header: bool,
+    pub solution: Option<usize>,
+    /// The path to a part of each cell of `solution`.
+    pub path: Option<String>,
+    pub moves: Option<usize>,
+}
+
+impl VerifyOptions {
+    /// Chooses the columns to judge, and returns them with these options as they apply to them.
+    pub(crate) fn planned(
+        mut self,
+        rows: &FirstRows<'_>,
+        puzzle: &dyn BulkPuzzle,
+    ) -> Result<(Claims<usize>, Self)> {
+        let is_named = rows.solution.is_some() || rows.moves.is_some();
+        if self.extract && self.no_extract {
+            let cure = "give {extract} or {no_extract}";
+            return Err(Error::options("the options contradict each other").with_cure(cure));
+        } else if self.labels && (is_named || self.extract) {
+            let cure = "give {labels} without {solution_column}, {moves_column} and {extract}";
+            return Err(Error::options("the options choose different columns").with_cure(cure));
+        }
+        self.plan.is_board_named = rows.is_board_named;
+        self.plan.has_verdicts = rows.named("verdict").next().is_some();
+
+        let mut claims = Claims { solution: rows.solution, moves: rows.moves, status: None };
+        if !self.labels && rows.solution.is_none() && (!is_named || self.extract) {
+            claims.solution = rows.reply_column(puzzle);
+        }
+        if let Some(index) = claims.solution {
+            self.plan_replies(rows, index, puzzle);
+        } else if !is_named {
+            self.plan.choice = if self.labels { Choice::OnlyLabels } else { Choice::Labels };
+            claims = if rows.has_header { rows.labels()? } else { rows.unnamed_labels(puzzle) };
+        }
+        self.plan_other_columns(rows, claims, puzzle)?;
+
+        if claims == Claims::NONE || (self.extract && claims.solution.is_none()) {
+            let labels =
+                if self.extract { "" } else { ", and none named solution, moves or status" };
+            let cause =
+                format!("there is no column of replies, such as completion or response{labels}");
+            return Err(Error::input(cause).with_cure(CHOOSE));
+        }
+        self.plan.others.iter().try_for_each(|other| self.plan.check_column(other))?;
+        Ok((claims, self))
+    }
+
+    /// Learns how to read the replies in the column of this `index`.
+    fn plan_replies(&mut self, rows: &FirstRows<'_>, index: usize, puzzle: &dyn BulkPuzzle) {
+        let column = rows.columns.iter().find(|column| column.index == index);
+        let (name, cells) =
+            column.map_or(("", rows.boards), |column| (&column.name, &column.cells));
+        let has_only_number = name.is_empty() && rows.columns.len() > 1;
+        let name = if has_only_number { (index + 1).to_string() } else { name.into() };
+        let is_output = matches!(Key::of(name.as_bytes()), Key::Output | Key::Outputs);
+        let (plan, is_named) = (&mut self.plan, rows.solution.is_some());
+        plan.reply = ReplyColumn::new(name, rows.path.clone(), self.samples);
+        let profile = plan.reply.profile(cells, &|word| puzzle.is_move(word));
+        plan.storage = profile.storage;
+        plan.is_empty_an_answer = is_named && !self.extract;
+        if !is_named {
+            let may_be_key = is_output && profile.has_bare_moves;
+            plan.choice = if may_be_key { Choice::ReplyOrKey } else { Choice::Reply };
+        }
+        self.samples |= profile.has_samples;
+        self.extract |= !self.no_extract && (!is_named || profile.has_prose);
+    }
+
+    /// Lists the columns that are not judged, but whose cells can change something.
+    fn plan_other_columns(
+        &mut self,
+        rows: &FirstRows<'_>,
+        judged: Claims<usize>,
+        puzzle: &dyn BulkPuzzle,
+    ) -> Result<()> {
+        let plan = &mut self.plan;
+        let is_judged = |index| judged.iter().any(|(_, &judged)| judged == index);
+        for column in rows.columns.iter().filter(|column| !is_judged(column.index)) {
+            let mut other = plan.other_column(column, column.index < rows.board_index);
+            if !rows.has_header && rows.is_canonical(column, puzzle) {
+                other.content = Content::Known;
+            }
+            if plan.may_be_board(&other) {
+                let mut pairs = column.cells.iter().zip(rows.boards);
+                pairs.try_for_each(|(cell, board)| check_position(cell, board, puzzle))?;
+            }
+            if plan.needs(&other) && !rows.is_another_models_reason(&other, &plan.reply.name) {
+                plan.others.push(other);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl FirstRows<'_> {
+    /// The columns that have this name, in any case.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = &SampledColumn<'_>> {
+        self.columns.iter().filter(move |column| column.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The column that has a reply's name or a model's messages. Of several, it is the one that
+    /// tells the most, and each row shows whether the others agree with it.
+    fn reply_column(&self, puzzle: &dyn BulkPuzzle) -> Option<usize> {
+        let is_move = |word: &[u8]| puzzle.is_move(word);
+        let ranked = self.columns.iter().filter(|column| !column.is_known).filter_map(|column| {
+            let key = Key::of(column.name.as_bytes());
+            let replies = column.cells.iter().filter_map(|cell| other_reply(key, cell, &is_move));
+            let rank = replies.map(|reply| reply.rank()).max();
+            (key.is_reply() || rank.is_some()).then_some(((rank, key.is_reply()), column.index))
+        });
+        ranked.rev().max_by_key(|&(rank, _)| rank).map(|(_, index)| index)
+    }
+
+    /// Whether `other` is like `b_finish_reason`, while the judged `a` has an `a_finish_reason`.
+    fn is_another_models_reason(&self, other: &OtherColumn, judged: &str) -> bool {
+        let names = || self.columns.iter().map(|column| column.name.to_lowercase());
+        let judged = judged.to_lowercase();
+        let has_own = |end: &str| !end.is_empty() && names().any(|own| own == judged.clone() + end);
+        other.key.is_reason()
+            && !other.name.starts_with(&judged)
+            && names().any(|model| other.name.strip_prefix(&model).is_some_and(has_own))
+    }
+
+    fn labels(&self) -> Result<Claims<usize>> {
+        let [solution, moves, status] = LABELS.map(|label| {
+            let mut columns = self.named(label);
+            match (columns.next(), columns.next()) {
+                (Some(one), Some(other)) => Err(rivalry(&one.title, &other.title)),
+                (column, _) => Ok(column.map(|column| column.index)),
+            }
+        });
+        Ok(Claims { solution: solution?, moves: moves?, status: status? })
+    }
+
+    /// The columns that `solve` adds to a file without a header, known by their status words.
+    fn unnamed_labels(&self, puzzle: &dyn BulkPuzzle) -> Claims<usize> {
+        let mut later = self.columns.iter().filter(|column| column.index >= self.board_index + 2);
+        let status = later.rfind(|column| column.cells.iter().all(|cell| Status::is_name(cell)));
+        let Some(&SampledColumn { index: status, .. }) = status else { return Claims::NONE };
+        let next = self.columns.iter().find(|column| column.index == status + 1);
+        let solution = next.filter(|column| !column.is_known && !self.is_canonical(column, puzzle));
+        let solution = solution.map(|column| column.index);
+        Claims { solution, moves: Some(status - 1), status: Some(status) }
+    }
+
+    fn is_canonical(&self, column: &SampledColumn<'_>, puzzle: &dyn BulkPuzzle) -> bool {
+        column.cells.iter().zip(self.boards).all(|(cell, board)| {
+            let mut canonical = Vec::new();
+            puzzle.write_canonical(board, &mut canonical);
+            *cell == canonical
+        })
+    }
+}
 
 impl Plan {
     pub fn judges_labels(&self) -> bool {
         matches!(self.choice, Choice::Labels | Choice::OnlyLabels)
     }
 
-    pub(super) fn other_column(&self, column: &SampledColumn<'_>, is_leading: bool) -> OtherColumn {
+    fn other_column(&self, column: &SampledColumn<'_>, is_leading: bool) -> OtherColumn {
         let (name, key) = (column.name.to_lowercase(), Key::of(column.name.as_bytes()));
         let content = self.content(&name, column, is_leading);
         OtherColumn { index: column.index, name, title: column.title.clone(), key, content }
@@ -124,7 +287,7 @@ impl Plan {
     }
 
     /// Whether the rows' cells in a column can change anything.
-    pub(super) fn needs(&self, other: &OtherColumn) -> bool {
+    fn needs(&self, other: &OtherColumn) -> bool {
         let is_position = other.name == schema::POSITION.name;
         match self.choice {
             Choice::OnlyLabels => is_position,
@@ -135,7 +298,7 @@ impl Plan {
     }
 
     /// Fails if a column may be the model's answers, whatever its cells are.
-    pub(super) fn check_column(&self, other: &OtherColumn) -> Result<()> {
+    fn check_column(&self, other: &OtherColumn) -> Result<()> {
         let has_meaning =
             other.name == "model" || other.key.is_reply() || matches!(other.key, Key::Sign(_));
         match (self.choice, other.content) {
@@ -147,147 +310,57 @@ impl Plan {
         }
     }
 
-    /// Fails if a cell is the position that a reply may be about, as in the output of `steps`.
-    pub(super) fn check_position(
-        &self,
-        other: &OtherColumn,
-        cell: &[u8],
-        board: &[u8],
-        puzzle: &dyn BulkPuzzle,
-    ) -> Result<()> {
-        if self.is_board_named || other.name != schema::POSITION.name || cell == board {
-            return Ok(());
+    /// A key that the first rows lack means what it would mean there, with this one `cell`.
+    pub(super) fn late_column(&self, key: &[u8], cell: &[u8]) -> Result<OtherColumn> {
+        let (name, title) = (decode(trim(key)).into(), format!("\"{}\"", excerpt(key)));
+        let column = SampledColumn { name, title, cells: vec![cell], ..Default::default() };
+        let other = self.other_column(&column, false);
+        if self.judges_labels() && LABELS.contains(&other.name.as_str()) {
+            let cause =
+                format!("the key {} is not in the first rows, and would be judged", other.title);
+            return Err(Error::input(cause).with_cure(CHOOSE));
         }
-        let is_invalid = |text| puzzle.check(text).is_some();
-        let normalized = |text| {
-            let mut spelling = Vec::new();
-            puzzle.for_board(text).write_normalized(text, &mut spelling);
-            spelling
-        };
-        if is_invalid(cell) || is_invalid(board) || normalized(cell) == normalized(board) {
-            return Ok(());
-        }
-        Err(Error::input("the rows have both a board and another position")
-            .with_cure("say which the answers are about, with {column=board} or {column=position}"))
+        self.check_column(&other).map(|()| other)
     }
 
-    /// A row's cells that are not judged, once they have passed the checks of the first rows. A key
-    /// that those lack means what it would mean there.
-    fn other_cells<'a>(
-        &'a self,
-        input: &Input<'a>,
-        row: usize,
-        puzzle: &dyn BulkPuzzle,
-    ) -> Result<OtherCells<'a>> {
-        let cells = input.others.iter().map(|cells| cells[row].unwrap_or_default());
-        let mut others: Vec<_> = self.others.iter().map(Cow::Borrowed).zip(cells).collect();
-        for (key, cell) in input.late_cells_of(row) {
-            let (name, title) = (decode(trim(key)).into(), format!("\"{}\"", excerpt(key)));
-            let cell = cell.unwrap_or_default();
-            let column = SampledColumn { name, title, cells: vec![cell], ..Default::default() };
-            let other = self.other_column(&column, false);
-            if self.judges_labels() && LABELS.contains(&other.name.as_str()) {
-                let key = other.title;
-                let cause = format!("the key {key} is not in the first rows, and would be judged");
-                return Err(Error::input(cause).with_cure(CHOOSE));
-            }
-            self.check_column(&other)?;
-            others.push((Cow::Owned(other), cell));
+    /// Fails if a cell beside the labels is not what the first rows had.
+    pub(super) fn check_content(&self, other: &OtherColumn, cell: &[u8]) -> Result<()> {
+        match other.content {
+            _ if self.choice != Choice::Labels => Ok(()),
+            Content::Numbers if number(cell).is_some() => Ok(()),
+            Content::Booleans if is_boolean(cell) => Ok(()),
+            Content::Known | Content::Counts | Content::Text => Ok(()),
+            _ if is_missing(cell) => Ok(()),
+            _ => Err(may_be_answers(other)),
         }
-        for (other, cell) in &others {
-            self.check_position(other, cell, input.boards[row], puzzle)?;
-        }
-        Ok(others)
     }
 
-    /// Fails at a row that has something beside its labels that may be a model's answer.
-    pub(super) fn check_labels(&self, input: &Input<'_>, puzzle: &dyn BulkPuzzle) -> Result<()> {
-        if self.others.is_empty() && input.late_cells.is_empty() {
-            return Ok(());
-        }
-        for row in (0..input.boards.len()).filter(|&row| !input.boards[row].is_empty()) {
-            let place = |error| (input.place_error)(row, error);
-            for (other, cell) in self.other_cells(input, row, puzzle).map_err(place)? {
-                let is_as_expected = match other.content {
-                    Content::Numbers => number(trim(cell)).is_some(),
-                    Content::Booleans => is_boolean(trim(cell)),
-                    content => content != Content::Nothing,
-                };
-                if self.choice == Choice::Labels && !is_as_expected && !is_missing(trim(cell)) {
-                    return Err(place(may_be_answers(&other)));
-                }
-            }
-        }
-        Ok(())
+    /// Whether its cells must pass [`check_position`].
+    pub(super) fn may_be_board(&self, other: &OtherColumn) -> bool {
+        !self.is_board_named && other.name == schema::POSITION.name
     }
 
-    /// The reply in the judged `cell` of a row, with what the row says of how it ended.
-    pub(super) fn read_reply<'a>(
-        &self,
-        input: &Input<'_>,
-        row: usize,
-        cell: Cell<'a>,
-        puzzle: &dyn BulkPuzzle,
-    ) -> Result<Reply<'a>> {
-        let (cell, is_move) = (cell.unwrap_or_default(), |word: &[u8]| puzzle.is_move(word));
-        let others = self.other_cells(input, row, puzzle)?;
-        let members: Vec<_> = (others.iter().filter(|(_, cell)| !cell.is_empty()))
-            .map(|(other, value)| Member {
-                name: other.name.as_bytes().into(),
-                key: other.key,
-                value,
-            })
-            .collect();
-        let storage = (input.storage)(row).unwrap_or(self.storage);
-        let mut reply = self.reply.read(cell, storage, &members, &is_move)?;
-        let has_failed =
-            reply.samples.iter().all(|sample| matches!(sample.ending, Some(Ending::Failed(_))));
-        if matches!(self.choice, Choice::Reply | Choice::ReplyOrKey) && !has_failed {
-            self.check_rivals(&reply, &others, &is_move)?;
-        }
-        if self.storage == Storage::Json && !self.is_empty_an_answer && is_missing(trim(cell)) {
-            reply.samples[0].ending.get_or_insert(Ending::Failed("there is no response".into()));
-        }
-        Ok(reply)
-    }
-
-    /// Fails if a cell has another reply or another answer than the column that was found.
-    fn check_rivals(
-        &self,
-        reply: &Reply<'_>,
-        others: &OtherCells<'_>,
-        is_move: IsMove<'_>,
-    ) -> Result<()> {
-        let answer = |text: &str| extract::answer(text, is_move);
-        let own_answers = LazyCell::new(|| reply.texts().filter_map(answer).collect::<Vec<_>>());
-        let is_own =
-            |rival: Vec<u8>| own_answers.iter().any(|own| own.eq_ignore_ascii_case(&rival));
-        let is_silent = |reply: &Reply<'_>| reply.texts().next().is_none();
-        for (other, cell) in others {
-            if other.content == Content::Known && !other.key.is_reply() {
-                continue;
-            }
-            let agrees = if let Some(rival) = other_reply(other.key, cell, is_move) {
-                reply.includes([&rival].into_iter()) && is_silent(&rival) == is_silent(reply)
-            } else {
-                container(cell).is_some()
-                    || matches!(other.key, Key::LeftOut | Key::Sign(_))
-                    || ["target", "answer", "model"].contains(&other.name.as_str())
-                    || answer(&decode(cell)).is_none_or(is_own)
-            };
-            if !agrees {
-                return Err(self.rivalry(other));
-            }
-        }
-        Ok(())
-    }
-
-    fn rivalry(&self, other: &OtherColumn) -> Error {
+    pub(super) fn rivalry(&self, other: &OtherColumn) -> Error {
         rivalry(&format!("\"{}\"", excerpt(self.reply.name.as_bytes())), &other.title)
     }
 }
 
-pub(super) fn rivalry(one: &str, other: &str) -> Error {
+/// Fails if a cell is the position that a reply may be about, as in the output of `steps`.
+pub(super) fn check_position(cell: &[u8], board: &[u8], puzzle: &dyn BulkPuzzle) -> Result<()> {
+    let is_valid = |text| puzzle.check(text).is_none();
+    let spelling = |text| {
+        let mut normalized = Vec::new();
+        puzzle.for_board(text).write_normalized(text, &mut normalized);
+        normalized
+    };
+    if cell != board && is_valid(cell) && is_valid(board) && spelling(cell) != spelling(board) {
+        let cure = "say which the answers are about, with {column=board} or {column=position}";
+        return Err(Error::input("the rows have both a board and another position").with_cure(cure));
+    }
+    Ok(())
+}
+
+fn rivalry(one: &str, other: &str) -> Error {
     Error::input(format!("columns {one} and {other} could both be the answer")).with_cure(CHOOSE)
 }
 

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use strum::{Display, EnumCount};
 
 use super::reply::Ending;
@@ -102,10 +102,8 @@ pub(crate) struct VerdictCounts {
 }
 
 /// Checkpoints of format 1 leave off the last verdicts if no row had them.
-fn pad_with_zeros<'de, D: serde::Deserializer<'de>>(
-    deserializer: D,
-) -> Result<[u64; Verdict::COUNT], D::Error> {
-    let stored = Vec::<u64>::deserialize(deserializer)?;
+fn pad_with_zeros<'de, D: Deserializer<'de>>(from: D) -> Result<[u64; Verdict::COUNT], D::Error> {
+    let stored = Vec::<u64>::deserialize(from)?;
     Ok(std::array::from_fn(|verdict| stored.get(verdict).copied().unwrap_or(0)))
 }
 
@@ -239,9 +237,9 @@ impl Scores {
 
     /// Each group by name. There are none, rather than partial ones, in a run that has resumed
     /// from a checkpoint without them.
-    pub fn groups(&self) -> impl Iterator<Item = (&String, &Self)> {
+    pub fn groups(&self) -> Vec<(&String, &Self)> {
         let rows: u64 = self.by_group.values().map(|group| group.overall.judged()).sum();
-        self.by_group.iter().filter(move |_| rows == self.overall.judged())
+        if rows == self.overall.judged() { self.by_group.iter().collect() } else { Vec::new() }
     }
 
     /// The counts for each difficulty, in order. It is empty rather than partial in a run that has

@@ -1,8 +1,6 @@
 //! What a row claims about its board in its `solution`, `moves` and `status` cells, and the verdict
 //! and the reward that this earns.
 
-use std::fmt;
-
 use serde::Serialize;
 use strum::{Display, EnumCount, EnumString, VariantArray, VariantNames};
 
@@ -66,7 +64,7 @@ pub enum RewardKind {
 }
 
 impl RewardKind {
-    /// The reward for a judgement, apart from any [`partial_credit`].
+    /// The reward for a judgement, apart from any credit for getting closer to the goal.
     #[inline]
     pub(super) fn score(self, judgement: Judgement<'_>) -> f64 {
         let Judgement::Longer { length, optimum } = judgement else {
@@ -80,19 +78,22 @@ impl RewardKind {
     }
 }
 
-/// The `progress` reward for legal moves that end `remaining` moves from the goal.
-pub(super) fn partial_credit(optimum: u32, remaining: u32) -> f64 {
-    f64::from(optimum.saturating_sub(remaining)) / f64::from(optimum.max(1)) / 2.0
-}
-
-/// A verdict with its reason, which `Display` words for the `detail` column. A `Wrong` claim is one
-/// that the truth about the board contradicts, and a `Rejected` one fails whatever the optimum is.
-#[derive(Clone, Copy, Debug)]
+/// A verdict with its reason, which `Display` words for the `detail` column.
+#[derive(Clone, Copy, Debug, Display)]
 pub(super) enum Judgement<'a> {
+    #[strum(to_string = "")]
     Correct,
+    #[strum(to_string = "{length} moves, and the optimum is {optimum}")]
     Longer { length: u32, optimum: u32 },
-    Wrong { truth: Outcome, limit: u32 },
-    Rejected(Verdict, &'a str),
+    #[strum(to_string = "the optimum is {optimum}")]
+    OtherOptimum { optimum: u32 },
+    #[strum(to_string = "the board is solvable, in more than {limit} moves")]
+    PastLimit { limit: u32 },
+    #[strum(to_string = "the board is unsolvable")]
+    Unsolvable,
+    /// A claim that fails whatever the optimum is.
+    #[strum(to_string = "{reason}")]
+    Rejected { verdict: Verdict, reason: &'a str },
 }
 
 impl Judgement<'_> {
@@ -101,27 +102,8 @@ impl Judgement<'_> {
         match self {
             Self::Correct => Verdict::Correct,
             Self::Longer { .. } => Verdict::Longer,
-            Self::Wrong { .. } => Verdict::Wrong,
-            Self::Rejected(verdict, _) => *verdict,
-        }
-    }
-}
-
-impl fmt::Display for Judgement<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Correct => Ok(()),
-            Self::Longer { length, optimum } => {
-                write!(f, "{length} moves, and the optimum is {optimum}")
-            }
-            Self::Wrong { truth, limit } => match truth {
-                Outcome::Solved(optimum) => write!(f, "the optimum is {optimum}"),
-                Outcome::TooDifficult => {
-                    write!(f, "the board is solvable, in more than {limit} moves")
-                }
-                Outcome::Unsolvable => f.write_str("the board is unsolvable"),
-            },
-            Self::Rejected(_, reason) => f.write_str(reason),
+            Self::OtherOptimum { .. } | Self::PastLimit { .. } | Self::Unsolvable => Verdict::Wrong,
+            Self::Rejected { verdict, .. } => *verdict,
         }
     }
 }
@@ -164,17 +146,19 @@ impl Claim {
 
     #[inline(always)]
     fn judge(&self, truth: Outcome, limit: u32) -> Judgement<'_> {
-        match (self, truth.moves()) {
-            (Self::Rejected(verdict, reason), _) => Judgement::Rejected(*verdict, reason),
+        match (self, truth) {
+            (&Self::Rejected(verdict, ref reason), _) => Judgement::Rejected { verdict, reason },
             (&Self::NoSolution(said), _) if said == under_limit(truth, limit) => Judgement::Correct,
-            (Self::Solved, Some(_)) => Judgement::Correct,
-            (&(Self::Count(moves) | Self::Solution(moves)), Some(optimum)) if moves == optimum => {
-                Judgement::Correct
-            }
-            (&Self::Solution(length), Some(optimum)) if length > optimum => {
-                Judgement::Longer { length, optimum }
-            }
-            _ => Judgement::Wrong { truth, limit },
+            (_, Outcome::TooDifficult) => Judgement::PastLimit { limit },
+            (_, Outcome::Unsolvable) => Judgement::Unsolvable,
+            (claim, Outcome::Solved(optimum)) => match *claim {
+                Self::Solved => Judgement::Correct,
+                Self::Count(moves) | Self::Solution(moves) if moves == optimum => {
+                    Judgement::Correct
+                }
+                Self::Solution(length) if length > optimum => Judgement::Longer { length, optimum },
+                _ => Judgement::OtherOptimum { optimum },
+            },
         }
     }
 }
@@ -282,7 +266,8 @@ impl RowClaims {
     /// If a claim exceeds `limit`, then `truth` must have been found without that limit.
     #[inline(always)]
     pub fn judge(&self, truth: Outcome, limit: u32) -> Judgement<'_> {
-        let mut worst = Judgement::Rejected(Verdict::Unreadable, "the row claims nothing");
+        let reason = "the row claims nothing";
+        let mut worst = Judgement::Rejected { verdict: Verdict::Unreadable, reason };
         let mut worst_verdict = Verdict::Correct;
         for claim in self.iter() {
             let judgement = claim.judge(truth, limit);

@@ -8,46 +8,29 @@ use itertools::Itertools;
 
 use super::VerifyOptions;
 use super::analysis::{self, Play};
-use super::extract::write_answer;
-use super::reply::{Ending, MAX_SAMPLES, Reply, Sample, Source};
+use super::answers::{Answers, RowReader};
 use super::scores::{Grade, Samples, Scores};
 use super::verdict::{Judgement, RewardKind, RowClaims, Verdict, under_limit};
 use crate::Outcome;
 use crate::ops::{Cell, Claims, Column, Field, Input, Labelled, Operation, schema};
 use crate::platform::text::decode;
 use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, TextList};
-use crate::runtime::{Error, Result};
+use crate::runtime::Result;
 
 /// The group of the rows whose cell is empty, in a column of groups that the user named.
 const UNNAMED_GROUP: &str = "(none)";
+const INVALID: Grade = Grade { difficulty: None, verdict: Verdict::Invalid, reward: f64::NAN };
 
 pub(super) struct Verifier {
     pub puzzle: Arc<dyn BulkPuzzle>,
     pub options: VerifyOptions,
 }
 
-/// The answers in a chunk of replies: one for each sample of each.
-#[derive(Default)]
-struct Answers {
-    /// Each as words with spaces between them; empty where none was found.
-    texts: TextList,
-    is_found: Vec<bool>,
-    /// Why a sample is not judged, where it is not.
-    endings: Vec<Option<Ending>>,
-    /// The input row of each.
-    source_rows: Vec<usize>,
-}
-
-impl Answers {
-    /// The value of each answer's row, from a value for each input row.
-    fn spread<T: Copy>(&self, by_row: &[T]) -> Vec<T> {
-        self.source_rows.iter().map(|&row| by_row[row]).collect()
-    }
-}
-
 /// The rows to judge: those of a chunk, or one for each of their samples.
 struct Rows<'a> {
     boards: &'a [&'a [u8]],
+    /// What `solve` says of each board.
+    outcomes: Vec<Option<Outcome>>,
     cells: Claims<&'a [Cell<'a>]>,
     groups: Option<Vec<Cell<'a>>>,
     why_invalid: &'a dyn Fn(usize) -> String,
@@ -82,17 +65,41 @@ impl Operation for Verifier {
     }
 
     fn apply(&self, input: &Input<'_>) -> Result<Labelled> {
-        let query =
-            Query { on_progress: input.on_progress, ..Query::moves(self.options.max_moves) };
-        let outcomes = self.puzzle.solve(input.boards, query)?.outcomes;
-        let groups = self.groups(input);
-        if !self.options.plan.judges_labels() {
-            return self.grade_replies(input, groups, outcomes);
+        let (options, puzzle) = (&self.options, &*self.puzzle);
+        let query = Query { on_progress: input.on_progress, ..Query::moves(options.max_moves) };
+        let (boards, why_invalid, groups) = (input.boards, input.why_invalid, self.groups(input));
+        let outcomes = puzzle.solve(boards, query)?.outcomes;
+        let reader = RowReader { input, options, puzzle };
+        if options.plan.judges_labels() {
+            reader.check_labels()?;
+            let (cells, answers) = (input.claims.map(Vec::as_slice), &Answers::default());
+            return self.grade(Rows { boards, outcomes, cells, groups, why_invalid, answers });
         }
-        self.options.plan.check_labels(input, &*self.puzzle)?;
-        let Input { boards, why_invalid, .. } = *input;
-        let (cells, answers) = (input.claims.map(Vec::as_slice), &Answers::default());
-        self.grade(&Rows { boards, cells, groups, why_invalid, answers }, outcomes)
+
+        // Each sample of a reply is a row to judge, but its board is solved only once.
+        let answers = reader.answers()?;
+        let mut cells = input.claims.map(|cells| answers.spread(cells));
+        let texts = answers.texts.iter().zip(&answers.is_found);
+        let texts = texts.map(|(text, is_found)| is_found.then_some(text));
+        cells.solution = cells.solution.map(|_| texts.collect());
+        let by_sample = self.grade(Rows {
+            boards: &answers.spread(boards),
+            outcomes: answers.spread(&outcomes),
+            cells: cells.map(Vec::as_slice),
+            groups: groups.map(|cells| answers.spread(&cells)),
+            why_invalid: &|sample| why_invalid(answers.source_rows[sample]),
+            answers: &answers,
+        })?;
+        if !options.samples {
+            return Ok(by_sample);
+        }
+        let mut labelled = Labelled::new(by_sample.columns, outcomes);
+        let numbers = answers.source_rows.chunk_by(usize::eq).flat_map(|row| 0..row.len() as u32);
+        labelled.columns.insert(0, Column::integers(numbers.map(Some)));
+        labelled.tally.scores = by_sample.tally.scores;
+        labelled.tally.extra_rows = (answers.source_rows.len() - boards.len()) as u64;
+        labelled.source_rows = Some(answers.source_rows);
+        Ok(labelled)
     }
 }
 
@@ -122,104 +129,16 @@ impl Verifier {
         Some((0..input.boards.len()).map(model).collect())
     }
 
-    /// Grades the answer in each sample of each reply. A row's board is solved only once.
-    fn grade_replies(
-        &self,
-        input: &Input<'_>,
-        groups: Option<Vec<Cell<'_>>>,
-        outcomes: Vec<Option<Outcome>>,
-    ) -> Result<Labelled> {
-        let mut answers = Answers::default();
-        for row in 0..input.boards.len() {
-            self.add_answers(input, row, &mut answers)
-                .map_err(|error| (input.place_error)(row, error))?;
-        }
-        let mut cells = input.claims.map(|cells| answers.spread(cells));
-        let texts = answers.texts.iter().zip(&answers.is_found);
-        let texts = texts.map(|(text, is_found)| is_found.then_some(text));
-        cells.solution = cells.solution.map(|_| texts.collect());
-        let rows = Rows {
-            boards: &answers.spread(input.boards),
-            cells: cells.map(Vec::as_slice),
-            groups: groups.map(|cells| answers.spread(&cells)),
-            why_invalid: &|sample| (input.why_invalid)(answers.source_rows[sample]),
-            answers: &answers,
-        };
-        let by_sample = self.grade(&rows, answers.spread(&outcomes))?;
-        if !self.options.samples {
-            return Ok(by_sample);
-        }
-
-        let mut labelled = Labelled::new(by_sample.columns, outcomes);
-        let numbers = answers.source_rows.chunk_by(usize::eq).flat_map(|row| 0..row.len() as u32);
-        labelled.columns.insert(0, Column::integers(numbers.map(Some)));
-        labelled.tally.scores = by_sample.tally.scores;
-        labelled.tally.extra_rows = (rows.boards.len() - input.boards.len()) as u64;
-        labelled.source_rows = Some(answers.source_rows.clone());
-        Ok(labelled)
-    }
-
-    fn add_answers(&self, input: &Input<'_>, row: usize, answers: &mut Answers) -> Result<()> {
-        let (options, is_move) = (&self.options, |word: &[u8]| self.puzzle.is_move(word));
-        let cell = input.claims.solution.as_ref().and_then(|cells| cells[row]);
-        let reply = options.plan.read_reply(input, row, cell, &*self.puzzle);
-        let reply = match reply.and_then(|reply| self.check_samples(reply)) {
-            // The row is malformed, and is reported as that.
-            Err(_) if input.boards[row].is_empty() => Reply::silent(Source::Data),
-            reply => reply?,
-        };
-        let is_zero_moves =
-            options.plan.is_empty_an_answer && cell.is_some() && reply.source == Source::Text;
-        for Sample { text, mut ending } in reply.samples {
-            ending.take_if(|ending| options.keep_cut_off && matches!(ending, Ending::CutOff(_)));
-            let is_found = answers.texts.push_with(|out| match text {
-                _ if ending.is_some() => false,
-                None => is_zero_moves,
-                Some(text) if options.no_extract => {
-                    out.extend_from_slice(text.as_bytes());
-                    true
-                }
-                Some(text) => write_answer(&text, &is_move, out).is_some(),
-            });
-            answers.is_found.push(is_found);
-            answers.endings.push(ending);
-            answers.source_rows.push(row);
-        }
-        Ok(())
-    }
-
-    fn check_samples<'a>(&self, reply: Reply<'a>) -> Result<Reply<'a>> {
-        if reply.samples.len() > MAX_SAMPLES {
-            let cause =
-                format!("the reply has more than {MAX_SAMPLES} samples, which is the limit");
-            Err(Error::input(cause).with_cure("give each sample a row of its own"))
-        } else if reply.samples.len() > 1 && !self.options.samples {
-            let cause = "the reply has several samples, unlike most of the first ones";
-            Err(Error::input(cause).with_cure("pass {samples}"))
-        } else {
-            Ok(reply)
-        }
-    }
-
-    /// Makes the columns of rows whose boards have these `outcomes` under the limit.
-    fn grade(&self, rows: &Rows<'_>, mut outcomes: Vec<Option<Outcome>>) -> Result<Labelled> {
-        let (puzzle, options) = (&*self.puzzle, &self.options);
-        self.solve_past_limit(rows, &mut outcomes)?;
-        let (mut grades, details, plays) = self.judge(rows, &outcomes);
+    fn grade(&self, mut rows: Rows<'_>) -> Result<Labelled> {
+        let (options, puzzle) = (&self.options, &*self.puzzle);
+        self.solve_past_limit(&mut rows)?;
+        let (mut grades, details, plays) = self.judge(&rows);
         if options.reward == RewardKind::Progress {
-            let falls_short = |play: &&Play<'_>| {
-                matches!(grades[play.row].verdict, Verdict::Illegal | Verdict::Unfinished)
-            };
-            for (row, reward) in
-                analysis::progress_rewards(puzzle, plays.iter().filter(falls_short))?
-            {
-                grades[row].reward = reward;
-            }
+            analysis::reward_progress(puzzle, &plays, &mut grades)?;
         }
-
         let codes = grades.iter().map(|grade| grade.verdict as u8).collect();
         let mut columns = vec![
-            Column::integers(outcomes.iter().map(|outcome| outcome.and_then(Outcome::moves))),
+            Column::integers(rows.outcomes.iter().map(|outcome| outcome.and_then(Outcome::moves))),
             Column::Category { names: Verdict::NAMES, codes },
             Column::Float(grades.iter().map(|grade| grade.reward).collect()),
             Column::Text(details),
@@ -230,44 +149,37 @@ impl Verifier {
         if options.analyze {
             columns.extend(analysis::columns(puzzle, &plays, grades.len())?);
         }
-        let mut labelled = Labelled::new(columns, outcomes);
-        labelled.tally.scores = self.scores_by_group(rows, &grades);
+        let scores = self.scores_by_group(&rows, &grades);
+        let mut labelled = Labelled::new(columns, rows.outcomes);
+        labelled.tally.scores = scores;
         Ok(labelled)
     }
 
     /// Solves again, without the limit, the boards whose rows need the optimum. For example, a
     /// solution that is longer than the limit may still be optimal.
-    fn solve_past_limit(&self, rows: &Rows<'_>, outcomes: &mut [Option<Outcome>]) -> Result<()> {
+    fn solve_past_limit(&self, rows: &mut Rows<'_>) -> Result<()> {
         let needs_optimum = |&row: &usize| {
             let claims = self.claims(rows, row);
             claims.exceed(self.limit(rows.boards[row]))
                 || (self.follows_moves() && claims.attempt.is_some())
         };
-        let too_difficult = outcomes.iter().positions(|&of| of == Some(Outcome::TooDifficult));
+        let too_difficult = rows.outcomes.iter().positions(|&of| of == Some(Outcome::TooDifficult));
         let needed: Vec<_> = too_difficult.filter(needs_optimum).collect();
         if !needed.is_empty() {
             let boards: Vec<_> = needed.iter().map(|&row| rows.boards[row]).collect();
             let exact = self.puzzle.solve(&boards, Query::moves(MoveLimit::None))?.outcomes;
-            needed.into_iter().zip(exact).for_each(|(row, outcome)| outcomes[row] = outcome);
+            needed.into_iter().zip(exact).for_each(|(row, outcome)| rows.outcomes[row] = outcome);
         }
         Ok(())
     }
 
     /// Each row's grade and `detail`, and its play if it has one that the options have a use for.
-    fn judge<'a>(
-        &self,
-        rows: &Rows<'a>,
-        outcomes: &[Option<Outcome>],
-    ) -> (Vec<Grade>, TextList, Vec<Play<'a>>) {
-        let (mut grades, mut plays) = (Vec::with_capacity(outcomes.len()), Vec::new());
-        let mut details = TextList::with_capacity(outcomes.len(), 0);
-        for (row, (&board, &truth)) in rows.boards.iter().zip(outcomes).enumerate() {
+    fn judge<'a>(&self, rows: &Rows<'a>) -> (Vec<Grade>, TextList, Vec<Play<'a>>) {
+        let (mut grades, mut plays) = (Vec::with_capacity(rows.boards.len()), Vec::new());
+        let mut details = TextList::with_capacity(rows.boards.len(), 0);
+        for (row, (&board, &truth)) in rows.boards.iter().zip(&rows.outcomes).enumerate() {
             let Some(truth) = truth else {
-                grades.push(Grade {
-                    difficulty: None,
-                    verdict: Verdict::Invalid,
-                    reward: f64::NAN,
-                });
+                grades.push(INVALID);
                 details.push((rows.why_invalid)(row).as_bytes());
                 continue;
             };
@@ -275,7 +187,7 @@ impl Verifier {
             let reason;
             let judgement = if let Some(Some(ending)) = rows.answers.endings.get(row) {
                 reason = ending.to_string();
-                Judgement::Rejected(Verdict::Unreadable, &reason)
+                Judgement::Rejected { verdict: Verdict::Unreadable, reason: &reason }
             } else {
                 claims.judge(truth, limit)
             };
@@ -301,10 +213,10 @@ impl Verifier {
     }
 
     fn scores_by_group(&self, rows: &Rows<'_>, grades: &[Grade]) -> Scores {
-        let (all, mut scores) = (0..grades.len(), Scores::default());
+        let (all, mut scores) = (Vec::from_iter(0..grades.len()), Scores::default());
         match (&rows.groups, self.options.group.as_deref()) {
-            (None, None) => return self.scores(rows, grades, all),
-            (None, Some(name)) => scores.add_group(name.into(), self.scores(rows, grades, all)),
+            (None, None) => return self.scores(rows, grades, &all),
+            (None, Some(name)) => scores.add_group(name.into(), self.scores(rows, grades, &all)),
             (Some(names), default) => {
                 let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
                 for row in all {
@@ -313,25 +225,20 @@ impl Verifier {
                 let unnamed = default.unwrap_or(UNNAMED_GROUP);
                 for (name, group) in groups {
                     let name = if name.is_empty() { unnamed.into() } else { decode(name) };
-                    scores.add_group(name.into(), self.scores(rows, grades, group.into_iter()));
+                    scores.add_group(name.into(), self.scores(rows, grades, &group));
                 }
             }
         }
         scores
     }
 
-    fn scores(
-        &self,
-        rows: &Rows<'_>,
-        grades: &[Grade],
-        group: impl Iterator<Item = usize> + Clone,
-    ) -> Scores {
-        let mut scores = Scores::of(group.clone().map(|row| grades[row]));
+    fn scores(&self, rows: &Rows<'_>, grades: &[Grade], group: &[usize]) -> Scores {
+        let mut scores = Scores::of(group.iter().map(|&row| grades[row]));
         if rows.answers.endings.is_empty() && !self.options.counts_boards {
             return scores;
         }
         let mut spelling = Vec::new();
-        for row in group {
+        for &row in group {
             let Grade { difficulty: Some(difficulty), verdict, .. } = grades[row] else { continue };
             if let Some(Some(ending)) = rows.answers.endings.get(row) {
                 scores.count_ending(difficulty, ending);

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use memchr::memchr;
 
-use super::keys::{Key, MAX_DEPTH, Member, Object, Sign, container, leaves};
+use super::keys::{Key, MAX_DEPTH, Member, Object, Sign, leaves};
 use crate::ops::grade::verdict::is_missing;
-use crate::platform::json;
+use crate::platform::json::{self, container};
 use crate::platform::text::{decode, excerpt, trim};
 
 /// One of a model's tries.
@@ -46,15 +46,20 @@ pub(super) struct SignSearch {
     /// If a dotted path chose one item of a list: its index, and the length of that list.
     pub chosen: Option<(usize, usize)>,
     pub depth: usize,
+    /// Whether the signs are those of an API's own object, whose `status` is that of the request.
+    pub is_from_api: bool,
 }
 
 impl SignSearch {
+    pub fn within(self, object: &Object<'_>) -> Self {
+        Self { is_from_api: object.is_from_api(), ..self }
+    }
+
     /// Applies the signs among `members` and within them. Returns whether there was any reason for
     /// stopping, which shows that a model wrote the samples.
     pub fn apply<'a>(
         self,
         members: impl Iterator<Item = &'a Member<'a>>,
-        is_from_api: bool,
         samples: &mut [Sample<'_>],
     ) -> bool {
         let may_tell = |member: &&Member<'_>| match member.key {
@@ -69,48 +74,37 @@ impl SignSearch {
             if has_finish_reason && key == Key::Sign(Sign::StopReason) {
                 continue;
             }
-            let is_reason = self.visit(key.sign(), value, is_from_api, samples);
+            let is_reason = self.visit(key.sign(), value, samples);
             has_finish_reason |= is_reason && key == Key::Sign(Sign::FinishReason);
             has_reason |= is_reason;
         }
         has_reason
     }
 
-    fn visit(
-        self,
-        sign: Option<Sign>,
-        value: &[u8],
-        is_from_api: bool,
-        samples: &mut [Sample<'_>],
-    ) -> bool {
+    fn visit(self, sign: Option<Sign>, value: &[u8], samples: &mut [Sample<'_>]) -> bool {
         if sign.is_none() && memchr(b'{', value).is_none() {
             return false;
         }
         let inner = Self { depth: self.depth + 1, ..self };
-        match (sign, container(value).filter(|_| self.depth < MAX_DEPTH)) {
-            (_, Some(list @ [b'[', ..])) => inner.visit_list(sign, list, is_from_api, samples),
+        let nested = if self.depth < MAX_DEPTH { container(value) } else { None };
+        match (sign, nested) {
+            (_, Some(list @ [b'[', ..])) => inner.visit_list(sign, list, samples),
             (Some(sign), _) => {
                 let Some(word) = word(sign, value) else { return false };
-                end(samples, ending(sign, word.trim(), is_from_api));
+                end(samples, ending(sign, word.trim(), self.is_from_api));
                 Key::Sign(sign).is_reason()
             }
             (None, Some(value)) if is_about(value, &samples[0]) => {
                 let object = Object::of(value);
-                inner.apply(object.filled(), object.is_from_api(), samples)
+                inner.within(&object).apply(object.filled(), samples)
             }
             (None, _) => false,
         }
     }
 
-    fn visit_list(
-        self,
-        sign: Option<Sign>,
-        list: &[u8],
-        is_from_api: bool,
-        samples: &mut [Sample<'_>],
-    ) -> bool {
+    fn visit_list(self, sign: Option<Sign>, list: &[u8], samples: &mut [Sample<'_>]) -> bool {
         let items: Vec<_> = json::items(list).map(|(_, item)| item).collect();
-        let visit = |item, samples: &mut [Sample<'_>]| self.visit(sign, item, is_from_api, samples);
+        let visit = |item, samples: &mut [Sample<'_>]| self.visit(sign, item, samples);
         if items.len() == samples.len() {
             let pairs = items.into_iter().zip(samples.chunks_mut(1));
             return pairs.fold(false, |found, (item, sample)| visit(item, sample) || found);

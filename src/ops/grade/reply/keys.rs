@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use crate::ops::grade::extract::is_answer_key;
-use crate::platform::json::{self, string};
+use crate::platform::json::{self, container, string};
 use crate::platform::text::decode;
 
 /// Deeper values are not read, which bounds both the stack and the passes over a reply.
@@ -56,10 +56,8 @@ impl Key {
         let is_plural = singular.len() < joined.len();
         let reply = if is_plural { Self::Replies } else { Self::Reply };
         match singular {
-            "completion" | "response" | "resp" | "reply" | "replie" | "prediction" | "pred" => {
-                reply
-            }
-            "generation" | "generatedtext" | "modeloutput" | "modelresponse" => reply,
+            "completion" | "response" | "resp" | "reply" | "replie" | "modelresponse" => reply,
+            "generation" | "generatedtext" | "prediction" | "pred" | "modeloutput" => reply,
             "output" if is_plural => Self::Outputs,
             "output" => Self::Output,
             "choice" | "candidate" if is_plural => Self::Samples,
@@ -266,9 +264,8 @@ impl<'a> Object<'a> {
         let role = role.and_then(|role| string(role.value)).map(|role| role.to_ascii_lowercase());
         // `model_output` and `user_input` are the steps of Gemini's Interactions.
         match role.as_deref().or(self.word("type").as_deref())? {
-            "assistant" | "gpt" | "model" | "ai" | "message" | "model_output" => {
-                Some(Speaker::Model)
-            }
+            "assistant" | "gpt" | "model" | "ai" | "message" => Some(Speaker::Model),
+            "model_output" => Some(Speaker::Model),
             "tool" | "function" => Some(Speaker::Tool),
             "human" | "user" | "system" | "user_input" => Some(Speaker::Other),
             _ => role.is_some().then_some(Speaker::Other),
@@ -306,13 +303,6 @@ pub(super) fn has_place_for_text(value: &[u8]) -> bool {
     }
     let object = Object::of(value);
     object.speaker().is_some() || object.filled().any(Member::carries_text)
-}
-
-/// A cell without the spaces around it, if it is a valid list or object.
-pub fn container(cell: &[u8]) -> Option<&[u8]> {
-    let value = cell.trim_ascii();
-    (matches!(value, [b'[' | b'{', ..]) && json::value_end(value, 0) == Ok(value.len()))
-        .then_some(value)
 }
 
 /// A string within a value.

@@ -2,7 +2,6 @@
 
 mod ending;
 mod keys;
-mod syntax;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -14,15 +13,14 @@ use itertools::Itertools;
 use ending::SignSearch;
 pub(super) use ending::{Ending, Sample};
 use keys::Object;
-pub(super) use keys::{Key, Member, container};
-use syntax::Syntax;
+pub(super) use keys::{Key, Member};
 pub(super) use walk::{MAX_SAMPLES, Reply, Source};
-use walk::{Unplaced, Walk, has_own_answer};
+use walk::{Syntax, Unplaced, Walk, has_own_answer};
 
 use super::extract::{IsMove, holds_only_moves};
 use super::verdict::is_missing;
 use crate::ops::Status;
-use crate::platform::json;
+use crate::platform::json::{self, container};
 use crate::platform::text::{decode, excerpt, printable, trim};
 use crate::runtime::{Error, Result};
 
@@ -102,10 +100,10 @@ impl ReplyColumn {
                 .with_cure("store it with json.dumps or to_json, or as JSONL or Parquet"));
         }
         // A row is an API's own object only if it says so, and even then may have a label `status`.
-        let is_from_api =
-            row.iter().any(|member| member.key == Key::Type && member.value == b"response");
+        search.is_from_api =
+            row.iter().any(|cell| cell.key == Key::Type && cell.value == b"response");
         let is_label = |cell: &Member<'_>| *cell.name == *b"status" && Status::is_name(cell.value);
-        search.apply(row.iter().filter(|cell| !is_label(cell)), is_from_api, &mut reply.samples);
+        search.apply(row.iter().filter(|cell| !is_label(cell)), &mut reply.samples);
         Ok(reply)
     }
 
@@ -135,7 +133,7 @@ impl ReplyColumn {
         for (object, taken) in parents.iter().rev() {
             let members = object.members.iter().enumerate();
             let others = members.filter(|&(at, _)| Some(at) != *taken).map(|(_, member)| member);
-            let has_reason = search.apply(others, object.is_from_api(), &mut reply.samples);
+            let has_reason = search.within(object).apply(others, &mut reply.samples);
             if reply.samples[0].text.is_none() && (has_reason || object.speaker().is_some()) {
                 reply.source = Source::Message;
             }

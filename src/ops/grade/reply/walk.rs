@@ -11,7 +11,6 @@ use itertools::Itertools;
 
 use super::ending::{Ending, Sample, SignSearch, end};
 use super::keys::{Key, Leaf, MAX_DEPTH, Member, Object, Speaker, leaves, step};
-use super::syntax::Syntax;
 use crate::ops::grade::extract::{self, IsMove};
 use crate::platform::json;
 use crate::platform::text::{decode, excerpt};
@@ -84,6 +83,8 @@ impl Unplaced {
 }
 
 type Walked = Result<Reply<'static>, Unplaced>;
+/// A reply, with the member of an object that holds it.
+type Placed<'a> = (&'a Member<'a>, Reply<'static>);
 
 #[derive(Clone, Copy)]
 pub(super) struct Walk<'a> {
@@ -129,7 +130,7 @@ impl Walk<'_> {
     }
 
     fn signs(self) -> SignSearch {
-        SignSearch { chosen: None, depth: self.depth }
+        SignSearch { depth: self.depth, ..SignSearch::default() }
     }
 
     fn object(self, object: &Object<'_>) -> Walked {
@@ -150,7 +151,7 @@ impl Walk<'_> {
         let is_other = |&other: &&Member<'_>| place.is_none_or(|place| !std::ptr::eq(place, other));
         let others = || object.filled().filter(is_other);
 
-        let has_reason = self.signs().apply(others(), object.is_from_api(), &mut reply.samples);
+        let has_reason = self.signs().within(object).apply(others(), &mut reply.samples);
         let failure = failure(object);
         let is_message =
             has_reason || object.speaker().is_some() || object.is_typed_as_text() == Some(true);
@@ -188,10 +189,7 @@ impl Walk<'_> {
     }
 
     /// The member that holds an object's reply. Any others must hold the same, or a part of it.
-    fn inner_reply<'o>(
-        self,
-        object: &'o Object<'_>,
-    ) -> Result<Option<(&'o Member<'o>, Reply<'static>)>, Unplaced> {
+    fn inner_reply<'o>(self, object: &'o Object<'_>) -> Result<Option<Placed<'o>>, Unplaced> {
         let mut found = Vec::new();
         for member in object.filled().filter(|member| member.carries_text()) {
             found.push((member, self.member(member)?));
@@ -260,7 +258,7 @@ impl Walk<'_> {
 
     /// A model's message that says why it stopped is a sample, and not a turn of a conversation.
     fn is_turn(self, item: &Object<'_>) -> bool {
-        let has_reason = || self.signs().apply(item.filled(), false, &mut [Sample::default()]);
+        let has_reason = || self.signs().apply(item.filled(), &mut [Sample::default()]);
         item.speaker().is_some_and(|speaker| speaker != Speaker::Model || !has_reason())
     }
 
@@ -287,7 +285,7 @@ impl Walk<'_> {
         for (index, part) in parts.iter().enumerate() {
             let mut text = None;
             if !part.is_left_out() && part.is_typed_as_text() != Some(false) {
-                self.signs().apply(part.filled(), false, &mut signs);
+                self.signs().apply(part.filled(), &mut signs);
                 text = json::string(part.get("text").unwrap_or(part.json));
                 let has_answer = |leaf: &Leaf| self.has_answer(&leaf.text);
                 if text.is_none() && leaves(Key::Other, part.json).iter().any(has_answer) {
@@ -335,4 +333,67 @@ fn failure(object: &Object<'_>) -> Option<Ending> {
         .find(|name| ["error", "expired", "cancel"].iter().any(|word| name.starts_with(word)))?;
     let message = object.get("message").and_then(json::string).unwrap_or(name);
     Some(Ending::Failed(excerpt(message.as_bytes())))
+}
+
+/// What a text is, as far as it shows by itself.
+pub(super) enum Syntax<'a> {
+    Prose,
+    Json(&'a [u8]),
+    /// It starts as a JSON object does, but is not one.
+    BrokenJson,
+    /// What Python prints for a dictionary, a list or an object.
+    Python,
+    /// A list as DuckDB or PostgreSQL write one, whose items cannot be told apart.
+    List,
+}
+
+impl<'a> Syntax<'a> {
+    /// With `is_plural`, even a list of single moves is one of samples.
+    pub fn of(text: &'a str, is_plural: bool, is_move: IsMove<'_>) -> Self {
+        let text = text.trim();
+        let inside = text.trim_start_matches(['[', '{', ' ', '\n', '\r', '\t']);
+        let has_key = inside.starts_with('"') && text.trim_start_matches('[').starts_with('{');
+        let is_bracketed = text.starts_with(['[', '{']) && text.ends_with([']', '}']);
+        let is_one_answer = || {
+            let items = inside.trim_end_matches([']', '}']).split(',');
+            let mut items = items.map(|item| item.trim_matches([' ', '\n', '\'', '"']));
+            let first = items.clone().next().unwrap_or_default();
+            let are_moves = is_move(first.as_bytes()) && items.all(|item| !item.contains(' '));
+            // Prose may start with a tag such as `[THINK]`.
+            (first.contains(']') && !first.contains('['))
+                || (are_moves && !is_plural)
+                || (!text.contains(',') && !inside.starts_with('"') && !text.contains("' '"))
+        };
+        if let Some(value) = json::container(text.as_bytes()) {
+            Self::Json(value)
+        } else if has_key && inside.contains("\":") {
+            let starts_with_value = json::value_end(text.as_bytes(), 0).is_ok();
+            if starts_with_value { Self::Prose } else { Self::BrokenJson }
+        } else if is_python(text, is_move) {
+            Self::Python
+        } else if is_bracketed && !text.starts_with("{'") && !is_one_answer() {
+            Self::List
+        } else {
+            Self::Prose
+        }
+    }
+}
+
+/// Whether `text` is like `[{'role': ...}]` or `ChatCompletion(id=...)`, and is no plain answer.
+fn is_python(text: &str, is_move: IsMove<'_>) -> bool {
+    let is_name = |byte: char| byte.is_ascii_alphanumeric() || byte == '_';
+    let unlisted = text.trim_start_matches('[');
+    if !text.ends_with([']', '}', ')']) {
+        false
+    } else if let Some(members) = unlisted.strip_prefix("{'") {
+        let has = |key: &str| members.starts_with(key) || members.contains(&format!(" '{key}"));
+        ["role':", "type':"].into_iter().any(has)
+            || !["answer':", "solution':", "moves':"].into_iter().any(has)
+    } else if text.starts_with("['") {
+        !extract::holds_only_moves(text, is_move)
+    } else {
+        let arguments = unlisted.trim_start_matches(is_name).strip_prefix('(');
+        unlisted.starts_with(|first: char| first.is_ascii_uppercase())
+            && arguments.is_some_and(|rest| rest.trim_start_matches(is_name).starts_with("='"))
+    }
 }

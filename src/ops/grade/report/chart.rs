@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use super::groups::Report;
-use super::statistics::{Figures, Series};
+use super::statistics::{Figures, Report, Series};
 use crate::ops::grade::{RewardKind, Verdict};
 use crate::platform::text::printable;
 use crate::report::chart::{self, DataPoint, Legend, Plot, PlotStyle};

@@ -1,7 +1,6 @@
 //! Accuracy by optimum and overall, for each group of rows, as JSON, Markdown or a chart.
 
 mod chart;
-mod groups;
 mod statistics;
 #[cfg(test)]
 mod tests;
@@ -11,9 +10,8 @@ use std::path::Path;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-pub(crate) use groups::{Report, Subject};
-pub(crate) use statistics::Series;
 use statistics::{Difference, Figures};
+pub(crate) use statistics::{Report, Series, Subject};
 
 use super::Verdict;
 use crate::report::markdown::{self, Alignment, escape};
