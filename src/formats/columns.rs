@@ -245,8 +245,8 @@ pub fn folded(name: &[u8]) -> String {
 pub struct UsedNames(HashMap<String, usize>);
 
 impl UsedNames {
-    pub fn new<'a>(names: impl Iterator<Item = &'a [u8]>) -> Self {
-        Self(names.map(|name| (folded(name), 1)).collect())
+    pub fn new(names: impl Iterator<Item = impl AsRef<[u8]>>) -> Self {
+        Self(names.map(|name| (folded(name.as_ref()), 1)).collect())
     }
 
     /// Takes `name`, or else the first of `name_2`, `name_3` and so on that is free.

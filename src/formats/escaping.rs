@@ -23,11 +23,6 @@ pub fn quoted_cell(cell: &[u8], is_escaped: bool, out: &mut Buffer) {
     out.push(b'"');
 }
 
-/// What comes before a value in an object: `{` or `,`, and its key.
-pub fn json_prefix(separator: char, name: &str) -> Vec<u8> {
-    format!("{separator}{}:", serde_json::Value::from(name)).into_bytes()
-}
-
 pub fn json_string(text: &[u8], out: &mut Buffer) {
     let all =
         |is_allowed: fn(u8) -> bool| text.iter().fold(true, |all, &byte| all & is_allowed(byte));

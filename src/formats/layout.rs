@@ -23,7 +23,7 @@ pub(super) fn too_many_columns() -> Error {
 /// How much a text looks like a board of any puzzle.
 pub(crate) type BoardLikeness<'a> = &'a dyn Fn(&[u8]) -> Likeness;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Layout {
     /// The output format that is most like the input's own.
     pub format: Format,
@@ -150,6 +150,7 @@ impl Layout {
 }
 
 /// One of the first rows, with the cells that look like boards marked.
+#[derive(Clone)]
 pub(crate) struct SampleRow {
     /// Its bytes in the head, with its line break.
     pub(super) place: Range<usize>,

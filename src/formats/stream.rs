@@ -207,16 +207,8 @@ impl TextStream {
             self.chunk_length(dialect, size, room)?
         };
         chunk.clear();
-        if self.pending.len() > 2 * length || self.is_line_buffered {
-            chunk.extend(&self.pending.bytes()[..length]);
-            self.consume(length);
-        } else {
-            // It is quicker to hand over the buffer and copy back the rest.
-            std::mem::swap(chunk, &mut self.pending);
-            self.pending.extend(&chunk.bytes()[length..]);
-            chunk.truncate(length);
-            self.offset += length as u64;
-        }
+        chunk.extend(&self.pending.bytes()[..length]);
+        self.consume(length);
         Ok(())
     }
 

@@ -84,29 +84,20 @@ impl Buffer {
         self.end += bytes.len();
     }
 
-    /// Appends `source[..length]`. If `source` goes on far enough, a short text is copied as one
-    /// whole vector, which is several times quicker than a copy of variable length.
+    /// Appends `source[..length]` by [`copy_short`].
     #[inline(always)]
     pub fn extend_short(&mut self, source: &[u8], length: usize) {
-        match source.first_chunk::<{ Self::VECTOR }>() {
-            Some(vector) if length <= Self::VECTOR => {
-                self.room(Self::VECTOR).copy_from_slice(vector);
-                self.end += length;
-            }
-            _ => self.extend_long(&source[..length]),
-        }
-    }
-
-    /// Kept out of line, or the compiler would merge both copies into one call of `memcpy`.
-    #[inline(never)]
-    fn extend_long(&mut self, bytes: &[u8]) {
-        self.extend(bytes);
+        copy_short(source, length, self.room(length + Self::VECTOR));
+        self.end += length;
     }
 }
 
-/// As [`Buffer::extend_short`], into the start of some room that has a vector to spare.
+/// Copies `source[..length]` to the start of some room that has a vector to spare. If `source` goes
+/// on far enough, a short text is copied as one whole vector, which is several times quicker than a
+/// copy of variable length.
 #[inline(always)]
 pub fn copy_short(source: &[u8], length: usize, room: &mut [u8]) {
+    /// Kept out of line, or the compiler would merge both copies into one call of `memcpy`.
     #[inline(never)]
     fn copy_long(source: &[u8], room: &mut [u8]) {
         room[..source.len()].copy_from_slice(source);
@@ -118,12 +109,7 @@ pub fn copy_short(source: &[u8], length: usize, room: &mut [u8]) {
 }
 
 impl std::io::Write for Buffer {
-    #[inline(always)]
-    fn write_all(&mut self, bytes: &[u8]) -> std::io::Result<()> {
-        self.extend(bytes);
-        Ok(())
-    }
-
+    #[inline]
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         self.extend(bytes);
         Ok(bytes.len())

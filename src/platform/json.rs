@@ -194,6 +194,11 @@ pub fn container(text: &[u8]) -> Option<&[u8]> {
 /// The items of a valid list or object: each key with its quotes, which is empty in a list, and
 /// each value.
 pub fn items(container: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    item_spans(container).map(|(key, value)| (&container[key], &container[value]))
+}
+
+/// Where each of the [`items`] is.
+pub fn item_spans(container: &[u8]) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
     let is_object = container.first() == Some(&b'{');
     let mut at = if is_object || container.first() == Some(&b'[') { 1 } else { container.len() };
     std::iter::from_fn(move || {
@@ -201,7 +206,7 @@ pub fn items(container: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
         let (name, start) = if is_object { key(container, start).ok()? } else { (0..0, start) };
         let end = any_end::<false>(container, start).ok()?;
         at = skip_space(container, end) + 1;
-        Some((&container[name], &container[start..end]))
+        Some((name, start..end))
     })
 }
 

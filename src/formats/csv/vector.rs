@@ -220,19 +220,9 @@ fn place_records(
         }
         record.text = Span { start: start as u32, end: *last };
         all_end_lines &= bytes[line_feed] == b'\n';
-        all_start_text &= STARTS_TEXT[usize::from(bytes[first_byte])];
+        // A row that starts with anything else might be blank.
+        all_start_text &= bytes[first_byte].is_ascii_alphanumeric();
         start = line_feed + 1;
     }
     (all_end_lines, all_start_text)
 }
-
-/// A row that starts with anything else might be blank.
-static STARTS_TEXT: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < table.len() {
-        table[byte] = (byte as u8).is_ascii_alphanumeric();
-        byte += 1;
-    }
-    table
-};

@@ -1,12 +1,11 @@
 //! The reader and the writer of the formats that are lines of text: CSV, TSV and JSON Lines, plain
 //! or compressed.
 
-mod carrier;
+mod carried;
 pub mod chunker;
-mod encoder;
-mod fused;
-mod pieces;
+mod fast_path;
 mod reader;
+mod writer;
 
-pub(super) use encoder::TextEncoder;
 pub(super) use reader::{open, starts_with_boards};
+pub(super) use writer::TextEncoder;

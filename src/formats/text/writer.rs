@@ -1,0 +1,285 @@
+//! Writes rows as CSV, TSV or JSON Lines: the carried cells, then the columns that Muster adds.
+
+use std::io::Write;
+
+use super::carried::{CarriedWriter, RowFormat};
+use super::fast_path::{FastPath, Piece};
+use crate::formats::escaping::{Escaping, delimited_cell, json_string, quoted_cell};
+use crate::formats::format::{FileType, Format};
+use crate::formats::rows::RecordForm;
+use crate::formats::writing::{
+    Appended, Block, Carried, ChunkHints, Encoder, TableSchema, TableWriter,
+};
+use crate::ops::{Column, DataType, NULL};
+use crate::platform::buffer::Buffer;
+use crate::puzzles::interface::TextList;
+use crate::runtime::{Error, Result};
+use crate::storage::Output;
+
+/// Counts below this are written from a table.
+const COMMON_COUNTS: i64 = 256;
+/// A block of this many bytes is written before its chunk goes on.
+const FULL_BLOCK_BYTES: usize = 8 << 20;
+
+pub(crate) struct TextEncoder {
+    file_type: FileType,
+    format: RowFormat,
+    /// Empty if the output has none.
+    header: Vec<u8>,
+    /// The length of the carried columns' keys in JSON.
+    key_bytes: usize,
+    /// The prefixes of the carried columns, as far as they are short.
+    cell_prefixes: Vec<Piece>,
+    added: Vec<AddedColumn>,
+}
+
+struct AddedColumn {
+    prefix: Vec<u8>,
+    /// The prefix with null, then with each common count, for an integer column.
+    counts: Vec<Piece>,
+}
+
+/// The usual values of an added column in one chunk. The pieces include the column's prefix.
+enum UsualValues<'a> {
+    Counts(&'a [Piece], &'a [i64]),
+    Words(Vec<Piece>, &'a [u8]),
+    /// Texts that need no escapes, with what comes before each.
+    Notation(Piece, &'a TextList),
+    None,
+}
+
+fn header_line(format: Format, schema: &TableSchema<'_>) -> Vec<u8> {
+    let Some(carried) = schema.carried_names() else { return Vec::new() };
+    let (mut line, delimiter) = (Buffer::default(), format.delimiter());
+    let own_quotes = schema.carried.header_quotes.as_ref().filter(|(own, _)| *own == delimiter);
+    let added = schema.added.iter().map(|(name, _)| name.as_bytes());
+    for (column, name) in carried.iter().map(Vec::as_slice).chain(added).enumerate() {
+        if column > 0 {
+            line.push(delimiter);
+        }
+        let is_escaped = schema.escaping.applies_to(name);
+        if own_quotes.is_some_and(|(_, had_quotes)| had_quotes.get(column) == Some(&true)) {
+            quoted_cell(name, is_escaped, &mut line);
+        } else {
+            delimited_cell(name, delimiter, is_escaped, &mut line);
+        }
+    }
+    [line.bytes(), b"\n"].concat()
+}
+
+impl TextEncoder {
+    pub fn new(file_type: FileType, schema: &TableSchema<'_>) -> Self {
+        let format = RowFormat::new(file_type.format, schema);
+        let (carried, added) = format.prefixes.split_at(schema.carried.width);
+        let cell_prefixes = carried.iter().map_while(|prefix| Piece::new(&[prefix])).collect();
+        let added_column = |(prefix, (_, data_type)): (&Vec<u8>, &(String, DataType))| {
+            let piece = |count: i64| match count {
+                NULL => Piece::new(&[prefix, format.null()]),
+                _ => Piece::new(&[prefix, count.to_string().as_bytes()]),
+            };
+            let end = if *data_type == DataType::Integer { COMMON_COUNTS } else { NULL };
+            AddedColumn { prefix: prefix.clone(), counts: (NULL..end).map_while(piece).collect() }
+        };
+        let added = added.iter().zip(&schema.added).map(added_column).collect();
+        let (header, key_bytes) = match file_type.format {
+            Format::Jsonl => {
+                (Vec::new(), schema.carried.names.iter().flatten().map(Vec::len).sum())
+            }
+            delimited => (header_line(delimited, schema), 0),
+        };
+        Self { file_type, format, header, key_bytes, cell_prefixes, added }
+    }
+
+    /// Each block is compressed on its own.
+    fn compress(&self, text: &mut Buffer) -> Result<()> {
+        let compressed = self.file_type.compression.map_or(Ok(()), |kind| kind.compress(text));
+        compressed.map_err(|error| Error::io("cannot compress the output", error))
+    }
+
+    /// Each of a category's words between the column's prefix and `after`.
+    fn words(&self, added: &AddedColumn, names: &[&str], after: &[u8]) -> Vec<Piece> {
+        let quote = self.format.quote();
+        let piece =
+            |name: &&str| Piece::new(&[&added.prefix, quote, name.as_bytes(), quote, after]);
+        names.iter().map_while(piece).collect()
+    }
+
+    fn usual_values<'a>(&self, added: &'a AddedColumn, column: &'a Column) -> UsualValues<'a> {
+        match (column, Piece::new(&[&added.prefix, self.format.quote()])) {
+            (Column::Integer(counts), _) => UsualValues::Counts(&added.counts, counts),
+            (Column::Category { names, codes }, _) => {
+                UsualValues::Words(self.words(added, names, b""), codes)
+            }
+            // Only a custom puzzle's notation may have a character that calls for quoting.
+            (Column::Notation(texts), Some(opening))
+                if memchr::memchr3(b',', b'"', b'\\', texts.as_parts().0).is_none() =>
+            {
+                UsualValues::Notation(opening, texts)
+            }
+            _ => UsualValues::None,
+        }
+    }
+
+    /// `None` unless the added columns are just a count and a word.
+    fn fast_path<'a>(
+        &'a self,
+        carried: &CarriedWriter<'a>,
+        columns: &'a [Column],
+    ) -> Option<FastPath<'a>> {
+        let [Column::Integer(counts), Column::Category { names, codes }] = columns else {
+            return None;
+        };
+        let (rows, form, cell_prefixes) =
+            (carried.rows, carried.simple_form()?, &self.cell_prefixes);
+        if form == RecordForm::PlainCells && cell_prefixes.len() < rows.width {
+            return None;
+        }
+        let (is_json, count_pieces) = (self.format.is_json, &self.added[0].counts);
+        let endings = self.words(&self.added[1], names, if is_json { b"}\n" } else { b"\n" });
+        Some(FastPath { rows, form, cell_prefixes, is_json, counts, count_pieces, codes, endings })
+    }
+
+    /// Returns how many carried formulas it has escaped.
+    fn encode(&self, carried: Option<Carried<'_>>, columns: &[Column], out: &mut Buffer) -> u64 {
+        let mut carried = carried.map(|carried| CarriedWriter::new(&self.format, carried));
+        let fast_path = carried.as_ref().and_then(|carried| self.fast_path(carried, columns));
+        let usual: Vec<_> = self
+            .added
+            .iter()
+            .zip(columns)
+            .map(|(added, column)| self.usual_values(added, column))
+            .collect();
+        let (mut row, rows) = (0, columns.first().map_or(0, Column::len));
+        while row < rows {
+            if let Some(appended @ 1..) = fast_path.as_ref().map(|path| path.append(row, out)) {
+                row += appended;
+                continue;
+            }
+            // The first member of an object has no comma before it.
+            let is_empty_object = carried.as_mut().is_some_and(|carried| !carried.write(row, out));
+            if is_empty_object {
+                out.extend(&self.added[0].prefix[1..]);
+                self.value(&columns[0], row, out);
+            }
+            for place in usize::from(is_empty_object)..usual.len() {
+                if usual[place].write(row, self.format.is_json, out).is_none() {
+                    out.extend(&self.added[place].prefix);
+                    self.value(&columns[place], row, out);
+                }
+            }
+            if self.format.is_json {
+                out.push(b'}');
+            }
+            out.push(b'\n');
+            row += 1;
+        }
+        carried.map_or(0, |carried| carried.escaped)
+    }
+
+    fn value(&self, column: &Column, row: usize, out: &mut Buffer) {
+        let text = match column {
+            Column::Integer(values) if values[row] == NULL => {
+                return out.extend(self.format.null());
+            }
+            Column::Integer(values) => {
+                return out.extend(itoa::Buffer::new().format(values[row]).as_bytes());
+            }
+            Column::Float(values) if values[row].is_nan() => return out.extend(self.format.null()),
+            // Most rewards are one of these, and formatting a float is slow.
+            Column::Float(values) if values[row] == 0.0 => return out.push(b'0'),
+            Column::Float(values) if values[row] == 1.0 => return out.push(b'1'),
+            Column::Float(values) => {
+                return write!(out, "{}", values[row]).expect("a buffer takes any text");
+            }
+            Column::Category { names, codes } => names[usize::from(codes[row])].as_bytes(),
+            Column::Notation(texts) | Column::Text(texts) => texts.get(row),
+        };
+        if self.format.is_json {
+            json_string(text, out)
+        } else {
+            // Muster's own text is made harmless to a spreadsheet, but notation must read back.
+            let is_escaped = matches!(column, Column::Text(_)) && Escaping::All.applies_to(text);
+            delimited_cell(text, self.format.delimiter, is_escaped, out)
+        }
+    }
+}
+
+impl UsualValues<'_> {
+    /// Writes a row's value with its prefix, or gives `None` if it is not a usual one.
+    #[inline(always)]
+    fn write(&self, row: usize, is_quoted: bool, out: &mut Buffer) -> Option<()> {
+        match self {
+            Self::Counts(pieces, counts) => {
+                pieces.get((counts[row] - NULL) as usize)?.append_to(out)
+            }
+            Self::Words(pieces, codes) => pieces.get(usize::from(codes[row]))?.append_to(out),
+            Self::Notation(opening, texts) => {
+                let (onward, length) = texts.get_onward(row);
+                opening.append_to(out);
+                out.extend_short(onward, length);
+                if is_quoted {
+                    out.push(b'"');
+                }
+            }
+            Self::None => return None,
+        }
+        Some(())
+    }
+}
+
+impl Encoder for TextEncoder {
+    fn chunk_hints(&self) -> ChunkHints {
+        ChunkHints {
+            format: self.file_type.format,
+            has_row_groups: false,
+            copies_row_groups: false,
+            carried_columns: self.format.prefixes.len() - self.added.len(),
+            row_overhead: self.key_bytes,
+        }
+    }
+
+    fn begin(&self, block: &mut Block) {
+        block.text.clear();
+    }
+
+    fn append(
+        &self,
+        carried: Option<Carried<'_>>,
+        columns: &[Column],
+        block: &mut Block,
+    ) -> Result<Appended> {
+        let escaped_formulas = self.encode(carried, columns, &mut block.text);
+        Ok(Appended { is_full: block.text.len() >= FULL_BLOCK_BYTES, escaped_formulas })
+    }
+
+    fn seal(&self, block: &mut Block) -> Result<()> {
+        if block.text.is_empty() { Ok(()) } else { self.compress(&mut block.text) }
+    }
+
+    fn writer(&self, mut output: Output) -> Result<Box<dyn TableWriter>> {
+        if output.length() == 0 {
+            let mut header = Buffer::default();
+            header.extend(&self.header);
+            // Even an empty header, since an empty file is not a valid archive.
+            self.compress(&mut header)?;
+            output.write(header.bytes())?;
+        }
+        Ok(Box::new(TextWriter(output)))
+    }
+}
+
+struct TextWriter(Output);
+
+impl TableWriter for TextWriter {
+    fn write(&mut self, block: &mut Block) -> Result<()> {
+        self.0.write(block.text.bytes())
+    }
+
+    fn resumable_length(&self) -> Option<u64> {
+        Some(self.0.length())
+    }
+
+    fn close(self: Box<Self>) -> Result<Output> {
+        Ok(self.0)
+    }
+}
