@@ -165,8 +165,8 @@ pub fn is_categorical(node: &Node) -> bool {
 pub fn common(joined: &Node, other: Option<&FieldRef>) -> Option<FieldRef> {
     use DataType::{Dictionary, Int32};
     let model = joined.hint.as_ref().or(other)?;
-    let (own, others) =
-        (model.data_type(), hinted_type(joined).and(other).map(|hint| hint.data_type()));
+    let own = model.data_type();
+    let others = hinted_type(joined).and(other).map(|hint| hint.data_type());
     let is_alike = others.is_some_and(|others| *own == with_children(others, children(own)));
     // Together they may have more categories than either's keys can count.
     let is_open = model.dict_is_ordered() == Some(false) && model.metadata().is_empty();

@@ -124,8 +124,8 @@ struct ColumnWriter<'a> {
 
 impl<'a> ColumnWriter<'a> {
     fn new(typed: &'a TypedRows, column: &'a Node, request: &CellRequest) -> Self {
-        let (leaves, calendar) = (&typed.leaves[column.leaves.clone()], typed.file.schema.calendar);
-        let writer = |(leaf, value_type)| ValueWriter::new(leaf, value_type, calendar);
+        let (leaves, file) = (&typed.leaves[column.leaves.clone()], &typed.file.schema);
+        let writer = |(leaf, value_type)| ValueWriter::new(leaf, value_type, &file.metadata);
         let writers = column.leaves().into_iter().map(writer).collect();
         let (cursors, scratch) = Default::default();
         Self { column, leaves, writers, cursors, scratch, is_written: request.output.is_some() }
@@ -140,7 +140,7 @@ impl<'a> ColumnWriter<'a> {
     ) -> Result<(), (usize, Unwritable)> {
         let (leaf, start, cells) = (&self.leaves[0], out.len(), rows.clone().zip(cells));
         match (self.column.value_type(), &leaf.values) {
-            (Some(value_type), values) if value_type.meaning.is_text() => {
+            (Some(own), values) if own.meaning.is_text() => {
                 let indices = leaf.row_start(rows.start).value..leaf.row_start(rows.end).value;
                 let room = values.bytes(indices) + Buffer::VECTOR;
                 write_flat(leaf, cells, (CellKind::String, room), out, |index, room| {
@@ -154,11 +154,9 @@ impl<'a> ColumnWriter<'a> {
                     return broken.map_or(Ok(()), |row| Err((row, NOT_UTF8)));
                 }
             }
-            (Some(value_type), Values::Fixed { bytes, .. })
-                if *value_type == ValueType::INTEGER =>
-            {
-                let (values, room) =
-                    (bytes.as_chunks().0, "-9223372036854775808".len() * rows.len());
+            (Some(own), Values::Fixed { bytes, .. }) if *own == ValueType::INTEGER => {
+                const LONGEST: usize = "-9223372036854775808".len();
+                let (values, room) = (bytes.as_chunks().0, LONGEST * rows.len());
                 write_flat(leaf, cells, (CellKind::Json, room), out, |index, room| {
                     write_integer(i64::from_le_bytes(values[index]), room)
                 });
@@ -240,7 +238,10 @@ impl<'a> ColumnWriter<'a> {
                 let item = &node.children[0];
                 out.push(brackets[0]);
                 loop {
-                    if is_map { self.member(item, out) } else { self.json(item, out) }?;
+                    match &item.children[..] {
+                        [key, value] if is_map => self.member(key, value, out)?,
+                        _ => self.json(item, out)?,
+                    }
                     if leaf.repetition(self.cursors[first].entry) != item.repetition {
                         break;
                     }
@@ -253,15 +254,15 @@ impl<'a> ColumnWriter<'a> {
     }
 
     /// Writes a map's entry. JSON's keys are strings, so any other key becomes one.
-    fn member(&mut self, key_value: &Node, out: &mut Buffer) -> Result<(), Unwritable> {
+    fn member(&mut self, key: &Node, value: &Node, out: &mut Buffer) -> Result<(), Unwritable> {
         let start = out.len();
-        self.json(&key_value.children[0], out)?;
+        self.json(key, out)?;
         if out.bytes()[start] != b'"' {
             let text = out.bytes()[start..].to_vec();
             out.truncate(start);
             json_string(&text, out);
         }
         out.push(b':');
-        self.json(&key_value.children[1], out)
+        self.json(value, out)
     }
 }

@@ -218,8 +218,8 @@ impl ChunkEncoder {
         if definitions.is_empty() {
             return Ok(());
         }
-        let (entries, mut bytes) =
-            (definitions.len(), Vec::with_capacity(plain.len() + definitions.len()));
+        let entries = definitions.len();
+        let mut bytes = Vec::with_capacity(plain.len() + entries);
         write_levels(repetitions, self.column.max_rep_level(), &mut bytes);
         write_levels(definitions, self.column.max_def_level(), &mut bytes);
         let (distinct, mut encoding) = (self.dictionary.values.len() as u32, Encoding::PLAIN);
@@ -262,8 +262,7 @@ impl ChunkEncoder {
     fn bounds(&self) -> Option<[Vec<u8>; 2]> {
         let entries = &self.dictionary.values;
         if self.value_type.meaning != Meaning::Text {
-            let ((min, max), width) =
-                self.with_integers(entries.iter()).zip(self.value_type.width)?;
+            let ((min, max), width) = (self.with_integers(entries.iter())?, self.value_type.width?);
             return Some([min, max].map(|bound| bound.to_le_bytes()[..width].to_vec()));
         }
         if self.pages.has_plain_values || self.dictionary.has_categories {
@@ -278,12 +277,12 @@ impl ChunkEncoder {
             self.close_dictionary()?;
         }
         self.end_page()?;
-        let (nulls, has_lengths) =
-            (self.pages.entries - self.values, self.value_type.width.is_none());
+        let nulls = (self.pages.entries - self.values) as u64;
+        let has_lengths = self.value_type.width.is_none();
         let mut metadata = ColumnChunkMetaData::builder(self.column.clone())
             .set_compression(self.pages.codec())
             .set_num_values(self.pages.entries as i64)
-            .set_statistics(statistics(self.bounds(), Some(nulls as u64)))
+            .set_statistics(statistics(self.bounds(), Some(nulls)))
             .set_unencoded_byte_array_data_bytes(has_lengths.then_some(self.value_bytes as i64))
             .set_encodings(vec![Encoding::PLAIN, Encoding::RLE]);
         let (mut pages, mut plain) = (self.pages, self.page.plain);
@@ -352,8 +351,8 @@ impl Dictionary {
 
     /// The index of a value, which is added if it is new.
     fn insert(&mut self, new: &[u8]) -> u32 {
-        let (hash, value) =
-            (XxHash3_64::oneshot(new), |&index: &u32| self.values.get(index as usize));
+        let hash = XxHash3_64::oneshot(new);
+        let value = |&index: &u32| self.values.get(index as usize);
         if let Some(&index) = self.table.find(hash, |index| value(index) == new) {
             return index;
         }
@@ -408,8 +407,8 @@ impl WrittenPages {
         let page = CompressedPage::new(page(compressed.into()), bytes.len());
         // A huge value should not be in memory three times.
         drop(content);
-        self.uncompressed_bytes +=
-            SerializedPageWriter::new(&mut out).write_page(page)?.uncompressed_size;
+        let written = SerializedPageWriter::new(&mut out).write_page(page)?;
+        self.uncompressed_bytes += written.uncompressed_size;
         Ok(out.flush()?)
     }
 }

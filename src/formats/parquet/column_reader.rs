@@ -4,6 +4,7 @@
 //! the crate's reader counts a reference to the page for each value, which costs more than solving
 //! a small board. The crate decodes the values of any other page.
 
+use std::iter::repeat_n;
 use std::sync::Arc;
 
 use bytes::Buf;
@@ -28,6 +29,8 @@ pub struct ColumnReader {
     /// The dictionary of a column of categories.
     categories: Option<Arc<Values>>,
     page: OpenPage,
+    /// How many entries the current row has had so far.
+    row_entries: usize,
 }
 
 /// What is left of the page that is being read.
@@ -50,12 +53,10 @@ impl ColumnReader {
     pub fn new(pages: Pages, is_categorical: bool) -> Result<Self> {
         let is_text = pages.chunk.column.physical_type() == Physical::BYTE_ARRAY;
         let categories = if is_categorical && is_text { pages.chunk.dictionary()? } else { None };
-        let mut reader = Self { pages, categories, page: OpenPage::default() };
+        let mut reader = Self { pages, categories, page: OpenPage::default(), row_entries: 0 };
         // Even with no rows to skip, this passes over the end of a list that began in an earlier page.
         if let Some(rows) = reader.pages.rows_before {
-            for step in
-                std::iter::repeat_n(LOOK_AHEAD, rows / LOOK_AHEAD).chain([rows % LOOK_AHEAD])
-            {
+            for step in repeat_n(LOOK_AHEAD, rows / LOOK_AHEAD).chain([rows % LOOK_AHEAD]) {
                 reader.read(step, &mut reader.empty_leaf())?;
             }
         }
@@ -70,11 +71,11 @@ impl ColumnReader {
     /// Adds the next `rows` rows to `leaf`, and returns their size.
     pub fn read(&mut self, rows: usize, leaf: &mut Entries) -> Result<usize> {
         let is_in_list = self.pages.chunk.column.max_rep_level() > 0;
-        let (mut left, mut entries, mut row_entries, first_value) = (rows, 0, 0, leaf.values.len());
+        let (mut left, mut entries, first_value) = (rows, 0, leaf.values.len());
         while (left > 0 || is_in_list) && self.has_entries()? {
             let mut count = self.page.entries.min(left);
             if is_in_list {
-                count = self.read_repetitions(&mut left, &mut row_entries, leaf)?;
+                count = self.read_repetitions(&mut left, leaf)?;
             } else {
                 left -= count;
             }
@@ -91,14 +92,9 @@ impl ColumnReader {
     }
 
     /// Adds some of the levels of the current row and of the `rows_left` after it, and returns their
-    /// number. `row_entries` counts those of the current row.
-    fn read_repetitions(
-        &mut self,
-        rows_left: &mut usize,
-        row_entries: &mut usize,
-        leaf: &mut Entries,
-    ) -> Result<usize> {
-        let page = &mut self.page;
+    /// number.
+    fn read_repetitions(&mut self, rows_left: &mut usize, leaf: &mut Entries) -> Result<usize> {
+        let Self { page, row_entries, .. } = self;
         if page.next_ahead == page.ahead.len() {
             page.ahead.clear();
             page.next_ahead = 0;

@@ -3,7 +3,7 @@
 //! Where the output has just the rows of one Parquet file, its column chunks are copied as they
 //! are, and only the added columns are encoded.
 
-use std::iter::repeat_n;
+use std::iter::{repeat, repeat_n};
 use std::sync::Arc;
 
 use itertools::{Itertools, izip};
@@ -11,15 +11,14 @@ use parquet::file::metadata::{FileMetaData, KeyValue};
 use parquet::file::properties::DEFAULT_CREATED_BY;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
-use super::cells::TypedRows;
 use super::chunk_encoder::ChunkEncoder;
+use super::footer::check_columns;
 use super::input::FileSchema;
 use super::joining::{self, JoinedInput};
-use super::leaf_source::{Cells, LeafSource, Misfit, add_stored_leaves, write_added};
+use super::leaf_source::{CarriedRows, LeafSource, Misfit, add_stored_leaves, write_added};
 use super::schema::{self, Node};
 use super::value_type::ValueType;
 use super::writer::{ParquetWriter, RowGroup, encoding_error};
-use super::{footer, metadata};
 use crate::formats::writing::{
     Appended, Block, Carried, ChunkHints, Encoder, TableSchema, TableWriter,
 };
@@ -50,15 +49,14 @@ pub(crate) struct ParquetEncoder {
 impl ParquetEncoder {
     pub fn new(table: &TableSchema<'_>, compression: Option<Compression>) -> Result<Self> {
         let cure = "drop some, or write text with {format=csv}";
-        footer::check_columns("the result", table.carried.width + table.added.len(), cure)?;
+        check_columns("the result", table.carried.width + table.added.len(), cure)?;
         let mut inputs: Vec<_> = table.sources.iter().map(JoinedInput::new).collect();
         let mut names = table.distinct_names();
         names.truncate(table.carried.width);
-        let index_column = if table.has_same_rows {
-            None
-        } else {
-            joining::store_indexes(&mut inputs, &mut names)
-        };
+        let mut index_column = None;
+        if !table.has_same_rows {
+            index_column = joining::store_indexes(&mut inputs, &mut names);
+        }
         let carried = |(place, name): (_, &String)| joining::joined_column(name, place, &inputs);
         let mut columns: Vec<_> = names.iter().enumerate().map(carried).try_collect()?;
         columns.extend(table.added.iter().map(|(name, data_type)| match data_type {
@@ -66,7 +64,7 @@ impl ParquetEncoder {
             DataType::Float => Node::leaf(name, true, ValueType::DOUBLE),
             DataType::Text => Node::leaf(name, true, ValueType::TEXT),
         }));
-        footer::check_columns("the result", schema::number(&mut columns), cure)?;
+        check_columns("the result", schema::number(&mut columns), cure)?;
 
         let mut fields = Vec::new();
         if let ([JoinedInput { schema: Some(file), .. }], None) = (&inputs[..], compression)
@@ -81,7 +79,7 @@ impl ParquetEncoder {
         let root = Type::group_type_builder("schema").with_fields(fields).build();
         let schema = Arc::new(SchemaDescriptor::new(Arc::new(root.map_err(encoding_error)?)));
 
-        let pairs = metadata::for_output(&columns, names.len(), &inputs, table.has_same_rows)?;
+        let pairs = joining::joined_metadata(&columns, &inputs, table.has_same_rows)?;
         let pairs = pairs.into_iter().map(|(key, value)| KeyValue::new(key, value)).collect_vec();
         let pairs = Some(pairs).filter(|pairs| !pairs.is_empty());
         Ok(Self {
@@ -96,78 +94,52 @@ impl ParquetEncoder {
         })
     }
 
-    /// Prepares an empty row group for its rows, which all come from one input.
-    fn start_group(&self, carried: Option<Carried<'_>>, group: &mut RowGroup) -> Result<()> {
-        for (leaf, value_type) in self.columns[self.copied_columns..].iter().flat_map(Node::leaves)
-        {
+    /// The leaves that are not copied, each after its column.
+    fn encoded_leaves(&self) -> impl Iterator<Item = (&Node, (&Node, &ValueType))> {
+        let columns = self.columns[self.copied_columns..].iter();
+        columns.flat_map(|column| repeat(column).zip(column.leaves()))
+    }
+
+    /// Prepares an empty row group for its rows, which all come from one input. Gives `None` if that
+    /// no longer has the columns which were joined.
+    fn start_group(&self, carried: Option<Carried<'_>>, group: &mut RowGroup) -> Option<()> {
+        for (_, (leaf, value_type)) in self.encoded_leaves() {
             let column = self.file.schema_descr().column(leaf.leaves.start);
             let buffer = group.spare_buffers.pop().unwrap_or_default();
             group.encoders.push(ChunkEncoder::new(column, value_type, self.compression, buffer));
         }
-        let typed = carried.and_then(typed_rows);
+        let typed = carried.and_then(|carried| carried.rows.typed.as_ref());
         if self.copied_columns > 0 {
             group.copied = typed.map(|typed| (typed.file.clone(), Arc::clone(&typed.group)));
         }
-        let projection = carried.map_or(&[][..], |carried| carried.projection);
-        let sources = self.leaf_sources(projection, typed.map(|typed| &*typed.file.schema));
-        group.sources = sources.ok_or_else(|| {
-            Error::input("its columns were changed during the run")
-                .with_cure("run again once nothing is writing to it")
-        })?;
-        Ok(())
-    }
-
-    /// The sources of the carried leaves that are not copied. `None` if the input is not as it was.
-    fn leaf_sources(
-        &self,
-        projection: &[Option<usize>],
-        file: Option<&FileSchema>,
-    ) -> Option<Vec<LeafSource>> {
-        let mut sources = Vec::new();
         for place in self.copied_columns..self.carried_columns {
-            let (output, column) = (&self.columns[place], projection.get(place).copied().flatten());
-            let input = file.and_then(|file| match column {
+            let column = carried.and_then(|carried| *carried.projection.get(place)?);
+            let input = typed.map(|typed| &typed.file.schema).and_then(|file| match column {
                 Some(column) => file.columns.get(column),
                 None if self.index_column == Some(place) => Some(&file.hidden_index()?.node),
                 None => None,
             });
+            let (output, sources) = (&self.columns[place], &mut group.sources);
             let source = column.map_or(LeafSource::Nulls, LeafSource::Cells);
             match input {
-                Some(input) => add_stored_leaves(output, input, Vec::new(), &mut sources)?,
+                Some(input) => add_stored_leaves(output, input, Vec::new(), sources)?,
                 None if output.is_optional => sources.extend(repeat_n(source, output.leaves.len())),
                 None => return None,
             }
         }
-        Some(sources)
+        Some(())
     }
 
-    /// Adds the carried part of these input rows.
-    fn carry(
-        &self,
-        carried: Carried<'_>,
-        rows: &[usize],
-        is_ascii: bool,
-        group: &mut RowGroup,
-    ) -> Result<()> {
-        let typed = typed_rows(carried);
-        let stored = typed.map(|typed| {
-            (&typed.leaves, rows.iter().map(|row| typed.rows.start + row).collect_vec())
-        });
-        let leaves = self.columns[self.copied_columns..]
-            .iter()
-            .flat_map(|column| column.leaves().into_iter().map(move |(leaf, _)| (column, leaf)));
-        for (source, chunk, (column, leaf)) in izip!(&group.sources, &mut group.encoders, leaves) {
-            match (source, &stored) {
-                (LeafSource::Stored(source), Some((leaves, rows))) => {
-                    let written = source.write(leaves, rows, chunk);
-                    written.map_err(|value| self.misfit_error(column, leaf, value))?;
+    fn carry(&self, rows: &CarriedRows<'_>, group: &mut RowGroup) -> Result<()> {
+        let leaves = izip!(&group.sources, &mut group.encoders, self.encoded_leaves());
+        for (source, chunk, (column, (leaf, _))) in leaves {
+            let misfit = |part| move |value| self.misfit_error(column, part, value);
+            match source {
+                LeafSource::Stored(own) => rows.write_stored(own, chunk).map_err(misfit(leaf))?,
+                &LeafSource::Cells(own) => {
+                    rows.write_cells(own, column, chunk).map_err(misfit(column))?
                 }
-                (&LeafSource::Cells(own), _) => {
-                    let cells = Cells { rows: carried.rows, column: own, is_ascii };
-                    let written = cells.write(rows, column, chunk);
-                    written.map_err(|value| self.misfit_error(column, column, value))?;
-                }
-                _ => chunk.push_rows(repeat_n(false, rows.len())),
+                LeafSource::Nulls => chunk.push_rows(repeat_n(false, rows.picked.len())),
             }
         }
         Ok(())
@@ -194,19 +166,11 @@ impl ParquetEncoder {
 
 /// Whether the row groups of an output's only input can be copied, as the columns `names`.
 fn can_copy(file: &FileSchema, table: &TableSchema<'_>, names: &[String]) -> bool {
-    if !file.can_be_copied || !table.has_same_rows {
-        return false;
-    }
     // A whole row group is then one chunk, and its added columns are in memory at once.
-    if !table.allows_large_chunks || table.adds_long_text {
-        return false;
-    }
+    let has_room = table.allows_large_chunks && !table.adds_long_text;
     let stored = file.root.get_fields();
-    names.iter().take(stored.len()).eq(stored.iter().map(|field| field.name()))
-}
-
-fn typed_rows(carried: Carried<'_>) -> Option<&TypedRows> {
-    carried.rows.typed.as_ref()
+    let keeps_names = names.iter().take(stored.len()).eq(stored.iter().map(|field| field.name()));
+    file.can_be_copied && table.has_same_rows && has_room && keeps_names
 }
 
 impl Encoder for ParquetEncoder {
@@ -234,18 +198,18 @@ impl Encoder for ParquetEncoder {
         if rows == 0 {
             return Ok(Appended::default());
         }
-        if group.rows == 0 {
-            self.start_group(carried, group)?;
+        if group.rows == 0 && self.start_group(carried, group).is_none() {
+            let cure = "run again once nothing is writing to it";
+            return Err(Error::input("its columns were changed during the run").with_cure(cure));
         }
         group.rows += rows;
         let has_cells = group.sources.iter().any(|source| matches!(source, LeafSource::Cells(_)));
         let is_ascii = has_cells && carried.is_some_and(|own| own.rows.text.bytes().is_ascii());
+        let carries = !group.sources.is_empty();
         for run in (0..rows).step_by(RUN_ROWS).map(|start| start..rows.min(start + RUN_ROWS)) {
-            if !group.sources.is_empty()
-                && let Some(carried) = carried
-            {
-                let input_row = |row: usize| carried.source_rows.map_or(row, |rows| rows[row]);
-                self.carry(carried, &run.clone().map(input_row).collect_vec(), is_ascii, group)?;
+            if carries && let Some(Carried { rows: input, source_rows, .. }) = carried {
+                let picked = run.clone().map(|row| source_rows.map_or(row, |rows| rows[row]));
+                self.carry(&CarriedRows { input, picked: picked.collect(), is_ascii }, group)?;
             }
             for (column, chunk) in columns.iter().rev().zip(group.encoders.iter_mut().rev()) {
                 write_added(column, run.clone(), chunk);

@@ -8,7 +8,7 @@ use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::ColumnDescriptor;
 
 use super::encodings::malformed;
-use super::value_type::width_of;
+use super::value_type::ValueType;
 
 /// What each value or null is taken to need beside its own bytes.
 pub const ENTRY_BYTES: usize = 8;
@@ -52,7 +52,7 @@ pub struct Place {
 
 impl Values {
     pub fn new(column: &ColumnDescriptor) -> Self {
-        match width_of(column.self_type()) {
+        match ValueType::of(column.self_type()).width {
             Some(width @ 1..=MAX_COPIED_WIDTH) => Self::Fixed { width, bytes: Vec::new() },
             width => Self::InPages { width, pages: Vec::new(), places: Vec::new() },
         }
@@ -149,12 +149,9 @@ impl Values {
                 8 => gather::<8>(all, indices, bytes),
                 _ => indices.iter().for_each(|&index| bytes.extend(dictionary.get(index as usize))),
             },
-            (
-                Self::InPages { pages, places, .. },
-                Self::InPages { pages: own, places: all, .. },
-            ) => {
+            (Self::InPages { pages, places, .. }, Self::InPages { pages: own, places: at, .. }) => {
                 let page = pages.len() as u32;
-                places.extend(indices.iter().map(|&index| Place { page, ..all[index as usize] }));
+                places.extend(indices.iter().map(|&index| Place { page, ..at[index as usize] }));
                 pages.push(own[0].clone());
             }
             _ => unreachable!("a column and its dictionary have one type"),

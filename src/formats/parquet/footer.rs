@@ -20,7 +20,8 @@ pub const MAX_COLUMNS: usize = 1 << 14;
 /// How many levels a schema may have. A struct takes one, and a list or a map two. The crate
 /// recurses once for each, and its memory grows with their square.
 const MAX_DEPTH: usize = 128;
-const MAX_FOOTER_MIB: usize = 256;
+/// The longest footer.
+const MAX_BYTES: usize = 256 << 20;
 pub const MAGIC: &[u8] = b"PAR1";
 /// The footer's length and the magic number, which end a file.
 const TAIL_BYTES: usize = 8;
@@ -112,17 +113,13 @@ pub fn check_columns(name: &str, columns: usize, cure: &'static str) -> Result<(
 }
 
 fn check_length(name: &str, bytes: usize, cure: &'static str) -> Result<()> {
-    let problem = || format!("the footer of {name} is over the limit of {MAX_FOOTER_MIB} MiB");
-    if bytes <= MAX_FOOTER_MIB << 20 {
-        Ok(())
-    } else {
-        Err(Error::input(problem()).with_cure(cure))
-    }
+    let problem = || format!("the footer of {name} is over the limit of {} MiB", MAX_BYTES >> 20);
+    if bytes <= MAX_BYTES { Ok(()) } else { Err(Error::input(problem()).with_cure(cure)) }
 }
 
 /// The footer of an output.
 pub struct FooterWriter {
-    file: FileMetaData,
+    pub file: FileMetaData,
     /// The row groups so far, encoded.
     bytes: Vec<u8>,
     groups: u64,
@@ -138,7 +135,7 @@ impl FooterWriter {
         self.groups += 1;
         self.rows += group.num_rows() as u64;
         let bare = FileMetaData::new(1, 0, None, None, group.schema_descr_ptr(), None);
-        let (footer, outline) = encode(bare, vec![group])?;
+        let (footer, outline) = encode(ParquetMetaData::new(bare, vec![group]))?;
         self.bytes.extend(&footer[outline.groups[0].clone()]);
         Ok(())
     }
@@ -150,29 +147,25 @@ impl FooterWriter {
     /// The end of the file.
     pub fn finish(self) -> Result<Vec<u8>, ParquetError> {
         let columns = self.file.schema_descr().num_columns();
-        let (mut empty, Outline { rows, group_list, .. }) = encode(self.file, Vec::new())?;
+        let (mut empty, outline) = encode(ParquetMetaData::new(self.file, Vec::new()))?;
         use_type_defined_orders(&mut empty, columns).ok_or_else(|| malformed(UNEXPECTED_LAYOUT))?;
-        let mut start = empty[..rows.start].to_vec();
+        let mut start = empty[..outline.rows.start].to_vec();
         write_varint(self.rows << 1, &mut start);
-        start.extend(&empty[rows.end..group_list.start]);
-        if self.groups < 15 {
-            start.push((self.groups as u8) << 4 | STRUCT);
-        } else {
-            start.push(0xF0 | STRUCT);
+        start.extend(&empty[outline.rows.end..outline.group_list.start]);
+        // A list's header has its length, or else 15 and the length after it.
+        start.push((self.groups.min(15) as u8) << 4 | STRUCT);
+        if self.groups >= 15 {
             write_varint(self.groups, &mut start);
         }
-        let end = &empty[group_list.end..];
+        let end = &empty[outline.group_list.end..];
         let length = (start.len() + self.bytes.len() + end.len()) as u32;
         Ok([&start, &self.bytes, end, &length.to_le_bytes(), MAGIC].concat())
     }
 }
 
-fn encode(
-    file: FileMetaData,
-    groups: Vec<RowGroupMetaData>,
-) -> Result<(Vec<u8>, Outline), ParquetError> {
+fn encode(footer: ParquetMetaData) -> Result<(Vec<u8>, Outline), ParquetError> {
     let mut bytes = Vec::new();
-    ParquetMetaDataWriter::new(&mut bytes, &ParquetMetaData::new(file, groups)).finish()?;
+    ParquetMetaDataWriter::new(&mut bytes, &footer).finish()?;
     bytes.truncate(bytes.len() - TAIL_BYTES);
     let outline = Outline::of(&bytes).ok_or_else(|| malformed(UNEXPECTED_LAYOUT))?;
     Ok((bytes, outline))
@@ -217,10 +210,7 @@ impl Outline {
             let start = place(thrift);
             match field {
                 SCHEMA => outline.measure_schema(thrift)?,
-                NUM_ROWS => {
-                    thrift.skip(kind)?;
-                    outline.rows = start..place(thrift);
-                }
+                NUM_ROWS => outline.rows = thrift.skip(kind).map(|()| start..place(thrift))?,
                 ROW_GROUPS if !outline.group_list.is_empty() => return None,
                 ROW_GROUPS => {
                     thrift.items(|group| outline.add_group(group, footer.len()))?;

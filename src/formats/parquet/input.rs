@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parquet::basic::Compression as Codec;
-use parquet::errors::ParquetError;
+use parquet::errors::Result;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::schema::types::TypePtr;
 use serde_json::{Map, Value, json};
@@ -17,7 +17,7 @@ use super::pages::{Pages, SharedFile};
 use super::schema::{self, Node, ORDERED_CATEGORIES, Pairs};
 use super::value_type::{Meaning, ValueType};
 use crate::formats::Opened;
-use crate::runtime::Result;
+use crate::runtime::Error;
 
 // The keys under which writers describe the columns, in JSON.
 pub const PANDAS: &str = "pandas";
@@ -40,7 +40,7 @@ pub(crate) struct ParquetFile {
 }
 
 impl ParquetFile {
-    pub fn open(input: &Opened) -> Result<Self> {
+    pub fn open(input: &Opened) -> Result<Self, Error> {
         let bytes = SharedFile::new(input);
         let footer = Arc::new(Footer::read(&bytes)?);
         let (schema, group_starts) = bytes.decode(|| FileSchema::read(&bytes, &footer))?;
@@ -65,14 +65,13 @@ pub struct FileSchema {
     pub columns: Vec<Node>,
     pub index: Option<RangeIndex>,
     pub metadata: Pairs,
-    pub calendar: Calendar,
     /// Whether its column chunks are not too long, and in a form that every reader takes.
     pub can_be_copied: bool,
 }
 
 impl FileSchema {
     /// Decodes each row group's metadata once, and so also returns [`ParquetFile::group_starts`].
-    fn read(file: &SharedFile, footer: &Footer) -> Result<(Self, Vec<u64>), ParquetError> {
+    fn read(file: &SharedFile, footer: &Footer) -> Result<(Self, Vec<u64>)> {
         let root = footer.file.schema_descr().root_schema_ptr();
         let pairs = footer.file.key_value_metadata().into_iter().flatten();
         let mut metadata: Pairs =
@@ -97,8 +96,8 @@ impl FileSchema {
         for index in 0..footer.groups.len() {
             let group = footer.group(index)?;
             let rows = u64::try_from(group.num_rows())?;
-            starts
-                .push(starts[index].checked_add(rows).ok_or_else(|| malformed("a bad row count"))?);
+            let end = starts[index].checked_add(rows);
+            starts.push(end.ok_or_else(|| malformed("a bad row count"))?);
             can_be_copied &= rows <= MAX_COPIED_GROUP_ROWS && group.columns().iter().all(is_usual);
             for (leaf, chunk) in leaves.iter_mut().zip(group.columns()) {
                 if leaf.is_all_null && may_have_values(leaf, chunk) {
@@ -111,8 +110,7 @@ impl FileSchema {
         if let Some(RangeIndex { is_column: true, node, .. }) = &index {
             columns.push(node.clone());
         }
-        let calendar = Calendar::of(&metadata);
-        Ok((Self { root, columns, index, metadata, calendar, can_be_copied }, starts))
+        Ok((Self { root, columns, index, metadata, can_be_copied }, starts))
     }
 
     /// Its index, if that is a range which is not among its columns.
@@ -147,15 +145,11 @@ fn may_have_values(leaf: &Node, chunk: &ColumnChunkMetaData) -> bool {
 }
 
 /// Only the dictionary tells the order of categories. Writers keep it only for text.
-fn list_categories(
-    leaf: &mut Node,
-    file: &SharedFile,
-    chunk: &ColumnChunkMetaData,
-) -> Result<(), ParquetError> {
+fn list_categories(leaf: &mut Node, file: &SharedFile, chunk: &ColumnChunkMetaData) -> Result<()> {
     if leaf.meaning() == Some(Meaning::Text)
         && let Some(list) = leaf.annotations.get_mut(ORDERED_CATEGORIES)
         && list.is_empty()
-        && let Some(categories) = Pages::open(file, chunk)?.chunk.dictionary()?
+        && let Some(categories) = Pages::open(file, chunk, 0)?.chunk.dictionary()?
     {
         *list = format!("{:?}", Vec::from_iter(categories.iter().map(String::from_utf8_lossy)));
     }
@@ -200,38 +194,22 @@ impl RangeIndex {
     }
 }
 
-/// How Spark has counted the days of a file. Before version 3, and later on request, it used the
-/// Julian calendar for old dates.
-#[derive(Clone, Copy, Default)]
-pub struct Calendar {
-    /// Whether Spark wrote it, so that its INT96 timestamps are in UTC.
-    pub is_from_spark: bool,
-    has_julian_dates: bool,
-    has_julian_int96: bool,
+/// Whether Spark wrote a file, so that its INT96 timestamps are in UTC.
+pub fn is_from_spark(metadata: &Pairs) -> bool {
+    metadata.keys().any(|key| key.starts_with(SPARK_PREFIX))
 }
 
-impl Calendar {
-    fn of(metadata: &Pairs) -> Self {
-        let get = |key: &str| metadata.get(&format!("{SPARK_PREFIX}{key}"));
-        let is_julian = |first_gregorian: &str, request: &str| {
-            get("version")
-                .is_some_and(|own| own.as_str() < first_gregorian || get(request).is_some())
-        };
-        Self {
-            is_from_spark: metadata.keys().any(|key| key.starts_with(SPARK_PREFIX)),
-            has_julian_dates: is_julian("3.0.0", "legacyDateTime"),
-            has_julian_int96: is_julian("3.1.0", "legacyINT96"),
-        }
-    }
-
-    /// Whether old values of this meaning are in the Julian calendar. `None` if they have no date.
-    pub fn is_julian(self, meaning: Meaning) -> Option<bool> {
-        match meaning {
-            Meaning::Date | Meaning::Timestamp { is_utc: true, .. } => Some(self.has_julian_dates),
-            Meaning::Int96 => Some(self.has_julian_int96),
-            _ => None,
-        }
-    }
+/// Whether a file's old values of this meaning are in the Julian calendar, which Spark used before
+/// version 3, and later on request. `None` if they have no date.
+pub fn is_julian(metadata: &Pairs, meaning: Meaning) -> Option<bool> {
+    let (first_gregorian, request) = match meaning {
+        Meaning::Date | Meaning::Timestamp { is_utc: true, .. } => ("3.0.0", "legacyDateTime"),
+        Meaning::Int96 => ("3.1.0", "legacyINT96"),
+        _ => return None,
+    };
+    let Some(version) = metadata.get("org.apache.spark.version") else { return Some(false) };
+    let is_requested = metadata.contains_key(&format!("{SPARK_PREFIX}{request}"));
+    Some(is_requested || version.as_str() < first_gregorian)
 }
 
 /// The object that a key holds.
@@ -257,11 +235,8 @@ fn members(object: &Value) -> Map<String, Value> {
 /// The items of a list, under the names that they give themselves.
 fn by_name(list: &Value) -> Map<String, Value> {
     let name = |item: &Value| Some(item["field_name"].as_str().or(item["name"].as_str())?.into());
-    list.as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|item| Some((name(item)?, item.clone())))
-        .collect()
+    let items = list.as_array().into_iter().flatten();
+    items.filter_map(|item| Some((name(item)?, item.clone()))).collect()
 }
 
 /// Gives an input's columns the annotations that its metadata has for them.
@@ -275,12 +250,11 @@ fn annotate(metadata: &Pairs, columns: &mut [Node]) {
         if column.hint.is_none() {
             note_dtype(column, entry(&pandas));
         }
-        note_features(&mut column.annotations, "feature", entry(&datasets));
-        note_spark_types(&mut column.annotations, "Spark", entry(&spark));
+        let notes = &mut column.annotations;
+        note_features(notes, "feature", entry(&datasets));
+        note_spark_types(notes, "Spark", entry(&spark));
         for key in ["crs", "edges", "encoding", "epoch"] {
-            column
-                .annotations
-                .extend(entry(&geo).get(key).map(|value| (key.into(), value.to_string())));
+            notes.extend(entry(&geo).get(key).map(|value| (key.into(), value.to_string())));
         }
     }
 }

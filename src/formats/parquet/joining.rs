@@ -1,15 +1,21 @@
-//! The columns of an output, from those of all its inputs. Structs are joined by field name.
+//! The columns and the metadata of an output, from those of all its inputs. Structs are joined by
+//! field name.
 //!
 //! Two columns are joined only if their annotations are equal, and their types are equal or a pair
-//! that [`ValueType::widened_for`] lists.
+//! that [`ValueType::common_type`] lists.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
+use serde_json::{Map, Value, json};
 
 use super::arrow_hints;
-use super::input::{FileSchema, INDEX_COLUMN};
-use super::schema::{Node, Shape};
+use super::input::{
+    DATASETS, FileSchema, INDEX_COLUMN, PANDAS, SPARK_PREFIX, SPARK_SCHEMA, column_entries,
+    is_from_spark, is_julian, json_at,
+};
+use super::schema::{Node, Pairs, Shape};
 use super::value_type::{Meaning, ValueType};
 use crate::formats::writing::CarriedSource;
 use crate::formats::{ColumnTypes, JsonType};
@@ -19,13 +25,29 @@ use crate::runtime::{Error, Result};
 pub const CURE: &str =
     "give it one type in all files, or write a result for each into a folder: {output=results/}";
 
+/// The starts of the keys that tell of an input's columns or pages, and would mislead a reader
+/// of the output.
+const OUTDATED: [&str; 11] = [
+    PANDAS,
+    DATASETS,
+    SPARK_PREFIX,
+    "avro.schema",
+    "content_defined_chunking",
+    "duckdb.",
+    "iceberg.schema",
+    "parquet.avro.schema",
+    "parquet.proto.",
+    "thrift.",
+    "writer.model.name",
+];
+
 /// One of the inputs of an output.
 pub struct JoinedInput<'a> {
     pub name: &'a str,
     /// `None` for a text file.
     pub schema: Option<&'a FileSchema>,
     /// Its Parquet columns, by their places in the output.
-    pub typed: BTreeMap<usize, &'a Node>,
+    typed: BTreeMap<usize, &'a Node>,
     /// Its other columns: the cells of a text file, or the name of a folder. Only JSON's can be
     /// other than text.
     cells: BTreeMap<usize, JsonType>,
@@ -47,11 +69,9 @@ impl<'a> JoinedInput<'a> {
 
 /// For an output whose rows are not just those of one input, so that a range no longer describes
 /// them: makes pandas' hidden indexes a column, and returns its place among `names`.
-pub fn store_indexes(inputs: &mut [JoinedInput<'_>], names: &mut Vec<String>) -> Option<usize> {
-    let is_needed = inputs
-        .iter()
-        .filter_map(|input| input.schema?.hidden_index())
-        .any(|index| !index.is_default());
+pub fn store_indexes(inputs: &mut [JoinedInput], names: &mut Vec<String>) -> Option<usize> {
+    let mut indexes = inputs.iter().filter_map(|input| input.schema?.hidden_index());
+    let is_needed = indexes.any(|index| !index.is_default());
     if is_needed && !names.iter().any(|name| name == INDEX_COLUMN) {
         names.push(INDEX_COLUMN.into());
     }
@@ -65,7 +85,7 @@ pub fn store_indexes(inputs: &mut [JoinedInput<'_>], names: &mut Vec<String>) ->
 }
 
 /// The carried column that has the place `place` in the output.
-pub fn joined_column(name: &str, place: usize, inputs: &[JoinedInput<'_>]) -> Result<Node> {
+pub fn joined_column(name: &str, place: usize, inputs: &[JoinedInput]) -> Result<Node> {
     let (mut joined, mut is_missing, mut cells) = (None::<Node>, false, None);
     for (number, input) in inputs.iter().enumerate() {
         if let Some(&own) = input.typed.get(&place) {
@@ -122,7 +142,7 @@ fn adopt(node: &mut Node, input: usize) {
 }
 
 /// `parents` is the path of both, with a dot after each name.
-fn join(mut one: Node, other: Node, parents: &str, inputs: &[JoinedInput<'_>]) -> Result<Node> {
+fn join(mut one: Node, other: Node, parents: &str, inputs: &[JoinedInput]) -> Result<Node> {
     let is_optional = one.is_optional || other.is_optional;
     if other.is_all_null && one.meaning() != Some(Meaning::Null) {
         return Ok(Node { is_optional, ..one });
@@ -134,9 +154,7 @@ fn join(mut one: Node, other: Node, parents: &str, inputs: &[JoinedInput<'_>]) -
     let (path, has_one_type) = (format!("{parents}{}", one.name), one.has_type_of(&other));
     let shape = match (&one.shape, &other.shape) {
         _ if differing.is_some() || !(has_one_type || one.is_plain()) => None,
-        (Shape::Leaf(own), Shape::Leaf(others)) => {
-            own.widened_for(others).or_else(|| others.widened_for(own)).map(Shape::Leaf)
-        }
+        (Shape::Leaf(own), Shape::Leaf(others)) => own.common_type(others).map(Shape::Leaf),
         (Shape::Struct(Some(_)), _) if !has_one_type => None,
         (own, others) => (own == others).then(|| own.clone()),
     };
@@ -152,11 +170,10 @@ fn join(mut one: Node, other: Node, parents: &str, inputs: &[JoinedInput<'_>]) -
         one.origins = [one.origins[1], other.origins[1]];
     }
     let mut others: Vec<_> = other.children.into_iter().map(Some).collect();
+    let parents = path + ".";
     for (child, place) in one.children.iter_mut().zip(places) {
         match place.and_then(|place| others[place].take()) {
-            Some(other) => {
-                *child = join(std::mem::take(child), other, &format!("{path}."), inputs)?
-            }
+            Some(other) => *child = join(std::mem::take(child), other, &parents, inputs)?,
             None => child.is_optional = true,
         }
     }
@@ -176,4 +193,163 @@ pub fn places_by_name(nodes: &[Node], others: &[Node]) -> Option<Vec<Option<usiz
     let places: HashMap<_, _> = others.clone().zip(0..).collect();
     let is_certain = places.len() == others.len() && names.clone().all_unique();
     is_certain.then(|| names.map(|name| places.get(name).copied()).collect())
+}
+
+/// The key-value metadata of an output, where writers keep what Parquet's schema cannot say. What the
+/// inputs' metadata says of their columns is rewritten for those of the output.
+pub fn joined_metadata(columns: &[Node], inputs: &[JoinedInput], same_rows: bool) -> Result<Pairs> {
+    // Any other pair is kept, unless the inputs disagree on it.
+    let (files, mut agreed) = (inputs.iter().filter_map(|input| input.schema), BTreeMap::new());
+    for (key, value) in files.flat_map(|file| &file.metadata) {
+        if !OUTDATED.iter().any(|start| key.starts_with(start)) {
+            agreed.entry(key).or_insert(Some(value)).take_if(|first| *first != value);
+        }
+    }
+    let agreed = agreed.into_iter().filter_map(|(key, value)| Some((key.clone(), value?.clone())));
+    let mut metadata: Pairs = agreed.chain(calendar_pairs(inputs)?).collect();
+    for (key, object) in [
+        (PANDAS, pandas_table(columns, inputs, same_rows)),
+        (DATASETS, datasets_features(columns, inputs)),
+        (SPARK_SCHEMA, spark_schema(columns, inputs)),
+    ] {
+        metadata.extend(object.map(|object| (key.into(), object.to_string())));
+    }
+    arrow_hints::store(columns, &mut metadata);
+    Ok(metadata)
+}
+
+/// The keys from which Spark learns the calendar. A file can have only one.
+fn calendar_pairs(inputs: &[JoinedInput]) -> Result<Pairs> {
+    let files = || inputs.iter().filter_map(|input| Some((input.name, input.schema?)));
+    // The model is an input with dates; if there is one, an input with Julian dates.
+    let rank = |file: &FileSchema| meanings(file).map(|own| is_julian(&file.metadata, own)).max();
+    let from_spark = files().filter(|(_, file)| is_from_spark(&file.metadata));
+    let model = from_spark.min_by_key(|(_, file)| Reverse(rank(file).flatten()));
+    let Some((model_name, model)) = model else { return Ok(Pairs::new()) };
+    // Julian dates depend on the writer's time zone too.
+    let calendar = |FileSchema { metadata, .. }: &FileSchema, meaning| {
+        is_julian(metadata, meaning)?.then(|| metadata.get("org.apache.spark.timeZone").cloned())
+    };
+    for (name, file) in files() {
+        if meanings(file).any(|meaning| calendar(file, meaning) != calendar(model, meaning)) {
+            let problem = format!(
+                "{model_name} and {name} count old dates in different calendars, and a file can name only one"
+            );
+            let cure = "write them again with one version of Spark, or write a result for each into a folder: {output=results/}";
+            return Err(Error::input(problem).with_cure(cure));
+        }
+    }
+    let mut pairs = model.metadata.clone();
+    pairs.retain(|key, _| key.starts_with(SPARK_PREFIX) && key != SPARK_SCHEMA);
+    Ok(pairs)
+}
+
+/// The meanings of a file's leaves that have values.
+fn meanings(file: &FileSchema) -> impl Iterator<Item = Meaning> {
+    let leaves = file.columns.iter().flat_map(Node::leaves);
+    leaves.filter(|(leaf, _)| !leaf.is_all_null).map(|(_, value_type)| value_type.meaning)
+}
+
+/// For each column, the distinct entries that the inputs have for it under `key`. An entry counts
+/// only if the column has kept the type that it describes.
+fn kept_entries(columns: &[Node], inputs: &[JoinedInput], key: &str) -> Vec<Vec<Value>> {
+    let mut kept = vec![Vec::new(); columns.len()];
+    for (input, file) in inputs.iter().filter_map(|input| Some((input, input.schema?))) {
+        let mut entries = column_entries(&file.metadata, key);
+        for (&place, own) in &input.typed {
+            if own.has_type_of(&columns[place])
+                && let Some(entry) = entries.swap_remove(&own.name).filter(Value::is_object)
+                && !kept[place].contains(&entry)
+            {
+                kept[place].push(entry);
+            }
+        }
+    }
+    kept
+}
+
+/// The features of the `datasets` library, which infers those of the other columns.
+fn datasets_features(columns: &[Node], inputs: &[JoinedInput]) -> Option<Value> {
+    let mut features = Map::new();
+    for (column, entries) in columns.iter().zip(kept_entries(columns, inputs, DATASETS)) {
+        features.extend(entries.first().map(|entry| (column.name.clone(), entry.clone())));
+    }
+    (!features.is_empty()).then(|| json!({"info": {"features": features}}))
+}
+
+/// Spark reads no column that its own schema lacks, so that has all of them or is left out.
+fn spark_schema(columns: &[Node], inputs: &[JoinedInput]) -> Option<Value> {
+    let entries = kept_entries(columns, inputs, SPARK_SCHEMA);
+    entries.iter().flatten().next()?;
+    let mut fields = Vec::new();
+    for (column, entries) in columns.iter().zip(entries) {
+        let plain = |name| json!({"type": name, "metadata": {}});
+        let mut field = match (entries.first(), column.value_type()) {
+            (Some(entry), _) => entry.clone(),
+            (_, Some(own)) if *own == ValueType::TEXT => plain("string"),
+            (_, Some(own)) if *own == ValueType::INTEGER => plain("long"),
+            (_, Some(own)) if *own == ValueType::DOUBLE => plain("double"),
+            (_, Some(own)) if *own == ValueType::BOOLEAN => plain("boolean"),
+            _ => return None,
+        };
+        (field["name"], field["nullable"]) = (json!(column.name), json!(column.is_optional));
+        fields.push(field);
+    }
+    Some(json!({"type": "struct", "fields": fields}))
+}
+
+/// What pandas keeps: its index, and the dtype of each column.
+fn pandas_table(columns: &[Node], inputs: &[JoinedInput], same_rows: bool) -> Option<Value> {
+    let (first, mut pandas) =
+        inputs.iter().find_map(|input| Some((input, json_at(&input.schema?.metadata, PANDAS)?)))?;
+    let mut described = pandas_columns(columns, inputs);
+    let renamed = first.typed.iter().map(|(&place, own)| (own.name.as_str(), &columns[place].name));
+    let (new_names, mut index_columns) = (HashMap::<_, _>::from_iter(renamed), Vec::new());
+    for index in pandas["index_columns"].as_array()? {
+        let range = if index.is_object() { first.schema?.index.as_ref() } else { None };
+        let own_name = range.map(|range| range.node.name.as_str()).or(index.as_str());
+        let Some(&name) = own_name.and_then(|own| new_names.get(own)) else {
+            index_columns.extend((range.is_some() && same_rows).then(|| index.clone()));
+            continue;
+        };
+        let is_described = described.iter().any(|entry| entry["field_name"] == *name);
+        if !is_described && let Some(range) = range {
+            let shown = if range.is_column { json!(name) } else { range.name.clone() };
+            described.push(json!({
+                "name": shown, "field_name": name, "pandas_type": "int64", "numpy_type": "int64", "metadata": null
+            }));
+        }
+        index_columns.push(json!(name));
+    }
+    // Muster's names cannot be read as numbers or tuples, as the input's may have been.
+    let levels = pandas["column_indexes"].as_array().map(Vec::as_slice);
+    if !matches!(levels, Some([only]) if only["pandas_type"] == "unicode") {
+        pandas["column_indexes"] = json!([]);
+    }
+    (pandas["columns"], pandas["index_columns"]) = (described.into(), index_columns.into());
+    Some(pandas)
+}
+
+fn pandas_columns(columns: &[Node], inputs: &[JoinedInput]) -> Vec<Value> {
+    let mut described = Vec::new();
+    for (place, entries) in kept_entries(columns, inputs, PANDAS).iter().enumerate() {
+        // Of `int64` and `Int64`, the second also holds nulls.
+        let entry = entries.iter().min_by_key(|entry| entry["numpy_type"].as_str());
+        let Some(mut entry) = entry.cloned() else { continue };
+        if entry["name"] == entry["field_name"] {
+            entry["name"] = json!(columns[place].name);
+        }
+        entry["field_name"] = json!(columns[place].name);
+        // With a null among them, NumPy's integers would be read as floats.
+        if inputs.iter().any(|input| input.typed.get(&place).is_none_or(|own| own.is_all_null))
+            && entry["metadata"].is_null()
+            && let Some(dtype) = entry["numpy_type"].as_str()
+            && let Some((sign @ ("" | "u"), bits)) = dtype.split_once("int")
+            && let Ok(bits) = bits.parse::<u8>()
+        {
+            entry["numpy_type"] = json!(format!("{}Int{bits}", sign.to_uppercase()));
+        }
+        described.push(entry);
+    }
+    described
 }

@@ -5,13 +5,12 @@ use std::iter::repeat_n;
 use std::ops::Range;
 
 use super::chunk_encoder::ChunkEncoder;
-use super::entries::Entries;
 use super::joining::places_by_name;
-use super::schema::{Node, Shape};
+use super::schema::{Node, Pairs, Shape};
 use super::value_text::{CellParser, ValueWriter};
 use super::value_type::{Meaning, ValueType};
 use crate::formats::Rows;
-use crate::formats::rows::{CellKind, CellSpan, RecordForm, Span};
+use crate::formats::rows::{CellKind, CellSpan, RecordForm};
 use crate::ops::{Column, NULL};
 use crate::platform::buffer::Buffer;
 use crate::platform::text::{decode, excerpt};
@@ -35,9 +34,10 @@ pub enum LeafSource {
 pub struct StoredLeaf {
     /// Its number among the input's leaves.
     leaf: usize,
-    /// The output's definition level for each of the input's; the last is for all higher ones too.
+    /// The output's definition level for each of the input's lower ones, and for all the others.
     /// `None` where the output cannot have such an entry.
     definitions: Vec<Option<u8>>,
+    last_definition: Option<u8>,
     /// Entries with a higher repetition level are in lists that the output's leaf is not in.
     max_repetition: i16,
     /// The input's leaf, if it has the values.
@@ -56,10 +56,10 @@ pub fn add_stored_leaves(
     let level = Some(output.definition as u8);
     definitions.extend(input.is_optional.then(|| null_level(output)));
     definitions.extend(input.is_list().then_some(level));
-    let source = |last: Option<u8>, node: Option<Box<Node>>| {
-        let definitions = [&definitions[..], &[last]].concat();
+    let source = |last_definition, node| {
         let (leaf, max_repetition) = (input.leaves.start, input.repetition);
-        LeafSource::Stored(StoredLeaf { leaf, definitions, max_repetition, node })
+        let definitions = definitions.clone();
+        LeafSource::Stored(StoredLeaf { leaf, definitions, last_definition, max_repetition, node })
     };
     match (&output.shape, &input.shape) {
         (Shape::Leaf(_), Shape::Leaf(_)) => sources.push(source(level, Some(input.clone().into()))),
@@ -68,10 +68,10 @@ pub fn add_stored_leaves(
         _ => {
             let places = places_by_name(&output.children, &input.children)?;
             for (child, place) in output.children.iter().zip(places) {
+                let nulls = || repeat_n(source(null_level(child), None), child.leaves.len());
                 match place.map(|place| &input.children[place]) {
                     Some(own) => add_stored_leaves(child, own, definitions.clone(), sources)?,
-                    None => sources
-                        .extend(repeat_n(source(null_level(child), None), child.leaves.len())),
+                    None => sources.extend(nulls()),
                 }
             }
         }
@@ -79,50 +79,86 @@ pub fn add_stored_leaves(
     Some(())
 }
 
-impl StoredLeaf {
-    /// Adds these rows of the input's `leaves` to a chunk.
-    pub fn write(
-        &self,
-        leaves: &[Entries],
-        rows: &[usize],
-        chunk: &mut ChunkEncoder,
-    ) -> Result<(), Misfit> {
-        let source = self.node.as_deref().and_then(|node| Some((node, node.value_type()?)));
-        let keeps_type = source.is_some_and(|(_, from)| *from == chunk.value_type);
-        let (leaf, last) = (&leaves[self.leaf], self.definitions[self.definitions.len() - 1]);
+/// Some rows of an input, in the order of the output's rows that carry them.
+pub struct CarriedRows<'a> {
+    pub input: &'a Rows,
+    pub picked: Vec<usize>,
+    /// Whether all the input's text is known to be valid UTF-8.
+    pub is_ascii: bool,
+}
+
+impl CarriedRows<'_> {
+    pub fn write_stored(&self, source: &StoredLeaf, out: &mut ChunkEncoder) -> Result<(), Misfit> {
+        let typed = self.input.typed.as_ref().expect("only a Parquet input has stored leaves");
+        let rows = self.picked.iter().map(|row| typed.rows.start + row);
+        let from = source.node.as_deref().and_then(|node| Some((node, node.value_type()?)));
+        let keeps_type = from.is_some_and(|(_, from)| *from == out.value_type);
+        let (leaf, last) = (&typed.leaves[source.leaf], source.last_definition);
         if keeps_type && let Some(categories) = &leaf.categories {
-            chunk.set_categories(categories.iter());
+            out.set_categories(categories.iter());
         }
-        if let Some(definition) = last
-            && keeps_type
-            && leaf.is_dense()
-        {
-            chunk.push_rows(repeat_n(definition, rows.len()));
-            chunk.push_values(rows.iter().map(|&row| leaf.values.get_onward(row)));
+        let is_copied = keeps_type && leaf.is_dense();
+        if is_copied && let Some(definition) = last {
+            out.push_rows(repeat_n(definition, rows.len()));
+            out.push_values(rows.map(|row| leaf.values.get_onward(row)));
             return Ok(());
         }
         let mut converted = Vec::new();
-        for &row in rows {
+        for row in rows {
             let (mut cursor, end) = (leaf.row_start(row), leaf.row_start(row + 1));
-            while cursor.entry < end.entry {
-                let (level, repetition) =
-                    (leaf.definition(cursor.entry), leaf.repetition(cursor.entry));
-                let value = leaf.take(&mut cursor);
-                if repetition > self.max_repetition {
+            for entry in cursor.entry..end.entry {
+                let (value, repetition) = (leaf.take(&mut cursor), leaf.repetition(entry));
+                if repetition > source.max_repetition {
                     continue;
                 }
-                let definition = self.definitions.get(level as usize).copied().unwrap_or(last);
+                let definition = source.definitions.get(leaf.definition(entry) as usize);
                 let misfit = if value.is_some() { "a value" } else { "a null" };
-                chunk.push_levels(definition.ok_or(misfit)?, repetition as u8);
-                let Some((mut value, (node, from))) = value.zip(source) else { continue };
+                out.push_levels(definition.unwrap_or(&last).ok_or(misfit)?, repetition as u8);
+                let Some((mut value, (node, from))) = value.zip(from) else { continue };
                 if !keeps_type {
                     converted.clear();
-                    let fits = from.convert(value, &chunk.value_type, &mut converted);
+                    let fits = from.convert(value, &out.value_type, &mut converted);
                     fits.ok_or_else(|| shown(value, node, from))?;
                     value = &converted;
                 }
-                chunk.push_value(value);
+                out.push_value(value);
             }
+        }
+        Ok(())
+    }
+
+    /// Adds the cells of the input's column `own` to a leaf of the optional column `to`.
+    pub fn write_cells(&self, own: usize, to: &Node, out: &mut ChunkEncoder) -> Result<(), Misfit> {
+        let (input, bytes) = (self.input, self.input.text.bytes());
+        // An empty cell without quotes is null, as Polars and DuckDB read it.
+        let cell = |&row: &usize| match input.span(row, own) {
+            CellSpan { kind: CellKind::Missing | CellKind::Null, .. } => None,
+            CellSpan { kind: CellKind::Bare, text } if text.start == text.end => None,
+            cell => Some(cell),
+        };
+        let cells: Vec<_> = self.picked.iter().map(cell).collect();
+        out.push_rows(cells.iter().map(Option::is_some));
+        if to.is_plain() && to.meaning() == Some(Meaning::Text) && self.is_ascii {
+            let texts = cells.iter().flatten().map(|cell| cell.text.range());
+            out.push_values(texts.map(|text| (&bytes[text.start..], text.len())));
+            return Ok(());
+        }
+        let is_integer = to.is_plain() && to.value_type() == Some(&ValueType::INTEGER);
+        if is_integer && let Some(counts) = counts(bytes, &cells) {
+            out.push_values(counts.iter().map(|count| (&count[..], count.len())));
+            return Ok(());
+        }
+        let mut parser = CellParser::new(to);
+        for (&row, cell) in self.picked.iter().zip(cells) {
+            let Some(CellSpan { text, kind }) = cell else { continue };
+            let (text, form) = (decode(&bytes[text.range()]), input.records[row].form);
+            let is_object = matches!(form, RecordForm::Object | RecordForm::LooseObject);
+            let json_kind = (is_object && own < input.width).then_some(kind);
+            let value = parser.as_mut().and_then(|parser| parser.parse(&text, json_kind));
+            out.push_value(value.ok_or_else(|| match json_kind {
+                Some(CellKind::Json) => format!("the value {}", excerpt(text.as_bytes())),
+                _ => format!("the text \"{}\"", excerpt(text.as_bytes())),
+            })?);
         }
         Ok(())
     }
@@ -130,76 +166,27 @@ impl StoredLeaf {
 
 fn shown(value: &[u8], leaf: &Node, value_type: &ValueType) -> Misfit {
     let mut text = Buffer::default();
-    match ValueWriter::new(leaf, value_type, Default::default()).write(value, &mut text) {
+    match ValueWriter::new(leaf, value_type, &Pairs::new()).write(value, &mut text) {
         Ok(()) => format!("the value {}", excerpt(text.bytes())),
         Err(_) => "a value".into(),
     }
 }
 
-/// A column of cells of text.
-pub struct Cells<'a> {
-    pub rows: &'a Rows,
-    pub column: usize,
-    /// Whether all the text is known to be valid UTF-8.
-    pub is_ascii: bool,
-}
-
-impl Cells<'_> {
-    /// Adds these rows to a leaf of the optional column `to`.
-    pub fn write(&self, rows: &[usize], to: &Node, chunk: &mut ChunkEncoder) -> Result<(), Misfit> {
-        let bytes = self.rows.text.bytes();
-        // An empty cell without quotes is null, as Polars and DuckDB read it.
-        let cell = |&row: &usize| match self.rows.span(row, self.column) {
-            CellSpan { kind: CellKind::Missing | CellKind::Null, .. } => None,
-            CellSpan { kind: CellKind::Bare, text } if text.start == text.end => None,
-            CellSpan { text, .. } => Some(text),
-        };
-        let cells: Vec<_> = rows.iter().map(cell).collect();
-        chunk.push_rows(cells.iter().map(Option::is_some));
-        if to.is_plain() && to.meaning() == Some(Meaning::Text) && self.is_ascii {
-            let texts = cells.iter().flatten().map(|text| text.range());
-            chunk.push_values(texts.map(|text| (&bytes[text.start..], text.len())));
-            return Ok(());
+/// The quick way for ids and counts: their values, if all the cells are just a few digits.
+fn counts(bytes: &[u8], cells: &[Option<CellSpan>]) -> Option<Vec<[u8; 8]>> {
+    let mut counts = Vec::with_capacity(cells.len());
+    for cell in cells.iter().flatten() {
+        let digits = &bytes[cell.text.range()];
+        let is_count = matches!(digits, [b'0'] | [b'1'..=b'9', ..])
+            && digits.len() <= i64::MAX.ilog10() as usize
+            && digits.iter().all(u8::is_ascii_digit);
+        if !is_count || cell.kind == CellKind::String {
+            return None;
         }
-        let is_integer = to.is_plain() && to.value_type() == Some(&ValueType::INTEGER);
-        if is_integer && let Some(counts) = self.counts(rows, &cells) {
-            chunk.push_values(counts.iter().map(|count| (&count[..], count.len())));
-            return Ok(());
-        }
-        let mut parser = CellParser::new(to);
-        for (&row, text) in rows.iter().zip(cells) {
-            let Some(text) = text.map(|text| decode(&bytes[text.range()])) else { continue };
-            let is_object =
-                matches!(self.rows.records[row].form, RecordForm::Object | RecordForm::LooseObject);
-            let is_json = is_object && self.column < self.rows.width;
-            let json_kind = is_json.then(|| self.rows.span(row, self.column).kind);
-            match parser.as_mut().and_then(|parser| parser.parse(&text, json_kind)) {
-                Some(value) => chunk.push_value(value),
-                None if json_kind == Some(CellKind::Json) => {
-                    return Err(format!("the value {}", excerpt(text.as_bytes())));
-                }
-                None => return Err(format!("the text \"{}\"", excerpt(text.as_bytes()))),
-            }
-        }
-        Ok(())
+        let count = digits.iter().fold(0, |count, digit| 10 * count + i64::from(digit - b'0'));
+        counts.push(count.to_le_bytes());
     }
-
-    /// The quick way for ids and counts: their values, if all the cells are just a few digits.
-    fn counts(&self, rows: &[usize], cells: &[Option<Span>]) -> Option<Vec<[u8; 8]>> {
-        let (bytes, mut counts) = (self.rows.text.bytes(), Vec::with_capacity(rows.len()));
-        for (&row, text) in rows.iter().zip(cells) {
-            let Some(digits) = text.map(|text| &bytes[text.range()]) else { continue };
-            let is_count = matches!(digits, [b'0'] | [b'1'..=b'9', ..])
-                && digits.len() <= i64::MAX.ilog10() as usize
-                && digits.iter().all(u8::is_ascii_digit);
-            if !is_count || self.rows.span(row, self.column).kind == CellKind::String {
-                return None;
-            }
-            let count = digits.iter().fold(0, |count, digit| 10 * count + i64::from(digit - b'0'));
-            counts.push(count.to_le_bytes());
-        }
-        Some(counts)
-    }
+    Some(counts)
 }
 
 /// Adds these rows of one of Muster's own columns.

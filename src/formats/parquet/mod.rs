@@ -16,7 +16,6 @@ mod footer;
 mod input;
 mod joining;
 mod leaf_source;
-mod metadata;
 mod pages;
 #[cfg(any(test, fuzzing))]
 pub mod properties;

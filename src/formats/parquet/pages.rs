@@ -67,28 +67,22 @@ impl SharedFile {
 
     /// Runs a step of the decoder, which may panic on damaged data, and names the file if it fails.
     pub fn decode<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T, Error> {
-        let result =
-            catch_decoder_panic(step).unwrap_or_else(|| Err(malformed("the decoder gave up")));
-        result.map_err(|error| self.explain(error))
-    }
-
-    fn explain(&self, error: ParquetError) -> Error {
-        let cause = match error {
-            ParquetError::External(cause) => cause,
-            ParquetError::General(cause) => return self.damaged(&cause),
-            error => return self.damaged(&error.to_string()),
+        let cause = match catch_decoder_panic(step) {
+            Some(Ok(value)) => return Ok(value),
+            Some(Err(ParquetError::External(cause))) => cause,
+            Some(Err(ParquetError::General(cause))) => cause.into(),
+            Some(Err(error)) => error.into(),
+            None => "the decoder gave up".into(),
         };
         // Decompressors report damage as `io::Error`s too, but those have no code.
         if let Some(code) = cause.downcast_ref().and_then(io::Error::raw_os_error) {
-            return Error::io(
-                format!("cannot read {}", self.name),
-                io::Error::from_raw_os_error(code),
-            );
+            let error = io::Error::from_raw_os_error(code);
+            return Err(Error::io(format!("cannot read {}", self.name), error));
         }
-        match cause.downcast::<Error>() {
+        Err(match cause.downcast::<Error>() {
             Ok(limit) => limit.at(&self.name),
             Err(cause) => self.damaged(&cause.to_string()),
-        }
+        })
     }
 }
 
@@ -163,8 +157,7 @@ impl StoredPage {
 
     /// Reads `PageHeader` of `parquet.thrift`.
     fn parse_header(&mut self, thrift: &mut Thrift<'_>) -> Option<()> {
-        let count =
-            |thrift: &mut Thrift<'_>| i32::try_from(thrift.integer()?).ok()?.try_into().ok();
+        let count = |value: &mut Thrift<'_>| i32::try_from(value.integer()?).ok()?.try_into().ok();
         thrift.fields(|thrift, field, kind| match field {
             1 => thrift.integer().map(|kind| self.kind = kind),
             2 => count(thrift).map(|bytes| self.uncompressed_bytes = bytes),
@@ -260,9 +253,8 @@ pub fn check_memory(bytes: usize) -> Result<()> {
     if fits {
         return Ok(());
     }
-    let mebibytes = bytes >> 20;
-    let problem =
-        format!("its pages need {mebibytes} MiB at once, and are too large for the memory");
+    let size = bytes >> 20;
+    let problem = format!("its pages need {size} MiB at once, and are too large for the memory");
     let cure = "drop its largest columns, write it with smaller pages, or allow more memory";
     Err(over_limit(problem, cure))
 }
@@ -298,8 +290,8 @@ fn v1_levels(page: &mut Bytes, encoding: Encoding, bits: u32, count: usize) -> R
 }
 
 impl Pages {
-    /// All the pages of a column chunk. Only their headers are read.
-    pub fn open(file: &SharedFile, metadata: &ColumnChunkMetaData) -> Result<Self> {
+    /// The pages of a column chunk, from its row `first_row` on. Mostly just their headers are read.
+    pub fn open(file: &SharedFile, metadata: &ColumnChunkMetaData, first_row: u64) -> Result<Self> {
         let mut rest = byte_range(metadata)?;
         let (mut pages, mut dictionary_page) = (VecDeque::new(), None);
         while !rest.is_empty() {
@@ -314,7 +306,11 @@ impl Pages {
         let (column, codec) = (metadata.column_descr_ptr(), metadata.compression_codec());
         let (file, dictionary) = (file.clone(), Mutex::default());
         let chunk = Arc::new(ColumnChunk { column, file, codec, dictionary_page, dictionary });
-        Ok(Self { chunk, pages, rows_before: None })
+        let mut pages = Self { chunk, pages, rows_before: None };
+        if first_row > 0 {
+            pages.pass_over(first_row as usize, drop)?;
+        }
+        Ok(pages)
     }
 
     /// Takes off the pages of the next `rows` rows. A page that has later rows too is in both.
@@ -329,7 +325,7 @@ impl Pages {
     }
 
     /// Hands to `take` each page before the one in which the row after `rows` rows starts.
-    pub fn pass_over(&mut self, rows: usize, mut take: impl FnMut(Arc<StoredPage>)) -> Result<()> {
+    fn pass_over(&mut self, rows: usize, mut take: impl FnMut(Arc<StoredPage>)) -> Result<()> {
         let left = self.rows_before.get_or_insert(0);
         *left += rows;
         while let Some(page) = self.pages.front()

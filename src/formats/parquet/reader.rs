@@ -104,16 +104,15 @@ impl Reader for ParquetFile {
         if let SectionStart::At(position) = request.start {
             rest.start = position.offset;
         }
-        let (start, output) =
-            (Some(RowPosition { offset: rest.start, lines: rest.start }), request.output);
-        let (mut limits, divisor) =
-            if request.is_slow { (SLOW_BATCH, SLOW_DIVISOR) } else { (BATCH, 1) };
+        let start = Some(RowPosition { offset: rest.start, lines: rest.start });
+        let (mut slices, mut limits, output) = (Slices::new(&self, rest), BATCH, request.output);
+        if request.is_slow {
+            (slices.divisor, limits) = (SLOW_DIVISOR, SLOW_BATCH);
+        }
         // The columns that only other inputs have take room too.
         let added = request.added_row_bytes + output.row_overhead + output.carried_columns;
         limits.rows = limits.rows.min(ADDED_BYTES / added.max(1)).max(1);
-        let mut slices = Slices::new(&self, rest);
-        slices.divides_groups = !output.copies_row_groups;
-        (slices.divisor, slices.added_row_bytes) = (divisor, added as u64);
+        (slices.divides_groups, slices.added_row_bytes) = (!output.copies_row_groups, added as u64);
         let output = output.format.is_text().then_some(output.format);
         let cells = CellRequest { as_text: request.is_read.clone(), output };
         let decoder = Box::new(SliceDecoder { cells, limits });
@@ -130,12 +129,10 @@ pub struct Slices {
     pub divisor: u64,
     /// About how many bytes the output adds to a row.
     added_row_bytes: u64,
-    /// The row group of the next slice, if an earlier slice was in it too.
-    open_group: Option<OpenGroup>,
+    /// The row group of the next slice, if an earlier slice was in it too, and the pages that are
+    /// left of each leaf column.
+    open_group: Option<(Arc<RowGroupMetaData>, Vec<Pages>)>,
 }
-
-/// A row group, and the pages that are left of each leaf column.
-type OpenGroup = (Arc<RowGroupMetaData>, Vec<Pages>);
 
 impl Slices {
     /// Each is a whole row group, as far as the rows go.
@@ -154,8 +151,14 @@ impl Slices {
     fn cut(&mut self) -> Result<Slice, ParquetError> {
         let (file, start) = (self.file.clone(), self.rest.start);
         let (index, group_rows) = file.group_of(start);
-        let open = || open_group(&file, index, (start - group_rows.start) as usize);
-        let (group, mut pages) = self.open_group.take().map_or_else(open, Ok)?;
+        let (group, mut pages) = match self.open_group.take() {
+            Some(open) => open,
+            None => {
+                let group = Arc::new(file.footer.group(index)?);
+                let open = |chunk| Pages::open(&file.bytes, chunk, start - group_rows.start);
+                (Arc::clone(&group), group.columns().iter().map(open).collect::<Result<_, _>>()?)
+            }
+        };
         let row_bytes = row_bytes(&group).saturating_add(self.added_row_bytes);
         let most = (SLICE_ROWS.min(SLICE_BYTES / row_bytes) / self.divisor).max(1);
         let left = self.rest.end.min(group_rows.end) - start;
@@ -180,23 +183,6 @@ impl Slices {
             step: 1,
         })
     }
-}
-
-/// A row group, with its pages from the row after `rows_before` on.
-fn open_group(
-    file: &ParquetFile,
-    index: usize,
-    rows_before: usize,
-) -> Result<OpenGroup, ParquetError> {
-    let (group, mut columns) = (file.footer.group(index)?, Vec::new());
-    for chunk in group.columns() {
-        let mut pages = Pages::open(&file.bytes, chunk)?;
-        if rows_before > 0 {
-            pages.pass_over(rows_before, drop)?;
-        }
-        columns.push(pages);
-    }
-    Ok((Arc::new(group), columns))
 }
 
 /// The likely size of a row's values. A dictionary hides it, unless the writer recorded it.
@@ -267,9 +253,8 @@ impl Slice {
     /// Decodes the next rows, if there are any, up to the first step that reaches either limit.
     fn decode(&mut self, limits: Limits) -> Result<(), ParquetError> {
         let schema = &self.decoded.file.schema;
-        for (pages, (leaf, _)) in
-            self.pages.drain(..).zip(schema.columns.iter().flat_map(Node::leaves))
-        {
+        let nodes = schema.columns.iter().flat_map(Node::leaves);
+        for (pages, (leaf, _)) in self.pages.drain(..).zip(nodes) {
             self.readers.push(ColumnReader::new(pages, is_categorical(leaf))?);
         }
         if self.rest.is_empty() {
@@ -295,13 +280,13 @@ impl Slice {
         }
         leaves.iter_mut().try_for_each(|leaf| leaf.find_rows(rows))?;
         if let Some(index) = &schema.index {
-            let bytes =
-                index.values(self.rest.clone()).take(rows).flat_map(i64::to_le_bytes).collect();
+            let numbers = index.values(self.rest.clone()).take(rows);
+            let bytes = numbers.flat_map(i64::to_le_bytes).collect();
             leaves.push(Entries::new(Values::Fixed { width: 8, bytes }, 0, None));
         }
         self.rest.start += rows as u64;
-        (self.decoded.leaves, self.decoded.rows, self.decoded.bytes) =
-            (leaves.into(), 0..rows, bytes);
+        self.decoded.leaves = leaves.into();
+        (self.decoded.rows, self.decoded.bytes) = (0..rows, bytes);
         Ok(())
     }
 }

@@ -143,11 +143,9 @@ impl Node {
             let group = Type::group_type_builder(name).with_repetition(Repetition::REPEATED);
             group.with_fields(spelled(nodes)?).build().map(|group| vec![Arc::new(group)])
         };
-        let repetition = if self.is_optional { Repetition::OPTIONAL } else { Repetition::REQUIRED };
+        let presence = if self.is_optional { Repetition::OPTIONAL } else { Repetition::REQUIRED };
         let (mark, fields) = match &self.shape {
-            Shape::Leaf(leaf) => {
-                return Ok(leaf.to_parquet(&self.name, repetition, self.id)?.into());
-            }
+            Shape::Leaf(leaf) => return leaf.to_parquet(&self.name, presence, self.id),
             Shape::Struct(mark) => (mark.clone(), spelled(&self.children)?),
             Shape::List => (Some(LogicalType::List), repeated("list", &self.children)?),
             Shape::Map => {
@@ -157,7 +155,7 @@ impl Node {
                 (Some(LogicalType::Map), repeated("key_value", &members)?)
             }
         };
-        let group = Type::group_type_builder(&self.name).with_repetition(repetition);
+        let group = Type::group_type_builder(&self.name).with_repetition(presence);
         group.with_logical_type(mark).with_fields(fields).with_id(self.id).build().map(Arc::new)
     }
 }

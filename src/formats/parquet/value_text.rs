@@ -7,19 +7,17 @@ use arrow_buffer::i256;
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone, Timelike};
 
 use super::arrow_hints::has_time_zone;
-use super::input::Calendar;
-use super::schema::{Node, TIME_ZONE};
-use super::value_type::{
-    Meaning, NANOS_PER_DAY, NANOS_PER_SECOND, ValueType, float, sign_extended,
-};
+use super::input::{is_from_spark, is_julian};
+use super::schema::{Node, Pairs, TIME_ZONE};
+use super::value_type::{Meaning, NANOS_PER_SECOND, ValueType, float, sign_extended};
 use crate::formats::JsonType;
 use crate::formats::rows::CellKind;
 use crate::platform::buffer::Buffer;
 
-/// From these days since 1970 on, Spark's old calendar and its new one agree on dates
+/// From these seconds since 1970 on, Spark's old calendar and its new one agree on dates
 /// (1582-10-15), and on times in every zone (1900-01-01).
-const FIRST_GREGORIAN_DATE: i128 = -141_427;
-const FIRST_GREGORIAN_TIME: i128 = -25_567;
+const FIRST_GREGORIAN_DATE: i64 = -141_427 * SECONDS_PER_DAY;
+const FIRST_GREGORIAN_TIME: i64 = -25_567 * SECONDS_PER_DAY;
 const SECONDS_PER_DAY: i64 = 86_400;
 
 /// Why a value has no text.
@@ -28,23 +26,27 @@ pub const NOT_UTF8: Unwritable = "its bytes are not UTF-8";
 
 /// Writes the values of one leaf.
 pub struct ValueWriter<'a> {
-    pub value_type: &'a ValueType,
+    value_type: &'a ValueType,
     /// `None` for UTC too.
     zone: Option<Tz>,
     /// Whether its timestamps are instants, and not local times.
     is_utc: bool,
-    is_julian: bool,
+    /// The second before which Spark's legacy calendar shifts its values, if it does.
+    julian_before: Option<i64>,
 }
 
 impl<'a> ValueWriter<'a> {
-    pub fn new(leaf: &Node, value_type: &'a ValueType, calendar: Calendar) -> Self {
+    /// `metadata` is that of the file which has the values.
+    pub fn new(leaf: &Node, value_type: &'a ValueType, metadata: &Pairs) -> Self {
         let zone = leaf.annotations.get(TIME_ZONE).and_then(|zone| zone.parse().ok());
         let is_utc = match value_type.meaning {
             Meaning::Timestamp { is_utc, .. } => is_utc,
-            _ => calendar.is_from_spark || has_time_zone(leaf),
+            other => other == Meaning::Int96 && (has_time_zone(leaf) || is_from_spark(metadata)),
         };
-        let is_julian = calendar.is_julian(value_type.meaning) == Some(true);
-        Self { value_type, zone, is_utc, is_julian }
+        let is_date = value_type.meaning == Meaning::Date;
+        let first = if is_date { FIRST_GREGORIAN_DATE } else { FIRST_GREGORIAN_TIME };
+        let is_julian = is_julian(metadata, value_type.meaning) == Some(true);
+        Self { value_type, zone, is_utc, julian_before: is_julian.then_some(first) }
     }
 
     /// Whether JSON has these values as strings.
@@ -62,22 +64,18 @@ impl<'a> ValueWriter<'a> {
         if self.value_type.meaning.is_text() && str::from_utf8(value).is_err() {
             return Err(NOT_UTF8);
         }
-        if self.is_julian && self.is_old(value) {
+        if self.julian_before.is_some_and(|end| self.value_type.nanos(value) < Some(to_nanos(end)))
+        {
             return Err("it has an old date in Spark's legacy calendar");
         }
         self.write_in_range(value, out).ok_or("a value is beyond the range of its type's text")
-    }
-
-    fn is_old(&self, value: &[u8]) -> bool {
-        let is_date = self.value_type.meaning == Meaning::Date;
-        let first = if is_date { FIRST_GREGORIAN_DATE } else { FIRST_GREGORIAN_TIME };
-        self.value_type.nanos(value).is_some_and(|nanos| nanos < first * i128::from(NANOS_PER_DAY))
     }
 
     #[inline]
     fn write_in_range(&self, value: &[u8], out: &mut Buffer) -> Option<()> {
         let (meaning, integer) = (self.value_type.meaning, || self.value_type.integer(value));
         let time = || seconds_and_nanos(integer()?, meaning.unit_nanos());
+        let bits = || value.try_into().map(u128::from_le_bytes).ok();
         match meaning {
             Meaning::Null => {}
             Meaning::Text | Meaning::Json | Meaning::Unmarked => out.extend(value),
@@ -86,11 +84,8 @@ impl<'a> ValueWriter<'a> {
             Meaning::Integer { .. } => {
                 out.extend(itoa::Buffer::new().format(integer()?).as_bytes())
             }
-            Meaning::Integer128 { is_signed } => {
-                let bits = u128::from_le_bytes(value.try_into().ok()?);
-                if is_signed { write!(out, "{}", bits as i128) } else { write!(out, "{bits}") }
-                    .ok()?;
-            }
+            Meaning::Integer128 { is_signed: true } => write!(out, "{}", bits()? as i128).ok()?,
+            Meaning::Integer128 { is_signed: false } => write!(out, "{}", bits()?).ok()?,
             // `NaN` and `Infinity` are written as Python writes them.
             Meaning::Float => match float(value)? {
                 f64::INFINITY => out.extend(b"Infinity"),
@@ -164,7 +159,7 @@ pub struct CellParser<'a> {
 impl<'a> CellParser<'a> {
     /// Gives `None` if no text can stand for the column's values.
     pub fn new(column: &'a Node) -> Option<Self> {
-        let writer = ValueWriter::new(column, column.value_type()?, Calendar::default());
+        let writer = ValueWriter::new(column, column.value_type()?, &Pairs::new());
         column.is_plain().then(|| Self { writer, value: Vec::new(), spelling: Buffer::default() })
     }
 
@@ -206,11 +201,8 @@ impl<'a> CellParser<'a> {
         } else {
             double.to_string() == text.strip_suffix(".0").unwrap_or(text)
         };
-        if is_number && float(&self.value) == Some(double) {
-            Some(())
-        } else {
-            self.check_spelling(text)
-        }
+        let is_exact = float(&self.value) == Some(double);
+        if is_number && is_exact { Some(()) } else { self.check_spelling(text) }
     }
 
     /// Fails unless the value is written as `text`.
@@ -231,17 +223,19 @@ fn plain_integer(text: &str) -> Option<i128> {
 
 /// The number that a date, a time or a timestamp is stored as.
 fn time_count(text: &str, meaning: Meaning) -> Option<i128> {
+    let local = || text.parse::<NaiveDateTime>().map(|time| time.and_utc());
     let time = match meaning {
         Meaning::Date => return Some(text.parse::<NaiveDate>().ok()?.to_epoch_days().into()),
         Meaning::Time { .. } => NaiveDate::default().and_time(text.parse().ok()?).and_utc(),
-        Meaning::Timestamp { .. } => text
-            .parse()
-            .or_else(|_| text.parse::<NaiveDateTime>().map(|time| time.and_utc()))
-            .ok()?,
+        Meaning::Timestamp { .. } => text.parse().or_else(|_| local()).ok()?,
         _ => return None,
     };
-    let nanos = i128::from(time.timestamp()) * i128::from(NANOS_PER_SECOND);
-    Some((nanos + i128::from(time.nanosecond())) / i128::from(meaning.unit_nanos()))
+    let nanos = to_nanos(time.timestamp()) + i128::from(time.nanosecond());
+    Some(nanos / i128::from(meaning.unit_nanos()))
+}
+
+fn to_nanos(seconds: i64) -> i128 {
+    i128::from(seconds) * i128::from(NANOS_PER_SECOND)
 }
 
 /// `count` times `unit` nanoseconds, as seconds and the rest.

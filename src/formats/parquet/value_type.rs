@@ -6,10 +6,10 @@ use std::fmt;
 use arrow_schema::TimeUnit;
 use parquet::basic::{self, ConvertedType, LogicalType, Repetition, Type as Physical};
 use parquet::errors::Result;
-use parquet::schema::types::Type;
+use parquet::schema::types::{Type, TypePtr};
 
 pub const NANOS_PER_SECOND: i64 = 1_000_000_000;
-pub const NANOS_PER_DAY: i64 = 86_400 * NANOS_PER_SECOND;
+const NANOS_PER_DAY: i64 = 86_400 * NANOS_PER_SECOND;
 /// The most digits of a decimal that all readers take.
 const MAX_PRECISION: i32 = 38;
 
@@ -95,6 +95,14 @@ impl Meaning {
         matches!(self, Self::Text | Self::Json | Self::Unmarked)
     }
 
+    /// For decimals and integers: the most digits before the point, and after it.
+    fn digits(self) -> (i32, i32) {
+        match self {
+            Self::Decimal { precision, scale } => (precision - scale, scale),
+            _ => (20, 0),
+        }
+    }
+
     /// For dates, times and durations: the nanoseconds in one step of [`ValueType::integer`].
     #[inline]
     pub fn unit_nanos(self) -> i64 {
@@ -146,13 +154,20 @@ impl ValueType {
 
     /// The type of a leaf of a file's schema.
     pub fn of(leaf: &Type) -> Self {
-        let (physical, converted) =
-            (leaf.get_physical_type(), leaf.get_basic_info().converted_type());
-        let (meaning, width, logical) = (Meaning::of(leaf), width_of(leaf), known_mark(leaf));
+        let (meaning, physical) = (Meaning::of(leaf), leaf.get_physical_type());
+        let width = match (physical, leaf) {
+            (Physical::BOOLEAN, _) => Some(1),
+            (Physical::INT32 | Physical::FLOAT, _) => Some(4),
+            (Physical::INT64 | Physical::DOUBLE, _) => Some(8),
+            (Physical::INT96, _) => Some(12),
+            (Physical::BYTE_ARRAY, _) | (_, Type::GroupType { .. }) => None,
+            (_, Type::PrimitiveType { type_length, .. }) => Some(*type_length as usize),
+        };
+        let (logical, converted) = (known_mark(leaf), leaf.get_basic_info().converted_type());
         Self { meaning, physical, width, logical, converted }
     }
 
-    pub fn to_parquet(&self, name: &str, repetition: Repetition, id: Option<i32>) -> Result<Type> {
+    pub fn to_parquet(&self, name: &str, presence: Repetition, id: Option<i32>) -> Result<TypePtr> {
         let mut leaf = Type::primitive_type_builder(name, self.physical)
             .with_logical_type(self.logical.clone())
             .with_converted_type(self.converted);
@@ -162,7 +177,7 @@ impl ValueType {
         if let Meaning::Decimal { precision, scale } = self.meaning {
             leaf = leaf.with_precision(precision).with_scale(scale);
         }
-        leaf.with_repetition(repetition).with_id(id).build()
+        leaf.with_repetition(presence).with_id(id).build().map(TypePtr::new)
     }
 
     /// The whole number that a value is stored as. For INT96 that is its nanoseconds since 1970.
@@ -207,9 +222,14 @@ impl ValueType {
         })
     }
 
-    /// A type that may hold the values of both, if this is the one that has to give way. Whether
-    /// it does hold them is seen value by value, in [`Self::convert`].
-    pub fn widened_for(&self, wide: &Self) -> Option<Self> {
+    /// A type that may hold the values of both. Whether it does is seen value by value, in
+    /// [`Self::convert`].
+    pub fn common_type(&self, other: &Self) -> Option<Self> {
+        self.widened_for(other).or_else(|| other.widened_for(self))
+    }
+
+    /// The common type, if this is the one that has to give way.
+    fn widened_for(&self, wide: &Self) -> Option<Self> {
         use Meaning::*;
         let is_coarser = self.meaning.unit_nanos() > wide.meaning.unit_nanos();
         match (self.meaning, wide.meaning) {
@@ -219,17 +239,14 @@ impl ValueType {
                 (bits <= more).then(|| if fits { wide.clone() } else { Self::INTEGER })
             }
             (Integer { .. } | Float, Float) => Some(Self::DOUBLE),
-            (Integer { .. } | Decimal { .. }, Decimal { precision, scale }) => {
-                let (whole, own_scale) = match self.meaning {
-                    Decimal { precision, scale } => (precision - scale, scale),
-                    _ => (20, 0),
-                };
-                let (whole, scale) = (whole.max(precision - scale), own_scale.max(scale));
+            (Integer { .. } | Decimal { .. }, Decimal { .. }) => {
+                let (own, others) = (self.meaning.digits(), wide.meaning.digits());
+                let (whole, scale) = (own.0.max(others.0), own.1.max(others.1));
                 let precision = whole.saturating_add(scale).min(MAX_PRECISION);
                 let mark = Some(LogicalType::decimal(scale, precision));
-                let (meaning, physical) =
-                    (Decimal { precision, scale }, Physical::FIXED_LEN_BYTE_ARRAY);
-                (scale <= precision).then(|| Self::new(meaning, physical, Some(16), mark))
+                let bytes = Physical::FIXED_LEN_BYTE_ARRAY;
+                let decimal = Self::new(Decimal { precision, scale }, bytes, Some(16), mark);
+                (scale <= precision).then_some(decimal)
             }
             (Unmarked | Json, Text) | (Unmarked, Json) => Some(Self::TEXT),
             (Int96, Timestamp { .. }) => Some(wide.clone()),
@@ -245,9 +262,6 @@ impl ValueType {
     /// Appends `value` as the type `to` stores it. Gives `None` if it would not be the same value.
     pub fn convert(&self, value: &[u8], to: &Self, out: &mut Vec<u8>) -> Option<()> {
         use Meaning::*;
-        let shifted = |places: i32| {
-            self.integer(value)?.checked_mul(10i128.checked_pow(places.try_into().ok()?)?)
-        };
         match (self.meaning, to.meaning) {
             (Text | Json | Unmarked, Text) => out.extend(str::from_utf8(value).ok()?.as_bytes()),
             (Float, Float) => out.extend(float(value)?.to_le_bytes()),
@@ -256,9 +270,9 @@ impl ValueType {
                 out.extend((exact as f64).to_le_bytes());
             }
             (Integer { .. }, Integer { .. }) => to.store(self.integer(value)?, out)?,
-            (Integer { .. }, Decimal { scale, .. }) => to.store(shifted(scale)?, out)?,
-            (Decimal { scale, .. }, Decimal { scale: finer, .. }) => {
-                to.store(shifted(finer - scale)?, out)?
+            (Integer { .. } | Decimal { .. }, Decimal { scale, .. }) => {
+                let places = u32::try_from(scale - self.meaning.digits().1).ok()?;
+                to.store(self.integer(value)?.checked_mul(10i128.checked_pow(places)?)?, out)?;
             }
             (Int96 | Timestamp { .. }, Timestamp { .. })
             | (Time { .. }, Time { .. })
@@ -276,7 +290,7 @@ impl fmt::Display for ValueType {
     /// What a column of this type holds, for a message.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         use Meaning::*;
-        let units = |unit: TimeUnit| format!("{unit:?}s").to_lowercase();
+        let name = |unit: TimeUnit| format!("{unit:?}s").to_lowercase();
         let zone = |is_utc| if is_utc { "UTC" } else { "local" };
         let sign = |is_signed| if is_signed { "" } else { "unsigned " };
         match self.meaning {
@@ -291,12 +305,12 @@ impl fmt::Display for ValueType {
             Uuid => write!(f, "UUIDs"),
             Interval => write!(f, "intervals"),
             Date => write!(f, "dates"),
-            Time { unit, is_utc } => write!(f, "{} times of day in {}", zone(is_utc), units(unit)),
+            Time { unit, is_utc } => write!(f, "{} times of day in {}", zone(is_utc), name(unit)),
             Timestamp { unit, is_utc } => {
-                write!(f, "{} timestamps in {}", zone(is_utc), units(unit))
+                write!(f, "{} timestamps in {}", zone(is_utc), name(unit))
             }
             Int96 => write!(f, "INT96 timestamps"),
-            Duration { unit } => write!(f, "durations in {}", units(unit)),
+            Duration { unit } => write!(f, "durations in {}", name(unit)),
             Unmarked | Binary => match (&self.logical, self.width) {
                 (Some(logical), _) => write!(f, "bytes marked {logical:?}"),
                 (None, Some(width)) => write!(f, "values of {width} bytes"),
@@ -311,19 +325,6 @@ impl fmt::Display for ValueType {
 pub fn known_mark(stored: &Type) -> Option<LogicalType> {
     let mark = stored.get_basic_info().logical_type_ref();
     mark.filter(|mark| !matches!(mark, LogicalType::_Unknown { .. })).cloned()
-}
-
-/// See [`ValueType::width`].
-pub fn width_of(leaf: &Type) -> Option<usize> {
-    let Type::PrimitiveType { physical_type, type_length, .. } = leaf else { return None };
-    match physical_type {
-        Physical::BOOLEAN => Some(1),
-        Physical::INT32 | Physical::FLOAT => Some(4),
-        Physical::INT64 | Physical::DOUBLE => Some(8),
-        Physical::INT96 => Some(12),
-        Physical::FIXED_LEN_BYTE_ARRAY => Some(*type_length as usize),
-        Physical::BYTE_ARRAY => None,
-    }
 }
 
 /// A big-endian number in two's complement, as `N` bytes if it fits.

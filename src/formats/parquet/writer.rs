@@ -5,7 +5,6 @@ use std::sync::Arc;
 use parquet::basic::{ColumnOrder, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, RowGroupMetaData};
-use parquet::schema::types::SchemaDescPtr;
 
 use super::chunk_encoder::{ChunkEncoder, EncodedChunk, statistics};
 use super::footer::{FooterWriter, MAGIC};
@@ -63,11 +62,9 @@ impl RowGroup {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        if self.copied.is_some() {
-            return false;
-        }
-        self.total(ChunkEncoder::memory) >= FULL_GROUP_BYTES
-            || self.total(|encoder| encoder.value_bytes) >= FULL_GROUP_VALUE_BYTES
+        let is_large = self.total(ChunkEncoder::memory) >= FULL_GROUP_BYTES
+            || self.total(|encoder| encoder.value_bytes) >= FULL_GROUP_VALUE_BYTES;
+        is_large && self.copied.is_none()
     }
 
     /// Whether the writer should join it with its neighbours.
@@ -99,7 +96,6 @@ pub struct ParquetWriter {
     output: Output,
     /// The bytes that are yet to go to `output`.
     piece: Vec<u8>,
-    schema: SchemaDescPtr,
     footer: FooterWriter,
     /// The small row groups since the last one that was written.
     joined: RowGroup,
@@ -111,8 +107,8 @@ impl ParquetWriter {
             return Err(Error::options("Parquet is not written to a terminal")
                 .with_cure("name a file, as in {output=results.parquet}"));
         }
-        let (schema, footer) = (file.schema_descr_ptr(), FooterWriter::new(file));
-        Ok(Self { output, piece: MAGIC.into(), schema, footer, joined: RowGroup::default() })
+        let footer = FooterWriter::new(file);
+        Ok(Self { output, piece: MAGIC.into(), footer, joined: RowGroup::default() })
     }
 
     fn offset(&self) -> i64 {
@@ -149,7 +145,7 @@ impl ParquetWriter {
             self.put(bytes)?;
         }
         let sizes = chunks.iter().map(ColumnChunkMetaData::uncompressed_size);
-        let metadata = RowGroupMetaData::builder(Arc::clone(&self.schema))
+        let metadata = RowGroupMetaData::builder(self.footer.file.schema_descr_ptr())
             .set_num_rows(group.rows as i64)
             .set_total_byte_size(sizes.fold(0, i64::saturating_add))
             .set_file_offset(start)
@@ -186,11 +182,8 @@ fn moved(
     if let Some(own) = chunk.statistics() {
         let is_int96 = chunk.column_type() == Physical::INT96;
         let is_sound = has_type_order && !is_int96 && !own.is_min_max_deprecated();
-        moved = moved.set_statistics(if is_sound {
-            own.clone()
-        } else {
-            statistics(None, own.null_count_opt())
-        });
+        let kept = if is_sound { own.clone() } else { statistics(None, own.null_count_opt()) };
+        moved = moved.set_statistics(kept);
     }
     if let Some(statistics) = chunk.geo_statistics() {
         moved = moved.set_geo_statistics(Box::new(statistics.clone()));
