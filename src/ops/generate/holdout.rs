@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::obstacles::{Obstacles, Refusal, Solutions};
 use super::plan::CorpusPlan;
 use super::stream::Group;
-use super::unique::{Chooser, Draft, FIRST_SOLVABLE, Picks};
+use super::unique::{Chooser, FIRST_SOLVABLE, Picks};
 use crate::ops::positions::PositionMap;
 use crate::ops::resources::in_parallel;
 use crate::puzzles::interface::sampler::BoardKind;
@@ -24,41 +24,31 @@ const FEW_SOLUTIONS: u64 = 10;
 /// How often held-out boards are passed over to fill an earlier split, twice as many each time.
 const MOST_RETREATS: u32 = 24;
 
-pub(super) struct Choice {
-    /// The boards of each split, in order.
-    pub drafts: Vec<Draft>,
-    /// How many boards of each split lie on a solution of an earlier one; empty if not counted.
-    pub overlaps: Vec<u64>,
-    pub notes: Vec<Message>,
-}
-
-pub(super) fn choose(chooser: &mut Chooser<'_>) -> Result<Choice> {
+/// Fills the chooser's drafts. Returns notes, and how many boards of each split lie on a solution of
+/// an earlier one, unless that was not counted.
+pub(super) fn choose(chooser: &mut Chooser<'_>) -> Result<(Vec<Message>, Vec<u64>)> {
     let plan = chooser.plan;
     if plan.options.split.is_none() || (plan.options.overlap && !plan.options.solution) {
-        return Ok(Choice { drafts: chooser.first_drafts()?, overlaps: vec![], notes: vec![] });
+        return chooser.draft_all().map(|()| (Vec::new(), Vec::new()));
     }
     let (obstacles, old_overlaps) = Obstacles::new(plan)?;
-    let mut holdout = Holdout { plan, obstacles, training: Vec::new(), retreats: 0 };
-    let mut choice = loop {
-        let drafts = chooser.first_drafts()?;
-        if plan.options.overlap {
-            break holdout.count_overlaps(drafts)?;
-        } else if let Some(choice) = holdout.keep_apart(chooser, drafts)? {
-            break choice;
-        }
-    };
+    chooser.draft_all()?;
+    let mut holdout = Holdout { plan, chooser, obstacles, retreats: 0, notes: Vec::new() };
+    let overlaps =
+        if plan.options.overlap { holdout.count_overlaps() } else { holdout.keep_apart() }?;
     if old_overlaps > 0 {
-        choice.notes.push(Message::new(format!(
+        holdout.notes.push(Message::new(format!(
             "the earlier corpus overlaps in itself, which new rows cannot undo: solutions of its earlier splits pass through {old_overlaps} of its boards"
         )));
     }
-    Ok(choice)
+    Ok((holdout.notes, overlaps))
 }
 
 /// How many boards of each optimum are still to be replaced.
 type Owed = HashMap<Option<u32>, u64>;
 
 /// The boards that were taken out of a split's first draft.
+#[derive(Default)]
 struct Removed {
     /// How many, for each [`Refusal`].
     counts: [u64; 3],
@@ -67,77 +57,79 @@ struct Removed {
     drawn: Vec<u64>,
 }
 
-struct Holdout<'a> {
-    plan: &'a CorpusPlan,
-    obstacles: Obstacles<'a>,
-    /// The solutions of the first split's first draft. Following them is most of the work, and they
-    /// stay the same when a held-out board is passed over.
-    training: Vec<Solutions>,
+struct Holdout<'a, 'p> {
+    plan: &'p CorpusPlan,
+    chooser: &'a mut Chooser<'p>,
+    obstacles: Obstacles<'p>,
     retreats: u32,
+    notes: Vec<Message>,
 }
 
-impl Holdout<'_> {
-    /// Settles the splits from the last to the first. `None` if held-out boards have been passed over,
-    /// so that all must be drafted again. The streams remember what they have drawn.
-    fn keep_apart(
-        &mut self,
-        chooser: &mut Chooser<'_>,
-        mut drafts: Vec<Draft>,
-    ) -> Result<Option<Choice>> {
-        let (plan, mut notes) = (self.plan, Vec::new());
-        let few_solutions = FEW_SOLUTIONS.max(plan.splits[0].len() / 100);
-        self.obstacles.held_out = PositionMap::default();
-        if self.training.is_empty() {
-            self.training = self.obstacles.follow_draft(&drafts[0])?;
+impl Holdout<'_, '_> {
+    fn keep_apart(&mut self) -> Result<Vec<u64>> {
+        // Following the first split is most of the work. Its first draft stays the same when a
+        // held-out board is passed over, and the streams remember what they have drawn.
+        let training = self.obstacles.follow_draft(0, &self.chooser.groups(0))?;
+        while !self.settle(&training)? {
+            self.chooser.draft_all()?;
+            self.obstacles.held_out = PositionMap::default();
+            self.notes.clear();
         }
-        for draft in drafts.iter_mut().rev() {
-            let (split, rows) = (draft.split, draft.len());
+        Ok(vec![0; self.plan.splits.len()])
+    }
+
+    /// Settles the splits from the last to the first. Returns `false` if it has passed over some
+    /// held-out boards instead, so that all must be drafted again.
+    fn settle(&mut self, training: &[Solutions]) -> Result<bool> {
+        let plan = self.plan;
+        let few_solutions = FEW_SOLUTIONS.max(plan.splits[0].len() / 100);
+        for (split, rows) in plan.splits.iter().map(|split| split.len()).enumerate().rev() {
             self.obstacles.held_out.clear_values(&plan.runtime)?;
             let solutions = match split {
-                0 => &self.training,
-                _ => &self.obstacles.follow_draft(draft)?,
+                0 => training,
+                _ => &self.obstacles.follow_draft(split, &self.chooser.groups(split))?,
             };
-            let mut removed = self.remove_overlaps(draft, solutions)?;
+            let mut removed = self.remove_overlaps(split, solutions)?;
             if split == 0 && self.obstacles.pass_over(few_solutions, u64::MAX)? {
-                return Ok(None);
+                return Ok(false);
             }
             // Boards that training will have passed over may bar every way to the goal, and the
             // search for a way round them would be long and in vain.
             if split > 0 && 2 * removed.counts[Refusal::GivesAway as usize] > rows {
-                self.obstacles.recount(&self.training)?;
+                self.obstacles.recount(training)?;
                 if self.obstacles.pass_over(few_solutions, u64::MAX)? {
-                    return Ok(None);
+                    return Ok(false);
                 }
                 self.obstacles.recount(solutions)?;
             }
-            if draft.len() < rows {
+            if removed.counts != [0; 3] {
                 plan.begin_stage("replacing overlaps", None);
             }
             if !plan.request.balanced {
-                self.replace_alike(chooser, draft, &mut removed.owed[FIRST_SOLVABLE])?;
+                self.replace_alike(split, &mut removed.owed[FIRST_SOLVABLE])?;
             }
             let clear = |group: Group| Ok(self.obstacles.clear_boards(split, &group)?.0);
-            if chooser.fill(draft, &|groups| in_parallel(&plan.runtime, groups, clear))?.is_some() {
-                let lacking = rows - draft.len();
+            let filter = |groups| in_parallel(&plan.runtime, groups, clear);
+            if self.chooser.fill(split, &filter)?.is_some() {
+                let lacking = rows - self.chooser.drafts[split].iter().map(Picks::len).sum::<u64>();
                 if self.retreats == MOST_RETREATS
                     || !self.obstacles.pass_over(0, lacking << self.retreats)?
                 {
                     return Err(self.unfilled(split, lacking, solutions));
                 }
                 self.retreats += 1;
-                return Ok(None);
+                return Ok(false);
             }
-            notes.splice(..0, removed.notes(plan, draft));
-            self.obstacles.hold_out(draft)?;
+            self.notes.splice(..0, removed.notes(self.chooser, split));
+            self.obstacles.hold_out(split, &self.chooser.groups(split))?;
         }
-        Ok(Some(Choice { overlaps: vec![0; drafts.len()], drafts, notes }))
+        Ok(true)
     }
 
-    fn remove_overlaps(&self, draft: &mut Draft, solutions: &[Solutions]) -> Result<Removed> {
-        let drawn = draft.picks.iter().map(Picks::len).collect();
-        let (mut removed, mut solutions) =
-            (Removed { counts: [0; 3], owed: Vec::new(), drawn }, solutions.iter());
-        for picks in &mut draft.picks {
+    fn remove_overlaps(&mut self, split: usize, solutions: &[Solutions]) -> Result<Removed> {
+        let (mut removed, mut solutions) = (Removed::default(), solutions.iter());
+        for picks in &mut self.chooser.drafts[split] {
+            removed.drawn.push(picks.len());
             let groups = picks.chosen.iter_mut().zip(&mut solutions);
             let refused = in_parallel(&self.plan.runtime, groups, |(group, solutions)| {
                 let refusals = self.obstacles.refusals(group, solutions);
@@ -160,32 +152,30 @@ impl Holdout<'_> {
 
     /// Draws on until the stream of all optima has given the boards that are `owed` of each. It
     /// gives up after a long run of draws without one.
-    fn replace_alike(
-        &self,
-        chooser: &mut Chooser<'_>,
-        draft: &mut Draft,
-        owed: &mut Owed,
-    ) -> Result<()> {
-        let (plan, split) = (self.plan, draft.split);
+    fn replace_alike(&mut self, split: usize, owed: &mut Owed) -> Result<()> {
+        let Self { plan, chooser, obstacles, .. } = self;
         let patience =
             plan.options.rows.max(if plan.sampler.is_slow() { 1 << 12 } else { 1 << 20 });
         let (mut spare, mut fruitless) = (Vec::new(), 0);
         while !owed.is_empty() && fruitless < patience {
-            if draft.picks[FIRST_SOLVABLE].waiting.is_empty() {
+            if chooser.drafts[split][FIRST_SOLVABLE].waiting.is_empty() {
                 let draws = plan.draws_for(split, owed.values().sum()).max(fruitless);
-                let Some(draws) = chooser.fetch(draft, FIRST_SOLVABLE, draws)? else { break };
+                let Some(draws) = chooser.fetch(split, FIRST_SOLVABLE, draws)? else { break };
                 fruitless += draws;
             }
-            let picks = &mut draft.picks[FIRST_SOLVABLE];
+            let picks = &mut chooser.drafts[split][FIRST_SOLVABLE];
             let sorted = in_parallel(&plan.runtime, picks.waiting.drain(..), |group| {
                 let optima = plan.optima(&group.boards())?;
                 let (wanted, others) = group.partition(|row| owed.contains_key(&optima[row]));
-                Ok((self.obstacles.clear_boards(split, &wanted)?, others))
+                Ok((obstacles.clear_boards(split, &wanted)?, others))
             })?;
             for ((clear, optima), others) in sorted {
-                let (taken, surplus) = clear.partition(|row| {
-                    let count = owed.get_mut(&optima[row]).filter(|count| **count > 0);
-                    count.map(|count| *count -= 1).is_some()
+                let (taken, surplus) = clear.partition(|row| match owed.get_mut(&optima[row]) {
+                    None | Some(0) => false,
+                    Some(count) => {
+                        *count -= 1;
+                        true
+                    }
                 });
                 if taken.len() > 0 {
                     fruitless = 0;
@@ -195,7 +185,7 @@ impl Holdout<'_> {
             }
             owed.retain(|_, count| *count > 0);
         }
-        draft.picks[FIRST_SOLVABLE].waiting.extend(spare);
+        chooser.drafts[split][FIRST_SOLVABLE].waiting.extend(spare);
         Ok(())
     }
 
@@ -219,37 +209,38 @@ impl Holdout<'_> {
     }
 
     /// Leaves the splits as they were drawn.
-    fn count_overlaps(&mut self, drafts: Vec<Draft>) -> Result<Choice> {
-        let (plan, mut overlaps, mut notes) = (self.plan, Vec::new(), Vec::new());
+    fn count_overlaps(&mut self) -> Result<Vec<u64>> {
+        let (plan, mut overlaps) = (self.plan, Vec::new());
         plan.begin_stage("finding overlaps", Some(plan.options.rows));
-        for draft in drafts.iter().rev() {
-            let count_solutions = |group| self.obstacles.clear_boards(draft.split, group).map(drop);
-            in_parallel(&plan.runtime, draft.groups(), count_solutions)?;
-            self.obstacles.hold_out(draft)?;
+        for split in (0..plan.splits.len()).rev() {
+            let count_solutions = |group| self.obstacles.clear_boards(split, group).map(drop);
+            in_parallel(&plan.runtime, self.chooser.groups(split), count_solutions)?;
+            self.obstacles.hold_out(split, &self.chooser.groups(split))?;
         }
-        for draft in &drafts {
+        for (split, planned) in plan.splits.iter().enumerate() {
             let count_in = |group| Ok(self.obstacles.count_on_solutions(group));
-            let count = in_parallel(&plan.runtime, draft.groups(), count_in)?.iter().sum();
+            let count =
+                in_parallel(&plan.runtime, self.chooser.groups(split), count_in)?.iter().sum();
             overlaps.push(count);
             if count > 0 {
-                let boards = format!("{} boards of {}", draft.len(), plan.splits[draft.split].name);
+                let boards = format!("{} boards of {}", planned.len(), planned.name);
                 let note = format!("{count} of the {boards} lie on a solution of an earlier split");
-                notes.push(Message::new(note).with_cure("without {overlap} none does"));
+                self.notes.push(Message::new(note).with_cure("without {overlap} none does"));
             }
         }
-        Ok(Choice { drafts, overlaps, notes })
+        Ok(overlaps)
     }
 }
 
 impl Removed {
-    fn notes(&self, plan: &CorpusPlan, draft: &Draft) -> impl Iterator<Item = Message> {
+    fn notes(&self, chooser: &Chooser<'_>, split: usize) -> impl Iterator<Item = Message> {
         let unlike = |stream: usize| {
             let owed = self.owed[stream].values().sum::<u64>();
-            let lost = self.drawn[stream].saturating_sub(draft.picks[stream].len());
-            if plan.request.balanced { owed.min(lost) } else { owed }
+            let lost = self.drawn[stream].saturating_sub(chooser.drafts[split][stream].len());
+            if chooser.plan.request.balanced { owed.min(lost) } else { owed }
         };
         let unlike: u64 = (FIRST_SOLVABLE..self.drawn.len()).map(unlike).sum();
-        let name = &plan.splits[draft.split].name;
+        let name = &chooser.plan.splits[split].name;
         let [passed_over, on_old_solutions, giving_away] =
             self.counts.map(|count| counted(count, "board"));
         let notes = [

@@ -23,7 +23,6 @@ use super::{Column, Field, Labelled, Table, schema};
 use crate::context::Context;
 use crate::puzzles::interface::{MoveLimit, TextList};
 use crate::runtime::{Error, Event, Message, Result};
-use holdout::Choice;
 use plan::TYPICAL_BOARD_BYTES;
 use unique::{Chooser, Selection};
 
@@ -93,10 +92,10 @@ impl Generator {
             return Ok(Self { plan, selection: None, overlaps: Vec::new(), notes });
         }
         let mut chooser = Chooser::new(&plan)?;
-        let Choice { drafts, overlaps, notes: on_splits } = holdout::choose(&mut chooser)?;
-        notes.extend(notes::on_shortfalls(&chooser, &drafts));
-        let may_change_mix = notes::may_change_mix(&chooser, &drafts);
-        let selection = Selection::new(chooser, drafts)?;
+        let (on_splits, overlaps) = holdout::choose(&mut chooser)?;
+        notes.extend(notes::on_shortfalls(&chooser));
+        let may_change_mix = notes::may_change_mix(&chooser);
+        let selection = Selection::new(chooser)?;
         if may_change_mix {
             notes.extend(notes::on_mix(&plan, &selection)?);
         }

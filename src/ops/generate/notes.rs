@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::plan::CorpusPlan;
 use super::stream::Group;
-use super::unique::{Chooser, Draft, EDGE_CASES, FIRST_SOLVABLE, Selection};
+use super::unique::{Chooser, EDGE_CASES, FIRST_SOLVABLE, Selection};
 use crate::ops::resources::in_parallel;
 use crate::puzzles::interface::TextList;
 use crate::puzzles::interface::sampler::{BoardId, BoardKind, CountRange, Random};
@@ -73,10 +73,10 @@ fn has_too_few(plan: &CorpusPlan, kind: BoardKind, rows: u64) -> Result<bool> {
 }
 
 /// Names the depths that ran out of unique boards, and counts the edge cases that found no place.
-pub(super) fn on_shortfalls(chooser: &Chooser<'_>, drafts: &[Draft]) -> Vec<Message> {
+pub(super) fn on_shortfalls(chooser: &Chooser<'_>) -> Vec<Message> {
     let (plan, mut notes) = (chooser.plan, Vec::new());
-    for draft in drafts {
-        let strata = plan.strata().zip(&draft.picks[FIRST_SOLVABLE..]);
+    for (split, draft) in plan.splits.iter().zip(&chooser.drafts) {
+        let strata = plan.strata().zip(&draft[FIRST_SOLVABLE..]);
         let spent = Vec::from_iter(strata.filter(|(_, picks)| picks.is_spent));
         if plan.options.split.is_none() {
             for run in spent.chunk_by(|(_, one), (_, next)| one.len() == 0 && next.len() == 0) {
@@ -87,13 +87,12 @@ pub(super) fn on_shortfalls(chooser: &Chooser<'_>, drafts: &[Draft]) -> Vec<Mess
                 notes.push(format!("{boards} ran out after {}", run[0].1.len()));
             }
         } else if !spent.is_empty() {
-            let (name, kinds) =
-                (&plan.splits[draft.split].name, spent.iter().map(|&(kind, _)| kind));
-            notes.push(format!("{name} ran out of boards at depth {}", depths(kinds)));
+            let depths = depths(spent.iter().map(|&(kind, _)| kind));
+            notes.push(format!("{} ran out of boards at depth {depths}", split.name));
         }
     }
     notes.iter_mut().for_each(|note| *note += ", so other depths make up the count");
-    let placed: u64 = drafts.iter().map(|draft| draft.picks[EDGE_CASES].len()).sum();
+    let placed: u64 = chooser.drafts.iter().map(|draft| draft[EDGE_CASES].len()).sum();
     let cases: u64 = chooser.streams[EDGE_CASES].pieces[0].splits.iter().map(Group::len).sum();
     if placed < cases {
         let missing = cases - placed;
@@ -104,9 +103,9 @@ pub(super) fn on_shortfalls(chooser: &Chooser<'_>, drafts: &[Draft]) -> Vec<Mess
 
 /// Whether so many draws were repeats that the mix of boards may have changed. A balanced corpus
 /// whose depths ran out has a note already.
-pub(super) fn may_change_mix(chooser: &Chooser<'_>, drafts: &[Draft]) -> bool {
+pub(super) fn may_change_mix(chooser: &Chooser<'_>) -> bool {
     let repeats: u64 = chooser.streams.iter().map(|stream| stream.drawn - stream.distinct).sum();
-    let has_run_out = drafts.iter().flat_map(|draft| &draft.picks).any(|picks| picks.is_spent);
+    let has_run_out = chooser.drafts.iter().flatten().any(|picks| picks.is_spent);
     let is_extension = !chooser.plan.earlier.names.is_empty();
     !has_run_out && (repeats * 100 > chooser.plan.options.rows || is_extension)
 }

@@ -9,7 +9,6 @@ use rayon::prelude::*;
 
 use super::plan::CorpusPlan;
 use super::stream::Group;
-use super::unique::Draft;
 use crate::ops::positions::{Class, PositionMap, Scope, walk};
 use crate::ops::resources::{ensure_memory, in_chunks, in_parallel};
 use crate::puzzles::interface::{MoveLimit, Query};
@@ -114,13 +113,13 @@ impl<'a> Obstacles<'a> {
         Class::of_boards(&*self.plan.puzzle, &group.boards())
     }
 
-    pub fn hold_out(&mut self, draft: &Draft) -> Result<()> {
-        if draft.split == 0 {
+    pub fn hold_out(&mut self, split: usize, groups: &[&Group]) -> Result<()> {
+        if split == 0 {
             return Ok(());
         }
-        self.held_out.reserve(&self.plan.runtime, draft.len() as usize)?;
-        let add = |group| Ok(self.held_out.insert_all(&self.classes(group), |_| 0).len());
-        in_parallel(&self.plan.runtime, draft.groups(), add).map(drop)
+        self.held_out.reserve(&self.plan.runtime, self.plan.splits[split].len() as usize)?;
+        let add = |group: &&Group| Ok(self.held_out.insert_all(&self.classes(group), |_| 0).len());
+        in_parallel(&self.plan.runtime, groups, add).map(drop)
     }
 
     fn follow(&self, split: usize, group: &Group) -> Result<Solutions> {
@@ -137,15 +136,16 @@ impl<'a> Obstacles<'a> {
         Ok(found)
     }
 
-    /// The solutions of each of the draft's groups.
-    pub fn follow_draft(&self, draft: &Draft) -> Result<Vec<Solutions>> {
+    /// The solutions of each group of a split's first draft.
+    pub fn follow_draft(&self, split: usize, groups: &[&Group]) -> Result<Vec<Solutions>> {
         const GROUPS_PER_ROUND: usize = 256;
-        self.plan.begin_stage("finding overlaps", Some(draft.len()));
+        let rows = self.plan.splits[split].len();
+        self.plan.begin_stage("finding overlaps", Some(rows));
         let (mut solutions, mut bytes, mut done) = (Vec::new(), 0, 1);
-        for groups in &draft.groups().chunks(GROUPS_PER_ROUND) {
+        for groups in groups.chunks(GROUPS_PER_ROUND) {
             // The rows to come are taken to be like those so far.
-            ensure_memory(bytes / done * draft.len().saturating_sub(done))?;
-            let follow = |group| self.follow(draft.split, group);
+            ensure_memory(bytes / done * rows.saturating_sub(done))?;
+            let follow = |group: &&Group| self.follow(split, group);
             for found in in_parallel(&self.plan.runtime, groups, follow)? {
                 bytes += (size_of_val(&found.optima[..]) + 20 * found.positions.len()) as u64;
                 done += found.optima.len() as u64;

@@ -89,8 +89,8 @@ pub(super) struct Stream {
     /// How many boards have been drawn, and how many of them were new to the stream.
     pub drawn: u64,
     pub distinct: u64,
-    /// How many classes there are to draw, where that is known.
-    pub classes: Option<u64>,
+    /// How many classes there are to draw. Where that is not known, there is no bound.
+    pub classes: u64,
     has_run_out: bool,
     /// If it was the sampler that gave up.
     pub failure: Option<GaveUp>,
@@ -106,8 +106,8 @@ impl Stream {
         let is_impossible = plan.sampler.impossible(kind).is_some();
         let classes = if is_impossible { Some(0) } else { plan.sampler.classes(kind) };
         let taken = taken.iter().filter(|&&optimum| kind.matches(optimum)).count() as u64;
-        let classes = classes.map(|classes| classes.saturating_sub(taken));
-        Self { kind: Some(kind), classes, has_run_out: classes == Some(0), ..Self::default() }
+        let classes = classes.map_or(u64::MAX, |classes| classes.saturating_sub(taken));
+        Self { kind: Some(kind), classes, has_run_out: classes == 0, ..Self::default() }
     }
 
     /// A stream of just these boards, which no other stream will then give.
@@ -186,7 +186,7 @@ impl Stream {
 
     /// Whether it is known to have given every class.
     pub fn is_used_up(&self) -> bool {
-        self.classes.is_some_and(|classes| self.distinct >= classes)
+        self.distinct >= self.classes
     }
 }
 

@@ -39,28 +39,22 @@ impl Picks {
     }
 }
 
-/// The boards of one split, while they are being chosen.
-pub(super) struct Draft {
-    pub split: usize,
-    /// One for each stream.
-    pub picks: Vec<Picks>,
+/// Some rows, and the streams that share them.
+struct Demand {
+    kind: BoardKind,
+    streams: Range<usize>,
+    /// The turns that they take among the boards of their kind.
+    first_turn: u64,
+    total: u64,
 }
 
-impl Draft {
-    pub fn len(&self) -> u64 {
-        self.picks.iter().map(Picks::len).sum()
-    }
-
-    pub fn groups(&self) -> impl Iterator<Item = &Group> {
-        self.picks.iter().flat_map(|picks| &picks.chosen)
-    }
-}
-
-/// The streams of a corpus, which all its splits take their boards from.
+/// The streams of a corpus, and the boards that its splits have taken from them so far.
 pub(super) struct Chooser<'a> {
     pub plan: &'a CorpusPlan,
     pub streams: Vec<Stream>,
     seen: PositionMap,
+    /// For each split, its picks from each stream.
+    pub drafts: Vec<Vec<Picks>>,
 }
 
 impl<'a> Chooser<'a> {
@@ -81,7 +75,7 @@ impl<'a> Chooser<'a> {
         let kinds = std::iter::once(BoardKind::Unsolvable).chain(plan.strata());
         streams.extend(kinds.map(|kind| Stream::new(plan, kind, &optima)));
 
-        let mut chooser = Self { plan, streams, seen };
+        let mut chooser = Self { plan, streams, seen, drafts: Vec::new() };
         chooser.check_supply(drawn)?;
         // A class takes 23 bytes of its table, and no board is written in fewer than 2.
         ensure_memory(plan.options.rows.saturating_mul(23 + 2 + BYTES_BESIDE_TEXT))?;
@@ -89,24 +83,33 @@ impl<'a> Chooser<'a> {
         Ok(chooser)
     }
 
-    /// The streams that share the unsolvable rows, and those that share the others, with their kind
-    /// and their part of these drawn rows.
-    fn demands(&self, drawn: Range<u64>) -> [(Range<usize>, BoardKind, Range<u64>); 2] {
-        let plan = self.plan;
+    pub fn groups(&self, split: usize) -> Vec<&Group> {
+        self.drafts[split].iter().flat_map(|picks| &picks.chosen).collect()
+    }
+
+    /// Divides these drawn rows into the unsolvable ones and the others.
+    fn demands(&self, drawn: Range<u64>) -> [Demand; 2] {
+        let (plan, last) = (self.plan, self.streams.len());
         let unsolvable = plan.unsolvable.of(drawn.start)..plan.unsolvable.of(drawn.end);
         let solvable = drawn.start - unsolvable.start..drawn.end - unsolvable.end;
+        let demand = |kind, streams, Range { start, end }| Demand {
+            kind,
+            streams,
+            first_turn: start,
+            total: end - start,
+        };
         [
-            (UNSOLVABLE..FIRST_SOLVABLE, BoardKind::Unsolvable, unsolvable),
-            (FIRST_SOLVABLE..self.streams.len(), BoardKind::Moves(plan.request.moves), solvable),
+            demand(BoardKind::Unsolvable, UNSOLVABLE..FIRST_SOLVABLE, unsolvable),
+            demand(BoardKind::Moves(plan.request.moves), FIRST_SOLVABLE..last, solvable),
         ]
     }
 
     /// Refuses more boards than are known to exist.
     fn check_supply(&self, drawn: u64) -> Result<()> {
-        for (streams, kind, Range { end: total, .. }) in self.demands(0..drawn) {
-            let mut supplies = self.streams[streams].iter().map(|stream| stream.classes);
-            let supply = supplies.try_fold(0u64, |sum, count| Some(sum.saturating_add(count?)));
-            if let Some(supply) = supply.filter(|&supply| supply < total) {
+        for Demand { kind, streams, total, .. } in self.demands(0..drawn) {
+            let supply =
+                self.streams[streams].iter().map(|one| one.classes).fold(0, u64::saturating_add);
+            if supply < total {
                 let cause = format!(
                     "asked for {total} different {kind}, but up to symmetry only {supply} can be drawn"
                 );
@@ -116,88 +119,76 @@ impl<'a> Chooser<'a> {
         Ok(())
     }
 
-    /// For each split, the first boards of the streams that belong to it. It fails if there are too few.
-    pub fn first_drafts(&mut self) -> Result<Vec<Draft>> {
-        if !self.plan.earlier.names.is_empty() {
-            self.plan.begin_stage("choosing boards", Some(self.plan.options.rows));
+    /// Gives each split anew the first boards of the streams that belong to it. It fails if there
+    /// are too few.
+    pub fn draft_all(&mut self) -> Result<()> {
+        let plan = self.plan;
+        if !plan.earlier.names.is_empty() {
+            plan.begin_stage("choosing boards", Some(plan.options.rows));
         }
-        let mut drafts = Vec::new();
-        for (split, planned) in self.plan.splits.iter().enumerate() {
-            let picks = self.streams.iter().map(|_| Picks::default()).collect();
-            let mut draft = Draft { split, picks };
-            draft.picks[EDGE_CASES].chosen = self.pull(&mut draft, EDGE_CASES, planned.len())?;
-            drafts.push(self.fill(&mut draft, &Ok)?.map_or(Ok(draft), Err)?);
+        self.drafts.clear();
+        for (split, planned) in plan.splits.iter().enumerate() {
+            self.drafts.push(self.streams.iter().map(|_| Picks::default()).collect());
+            self.drafts[split][EDGE_CASES].chosen = self.pull(split, EDGE_CASES, planned.len())?;
+            self.fill(split, &Ok)?.map_or(Ok(()), Err)?;
         }
-        Ok(drafts)
+        Ok(())
     }
 
     /// Adds boards that pass the filter until the split is full, or returns why it cannot be.
-    pub fn fill(&mut self, draft: &mut Draft, filter: Filter<'_>) -> Result<Option<Error>> {
-        let first = self.plan.first_turn(draft.split);
-        let drawn = self.plan.splits[draft.split].len() - draft.picks[EDGE_CASES].len();
-        for (streams, kind, turns) in self.demands(first..first + drawn) {
-            let total = turns.end - turns.start;
-            // The splits get their odd rows from different strata, so that the whole is balanced too.
-            let mut order: Vec<_> = streams.clone().collect();
-            order.rotate_left((turns.start % streams.len() as u64) as usize);
-            let found = self.share_equally(draft, &order, total, filter)?;
-            if found < total {
-                return Ok(Some(self.shortage(draft.split, streams, kind, total, found)));
+    pub fn fill(&mut self, split: usize, filter: Filter<'_>) -> Result<Option<Error>> {
+        let first = self.plan.first_turn(split);
+        let drawn = self.plan.splits[split].len() - self.drafts[split][EDGE_CASES].len();
+        for demand in self.demands(first..first + drawn) {
+            let found = self.share_equally(split, &demand, filter)?;
+            if found < demand.total {
+                return Ok(Some(self.shortage(split, demand, found)));
             }
         }
         Ok(None)
     }
 
     /// What one stream cannot give, the others make up. Returns how many they have given.
-    fn share_equally(
-        &mut self,
-        draft: &mut Draft,
-        streams: &[usize],
-        total: u64,
-        filter: Filter<'_>,
-    ) -> Result<u64> {
+    fn share_equally(&mut self, split: usize, demand: &Demand, filter: Filter<'_>) -> Result<u64> {
+        // The splits get their odd rows from different strata, so that the whole is balanced too.
+        let mut streams = Vec::from_iter(demand.streams.clone());
+        streams.rotate_left((demand.first_turn % demand.streams.len() as u64) as usize);
         loop {
-            let (spent, open): (Vec<usize>, Vec<_>) =
-                streams.iter().partition(|&&stream| draft.picks[stream].is_spent);
+            let picks = &self.drafts[split];
+            let open = Vec::from_iter(streams.iter().copied().filter(|&one| !picks[one].is_spent));
             let given =
-                |streams: &[usize]| streams.iter().map(|&one| draft.picks[one].len()).sum::<u64>();
-            let found = given(streams);
-            if found == total || open.is_empty() {
+                |streams: &[usize]| streams.iter().map(|&one| picks[one].len()).sum::<u64>();
+            let found = given(&streams);
+            if found == demand.total || open.is_empty() {
                 return Ok(found);
             }
-            let (to_share, sharers) = (total - given(&spent), open.len() as u64);
-            let mut missing = total - found;
+            let mut missing = demand.total - found;
+            let (to_share, sharers) = (missing + given(&open), open.len() as u64);
             for (turn, stream) in (0..).zip(open) {
                 let share = to_share / sharers + u64::from(turn < to_share % sharers);
-                let wanted = share.saturating_sub(draft.picks[stream].len());
-                missing -= self.add(draft, stream, wanted.min(missing), filter)?;
+                let wanted = share.saturating_sub(self.drafts[split][stream].len());
+                missing -= self.add(split, stream, wanted.min(missing), filter)?;
             }
         }
     }
 
     /// Chooses `count` more boards from a stream, or all that it has. Returns how many.
-    fn add(
-        &mut self,
-        draft: &mut Draft,
-        stream: usize,
-        count: u64,
-        filter: Filter<'_>,
-    ) -> Result<u64> {
+    fn add(&mut self, split: usize, stream: usize, count: u64, filter: Filter<'_>) -> Result<u64> {
         // A stream is given up when this many of its boards in a row have been filtered out.
         let patience = if self.plan.sampler.is_slow() { 1000 } else { 20_000 };
         // Where the number of classes is only a lower bound, a seed's boards still end there.
-        let classes = self.streams[stream].classes.unwrap_or(u64::MAX);
-        let possible = count.min(classes.saturating_sub(draft.picks[stream].len()));
+        let classes = self.streams[stream].classes;
+        let possible = count.min(classes.saturating_sub(self.drafts[split][stream].len()));
         let (mut added, mut refused) = (0, 0);
         while added < possible && refused < patience {
             // A long run of refusals doubles the batch each time.
             let batch = (possible - added).max(refused.min(patience - refused));
-            let candidates = self.pull(draft, stream, batch)?;
+            let candidates = self.pull(split, stream, batch)?;
             if candidates.is_empty() {
                 break;
             }
             refused += candidates.iter().map(Group::len).sum::<u64>();
-            let (picks, mut surplus) = (&mut draft.picks[stream], Vec::new());
+            let (picks, mut surplus) = (&mut self.drafts[split][stream], Vec::new());
             for mut group in filter(candidates)? {
                 if group.len() > possible - added {
                     surplus.push(group.split_off(possible - added));
@@ -209,25 +200,25 @@ impl<'a> Chooser<'a> {
             }
             surplus.into_iter().rev().for_each(|group| picks.waiting.push_front(group));
         }
-        draft.picks[stream].is_spent |= added < count;
+        self.drafts[split][stream].is_spent |= added < count;
         Ok(added)
     }
 
     /// The split's next `count` boards from a stream, or all that are left.
-    fn pull(&mut self, draft: &mut Draft, stream: usize, count: u64) -> Result<Vec<Group>> {
+    fn pull(&mut self, split: usize, stream: usize, count: u64) -> Result<Vec<Group>> {
         let (mut groups, mut missing, mut fruitless) = (Vec::new(), count, 0);
         while missing > 0 {
-            if let Some(mut group) = draft.picks[stream].waiting.pop_front() {
+            if let Some(mut group) = self.drafts[split][stream].waiting.pop_front() {
                 if group.len() > missing {
-                    draft.picks[stream].waiting.push_front(group.split_off(missing));
+                    self.drafts[split][stream].waiting.push_front(group.split_off(missing));
                 }
                 (missing, fruitless) = (missing - group.len(), 0);
                 groups.push(group);
                 continue;
             }
             // A long run of repeats doubles the batch each time.
-            let draws = self.plan.draws_for(draft.split, missing).max(fruitless);
-            let Some(draws) = self.fetch(draft, stream, draws)? else { break };
+            let draws = self.plan.draws_for(split, missing).max(fruitless);
+            let Some(draws) = self.fetch(split, stream, draws)? else { break };
             fruitless += draws;
         }
         Ok(groups)
@@ -235,8 +226,8 @@ impl<'a> Chooser<'a> {
 
     /// Adds the split's boards among about `draws` more draws to those that wait. Returns how many
     /// draws that were, or `None` at the end of the stream.
-    pub fn fetch(&mut self, draft: &mut Draft, stream: usize, draws: u64) -> Result<Option<u64>> {
-        let (picks, stream) = (&mut draft.picks[stream], &mut self.streams[stream]);
+    pub fn fetch(&mut self, split: usize, stream: usize, draws: u64) -> Result<Option<u64>> {
+        let (picks, stream) = (&mut self.drafts[split][stream], &mut self.streams[stream]);
         // The last few boards of a large corpus would take thousands of tiny batches.
         let draws = draws.max(stream.drawn / 64);
         if picks.fetched == stream.pieces.len() {
@@ -249,7 +240,7 @@ impl<'a> Chooser<'a> {
         while fetched < draws
             && let Some(piece) = stream.pieces.get(picks.fetched)
         {
-            let group = &piece.splits[draft.split];
+            let group = &piece.splits[split];
             if group.len() > 0 {
                 picks.waiting.push_back(group.clone());
             }
@@ -259,15 +250,8 @@ impl<'a> Chooser<'a> {
         Ok(Some(fetched))
     }
 
-    fn shortage(
-        &self,
-        split: usize,
-        streams: Range<usize>,
-        kind: BoardKind,
-        total: u64,
-        found: u64,
-    ) -> Error {
-        let streams = &self.streams[streams];
+    fn shortage(&self, split: usize, demand: Demand, found: u64) -> Error {
+        let (kind, total, streams) = (demand.kind, demand.total, &self.streams[demand.streams]);
         let mut cause = if streams.iter().all(Stream::is_used_up) {
             format!("asked for {total} more {kind}, but only {found} are left to draw")
         } else {
@@ -293,8 +277,8 @@ struct BoardList {
 }
 
 impl BoardList {
-    fn new(groups: Vec<Group>) -> Self {
-        let mut starts = vec![0];
+    fn new(picks: Picks) -> Self {
+        let (groups, mut starts) = (picks.chosen, vec![0]);
         groups.iter().for_each(|group| starts.push(starts[starts.len() - 1] + group.len()));
         Self { groups, starts }
     }
@@ -320,11 +304,9 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    pub fn new(chooser: Chooser<'_>, drafts: Vec<Draft>) -> Result<Self> {
-        let lists = |draft: Draft| {
-            draft.picks.into_iter().map(|picks| BoardList::new(picks.chosen)).collect()
-        };
-        let splits = drafts.into_iter().map(lists).collect();
+    pub fn new(mut chooser: Chooser<'_>) -> Result<Self> {
+        let lists = |draft: Vec<Picks>| draft.into_iter().map(BoardList::new).collect();
+        let splits = chooser.drafts.drain(..).map(lists).collect();
         let (mut selection, plan) = (Self { splits, changed: BTreeMap::new() }, chooser.plan);
         if plan.options.split.is_none() {
             for row in plan.first_drawn_row()..plan.options.rows.min(plan.edge_cases.len() as u64) {

@@ -1,29 +1,36 @@
 //! `generate` to files: one table, a folder of parts, a folder of splits, or contest tests.
 
-mod splits;
 mod tables;
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Instant;
 
-use serde_json::Map;
+use indexmap::IndexMap;
+use serde_json::{Map, Value, json};
 
+use super::destination::check_parts;
 use super::folder::{Folder, FolderKind, FolderRequest, RECORD_FOLDER, Workspace};
+use super::inputs::InputFile;
 use super::settings::Settings;
 use super::{CorpusFiles, Destination, Shard, Summary, WriteOptions};
 use crate::contest::{Judge, test_set};
 use crate::context::Context;
-use crate::corpus::manifest::{self, Manifest};
-use crate::corpus::{self, MANIFEST, card};
+use crate::corpus::manifest::{self, Corpus, Counts, DataFile, Link, Manifest, Split, SplitFiles};
+use crate::corpus::{self, CARD, JoinedSplit, MANIFEST, StoredCorpus, card, join_splits};
 use crate::formats::FileType;
 use crate::ops::Tally;
 use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
+use crate::ops::resources::{ensure_memory, in_parallel};
+use crate::puzzles::interface::{BulkPuzzle, TextList};
+use crate::puzzles::{BoardOptions, PuzzleChoice};
 use crate::report::counted;
-use crate::runtime::{Error, Event, Message, Result, lock};
+use crate::runtime::{Error, Event, Message, Result, Runtime, lock};
 use crate::storage::Output;
+use crate::storage::content::{hexadecimal, sha256};
 use crate::storage::paths::{shown, unless_standard};
+use tables::Written;
 
 /// Generates a corpus into a file or a folder, which appears whole or not at all. With splits, the
 /// folder has a file for each, `manifest.json`, and a data-set card in `README.md`.
@@ -60,7 +67,7 @@ pub fn generate_files(
     let mut details = Map::new();
     let (generator, tally) = match (files.judge, &options.split) {
         (Some(judge), _) => write_tests(plan, files, judge)?,
-        (None, Some(_)) => splits::write(context, plan, files, &chain, &mut details)?,
+        (None, Some(_)) => write_splits(context, plan, files, &chain, &mut details)?,
         (None, None) => write_rows(plan, files)?,
     };
     generator.report_notes();
@@ -137,8 +144,8 @@ fn write_rows(plan: CorpusPlan, files: &CorpusFiles) -> Result<(Generator, Tally
             let output = Mutex::new(Some(Output::create(&plan.runtime, path)?.into_main()));
             let open = |_| Ok(lock(&output).take().expect("there is one table"));
             let (generator, rows) = (Generator::from_plan(plan)?, [shard.of(all_rows)]);
-            let tallies = tables::write(&generator, file_type, &rows, &open, &|_| Ok(()))?;
-            return Ok((generator, tallies.iter().sum()));
+            let written = tables::write(&generator, file_type, &rows, &open, &|_, _| Ok(()))?;
+            return Ok((generator, total(&written)));
         }
     };
     let file_type = files.file_type();
@@ -147,9 +154,132 @@ fn write_rows(plan: CorpusPlan, files: &CorpusFiles) -> Result<(Generator, Tally
     let folder = files.create_folder(&plan, request)?;
     let generator = Generator::from_plan(plan)?;
     let open = |part| folder.output(part, 0);
-    let tallies = tables::write(&generator, file_type, &rows, &open, &|_| Ok(()))?;
+    let written = tables::write(&generator, file_type, &rows, &open, &|_, _| Ok(()))?;
     folder.publish()?;
-    Ok((generator, tallies.iter().sum()))
+    Ok((generator, total(&written)))
+}
+
+fn total(tables: &[Written]) -> Tally {
+    tables.iter().map(|table| &table.tally).sum()
+}
+
+/// `chain` has the corpora to extend. Each split's rows and overlap go to the summary's `details`.
+fn write_splits(
+    context: &Context,
+    mut plan: CorpusPlan,
+    files: &CorpusFiles,
+    chain: &[StoredCorpus],
+    details: &mut Map<String, Value>,
+) -> Result<(Generator, Tally)> {
+    let mut extends = None;
+    if let Some((folder, latest)) = files.extends.as_ref().zip(chain.last()) {
+        plan.extend(read_chain(context, &plan, chain)?)?;
+        extends =
+            Some(Link { folder: folder.to_string_lossy().into(), sha256: latest.contents.hash() });
+    }
+    let parts = Shard::WHOLE.split(check_parts(files.write.parts.unwrap_or(1))?)?;
+    let (file_type, mut names, mut rows) = (files.file_type(), Vec::new(), Vec::new());
+    for split in &plan.splits {
+        for part in &parts {
+            let number = files.write.parts.map(|_| format!("-{:05}", part.number()));
+            let (number, extensions) = (number.unwrap_or_default(), file_type.extensions());
+            names.push(format!("{}{number}.{extensions}", split.name));
+            rows.push(part.of(split.rows.clone()));
+        }
+    }
+    let all_names = names.iter().map(String::as_str).chain([CARD, MANIFEST]).map(PathBuf::from);
+    let request =
+        FolderRequest::new(FolderKind::Corpus, files.settings(&plan), all_names.collect());
+    let folder = files.create_folder(&plan, request)?;
+    let generator = Generator::from_plan(plan)?;
+
+    let read_back = |file: usize, written: &mut Written| {
+        let read = written.read_back(&folder.workspace.path(file));
+        read.map_err(|error| Error::io(format!("cannot read back {}", names[file]), error))
+    };
+    let open = |file| folder.output(file, 0);
+    let written = tables::write(&generator, file_type, &rows, &open, &read_back)?;
+    let data_file = |file: usize| {
+        let Written { tally, hash, bytes } = written[file].clone();
+        DataFile { name: names[file].clone(), rows: tally.rows, bytes, sha256: hexadecimal(hash) }
+    };
+
+    let (plan, mut splits) = (&generator.plan, IndexMap::new());
+    for split in 0..plan.splits.len() {
+        let own = split * parts.len()..(split + 1) * parts.len();
+        let tally = total(&written[own.clone()]);
+        let files = match files.write.parts {
+            Some(_) => SplitFiles::Parts { parts: own.map(data_file).collect(), rows: tally.rows },
+            None => SplitFiles::Whole(data_file(own.start)),
+        };
+        let (counts, overlap) = (Counts::of(&tally), generator.overlaps.get(split).copied());
+        splits.insert(plan.splits[split].name.clone(), Split { files, counts, overlap });
+    }
+    let kept_apart = if plan.options.overlap { &["boards"][..] } else { &["boards", "solutions"] };
+    let corpus = Corpus {
+        license: files.license.clone(),
+        extends,
+        kept_apart: kept_apart.iter().map(ToString::to_string).collect(),
+        shares: plan.options.split.as_ref().map(ToString::to_string),
+        prompt_template: plan.options.prompt_template.as_ref().map(|own| own.as_str().into()),
+        columns: generator.fields().iter().map(|field| field.name.into()).collect(),
+        splits,
+    };
+    let mut manifest = Manifest::new(&generator, files.command(plan));
+    open(names.len())?.save(card::of_corpus(&generator, &manifest.command, &corpus).as_bytes())?;
+    manifest.corpus = Some(corpus.clone());
+    open(names.len() + 1)?.save(manifest.text().as_bytes())?;
+    folder.publish()?;
+
+    let mut counts = Map::new();
+    for (name, split) in &corpus.splits {
+        let place = if let [file] = split.files() { &file.name } else { name };
+        plan.runtime.emit(Event::Note(&Message::new(format!("{place} has {} rows", split.rows()))));
+        counts.insert(name.clone(), json!({ "rows": split.rows(), "overlap": split.overlap }));
+    }
+    details.insert("splits".into(), counts.into());
+    Ok((generator, total(&written)))
+}
+
+/// The name and the boards of each split, from files that must have the hashes in their manifests.
+fn read_chain(
+    context: &Context,
+    plan: &CorpusPlan,
+    chain: &[StoredCorpus],
+) -> Result<Vec<(String, Vec<TextList>)>> {
+    let (runtime, puzzle) = (&plan.runtime, PuzzleChoice::Only(plan.options.puzzle));
+    plan.begin_stage("reading the earlier corpus", None);
+    let puzzles = context.puzzles(&BoardOptions { puzzle, ..BoardOptions::default() });
+    let read_file = |(path, hash): &(PathBuf, String)| {
+        let mut lists = Vec::new();
+        let keep = |_: &dyn BulkPuzzle, boards: &TextList| {
+            ensure_memory(4 * boards.as_parts().0.len() as u64)?;
+            lists.push(boards.clone());
+            runtime.emit(Event::Advance { work: 0, rows: boards.len() as u64 });
+            Ok(())
+        };
+        let read = || InputFile::at(path).read_boards(runtime, &Default::default(), &puzzles, keep);
+        let (checked, read) = rayon::join(|| check_hash(runtime, path, hash), read);
+        checked.and(read).map(|()| lists)
+    };
+    let read_split = |split: JoinedSplit| {
+        let lists = in_parallel(runtime, &split.files, read_file)?;
+        Ok((split.name, lists.into_iter().flatten().collect()))
+    };
+    runtime.pool.install(|| in_parallel(runtime, join_splits(chain), read_split))
+}
+
+fn check_hash(runtime: &Runtime, path: &Path, listed: &str) -> Result<()> {
+    let (name, found) = (shown(path), File::open(path).and_then(|file| sha256(runtime, file)));
+    runtime.check_cancelled()?;
+    let error = match found {
+        Ok(found) if found == listed => return Ok(()),
+        Ok(_) => Error::input(format!(
+            "{name} has been changed: it does not have the SHA-256 that {MANIFEST} lists"
+        )),
+        Err(error) => Error::io(format!("cannot read {name}"), error),
+    };
+    Err(error.with_cure("restore it, or make it again with the manifest's command"))
 }
 
 /// A Kattis package may have no hidden names, so there the folder's record is not left behind. The

@@ -1,7 +1,12 @@
 //! Writes a generator's rows as tables: one for each part or split.
 
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
+
+use sha2::{Digest, Sha256};
 
 use crate::formats::writing::{Block, Encoder, TableSchema, TableWriter};
 use crate::formats::{self, FileType};
@@ -19,30 +24,54 @@ const ROW_GROUP_CHUNKS: u64 = 256;
 /// A batch of prompts stays in a core's cache from its making to its writing.
 const TEXT_BATCH_BYTES: u64 = 256 << 10;
 
-/// Does something for the table of this number.
-type ForTable<'a, T> = &'a (dyn Fn(usize) -> Result<T> + Sync);
+/// What has been written to a table.
+#[derive(Clone, Default)]
+pub(super) struct Written {
+    pub tally: Tally,
+    /// The hash of the file's first bytes, as far as it has been read back.
+    pub hash: Sha256,
+    pub bytes: u64,
+}
 
-/// Writes a table for each of `parts` at the same time, and returns their counts. `has_grown` is
-/// called after each write to a table, and when it is finished.
+impl Written {
+    /// One hash cannot use two threads, so it keeps pace with the file while the others make rows.
+    pub fn read_back(&mut self, path: &Path) -> io::Result<()> {
+        let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+        file.seek(SeekFrom::Start(self.bytes))?;
+        while let count @ 1.. = file.fill_buf()?.len() {
+            self.hash.update(file.buffer());
+            file.consume(count);
+            self.bytes += count as u64;
+        }
+        Ok(())
+    }
+}
+
+/// Each is given the number of a table.
+type Open<'a> = &'a (dyn Fn(usize) -> Result<Output> + Sync);
+type HasGrown<'a> = &'a (dyn Fn(usize, &mut Written) -> Result<()> + Sync);
+
+/// Writes a table for each of `parts` at the same time. `has_grown` is called after each write to a
+/// table, and when it is finished.
 pub(super) fn write(
     generator: &Generator,
     file_type: FileType,
     parts: &[Range<u64>],
-    open: ForTable<'_, Output>,
-    has_grown: ForTable<'_, ()>,
-) -> Result<Vec<Tally>> {
+    open: Open<'_>,
+    has_grown: HasGrown<'_>,
+) -> Result<Vec<Written>> {
     let plan = &generator.plan;
     generator.report_start(parts.iter().map(|rows| rows.end - rows.start).sum());
     let encoder = formats::encoder(file_type, &TableSchema::of_fields(&generator.fields()))?;
     let (batch_rows, batch_bytes) = batch_size(generator, encoder.chunk_hints().has_row_groups)?;
-    let tallies = Mutex::new(vec![Tally::default(); parts.len()]);
+    let done = Mutex::new(vec![Written::default(); parts.len()]);
     let job =
-        TableJob { generator, encoder, parts, batch_rows, batch_bytes, open, has_grown, tallies };
+        TableJob { generator, encoder, parts, batch_rows, batch_bytes, open, has_grown, done };
     let assignments = (0..parts.len()).map(|output| Assignment { output, sections: 0..1 });
     let is_tiny = plan.options.rows <= plan.chunk_rows();
     let run = if is_tiny { pipeline::run_job_here } else { pipeline::run_job };
     run(&plan.runtime, &job, assignments.collect()).map_err(|failure| failure.error)?;
-    Ok(job.tallies.into_inner().unwrap_or_else(PoisonError::into_inner))
+    Ok(job.done.into_inner().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// The rows of a batch, and their bytes. Rows differ a thousandfold in length from one corpus to
@@ -73,10 +102,10 @@ struct TableJob<'a> {
     parts: &'a [Range<u64>],
     batch_rows: u64,
     batch_bytes: usize,
-    open: ForTable<'a, Output>,
-    has_grown: ForTable<'a, ()>,
-    /// The counts of each finished part.
-    tallies: Mutex<Vec<Tally>>,
+    open: Open<'a>,
+    has_grown: HasGrown<'a>,
+    /// Each part, once it is finished.
+    done: Mutex<Vec<Written>>,
 }
 
 #[derive(Default)]
@@ -86,16 +115,11 @@ struct Batch {
     tally: Tally,
 }
 
-struct PartWriter {
-    part: usize,
-    table: Box<dyn TableWriter>,
-    tally: Tally,
-}
-
 impl Job for TableJob<'_> {
     /// The rows of a part that no batch has yet.
     type Reader = Range<u64>;
-    type Writer = PartWriter;
+    /// With the number of its part.
+    type Writer = (usize, Box<dyn TableWriter>, Written);
     type Batch = Batch;
 
     fn open_reader(&self, part: usize, _section: usize) -> Result<Range<u64>> {
@@ -121,20 +145,20 @@ impl Job for TableJob<'_> {
         self.encoder.seal(block)
     }
 
-    fn open_writer(&self, part: usize) -> Result<PartWriter> {
-        let table = self.encoder.writer((self.open)(part)?)?;
-        Ok(PartWriter { part, table, tally: Tally::default() })
+    fn open_writer(&self, part: usize) -> Result<Self::Writer> {
+        Ok((part, self.encoder.writer((self.open)(part)?)?, Written::default()))
     }
 
-    fn write(&self, writer: &mut PartWriter, batch: &mut Batch) -> Result<()> {
-        writer.tally.add(&std::mem::take(&mut batch.tally));
-        writer.table.write(&mut batch.block)?;
-        (self.has_grown)(writer.part)
+    fn write(&self, (part, table, written): &mut Self::Writer, batch: &mut Batch) -> Result<()> {
+        written.tally.add(&std::mem::take(&mut batch.tally));
+        table.write(&mut batch.block)?;
+        (self.has_grown)(*part, written)
     }
 
-    fn close_writer(&self, PartWriter { part, table, tally }: PartWriter) -> Result<()> {
+    fn close_writer(&self, (part, table, mut written): Self::Writer) -> Result<()> {
         table.close()?.finish()?;
-        lock(&self.tallies)[part] = tally;
-        (self.has_grown)(part)
+        (self.has_grown)(part, &mut written)?;
+        lock(&self.done)[part] = written;
+        Ok(())
     }
 }
