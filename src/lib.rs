@@ -78,6 +78,10 @@ pub mod internals;
 #[doc(hidden)]
 pub use runtime::options;
 
+/// For the Python package, which picks the keywords that give a size. It is not stable.
+#[doc(hidden)]
+pub use ops::row_size::SizeField;
+
 #[cfg(feature = "cli")]
 pub use cli::{run_command_line, run_puzzle};
 pub use contest::Judge;

@@ -6,8 +6,6 @@ from typing import Any, Unpack
 from muster import _native, _options
 from muster._options import Column
 
-_SIZE_COLUMNS = ("size", "rows", "columns", "cols")
-
 
 class Reward:
     """Scores a model's replies, with the signature that TRL's `GRPOTrainer` calls.
@@ -46,7 +44,7 @@ class Reward:
             )
         boards = columns[self._column]
         # As in a file, the option `size` settles the size of every board that has none.
-        sizes = [(name, [*map(str, columns[name])]) for name in columns if name.lower() in _SIZE_COLUMNS]
+        sizes = [(name, [*map(str, columns[name])]) for name in columns if _native.is_size_field(name)]
         if sizes and not self._options.get("size"):
             boards = _native.with_sizes(boards, sizes)
         if isinstance(completions, Iterator):

@@ -21,8 +21,8 @@ mod _native {
     use super::files::{generate_file, solve_file, steps_file, verify_file};
     #[pymodule_export]
     use super::operations::{
-        action_names, decode, distance, encode, expand, generate, rewards, show, solve, steps,
-        verify, with_sizes,
+        action_names, decode, distance, encode, expand, generate, is_size_field, rewards, show,
+        solve, steps, verify, with_sizes,
     };
 
     #[pymodule_export]

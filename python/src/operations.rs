@@ -73,6 +73,12 @@ pub fn rewards(
     Ok(rewards)
 }
 
+/// Whether a field of this name gives a row's size, or one side of it.
+#[pyfunction]
+pub fn is_size_field(name: &str) -> bool {
+    muster::SizeField::named(name.as_bytes()).is_some()
+}
+
 /// Each board with the size that its row's `fields` give it. They are names with their columns.
 #[pyfunction]
 pub fn with_sizes(

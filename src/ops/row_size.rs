@@ -39,7 +39,7 @@ pub fn with_row_size<'a>(
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum SizeField {
+pub enum SizeField {
     Size,
     Rows,
     Columns,

@@ -98,7 +98,8 @@ impl Judging {
 /// apart, and joins those of a folder that turn out to answer different boards.
 fn default_group(files: &Files, file: &InputFile, has_report: bool) -> String {
     let path = file.path.as_deref().unwrap_or(Path::new("-"));
-    let named = files.inputs.iter().filter(|input| !has_report && path.starts_with(input));
+    let inputs = if has_report { &[] } else { &files.inputs[..] };
+    let named = inputs.iter().filter(|input| path.starts_with(input));
     let nearest = named.max_by_key(|input| input.as_os_str().len());
     nearest.map_or(path, AsRef::as_ref).display().to_string()
 }
