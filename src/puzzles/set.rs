@@ -95,7 +95,7 @@ impl TableCaches {
             }
             PuzzleName::Admiral => {
                 let admiral = Arc::new(Admiral::new(runtime, &self.admiral_tables, tables));
-                let sampler = AdmiralSampler::new(runtime, Arc::clone(&admiral), request)?;
+                let sampler = AdmiralSampler::new(Arc::clone(&admiral), request)?;
                 Ok((admiral, Box::new(sampler)))
             }
             PuzzleName::Custom(name) if request.near_misses => Err(Error::options(format!(

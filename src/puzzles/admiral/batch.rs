@@ -5,9 +5,9 @@
 
 use super::Board;
 use super::deep::{DeepTask, Detail};
-use super::grid::{Direction, Position};
+use super::grid::{CELLS, Direction, Position};
+use super::moves::Path;
 use super::near::{self, Lookup, REACH};
-use super::path::Path;
 use crate::puzzles::interface::{NO_LIMIT, Outcome};
 use crate::runtime::Result;
 
@@ -27,74 +27,72 @@ pub(super) fn solve(
     solve_deep: DeepSolver<'_>,
 ) -> Result<Solved> {
     let mut solved = look_up(boards, limit, detail);
-    if limit <= REACH.into() {
-        return Ok(solved);
-    }
-    let mut tasks = deep_tasks(boards, &solved.outcomes, |_| limit);
-    if tasks.is_empty() {
-        return Ok(solved);
-    }
-    solve_deep(&mut tasks, detail)?;
-
-    let mut unfinished = Vec::new();
-    for task in &tasks {
-        let Some(depth) = task.depth.filter(|&depth| depth <= task.max_depth) else { continue };
-        let forced = boards[task.index].and_then(|board| board.core()?.1);
-        let moves = u32::from(forced.is_some()) + u32::from(depth);
-        solved.outcomes[task.index] = Some(Outcome::Solved(moves));
-        if detail == Detail::Path {
-            let directions = || task.path_to_near_table.directions();
-            solved.paths[task.index] = forced.into_iter().chain(directions()).collect();
-            let end = directions().fold(task.start, Position::step);
-            unfinished.push((task.index, Lookup::start(end.cells)));
-        }
-    }
-    for (index, lookup) in unfinished {
-        solved.paths[index].append(lookup.solution(), lookup.depth().unwrap_or(0));
+    if limit > REACH.into() {
+        let tasks = deep_tasks(boards, &solved.outcomes, |_| limit);
+        solved.add_deep(tasks, detail, solve_deep)?;
     }
     Ok(solved)
 }
 
-/// For each board, one bit for each move that starts an optimal solution; none unless it is solved.
+/// For each board, every move that starts an optimal solution; none unless it is solved.
 pub(super) fn best_moves(
     boards: &[Option<Board>],
     outcomes: &[Option<Outcome>],
     solve_deep: DeepSolver<'_>,
-) -> Result<Vec<u8>> {
-    /// A move is optimal if the board after it can be solved in `moves_left`.
-    struct Candidate {
-        board_index: usize,
-        direction: Direction,
-        moves_left: u32,
-    }
+) -> Result<Vec<Path>> {
+    // A move is optimal if the board after it can be solved in one move fewer.
     let (mut candidates, mut successors) = (Vec::new(), Vec::new());
-    for (board_index, (board, outcome)) in boards.iter().zip(outcomes).enumerate() {
+    for (index, (board, outcome)) in boards.iter().zip(outcomes).enumerate() {
         let (Some(board), Some(Outcome::Solved(moves @ 1..))) = (board, outcome) else { continue };
         for (step, successor) in board.successors() {
-            let direction = step as Direction;
-            candidates.push(Candidate { board_index, direction, moves_left: moves - 1 });
+            candidates.push((index, step as Direction, moves - 1));
             successors.push(Some(successor));
         }
     }
 
-    let near_outcomes = look_up(&successors, NO_LIMIT, Detail::Depth).outcomes;
-    let mut tasks = deep_tasks(&successors, &near_outcomes, |index| candidates[index].moves_left);
-    if !tasks.is_empty() {
-        // No move saves more than one, which spares a search all its passes but the last.
-        tasks.iter_mut().for_each(|task| task.min_depth = task.max_depth);
-        solve_deep(&mut tasks, Detail::Depth)?;
-    }
+    let mut solved = look_up(&successors, NO_LIMIT, Detail::Depth);
+    let mut tasks = deep_tasks(&successors, &solved.outcomes, |index| candidates[index].2);
+    // No move saves more than one, which spares a search all its passes but the last.
+    tasks.iter_mut().for_each(|task| task.min_depth = task.max_depth);
+    solved.add_deep(tasks, Detail::Depth, solve_deep)?;
 
-    let mut best = vec![0; boards.len()];
-    for (candidate, outcome) in candidates.iter().zip(near_outcomes) {
-        let is_optimal = outcome == Some(Outcome::Solved(candidate.moves_left));
-        best[candidate.board_index] |= u8::from(is_optimal) << candidate.direction;
-    }
-    for task in tasks.iter().filter(|task| task.depth == Some(task.max_depth)) {
-        let candidate = &candidates[task.index];
-        best[candidate.board_index] |= 1 << candidate.direction;
+    let mut best = vec![Path::default(); boards.len()];
+    for ((index, direction, moves_left), outcome) in candidates.into_iter().zip(solved.outcomes) {
+        let is_optimal = outcome == Some(Outcome::Solved(moves_left));
+        // Which moves are optimal cannot be predicted, so this avoids a branch.
+        best[index].append(u64::from(direction) * u64::from(is_optimal), is_optimal.into());
     }
     Ok(best)
+}
+
+impl Solved {
+    /// Solves `tasks`, and records those that are within their limits.
+    fn add_deep(
+        &mut self,
+        mut tasks: Vec<DeepTask>,
+        detail: Detail,
+        solve: DeepSolver<'_>,
+    ) -> Result<()> {
+        if !tasks.is_empty() {
+            solve(&mut tasks, detail)?;
+        }
+        let mut unfinished = Vec::new();
+        for task in &tasks {
+            let Some(depth) = task.depth.filter(|&depth| depth <= task.max_depth) else { continue };
+            let moves = u32::from(task.forced.is_some()) + u32::from(depth);
+            self.outcomes[task.index] = Some(Outcome::Solved(moves));
+            if detail == Detail::Path {
+                let directions = || task.path.directions();
+                self.paths[task.index] = task.forced.into_iter().chain(directions()).collect();
+                let end = directions().fold(task.start, Position::step);
+                unfinished.push((task.index, Lookup::start(end.cells)));
+            }
+        }
+        for (index, lookup) in unfinished {
+            self.paths[index].append(lookup.solution(), lookup.depth().unwrap_or(0));
+        }
+        Ok(())
+    }
 }
 
 /// A board whose look-up in the near table is under way.
@@ -170,14 +168,40 @@ fn deep_tasks(
     limit_of: impl Fn(usize) -> u32,
 ) -> Vec<DeepTask> {
     let task = |index: usize| {
-        let (core, forced) = boards[index]?.core()?;
+        let (start, forced) = boards[index]?.core()?;
         let core_limit = limit_of(index).checked_sub(forced.is_some().into())?;
         let max_depth = u8::try_from(core_limit).unwrap_or(u8::MAX);
         // The depth is beyond the near table's, and has the parity of the row distance.
-        let distance = core.row_distance();
+        let distance = row_distance(start);
         let min_depth = distance.max(REACH + 2 - distance % 2);
-        (min_depth <= max_depth).then(|| DeepTask::new(index, core, min_depth, max_depth))
+        let (depth, path) = Default::default();
+        let task = DeepTask { index, forced, start, min_depth, max_depth, depth, path };
+        (min_depth <= max_depth).then_some(task)
     };
     let beyond = (0..boards.len()).filter(|&index| outcomes[index] == Some(Outcome::TooDifficult));
     beyond.filter_map(task).collect()
+}
+
+/// For each three consecutive cells and their contents, how many rows their ships are from home.
+/// The flagship does not count.
+static DISTANCES: [[u8; 512]; 7] = {
+    let mut distances = [[0; 512]; 7];
+    let mut index = 0;
+    while index < 512 * CELLS.len() {
+        let (cell, contents) = (index / 512, index % 512);
+        let ship = (contents >> (3 * (cell % 3))) as u8 & 7;
+        if ship != 0 {
+            distances[cell / 3][contents] += ship.abs_diff(CELLS[cell].0);
+        }
+        index += 1;
+    }
+    distances
+};
+
+/// The rows that the ships have to travel, in all. A move shifts one ship by one row, so this is at
+/// most the depth, and has its parity.
+#[inline(always)]
+pub(super) fn row_distance(position: Position) -> u8 {
+    let contents = |group: usize| (position.cells >> (9 * group)) as usize % 512;
+    (0..DISTANCES.len()).map(|group| DISTANCES[group][contents(group)]).sum()
 }

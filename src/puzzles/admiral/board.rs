@@ -90,10 +90,8 @@ impl Board {
 
     pub(super) fn mirrored(self) -> Self {
         let corners = self.0 >> (3 * CORE_CELLS);
-        Self(
-            grid::mirror(self.0 & CORE_MASK)
-                | (corners >> 3 | (corners & 7) << 3) << (3 * CORE_CELLS),
-        )
+        let swapped_corners = corners >> 3 | (corners & 7) << 3;
+        Self(grid::mirror(self.0 & CORE_MASK) | swapped_corners << (3 * CORE_CELLS))
     }
 
     /// The board without its corners, after the forced move if the flagship is in one; `None` if it
@@ -111,12 +109,16 @@ impl Board {
         (position.cells >> (3 * CORE_CELLS) == FIVES_IN_CORNERS).then_some((core, forced))
     }
 
-    /// The boards that have this core, each with its number of forced moves.
-    pub(super) fn with_core(core: Position) -> impl Iterator<Item = (Self, u8)> {
-        let whole = Position { cells: core.cells | FIVES_IN_CORNERS << (3 * CORE_CELLS), ..core };
-        let cornered = grid::direction_to_corner(core.flagship)
-            .map(|direction| (Self(whole.step(direction).cells), 1));
-        std::iter::once((Self(whole.cells), 0)).chain(cornered)
+    /// The board that has this core, and the flagship either there or `in_corner`, which takes one
+    /// move more. `None` if the flagship touches no corner.
+    #[inline]
+    pub(super) fn with_core(core: Position, in_corner: bool) -> Option<Self> {
+        let mut whole =
+            Position { cells: core.cells | FIVES_IN_CORNERS << (3 * CORE_CELLS), ..core };
+        if in_corner {
+            whole = whole.step(grid::direction_to_corner(core.flagship)?);
+        }
+        Some(Self(whole.cells))
     }
 
     /// Reads any spelling.
@@ -147,11 +149,10 @@ impl Board {
         let mut rest = skip(text, SEPARATORS);
         while let Some((&digit, after)) = rest.split_first() {
             let Some(count) = counts.get_mut(usize::from(digit.wrapping_sub(b'0'))) else {
-                return Err(if is_rounded(text) {
-                    ParseError::Rounded(excerpt(text))
-                } else {
-                    ParseError::Ship(excerpt(rest))
-                });
+                if is_rounded(text) {
+                    return Err(ParseError::Rounded(excerpt(text)));
+                }
+                return Err(ParseError::Ship(excerpt(rest)));
             };
             *count += 1;
             if let Some(place) = written.get_mut(digits + row) {
@@ -163,14 +164,16 @@ impl Board {
             rest = skip(after, SEPARATORS);
             rows_are_ragged |= !ends_row && after[..after.len() - rest.len()].contains(&b'/');
         }
-        if let Some(ship) = (0..6).find(|&ship| digits == CELLS.len() && counts[ship] > ship + 1) {
-            return Err(ParseError::Fleet { ship: ship as u8, found: counts[ship] });
-        }
-        match USUAL.read(&written) {
-            _ if counts == [0, 2, 3, 4, 5, 6] && !text.contains(&b'/') => Err(ParseError::LostZero),
-            Some(board) if digits == CELLS.len() && !rows_are_ragged => Ok(board),
-            _ if digits == CELLS.len() => Err(ParseError::Rows),
-            _ => Err(ParseError::Length(digits)),
+        if counts == [0, 2, 3, 4, 5, 6] && !text.contains(&b'/') {
+            Err(ParseError::LostZero)
+        } else if digits != CELLS.len() {
+            Err(ParseError::Length(digits))
+        } else if let Some(ship) = (0..6).find(|&ship| counts[ship] > ship + 1) {
+            Err(ParseError::Fleet { ship: ship as u8, found: counts[ship] })
+        } else if rows_are_ragged {
+            Err(ParseError::Rows)
+        } else {
+            Ok(USUAL.read(&written).expect("the fleet is full"))
         }
     }
 
@@ -243,14 +246,12 @@ impl<'a> Spelling<'a> {
 
 /// Whether `text` is a number of 20 or 21 digits in scientific notation, such as `1.20212E+20`.
 fn is_rounded(text: &[u8]) -> bool {
-    let text = text.trim_ascii();
-    let Some(exponent) =
-        text.iter().position(|byte| matches!(byte, b'E' | b'e')).filter(|&at| at > 0)
-    else {
+    let mut parts = text.trim_ascii().splitn(2, |byte| matches!(byte, b'E' | b'e'));
+    let (Some(digits @ [_, ..]), Some(exponent)) = (parts.next(), parts.next()) else {
         return false;
     };
-    text[..exponent].iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b','))
-        && matches!(&text[exponent + 1..], b"+19" | b"+20" | b"19" | b"20" | b"+019" | b"+020")
+    digits.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b','))
+        && matches!(exponent, b"+19" | b"+20" | b"19" | b"20" | b"+019" | b"+020")
 }
 
 impl FromStr for Board {
@@ -273,23 +274,28 @@ impl fmt::Debug for Board {
     }
 }
 
-#[test]
-fn a_text_after_a_board_in_any_spelling_reads_as_it_does_alone() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let usual = "1/20/212/3333/44444/555555";
-    for gap in ["/", "", " ", "], [", "\u{a0}", "\r\n                                "] {
-        let example = usual.replace('/', gap).into_bytes();
-        for _ in 0..5000 {
-            let mut text = example.clone();
-            let [one, other] = [(); 2].map(|()| rng.usize(..text.len()));
-            if rng.bool() {
-                text.swap(one, other)
-            } else {
-                text[one] ^= 1 << rng.u8(..8)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_after_a_board_in_any_spelling_reads_as_it_does_alone() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let usual = "1/20/212/3333/44444/555555";
+        for gap in ["/", "", " ", "], [", "\u{a0}", "\r\n                                "] {
+            let example = usual.replace('/', gap).into_bytes();
+            for _ in 0..5000 {
+                let mut text = example.clone();
+                let [one, other] = [(); 2].map(|()| rng.usize(..text.len()));
+                if rng.bool() {
+                    text.swap(one, other)
+                } else {
+                    text[one] ^= 1 << rng.u8(..8)
+                }
+                let expected = Board::parse_freely(&text).ok();
+                assert_eq!(Board::parse_all(&[&example, &text]), [usual.parse().ok(), expected]);
+                assert_eq!(Board::parse(&text).ok(), expected);
             }
-            let expected = Board::parse_freely(&text).ok();
-            assert_eq!(Board::parse_all(&[&example, &text]), [usual.parse().ok(), expected]);
-            assert_eq!(Board::parse(&text).ok(), expected);
         }
     }
 }

@@ -1,44 +1,91 @@
-//! Admiral as the engine sees it: chunks of boards as text.
+//! Admiral as the engine sees it: chunks of boards as text, and the tables of one run.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::batch::{self, Solved};
-use super::deep::{Detail, RunTables, TableCache};
-use super::grid::Direction;
-use super::path::Path;
-use super::replay::printed_solution_length;
+use super::deep::{DeepTask, Detail, OpenTier, TableCache};
+use super::moves::{Path, printed_solution_length};
 use super::{Board, Move, ParseError, Tier, near};
 use crate::Outcome;
-use crate::platform::kernel::set_bits;
 use crate::puzzles::interface::{
     Answers, BulkPuzzle, InvalidBoard, Likeness, MoveLimit, ParseMoveError, Query, Rules,
     SinglePuzzle, TextList,
 };
 use crate::runtime::{Result, Runtime};
 
-/// Admiral, set up for one run.
+/// Building the large tier takes as long as a search of this many nodes, in all threads together.
+const NODES_TO_BUILD: u64 = 400_000_000;
+/// Writing it to a slow disk takes as long as one of this many in each thread.
+const NODES_TO_WRITE: u64 = 40_000_000;
+
+/// Admiral, set up for one run, which moves on from the small tier if the large one would repay its
+/// build.
 pub(crate) struct Admiral {
-    tables: RunTables,
+    pub(super) runtime: Runtime,
+    cache: Arc<TableCache>,
+    /// `None` leaves the choice to the run.
+    tier: Option<Tier>,
+    /// Opened on first need. An error lasts for the run, so that its threads do not each try again.
+    first: OnceLock<Result<Arc<OpenTier>>>,
+    /// Set once the run has tried to move on to the large tier; `None` if it could not.
+    large: OnceLock<Option<Arc<OpenTier>>>,
 }
 
 impl Admiral {
-    /// Without a `tier`, the run chooses.
     pub fn new(runtime: &Runtime, cache: &Arc<TableCache>, tier: Option<Tier>) -> Self {
-        Self { tables: RunTables::new(runtime, cache, tier) }
+        let (runtime, cache) = (runtime.clone(), Arc::clone(cache));
+        Self { runtime, cache, tier, first: OnceLock::new(), large: OnceLock::new() }
     }
 
-    /// The outcome of each board under `limit`.
-    pub fn outcomes(&self, boards: &[Board], limit: u32) -> Result<Vec<Outcome>> {
+    pub(super) fn solve_boards(
+        &self,
+        boards: &[Board],
+        limit: u32,
+        detail: Detail,
+    ) -> Result<Solved> {
         let boards: Vec<_> = boards.iter().copied().map(Some).collect();
-        let solved = batch::solve(&boards, limit, Detail::Depth, &self.tables.solver(&|_| {}))?;
-        Ok(solved.outcomes.into_iter().flatten().collect())
+        batch::solve(&boards, limit, detail, &self.deep_solver(&|_| {}))
+    }
+
+    /// A slow search tells `on_progress` how many tasks it has just finished.
+    fn deep_solver(
+        &self,
+        on_progress: &(dyn Fn(usize) + Sync),
+    ) -> impl Fn(&mut [DeepTask], Detail) -> Result<()> {
+        move |tasks, detail| self.tables()?.solve(tasks, detail, &self.runtime, on_progress)
     }
 
     /// Every board of a depth from `LISTED_FROM` to `DEEPEST`, in a fixed order; `None` unless the
     /// run uses the complete tier.
-    pub fn deepest_boards(&self, depth: u8) -> Result<Option<Vec<Board>>> {
-        self.tables.deepest_boards(depth)
+    pub(super) fn deepest_boards(&self, depth: u8) -> Result<Option<Vec<Board>>> {
+        // Checked first, so that no other tier is built in vain.
+        if self.tier.unwrap_or_else(|| self.cache.best_tier()) != Tier::Complete {
+            return Ok(None);
+        }
+        self.tables()?.deepest_boards(depth, &self.runtime)
     }
+
+    fn tables(&self) -> Result<&OpenTier> {
+        let first = self.first.get_or_init(|| self.cache.obtain(self.tier, &self.runtime));
+        let first = first.as_deref().map_err(Clone::clone)?;
+        if self.tier.is_none() && first.tier() == Tier::Small && large_would_repay(&self.runtime) {
+            self.large.get_or_init(|| self.cache.obtain_large_unasked(&self.runtime));
+        }
+        Ok(self.large.get().and_then(Option::as_deref).unwrap_or(first))
+    }
+}
+
+/// Counts nodes and not seconds, so that a busy machine decides as an idle one does.
+fn large_would_repay(runtime: &Runtime) -> bool {
+    let cost = NODES_TO_BUILD + NODES_TO_WRITE * runtime.pool.threads() as u64;
+    // A forecast is rough. So it must rest on a fair sample, and promise twice the cost.
+    runtime.forecast.spent() >= cost / 10 && runtime.forecast.left() >= 2 * cost
+}
+
+fn written(paths: &[Path]) -> TextList {
+    let mut texts = TextList::with_capacity(paths.len(), 32 * paths.len());
+    paths.iter().for_each(|path| texts.push_with(|out| path.write(out)));
+    texts
 }
 
 impl BulkPuzzle for Admiral {
@@ -51,29 +98,20 @@ impl BulkPuzzle for Admiral {
         let limit = query.limit.resolve(self.default_limit());
         let detail = if query.solutions { Detail::Path } else { Detail::Depth };
         let Solved { outcomes, paths } =
-            batch::solve(&boards, limit, detail, &self.tables.solver(query.on_progress))?;
+            batch::solve(&boards, limit, detail, &self.deep_solver(query.on_progress))?;
 
-        let mut solutions = TextList::with_capacity(paths.len(), 32 * paths.len());
-        for path in &paths {
-            solutions.push_with(|out| path.write(out));
-        }
-        let mut best_moves = TextList::default();
+        let mut best_moves = Vec::new();
         if query.best_moves {
-            for moves in batch::best_moves(&boards, &outcomes, &self.tables.solver(&|_| {}))? {
-                let moves: Path = set_bits(moves.into()).map(|bit| bit as Direction).collect();
-                best_moves.push_with(|out| moves.write(out));
-            }
+            best_moves = batch::best_moves(&boards, &outcomes, &self.deep_solver(&|_| {}))?;
         }
-        Ok(Answers { outcomes, solutions, best_moves })
+        Ok(Answers { outcomes, solutions: written(&paths), best_moves: written(&best_moves) })
     }
 
     fn is_slow(&self, limit: MoveLimit, first_boards: &[&[u8]]) -> bool {
         let reach = u32::from(near::REACH);
         let has_deep_board = |near: Answers| near.outcomes.contains(&Some(Outcome::TooDifficult));
-        limit.resolve(self.default_limit()) > reach
-            && self
-                .solve(first_boards, Query::moves(MoveLimit::AtMost(reach)))
-                .is_ok_and(has_deep_board)
+        let near = || self.solve(first_boards, Query::moves(MoveLimit::Contest));
+        limit.resolve(reach) > reach && near().is_ok_and(has_deep_board)
     }
 
     fn default_limit(&self) -> u32 {
@@ -100,12 +138,8 @@ impl BulkPuzzle for Admiral {
 
 impl SinglePuzzle for Admiral {
     fn likeness(&self, text: &[u8]) -> Likeness {
-        let has_six_rows = || {
-            text.split(|&byte| byte == b'/')
-                .filter(|row| row.iter().all(u8::is_ascii_digit))
-                .count()
-                == 6
-        };
+        let is_row = |row: &&[u8]| row.iter().all(u8::is_ascii_digit);
+        let has_six_rows = || text.split(|&byte| byte == b'/').filter(is_row).count() == 6;
         match Board::parse(text) {
             Err(ParseError::Ship(_) | ParseError::Length(_)) if !has_six_rows() => Likeness::None,
             Err(ParseError::Rounded(_)) => Likeness::Weak,
@@ -146,5 +180,80 @@ impl Rules for Admiral {
 
     fn replay_printed(&self, board: &[u8], solution: &[u8]) -> Option<u32> {
         printed_solution_length(Board::parse(board).ok()?, solution)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::sync::Mutex;
+
+    use super::*;
+    use crate::admiral::deep::Part;
+    use crate::admiral::deep::tests::add_hollow_file;
+    use crate::runtime::{Event, Observer, Pool};
+
+    const MILLION: u64 = 1_000_000;
+
+    #[derive(Default)]
+    struct Notes(Mutex<Vec<String>>);
+
+    impl Observer for Notes {
+        fn event(&self, event: Event<'_>) {
+            if let Event::Note(message) = event {
+                self.0.lock().unwrap().push(message.to_string());
+            }
+        }
+    }
+
+    #[test]
+    fn only_enough_work_to_come_repays_the_large_tier() {
+        // Threads, millions of nodes, and the work: resumed, done since, and in all.
+        for (case @ (threads, nodes, resumed, done, total), expected) in [
+            ((2, 100, 0, 5, Some(100)), true),
+            ((2, 100, 0, 20, Some(100)), false),
+            ((2, 100, 90, 5, Some(100)), false),
+            ((2, 5000, 0, 99, Some(100)), false),
+            ((64, 400, 0, 10, Some(100)), false),
+            // One hard board says little about the rest.
+            ((2, 5, 0, 1, Some(MILLION)), false),
+            ((2, 500, 0, 5, None), false),
+            ((2, 1000, 0, 5, None), true),
+        ] {
+            let mut runtime = Runtime::default();
+            runtime.pool = Arc::new(Pool::new(threads));
+            runtime.forecast.spend(9000 * MILLION);
+            runtime.emit(Event::Stage { name: "the next stage", work: resumed, rows: 0 });
+            total.into_iter().for_each(|total| runtime.emit(Event::Total(total)));
+            runtime.emit(Event::Advance { work: done, rows: 0 });
+            runtime.forecast.spend(nodes * MILLION);
+            assert_eq!(large_would_repay(&runtime), expected, "{case:?}");
+        }
+    }
+
+    #[test]
+    fn a_long_run_moves_on_unless_the_tier_was_chosen_or_the_build_fails() {
+        let folder = tempfile::tempdir().unwrap();
+        add_hollow_file(folder.path(), Part::Small);
+        add_hollow_file(folder.path(), Part::Shared);
+        fs::create_dir(folder.path().join("large.lock")).unwrap();
+        let cache = Arc::new(TableCache::new(Some(folder.path().into())));
+        let long_run = |tier| {
+            let notes = Arc::new(Notes::default());
+            let runtime = Runtime::new(Default::default(), Arc::new(Pool::new(2)), notes.clone());
+            let admiral = Admiral::new(&runtime, &cache, tier);
+            assert_eq!(admiral.tables().unwrap().tier(), Tier::Small);
+            runtime.forecast.spend(u64::MAX / 2);
+            move || (admiral.tables().unwrap().tier(), notes.0.lock().unwrap().clone())
+        };
+        let [failing, chosen, free] = [None, Some(Tier::Small), None].map(long_run);
+
+        let (tier, notes) = failing();
+        assert!(tier == Tier::Small && notes.last().unwrap().ends_with("with the small tables"));
+        add_hollow_file(folder.path(), Part::Large);
+        assert_eq!(failing(), (tier, notes));
+        assert_eq!(chosen(), (Tier::Small, vec![]));
+        let (tier, notes) = free();
+        assert!(tier == Tier::Large && notes[0].starts_with("moving on to the large tables"));
     }
 }

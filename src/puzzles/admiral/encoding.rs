@@ -1,30 +1,11 @@
 //! A board as its 21 ships, row by row, and the four moves as actions.
 
-use super::grid::{CELLS, NEIGHBOURS, NOWHERE};
 use super::{Board, Move};
 use crate::puzzles::interface::Encoding;
 
 type Ships = [i16; 21];
 
 const GOAL: Ships = [0, 1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 5, 5, 5, 5, 5, 5];
-
-/// [`NEIGHBOURS`], with the cells numbered row by row.
-const NEIGHBOURS_BY_ROW: [[Option<u8>; 4]; 21] = {
-    const fn place(cell: usize) -> u8 {
-        let (row, column) = CELLS[cell];
-        row * (row + 1) / 2 + column
-    }
-    let (mut neighbours, mut index) = ([[None; 4]; 21], 0);
-    while index < 4 * CELLS.len() {
-        let (cell, direction) = (index / 4, index % 4);
-        let neighbour = NEIGHBOURS[cell][direction];
-        if neighbour != NOWHERE {
-            neighbours[place(cell) as usize][direction] = Some(place(neighbour as usize));
-        }
-        index += 1;
-    }
-    neighbours
-};
 
 pub(crate) struct AdmiralEncoding;
 
@@ -94,12 +75,17 @@ impl Encoding for AdmiralEncoding {
         solved: &mut [bool],
     ) -> Result<(), String> {
         let flagship = checked(cells)?.iter().position(|&ship| ship == 0).expect("it was checked");
+        let row = GOAL[flagship] as usize;
+        let column = flagship - row * (row + 1) / 2;
+        legal.copy_from_slice(&[column > 0, column < row, row < 5, row < 5]);
+        let (above, below) = (flagship - row, flagship + row + 1);
         let (children, _) = children.as_chunks_mut::<21>();
-        for (action, neighbour) in NEIGHBOURS_BY_ROW[flagship].into_iter().enumerate() {
-            let Some(neighbour) = neighbour else { continue };
-            children[action].swap(flagship, neighbour.into());
-            legal[action] = true;
-            solved[action] = neighbour == 0 && children[action] == GOAL;
+        let neighbours = [above.wrapping_sub(1), above, below, below + 1];
+        for (action, neighbour) in neighbours.into_iter().enumerate() {
+            if legal[action] {
+                children[action].swap(flagship, neighbour);
+                solved[action] = neighbour == 0 && children[action] == GOAL;
+            }
         }
         Ok(())
     }

@@ -24,11 +24,8 @@ mod encoding;
 mod grid;
 mod moves;
 mod near;
-mod path;
 mod picture;
 pub(crate) mod reference;
-mod replay;
-mod row_distance;
 mod sampler;
 mod solver;
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Admiral boards for people to look at, and in words for a language model.
 
+use itertools::izip;
+
 use super::{Admiral, Board, Move};
 use crate::puzzles::interface::{Depict, Describe, Diagram, Ink, Wording};
 use crate::report::svg::Svg;
@@ -14,9 +16,7 @@ fn cells(board: &[u8], moves: &[&[u8]]) -> impl Iterator<Item = (u8, u8, u8, boo
     let [before, after] = [moves.len().saturating_sub(1), moves.len()]
         .map(|count| board.replay(&moves[..count]).expect("the moves are legal").ships());
     let places = (0..6).flat_map(|row| (0..=row).map(move |column| (row, column)));
-    places.zip(0..).map(move |((row, column), index)| {
-        (row, column, after[index], before[index] != after[index])
-    })
+    izip!(places, before, after).map(|((row, column), old, ship)| (row, column, ship, ship != old))
 }
 
 impl Depict for Admiral {
@@ -29,8 +29,8 @@ impl Depict for Admiral {
                 _ if ship == row => Ink::Home,
                 _ => Ink::Piece,
             };
-            lines[usize::from(row)]
-                .push((ink, if column == 0 { ship.to_string() } else { format!(" {ship}") }));
+            let text = if column == 0 { ship.to_string() } else { format!(" {ship}") };
+            lines[usize::from(row)].push((ink, text));
         }
         Diagram(lines)
     }
@@ -40,16 +40,14 @@ impl Depict for Admiral {
         let panels = moves.len() + 1;
         let across = panels.min(if panels <= 16 { 4 } else { 8 });
         let width = (across * PANEL.0).max(400);
+        let margin = (width - across * PANEL.0) / 2;
         let mut svg = Svg::new(width, 44 + panels.div_ceil(across) * PANEL.1, title);
         for panel in 0..panels {
-            let x =
-                ((width - across * PANEL.0) / 2 + panel % across * PANEL.0 + PANEL.0 / 2) as f64;
+            let x = (margin + panel % across * PANEL.0 + PANEL.0 / 2) as f64;
             let y = (56 + panel / across * PANEL.1) as f64;
             for (row, column, ship, changed) in cells(board, &moves[..panel]) {
-                let centre = (
-                    x + 24.0 * (f64::from(column) - f64::from(row) / 2.0),
-                    y + 21.0 * f64::from(row),
-                );
+                let (row, column) = (f64::from(row), f64::from(column));
+                let centre = (x + 24.0 * (column - row / 2.0), y + 21.0 * row);
                 let outline = if changed { Svg::DARK } else { "none" };
                 let text_colour = if (1..=3).contains(&ship) { Svg::DARK } else { "white" };
                 svg.circle(centre, 10.5, SHIP_COLOURS[usize::from(ship)], outline);

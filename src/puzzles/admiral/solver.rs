@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::batch::{self, Solved};
-use super::deep::{Detail, RunTables, TableCache};
-use super::{Board, Move, Tier};
+use super::batch::Solved;
+use super::deep::{Detail, TableCache};
+use super::{Admiral, Board, Move, Tier};
 use crate::puzzles::interface::{NO_LIMIT, Outcome};
 use crate::runtime::{Event, Result, Runtime};
 
@@ -51,7 +51,7 @@ impl Solver {
 
     /// The fewest moves that put every ship in its row.
     pub fn solve(&self, board: &Board) -> Result<Outcome> {
-        let solved = self.solve_batch(&[*board], Detail::Depth, &self.tables(&self.runtime))?;
+        let solved = self.solve_one(*board, Detail::Depth)?;
         Ok(solved.outcomes[0].expect("every board has an outcome"))
     }
 
@@ -61,9 +61,9 @@ impl Solver {
         // A run of its own, whose forecast no other call disturbs.
         let runtime = Runtime::default();
         runtime.emit(Event::Total(boards.len() as u64));
-        let tables = self.tables(&runtime);
+        let admiral = Admiral::new(&runtime, &self.cache, self.tier);
         let solve = |boards: &[Board]| {
-            let solved = self.solve_batch(boards, Detail::Depth, &tables)?;
+            let solved = admiral.solve_boards(boards, self.limit, Detail::Depth)?;
             runtime.emit(Event::Advance { work: boards.len() as u64, rows: boards.len() as u64 });
             Ok(solved.outcomes)
         };
@@ -76,19 +76,17 @@ impl Solver {
     /// Of the shortest solutions, the first in the order of [`Move`]'s variants; `None` if the
     /// board is unsolvable or too difficult.
     pub fn solution(&self, board: &Board) -> Result<Option<Vec<Move>>> {
-        let Solved { outcomes, paths } =
-            self.solve_batch(&[*board], Detail::Path, &self.tables(&self.runtime))?;
+        let Solved { outcomes, paths } = self.solve_one(*board, Detail::Path)?;
         Ok(outcomes[0].and_then(Outcome::moves).map(|_| paths[0].moves().collect()))
     }
 
-    /// The tables of one call, so that an error lasts no longer.
-    fn tables(&self, runtime: &Runtime) -> RunTables {
-        RunTables::new(runtime, &self.cache, self.tier)
-    }
-
-    fn solve_batch(&self, boards: &[Board], detail: Detail, tables: &RunTables) -> Result<Solved> {
-        let boards: Vec<_> = boards.iter().copied().map(Some).collect();
-        batch::solve(&boards, self.limit, detail, &tables.solver(&|_| {}))
+    /// Each call is a run of its own, so that an error lasts no longer.
+    fn solve_one(&self, board: Board, detail: Detail) -> Result<Solved> {
+        Admiral::new(&self.runtime, &self.cache, self.tier).solve_boards(
+            &[board],
+            self.limit,
+            detail,
+        )
     }
 }
 

@@ -45,14 +45,13 @@ pub(super) fn assert_equals_reference(
     for &limit in limits {
         let counts = batch::solve(&batch, limit, Detail::Depth, solve_deep).unwrap().outcomes;
         let solved = batch::solve(&batch, limit, Detail::Path, solve_deep).unwrap();
-        let best_bits = batch::best_moves(&batch, &counts, solve_deep).unwrap();
+        let best_moves = batch::best_moves(&batch, &counts, solve_deep).unwrap();
         assert_eq!(counts, solved.outcomes);
         for (index, board) in boards.iter().enumerate() {
             let within = expected[index].clone().filter(|(_, moves)| moves.len() as u32 <= limit);
             let length = within.as_ref().map(|(_, moves)| moves.len() as u32);
             assert_eq!(counts[index], Some(length.map_or(Outcome::TooDifficult, Outcome::Solved)));
-            let is_best = |&step: &Move| best_bits[index] >> step as u8 & 1 == 1;
-            let best: Vec<_> = Move::ALL.into_iter().filter(is_best).collect();
+            let best: Vec<_> = best_moves[index].moves().collect();
             let solution: Vec<_> = solved.paths[index].moves().collect();
             assert_eq!((best, solution), within.unwrap_or_default(), "{board} within {limit}");
         }
@@ -61,9 +60,10 @@ pub(super) fn assert_equals_reference(
 
 #[test]
 fn the_near_table_has_the_known_number_of_boards() {
-    let boards = near::positions()
-        .flat_map(|(core, depth)| Board::with_core(core).map(move |(_, forced)| depth + forced));
-    assert_eq!(boards.filter(|&depth| depth <= 20).count(), 2_348_086);
+    let boards = near::positions().flat_map(|(core, depth)| {
+        [Board::with_core(core, false), Board::with_core(core, true).filter(|_| depth < 20)]
+    });
+    assert_eq!(boards.flatten().count(), 2_348_086);
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn the_near_table_equals_the_reference() {
 #[test]
 fn every_solution_in_the_near_table_reaches_the_goal() {
     for (start, depth) in near::positions() {
-        let path = path::Path::short(near::Lookup::start(start.cells).solution(), depth);
+        let path = moves::Path::short(near::Lookup::start(start.cells).solution(), depth);
         assert_eq!(path.directions().fold(start, grid::Position::step), grid::Position::CORE_GOAL);
     }
 }

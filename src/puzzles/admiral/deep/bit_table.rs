@@ -6,21 +6,24 @@
 //! Each step of a walk waits for main memory. Many walks therefore go in rounds: all read the bits
 //! that they asked for, and then all ask for their next.
 
+use std::sync::Arc;
+
 use memmap2::MmapMut;
 
-use super::builder::{self, BlockRecord, Build, Found};
+use super::DEEPEST;
+use super::builder::{self, BlockRecord, Build, OnFound};
 use super::file::TableFile;
-use super::index::Coordinates;
-use super::pattern::{Pattern, Word};
-use super::{DEEPEST, Result};
-use crate::admiral::grid::{self, CELLS, Direction, Position};
-use crate::admiral::near::{Lookup, REACH};
-use crate::admiral::path::Path;
+use super::index::{Coordinates, Pattern, Word};
 use crate::platform::kernel::Kernel;
+use crate::puzzles::admiral::grid::{self, CELLS, Direction, Position};
+use crate::puzzles::admiral::moves::Path;
+use crate::puzzles::admiral::near::{Lookup, REACH};
+use crate::runtime::Result;
 
 const WALKS_AT_ONCE: usize = 64;
 
 pub(super) struct BitTable {
+    pub file: Arc<TableFile>,
     pattern: Pattern,
     /// Where the table starts in its file.
     first_bit: u64,
@@ -37,11 +40,12 @@ pub(super) enum WalkEnd {
 }
 
 impl BitTable {
-    /// The table that starts `offset` bytes into its file.
-    pub fn new(pattern: Pattern, offset: usize) -> Self {
+    /// The table that starts `offset` bytes into `file`.
+    pub fn open(file: &Arc<TableFile>, offset: usize, pattern: Pattern) -> Result<Self> {
+        file.require_length(offset + pattern.bytes())?;
         let first_bit = 8 * offset as u64;
         let goal_bit = first_bit + pattern.bit(pattern.locate(Position::CORE_GOAL));
-        Self { pattern, first_bit, goal_bit }
+        Ok(Self { file: Arc::clone(file), pattern, first_bit, goal_bit })
     }
 
     /// What a table holds for a position of this depth.
@@ -69,23 +73,22 @@ impl BitTable {
     /// takes the first direction that leads down.
     pub fn descend(
         &self,
-        file: &TableFile,
         starts: &[Position],
         destination: WalkEnd,
         kernel: Kernel,
         arrived: impl FnMut(usize, Path),
     ) -> Result<()> {
-        fearless_simd::dispatch!(kernel.level, _simd => self.walk(file, starts, destination, arrived))
+        fearless_simd::dispatch!(kernel.level, _simd => self.walk(starts, destination, arrived))
     }
 
     #[inline(always)]
     fn walk(
         &self,
-        file: &TableFile,
         starts: &[Position],
         destination: WalkEnd,
         mut arrived: impl FnMut(usize, Path),
     ) -> Result<()> {
+        let file = &*self.file;
         let mut waiting = starts.iter().enumerate().map(|(index, &at)| Walk::new(self, index, at));
         let mut walks = Vec::with_capacity(WALKS_AT_ONCE);
         loop {
@@ -203,7 +206,7 @@ impl Walk {
 pub(super) fn build(
     pattern: &Pattern,
     build: &Build<'_>,
-    on_found: &(dyn Fn(&Found<'_>) + Sync),
+    on_found: OnFound<'_>,
 ) -> Result<MmapMut> {
     let mut table = builder::allocate(pattern.bytes())?;
     let mut visited = builder::allocate(pattern.bytes())?;

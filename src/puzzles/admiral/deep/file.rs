@@ -6,7 +6,7 @@
 
 use std::fs::File;
 use std::hash::Hasher;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,10 +14,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
-use super::{Part, Result, error, on_pool};
+use super::Part;
 use crate::platform::mapping::Mapping;
 use crate::platform::memory;
-use crate::runtime::{Event, Runtime};
+use crate::runtime::{Error, ErrorKind, Event, Result, Runtime};
 
 const MAGIC: u64 = u64::from_le_bytes(*b"MUSTERTB");
 pub(super) const PAGE: usize = 1 << 16;
@@ -37,51 +37,41 @@ pub(super) fn tail(page_checksums: &[u64], format: u64, part: Part, data_length:
     tail
 }
 
-pub(super) struct TableFileWriter<W> {
-    out: W,
+/// Works out the tail of a file while its data is written.
+#[derive(Default)]
+pub(super) struct Checksums {
     data_length: u64,
-    page: XxHash3_64,
-    checksums: Vec<u64>,
+    full_pages: Vec<u64>,
+    last_page: XxHash3_64,
 }
 
-impl<W: Write> TableFileWriter<W> {
-    pub fn new(out: W) -> Self {
-        Self { out, data_length: 0, page: XxHash3_64::new(), checksums: Vec::new() }
-    }
-
-    pub fn append(&mut self, mut data: &[u8]) -> io::Result<()> {
-        self.out.write_all(data)?;
+impl Checksums {
+    pub fn add(&mut self, mut data: &[u8]) {
         while !data.is_empty() {
             let room = PAGE - (self.data_length % PAGE as u64) as usize;
             let (piece, rest) = data.split_at(room.min(data.len()));
-            self.page.write(piece);
+            self.last_page.write(piece);
             self.data_length += piece.len() as u64;
             if piece.len() == room {
-                self.end_page();
+                self.full_pages.push(std::mem::take(&mut self.last_page).finish());
             }
             data = rest;
         }
-        Ok(())
     }
 
-    fn end_page(&mut self) {
-        self.checksums.push(self.page.finish());
-        self.page = XxHash3_64::new();
-    }
-
-    pub fn finish(mut self, part: Part) -> io::Result<()> {
+    pub fn into_tail(mut self, part: Part) -> Vec<u8> {
         if !self.data_length.is_multiple_of(PAGE as u64) {
-            self.end_page();
+            self.full_pages.push(self.last_page.finish());
         }
-        self.out.write_all(&tail(&self.checksums, part.format(), part, self.data_length))
+        tail(&self.full_pages, part.format(), part, self.data_length)
     }
 }
 
 pub(super) struct TableFile {
     mapping: Mapping,
     path: PathBuf,
-    part: Part,
-    format: u64,
+    pub part: Part,
+    pub format: u64,
     data_length: usize,
     is_page_verified: Vec<AtomicBool>,
     is_damaged: AtomicBool,
@@ -89,32 +79,18 @@ pub(super) struct TableFile {
 
 impl TableFile {
     pub fn open(path: &Path, part: Part) -> Result<Self> {
-        let file = File::open(path).map_err(|error| error::io("read", path, error))?;
-        let mapping = Mapping::of_file(file).map_err(|error| error::io("map", path, error))?;
+        let file = File::open(path).map_err(|error| io_error("read", path, error))?;
+        let mapping = Mapping::of_file(file).map_err(|error| io_error("map", path, error))?;
         Self::new(mapping, path, part)
     }
 
     /// Checks the trailer; the pages wait for their first use.
     pub fn new(mapping: Mapping, path: &Path, part: Part) -> Result<Self> {
-        let Trailer { format, data_length } = Trailer::read(&mapping, part)
-            .map_err(|cause| error::damaged(part.tier(), path, &cause))?;
-        Ok(Self {
-            mapping,
-            path: path.into(),
-            part,
-            format,
-            data_length,
-            is_page_verified: (0..data_length.div_ceil(PAGE)).map(|_| false.into()).collect(),
-            is_damaged: false.into(),
-        })
-    }
-
-    pub fn part(&self) -> Part {
-        self.part
-    }
-
-    pub fn format(&self) -> u64 {
-        self.format
+        let (format, data_length) =
+            read_trailer(&mapping, part).map_err(|cause| damaged(part, path, &cause))?;
+        let is_page_verified = (0..data_length.div_ceil(PAGE)).map(|_| false.into()).collect();
+        let (path, is_damaged) = (path.into(), false.into());
+        Ok(Self { mapping, path, part, format, data_length, is_page_verified, is_damaged })
     }
 
     /// Whether building the part again would give a file of a newer, faster format.
@@ -128,7 +104,14 @@ impl TableFile {
     }
 
     pub fn check_unchanged(&self) -> Result<()> {
-        if self.mapping.has_changed() { Err(error::changed(&self.path)) } else { Ok(()) }
+        if !self.mapping.has_changed() {
+            return Ok(());
+        }
+        let path = self.path.display();
+        let text = format!("the table {path} was overwritten, cut short or lost during the run");
+        let cure = "run the command again; to replace a table that is in use, \
+                    copy the new one into its folder under another name, then rename it";
+        Err(Error::new(ErrorKind::Table, text).with_cure(cure))
     }
 
     /// Verifies every page, as a stage of the run.
@@ -143,7 +126,7 @@ impl TableFile {
             Ok(())
         };
         let offsets = (0..self.data_length).into_par_iter().step_by(PIECE);
-        let verified = on_pool(runtime, || offsets.try_for_each(verify_piece));
+        let verified = runtime.pool.install(|| offsets.try_for_each(verify_piece));
         self.check_unchanged().and(verified)
     }
 
@@ -176,11 +159,6 @@ impl TableFile {
         Ok(&self.mapping[offset..end])
     }
 
-    /// `count` little-endian 64-bit words.
-    pub fn words(&self, offset: usize, count: usize) -> Result<impl Iterator<Item = u64>> {
-        Ok(self.bytes(offset, 8 * count)?.as_chunks().0.iter().copied().map(u64::from_le_bytes))
-    }
-
     pub fn require_length(&self, data_length: usize) -> Result<()> {
         if data_length > self.data_length {
             return Err(self.damaged("it is too short for its tier"));
@@ -207,46 +185,59 @@ impl TableFile {
 
     /// The error for damage that a reader has found. Later runs will open the file again.
     #[cold]
-    pub fn damaged(&self, cause: &str) -> crate::Error {
+    pub fn damaged(&self, cause: &str) -> Error {
         self.is_damaged.store(true, Relaxed);
-        error::damaged(self.part.tier(), &self.path, cause)
+        damaged(self.part, &self.path, cause)
     }
 }
 
-struct Trailer {
-    format: u64,
-    data_length: usize,
-}
-
-impl Trailer {
-    /// The trailer of `file`, or what is wrong with it.
-    fn read(file: &[u8], part: Part) -> Result<Self, String> {
-        let size = file.len();
-        let start = size.checked_sub(TRAILER).ok_or("it is cut short")?;
-        let [magic, format, stored_part, data_length, checksum] =
-            std::array::from_fn(|index| word_at(file, start + 8 * index));
-        if magic != MAGIC {
-            return Err("it is cut short or not a table".into());
-        }
-        let has_right_size =
-            data_length < size as u64 && size_with_checksums(data_length) == size as u64;
-        let data_length = data_length as usize;
-        let is_sound =
-            has_right_size && XxHash3_64::oneshot(&file[data_length..size - 8]) == checksum;
-        if is_sound && stored_part != part as u64 {
-            return Err("it holds another tier".into());
-        }
-        let newest = part.format();
-        if !(1..=newest).contains(&format) {
-            return Err(format!("it has format {format}, and this Muster reads up to {newest}"));
-        }
-        if !is_sound {
-            return Err("its checksums are damaged".into());
-        }
-        Ok(Self { format, data_length })
+/// The format and the length of the data, or what is wrong with the trailer.
+fn read_trailer(file: &[u8], part: Part) -> Result<(u64, usize), String> {
+    let size = file.len();
+    let start = size.checked_sub(TRAILER).ok_or("it is cut short")?;
+    let [magic, format, stored_part, data_length, checksum] =
+        std::array::from_fn(|index| word_at(file, start + 8 * index));
+    if magic != MAGIC {
+        return Err("it is cut short or not a table".into());
     }
+    let has_right_size =
+        data_length < size as u64 && size_with_checksums(data_length) == size as u64;
+    let data_length = data_length as usize;
+    let is_sound = has_right_size && XxHash3_64::oneshot(&file[data_length..size - 8]) == checksum;
+    if is_sound && stored_part != part as u64 {
+        return Err("it holds another tier".into());
+    }
+    let newest = part.format();
+    if !(1..=newest).contains(&format) {
+        return Err(format!("it has format {format}, and this Muster reads up to {newest}"));
+    }
+    if !is_sound {
+        return Err("its checksums are damaged".into());
+    }
+    Ok((format, data_length))
 }
 
 fn word_at(bytes: &[u8], offset: usize) -> u64 {
     u64::from_le_bytes(std::array::from_fn(|index| bytes[offset + index]))
+}
+
+fn damaged(part: Part, path: &Path, cause: &str) -> Error {
+    Error::damaged_table(format!("the table {} cannot be used: {cause}", path.display()))
+        .with_cure(format!("replace it with `muster tables build {}`", part.tier()))
+}
+
+/// The system refused memory or address space. `action` is like `map small.table`.
+pub(super) fn out_of_memory(action: &str, error: io::Error) -> Error {
+    Error::new(ErrorKind::Resources, format!("cannot {action}: {error}"))
+        .with_cure("raise the limit on virtual memory (`ulimit -v`), or use a smaller tier")
+}
+
+/// A failed system call on a file of the cache. `verb` is like `read`.
+pub(super) fn io_error(verb: &str, path: &Path, error: io::Error) -> Error {
+    let action = format!("{verb} {}", path.display());
+    if error.kind() == io::ErrorKind::OutOfMemory {
+        return out_of_memory(&action, error);
+    }
+    Error::new(ErrorKind::Table, format!("cannot {action}: {error}"))
+        .with_cure("MUSTER_CACHE_DIR moves the table cache")
 }

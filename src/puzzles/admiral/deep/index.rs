@@ -5,10 +5,13 @@
 //! and the order of the heavy ones. Of a block and its mirror image only one is stored: the one
 //! with the flagship on the right or, if it is in the centre, with the lower mask on the left.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use crate::admiral::grid::{self, CELLS, CENTRE, CORE_CELLS, Position, RIGHT_HALF};
+use itertools::Itertools;
+
 use crate::platform::kernel::set_bits;
+use crate::puzzles::admiral::grid::{self, CELLS, CENTRE, CORE_CELLS, Position, RIGHT_HALF};
 
 /// Constants of the puzzle, which take a few milliseconds to work out.
 pub(super) static INDEX: LazyLock<Index> = LazyLock::new(Index::new);
@@ -140,11 +143,8 @@ pub(super) struct Index {
     first_block: Vec<[u32; 2048]>,
     /// The rank of a left half's lights among the left halves with as many lights.
     left_rank: [u8; 256],
-    /// The rank of an order, by its ships read as digits.
-    light_rank: Vec<u16>,
-    heavy_rank: Vec<u16>,
-    pub light_orders: Vec<Order>,
-    pub heavy_orders: Vec<Order>,
+    light: Orders,
+    heavy: Orders,
     /// Every stored block, by parity and then by the flagship's cell.
     pub blocks: Vec<Block>,
 }
@@ -178,18 +178,8 @@ impl Index {
         }
 
         let groups = Box::new(std::array::from_fn(|cells| CellGroup::new(cells as u64)));
-        let (light_orders, light_rank) = orders(1, &[2, 3, 4]);
-        let (heavy_orders, heavy_rank) = orders(4, &[5, 4]);
-        Self {
-            groups,
-            first_block,
-            left_rank,
-            light_rank,
-            heavy_rank,
-            light_orders,
-            heavy_orders,
-            blocks,
-        }
+        let (light, heavy) = (Orders::new(1, &[2, 3, 4]), Orders::new(4, &[5, 4]));
+        Self { groups, first_block, left_rank, light, heavy, blocks }
     }
 
     /// The number of a stored block.
@@ -223,23 +213,141 @@ impl Index {
                 | u32::from(centre.lights) << CENTRE.start
                 | u32::from(half_lights(right)) << RIGHT_HALF,
         });
-        Coordinates { block, light: self.light_rank[light], heavy: self.heavy_rank[heavy] }
+        Coordinates { block, light: self.light.ranks[light], heavy: self.heavy.ranks[heavy] }
     }
 }
 
-/// Every order of `counts[0]` ships numbered `first_ship`, `counts[1]` of the next number, and so
-/// on. Also each order's rank, indexed by its ships read as digits.
-fn orders(first_ship: u8, counts: &[usize]) -> (Vec<Order>, Vec<u16>) {
-    let base = counts.len();
-    let (mut orders, mut ranks) = (Vec::new(), Vec::new());
-    for digits in 0..base.pow(9) {
-        let digit = |place: usize| digits / base.pow(8 - place as u32) % base;
-        let order: Order = std::array::from_fn(|place| first_ship + digit(place) as u8);
-        let count_of = |ship: u8| order.iter().filter(|&&other| other == ship).count();
-        ranks.push(orders.len() as u16);
-        if (first_ship..).zip(counts).all(|(ship, &count)| count_of(ship) == count) {
-            orders.push(order);
+/// Every order of the light or of the heavy ships.
+struct Orders {
+    all: Vec<Order>,
+    /// The rank of an order, by its ships read as digits.
+    ranks: Vec<u16>,
+}
+
+impl Orders {
+    /// There are `counts[0]` ships numbered `first_ship`, `counts[1]` of the next number, and so on.
+    fn new(first_ship: u8, counts: &[usize]) -> Self {
+        let base = counts.len();
+        let (mut all, mut ranks) = (Vec::new(), Vec::new());
+        for digits in 0..base.pow(9) {
+            let digit = |place: usize| digits / base.pow(8 - place as u32) % base;
+            let order: Order = std::array::from_fn(|place| first_ship + digit(place) as u8);
+            let count_of = |ship: u8| order.iter().filter(|&&other| other == ship).count();
+            ranks.push(all.len() as u16);
+            if (first_ship..).zip(counts).all(|(ship, &count)| count_of(ship) == count) {
+                all.push(order);
+            }
         }
+        Self { all, ranks }
     }
-    (orders, ranks)
+}
+
+pub(super) type Word = [u8; 16];
+pub(super) const WORD_BITS: usize = 128;
+/// The number of bits of a word that stand for positions.
+pub(super) const BITS_USED: usize = 126;
+
+/// For each ship from 0 to 5, the ship that it counts as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Merge(pub [u8; 6]);
+
+impl Merge {
+    pub const NOTHING: Self = Self([0, 1, 2, 3, 4, 5]);
+}
+
+/// The distinct orders of the light or the heavy ships after merging.
+pub(super) struct Axis {
+    pub orders: Vec<Order>,
+    pub rank: HashMap<Order, u16>,
+    /// What each unmerged order adds to the number of a bit within its block.
+    bits: Vec<u32>,
+}
+
+impl Axis {
+    /// `merged` has what each unmerged order becomes. One rank is `stride` positions from the next.
+    fn new(merged: Vec<Order>, stride: usize, selects_bits_and_words: bool) -> Self {
+        let mut orders: Vec<_> = merged.iter().copied().unique().collect();
+        if selects_bits_and_words {
+            orders.sort_by_cached_key(|order| {
+                let rest: Vec<_> = order.iter().copied().filter(|&ship| ship != 3).collect();
+                (rest, order.map(|ship| ship == 3))
+            });
+        }
+        let rank: HashMap<_, _> = orders.iter().copied().zip(0u16..).collect();
+        let numbers = merged.iter().map(|order| usize::from(rank[order]) * stride);
+        let bit = |number: usize| (number / BITS_USED * WORD_BITS + number % BITS_USED) as u32;
+        Self { bits: numbers.map(bit).collect(), orders, rank }
+    }
+}
+
+/// A smaller puzzle in which some ship types count as one, and the numbering of its positions.
+///
+/// Whatever solves a board also solves it with ships merged, so the merged depth is a lower bound.
+///
+/// A block is a run of 128-bit words. The 126 orders of the heavy ships select the bit, and the
+/// order of the light ones selects the word. Where the heavy ships are all merged, the places of
+/// the 3s among the light ones select the bit instead, and the order of the rest selects the word.
+///
+/// A merge cannot join a light ship to a heavy one. But the core has as many 5s as 3s, so to merge
+/// the 3s with the 4s, the 3s and the 5s exchange their numbers, in the goal too.
+pub(super) struct Pattern {
+    pub light: Axis,
+    pub heavy: Axis,
+    pub words_per_block: usize,
+    /// Whether the 3s and the 5s exchange their numbers.
+    pub is_relabelled: bool,
+}
+
+impl Pattern {
+    pub fn new(Merge(counts_as): Merge) -> Self {
+        let is_relabelled = counts_as[3] == counts_as[4];
+        let label = |ship: u8| if is_relabelled { relabelled(ship.into()) as u8 } else { ship };
+        let merged = |order: &Order| order.map(|ship| label(counts_as[usize::from(label(ship))]));
+        let heavy = Axis::new(INDEX.heavy.all.iter().map(merged).collect(), 1, false);
+        let heavies = heavy.orders.len();
+        let light = Axis::new(INDEX.light.all.iter().map(merged).collect(), heavies, heavies == 1);
+        let positions = light.orders.len() * heavies;
+        assert!(positions.is_multiple_of(BITS_USED), "the orders must fill whole words");
+        Self { light, heavy, words_per_block: positions / BITS_USED, is_relabelled }
+    }
+
+    /// The coordinates under which this pattern keeps a position.
+    #[inline(always)]
+    pub fn locate(&self, at: Position) -> Coordinates {
+        let cells = if self.is_relabelled { relabelled(at.cells) } else { at.cells };
+        INDEX.locate(Position { cells, ..at })
+    }
+
+    /// The size of a table with one bit for each position.
+    pub fn bytes(&self) -> usize {
+        INDEX.blocks.len() * self.words_per_block * size_of::<Word>()
+    }
+
+    /// The number of a position's bit within its block.
+    #[inline(always)]
+    pub fn bit_in_block(&self, at: Coordinates) -> u32 {
+        self.light.bits[usize::from(at.light)] + self.heavy.bits[usize::from(at.heavy)]
+    }
+
+    /// The number of a position's bit among all blocks.
+    #[inline(always)]
+    pub fn bit(&self, at: Coordinates) -> u64 {
+        let block_bits = (self.words_per_block * WORD_BITS) as u64;
+        u64::from(at.block) * block_bits + u64::from(self.bit_in_block(at))
+    }
+
+    /// The position, with its ships relabelled and merged, that a bit of `block` stands for.
+    pub fn position(&self, block: Block, bit_in_block: u32) -> Option<Position> {
+        let (word, bit) = (bit_in_block as usize / WORD_BITS, bit_in_block as usize % WORD_BITS);
+        let (number, heavies) = (word * BITS_USED + bit, self.heavy.orders.len());
+        let light = self.light.orders.get(number / heavies)?;
+        Some(block.position(light, &self.heavy.orders[number % heavies]))
+    }
+}
+
+/// Turns each 3 into a 5 and each 5 into a 3: the odd ships whose two upper bits differ.
+#[inline(always)]
+fn relabelled(cells: u64) -> u64 {
+    let threes_and_fives = cells & (cells >> 1 ^ cells >> 2) & 0o111_111_111_111_111_111_111;
+    cells ^ (threes_and_fives * 0b110)
 }

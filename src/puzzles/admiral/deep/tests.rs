@@ -1,17 +1,21 @@
 use std::collections::{HashMap, VecDeque};
+use std::fs::File;
+use std::io::{Seek, SeekFrom, Write};
+use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::bit_table::{BitTable, WalkEnd};
 use super::builder::{Build, Found};
-use super::file::TableFileWriter;
-use super::index::{Coordinates, INDEX};
-use super::pattern::{Merge, Pattern};
+use super::file::{Checksums, TableFile};
+use super::index::{Coordinates, INDEX, Merge, Pattern};
 use super::*;
 use crate::admiral::tests::{assert_equals_reference, scrambled_boards};
 use crate::admiral::{batch, grid};
 use crate::platform::kernel::{Kernel, set_bits};
 use crate::platform::mapping::Mapping;
+use crate::runtime::{Result, Runtime};
 
 /// Two puzzles whose tables take 7 MiB. The heavy ships select the bit in the first, and the light
 /// ships in the second.
@@ -20,17 +24,33 @@ pub(super) const TINY: [Merge; 2] = [Merge([0, 1, 1, 1, 4, 5]), Merge([0, 1, 1, 
 /// One of that size in which the 3s count as 4s.
 const RELABELLED: Merge = Merge([0, 1, 1, 4, 4, 5]);
 
-/// A file of `tier` with the data that `fill` builds.
-pub(super) fn built_file(tier: Tier, fill: impl FnOnce(&mut Build<'_>) -> Result<()>) -> TableFile {
-    let file = tempfile::tempfile().unwrap();
-    let mut writer = TableFileWriter::new(&file);
+/// A file of `part` with the data that `fill` builds from the patterns of `merges`.
+pub(super) fn built_file(
+    part: Part,
+    merges: &[Merge],
+    fill: impl FnOnce(&[Pattern], &mut Build<'_>) -> Result<()>,
+) -> Arc<TableFile> {
+    let (mut file, runtime) = (tempfile::tempfile().unwrap(), Runtime::default());
     let mut sink = |data: &[u8]| {
-        writer.append(data).unwrap();
+        file.write_all(data).unwrap();
         Ok(())
     };
-    fill(&mut Build::new(&Runtime::default(), "building", &mut sink)).unwrap();
-    writer.finish(tier.into()).unwrap();
-    TableFile::new(Mapping::of_file(file).unwrap(), "test.table".as_ref(), tier.into()).unwrap()
+    let patterns = patterns(merges);
+    let mut build = Build::new(&runtime, part, &patterns, &mut sink);
+    fill(&patterns, &mut build).and_then(|()| build.finish()).unwrap();
+    TableFile::new(Mapping::of_file(file).unwrap(), "test.table".as_ref(), part).unwrap().into()
+}
+
+fn patterns(merges: &[Merge]) -> Vec<Pattern> {
+    merges.iter().copied().map(Pattern::new).collect()
+}
+
+/// A file that opens, since its pages are checked only when a search reads them.
+pub fn add_hollow_file(folder: &Path, part: Part) {
+    let length = part.needs().disk;
+    let tail = file::tail(&vec![0; length.div_ceil(file::PAGE as u64) as usize], 1, part, length);
+    let mut file = File::create(folder.join(format!("{part}.table"))).unwrap();
+    file.seek(SeekFrom::Start(length)).and_then(|_| file.write_all(&tail)).unwrap();
 }
 
 /// The positions along a long random walk from the goal.
@@ -92,7 +112,8 @@ fn the_builder_equals_a_plain_breadth_first_search_on_every_kernel() {
             let mut runtime = Runtime::default();
             runtime.kernel = kernel;
             let mut no_sink = |_: &[u8]| Ok(());
-            let build = Build::new(&runtime, "building", &mut no_sink);
+            let build =
+                Build::new(&runtime, Part::Small, std::slice::from_ref(&pattern), &mut no_sink);
             let table = bit_table::build(&pattern, &build, &count).unwrap().to_vec();
             (table, layers.into_iter().map(AtomicU64::into_inner).collect::<Vec<_>>())
         });
@@ -114,10 +135,9 @@ fn the_builder_equals_a_plain_breadth_first_search_on_every_kernel() {
 fn any_damage_to_a_file_is_noticed() {
     let mut rng = fastrand::Rng::with_seed(2);
     let data: Vec<u8> = (0..200_000).map(|_| rng.u8(..)).collect();
-    let mut sound = Vec::new();
-    let mut writer = TableFileWriter::new(&mut sound);
-    data.chunks(70_001).for_each(|part| writer.append(part).unwrap());
-    writer.finish(Part::Small).unwrap();
+    let mut checksums = Checksums::default();
+    data.chunks(70_001).for_each(|piece| checksums.add(piece));
+    let sound = [&data[..], &checksums.into_tail(Part::Small)].concat();
     let folder = tempfile::tempdir().unwrap();
     let read = |bytes: &[u8], part| {
         let path = folder.path().join("table");
@@ -137,16 +157,15 @@ fn any_damage_to_a_file_is_noticed() {
 #[test]
 fn the_search_equals_the_reference_with_any_number_of_tables() {
     let merges = [TINY[0], RELABELLED, TINY[1]];
-    let file = Arc::new(built_file(Tier::Large, |build| bounded::build(&merges, build)));
+    let file = built_file(Part::Large, &merges, bounded::build);
     let boards = scrambled_boards(3, 80, 21..31);
     for (count, kernel) in (1..=3).zip(Kernel::available().into_iter().cycle()) {
-        let mut tables = BoundedTables::default();
-        tables.add(&file, &merges[..count]).unwrap();
-        tables.add(&file, &merges[..1]).unwrap();
+        let mut tables = bounded::open(&file, patterns(&merges[..count])).unwrap();
+        tables.extend(bounded::open(&file, patterns(&merges[..1])).unwrap());
         let mut runtime = Runtime::default();
         runtime.kernel = kernel;
         let solve_deep: batch::DeepSolver<'_> =
-            &|tasks, detail| tables.solve(tasks, detail, &runtime, &|_| {}).map(drop);
+            &|tasks, detail| bounded::solve(&tables, tasks, detail, &runtime, &|_| {}).map(drop);
         assert_equals_reference(&boards, &[21, 24, 27, u32::MAX], solve_deep);
     }
 }
@@ -154,10 +173,11 @@ fn the_search_equals_the_reference_with_any_number_of_tables() {
 #[test]
 fn a_walk_through_nonsense_is_an_error() {
     let pattern = Pattern::new(TINY[0]);
-    let file = built_file(Tier::Small, |build| build.write(&vec![0; pattern.bytes()]));
+    let file =
+        built_file(Part::Small, &TINY[..1], |_, build| build.write(&vec![0; pattern.bytes()]));
     let starts: Vec<_> = random_walk(4).step_by(1000).take(50).collect();
-    let table = BitTable::new(pattern, 0);
-    let walked = table.descend(&file, &starts, WalkEnd::Goal, Kernel::default(), |_, _| {});
+    let table = BitTable::open(&file, 0, pattern).unwrap();
+    let walked = table.descend(&starts, WalkEnd::Goal, Kernel::default(), |_, _| {});
     assert!(walked.unwrap_err().is_damage());
 }
 

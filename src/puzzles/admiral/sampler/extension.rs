@@ -5,29 +5,21 @@
 //! board's first printed move. So every board of `d` moves belongs to exactly one pair of a board of
 //! 20 moves and such a walk. A pair is drawn uniformly, and kept if it is the pair of the walk's end.
 
-use super::layers::{LAYERS, draw_depth};
-use super::lists::Lists;
-use crate::Outcome;
-use crate::admiral::grid::{CELLS, Direction, NEIGHBOURS, NOWHERE, Position, reverse};
-use crate::admiral::near::{Lookup, REACH};
-use crate::admiral::path::Path;
-use crate::admiral::{Admiral, Board};
-use crate::puzzles::interface::sampler::{CountRange, Random};
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query};
-use crate::runtime::{Result, Runtime};
+use itertools::izip;
 
-/// The depth that the walks start from.
-pub(super) const START: u32 = REACH as u32;
-/// Deeper than this, so few pairs are kept that rejection from all boards is as quick.
-const LAST: u32 = 33;
-const LONGEST_WALK: usize = (LAST - START) as usize;
+use super::lists::{LAST_EXTENDED, LAYERS, Lists, boards_within};
+use crate::puzzles::admiral::deep::Detail;
+use crate::puzzles::admiral::grid::{CELLS, Direction, NEIGHBOURS, NOWHERE, Position, reverse};
+use crate::puzzles::admiral::moves::Path;
+use crate::puzzles::admiral::near::{Lookup, REACH};
+use crate::puzzles::admiral::{Admiral, Board};
+use crate::puzzles::interface::NO_LIMIT;
+use crate::puzzles::interface::sampler::{CountRange, Random};
+use crate::runtime::Result;
+
+const LONGEST_WALK: usize = (LAST_EXTENDED - REACH) as usize;
 /// The solver overlaps the table reads of this many boards.
 const GOOD_BATCH: usize = 32;
-
-/// Whether boards within `moves` are drawn by extension.
-pub(super) fn is_extended(moves: CountRange) -> bool {
-    (START + 1..=LAST).contains(&moves.most)
-}
 
 /// For each length, cell and barred first direction, the number of walks that never step back.
 static WALKS: [[[usize; 4]; CELLS.len()]; LONGEST_WALK + 1] = {
@@ -54,6 +46,39 @@ fn walks(length: usize, cell: u8, barred: Direction) -> usize {
     WALKS[length][usize::from(cell)][usize::from(barred)]
 }
 
+/// A board for each request. The candidates of all are solved together, but each takes the first of
+/// its own that fits, so its board does not depend on the others.
+pub(super) fn draw_all<'r>(
+    admiral: &Admiral,
+    lists: &Lists,
+    requests: impl IntoIterator<Item = (CountRange, &'r mut Random)>,
+) -> Result<Vec<Board>> {
+    let begin = |(moves, random)| Search::new(lists, moves, random);
+    let mut searches: Vec<_> = requests.into_iter().map(begin).collect();
+    let mut open: Vec<_> = searches.iter_mut().filter(|search| search.found.is_none()).collect();
+    while !open.is_empty() {
+        admiral.runtime.check_cancelled()?;
+        let share = GOOD_BATCH.div_ceil(open.len());
+        let (mut candidates, mut origins) = (Vec::new(), Vec::new());
+        for (number, search) in open.iter_mut().enumerate() {
+            for _ in 0..share.min(search.useful_candidates()) {
+                let (board, way_back) = search.propose(lists);
+                candidates.push(board);
+                origins.push((number, way_back));
+            }
+        }
+        let solutions = admiral.solve_boards(&candidates, NO_LIMIT, Detail::Path)?.paths;
+        for (board, solution, (number, way_back)) in izip!(candidates, solutions, origins) {
+            let length = solution.len().saturating_sub(REACH);
+            if solution.directions().take(length.into()).eq(way_back.directions()) {
+                open[number].found.get_or_insert(board);
+            }
+        }
+        open.retain(|search| search.found.is_none());
+    }
+    Ok(searches.iter().filter_map(|search| search.found).collect())
+}
+
 /// The search for one board.
 struct Search<'a> {
     random: &'a mut Random,
@@ -64,98 +89,41 @@ struct Search<'a> {
     found: Option<Board>,
 }
 
-/// The end of a walk, and the moves that retrace it.
-struct Candidate {
-    search: usize,
-    board: Board,
-    way_back: Path,
-}
-
-pub(super) struct Extender<'a> {
-    pub runtime: &'a Runtime,
-    pub admiral: &'a Admiral,
-    pub lists: &'a Lists,
-}
-
-impl Extender<'_> {
-    /// A board for each request. The candidates of all are solved together, but each takes the
-    /// first of its own that fits, so its board does not depend on the others.
-    pub fn draw_all<'r>(
-        &self,
-        requests: impl IntoIterator<Item = (CountRange, &'r mut Random)>,
-    ) -> Result<Vec<Board>> {
-        let begin = |(moves, random)| self.begin(moves, random);
-        let mut searches: Vec<_> = requests.into_iter().map(begin).collect();
-        let mut open: Vec<_> = (0..searches.len()).collect();
-        loop {
-            open.retain(|&search| searches[search].found.is_none());
-            if open.is_empty() {
-                return Ok(searches.iter().filter_map(|search| search.found).collect());
-            }
-            self.runtime.check_cancelled()?;
-            let mut candidates = Vec::new();
-            for &number in &open {
-                let search = &mut searches[number];
-                for _ in 0..GOOD_BATCH.div_ceil(open.len()).min(search.useful_candidates()) {
-                    let (board, way_back) = self.propose(search);
-                    candidates.push(Candidate { search: number, board, way_back });
-                }
-            }
-            self.keep_fitting(&candidates, &mut searches)?;
+impl<'a> Search<'a> {
+    /// Draws the depth of a uniform board within `moves`, and the board too if it is listed.
+    fn new(lists: &Lists, moves: CountRange, random: &'a mut Random) -> Self {
+        // The depths that are drawn by extension have fewer than 2^32 boards.
+        let mut place = random.below(boards_within(moves) as usize) as u64;
+        let mut depth = moves.least;
+        while let Some(rest) = place.checked_sub(LAYERS[depth as usize]) {
+            (place, depth) = (rest, depth + 1);
         }
-    }
-
-    fn begin<'r>(&self, moves: CountRange, random: &'r mut Random) -> Search<'r> {
-        let depth = draw_depth(moves, random);
-        let found = (depth <= START).then(|| *self.lists.pick(CountRange::exactly(depth), random));
-        let length = depth.saturating_sub(START) as usize;
+        let length = depth.saturating_sub(REACH.into()) as usize;
+        let found = (length == 0).then(|| *lists.pick(CountRange::exactly(depth), random));
         let most_walks = WALKS[length].as_flattened().iter().copied().fold(1, usize::max);
-        Search { random, length, most_walks, found }
+        Self { random, length, most_walks, found }
     }
 
-    /// Draws a pair uniformly, by rejecting the numbers that a board has no walk for.
-    fn propose(&self, search: &mut Search<'_>) -> (Board, Path) {
-        loop {
-            let start = *self.lists.pick(CountRange::exactly(START), search.random);
-            let (position, barred) = (Position::new(start.0), first_printed_move(start));
-            let number = search.random.below(search.most_walks);
-            if number < walks(search.length, position.flagship, barred) {
-                return walk(position, barred, search.length, number);
-            }
-        }
-    }
-
-    fn keep_fitting(&self, candidates: &[Candidate], searches: &mut [Search<'_>]) -> Result<()> {
-        let texts: Vec<_> = candidates.iter().map(|candidate| candidate.board.written()).collect();
-        let boards: Vec<_> = texts.iter().map(|text| &text[..]).collect();
-        let query = Query { solutions: true, ..Query::moves(MoveLimit::None) };
-        let answers = self.admiral.solve(&boards, query)?;
-        let mut way_back = Vec::new();
-        for (index, candidate) in candidates.iter().enumerate() {
-            let search = &mut searches[candidate.search];
-            way_back.clear();
-            candidate.way_back.write(&mut way_back);
-            if answers.outcomes[index] == Some(Outcome::Solved(START + search.length as u32))
-                && answers.solutions.get(index).starts_with(&way_back)
-            {
-                search.found.get_or_insert(candidate.board);
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Search<'_> {
     /// How many candidates to solve at once, so that few are solved after the one that fits.
     fn useful_candidates(&self) -> usize {
-        let most_pairs = LAYERS[START as usize] * self.most_walks as u64;
-        (most_pairs / LAYERS[START as usize + self.length] / 8).max(1) as usize
+        let most_pairs = LAYERS[usize::from(REACH)] * self.most_walks as u64;
+        (most_pairs / LAYERS[usize::from(REACH) + self.length] / 8).max(1) as usize
     }
-}
 
-fn first_printed_move(board: Board) -> Direction {
-    let (core, forced) = board.core().expect("a listed board is solvable");
-    forced.unwrap_or_else(|| Lookup::start(core.cells).solution() as Direction & 3)
+    /// Draws a pair uniformly, by rejecting the numbers that a board has no walk for. Returns the
+    /// end of its walk, and the moves that retrace it.
+    fn propose(&mut self, lists: &Lists) -> (Board, Path) {
+        loop {
+            let start = *lists.pick(CountRange::exactly(REACH.into()), self.random);
+            let (core, forced) = start.core().expect("a listed board is solvable");
+            let first_move =
+                forced.unwrap_or_else(|| Lookup::start(core.cells).solution() as u8 & 3);
+            let (position, number) = (Position::new(start.0), self.random.below(self.most_walks));
+            if number < walks(self.length, position.flagship, first_move) {
+                return walk(position, first_move, self.length, number);
+            }
+        }
+    }
 }
 
 /// Takes the walk of this `number` among those that [`walks`] counts.
@@ -171,39 +139,44 @@ fn walk(
             if direction == barred || next == NOWHERE {
                 continue;
             }
-            match number.checked_sub(walks(steps_left, next, reverse(direction))) {
-                Some(rest) => number = rest,
-                None => {
-                    (position, barred) = (position.move_to(next), reverse(direction));
-                    break;
-                }
+            let onward = walks(steps_left, next, reverse(direction));
+            if number < onward {
+                (position, barred) = (position.move_to(next), reverse(direction));
+                break;
             }
+            number -= onward;
         }
         way_back = way_back << 2 | u64::from(barred);
     }
     (Board(position.cells), Path::short(way_back, length as u8))
 }
 
-#[test]
-fn each_number_is_another_walk_that_its_way_back_retraces() {
-    use crate::admiral::grid::GOAL;
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    let (start, length) = (Position::new(GOAL).step(2).step(3), 7);
-    let mut ways = std::collections::HashSet::new();
-    for number in 0..walks(length, start.flagship, 0) {
-        let (board, way_back) = walk(start, 0, length, number);
-        let way = Vec::from_iter(way_back.directions());
-        assert_eq!(way.iter().copied().fold(Position::new(board.0), Position::step), start);
-        assert!(way.windows(2).all(|pair| pair[1] != reverse(pair[0])));
-        assert_ne!(way[length - 1], reverse(0));
-        assert!(ways.insert(way));
+    #[test]
+    fn each_number_is_another_walk_that_its_way_back_retraces() {
+        use crate::admiral::grid::GOAL;
+
+        let (start, length) = (Position::new(GOAL).step(2).step(3), 7);
+        let mut ways = std::collections::HashSet::new();
+        for number in 0..walks(length, start.flagship, 0) {
+            let (board, way_back) = walk(start, 0, length, number);
+            let way = Vec::from_iter(way_back.directions());
+            assert_eq!(way.iter().copied().fold(Position::new(board.0), Position::step), start);
+            assert!(way.windows(2).all(|pair| pair[1] != reverse(pair[0])));
+            assert_ne!(way[length - 1], reverse(0));
+            assert!(ways.insert(way));
+        }
+        fn count(position: Position, barred: Direction, length: usize) -> usize {
+            let is_open = |&way: &Direction| {
+                way != barred
+                    && NEIGHBOURS[usize::from(position.flagship)][usize::from(way)] != NOWHERE
+            };
+            let onward = |way| count(position.step(way), reverse(way), length - 1);
+            if length == 0 { 1 } else { (0..4).filter(is_open).map(onward).sum() }
+        }
+        assert_eq!(ways.len(), count(start, 0, length));
     }
-    fn count(position: Position, barred: Direction, length: usize) -> usize {
-        let is_open = |&way: &Direction| {
-            way != barred && NEIGHBOURS[usize::from(position.flagship)][usize::from(way)] != NOWHERE
-        };
-        let onward = |way| count(position.step(way), reverse(way), length - 1);
-        if length == 0 { 1 } else { (0..4).filter(is_open).map(onward).sum() }
-    }
-    assert_eq!(ways.len(), count(start, 0, length));
 }

@@ -5,17 +5,16 @@
 //! solvable boards until one has the right depth. Which way is taken depends on the depths alone,
 //! so every tier gives the same boards.
 
-mod edge_cases;
 mod extension;
-mod layers;
 mod lists;
 mod near_miss;
 
 use std::sync::Arc;
 
-use super::deep::DEEPEST;
-use super::grid::{CELLS, CORE_CELLS, Direction, GOAL, NEIGHBOURS, NOWHERE, Position};
-use super::near::REACH;
+use super::batch::row_distance;
+use super::deep::{DEEPEST, Detail};
+use super::grid::{CELLS, CORE_CELLS, GOAL, NEIGHBOURS, NOWHERE, Position};
+use super::near::{self, REACH};
 use super::{Admiral, Board};
 use crate::platform::memory::prefetch;
 use crate::puzzles::interface::TextList;
@@ -23,10 +22,8 @@ use crate::puzzles::interface::sampler::{
     BoardId, BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Request,
     Sampler,
 };
-use crate::runtime::{Message, Result, Runtime};
-use extension::{Extender, is_extended};
-use layers::{LAYERS, boards_within, depths};
-use lists::{Lists, is_listed};
+use crate::runtime::{Message, Result};
+use lists::{LAYERS, Lists, boards_within, depths, is_extended, is_listed};
 
 /// The ships other than the flagship. The last two are the 5s that a solvable board has in its corners.
 const FLEET: [u8; 20] = [1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 5, 5, 5, 5, 5, 5];
@@ -36,17 +33,34 @@ const PATIENCE_FOR_NEAR_MISSES: u64 = 200_000;
 
 const PICKS_AT_ONCE: usize = 64;
 
+/// Boards on which typical wrong solvers fail: the optimum, whether the flagship is in a corner,
+/// and the purpose.
+const SOLVABLE_EDGE_CASES: [(u8, bool, &str); 6] = [
+    (0, false, "already solved, so the answer is 0"),
+    (1, false, "one move from the goal"),
+    (5, true, "the flagship in a corner, where it has one move"),
+    (19, false, "one move within the limit of 20, an odd depth for a search from both ends"),
+    (20, false, "exactly at the limit of 20 moves"),
+    (21, true, "one move past the limit of 20"),
+];
+
+const UNSOLVABLE_EDGE_CASES: [(&str, &str); 2] = [
+    ("0/11/222/3333/54444/455555", "unsolvable, though nearly sorted: a 4 is stuck in a corner"),
+    (
+        "1/12/223/3334/44454/555550",
+        "unsolvable: leaving the corner, the flagship strands a 4 there",
+    ),
+];
+
 pub(crate) struct AdmiralSampler {
-    runtime: Runtime,
     admiral: Arc<Admiral>,
     request: Request,
     lists: Lists,
 }
 
 impl AdmiralSampler {
-    pub fn new(runtime: &Runtime, admiral: Arc<Admiral>, request: Request) -> Result<Self> {
-        let lists = Lists::new(runtime, &admiral, request)?;
-        Ok(Self { runtime: runtime.clone(), admiral, request, lists })
+    pub fn new(admiral: Arc<Admiral>, request: Request) -> Result<Self> {
+        Ok(Self { lists: Lists::new(&admiral, request)?, admiral, request })
     }
 
     #[inline]
@@ -56,26 +70,10 @@ impl AdmiralSampler {
         } else if is_listed(moves) {
             Ok(*self.lists.pick(moves, random))
         } else if is_extended(moves) {
-            Ok(self.extender().draw_all([(moves, random)])?[0])
+            Ok(extension::draw_all(&self.admiral, &self.lists, [(moves, random)])?[0])
         } else {
             self.draw_until_fit(moves, random)
         }
-    }
-
-    fn extender(&self) -> Extender<'_> {
-        Extender { runtime: &self.runtime, admiral: &self.admiral, lists: &self.lists }
-    }
-
-    /// The boards of those `ids` that are drawn by extension.
-    fn extended_boards(&self, seed: u64, ids: &[BoardId]) -> Result<Vec<Board>> {
-        let request = |&BoardId { kind, number }: &BoardId| match kind {
-            BoardKind::Moves(moves) if is_extended(moves) => {
-                Some((moves, Random::new(seed, kind, number)))
-            }
-            _ => None,
-        };
-        let mut requests: Vec<_> = ids.iter().filter_map(request).collect();
-        self.extender().draw_all(requests.iter_mut().map(|(moves, random)| (*moves, random)))
     }
 
     /// Rejection sampling. The candidates are solved in batches, but the first that fits is
@@ -87,17 +85,17 @@ impl AdmiralSampler {
         // The row distance is a lower bound on the optimum, and has its parity.
         let might_fit = |board: &Board| {
             board.core().is_some_and(|(core, forced)| {
-                let least = u32::from(core.row_distance()) + u32::from(forced.is_some());
+                let least = u32::from(row_distance(core)) + u32::from(forced.is_some());
                 least <= moves.most && (moves.len() > 1 || least % 2 == moves.most % 2)
             })
         };
         loop {
-            self.runtime.check_cancelled()?;
-            let boards: Vec<_> =
-                (0..batch).map(|_| any_solvable(random)).filter(might_fit).collect();
-            let outcomes = self.admiral.outcomes(&boards, moves.most)?;
-            if let Some(index) =
-                outcomes.iter().position(|outcome| BoardKind::Moves(moves).matches(outcome.moves()))
+            self.admiral.runtime.check_cancelled()?;
+            let drawn = (0..batch).map(|_| any_solvable(random));
+            let boards: Vec<_> = drawn.filter(might_fit).collect();
+            let outcomes = self.admiral.solve_boards(&boards, moves.most, Detail::Depth)?.outcomes;
+            let mut optima = outcomes.iter().flatten().map(|outcome| outcome.moves());
+            if let Some(index) = optima.position(|optimum| BoardKind::Moves(moves).matches(optimum))
             {
                 return Ok(boards[index]);
             }
@@ -124,9 +122,7 @@ fn any_solvable(random: &mut Random) -> Board {
     let flagship =
         if is_corner { NEIGHBOURS[cell].into_iter().fold(NOWHERE, u8::min) } else { cell as u8 };
     let core = Position { cells: arrange::<{ CORE_CELLS - 1 }>(random, flagship.into()), flagship };
-    let (board, _) =
-        Board::with_core(core).nth(is_corner.into()).expect("a corner is below that cell");
-    board
+    Board::with_core(core, is_corner).expect("a corner is below that cell")
 }
 
 fn any_unsolvable(random: &mut Random) -> Board {
@@ -139,27 +135,29 @@ fn any_unsolvable(random: &mut Random) -> Board {
     }
 }
 
+/// Of the boards of this depth, the one whose text sorts first.
+fn first_board(depth: u8, in_corner: bool) -> String {
+    let cores = near::positions().filter(|&(_, moves)| moves + u8::from(in_corner) == depth);
+    let boards = cores.filter_map(|(core, _)| Board::with_core(core, in_corner));
+    boards.min_by_key(|board| board.written()).expect("every depth has boards").to_string()
+}
+
 impl Sampler for AdmiralSampler {
     fn impossible(&self, kind: BoardKind) -> Option<Message> {
-        let least = match kind {
-            BoardKind::Moves(moves) => moves.least,
-            BoardKind::Unsolvable => return None,
-        };
-        (least > DEEPEST.into()).then(|| {
+        let BoardKind::Moves(moves) = kind else { return None };
+        (moves.least > DEEPEST.into()).then(|| {
             Message::new(format!("no board needs more than {DEEPEST} moves"))
                 .with_cure("lower {moves}")
         })
     }
 
     fn classes(&self, kind: BoardKind) -> Option<u64> {
-        match kind {
-            BoardKind::Moves(moves) if is_listed(moves) => {
-                let is_first_of_class = |board: &&Board| board.0 <= board.mirrored().0;
-                Some(self.lists.boards(moves).iter().filter(is_first_of_class).count() as u64)
-            }
-            BoardKind::Moves(moves) => Some(boards_within(moves) / 2),
-            BoardKind::Unsolvable => None,
+        let BoardKind::Moves(moves) = kind else { return None };
+        if !is_listed(moves) {
+            return Some(boards_within(moves) / 2);
         }
+        let is_first_of_class = |board: &&Board| board.0 <= board.mirrored().0;
+        Some(self.lists.boards(moves).iter().filter(is_first_of_class).count() as u64)
     }
 
     fn most_boards(&self, kind: BoardKind) -> u64 {
@@ -170,11 +168,8 @@ impl Sampler for AdmiralSampler {
     }
 
     fn patience(&self, kind: BoardKind) -> u64 {
-        if kind == BoardKind::Unsolvable && self.request.near_misses {
-            PATIENCE_FOR_NEAR_MISSES
-        } else {
-            u64::MAX
-        }
+        let is_near_miss = kind == BoardKind::Unsolvable && self.request.near_misses;
+        if is_near_miss { PATIENCE_FOR_NEAR_MISSES } else { u64::MAX }
     }
 
     fn is_slow(&self) -> bool {
@@ -190,7 +185,12 @@ impl Sampler for AdmiralSampler {
     }
 
     fn edge_cases(&self, limits: EdgeCaseLimits) -> Vec<EdgeCase> {
-        edge_cases::list(limits)
+        let solvable = SOLVABLE_EDGE_CASES
+            .map(|(depth, in_corner, purpose)| (first_board(depth, in_corner), purpose));
+        let unsolvable = if limits.unsolvable { &UNSOLVABLE_EDGE_CASES[..] } else { &[] };
+        let unsolvable = unsolvable.iter().map(|&(board, purpose)| (board.into(), purpose));
+        let case = |(board, purpose)| EdgeCase { board, purpose, replaces_drawn_board: false };
+        solvable.into_iter().chain(unsolvable).map(case).collect()
     }
 
     fn drawer(&self) -> Box<dyn Draw + '_> {
@@ -221,29 +221,30 @@ impl Draw for &AdmiralSampler {
         ids: &[BoardId],
         out: &mut TextList,
     ) -> Result<Option<GaveUp>> {
-        let mut extended = self.extended_boards(seed, ids)?.into_iter();
+        let stream = |id: &BoardId| Random::new(seed, id.kind, id.number);
+        let to_extend = |id: &BoardId| match id.kind {
+            BoardKind::Moves(moves) if is_extended(moves) => Some((moves, stream(id))),
+            _ => None,
+        };
+        let mut requests: Vec<_> = ids.iter().filter_map(to_extend).collect();
+        let requests = requests.iter_mut().map(|(moves, random)| (*moves, random));
+        let mut extended = extension::draw_all(&self.admiral, &self.lists, requests)?.into_iter();
         for ids in ids.chunks(PICKS_AT_ONCE) {
             let mut picks = [None; PICKS_AT_ONCE];
-            for (pick, &BoardId { kind, number }) in picks.iter_mut().zip(ids) {
-                if let BoardKind::Moves(moves) = kind
+            for (pick, id) in picks.iter_mut().zip(ids) {
+                if let BoardKind::Moves(moves) = id.kind
                     && is_listed(moves)
                 {
-                    let board = self.lists.pick(moves, &mut Random::new(seed, kind, number));
-                    prefetch(board);
-                    *pick = Some(board);
+                    prefetch(*pick.insert(self.lists.pick(moves, &mut stream(id))));
                 }
             }
-            for (pick, &BoardId { kind, number }) in picks.iter().zip(ids) {
-                match (pick, kind) {
+            for (pick, id) in picks.iter().zip(ids) {
+                match (pick, id.kind) {
                     (Some(board), _) => out.push(&board.written()),
                     (None, BoardKind::Moves(moves)) if is_extended(moves) => {
                         out.push(&extended.next().expect("it was drawn above").written());
                     }
-                    _ => {
-                        out.push_with(|out| {
-                            self.draw(kind, &mut Random::new(seed, kind, number), out)
-                        })?;
-                    }
+                    _ => _ = out.push_with(|out| self.draw(id.kind, &mut stream(id), out))?,
                 }
             }
         }
@@ -256,17 +257,12 @@ impl Board {
     /// The end of a random walk from the goal, which steps back only out of a corner. That is a
     /// biased draw, which suits a benchmark of the near table and no corpus.
     pub(crate) fn scrambled(random: &mut Random, steps: usize) -> Self {
-        let mut position = Position::new(GOAL);
-        let mut back: Option<Direction> = None;
+        let (mut board, mut previous) = (Self(GOAL), Self(GOAL));
         for _ in 0..steps {
-            let neighbours = NEIGHBOURS[usize::from(position.flagship)];
-            let mut onward =
-                (0..4).filter(|&way| neighbours[usize::from(way)] != NOWHERE && Some(way) != back);
-            let choice = random.below(onward.clone().count().max(1));
-            let direction = onward.nth(choice).or(back).expect("every cell has a neighbour");
-            position = position.step(direction);
-            back = Some(direction ^ 3);
+            let onward = || board.successors().filter(|&(_, next)| next != previous);
+            let choice = onward().nth(random.below(onward().count().max(1)));
+            (previous, board) = (board, choice.map_or(previous, |(_, next)| next));
         }
-        Self(position.cells)
+        board
     }
 }

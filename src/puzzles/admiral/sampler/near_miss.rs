@@ -5,8 +5,10 @@
 //! there, and any other swap adds disorder. So the first board that is drawn only sets the
 //! disorder to aim at, and further boards are tried until a swap gives just that much.
 
-use crate::admiral::Board;
-use crate::admiral::grid::{self, CELLS, CORE_CELLS, NEIGHBOURS, NOWHERE};
+use itertools::Itertools;
+
+use crate::puzzles::admiral::Board;
+use crate::puzzles::admiral::grid::{self, CELLS, CORE_CELLS, NEIGHBOURS, NOWHERE};
 use crate::puzzles::interface::sampler::Random;
 use crate::runtime::Result;
 
@@ -14,7 +16,7 @@ use crate::runtime::Result;
 const MOST_BOARDS_TRIED: usize = 64;
 
 /// How scrambled a board looks.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 struct Disorder {
     /// The ships that are not in their rows, the flagship included.
     misplaced: u8,
@@ -24,12 +26,9 @@ struct Disorder {
 
 impl Disorder {
     fn of(board: Board) -> Self {
-        let rows_off =
-            (0..CELLS.len()).map(|cell| grid::ship(board.0, cell).abs_diff(CELLS[cell].0));
-        Self {
-            misplaced: rows_off.clone().filter(|&rows| rows > 0).count() as u8,
-            rows_off: rows_off.sum(),
-        }
+        let rows = (0..CELLS.len()).map(|cell| grid::ship(board.0, cell).abs_diff(CELLS[cell].0));
+        let misplaced = rows.clone().filter(|&rows| rows > 0).count() as u8;
+        Self { misplaced, rows_off: rows.sum() }
     }
 
     fn distance(self, other: Self) -> u8 {
@@ -68,12 +67,10 @@ fn gentlest_swap(board: Board, random: &mut Random) -> Board {
             let ship = u64::from(grid::ship(board.0, cell));
             let swapped = Board(board.0 ^ (ship ^ 5) << (3 * cell) ^ (ship ^ 5) << (3 * stuck));
             if ship != 0 && swapped.core().is_none() {
-                swaps.push((Disorder::of(swapped).distance(before), swapped));
+                swaps.push(swapped);
             }
         }
     }
-    let least_change = swaps.iter().map(|&(change, _)| change).min();
-    swaps.retain(|&(change, _)| Some(change) == least_change);
-    let (_, swapped) = swaps[random.below(swaps.len())];
-    swapped
+    let gentlest = swaps.into_iter().min_set_by_key(|&swap| Disorder::of(swap).distance(before));
+    gentlest[random.below(gentlest.len())]
 }

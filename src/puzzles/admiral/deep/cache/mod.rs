@@ -1,33 +1,32 @@
 //! The tables that the runs of one context share: finding, opening and building them.
 
-mod folder;
-mod slot;
 #[cfg(test)]
 mod tests;
 
-use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use super::builder::{self, Build};
-use super::file::{TableFile, TableFileWriter};
-use super::{OpenTier, Part, Result, Tier, error};
-use crate::platform::limits;
+use super::file::{TableFile, io_error};
+use super::folder::{self, BuildLock, PartialFile, note, wait_for};
+use super::{OpenTier, Part, Tier, builder};
 use crate::platform::mapping::Mapping;
-use crate::runtime::{Error, ErrorKind, Event, Message, Pool, Runtime, lock};
-use folder::{BuildLock, PartialFile};
-use slot::TierSlot;
+use crate::platform::limits;
+use crate::runtime::{Error, ErrorKind, Event, Message, Pool, Result, Runtime, lock};
 
 /// A build that nobody asked for leaves this much disk and memory to the run itself.
 const SPARE_BYTES: u64 = 1 << 30;
 
+#[derive(Default)]
 pub(crate) struct TableCache {
     /// `None` if the user has no home to keep a cache in.
     folder: Option<PathBuf>,
-    slots: [TierSlot; Tier::ALL.len()],
-    last_used: Mutex<Option<Tier>>,
+    slots: [Slot; Tier::ALL.len()],
+    /// Whether the tier that was obtained last is the large one.
+    is_on_large: AtomicBool,
     /// Asking the system takes longer than solving a board.
     total_memory: OnceLock<u64>,
 }
@@ -39,12 +38,7 @@ impl TableCache {
         let folder = folder
             .or_else(|| chosen().map(PathBuf::from))
             .or_else(|| Some(dirs::cache_dir()?.join("muster")));
-        Self {
-            folder,
-            slots: Default::default(),
-            last_used: Mutex::default(),
-            total_memory: OnceLock::new(),
-        }
+        Self { folder, ..Self::default() }
     }
 
     pub fn folder(&self) -> Option<&Path> {
@@ -52,12 +46,14 @@ impl TableCache {
     }
 
     pub fn path(&self, part: impl Into<Part>) -> Result<PathBuf> {
-        Ok(self.folder().ok_or_else(error::no_cache_folder)?.join(format!("{}.table", part.into())))
+        let missing = || Error::new(ErrorKind::Table, "cannot find a cache folder");
+        let folder = self.folder().ok_or_else(|| missing().with_cure("set MUSTER_CACHE_DIR"))?;
+        Ok(folder.join(format!("{}.table", part.into())))
     }
 
     /// The size of a file, if it is there.
     pub fn size(&self, part: impl Into<Part>) -> Option<u64> {
-        Some(fs::metadata(self.path(part).ok()?).ok()?.len())
+        Some(self.path(part).ok()?.metadata().ok()?.len())
     }
 
     /// The largest tier in the cache that fits in memory, or else the small one.
@@ -72,12 +68,12 @@ impl TableCache {
     pub fn obtain(&self, tier: Option<Tier>, runtime: &Runtime) -> Result<Arc<OpenTier>> {
         let tier = tier.unwrap_or_else(|| self.best_tier());
         let tables = self.slots[tier as usize].get_or_fill(runtime, || self.fill(tier, runtime))?;
-        *lock(&self.last_used) = Some(tier);
+        self.is_on_large.store(tier == Tier::Large, SeqCst);
         Ok(tables)
     }
 
     /// The large tier, for a run that can do without it.
-    pub(super) fn obtain_large_unasked(&self, runtime: &Runtime) -> Option<Arc<OpenTier>> {
+    pub fn obtain_large_unasked(&self, runtime: &Runtime) -> Option<Arc<OpenTier>> {
         let obtain = || {
             // Another process may have built it since the run began.
             if self.best_tier() == Tier::Small {
@@ -98,7 +94,7 @@ impl TableCache {
 
     /// The format version of a file.
     pub fn format(&self, part: Part) -> Result<u64> {
-        Ok(self.open_file(part)?.format())
+        Ok(self.open_file(part)?.format)
     }
 
     /// Verifies every byte of the tier's files.
@@ -139,7 +135,7 @@ impl TableCache {
     pub fn advice(&self, time_left: Duration) -> Option<Message> {
         /// Twice its build on two slow cores, so that the advice is sure to pay.
         const PAYS_FROM: Duration = Duration::from_secs(1200);
-        (*self.last_used.lock().ok()? == Some(Tier::Large) && time_left >= PAYS_FROM).then(|| {
+        (self.is_on_large.load(SeqCst) && time_left >= PAYS_FROM).then(|| {
             Message::new("the complete tables would pay for themselves on this job")
                 .with_cure("run it with {tables=complete}")
         })
@@ -148,7 +144,8 @@ impl TableCache {
     fn open_file(&self, part: Part) -> Result<TableFile> {
         let path = self.path(part)?;
         if self.size(part).is_none() {
-            return Err(error::missing(part.tier(), &path));
+            return Err(Error::new(ErrorKind::Table, format!("there is no {}", path.display()))
+                .with_cure(format!("`muster tables build {}` makes it", part.tier())));
         }
         TableFile::open(&path, part)
     }
@@ -205,14 +202,14 @@ impl TableCache {
             }
             Err(error) => return Err(error),
         }
-        folder::remove_abandoned_files(&path, &lock);
+        lock.remove_abandoned_files(&path);
         require_room(part, &path, 0)?;
 
         let mut partial = PartialFile::create(&path, runtime)?;
         let action =
             if part == Part::Shared { "adding a table to those" } else { "building tables" };
         note(runtime, format!("{action} in {}, once", path.parent().unwrap_or(&path).display()));
-        write_part(part, &mut partial, &path, runtime)?;
+        write_part(part, &path, runtime, |data| partial.append(data))?;
         // Where the lock does not reach, another machine may have finished first. Replacing its
         // file on a network file system would stop the runs that have it open.
         if folder::modified(&path) != replaced
@@ -226,8 +223,54 @@ impl TableCache {
     }
 }
 
-fn note(runtime: &Runtime, text: String) {
-    runtime.emit(Event::Note(&Message::new(text)));
+/// Where the cache keeps one open tier, which one run at a time may open or build.
+#[derive(Default)]
+struct Slot {
+    /// The mutex is never held during a build, so a waiting run can be cancelled.
+    tables: Mutex<Option<Arc<OpenTier>>>,
+    /// The id of the process in which a thread is filling the slot, or else 0. After a `fork`, the
+    /// child does not have that thread, and ignores the claim.
+    claimed_in: AtomicU32,
+}
+
+impl Slot {
+    /// The tables in the slot if they are still those of their file, or else those of `fill`.
+    fn get_or_fill(
+        &self,
+        runtime: &Runtime,
+        fill: impl FnOnce() -> Result<OpenTier>,
+    ) -> Result<Arc<OpenTier>> {
+        if let Some(tables) = self.current() {
+            return Ok(tables);
+        }
+        let _claim = self.try_claim().map_or_else(|| wait_for(runtime, || self.try_claim()), Ok)?;
+        if let Some(tables) = self.current() {
+            return Ok(tables);
+        }
+        // Windows cannot replace a file that is mapped.
+        *lock(&self.tables) = None;
+        let tables = Arc::new(fill()?);
+        Ok(lock(&self.tables).insert(tables).clone())
+    }
+
+    fn current(&self) -> Option<Arc<OpenTier>> {
+        let tables = lock(&self.tables).clone();
+        tables.filter(|tables| tables.files.iter().all(|file| file.is_current()))
+    }
+
+    fn try_claim(&self) -> Option<Claim<'_>> {
+        let this_process = std::process::id();
+        (self.claimed_in.swap(this_process, SeqCst) != this_process).then(|| Claim(self))
+    }
+}
+
+/// The right to fill a slot, until it is dropped.
+struct Claim<'a>(&'a Slot);
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.0.claimed_in.store(0, SeqCst);
+    }
 }
 
 /// Turns the failure to get tables that only save time into a note, which ends with `otherwise`.
@@ -243,74 +286,65 @@ fn optional<T>(tables: Result<T>, otherwise: &str, runtime: &Runtime) -> Option<
 fn build_in_memory(part: Part, runtime: &Runtime) -> Result<TableFile> {
     let name = Path::new("in memory");
     let mut memory = builder::allocate(part.needs().disk as usize)?;
-    write_part(part, &mut memory[..], name, runtime)?;
-    let mapping = Mapping::of_memory(memory).map_err(|error| error::io("map", name, error))?;
+    let mut unwritten = &mut memory[..];
+    write_part(part, name, runtime, |data| unwritten.write_all(data))?;
+    let mapping = Mapping::of_memory(memory).map_err(|error| io_error("map", name, error))?;
     TableFile::new(mapping, name, part)
 }
 
-/// Builds the part, and writes its whole file to `out`.
+/// Builds the part, and passes its whole file to `write`.
+///
+/// The build gets as many new threads as the runtime has, since the runtime's own may all be
+/// waiting for its result. A plain thread starts it. If this one did, and were a worker, it would
+/// take up other boards while it waited, and so end up waiting for itself.
 fn write_part(
     part: Part,
-    out: impl Write + Send + Sync,
     name: &Path,
     runtime: &Runtime,
+    mut write: impl FnMut(&[u8]) -> io::Result<()> + Send + Sync,
 ) -> Result<()> {
-    let failed = |error| error::io("build", name, error);
-    let mut writer = TableFileWriter::new(out);
-    let mut sink = |data: &[u8]| writer.append(data).map_err(failed);
-    let task = format!("building the {part} tables");
-    let built =
-        on_new_threads(runtime, |runtime| part.build(&mut Build::new(runtime, &task, &mut sink)));
-    runtime.emit(Event::WaitEnded);
-    built?;
-    writer.finish(part).map_err(failed)
-}
-
-/// Gives `work` as many new threads as the runtime has, since the runtime's own may all be waiting
-/// for its result.
-///
-/// A plain thread starts the work. If this one did, and were a worker, it would take up other
-/// boards while it waited, and so end up waiting for itself.
-fn on_new_threads(
-    runtime: &Runtime,
-    work: impl FnOnce(&Runtime) -> Result<()> + Send,
-) -> Result<()> {
+    let mut sink = |data: &[u8]| write(data).map_err(|error| io_error("build", name, error));
     let mut runtime = runtime.clone();
     runtime.pool = Arc::new(Pool::new(runtime.pool.threads()));
-    std::thread::scope(|scope| {
-        let spawned = std::thread::Builder::new().spawn_scoped(scope, || work(&runtime));
-        let thread = spawned.map_err(|error| {
+    let built = std::thread::scope(|scope| {
+        let build = || part.build(&runtime, &mut sink);
+        let thread = std::thread::Builder::new().spawn_scoped(scope, build).map_err(|error| {
             Error::new(ErrorKind::Resources, format!("cannot start a thread: {error}"))
                 .with_cure("lower {threads}, or raise the limits on processes and memory")
         })?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
-}
-
-/// Polls `is_over`, so that the wait can be cancelled. `task` is what the observer is told.
-fn wait_until(runtime: &Runtime, task: &str, mut is_over: impl FnMut() -> bool) -> Result<()> {
-    const LONGEST_PAUSE: Duration = Duration::from_millis(50);
-    runtime.emit(Event::Waiting { task, fraction: None });
-    let mut pause = Duration::from_millis(1);
-    while !runtime.is_cancelled() && !is_over() {
-        std::thread::sleep(pause);
-        pause = LONGEST_PAUSE.min(2 * pause);
-    }
+    });
     runtime.emit(Event::WaitEnded);
-    runtime.check_cancelled()
+    built
 }
 
-/// Fails unless the part can be built with `spare` bytes left over.
+/// Fails unless the part can be built with `spare` bytes of memory left over.
 fn require_memory(part: Part, spare: u64) -> Result<()> {
-    let (needed, free) = (part.needs().memory + spare, limits::memory().available);
-    if free < needed { Err(error::not_enough_memory(part, needed, free)) } else { Ok(()) }
+    let cure = match part.tier() {
+        Tier::Small => "free some, or keep to {max_moves=20}",
+        _ => "use a smaller tier, or copy the file from a larger machine",
+    };
+    require(part, "memory", part.needs().memory + spare, limits::memory().available)
+        .map_err(|text| Error::new(ErrorKind::Resources, text).with_cure(cure))
 }
 
 /// The same for the disk that `path` is on, too.
 fn require_room(part: Part, path: &Path, spare: u64) -> Result<()> {
     require_memory(part, spare)?;
     let folder = path.parent().unwrap_or(path);
-    let needed = part.needs().disk + spare;
     let free = fs4::available_space(folder).unwrap_or(u64::MAX);
-    if free < needed { Err(error::not_enough_disk(part, folder, needed, free)) } else { Ok(()) }
+    let cure = "free some, or move the cache with MUSTER_CACHE_DIR";
+    require(part, &format!("disk in {}", folder.display()), part.needs().disk + spare, free)
+        .map_err(|text| Error::new(ErrorKind::Table, text).with_cure(cure))
+}
+
+/// Describes the shortage, if fewer bytes are free than needed.
+fn require(part: Part, resource: &str, needed: u64, free: u64) -> Result<(), String> {
+    if free >= needed {
+        return Ok(());
+    }
+    let [needed, free] = [needed, free].map(|bytes| bytes as f64 / f64::from(1 << 30));
+    Err(format!(
+        "building the {part} tables takes {needed:.2} GiB of {resource}, and {free:.2} GiB is free"
+    ))
 }

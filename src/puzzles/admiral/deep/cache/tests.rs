@@ -1,4 +1,4 @@
-use std::fs::File;
+use std::fs::{self, File};
 use std::time::SystemTime;
 
 use super::*;
@@ -100,7 +100,7 @@ fn only_partial_files_that_are_surely_abandoned_are_deleted() {
     create("small.other-host.old.partial").set_modified(SystemTime::UNIX_EPOCH).unwrap();
 
     let lock = BuildLock::acquire(&table, Part::Small, &runtime).unwrap();
-    folder::remove_abandoned_files(&table, &lock);
+    lock.remove_abandoned_files(&table);
     assert_eq!(names_in(folder.path()), kept);
     drop(lock);
     folder::remove(&table, Part::Small, &runtime).unwrap();
@@ -117,4 +117,14 @@ fn the_default_tier_must_fit_in_memory() {
         cache.total_memory.set(memory).unwrap();
         assert_eq!(cache.best_tier(), best);
     }
+}
+
+#[test]
+fn only_a_claim_of_this_process_holds() {
+    let slot = Slot::default();
+    let claim = slot.try_claim();
+    assert!(claim.is_some() && slot.try_claim().is_none());
+    // As a child sees the slot, if it was forked during a build.
+    slot.claimed_in.store(std::process::id() + 1, SeqCst);
+    assert!(slot.try_claim().is_some());
 }

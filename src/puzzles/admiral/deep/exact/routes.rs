@@ -7,8 +7,7 @@
 
 use std::sync::LazyLock;
 
-use crate::admiral::grid::{self, CELLS, CORE_CELLS, Direction, NEIGHBOURS, Position};
-use crate::admiral::path::Path;
+use crate::puzzles::admiral::grid::{self, CELLS, CORE_CELLS, Direction, NEIGHBOURS, Position};
 
 const MAX_LENGTH: usize = 4;
 
@@ -17,7 +16,7 @@ pub(super) type RouteSet = u16;
 
 /// For each cell of the core, its routes.
 pub(super) static ROUTES: LazyLock<[CellRoutes; CORE_CELLS]> =
-    LazyLock::new(|| std::array::from_fn(|cell| CellRoutes::new(cell as u8)));
+    LazyLock::new(|| std::array::from_fn(|cell| routes_from(cell as u8)));
 
 /// Whether the table has the depths of positions with the flagship in `cell`: all of row 2, and
 /// row 4 but for its ends. Those rows are even, and so are the depths.
@@ -32,17 +31,10 @@ pub(super) struct CellRoutes {
     pub exits: Vec<Route>,
 }
 
-impl CellRoutes {
-    fn new(cell: u8) -> Self {
-        let ways = ways_from(cell);
-        let onward: Vec<_> = ways.iter().map(|moves| Route::new(cell, moves)).collect();
-        let exits = if is_stored(cell) { vec![Route::new(cell, &[])] } else { onward.clone() };
-        Self { onward, exits }
-    }
-
-    pub fn all(&self) -> RouteSet {
-        (1 << self.onward.len()) - 1
-    }
+fn routes_from(cell: u8) -> CellRoutes {
+    let onward: Vec<_> = ways(cell, &[]).iter().map(|moves| Route::new(cell, moves)).collect();
+    let exits = if is_stored(cell) { vec![Route::new(cell, &[])] } else { onward.clone() };
+    CellRoutes { onward, exits }
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +43,7 @@ pub(super) struct Route {
     /// The cell of the flagship after each move. The last one repeats, to fill the array.
     cells: [u8; MAX_LENGTH],
     /// Two bits for each move, the first lowest.
-    moves: u8,
+    pub moves: u8,
     /// By number of moves: the routes from the same cell that start with as many of these moves.
     same_start: [RouteSet; MAX_LENGTH + 1],
     /// The routes from the end of this one that do not start by stepping back.
@@ -79,11 +71,6 @@ impl Route {
         self.cells.into_iter().fold(from, Position::move_to)
     }
 
-    #[inline(always)]
-    pub fn append_to(&self, path: &mut Path) {
-        path.append(self.moves.into(), self.length);
-    }
-
     /// The routes that cannot be optimal, given that `wasted` of this one's moves lead away from
     /// the goal, from 1 to all of them.
     ///
@@ -102,23 +89,19 @@ fn neighbour(cell: u8, direction: &Direction) -> u8 {
 
 /// The routes from `cell` whose moves pass `test`.
 fn select(cell: u8, test: impl Fn(&[Direction]) -> bool) -> RouteSet {
-    let ways = ways_from(cell).into_iter().enumerate();
+    let ways = ways(cell, &[]).into_iter().enumerate();
     ways.map(|(number, way)| RouteSet::from(test(&way)) << number).sum()
 }
 
-/// The moves of each route from `cell`, in order.
-fn ways_from(cell: u8) -> Vec<Vec<Direction>> {
-    fn extend(cell: u8, moves: &[Direction], ways: &mut Vec<Vec<Direction>>) {
-        for direction in 0..4 {
-            let next = neighbour(cell, &direction);
-            if usize::from(next) >= CORE_CELLS || moves.last() == Some(&grid::reverse(direction)) {
-                continue;
-            }
+/// In order, the moves of each route that starts with `moves`, which have led to `cell`.
+fn ways(cell: u8, moves: &[Direction]) -> Vec<Vec<Direction>> {
+    let mut found = Vec::new();
+    for direction in 0..4 {
+        let next = neighbour(cell, &direction);
+        if usize::from(next) < CORE_CELLS && moves.last() != Some(&grid::reverse(direction)) {
             let moves = [moves, &[direction]].concat();
-            if is_stored(next) { ways.push(moves) } else { extend(next, &moves, ways) }
+            found.extend(if is_stored(next) { vec![moves] } else { ways(next, &moves) });
         }
     }
-    let mut ways = Vec::new();
-    extend(cell, &[], &mut ways);
-    ways
+    found
 }

@@ -2,15 +2,13 @@
 //! puzzle is built in full, as if it were the real one. And a sparse file has the real layout, but
 //! only the depths that a few boards need.
 
-use super::line::{Line, MAX_OFFSET};
-use super::routes::ROUTES;
+use std::sync::LazyLock;
+
+use super::layout::{ListEntry, encode_list};
 use super::*;
-use crate::admiral::deep::bit_table::{BitTable, WalkEnd};
-use crate::admiral::deep::index::INDEX;
 use crate::admiral::deep::tests::{TINY, built_file, random_walk};
-use crate::admiral::deep::{Tier, bounded};
-use crate::admiral::grid::Position;
-use crate::admiral::path::Path;
+use crate::admiral::deep::{Part, bounded};
+use crate::admiral::moves::Path;
 use crate::platform::kernel::Kernel;
 
 #[test]
@@ -37,48 +35,58 @@ fn a_depth_takes_at_most_four_reads() {
     assert_eq!((reads.clone().max(), reads.sum()), (Some(4), 48));
 }
 
-/// The tiny puzzle with one bit a position, which the builder's own test holds to a plain search.
-struct Oracle(TableFile);
+/// The paths in the tiny puzzle with one bit a position, which the builder's own test holds to a
+/// plain search.
+fn oracle_paths(starts: &[Position]) -> Vec<Path> {
+    static TABLE: LazyLock<BitTable> = LazyLock::new(|| {
+        let file = built_file(Part::Small, &TINY[..1], bounded::build);
+        BitTable::open(&file, 0, Pattern::new(TINY[0])).unwrap()
+    });
+    let mut paths = vec![Path::default(); starts.len()];
+    let arrived = |index: usize, path| paths[index] = path;
+    TABLE.descend(starts, WalkEnd::Goal, Kernel::default(), arrived).unwrap();
+    paths
+}
 
-impl Oracle {
-    fn paths(&self, starts: &[Position]) -> Vec<Path> {
-        let mut paths = vec![Path::default(); starts.len()];
-        let arrived = |index: usize, path| paths[index] = path;
-        let table = BitTable::new(Pattern::new(TINY[0]), 0);
-        table.descend(&self.0, starts, WalkEnd::Goal, Kernel::default(), arrived).unwrap();
-        paths
-    }
+fn tiny_file(max_offset: u8, listed_from: u8) -> Arc<TableFile> {
+    built_file(Part::Complete, &TINY[..1], |tiny, out| {
+        build(&tiny[0], max_offset, listed_from, out)
+    })
 }
 
 #[test]
 fn whole_depths_equal_walks_with_few_exceptions_and_with_many() {
     const END_DEPTH: u8 = 4;
-    let oracle = Oracle(built_file(Tier::Small, |build| bounded::build(&TINY[..1], build)));
     let starts: Vec<_> = random_walk(1).step_by(7).take(30_000).collect();
-    let cases = starts.iter().copied().zip(oracle.paths(&starts));
+    let cases = starts.iter().copied().zip(oracle_paths(&starts));
     let cases: Vec<_> = cases.filter(|(_, path)| path.len() > END_DEPTH).collect();
 
     let mut exceptions = Vec::new();
     for max_offset in [MAX_OFFSET, 9] {
-        let settings = Settings { max_offset, listed_from: u8::MAX };
-        let pattern = Pattern::new(TINY[0]);
-        let file = built_file(Tier::Complete, |out| build(&pattern, settings, out));
-        let offset = depth_table::lines_size(&pattern) + 8 * census::LAYERS;
-        let list = list::PositionList { offset };
-        let is_exception = |(start, _): &&(Position, Path)| {
+        let table =
+            DepthTable::open(&tiny_file(max_offset, u8::MAX), Pattern::new(TINY[0])).unwrap();
+        let is_listed = |(start, _): &&(Position, Path)| {
             let at = INDEX.locate(*start);
-            list.depth(&file, at.block, pattern.bit_in_block(at)).unwrap().is_some()
+            let entries = list_entries(&table.file, table.list_offset, at.block).unwrap();
+            entries.iter().any(|entry| unpack(entry).0 == table.pattern.bit_in_block(at))
         };
-        exceptions.push(cases.iter().filter(is_exception).count());
+        exceptions.push(cases.iter().filter(is_listed).count());
 
-        let table = DepthTable::open(&file, pattern).unwrap();
         for kernel in Kernel::available() {
-            let task = |(start, _): &(Position, Path)| DeepTask::new(0, *start, 0, u8::MAX);
+            let task = |&(start, _): &(Position, Path)| DeepTask {
+                index: 0,
+                forced: None,
+                start,
+                min_depth: 0,
+                max_depth: u8::MAX,
+                depth: None,
+                path: Path::default(),
+            };
             let mut tasks: Vec<_> = cases.iter().map(task).collect();
-            table.find_depths(&file, &mut tasks, kernel).unwrap();
-            table.find_paths(&file, &mut tasks, END_DEPTH, kernel).unwrap();
+            dispatch!(kernel.level, _simd => table.find_depths(&mut tasks)).unwrap();
+            dispatch!(kernel.level, _simd => table.find_paths(&mut tasks, END_DEPTH)).unwrap();
             for (task, (_, expected)) in tasks.iter().zip(&cases) {
-                let path = task.path_to_near_table;
+                let path = task.path;
                 assert_eq!(task.depth, Some(expected.len()));
                 assert!(expected.len() - path.len() <= END_DEPTH);
                 assert!(path.directions().eq(expected.directions().take(path.len().into())));
@@ -91,24 +99,20 @@ fn whole_depths_equal_walks_with_few_exceptions_and_with_many() {
 #[test]
 fn the_census_counts_every_board_and_lists_the_deepest() {
     const LISTED_FROM: u8 = 46;
-    let oracle = Oracle(built_file(Tier::Small, |build| bounded::build(&TINY[..1], build)));
     // The exceptions share the list, and must not be taken for deep boards.
-    let settings = Settings { max_offset: 11, listed_from: LISTED_FROM };
-    let pattern = Pattern::new(TINY[0]);
-    let file = built_file(Tier::Complete, |out| build(&pattern, settings, out));
-    let table = DepthTable::open(&file, pattern).unwrap();
+    let table = ExactTable::open(&tiny_file(11, LISTED_FROM), Pattern::new(TINY[0])).unwrap();
 
-    let layers = table.layers(&file).unwrap();
+    let layers = table.layers().unwrap();
     assert_eq!(layers.iter().sum::<u64>(), 21 * 48_620 * 126);
     assert_eq!(layers[..3], [1, 2, 3]);
     assert!(layers[usize::from(LISTED_FROM) + 1] > 0, "{layers:?}");
     for depth in LISTED_FROM..=DEEPEST {
-        let boards = table.deepest_boards(&file, depth, &Runtime::default()).unwrap();
+        let boards = table.deepest_boards(depth, &Runtime::default()).unwrap();
         assert_eq!(boards.len() as u64, layers[usize::from(depth)]);
         assert!(boards.is_sorted_by(|a, b| a.0 < b.0));
         let (cores, forced): (Vec<_>, Vec<_>) =
             boards.iter().step_by(13).map(|board| board.core().unwrap()).unzip();
-        for (path, forced) in oracle.paths(&cores).iter().zip(forced) {
+        for (path, forced) in oracle_paths(&cores).iter().zip(forced) {
             assert_eq!(path.len() + u8::from(forced.is_some()), depth);
         }
     }
@@ -123,8 +127,9 @@ mod sparse {
     use twox_hash::XxHash3_64;
 
     use super::*;
-    use crate::admiral::deep::TableCache;
     use crate::admiral::deep::file::{PAGE, tail};
+    use crate::admiral::deep::index::Merge;
+    use crate::admiral::deep::{TableCache, Tier};
     use crate::admiral::tests::{assert_equals_reference, scrambled_boards};
     use crate::admiral::{batch, reference};
 
@@ -158,7 +163,7 @@ mod sparse {
     }
 
     fn depth_of(core: Position) -> u8 {
-        let (board, _) = Board::with_core(core).next().unwrap();
+        let board = Board::with_core(core, false).unwrap();
         reference::solve(board, DEEPEST.into()).unwrap().len() as u8
     }
 
@@ -191,7 +196,7 @@ mod sparse {
         let runtime = Runtime::default();
         let tables = cache.obtain(Some(Tier::Complete), &runtime).unwrap();
         let file = &tables.files[0];
-        assert_eq!((file.format(), file.is_outdated()), (format, format < FORMAT));
+        assert_eq!((file.format, file.is_outdated()), (format, format < 2));
         let solve_deep: batch::DeepSolver<'_> =
             &|tasks, detail| tables.solve(tasks, detail, &runtime, &|_| {});
         assert_equals_reference(boards, &[21, 22, 23, 24, u32::MAX], solve_deep);
@@ -210,24 +215,24 @@ mod sparse {
             data.add_bits(bit / 8, &[u8::from(BitTable::bit_for(depth)) << (bit % 8)]);
         }
         // A census of one board of depth 69 and two of depth 70.
-        let mut words = [0; census::LAYERS].to_vec();
+        let mut words = [0; LAYERS].to_vec();
         (words[69], words[70]) = (1, 2);
         words.extend(boards[..3].iter().map(|board| board.0));
         data.add_bits(pattern.bytes(), &Vec::from_iter(words.iter().flat_map(|w| w.to_le_bytes())));
         data.save(folder.path(), 1);
         assert_solves(&cache, &boards, 1);
         let tables = cache.open(Tier::Complete).unwrap();
-        assert_eq!(tables.layers().unwrap().unwrap(), words[..census::LAYERS]);
+        assert_eq!(tables.layers().unwrap().unwrap(), words[..LAYERS]);
         assert_eq!(tables.deepest_boards(70, &runtime).unwrap().unwrap(), boards[1..3]);
 
         // With empty lines, every position is an exception.
         let entry = |&(position, depth): &(Position, u8)| {
             let at = INDEX.locate(position);
-            list::ListEntry { block: at.block, bit_in_block: pattern.bit_in_block(at), depth }
+            ListEntry { block: at.block, bit_in_block: pattern.bit_in_block(at), depth }
         };
-        let list = list::encode(depths.iter().map(entry).collect(), &runtime).unwrap();
+        let list = encode_list(depths.iter().map(entry).collect(), &runtime).unwrap();
         let mut data = SparseData::default();
-        data.add_bits(depth_table::lines_size(&pattern) + 8 * census::LAYERS, &list);
+        data.add_bits(lines_size(&pattern) + 8 * LAYERS, &list);
         data.save(folder.path(), 2);
         assert_solves(&cache, &boards, 2);
 

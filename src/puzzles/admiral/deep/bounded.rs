@@ -1,4 +1,8 @@
-//! Iterative-deepening A* over a tier's merged puzzles, until it reaches the near table.
+//! The tiers that hold lower bounds, and solve a board by searching.
+//!
+//! The data of a file is one [`BitTable`] for each merged puzzle.
+//!
+//! The search is iterative-deepening A* over those puzzles, until it reaches the near table.
 //!
 //! To overlap its waits for memory, each round expands several nodes from the top of each of
 //! several boards' stacks. It takes them all through one step before the next, and few steps branch
@@ -10,23 +14,108 @@
 
 use std::cell::RefCell;
 use std::hint::select_unpredictable;
+use std::sync::Arc;
 
-use super::{Bounds, Table};
-use crate::admiral::deep::bit_table::BitTable;
-use crate::admiral::deep::file::TableFile;
-use crate::admiral::deep::index::{Coordinates, INDEX};
-use crate::admiral::deep::{DEEPEST, DeepTask, Detail, Result};
-use crate::admiral::grid::{self, Direction, Position};
-use crate::admiral::near::{Lookup, REACH};
-use crate::admiral::path::Path;
-use crate::runtime::Runtime;
+use rayon::prelude::*;
 
+use super::bit_table::{self, BitTable, WalkEnd};
+use super::builder::Build;
+use super::file::TableFile;
+use super::index::{Coordinates, INDEX, Pattern};
+use super::{DEEPEST, DeepTask, Detail};
+use crate::puzzles::admiral::grid::{self, Direction, Position};
+use crate::puzzles::admiral::moves::Path;
+use crate::puzzles::admiral::near::{Lookup, REACH};
+use crate::runtime::{Result, Runtime};
+
+/// The most merged puzzles that a tier has.
+const MAX_TABLES: usize = 4;
+/// Bounds are worked out for this many tasks at a time.
+const TASKS_PER_PIECE: usize = 256;
+/// One thread takes up to this many searches, and interleaves them. A search on its own would fill
+/// each round with nodes that may lie beyond its solution.
+const MAX_GROUP: usize = 32;
 const NODES_PER_ROUND: usize = 16;
 const MAX_CHILDREN: usize = 4 * NODES_PER_ROUND;
 /// A round takes a few microseconds, so the search can be stopped every few milliseconds.
 const ROUNDS_PER_CHECK: u32 = 2048;
 /// The table of recently seen positions has 2 to this power entries.
 const SEEN_BITS: u32 = 12;
+
+/// A position's depth in each merged puzzle.
+type Bounds = [u8; MAX_TABLES];
+
+/// The bytes of data in a file of `patterns`, and those of memory that its build takes.
+pub(super) fn needs(patterns: &[Pattern]) -> (usize, usize) {
+    const WORKING_MEMORY: usize = 80 << 20;
+    // A table is built beside its visited bits, and is written out before the next one starts.
+    let largest = patterns.iter().map(Pattern::bytes).max().unwrap_or(0);
+    (patterns.iter().map(Pattern::bytes).sum(), 2 * largest + WORKING_MEMORY)
+}
+
+pub(super) fn build(patterns: &[Pattern], build: &mut Build<'_>) -> Result<()> {
+    for pattern in patterns {
+        let table = bit_table::build(pattern, build, &|_| {})?;
+        build.write(&table)?;
+    }
+    Ok(())
+}
+
+/// The tables of a file that was built from `patterns`.
+pub(super) fn open(file: &Arc<TableFile>, patterns: Vec<Pattern>) -> Result<Vec<BitTable>> {
+    let mut end = 0;
+    let table = |pattern: Pattern| {
+        end += pattern.bytes();
+        BitTable::open(file, end - pattern.bytes(), pattern)
+    };
+    patterns.into_iter().map(table).collect()
+}
+
+/// Solves each task that is within its `max_depth`, and returns the number of nodes that it took.
+/// It works in parallel, since a single search can take a good part of a second.
+pub(super) fn solve(
+    tables: &[BitTable],
+    tasks: &mut [DeepTask],
+    detail: Detail,
+    runtime: &Runtime,
+    on_progress: &(dyn Fn(usize) + Sync),
+) -> Result<u64> {
+    let search = |(tasks, bounds): (&mut [DeepTask], &[Bounds])| {
+        runtime.check_cancelled()?;
+        let searches =
+            tasks.iter_mut().zip(bounds).map(|(task, &bounds)| Search::new(task, bounds));
+        let nodes = HISTORY.with_borrow_mut(|history| {
+            history.seen.resize(1 << SEEN_BITS, Seen::default());
+            fearless_simd::dispatch!(runtime.kernel.level, _simd => run(tables, searches, detail, history, runtime))
+        })?;
+        on_progress(tasks.len());
+        Ok(nodes)
+    };
+    if let [_] = tasks {
+        let bounds = bounds(tables, tasks, runtime)?;
+        return search((tasks, &bounds));
+    }
+    let solve_piece = |tasks: &mut [DeepTask]| -> Result<u64> {
+        let bounds = bounds(tables, tasks, runtime)?;
+        let size = tasks.len().div_ceil(runtime.pool.threads()).min(MAX_GROUP);
+        tasks.par_chunks_mut(size).zip(bounds.par_chunks(size)).with_max_len(1).map(search).sum()
+    };
+    runtime.pool.install(|| tasks.par_chunks_mut(TASKS_PER_PIECE).map(solve_piece).sum())
+}
+
+/// Each bound takes a walk to the goal. So a task that one table puts past its limit is spared
+/// the others, whose bounds stay 0.
+fn bounds(tables: &[BitTable], tasks: &[DeepTask], runtime: &Runtime) -> Result<Vec<Bounds>> {
+    let mut bounds = vec![Bounds::default(); tasks.len()];
+    let mut within_limit: Vec<_> = (0..tasks.len()).collect();
+    for (number, table) in tables.iter().enumerate() {
+        let starts: Vec<_> = within_limit.iter().map(|&task| tasks[task].start).collect();
+        let arrived = |walk: usize, path: Path| bounds[within_limit[walk]][number] = path.len();
+        table.descend(&starts, WalkEnd::Goal, runtime.kernel, arrived)?;
+        within_limit.retain(|&task| bounds[task][number] <= tasks[task].max_depth);
+    }
+    Ok(bounds)
+}
 
 #[derive(Clone, Copy, Default)]
 struct Node {
@@ -82,25 +171,10 @@ struct History {
 
 thread_local!(static HISTORY: RefCell<History> = RefCell::default());
 
-/// Solves each task that is within its `max_depth`. `bounds` has an entry for each task. Returns
-/// the number of nodes that were looked up.
-pub(super) fn search(
-    tables: &[Table],
-    tasks: &mut [DeepTask],
-    bounds: &[Bounds],
-    detail: Detail,
-    runtime: &Runtime,
-) -> Result<u64> {
-    let searches = tasks.iter_mut().zip(bounds).map(|(task, &bounds)| Search::new(task, bounds));
-    HISTORY.with_borrow_mut(|history| {
-        history.seen.resize(1 << SEEN_BITS, Seen::default());
-        fearless_simd::dispatch!(runtime.kernel.level, _simd => run(tables, searches, detail, history, runtime))
-    })
-}
-
+/// Takes the searches to their ends, and returns the number of nodes that were looked up.
 #[inline(always)]
 fn run<'a>(
-    tables: &[Table],
+    tables: &[BitTable],
     mut waiting: impl Iterator<Item = Search<'a>>,
     detail: Detail,
     history: &mut History,
@@ -198,11 +272,12 @@ fn expand<'a>(
 fn prune<'a>(
     candidates: &'a mut [Candidate],
     children: &mut [Node],
-    Table { bits, file }: &Table,
+    table: &BitTable,
     table_number: usize,
 ) -> Result<&'a mut [Candidate]> {
+    let file = &*table.file;
     for Candidate { child, coordinates, probe, .. } in candidates.iter_mut() {
-        *probe = bits.bit_of_located(children[usize::from(*child)].position(), *coordinates);
+        *probe = table.bit_of_located(children[usize::from(*child)].position(), *coordinates);
     }
     file.prefetch(candidates.iter().map(|candidate| (candidate.probe / 8) as usize));
     let mut kept = 0;

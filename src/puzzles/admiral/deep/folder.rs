@@ -10,11 +10,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{note, wait_until};
-use crate::admiral::deep::{Part, Result, error};
+use super::Part;
+use super::file::io_error;
 use crate::platform::files::{check_closing, sync_file};
 use crate::platform::mapping::drop_from_system_cache;
-use crate::runtime::{Runtime, Scratch};
+use crate::runtime::{Event, Message, Result, Runtime, Scratch};
 
 /// No build that is still running leaves its file untouched for this long.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
@@ -35,16 +35,27 @@ impl BuildLock {
             // Windows cannot lock a file that is open only for appending.
             File::options().read(true).write(true).create(true).truncate(false).open(&path)
         };
-        let file = open().map_err(|error| error::io("write", &path, error))?;
-        let mut locked = file.try_lock();
-        if matches!(locked, Err(TryLockError::WouldBlock)) {
+        let file = open().map_err(|error| io_error("write", &path, error))?;
+        let try_lock = || match file.try_lock() {
+            Err(TryLockError::WouldBlock) => None,
+            locked => Some(locked.is_ok()),
+        };
+        let is_locked = try_lock().map(Ok).unwrap_or_else(|| {
             note(runtime, format!("another process is building the {part} tables"));
-            wait_until(runtime, "waiting for the tables", || {
-                locked = file.try_lock();
-                !matches!(locked, Err(TryLockError::WouldBlock))
-            })?;
+            wait_for(runtime, try_lock)
+        })?;
+        Ok(Self { file: is_locked.then_some(file) })
+    }
+
+    /// Deletes the partial files of killed builds. Holding the lock proves only that no build is
+    /// running on this machine, so any other file must be old.
+    pub fn remove_abandoned_files(&self, table: &Path) {
+        for (path, is_from_here) in partial_files(table) {
+            let age = modified(&path).and_then(|time| time.elapsed().ok()).unwrap_or_default();
+            if (is_from_here && self.file.is_some()) || age > ABANDONED_AFTER {
+                let _ = fs::remove_file(path);
+            }
         }
-        Ok(Self { file: locked.is_ok().then_some(file) })
     }
 }
 
@@ -69,8 +80,17 @@ impl PartialFile {
         let random = RandomState::new().hash_one(std::process::id());
         let path = table.with_extension(format!("{}.{random:016x}.partial", host_name()));
         let scratch = runtime.cleanup.scratch(&path);
-        let file = File::create_new(&path).map_err(|error| error::io("write", &path, error))?;
+        let file = File::create_new(&path).map_err(|error| io_error("write", &path, error))?;
         Ok(Self { file, unsynced_bytes: 0, scratch })
+    }
+
+    pub fn append(&mut self, data: &[u8]) -> io::Result<()> {
+        if self.unsynced_bytes >= BYTES_PER_SYNC {
+            sync_file(&self.file)?;
+            self.unsynced_bytes = 0;
+        }
+        self.unsynced_bytes += data.len();
+        self.file.write_all(data)
     }
 
     pub fn rename_to(self, table: &Path) -> Result<()> {
@@ -80,21 +100,7 @@ impl PartialFile {
         drop(file);
         flushed
             .and_then(|()| fs::rename(scratch.path(), table))
-            .map_err(|error| error::io("build", table, error))
-    }
-}
-
-impl Write for PartialFile {
-    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        if self.unsynced_bytes >= BYTES_PER_SYNC {
-            self.flush()?;
-        }
-        self.file.write(data).inspect(|written| self.unsynced_bytes += written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.unsynced_bytes = 0;
-        sync_file(&self.file)
+            .map_err(|error| io_error("build", table, error))
     }
 }
 
@@ -109,52 +115,49 @@ pub(super) fn modified(path: &Path) -> Option<SystemTime> {
     fs::metadata(path).and_then(|metadata| metadata.modified()).ok()
 }
 
-/// A partial file that is in the folder.
-struct Leftover {
-    path: PathBuf,
-    /// `None` for `PART.partial`, which earlier releases write.
-    host: Option<String>,
-}
-
-fn leftovers(table: &Path) -> Vec<Leftover> {
-    let leftover = |entry: io::Result<fs::DirEntry>| {
+/// The partial files of a table, and whether this machine wrote each. `PART.partial`, which earlier
+/// releases write, counts as this machine's.
+fn partial_files(table: &Path) -> Vec<(PathBuf, bool)> {
+    let partial_file = |entry: io::Result<fs::DirEntry>| {
         let path = entry.ok()?.path();
-        let mut parts = path.file_name()?.to_str()?.strip_suffix(".partial")?.split('.');
-        let is_of_table = parts.next() == table.file_stem()?.to_str();
-        let host = parts.next().map(String::from);
-        is_of_table.then_some(Leftover { path, host })
+        let mut words = path.file_name()?.to_str()?.strip_suffix(".partial")?.split('.');
+        let is_of_table = words.next() == table.file_stem()?.to_str();
+        let is_from_here = words.next().is_none_or(|host| host == host_name());
+        is_of_table.then_some((path, is_from_here))
     };
     let entries = table.parent().and_then(|folder| fs::read_dir(folder).ok());
-    entries.into_iter().flatten().filter_map(leftover).collect()
-}
-
-/// Deletes the partial files of killed builds. Holding the lock proves only that no build is
-/// running on this machine, so any other file must be old.
-pub(super) fn remove_abandoned_files(table: &Path, lock: &BuildLock) {
-    let this_host = host_name();
-    for Leftover { path, host } in leftovers(table) {
-        let is_from_here = host.is_none_or(|host| host == this_host);
-        let age = modified(&path).and_then(|time| time.elapsed().ok()).unwrap_or_default();
-        if (is_from_here && lock.file.is_some()) || age > ABANDONED_AFTER {
-            let _ = fs::remove_file(path);
-        }
-    }
+    entries.into_iter().flatten().filter_map(partial_file).collect()
 }
 
 /// Deletes a table and all its partial files, once any build that holds the lock is over.
 pub(super) fn remove(table: &Path, part: Part, runtime: &Runtime) -> Result<()> {
-    if !table.exists() && leftovers(table).is_empty() {
+    if !table.exists() && partial_files(table).is_empty() {
         return Ok(());
     }
     let _lock = BuildLock::acquire(table, part, runtime)?;
-    let partials = leftovers(table).into_iter().map(|leftover| leftover.path);
-    for path in partials.chain([table.into()]) {
-        match fs::remove_file(&path) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                return Err(error::io("remove", &path, error));
-            }
-            _ => {}
+    for path in partial_files(table).into_iter().map(|(path, _)| path).chain([table.into()]) {
+        if let Err(error) = fs::remove_file(&path)
+            && error.kind() != io::ErrorKind::NotFound
+        {
+            return Err(io_error("remove", &path, error));
         }
     }
     Ok(())
+}
+
+/// Waits for another build by polling `attempt`, so that the wait can be cancelled.
+pub(super) fn wait_for<T>(runtime: &Runtime, attempt: impl Fn() -> Option<T>) -> Result<T> {
+    const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+    runtime.emit(Event::Waiting { task: "waiting for the tables", fraction: None });
+    let (mut result, mut pause) = (None, Duration::from_millis(1));
+    while result.is_none() && !runtime.is_cancelled() {
+        std::thread::sleep(pause);
+        (result, pause) = (attempt(), LONGEST_PAUSE.min(2 * pause));
+    }
+    runtime.emit(Event::WaitEnded);
+    runtime.check_cancelled().map(|()| result.expect("only a cancellation ends the wait early"))
+}
+
+pub(super) fn note(runtime: &Runtime, text: String) {
+    runtime.emit(Event::Note(&Message::new(text)));
 }

@@ -4,9 +4,6 @@
 //! one parity, so a level writes the blocks of that parity and only reads the others, and threads
 //! share nothing that they write.
 
-mod links;
-mod shuffle;
-
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -14,15 +11,14 @@ use fearless_simd::{Simd, dispatch};
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-use super::index::INDEX;
-use super::pattern::{BITS_USED, Pattern, Word};
-use super::{Result, error, on_pool};
-use crate::admiral::grid::Position;
+use super::Part;
+use super::file::{Checksums, out_of_memory};
+use super::index::{BITS_USED, INDEX, Pattern, Word};
+use super::shuffle::{Links, Shuffles};
 use crate::platform::kernel::Lanes;
 use crate::platform::memory;
-use crate::runtime::{Event, Runtime};
-use links::Links;
-use shuffle::Shuffles;
+use crate::puzzles::admiral::grid::Position;
+use crate::runtime::{Event, Result, Runtime};
 
 /// What a table keeps about one block while it is built.
 pub(super) trait BlockRecord: Send + Sync {
@@ -42,42 +38,41 @@ pub(super) struct Found<'a> {
     pub positions: &'a [Word],
 }
 
-/// Takes the data of a table file, piece by piece.
-pub(super) type WritePiece<'a> = dyn FnMut(&[u8]) -> Result<()> + Send + Sync + 'a;
+/// Is told of every position as the search goes.
+pub(super) type OnFound<'a> = &'a (dyn Fn(&Found<'_>) + Sync);
+
+/// Takes a table file, piece by piece.
+pub(super) type Sink<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send + Sync);
 
 /// One build of a file: its searches, its progress, and where its data goes.
 pub(super) struct Build<'a> {
     pub runtime: &'a Runtime,
-    /// What the observer is told that the run is waiting for.
-    task: &'a str,
-    sink: &'a mut WritePiece<'a>,
+    part: Part,
+    sink: Sink<'a>,
+    checksums: Checksums,
     links: Links,
     /// Work is counted in bytes of the blocks in which a level found something.
     work_done: AtomicU64,
-    work_expected: u64,
+    total_work: u64,
 }
 
 impl<'a> Build<'a> {
-    pub fn new(runtime: &'a Runtime, task: &'a str, sink: &'a mut WritePiece<'a>) -> Self {
-        runtime.emit(Event::Waiting { task, fraction: Some(0.0) });
-        Self { runtime, task, sink, links: Links::new(), work_done: 0.into(), work_expected: 1 }
-    }
-
-    /// Sets the total that progress is measured against.
-    pub fn expect_searches(&mut self, patterns: &[Pattern]) {
+    /// Progress is measured against a search of each of `patterns`.
+    pub fn new(runtime: &'a Runtime, part: Part, patterns: &[Pattern], sink: Sink<'a>) -> Self {
         /// In about this many levels does a block have new positions.
         const BUSY_LEVELS: u64 = 16;
-        let bytes: u64 = patterns.iter().map(|pattern| pattern.bytes() as u64).sum();
-        self.work_expected = bytes * BUSY_LEVELS;
+        report(runtime, part, 0);
+        let total_work = patterns.iter().map(|pattern| BUSY_LEVELS * pattern.bytes() as u64).sum();
+        let (checksums, work_done) = Default::default();
+        Self { runtime, part, sink, checksums, links: Links::new(), work_done, total_work }
     }
 
     fn report_work(&self, work: u64) {
-        let thousandths = |done: u64| (1000 * done / self.work_expected).min(990);
+        let thousandths = |done: u64| (1000 * done / self.total_work).min(990);
         let before = self.work_done.fetch_add(work, Relaxed);
         let done = thousandths(before + work);
         if done > thousandths(before) {
-            let fraction = Some(done as f64 / 1000.0);
-            self.runtime.emit(Event::Waiting { task: self.task, fraction });
+            report(self.runtime, self.part, done);
         }
     }
 
@@ -87,8 +82,14 @@ impl<'a> Build<'a> {
         for piece in data.chunks(PIECE) {
             self.runtime.check_cancelled()?;
             (self.sink)(piece)?;
+            self.checksums.add(piece);
         }
         Ok(())
+    }
+
+    /// Ends the file.
+    pub fn finish(self) -> Result<()> {
+        (self.sink)(&self.checksums.into_tail(self.part))
     }
 
     /// Visits every position of `pattern`, by depth. `records` has an entry for each block.
@@ -96,17 +97,16 @@ impl<'a> Build<'a> {
         &self,
         pattern: &Pattern,
         records: &mut [R],
-        on_found: &(dyn Fn(&Found<'_>) + Sync),
+        on_found: OnFound<'_>,
     ) -> Result<()> {
         self.runtime.check_cancelled()?;
-        let width = pattern.words_per_block;
         let shuffles = &Shuffles::new(&self.links, pattern);
         let mut states = vec![BlockState::default(); records.len()];
 
         let goal = pattern.locate(Position::CORE_GOAL);
         let (block, bit) = (goal.block as usize, pattern.bit_in_block(goal) as usize);
-        let mut buffers = Buffers::new(width);
-        let positions = as_words(&mut buffers.candidates, width);
+        let mut buffers = Buffers::new(shuffles.width);
+        let positions = as_words(&mut buffers.candidates, shuffles.width);
         positions.as_flattened_mut()[bit / 8] = 1 << (bit % 8);
         let count = records[block].visit(positions, 0);
         states[block].add(count);
@@ -118,16 +118,8 @@ impl<'a> Build<'a> {
                 if depth % 2 == 0 { (0, even_blocks) } else { (even_blocks, 0) };
             let (written_records, records) = split_by_parity(records, even_blocks, depth);
             let (written_states, states) = split_by_parity(&mut states, even_blocks, depth);
-            let level = Level {
-                build: self,
-                shuffles,
-                width,
-                depth,
-                first_read,
-                records,
-                states,
-                on_found,
-            };
+            let level =
+                Level { build: self, shuffles, depth, first_read, records, states, on_found };
             level.run(first_written, written_records, written_states)?;
             if !written_states.iter().any(|state| state.has_grown) {
                 break;
@@ -135,6 +127,11 @@ impl<'a> Build<'a> {
         }
         Ok(())
     }
+}
+
+fn report(runtime: &Runtime, part: Part, thousandths: u64) {
+    let task = &format!("building the {part} tables");
+    runtime.emit(Event::Waiting { task, fraction: Some(thousandths as f64 / 1000.0) });
 }
 
 /// The items that have the parity of `depth`, and the others. The even ones come first.
@@ -180,36 +177,26 @@ fn as_words(lanes: &mut [Lanes], width: usize) -> &mut [Word] {
 struct Level<'a, 'b, R> {
     build: &'a Build<'b>,
     shuffles: &'a Shuffles,
-    /// The number of words in a block.
-    width: usize,
     depth: u8,
     /// The blocks of the other parity, and the number of the first.
     records: &'a [R],
     states: &'a [BlockState],
     first_read: usize,
-    on_found: &'a (dyn Fn(&Found<'_>) + Sync),
+    on_found: OnFound<'a>,
 }
 
 impl<R: BlockRecord> Level<'_, '_, R> {
     /// Extends the blocks that are numbered from `first`.
     fn run(&self, first: usize, records: &mut [R], states: &mut [BlockState]) -> Result<()> {
-        let runtime = self.build.runtime;
+        let (runtime, width) = (self.build.runtime, self.shuffles.width);
+        let extend = |buffers: &mut _, (offset, (record, state)): (usize, (_, &mut BlockState))| {
+            runtime.check_cancelled()?;
+            let is_full = state.visited as usize == width * BITS_USED;
+            state.add(if is_full { 0 } else { self.extend(first + offset, record, buffers) });
+            Ok(())
+        };
         let blocks = records.par_iter_mut().zip(states).enumerate().with_max_len(512);
-        on_pool(runtime, || {
-            blocks.try_for_each_init(
-                || Buffers::new(self.width),
-                |buffers, (offset, (record, state))| {
-                    runtime.check_cancelled()?;
-                    let is_full = state.visited as usize == self.width * BITS_USED;
-                    state.add(if is_full {
-                        0
-                    } else {
-                        self.extend(first + offset, record, buffers)
-                    });
-                    Ok(())
-                },
-            )
-        })
+        runtime.pool.install(|| blocks.try_for_each_init(|| Buffers::new(width), extend))
     }
 
     /// Visits the new positions of `block`, and counts them.
@@ -218,13 +205,13 @@ impl<R: BlockRecord> Level<'_, '_, R> {
     fn extend(&self, block: usize, record: &mut R, buffers: &mut Buffers) -> u32 {
         let count = dispatch!(self.build.runtime.kernel.level, simd => {
             if self.find_candidates(simd, block, buffers) {
-                record.visit(as_words(&mut buffers.candidates, self.width), self.depth)
+                record.visit(as_words(&mut buffers.candidates, self.shuffles.width), self.depth)
             } else {
                 0
             }
         });
         if count > 0 {
-            let positions = as_words(&mut buffers.candidates, self.width);
+            let positions = as_words(&mut buffers.candidates, self.shuffles.width);
             (self.on_found)(&Found { depth: self.depth, block, count, positions });
             self.build.report_work(size_of_val(positions) as u64);
         }
@@ -245,7 +232,7 @@ impl<R: BlockRecord> Level<'_, '_, R> {
                 buffers.candidates.fill(Lanes([0; 64]));
                 has_any = true;
             }
-            let buffer = as_words(&mut buffers.neighbour, self.width);
+            let buffer = as_words(&mut buffers.neighbour, self.shuffles.width);
             let visited = self.records[neighbour].visited(buffer);
             self.shuffles.add(simd, link, visited, &mut buffers.gathered, &mut buffers.candidates);
         }
@@ -255,9 +242,8 @@ impl<R: BlockRecord> Level<'_, '_, R> {
 
 /// Zeroed memory for a table or its visited bits.
 pub(super) fn allocate(bytes: usize) -> Result<MmapMut> {
-    memory::zeroed(bytes).map_err(|error| {
-        error::out_of_memory(&format!("get {} MiB to build a table", bytes >> 20), error)
-    })
+    memory::zeroed(bytes)
+        .map_err(|error| out_of_memory(&format!("get {} MiB to build a table", bytes >> 20), error))
 }
 
 /// Loads `words` in order, which is far quicker from main memory than a shuffle's order.

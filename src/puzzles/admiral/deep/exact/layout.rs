@@ -1,0 +1,113 @@
+//! The data of format 2: the lines, the number of boards of each depth, and the list.
+//!
+//! A block of a stored cell has one [`Line`] for each of its words.
+//!
+//! The list has positions with their depths: the exceptions, which are too deep for their lines,
+//! and the positions of the deepest boards. It is sorted, and stored as little-endian 32-bit
+//! numbers. First comes the index of each block's first entry, and the number of entries. Then come
+//! the entries, each `bit_in_block << 8 | depth`.
+
+use rayon::prelude::*;
+
+use super::routes;
+use crate::puzzles::admiral::deep::DEEPEST;
+use crate::puzzles::admiral::deep::file::TableFile;
+use crate::puzzles::admiral::deep::index::{BITS_USED, INDEX, Pattern, Word};
+use crate::runtime::{Result, Runtime};
+
+/// The number of depths.
+pub const LAYERS: usize = DEEPEST as usize + 1;
+/// The largest offset that four bits hold.
+pub const MAX_OFFSET: u8 = 15;
+const POSITION_BITS: u128 = (1 << BITS_USED) - 1;
+
+/// The size of all the lines of `pattern`.
+pub fn lines_size(pattern: &Pattern) -> usize {
+    let blocks = INDEX.blocks.iter().filter(|block| routes::is_stored(block.flagship));
+    blocks.count() * pattern.words_per_block * size_of::<Line>()
+}
+
+/// The depths of 126 positions in one cache line.
+///
+/// Four bit planes, which give each position an offset. Its depth, which is even, is
+/// `2 * (base + offset)`. An offset of 0 means that the line does not have the depth.
+///
+/// The six bits of the base are the two spare bits at the top of each of the first three planes.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub struct Line([Word; 4]);
+
+impl Line {
+    /// The depth of the position numbered `bit`, if the line has it.
+    #[inline(always)]
+    pub fn depth(&self, bit: usize) -> Option<u8> {
+        let plane_bit = |plane: usize| (self.0[plane][bit / 8] >> (bit % 8) & 1) << plane;
+        let offset = plane_bit(0) | plane_bit(1) | plane_bit(2) | plane_bit(3);
+        (offset != 0).then(|| 2 * (self.base() + offset))
+    }
+
+    #[inline(always)]
+    fn base(&self) -> u8 {
+        let spare_bits = |plane: usize| self.0[plane][15] >> 6 << (2 * plane);
+        spare_bits(0) | spare_bits(1) | spare_bits(2)
+    }
+
+    /// One bit for each position whose depth the line has.
+    #[inline(always)]
+    pub fn positions(&self) -> u128 {
+        let plane = |plane: usize| u128::from_le_bytes(self.0[plane]);
+        (plane(0) | plane(1) | plane(2) | plane(3)) & POSITION_BITS
+    }
+
+    /// Gives `positions` this depth, which is no less than any before it. Returns false, and
+    /// changes nothing, if that would take an offset above `max_offset`.
+    #[inline(always)]
+    pub fn insert(&mut self, positions: u128, depth: u8, max_offset: u8) -> bool {
+        let base = if self.positions() == 0 { depth / 2 - 1 } else { self.base() };
+        let offset = depth / 2 - base;
+        if offset > max_offset {
+            return false;
+        }
+        for (number, plane) in self.0.iter_mut().enumerate() {
+            let offset_bits = if offset >> number & 1 == 1 { positions } else { 0 };
+            let base_bits = u128::from(base >> (2 * number) & 3) << BITS_USED;
+            *plane = (u128::from_le_bytes(*plane) | offset_bits | base_bits).to_le_bytes();
+        }
+        true
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ListEntry {
+    pub block: u32,
+    pub bit_in_block: u32,
+    pub depth: u8,
+}
+
+/// The stored form of `entries`, which may be in any order and may repeat.
+pub fn encode_list(mut entries: Vec<ListEntry>, runtime: &Runtime) -> Result<Vec<u8>> {
+    runtime.pool.install(|| {
+        entries.par_sort_unstable();
+        Ok(())
+    })?;
+    entries.dedup();
+    let firsts = (0..=INDEX.blocks.len() as u32)
+        .map(|block| entries.partition_point(|entry| entry.block < block) as u32);
+    let packed = entries.iter().map(|entry| entry.bit_in_block << 8 | u32::from(entry.depth));
+    Ok(firsts.chain(packed).flat_map(u32::to_le_bytes).collect())
+}
+
+/// The entries of one block, in the list that starts `offset` bytes into `file`.
+pub fn list_entries(file: &TableFile, offset: usize, block: u32) -> Result<&[[u8; 4]]> {
+    let numbers = |first: usize, count: usize| {
+        file.bytes(offset + 4 * first, 4 * count).map(|bytes| bytes.as_chunks().0)
+    };
+    let limits = numbers(block as usize, 2)?;
+    let [first, end] = [limits[0], limits[1]].map(|bytes| u32::from_le_bytes(bytes) as usize);
+    numbers(INDEX.blocks.len() + 1 + first, end.saturating_sub(first))
+}
+
+/// The bit in its block and the depth of a stored entry.
+pub fn unpack(entry: &[u8; 4]) -> (u32, u8) {
+    (u32::from_le_bytes(*entry) >> 8, entry[0])
+}
