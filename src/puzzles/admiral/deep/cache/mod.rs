@@ -13,8 +13,8 @@ use std::time::Duration;
 use super::file::{TableFile, io_error};
 use super::folder::{self, BuildLock, PartialFile, note, wait_for};
 use super::{OpenTier, Part, Tier, builder};
-use crate::platform::mapping::Mapping;
 use crate::platform::limits;
+use crate::platform::mapping::Mapping;
 use crate::runtime::{Error, ErrorKind, Event, Message, Pool, Result, Runtime, lock};
 
 /// A build that nobody asked for leaves this much disk and memory to the run itself.
