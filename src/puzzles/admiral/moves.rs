@@ -272,7 +272,8 @@ mod tests {
                 solution[place] = *rng.choice(b"UDLR X").unwrap();
             }
             // The fast path declines a solution that starts with a space.
-            let by_the_rules = admiral.replay(&board.written(), &[b" ", &solution[..]].concat()).ok();
+            let by_the_rules =
+                admiral.replay(&board.written(), &[b" ", &solution[..]].concat()).ok();
             assert_eq!(printed_solution_length(board, &solution), by_the_rules);
             accepted += usize::from(by_the_rules.is_some());
         }
