@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result, bail, ensure};
-use muster::internals::{self, Instance, ScratchFolder, Timings, Workload};
+use muster::internals::{self, ScratchFolder, Timings, Workload};
 
 pub const MUSTER: &str = env!("CARGO_BIN_EXE_muster");
 /// The room that the largest inputs and results take together.
@@ -134,7 +134,7 @@ impl Lab {
         let rows = self.scaled(workload.parse::<Workload>()?.usual_rows(tier));
         let write_boards = |rows| {
             let instance =
-                Instance::new(workload.parse()?, tier, Some(rows), &muster::Context::new())?;
+                workload.parse::<Workload>()?.instance(&muster::Context::new(), tier, rows)?;
             anyhow::Ok(instance.write_csv(rows, &path)?)
         };
         let csv = || self.input(&format!("{workload}.csv"));

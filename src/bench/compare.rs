@@ -47,9 +47,8 @@ pub fn compare(a: &Path, b: &Path) -> Result<Document> {
         has_compared = true;
     }
     if !has_compared {
-        let cause =
-            format!("{name_a} and {name_b} did different work: they have no workload in common");
-        return Err(Error::input(cause));
+        let cause = "did different work: they have no workload in common";
+        return Err(Error::input(format!("{name_a} and {name_b} {cause}")));
     }
 
     let mut notes = [vec![LEGEND.into()], caveats("A", &a, &b), caveats("B", &b, &a)].concat();
@@ -107,9 +106,10 @@ fn score_table(a: &Score, b: &Score) -> Result<TextTable> {
         return Err(Error::input("the scores are of different work: their checksums differ"));
     }
     let (mut table, threads) = (TextTable::new(COLUMNS), [a.threads, b.threads]);
-    table.rows.push(row("score", [1, 1], [a, b].map(|score| Some(score.on_one_thread()))));
+    let ([single_a, all_a], [single_b, all_b]) = (a.estimates(), b.estimates());
+    table.rows.push(row("score", [1, 1], [Some(single_a), Some(single_b)]));
     if threads != [1, 1] {
-        table.rows.push(row("score", threads, [a, b].map(|score| Some(score.on_all_threads()))));
+        table.rows.push(row("score", threads, [Some(all_a), Some(all_b)]));
     }
     Ok(table)
 }

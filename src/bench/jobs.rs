@@ -7,8 +7,7 @@ use std::hint::black_box;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use twox_hash::XxHash3_64;
@@ -47,18 +46,18 @@ impl InMemoryJob {
     pub fn new(context: &Context, options: SolveOptions, boards: &TextList) -> Self {
         let boards = boards.to_slices();
         let puzzle = context.puzzles(&options.boards).get(options.boards.puzzle);
-        let is_slow =
-            puzzle.is_slow(options.max_moves, &boards[..boards.len().min(Puzzles::SAMPLE)]);
+        let first = &boards[..boards.len().min(Puzzles::SAMPLE)];
+        let is_slow = puzzle.is_slow(options.max_moves, first);
         let chunk_rows = if is_slow { SLOW_CHUNK_ROWS } else { CHUNK_ROWS };
         let chunks = boards.chunks(chunk_rows).map(|chunk| chunk.iter().collect()).collect();
         Self { options, chunks, rows: boards.len() as u64 }
     }
 
     /// The job of solving a workload's first `rows` boards.
-    pub fn of_workload(context: &Context, instance: &Instance, rows: u64) -> Result<Self> {
+    pub fn of_workload(instance: &Instance, rows: u64) -> Result<Self> {
         let mut options = instance.solve_options();
         options.boards.puzzle = PuzzleChoice::Only(instance.workload.puzzle());
-        Ok(Self::new(context, options, &instance.boards(0..rows)?))
+        Ok(Self::new(&instance.context, options, &instance.boards(0..rows)?))
     }
 
     fn solver(&self, context: &Context) -> impl Fn(&TextList) -> Result<Answers> + use<> {
@@ -108,7 +107,7 @@ impl InMemoryJob {
         let (chunks, next) = (self.chunks.len() as u64, AtomicU64::new(0));
         // Each thread takes one chunk at a time, so fast and slow cores finish together.
         let work = |_: rayon::BroadcastContext<'_>| loop {
-            let number = next.fetch_add(1, Relaxed);
+            let number = next.fetch_add(1, Ordering::Relaxed);
             if number >= passes * chunks {
                 return Ok(());
             }
@@ -188,7 +187,13 @@ pub struct FileJob<'a> {
     pub max_repeats: u64,
 }
 
-impl FileJob<'_> {
+impl<'a> FileJob<'a> {
+    /// The job of solving a file once over, into CSV.
+    pub fn new(scratch: &'a ScratchFolder, input: PathBuf, options: SolveOptions) -> Self {
+        let read = ReadOptions::default();
+        Self { scratch, input, read, options, format: Format::Csv, max_repeats: 1 }
+    }
+
     /// Adds one run to `timings`. The first also settles how often the rows are repeated.
     pub fn time(&self, context: &Context, sink: Sink, timings: &mut Timings) -> Result<()> {
         loop {

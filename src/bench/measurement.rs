@@ -287,10 +287,8 @@ impl Measurement {
             && 1.0 / runs < SHORT_RUN_SECONDS
         {
             // A short run is noisy too, and this is the cause to cure.
-            let time = milliseconds(1.0 / runs);
-            return vec![format!(
-                "{name} is too short to time well ({time} {place}); give it more rows"
-            )];
+            let run = format!("{} {place}", milliseconds(1.0 / runs));
+            return vec![format!("{name} is too short to time well ({run}); give it more rows")];
         }
         let mut notes = Vec::new();
         if let Some((spread, place)) = worst(&|point, mode| point.timings(mode).spread())

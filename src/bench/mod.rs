@@ -24,11 +24,13 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
+
 use crate::puzzles::interface::TextList;
 use crate::run::detect_format;
 use crate::runtime::{Error, Event, Message, Observer, Pool, Result};
 use crate::storage::paths::shown;
-use crate::{Context, ContextOptions, Format, PuzzleChoice, ReadOptions, SolveOptions};
+use crate::{Context, ContextOptions, Format, PuzzleChoice, SolveOptions};
 use jobs::{FileJob, InMemoryJob, NULL_DEVICE, ScratchFolder, Sink};
 use measurement::{CpuUse, Measurement, SweepPoint, Timings};
 use report::{Score, ScoredWorkload};
@@ -42,7 +44,6 @@ const FLOOR_ROUNDS: usize = 7;
 /// A job that takes over this many times the floor does not need those extra rounds.
 const NEAR_FLOOR: f64 = 10.0;
 const IN_MEMORY_RUN_SECONDS: f64 = 0.08;
-const REFERENCE_TIME: Duration = Duration::from_millis(300);
 const SET_UP_RUNS: usize = 5;
 /// The most boards of the user's own file that the job in memory solves.
 const MAX_BOARDS_IN_MEMORY: usize = 500_000;
@@ -73,39 +74,34 @@ pub struct Harness<'a> {
     pub cpu_use: CpuUse,
 }
 
-impl<'a> Harness<'a> {
+impl Harness<'_> {
     pub fn measure_workload(&mut self, instance: &Instance) -> Result<Measurement> {
         self.begin_stage(&instance.name());
         let folder = self.scratch.fresh_subfolder("input")?;
-        let mut files = self.file_job(folder.join("boards.csv"), instance.solve_options());
+        let mut files =
+            FileJob::new(self.scratch, folder.join("boards.csv"), instance.solve_options());
         instance.write_csv(instance.rows, &files.input)?;
         let mut measurement = self.warm_up(instance.name(), &files)?;
-        check_against_reference(instance, &self.result_file(&files), &mut measurement)?;
-        self.measure_cold_runs(instance, &files, &mut measurement)?;
+        (measurement.reference_rows, measurement.reference_boards_per_second) =
+            instance.check_results(&self.result_file(&files))?;
+        (measurement.set_up, measurement.peak_memory_bytes) = self.cold_runs(instance, &files)?;
 
         if self.repeats_boards {
             // The inputs of all lengths take twice the room of the longest. Half is left free.
             let bytes_per_repeat = 2 * measurement.input_bytes + measurement.result_bytes;
             files.max_repeats = self.scratch.room / 2 / bytes_per_repeat;
         }
-        let in_memory =
-            InMemoryJob::of_workload(self.context, instance, instance.rows.div_ceil(10))?;
+        let in_memory = InMemoryJob::of_workload(instance, instance.rows.div_ceil(10))?;
         self.time_jobs(&in_memory, &files, Some(instance), measurement)
     }
 
     /// Times the user's own file, where it is.
-    pub fn measure_file(
-        &mut self,
-        path: &Path,
-        read: ReadOptions,
-        options: SolveOptions,
-    ) -> Result<Measurement> {
-        let name = shown(path.file_name().map_or(path, Path::new));
+    pub fn measure_file(&mut self, mut files: FileJob) -> Result<Measurement> {
+        let FileJob { input, read, options, .. } = &files;
+        let name = shown(input.file_name().map_or(input, Path::new));
         self.begin_stage(&name);
         self.scratch.fresh_subfolder("input")?;
-        let format =
-            detect_format(&self.on_threads(self.most_threads()), path, &read, &options.boards)?;
-        let files = FileJob { read, format, ..self.file_job(path.into(), options) };
+        files.format = detect_format(&self.on_threads(1), input, read, &options.boards)?;
         let in_memory = self.first_boards(&name, &files)?;
         let measurement = self.warm_up(name, &files)?;
         self.time_jobs(&in_memory, &files, None, measurement)
@@ -119,8 +115,8 @@ impl<'a> Harness<'a> {
 
         let (mut jobs, mut workloads) = (Vec::new(), Vec::new());
         for (workload, rows) in SCORE_WORKLOADS {
-            let instance = Instance::new(workload, None, Some(rows), self.context)?;
-            let job = InMemoryJob::of_workload(self.context, &instance, rows)?;
+            let instance = workload.instance(self.context, None, rows)?;
+            let job = InMemoryJob::of_workload(&instance, rows)?;
             let (name, checksum) = (instance.name(), job.checksum(&single)?);
             let passes = job.passes_in(&single, run_seconds)?;
             let single_thread = self.timings_in_memory(passes, 1);
@@ -139,14 +135,8 @@ impl<'a> Harness<'a> {
         Ok(Score::new(SCORE_VERSION, all.threads(), workloads))
     }
 
-    /// The job of solving a CSV file once over.
-    fn file_job(&self, input: PathBuf, options: SolveOptions) -> FileJob<'a> {
-        let (scratch, read) = (self.scratch, ReadOptions::default());
-        FileJob { scratch, input, read, options, format: Format::Csv, max_repeats: 1 }
-    }
-
     /// The job in memory for the user's file, on the canonical forms of its first valid boards.
-    fn first_boards(&self, name: &str, files: &FileJob<'_>) -> Result<InMemoryJob> {
+    fn first_boards(&self, name: &str, files: &FileJob) -> Result<InMemoryJob> {
         let mut job = FileJob { format: Format::Csv, ..files.clone() };
         job.options.canonical = true;
         let result = self.result_file(&job);
@@ -172,7 +162,7 @@ impl<'a> Harness<'a> {
     }
 
     /// Solves the input once into its result file, which also builds any missing table.
-    fn warm_up(&self, name: String, files: &FileJob<'_>) -> Result<Measurement> {
+    fn warm_up(&self, name: String, files: &FileJob) -> Result<Measurement> {
         let result = self.result_file(files);
         let summary = files.solve(&self.on_threads(self.most_threads()), &result)?;
         let size = |path| fs::metadata(path).map_err(Error::cannot("read", path));
@@ -187,34 +177,30 @@ impl<'a> Harness<'a> {
         })
     }
 
-    fn result_file(&self, files: &FileJob<'_>) -> PathBuf {
+    fn result_file(&self, files: &FileJob) -> PathBuf {
         self.scratch.path().join("input").join(files.result_name())
     }
 
     /// Set-up and peak memory are those of a whole process, if Muster is a program of its own.
     /// Inside Python, set-up is timed on a new context, and the memory is not measured.
-    fn measure_cold_runs(
-        &self,
-        instance: &Instance,
-        files: &FileJob<'_>,
-        measurement: &mut Measurement,
-    ) -> Result<()> {
+    fn cold_runs(&self, instance: &Instance, files: &FileJob) -> Result<(Timings, Option<u64>)> {
         let input = files.input.with_file_name("one-board.csv");
         let one_board = FileJob { input, ..files.clone() };
         instance.write_csv(1, &one_board.input)?;
         let (program, threads) = (jobs::own_program(), self.most_threads());
-        let command = |job: &FileJob<'_>, output: &Path| {
+        let command = |job: &FileJob, output: &Path| {
             let mut command = Command::new(program.as_ref()?);
             command.arg("solve").arg(&job.input).arg("-o").arg(output).args(instance.flags());
             command.args(["--quiet", "--threads", &threads.to_string()]);
             Some(command)
         };
         let output = self.scratch.fresh_subfolder("output")?.join(files.result_name());
-        if let Some(mut command) = command(files, &output) {
-            measurement.peak_memory_bytes = jobs::peak_memory(&mut command)?;
-        }
+        let whole_file = command(files, &output);
+        let peak_memory =
+            whole_file.map_or(Ok(None), |mut command| jobs::peak_memory(&mut command))?;
         let kernel = Some(self.context.kernel().into());
         let options = ContextOptions { threads: Some(threads), kernel, cache_dir: None };
+        let mut set_up = Timings::default();
         for _ in 0..if instance.tier.is_some() { MIN_ROUNDS } else { SET_UP_RUNS } {
             let started = Instant::now();
             if let Some(mut command) = command(&one_board, NULL_DEVICE.as_ref()) {
@@ -222,16 +208,16 @@ impl<'a> Harness<'a> {
             } else {
                 one_board.solve(&Context::with_options(&options)?, NULL_DEVICE.as_ref())?;
             }
-            measurement.set_up.add_run(started.elapsed().as_secs_f64());
+            set_up.add_run(started.elapsed().as_secs_f64());
         }
-        Ok(())
+        Ok((set_up, peak_memory))
     }
 
     /// Fills in the sweep. `instance` is `None` for the user's own file.
     fn time_jobs(
         &mut self,
         in_memory: &InMemoryJob,
-        files: &FileJob<'_>,
+        files: &FileJob,
         instance: Option<&Instance>,
         mut measurement: Measurement,
     ) -> Result<Measurement> {
@@ -292,7 +278,7 @@ impl<'a> Harness<'a> {
         Timings { repeats: passes_per_core * threads.min(self.cores) as u64, ..Timings::default() }
     }
 
-    fn time_floor(&self, files: &FileJob<'_>, floor: &mut Timings) -> Result<()> {
+    fn time_floor(&self, files: &FileJob, floor: &mut Timings) -> Result<()> {
         let copy = self.scratch.fresh_subfolder("output")?.join("copy");
         // A system without `dd` has no floor.
         floor.seconds.extend(jobs::time(&mut jobs::copy_command(&self.result_file(files), &copy)));
@@ -348,42 +334,11 @@ pub fn run_rounds<E>(
     Ok(done)
 }
 
-/// Checks the first rows of `result` against the reference solver, which this also times.
-fn check_against_reference(
-    instance: &Instance,
-    result: &Path,
-    measurement: &mut Measurement,
-) -> Result<()> {
-    let mut results = csv::Reader::from_path(result).map_err(Error::cannot("read", result))?;
-    let started = Instant::now();
-    for record in results.deserialize() {
-        let (_id, board, moves, _status): (u64, String, Option<u32>, String) =
-            record.map_err(Error::cannot("read", result))?;
-        let checked = instance.check(&board, moves);
-        checked.map_err(|error| error.at("a wrong answer; please report this"))?;
-        measurement.reference_rows += 1;
-        if started.elapsed() >= REFERENCE_TIME {
-            break;
-        }
-    }
-    let rate = measurement.reference_rows as f64 / started.elapsed().as_secs_f64();
-    measurement.reference_boards_per_second = instance.tier.is_none().then_some(rate);
-    Ok(())
-}
-
 /// The first boards in the `canonical` column of a result. That is the last column whatever the
 /// input's layout, and is empty for invalid rows.
 fn canonical_boards(result: &Path) -> csv::Result<TextList> {
-    let mut boards = TextList::default();
-    for row in csv::ReaderBuilder::new().has_headers(false).from_path(result)?.byte_records() {
-        let row = row?;
-        let board = row.iter().next_back().unwrap_or_default();
-        if !board.is_empty() && !board.starts_with(b"canonical") {
-            boards.push(board);
-        }
-        if boards.len() == MAX_BOARDS_IN_MEMORY {
-            break;
-        }
-    }
-    Ok(boards)
+    let rows = csv::ReaderBuilder::new().has_headers(false).from_path(result)?.into_byte_records();
+    let cells = rows.map_ok(|row| row.iter().next_back().unwrap_or_default().to_vec());
+    let boards = cells.filter_ok(|cell| !cell.is_empty() && !cell.starts_with(b"canonical"));
+    boards.take(MAX_BOARDS_IN_MEMORY).collect()
 }

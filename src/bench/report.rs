@@ -73,9 +73,8 @@ impl BenchReport {
         };
         let Header { format_version } = serde_json::from_slice(&bytes).map_err(not_a_report)?;
         if format_version > FORMAT_VERSION {
-            let cause = format!(
-                "{name} has format {format_version}, and this Muster reads up to {FORMAT_VERSION}"
-            );
+            let limit = format!("this Muster reads up to {FORMAT_VERSION}");
+            let cause = format!("{name} has format {format_version}, and {limit}");
             return Err(Error::input(cause).with_cure("upgrade it"));
         }
         serde_json::from_slice(&bytes).map_err(not_a_report)
@@ -213,10 +212,8 @@ pub struct ScoredWorkload {
 
 impl Score {
     pub fn new(version: u32, threads: usize, workloads: Vec<ScoredWorkload>) -> Self {
-        let single =
-            geometric_mean(workloads.iter().filter_map(|part| part.single_thread.rate(part.rows)));
-        let all =
-            geometric_mean(workloads.iter().filter_map(|part| part.all_threads.rate(part.rows)));
+        let single = geometric_mean(&workloads, |workload| &workload.single_thread);
+        let all = geometric_mean(&workloads, |workload| &workload.all_threads);
         Self {
             version,
             single_thread: single.value,
@@ -228,12 +225,10 @@ impl Score {
         }
     }
 
-    pub fn on_one_thread(&self) -> Estimate {
-        Estimate { value: self.single_thread, spread: self.single_thread_spread }
-    }
-
-    pub fn on_all_threads(&self) -> Estimate {
-        Estimate { value: self.all_threads, spread: self.all_threads_spread }
+    /// The score on one thread, and on all.
+    pub fn estimates(&self) -> [Estimate; 2] {
+        let single = Estimate { value: self.single_thread, spread: self.single_thread_spread };
+        [single, Estimate { value: self.all_threads, spread: self.all_threads_spread }]
     }
 
     /// All that `--score` prints.
@@ -256,8 +251,8 @@ impl Score {
 
 /// In thousands of boards a second. Its spread is the mean of the workloads' spreads, since
 /// whatever disturbs one of them probably disturbs the others too.
-fn geometric_mean(rates: impl Iterator<Item = Estimate>) -> Estimate {
-    let rates = Vec::from_iter(rates);
+fn geometric_mean(parts: &[ScoredWorkload], timings: fn(&ScoredWorkload) -> &Timings) -> Estimate {
+    let rates: Vec<_> = parts.iter().filter_map(|part| timings(part).rate(part.rows)).collect();
     let mean = |of: fn(&Estimate) -> f64| rates.iter().map(of).sum::<f64>() / rates.len() as f64;
     Estimate { value: mean(|rate| rate.value.ln()).exp() / 1e3, spread: mean(|rate| rate.spread) }
 }

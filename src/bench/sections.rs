@@ -80,7 +80,7 @@ fn add_score(document: &mut Document, score: &Score) {
     let meaning = "the geometric mean of these rates in memory, in thousands";
     document.heading(&format!("Score, version {}: {meaning}", score.version));
     document.table(&table);
-    let [single, all] = [score.on_one_thread(), score.on_all_threads()].map(|score| {
+    let [single, all] = score.estimates().map(|score| {
         format!("{} {}", HumanCount(score.value.round() as u64), score.plus_or_minus())
     });
     document.note(&format!("single-thread score: {single}"));

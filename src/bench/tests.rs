@@ -73,10 +73,7 @@ fn the_score_is_the_geometric_mean_in_thousands() {
         all_threads: Timings { seconds: vec![seconds / 4.0], repeats: 1 },
     };
     let score = Score::new(1, 4, vec![workload(1.0), workload(0.01)]);
-    assert_eq!(
-        [score.on_one_thread(), score.on_all_threads()].map(|score| score.value.round()),
-        [10_000.0, 40_000.0]
-    );
+    assert_eq!(score.estimates().map(|score| score.value.round()), [10_000.0, 40_000.0]);
 }
 
 #[test]

@@ -167,7 +167,7 @@ fn attempt(
     rows_before: usize,
     time_limit: Duration,
 ) -> Result<SolverRun> {
-    let key = AnswerKey { boards, output: &solver.judge.solver(solver.context)(boards)? };
+    let key = AnswerKey::new(solver.context, solver.judge, boards.iter().collect())?;
     let mut run = solver.run(&solver.judge.input(boards), &key, time_limit)?;
     if let Some(Failure::Disagrees { row, .. }) = &mut run.failure {
         *row += rows_before;

@@ -7,10 +7,12 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
 use crate::admiral::{self, Tier};
+use crate::platform::text::decode;
 use crate::puzzles::interface::sampler::{BoardKind, CountRange, Random};
 use crate::puzzles::interface::{BulkPuzzle, TextList};
 use crate::runtime::{Error, Result};
@@ -23,6 +25,7 @@ const SEED: u64 = 1998;
 const LONGEST_WALK: usize = 40;
 /// The reference solver takes too long on Admiral boards that are deeper.
 const REFERENCE_REACH: u32 = 26;
+const REFERENCE_TIME: Duration = Duration::from_millis(300);
 /// A file is drawn this many rows at a time on each thread.
 const ROWS_PER_TASK: u64 = 1 << 14;
 
@@ -61,23 +64,22 @@ impl Workload {
         }
     }
 
-    /// The options with which `generate` draws the same boards. It draws no random walks.
-    fn generate_options(self, rows: u64) -> Option<GenerateOptions> {
+    /// The first `rows` boards. `tier` is for `admiral-any`.
+    pub fn instance(self, context: &Context, tier: Option<Tier>, rows: u64) -> Result<Instance> {
+        let mut options = GenerateOptions::new(self.puzzle(), rows);
+        (options.seed, options.moves) = (Some(SEED), Some(GenerateOptions::ANY));
         let (size, knights) = match self {
-            Self::AdmiralNear => return None,
-            Self::AdmiralAny => (None, None),
+            Self::AdmiralNear | Self::AdmiralAny => (None, None),
             Self::CamelotFew => (None, Some(4..=4)),
             Self::CamelotMixed => (None, Some(0..=63)),
             Self::CamelotLarge => (Some("30x26"), Some(10..=10)),
             Self::CamelotSizes => (Some("5..30x5..26"), Some(10..=10)),
         };
-        Some(GenerateOptions {
-            seed: Some(SEED),
-            moves: Some(GenerateOptions::ANY),
-            size: size.map(|size| size.parse().expect("these are valid sizes")),
-            knights,
-            ..GenerateOptions::new(self.puzzle(), rows)
-        })
+        options.size = size.map(|size| size.parse().expect("these are valid sizes"));
+        options.knights = knights;
+        let is_generated = self != Self::AdmiralNear;
+        let generator = is_generated.then(|| Generator::new(context, &options)).transpose()?;
+        Ok(Instance { workload: self, tier, rows, context: context.clone(), generator })
     }
 
     /// The judge that asks the same question.
@@ -97,24 +99,12 @@ pub struct Instance {
     /// The tables that solve `admiral-any`.
     pub tier: Option<Tier>,
     pub rows: u64,
-    context: Context,
-    /// `None` for random walks.
+    pub context: Context,
+    /// `None` for random walks, which `generate` does not draw.
     generator: Option<Generator>,
 }
 
 impl Instance {
-    pub fn new(
-        workload: Workload,
-        tier: Option<Tier>,
-        rows: Option<u64>,
-        context: &Context,
-    ) -> Result<Self> {
-        let rows = rows.unwrap_or(workload.usual_rows(tier));
-        let options = workload.generate_options(rows);
-        let generator = options.map(|options| Generator::new(context, &options)).transpose()?;
-        Ok(Self { workload, tier, rows, context: context.clone(), generator })
-    }
-
     pub fn name(&self) -> String {
         self.tier.map_or(self.workload.to_string(), |tier| format!("{} ({tier})", self.workload))
     }
@@ -163,10 +153,7 @@ impl Instance {
             let mut lines = Vec::new();
             let boards = self.boards(start..rows.min(start + ROWS_PER_TASK))?;
             for (id, board) in (start + 1..).zip(boards.iter()) {
-                lines.extend_from_slice(itoa::Buffer::new().format(id).as_bytes());
-                lines.push(b',');
-                lines.extend_from_slice(board);
-                lines.push(b'\n');
+                let _ = writeln!(lines, "{id},{}", decode(board));
             }
             Ok(lines)
         };
@@ -183,10 +170,28 @@ impl Instance {
         Ok(())
     }
 
+    /// Checks the first rows of `result` against the reference solver. Returns how many there was
+    /// time for, and their rate if it solved them.
+    pub fn check_results(&self, result: &Path) -> Result<(u64, Option<f64>)> {
+        let mut results = csv::Reader::from_path(result).map_err(Error::cannot("read", result))?;
+        let (started, mut rows) = (Instant::now(), 0);
+        for record in results.deserialize() {
+            let (_id, board, moves, _status): (u64, String, Option<u32>, String) =
+                record.map_err(Error::cannot("read", result))?;
+            let wrong = |cause| Error::input(cause).at("a wrong answer; please report this");
+            self.check(&board, moves).map_err(wrong)?;
+            rows += 1;
+            if started.elapsed() >= REFERENCE_TIME {
+                break;
+            }
+        }
+        Ok((rows, self.tier.is_none().then(|| rows as f64 / started.elapsed().as_secs_f64())))
+    }
+
     /// Fails unless the reference solver also finds `moves`. Of a deep Admiral board, it confirms
     /// only that the board is beyond its reach.
-    pub fn check(&self, board: &str, moves: Option<u32>) -> Result<()> {
-        let invalid = || Error::input(format!("{board} is invalid"));
+    fn check(&self, board: &str, moves: Option<u32>) -> Result<(), String> {
+        let invalid = || format!("{board} is invalid");
         let (found, expected) = if self.workload.puzzle() == PuzzleName::Camelot {
             (moves, camelot::reference::solve_position(&board.parse().map_err(|_| invalid())?))
         } else {
@@ -196,7 +201,7 @@ impl Instance {
             (moves.filter(|&moves| moves <= reach), solution.map(|moves| moves.len() as u32))
         };
         let wrong = || format!("{board} got {moves:?}, and the reference solver {expected:?}");
-        if found == expected { Ok(()) } else { Err(Error::input(wrong())) }
+        if found == expected { Ok(()) } else { Err(wrong()) }
     }
 }
 

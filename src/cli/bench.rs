@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::engine::{Engine, Finish, file};
 use crate::admiral::Tier;
-use crate::bench::jobs::ScratchFolder;
+use crate::bench::jobs::{FileJob, ScratchFolder};
 use crate::bench::measurement::CpuUse;
 use crate::bench::report::{BenchReport, Machine};
 use crate::bench::versus::Versus;
@@ -17,7 +17,7 @@ use crate::camelot::Size;
 use crate::report::document::Document;
 use crate::runtime::options::BriefHelp;
 use crate::storage::{Output, paths};
-use crate::{ColumnSelector, Error, MoveLimit, PuzzleChoice, ReadOptions, Result, SolveOptions};
+use crate::{ColumnSelector, Error, MoveLimit, PuzzleChoice, Result, SolveOptions};
 
 /// The room that the widest workload's input and results take in the scratch folder.
 const SCRATCH_BYTES_PER_ROW: u64 = 320;
@@ -114,7 +114,7 @@ struct InputArguments {
 }
 
 impl InputArguments {
-    fn options(&self, engine: &Engine) -> (ReadOptions, SolveOptions) {
+    fn job<'a>(&self, engine: &Engine, scratch: &'a ScratchFolder) -> Option<FileJob<'a>> {
         let mut options = SolveOptions { solution: self.solution, ..SolveOptions::default() };
         options.max_moves = self.max_moves.unwrap_or_default();
         options.boards.puzzle = self.puzzle.unwrap_or_default();
@@ -122,7 +122,9 @@ impl InputArguments {
         // A run that moved on to a larger tier would not be like the others.
         let best_tier = engine.context.shared.admiral_tables.best_tier();
         options.boards.tables = self.tables.or(Some(best_tier));
-        (ReadOptions { column: self.column.clone(), ..ReadOptions::default() }, options)
+        let mut job = FileJob::new(scratch, self.input.clone()?, options);
+        job.read.column = self.column.clone();
+        Some(job)
     }
 
     /// The length of the file, if there is one. It fails unless that can be read again and again.
@@ -204,9 +206,8 @@ fn measure(
     if !arguments.score {
         print(document.take_text())?;
     }
-    if let Some(path) = &arguments.input.input {
-        let (read, options) = arguments.input.options(engine);
-        let measurement = engine.watch(|| harness.measure_file(path, read, options))?;
+    if let Some(job) = arguments.input.job(engine, scratch) {
+        let measurement = engine.watch(|| harness.measure_file(job))?;
         sections::add_workload(&mut document, &measurement);
         print(document.take_text())?;
         report.add(measurement);
@@ -291,7 +292,8 @@ impl Arguments {
                 _ => vec![None],
             };
             for tier in tiers {
-                instances.push(Instance::new(workload, tier, self.rows, &engine.context)?);
+                let rows = self.rows.unwrap_or(workload.usual_rows(tier));
+                instances.push(workload.instance(&engine.context, tier, rows)?);
             }
         }
         Ok(instances)

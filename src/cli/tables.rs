@@ -109,12 +109,7 @@ fn state(cache: &TableCache, part: Part) -> String {
         Ok(format) => format,
         Err(error) => return error.to_string(),
     };
-    let mut state = format!("built, format {format}");
-    if part == cache.best_tier().into() {
-        state += ", the default";
-    }
-    if format < part.format() {
-        state = format!("{state}; {}", upgrade_hint(part.tier()));
-    }
-    state
+    let default = if part == cache.best_tier().into() { ", the default" } else { "" };
+    let state = format!("built, format {format}{default}");
+    if format < part.format() { format!("{state}; {}", upgrade_hint(part.tier())) } else { state }
 }

@@ -10,7 +10,6 @@ use super::Judge;
 use super::reader::read_boards;
 use super::solver::{AnswerKey, ExternalSolver, Failure, SolverRun};
 use crate::platform::text::excerpt;
-use crate::puzzles::interface::TextList;
 use crate::storage::paths::{shell_word, shown};
 use crate::{Context, Error, Result};
 
@@ -57,19 +56,16 @@ pub fn list_tests(folder: &Path) -> Result<Vec<PathBuf>> {
 pub struct Test {
     pub path: PathBuf,
     judge: Judge,
-    boards: TextList,
-    correct_output: Vec<u8>,
+    key: AnswerKey,
 }
 
 impl Test {
     /// It needs no `.ans` file, but one that is there must be right.
     pub fn load(context: &Context, judge: Judge, path: PathBuf) -> Result<Self> {
-        let boards = read_boards(context, judge, Some(&path))?;
-        let correct_output = judge.solver(context)(&boards.to_slices())?;
+        let key = AnswerKey::new(context, judge, read_boards(context, judge, Some(&path))?)?;
         let answer_file = path.with_extension("ans");
         if answer_file.exists() {
             let answers = fs::read(&answer_file).map_err(Error::cannot("read", &answer_file))?;
-            let key = AnswerKey { boards: &boards.to_slices(), output: &correct_output };
             if let Some(failure) = key.check(&answers) {
                 let cause = format!("{} is wrong: {}", shown(&answer_file), describe(&failure));
                 let [input, output] = [&path, &answer_file].map(|path| shell_word(&shown(path)));
@@ -78,20 +74,19 @@ impl Test {
                 return Err(Error::input(cause).with_cure(cure));
             }
         }
-        Ok(Self { path, judge, boards, correct_output })
+        Ok(Self { path, judge, key })
     }
 
     pub fn run(&self, solver: &ExternalSolver<'_>, time_limit: Duration) -> Result<SolverRun> {
         let input = fs::read(&self.path).map_err(Error::cannot("read", &self.path))?;
-        let key = AnswerKey { boards: &self.boards.to_slices(), output: &self.correct_output };
-        solver.run(&input, &key, time_limit)
+        solver.run(&input, &self.key, time_limit)
     }
 
     /// The verdict and its reason. A wrong answer comes with the command that draws its board.
     pub fn verdict(&self, run: &SolverRun) -> String {
         let Some(failure) = &run.failure else { return "accepted".into() };
         let case = match failure {
-            Failure::Disagrees { row, .. } if self.boards.len() > 1 => format!(" --case {row}"),
+            Failure::Disagrees { row, .. } if self.key.boards.len() > 1 => format!(" --case {row}"),
             Failure::Disagrees { .. } | Failure::PrintsExtra { .. } => String::new(),
             _ => return describe(failure),
         };

@@ -114,15 +114,22 @@ impl BoardReader {
         read.map_err(|error| error.locate(name, self.lines_read))?;
         for (_, line) in lines(self.chunk.bytes()) {
             self.lines_read += 1;
-            let parsed = self.parser.read_line(line, boards);
+            let mut words = words(line, DOS_END_OF_FILE);
+            let parsed = match &mut self.parser {
+                Parser::Poj(board) => read_poj_line(line, board, boards),
+                Parser::Usaco(usaco) => words.try_for_each(|word| usaco.read_word(word)),
+                Parser::Hdu(hdu) => words.try_for_each(|word| hdu.read_word(word, boards)),
+            };
             parsed.map_err(|error| error.at(format_args!("{name}, line {}", self.lines_read)))?;
         }
         self.has_ended = self.chunk.is_empty();
-        if self.has_ended {
-            let place = format!("{name} ends too soon, after line {}", self.lines_read);
-            self.parser.finish(boards).map_err(|error| error.at(place))?;
-        }
-        Ok(())
+        let finished = match &self.parser {
+            Parser::Usaco(usaco) if self.has_ended => usaco.finish(boards),
+            Parser::Hdu(hdu) if self.has_ended => hdu.finish(),
+            _ => Ok(()),
+        };
+        let line = self.lines_read;
+        finished.map_err(|error| error.at(format_args!("{name} ends too soon, after line {line}")))
     }
 }
 
@@ -132,27 +139,6 @@ enum Parser {
     Poj(camelot::Board),
     Usaco(Usaco),
     Hdu(Hdu),
-}
-
-impl Parser {
-    /// Appends the boards that this line completes.
-    fn read_line(&mut self, line: &[u8], boards: &mut TextList) -> Result<()> {
-        let mut words = words(line, DOS_END_OF_FILE);
-        match self {
-            Self::Poj(board) => read_poj_line(line, board, boards),
-            Self::Usaco(usaco) => words.try_for_each(|word| usaco.read_word(word)),
-            Self::Hdu(hdu) => words.try_for_each(|word| hdu.read_word(word, boards)),
-        }
-    }
-
-    /// Appends the board that the end of the input completes, or says what is missing.
-    fn finish(&self, boards: &mut TextList) -> Result<()> {
-        match self {
-            Self::Poj(_) => Ok(()),
-            Self::Usaco(usaco) => usaco.finish(boards),
-            Self::Hdu(hdu) => hdu.finish(),
-        }
-    }
 }
 
 fn invalid(cause: impl Display) -> Error {
@@ -226,6 +212,7 @@ impl Usaco {
         Ok(())
     }
 
+    /// Appends the board, which only the end of the input completes, or says what is missing.
     fn finish(&self, boards: &mut TextList) -> Result<()> {
         let size = self.size.ok_or_else(|| invalid("expected the numbers of rows and columns"))?;
         if self.column.is_some() {
@@ -271,6 +258,7 @@ impl Hdu {
         Ok(())
     }
 
+    /// Says what is missing at the end of the input.
     fn finish(&self) -> Result<()> {
         let cases = self.cases.ok_or_else(|| invalid("expected the number of cases"))?;
         if self.cases_read == cases {

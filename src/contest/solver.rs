@@ -16,6 +16,7 @@ use wait_timeout::ChildExt;
 
 use super::Judge;
 use crate::platform::text::{decode, excerpt};
+use crate::puzzles::interface::TextList;
 use crate::runtime::Scratch;
 use crate::{Context, Error, Result};
 
@@ -26,9 +27,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const OUTPUT_ALLOWANCE: u64 = 64 << 20;
 
 /// Some boards, and what a correct solver prints for them.
-pub struct AnswerKey<'a> {
-    pub boards: &'a [&'a [u8]],
-    pub output: &'a [u8],
+pub struct AnswerKey {
+    pub boards: TextList,
+    output: Vec<u8>,
 }
 
 /// Why a run is not accepted. The names are those of the benchmark's JSON report.
@@ -49,14 +50,18 @@ pub enum Failure {
     PrintsTooMuch { boards: usize, seconds: f64 },
 }
 
-impl AnswerKey<'_> {
+impl AnswerKey {
+    pub fn new(context: &Context, judge: Judge, boards: TextList) -> Result<Self> {
+        Ok(Self { output: judge.solver(context)(&boards.to_slices())?, boards })
+    }
+
     /// Where `printed` first differs from the correct output.
     pub fn check(&self, printed: &[u8]) -> Option<Failure> {
         let mut printed = answer_lines(printed);
-        for (index, expected) in answer_lines(self.output).enumerate() {
+        for (index, expected) in answer_lines(&self.output).enumerate() {
             let found = printed.next();
             if found != Some(expected) {
-                let (row, board) = (index + 1, decode(self.boards[index]).into());
+                let (row, board) = (index + 1, decode(self.boards.get(index)).into());
                 let (expected, found) = (excerpt(expected), found.map(excerpt));
                 return Some(Failure::Disagrees { row, board, expected, found });
             }
@@ -100,17 +105,12 @@ impl<'a> ExternalSolver<'a> {
     /// As on USACO, the solver may read `camelot.in` and write `camelot.out`, or whatever else the
     /// puzzle is called. That file then counts instead of what it prints.
     pub fn run(&self, input: &[u8], key: &AnswerKey, limit: Duration) -> Result<SolverRun> {
-        let run = self.run_in_shell(input, key, limit);
+        let run = self.in_shell(input, key, limit);
         self.context.runtime.check_cancelled()?;
         run.map_err(|error| Error::io(format!("cannot run the solver with {}", SHELL[0]), error))
     }
 
-    fn run_in_shell(
-        &self,
-        input: &[u8],
-        key: &AnswerKey,
-        limit: Duration,
-    ) -> io::Result<SolverRun> {
+    fn in_shell(&self, input: &[u8], key: &AnswerKey, limit: Duration) -> io::Result<SolverRun> {
         let names = ["in", "out"].map(|extension| format!("{}.{extension}", self.judge.puzzle()));
         self.working_folder.reset(&names)?;
         let [input_file, output_file] = names.map(|name| self.working_folder.path.join(name));

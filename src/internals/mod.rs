@@ -6,7 +6,7 @@ pub mod properties;
 pub use crate::bench::jobs::{ScratchFolder, checksum, copy_command, peak_memory, time};
 pub use crate::bench::measurement::Timings;
 pub use crate::bench::run_rounds;
-pub use crate::bench::workload::{Instance, Workload};
+pub use crate::bench::workload::Workload;
 
 use crate::platform::kernel::Kernel;
 use crate::puzzles::interface::{MoveLimit, Query};
@@ -21,7 +21,7 @@ pub fn solving(workload: &str, kernel: &str, rows: u64, solutions: bool) -> impl
     let workload: Workload = workload.parse().expect("a workload's name");
     let options = crate::ContextOptions { kernel: Some(kernel.into()), ..Default::default() };
     let context = crate::Context::with_options(&options).expect("a kernel's name");
-    let instance = Instance::new(workload, None, Some(rows), &context).expect("valid options");
+    let instance = workload.instance(&context, None, rows).expect("valid options");
     let boards = instance.boards(0..rows).expect("the boards need no tables");
     let puzzle = instance.puzzle();
     move || {

@@ -1,6 +1,6 @@
 //! Writes SVG, for the pictures of boards and for charts.
 
-use std::fmt::{self, Write};
+use itertools::Itertools;
 
 /// Pixels from the left and from the top.
 pub type Point = (f64, f64);
@@ -17,10 +17,8 @@ impl Svg {
         let mut svg = Self(format!(
             r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="sans-serif" text-anchor="middle">"#
         ));
-        svg.add(format_args!(
-            r#"<title>{}</title><rect width="{width}" height="{height}" fill="white"/>"#,
-            escape(title)
-        ));
+        let background = format!(r#"<rect width="{width}" height="{height}" fill="white"/>"#);
+        svg.add(&format!("<title>{}</title>{background}", escape(title)));
         svg.text((width as f64 / 2.0, 22.0), 15.0, Self::DARK, title);
         svg
     }
@@ -50,50 +48,46 @@ impl Svg {
 
     /// Draws elements that share an attribute, such as a rotation or a pattern of dashes.
     pub fn group(&mut self, attribute: &str, draw: impl FnOnce(&mut Self)) {
-        self.add(format_args!("<g {attribute}>"));
+        self.add(&format!("<g {attribute}>"));
         draw(self);
-        self.add(format_args!("</g>"));
+        self.add("</g>");
     }
 
-    fn add(&mut self, element: fmt::Arguments<'_>) {
-        let _ = write!(self.0, "\n{element}");
+    fn add(&mut self, element: &str) {
+        self.0.extend(["\n", element]);
     }
 
     /// Text centred on a point.
     pub fn text(&mut self, (x, y): Point, size: f64, colour: &str, text: &str) {
-        self.add(format_args!(
-            r#"<text x="{x:.1}" y="{:.1}" font-size="{size}" fill="{colour}">{}</text>"#,
-            y + 0.35 * size,
-            escape(text)
-        ));
+        let style = format!(r#"font-size="{size}" fill="{colour}""#);
+        self.add_text((x, y + 0.35 * size), &style, text);
     }
 
     /// Text that starts at a point.
     pub fn label(&mut self, (x, y): Point, text: &str) {
-        self.add(format_args!(
-            r#"<text x="{x:.1}" y="{:.1}" font-size="12" text-anchor="start" fill="{}">{}</text>"#,
-            y + 4.0,
-            Self::DARK,
-            escape(text)
-        ));
+        let style = format!(r#"font-size="12" text-anchor="start" fill="{}""#, Self::DARK);
+        self.add_text((x, y + 4.0), &style, text);
+    }
+
+    fn add_text(&mut self, (x, y): Point, style: &str, text: &str) {
+        self.add(&format!(r#"<text x="{x:.1}" y="{y:.1}" {style}>{}</text>"#, escape(text)));
     }
 
     pub fn rectangle(&mut self, (x, y): Point, (width, height): (f64, f64), fill: &str) {
-        self.add(format_args!(
-            r#"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" fill="{fill}"/>"#
-        ));
+        let size = format!(r#"width="{width:.1}" height="{height:.1}""#);
+        self.add(&format!(r#"<rect x="{x:.1}" y="{y:.1}" {size} fill="{fill}"/>"#));
     }
 
     pub fn circle(&mut self, (x, y): Point, radius: f64, fill: &str, stroke: &str) {
-        self.add(format_args!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}" fill="{fill}" stroke="{stroke}" stroke-width="2"/>"#));
+        let style = format!(r#"fill="{fill}" stroke="{stroke}" stroke-width="2""#);
+        self.add(&format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}" {style}/>"#));
     }
 
     pub fn line(&mut self, points: &[Point], colour: &str, width: f64) {
-        let points: Vec<_> = points.iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect();
-        self.add(format_args!(
-            r#"<polyline points="{}" fill="none" stroke="{colour}" stroke-width="{width}" stroke-linecap="round" stroke-linejoin="round"/>"#,
-            points.join(" ")
-        ));
+        let points = points.iter().map(|(x, y)| format!("{x:.1},{y:.1}")).join(" ");
+        let style = format!(r#"fill="none" stroke="{colour}" stroke-width="{width}""#);
+        let corners = r#"stroke-linecap="round" stroke-linejoin="round""#;
+        self.add(&format!(r#"<polyline points="{points}" {style} {corners}/>"#));
     }
 
     pub fn finish(self) -> String {
@@ -117,7 +111,7 @@ impl Svg {
         for picture in &pictures {
             let left = (width - pixels(picture, "width=")) / 2;
             let place = format!(r#"transform="translate({left} {top})""#);
-            svg.group(&place, |svg| svg.add(format_args!("{}", picture.trim_end())));
+            svg.group(&place, |svg| svg.add(picture.trim_end()));
             top += pixels(picture, "height=");
         }
         svg.finish()
