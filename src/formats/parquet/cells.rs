@@ -165,11 +165,9 @@ impl<'a> ColumnWriter<'a> {
                 for (row, cell) in cells {
                     let start = out.len();
                     match self.cell(row, out) {
-                        Ok(Some(kind)) => {
-                            *cell = CellSpan { text: Span::new(start, out.len()), kind }
-                        }
+                        Ok(kind) => *cell = CellSpan { text: Span::new(start, out.len()), kind },
                         Err(cause) if self.is_written => return Err((row, cause)),
-                        _ => out.truncate(start),
+                        Err(_) => out.truncate(start),
                     }
                 }
             }
@@ -177,19 +175,19 @@ impl<'a> ColumnWriter<'a> {
         Ok(())
     }
 
-    /// Gives `None` for null.
-    fn cell(&mut self, row: usize, out: &mut Buffer) -> Result<Option<CellKind>, Unwritable> {
+    /// Writes the text of a row's cell, which is empty for null.
+    fn cell(&mut self, row: usize, out: &mut Buffer) -> Result<CellKind, Unwritable> {
         if self.column.value_type().is_some() {
-            let Some(index) = self.leaves[0].value_index(row) else { return Ok(None) };
+            let Some(index) = self.leaves[0].value_index(row) else { return Ok(CellKind::Null) };
             let value = self.leaves[0].values.get(index);
-            return self.writers[0].write(value, out).map(|()| Some(self.writers[0].kind()));
+            return self.writers[0].write(value, out).map(|()| self.writers[0].kind());
         }
         self.cursors.clear();
         self.cursors.extend(self.leaves.iter().map(|leaf| leaf.row_start(row)));
         if self.leaves[0].definition(self.cursors[0].entry) < self.column.definition {
-            return Ok(None);
+            return Ok(CellKind::Null);
         }
-        self.json(self.column, out).map(|()| Some(CellKind::Json))
+        self.json(self.column, out).map(|()| CellKind::Json)
     }
 
     /// Writes the node's next value.

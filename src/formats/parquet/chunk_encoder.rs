@@ -279,8 +279,13 @@ impl ChunkEncoder {
         self.end_page()?;
         let nulls = (self.pages.entries - self.values) as u64;
         let has_lengths = self.value_type.width.is_none();
+        let codec = match self.pages.compression {
+            None => Codec::SNAPPY,
+            Some(Compression::Gzip) => Codec::GZIP(Default::default()),
+            Some(Compression::Zstd) => Codec::ZSTD(Default::default()),
+        };
         let mut metadata = ColumnChunkMetaData::builder(self.column.clone())
-            .set_compression(self.pages.codec())
+            .set_compression(codec)
             .set_num_values(self.pages.entries as i64)
             .set_statistics(statistics(self.bounds(), Some(nulls)))
             .set_unencoded_byte_array_data_bytes(has_lengths.then_some(self.value_bytes as i64))
@@ -384,14 +389,6 @@ struct WrittenPages {
 }
 
 impl WrittenPages {
-    fn codec(&self) -> Codec {
-        match self.compression {
-            None => Codec::SNAPPY,
-            Some(Compression::Gzip) => Codec::GZIP(Default::default()),
-            Some(Compression::Zstd) => Codec::ZSTD(Default::default()),
-        }
-    }
-
     fn write(&mut self, content: impl AsRef<[u8]>, page: impl Fn(Bytes) -> Page) -> Result<()> {
         let bytes = content.as_ref();
         let compressed = match self.compression {

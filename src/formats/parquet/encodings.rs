@@ -27,12 +27,10 @@ impl Thrift<'_> {
     /// Calls `read` on one field of a struct, and passes over the others.
     pub fn field(
         &mut self,
-        wanted: i64,
+        id: i64,
         mut read: impl FnMut(&mut Self, u8) -> Option<()>,
     ) -> Option<()> {
-        self.fields(
-            |rest, field, kind| if field == wanted { read(rest, kind) } else { rest.skip(kind) },
-        )
+        self.fields(|rest, own, kind| if own == id { read(rest, kind) } else { rest.skip(kind) })
     }
 
     /// Calls `read` on each item of a list.

@@ -110,14 +110,12 @@ impl Values {
                 let (number, first, width) = (pages.len() as u32, places.len(), *width);
                 places.resize(first + count, Place { page: number, start: 0, length: 0 });
                 for place in &mut places[first..] {
-                    let length = match width {
-                        Some(width) => width,
-                        None => {
-                            let prefix = text.get(end..).and_then(<[u8]>::first_chunk);
-                            end += size_of::<u32>();
-                            u32::from_le_bytes(*prefix.ok_or_else(too_few)?) as usize
-                        }
-                    };
+                    let mut length = width.unwrap_or(0);
+                    if width.is_none() {
+                        let prefix = text.get(end..).and_then(<[u8]>::first_chunk);
+                        length = u32::from_le_bytes(*prefix.ok_or_else(too_few)?) as usize;
+                        end += size_of::<u32>();
+                    }
                     (place.start, place.length) = (end as u32, length as u32);
                     end += length;
                 }

@@ -171,9 +171,9 @@ fn encode(footer: ParquetMetaData) -> Result<(Vec<u8>, Outline), ParquetError> {
     Ok((bytes, outline))
 }
 
-/// Gives every column the sort order `TYPE_ORDER`. The `parquet` crate writes `IEEE_754_TOTAL_ORDER`
-/// for floats and `INT96_TIMESTAMP_ORDER` for INT96. A reader whose `parquet.thrift` is older than
-/// those may refuse the file, as Polars 1.41 does: "ColumnOrder union has no variant set".
+/// Gives every column the sort order `TYPE_ORDER`. The `parquet` crate writes
+/// `IEEE_754_TOTAL_ORDER` for floats and `INT96_TIMESTAMP_ORDER` for INT96. A reader that is older
+/// than those may refuse the file, as Polars 1.41 does: "ColumnOrder union has no variant set".
 fn use_type_defined_orders(footer: &mut [u8], columns: usize) -> Option<()> {
     // The orders are the footer's last field. Each is a union that holds an empty struct.
     const TYPE_DEFINED: u8 = 0x10 | STRUCT;

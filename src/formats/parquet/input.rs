@@ -107,9 +107,7 @@ impl FileSchema {
             }
         }
         let index = RangeIndex::of(footer.file.num_rows(), &metadata, &columns, stored_leaves);
-        if let Some(RangeIndex { is_column: true, node, .. }) = &index {
-            columns.push(node.clone());
-        }
+        columns.extend(index.iter().filter(|own| own.is_column).map(|own| own.node.clone()));
         Ok((Self { root, columns, index, metadata, can_be_copied }, starts))
     }
 

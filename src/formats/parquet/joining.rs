@@ -195,8 +195,9 @@ pub fn places_by_name(nodes: &[Node], others: &[Node]) -> Option<Vec<Option<usiz
     is_certain.then(|| names.map(|name| places.get(name).copied()).collect())
 }
 
-/// The key-value metadata of an output, where writers keep what Parquet's schema cannot say. What the
-/// inputs' metadata says of their columns is rewritten for those of the output.
+/// The key-value metadata of an output, where writers keep what Parquet's schema cannot say. What
+/// the inputs' metadata says of their columns is rewritten for those of the output. `same_rows`
+/// tells whether it has just the rows of its only input.
 pub fn joined_metadata(columns: &[Node], inputs: &[JoinedInput], same_rows: bool) -> Result<Pairs> {
     // Any other pair is kept, unless the inputs disagree on it.
     let (files, mut agreed) = (inputs.iter().filter_map(|input| input.schema), BTreeMap::new());

@@ -166,10 +166,8 @@ impl CarriedRows<'_> {
 
 fn shown(value: &[u8], leaf: &Node, value_type: &ValueType) -> Misfit {
     let mut text = Buffer::default();
-    match ValueWriter::new(leaf, value_type, &Pairs::new()).write(value, &mut text) {
-        Ok(()) => format!("the value {}", excerpt(text.bytes())),
-        Err(_) => "a value".into(),
-    }
+    let written = ValueWriter::new(leaf, value_type, &Pairs::new()).write(value, &mut text);
+    if written.is_ok() { format!("the value {}", excerpt(text.bytes())) } else { "a value".into() }
 }
 
 /// The quick way for ids and counts: their values, if all the cells are just a few digits.

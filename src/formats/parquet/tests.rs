@@ -366,6 +366,19 @@ fn the_values_of_a_json_key_decide_its_type() {
 }
 
 #[test]
+fn a_map_is_carried_though_arrow_s_schema_calls_it_a_list() {
+    let fields = "optional binary board (STRING); optional group v (MAP) {
+        repeated group key_value { required binary key (STRING); optional binary value (STRING); }
+    }";
+    let pairs = long(0).with_type(Arrow::new_list(Arrow::Int64, true)).pairs;
+    let leaves =
+        [(1, "E5"), (2, "a"), (3, "b")].map(|(level, text)| vec![(level, 0, Some(text.into()))]);
+    let mut inputs = Inputs::new();
+    write(&inputs.next_path("parquet"), describe(fields, &pairs), &leaves);
+    assert_eq!(inputs.join().unwrap(), r#"{"a":"b"}"#);
+}
+
+#[test]
 fn small_files_share_a_row_group() {
     let file = |inputs: Inputs, number| match number % 3 {
         0 => inputs.text("csv", "board\nE5\n"),

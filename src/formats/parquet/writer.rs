@@ -161,8 +161,8 @@ impl ParquetWriter {
     }
 }
 
-/// The metadata of a chunk that now starts at `offset`, without the indexes that stay behind. It keeps
-/// its bounds only if they are in the order that the output declares, which is that of their type.
+/// The metadata of a chunk that now starts at `offset`, without the indexes that stay behind. It
+/// keeps its bounds only if they are in the order that the output declares: that of their type.
 fn moved(
     chunk: &ColumnChunkMetaData,
     offset: i64,
