@@ -277,44 +277,37 @@ pub(super) fn is_parquet(head: &[u8]) -> bool {
         || matches!(head, [b'P', b'A', b'R', b'1' | b'E', _, _, _, 0, ..])
 }
 
+/// The first bytes of files that Muster cannot read as text, what each is, and what to do about it.
+const UNREADABLE: [(&[u8], &str, &str); 9] = [
+    (b"\xD0\xCF\x11\xE0", "an Excel workbook", "save the sheet as CSV"),
+    (b"ARROW1\0", "an Arrow file", "save it as Parquet first"),
+    (b"Obj\x01", "an Avro file", "save it as Parquet first"),
+    (b"\x93NUMPY", "a NumPy array", "pass it to `muster.solve` in Python"),
+    (b"SQLite format 3\0", "an SQLite database", "export the table as CSV"),
+    (b"\x04\x22\x4D\x18", "compressed with LZ4", "pipe it in through `lz4 -dc`"),
+    (b"\xFD7zXZ", "compressed with xz", "pipe it in through `xz -dc`"),
+    (b"\xFF\xFE\0\0", "UTF-32 text", "convert it with `iconv -f utf-32 -t utf-8`"),
+    (b"\0\0\xFE\xFF", "UTF-32 text", "convert it with `iconv -f utf-32 -t utf-8`"),
+];
+
 /// What the file is and what to do about it, if Muster cannot read it as a stream of text.
 pub(super) fn unreadable_format(head: &[u8]) -> Option<(&'static str, &'static str)> {
-    Some(match head {
-        [b'P', b'K', 3 | 5 | 7, ..] => {
-            ("an Excel workbook or a zip archive", "save the sheet as CSV, or unzip it")
-        }
-        [0xD0, 0xCF, 0x11, 0xE0, ..] => ("an Excel workbook", "save the sheet as CSV"),
-        [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => {
-            ("an Arrow file", "save it as Parquet first")
-        }
-        [b'O', b'R', b'C', ..0x20, ..]
-            if !matches!(head[3], b'\t' | b'\n' | b'\r') || head.contains(&0) =>
-        {
-            ("an ORC file", "save it as Parquet first")
-        }
-        [b'O', b'b', b'j', 1, ..] => ("an Avro file", "save it as Parquet first"),
-        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
-            ("a NumPy array", "pass it to `muster.solve` in Python")
-        }
-        _ if head.starts_with(b"SQLite format 3\0") => {
-            ("an SQLite database", "export the table as CSV")
-        }
-        [0x04, 0x22, 0x4D, 0x18, ..] => ("compressed with LZ4", "pipe it in through `lz4 -dc`"),
-        [0xFD, b'7', b'z', b'X', b'Z', ..] => ("compressed with xz", "pipe it in through `xz -dc`"),
-        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => {
-            ("compressed with bzip2", "pipe it in through `bzip2 -dc`")
-        }
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
-            ("UTF-32 text", "convert it with `iconv -f utf-32 -t utf-8`")
-        }
-        _ if matches!(head.get(257..), Some([b'u', b's', b't', b'a', b'r', 0, ..]))
-            || head.get(257..SIGNATURE_LENGTH) == Some(b"ustar  ") =>
-        {
-            ("a tar archive", "unpack it with `tar -xf`, and give the folder")
-        }
-        _ if is_parquet(head) => {
-            ("Parquet in a pipe or an archive", "give the Parquet file itself, by its name")
-        }
-        _ => return None,
-    })
+    let is_orc = matches!(head, [b'O', b'R', b'C', ..0x20, ..])
+        && (!b"\t\n\r".contains(&head[3]) || head.contains(&0));
+    let is_tar = head.get(257..263) == Some(b"ustar\0") || head.get(257..264) == Some(b"ustar  ");
+    if let Some(&(_, name, cure)) = UNREADABLE.iter().find(|(start, ..)| head.starts_with(start)) {
+        Some((name, cure))
+    } else if matches!(head, [b'P', b'K', 3 | 5 | 7, ..]) {
+        Some(("an Excel workbook or a zip archive", "save the sheet as CSV, or unzip it"))
+    } else if matches!(head, [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..]) {
+        Some(("compressed with bzip2", "pipe it in through `bzip2 -dc`"))
+    } else if is_orc {
+        Some(("an ORC file", "save it as Parquet first"))
+    } else if is_tar {
+        Some(("a tar archive", "unpack it with `tar -xf`, and give the folder"))
+    } else if is_parquet(head) {
+        Some(("Parquet in a pipe or an archive", "give the Parquet file itself, by its name"))
+    } else {
+        None
+    }
 }

@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 pub use columns::ColumnSelector;
 pub(crate) use columns::{ColumnRef, ColumnTypes, JsonType, UsedNames, folded};
-pub(crate) use detection::BoardRivals;
+pub(crate) use detection::board_column::BoardRivals;
 pub(crate) use escaping::Escaping;
 pub use format::{Compression, Format};
 pub(crate) use format::{FileType, has_foreign_name};

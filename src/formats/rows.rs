@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::opened::LineError;
-use super::records::count_lines;
+use super::records::{NO_DELIMITER, count_lines};
 use crate::ops::Cell;
 use crate::platform::buffer::Buffer;
 use crate::puzzles::interface::InvalidBoard;
@@ -221,10 +221,8 @@ impl Rows {
     pub(super) fn finish(&mut self) -> Result<(), LineError> {
         self.text.extend(&self.decoded);
         self.text.extend(&[0; PADDING]);
-        let too_large = "the cells from here on are too large to read";
-        u32::try_from(self.text.len())
-            .map(drop)
-            .map_err(|_| LineError::new(0, Error::input(too_large)))
+        let too_large = || Error::input("the cells from here on are too large to read");
+        u32::try_from(self.text.len()).map(drop).map_err(|_| LineError::new(0, too_large()))
     }
 
     pub fn len(&self) -> usize {
@@ -341,13 +339,10 @@ impl Rows {
             &bytes[start as usize + quote..end as usize - quote]
         };
         let rows = grid.ends[..self.len() * self.width].chunks_exact(self.width);
-        match column.checked_sub(1) {
-            Some(left) => rows.map(move |ends| text(ends[left] + 1, ends[column])).collect(),
-            None => rows
-                .zip(&self.records)
-                .map(|(ends, record)| text(record.text.start, ends[0]))
-                .collect(),
+        if column > 0 {
+            return rows.map(move |ends| text(ends[column - 1] + 1, ends[column])).collect();
         }
+        rows.zip(&self.records).map(|(ends, record)| text(record.text.start, ends[0])).collect()
     }
 
     /// Every cell in one column.
@@ -373,7 +368,7 @@ impl Rows {
         if self.record(row).starts_with(b"```") {
             return Some("remove this line, which is a Markdown fence");
         }
-        let delimiter = self.delimiter.filter(|&delimiter| delimiter != b'\n')?;
+        let delimiter = self.delimiter.filter(|&delimiter| delimiter != NO_DELIMITER)?;
         if self.record(row).split(|&byte| byte == delimiter).any(is_spaced_quote) {
             return Some("a space before an opening quote makes the quote plain text");
         }

@@ -58,23 +58,12 @@ impl CsvSplitter {
 }
 
 /// Splits a few records, to see what their quotes do. It gives no rows if they have none.
-pub(super) fn try_quotes(
-    records: &[u8],
-    dialect: Dialect,
-    width: usize,
-) -> Result<Rows, LineError> {
-    let (Dialect { delimiter, quoting }, kernel) = (dialect, Kernel::default());
-    let splitter = CsvSplitter {
-        kernel,
-        width,
-        delimiter,
-        quoting,
-        output_delimiter: delimiter,
-        header: None,
-    };
-    let mut rows = Rows::default();
-    if records.contains(&b'"') {
-        rows.text.extend(records);
+pub(super) fn try_quotes(text: &[u8], dialect: Dialect, width: usize) -> Result<Rows, LineError> {
+    let (Dialect { delimiter, quoting }, mut rows) = (dialect, Rows::default());
+    if text.contains(&b'"') {
+        let (kernel, output_delimiter, header) = (Kernel::default(), delimiter, None);
+        let splitter = CsvSplitter { kernel, width, delimiter, quoting, output_delimiter, header };
+        rows.text.extend(text);
         splitter.split(&mut rows)?;
     }
     Ok(rows)

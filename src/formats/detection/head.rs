@@ -93,11 +93,8 @@ impl Head<'_> {
                 let mut values = vec![&b"null"[..]; keys.len()];
                 members.into_iter().for_each(|(column, value)| values[column] = value);
                 let texts = values.into_iter().map(|value| json::cell(value).unwrap_or_default());
-                records.push(SampleRow::new(
-                    start..start + line.len(),
-                    texts,
-                    self.context.likeness,
-                ));
+                let place = start..start + line.len();
+                records.push(SampleRow::new(place, texts, self.context.likeness));
                 cells += keys.len();
             }
         }
@@ -140,7 +137,7 @@ pub fn declared_delimiter(line: &[u8]) -> Option<u8> {
 
 /// How well a delimiter fits. The fields are compared in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Fit {
+struct DelimiterFit {
     /// Whether it makes a cell of the board column's name.
     finds_name: bool,
     /// The records that it divides and finds a board in. A sure board counts twice.
@@ -148,7 +145,7 @@ struct Fit {
     divided_records: usize,
 }
 
-impl Fit {
+impl DelimiterFit {
     fn of(records: &[SampleRow], name: &str) -> Self {
         let divided = || records.iter().filter(|record| record.width() > 1);
         let has_name = |record: &SampleRow| {
@@ -213,11 +210,11 @@ pub fn choose_delimiter(head: &Head<'_>, name: &str) -> (u8, Vec<SampleRow>) {
     let present = DELIMITERS.iter().filter(|delimiter| head.bytes.contains(delimiter));
     let readings = present.map(|&delimiter| {
         let records = head.records(delimiter);
-        (Fit::of(&records, name), delimiter, records)
+        (DelimiterFit::of(&records, name), delimiter, records)
     });
-    let Some((fit, delimiter, records)) = readings.max_by_key(|(fit, ..)| *fit) else {
-        return (NO_DELIMITER, head.records(NO_DELIMITER));
-    };
+    let undivided = || (NO_DELIMITER, head.records(NO_DELIMITER));
+    let best = readings.max_by_key(|(fit, ..)| *fit);
+    let Some((fit, delimiter, records)) = best else { return undivided() };
 
     let (mut lines_that_are_boards, mut boards_in_cells) = (0, 0);
     for record in &records {
@@ -233,9 +230,5 @@ pub fn choose_delimiter(head: &Head<'_>, name: &str) -> (u8, Vec<SampleRow>) {
     } else {
         boards_in_cells > 0 && 4 * boards_in_cells >= lines_that_are_boards
     };
-    if fit.finds_name || has_columns {
-        (delimiter, records)
-    } else {
-        (NO_DELIMITER, head.records(NO_DELIMITER))
-    }
+    if fit.finds_name || has_columns { (delimiter, records) } else { undivided() }
 }

@@ -1,6 +1,6 @@
 //! Works out an input's layout from its first records: syntax, quoting, header and board column.
 
-mod board_column;
+pub mod board_column;
 mod head;
 mod header;
 mod table;
@@ -18,11 +18,7 @@ use super::stream::TextStream;
 use crate::platform::text::excerpt;
 use crate::puzzles::interface::Likeness;
 use crate::runtime::{Error, ErrorKind, Message, Result};
-pub(crate) use board_column::BoardRivals;
-#[cfg(feature = "parquet")]
-pub(super) use board_column::find_boards;
-pub(super) use board_column::lacks_boards;
-use board_column::{Detected, Undetected};
+use board_column::{Detected, Undetected, lacks_boards};
 use head::{Head, is_json_lines};
 
 /// The bytes and records that detection looks at. It goes on to the next only if it finds no board.
@@ -56,10 +52,8 @@ pub(crate) fn detect(stream: &mut TextStream, context: &DetectContext<'_>) -> Re
 /// What to assume until more is known.
 fn usual_dialect(context: &DetectContext<'_>) -> Dialect {
     let given = context.options.quoting;
-    Dialect {
-        delimiter: b',',
-        quoting: if given == Quoting::Detect { Quoting::Csv } else { given },
-    }
+    let quoting = if given == Quoting::Detect { Quoting::Csv } else { given };
+    Dialect { delimiter: b',', quoting }
 }
 
 fn in_heads(stream: &mut TextStream, context: &DetectContext<'_>) -> Result<Detected, LineError> {

@@ -144,14 +144,11 @@ fn list_of_rows(head: Head<'_>) -> Option<Cow<'_, [u8]>> {
     loop {
         let (key, value) = json::key(text, json::skip_space(text, at + 1)).ok()?;
         let item = json::skip_space(text, value + 1);
-        if text.get(value) == Some(&b'[')
-            && text.get(item) == Some(&b'{')
-            && has_nested_board(
-                &text[item..json::value_end(text, item).ok()?],
-                head.context.likeness,
-            )
-        {
-            return Some(json::unquote(&text[key]));
+        if text.get(value) == Some(&b'[') && text.get(item) == Some(&b'{') {
+            let first_item = &text[item..json::value_end(text, item).ok()?];
+            if has_nested_board(first_item, head.context.likeness) {
+                return Some(json::unquote(&text[key]));
+            }
         }
         at = json::skip_space(text, json::value_end(text, value).ok()?);
     }

@@ -15,7 +15,7 @@ use super::input::ParquetFile;
 use super::pages::{Pages, check_memory};
 use super::schema::Node;
 use crate::formats::columns::{ColumnTypes, Columns};
-use crate::formats::detection::{find_boards, lacks_boards};
+use crate::formats::detection::board_column::{find_boards, lacks_boards};
 use crate::formats::layout::SampleRow;
 use crate::formats::reading::{
     Chunk, ChunkSize, ChunkStart, Chunker, Decoder, DetectContext, InputTable, ReadRequest, Reader,

@@ -15,6 +15,7 @@ const SHORT_RECORD: usize = 48;
 const BLOCK_ROWS: usize = 256;
 
 /// Ready-made text that is copied as one whole vector.
+#[derive(Clone)]
 pub struct Piece {
     bytes: [u8; Buffer::VECTOR],
     length: usize,

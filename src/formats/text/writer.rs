@@ -1,6 +1,9 @@
 //! Writes rows as CSV, TSV or JSON Lines: the carried cells, then the columns that Muster adds.
 
+use std::borrow::Cow;
 use std::io::Write;
+
+use itertools::Itertools;
 
 use super::carried::{CarriedWriter, RowFormat};
 use super::fast_path::{FastPath, Piece};
@@ -12,7 +15,6 @@ use crate::formats::writing::{
 };
 use crate::ops::{Column, DataType, NULL};
 use crate::platform::buffer::Buffer;
-use crate::puzzles::interface::TextList;
 use crate::runtime::{Error, Result};
 use crate::storage::Output;
 
@@ -30,22 +32,8 @@ pub(crate) struct TextEncoder {
     key_bytes: usize,
     /// The prefixes of the carried columns, as far as they are short.
     cell_prefixes: Vec<Piece>,
-    added: Vec<AddedColumn>,
-}
-
-struct AddedColumn {
-    prefix: Vec<u8>,
-    /// The prefix with null, then with each common count, for an integer column.
-    counts: Vec<Piece>,
-}
-
-/// The usual values of an added column in one chunk. The pieces include the column's prefix.
-enum UsualValues<'a> {
-    Counts(&'a [Piece], &'a [i64]),
-    Words(Vec<Piece>, &'a [u8]),
-    /// Texts that need no escapes, with what comes before each.
-    Notation(Piece, &'a TextList),
-    None,
+    /// For each added column of integers, its prefix with null, then with each common count.
+    counts: Vec<Vec<Piece>>,
 }
 
 fn header_line(format: Format, schema: &TableSchema<'_>) -> Vec<u8> {
@@ -72,22 +60,20 @@ impl TextEncoder {
         let format = RowFormat::new(file_type.format, schema);
         let (carried, added) = format.prefixes.split_at(schema.carried.width);
         let cell_prefixes = carried.iter().map_while(|prefix| Piece::new(&[prefix])).collect();
-        let added_column = |(prefix, (_, data_type)): (&Vec<u8>, &(String, DataType))| {
+        let mut counts = vec![Vec::new(); added.len()];
+        for place in schema.added.iter().positions(|(_, kind)| *kind == DataType::Integer) {
             let piece = |count: i64| match count {
-                NULL => Piece::new(&[prefix, format.null()]),
-                _ => Piece::new(&[prefix, count.to_string().as_bytes()]),
+                NULL => Piece::new(&[&added[place], format.null()]),
+                _ => Piece::new(&[&added[place], count.to_string().as_bytes()]),
             };
-            let end = if *data_type == DataType::Integer { COMMON_COUNTS } else { NULL };
-            AddedColumn { prefix: prefix.clone(), counts: (NULL..end).map_while(piece).collect() }
-        };
-        let added = added.iter().zip(&schema.added).map(added_column).collect();
+            counts[place] = (NULL..COMMON_COUNTS).map_while(piece).collect();
+        }
+        let keys = schema.carried.names.iter().flatten();
         let (header, key_bytes) = match file_type.format {
-            Format::Jsonl => {
-                (Vec::new(), schema.carried.names.iter().flatten().map(Vec::len).sum())
-            }
+            Format::Jsonl => (Vec::new(), keys.map(Vec::len).sum()),
             delimited => (header_line(delimited, schema), 0),
         };
-        Self { file_type, format, header, key_bytes, cell_prefixes, added }
+        Self { file_type, format, header, key_bytes, cell_prefixes, counts }
     }
 
     /// Each block is compressed on its own.
@@ -96,27 +82,24 @@ impl TextEncoder {
         compressed.map_err(|error| Error::io("cannot compress the output", error))
     }
 
-    /// Each of a category's words between the column's prefix and `after`.
-    fn words(&self, added: &AddedColumn, names: &[&str], after: &[u8]) -> Vec<Piece> {
-        let quote = self.format.quote();
-        let piece =
-            |name: &&str| Piece::new(&[&added.prefix, quote, name.as_bytes(), quote, after]);
-        names.iter().map_while(piece).collect()
+    /// What comes before each value of an added column.
+    fn prefix(&self, place: usize) -> &[u8] {
+        &self.format.prefixes[self.format.prefixes.len() - self.counts.len() + place]
     }
 
-    fn usual_values<'a>(&self, added: &'a AddedColumn, column: &'a Column) -> UsualValues<'a> {
-        match (column, Piece::new(&[&added.prefix, self.format.quote()])) {
-            (Column::Integer(counts), _) => UsualValues::Counts(&added.counts, counts),
-            (Column::Category { names, codes }, _) => {
-                UsualValues::Words(self.words(added, names, b""), codes)
+    /// The usual values of an added column, each with its prefix, and each word with `after` too.
+    /// For notation that needs no escapes, there is just what comes before each text.
+    fn pieces(&self, place: usize, column: &Column, after: &[u8]) -> Cow<'_, [Piece]> {
+        let (prefix, quote) = (self.prefix(place), self.format.quote());
+        let word = |name: &&str| Piece::new(&[prefix, quote, name.as_bytes(), quote, after]);
+        // Only a custom puzzle's notation may have a character that calls for quoting.
+        let is_plain = |text| memchr::memchr3(b',', b'"', b'\\', text).is_none();
+        match column {
+            Column::Category { names, .. } => names.iter().map_while(word).collect(),
+            Column::Notation(texts) if is_plain(texts.as_parts().0) => {
+                Piece::new(&[prefix, quote]).into_iter().collect()
             }
-            // Only a custom puzzle's notation may have a character that calls for quoting.
-            (Column::Notation(texts), Some(opening))
-                if memchr::memchr3(b',', b'"', b'\\', texts.as_parts().0).is_none() =>
-            {
-                UsualValues::Notation(opening, texts)
-            }
-            _ => UsualValues::None,
+            _ => Cow::from(&self.counts[place]),
         }
     }
 
@@ -126,16 +109,16 @@ impl TextEncoder {
         carried: &CarriedWriter<'a>,
         columns: &'a [Column],
     ) -> Option<FastPath<'a>> {
-        let [Column::Integer(counts), Column::Category { names, codes }] = columns else {
+        let [Column::Integer(counts), Column::Category { codes, .. }] = columns else {
             return None;
         };
-        let (rows, form, cell_prefixes) =
-            (carried.rows, carried.simple_form()?, &self.cell_prefixes);
+        let (rows, form, is_json) = (carried.rows, carried.simple_form()?, self.format.is_json);
+        let (cell_prefixes, count_pieces) = (&self.cell_prefixes, &self.counts[0]);
         if form == RecordForm::PlainCells && cell_prefixes.len() < rows.width {
             return None;
         }
-        let (is_json, count_pieces) = (self.format.is_json, &self.added[0].counts);
-        let endings = self.words(&self.added[1], names, if is_json { b"}\n" } else { b"\n" });
+        let endings =
+            self.pieces(1, &columns[1], if is_json { b"}\n" } else { b"\n" }).into_owned();
         Some(FastPath { rows, form, cell_prefixes, is_json, counts, count_pieces, codes, endings })
     }
 
@@ -143,12 +126,8 @@ impl TextEncoder {
     fn encode(&self, carried: Option<Carried<'_>>, columns: &[Column], out: &mut Buffer) -> u64 {
         let mut carried = carried.map(|carried| CarriedWriter::new(&self.format, carried));
         let fast_path = carried.as_ref().and_then(|carried| self.fast_path(carried, columns));
-        let usual: Vec<_> = self
-            .added
-            .iter()
-            .zip(columns)
-            .map(|(added, column)| self.usual_values(added, column))
-            .collect();
+        let pieces: Vec<_> =
+            (0..columns.len()).map(|at| self.pieces(at, &columns[at], b"")).collect();
         let (mut row, rows) = (0, columns.first().map_or(0, Column::len));
         while row < rows {
             if let Some(appended @ 1..) = fast_path.as_ref().map(|path| path.append(row, out)) {
@@ -158,12 +137,12 @@ impl TextEncoder {
             // The first member of an object has no comma before it.
             let is_empty_object = carried.as_mut().is_some_and(|carried| !carried.write(row, out));
             if is_empty_object {
-                out.extend(&self.added[0].prefix[1..]);
+                out.extend(&self.prefix(0)[1..]);
                 self.value(&columns[0], row, out);
             }
-            for place in usize::from(is_empty_object)..usual.len() {
-                if usual[place].write(row, self.format.is_json, out).is_none() {
-                    out.extend(&self.added[place].prefix);
+            for place in usize::from(is_empty_object)..columns.len() {
+                if self.usual_value(&columns[place], &pieces[place], row, out).is_none() {
+                    out.extend(self.prefix(place));
                     self.value(&columns[place], row, out);
                 }
             }
@@ -176,15 +155,37 @@ impl TextEncoder {
         carried.map_or(0, |carried| carried.escaped)
     }
 
+    /// Writes a row's value with its prefix, or gives `None` if its column's `pieces` lack it.
+    #[inline(always)]
+    fn usual_value(
+        &self,
+        column: &Column,
+        pieces: &[Piece],
+        row: usize,
+        out: &mut Buffer,
+    ) -> Option<()> {
+        match column {
+            Column::Integer(counts) => pieces.get((counts[row] - NULL) as usize)?.append_to(out),
+            Column::Category { codes, .. } => pieces.get(usize::from(codes[row]))?.append_to(out),
+            Column::Notation(texts) => {
+                pieces.first()?.append_to(out);
+                let (onward, length) = texts.get_onward(row);
+                out.extend_short(onward, length);
+                if self.format.is_json {
+                    out.push(b'"');
+                }
+            }
+            Column::Float(_) | Column::Text(_) => return None,
+        }
+        Some(())
+    }
+
     fn value(&self, column: &Column, row: usize, out: &mut Buffer) {
+        let (null, mut digits) = (self.format.null(), itoa::Buffer::new());
         let text = match column {
-            Column::Integer(values) if values[row] == NULL => {
-                return out.extend(self.format.null());
-            }
-            Column::Integer(values) => {
-                return out.extend(itoa::Buffer::new().format(values[row]).as_bytes());
-            }
-            Column::Float(values) if values[row].is_nan() => return out.extend(self.format.null()),
+            Column::Integer(values) if values[row] == NULL => return out.extend(null),
+            Column::Integer(values) => return out.extend(digits.format(values[row]).as_bytes()),
+            Column::Float(values) if values[row].is_nan() => return out.extend(null),
             // Most rewards are one of these, and formatting a float is slow.
             Column::Float(values) if values[row] == 0.0 => return out.push(b'0'),
             Column::Float(values) if values[row] == 1.0 => return out.push(b'1'),
@@ -204,36 +205,13 @@ impl TextEncoder {
     }
 }
 
-impl UsualValues<'_> {
-    /// Writes a row's value with its prefix, or gives `None` if it is not a usual one.
-    #[inline(always)]
-    fn write(&self, row: usize, is_quoted: bool, out: &mut Buffer) -> Option<()> {
-        match self {
-            Self::Counts(pieces, counts) => {
-                pieces.get((counts[row] - NULL) as usize)?.append_to(out)
-            }
-            Self::Words(pieces, codes) => pieces.get(usize::from(codes[row]))?.append_to(out),
-            Self::Notation(opening, texts) => {
-                let (onward, length) = texts.get_onward(row);
-                opening.append_to(out);
-                out.extend_short(onward, length);
-                if is_quoted {
-                    out.push(b'"');
-                }
-            }
-            Self::None => return None,
-        }
-        Some(())
-    }
-}
-
 impl Encoder for TextEncoder {
     fn chunk_hints(&self) -> ChunkHints {
         ChunkHints {
             format: self.file_type.format,
             has_row_groups: false,
             copies_row_groups: false,
-            carried_columns: self.format.prefixes.len() - self.added.len(),
+            carried_columns: self.format.prefixes.len() - self.counts.len(),
             row_overhead: self.key_bytes,
         }
     }

@@ -1,24 +1,41 @@
-//! Splits a chunk of JSON Lines into rows, one object to a line.
-
-mod keys;
+//! JSON Lines: splits a chunk into rows, one object to a line, and finds all the keys of a file.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use indexmap::{IndexMap, IndexSet};
+use rayon::prelude::*;
+
+use super::columns::JsonType;
 use super::format::Format;
 use super::layout::{Layout, MAX_COLUMNS, too_many_columns};
 use super::opened::LineError;
-use super::reading::ReadRequest;
-use super::records::{BYTE_ORDER_MARK, lines};
+use super::reading::{KeySurvey, ReadRequest};
+use super::records::{BYTE_ORDER_MARK, Dialect, RECORD_LIMIT, count_lines, lines};
 use super::rows::{
     CellKind, CellSpan, ChunkText, LateSpan, Record, RecordForm, Rows, Span, looks_like_size,
 };
+use super::stream::TextStream;
+use crate::platform::buffer::Buffer;
 use crate::platform::json::{self, Scanned};
 use crate::platform::text::{excerpt, skip};
 use crate::puzzles::interface::InvalidBoard;
-use crate::runtime::Error;
-pub(super) use keys::{KeyFinder, MAX_LATE_KEYS, object};
+use crate::runtime::{Error, Result, Runtime};
+
+/// Every row gets a cell for each key, so a file whose keys are data would grow as its square.
+pub const MAX_LATE_KEYS: usize = 1 << 12;
+/// About how much text a worker searches at once.
+const PART_BYTES: usize = 1 << 18;
+
+/// The line without the spaces and byte-order mark around it, if it is one valid object.
+pub fn object(line: &[u8]) -> Option<&[u8]> {
+    json::container(unpadded(line)).filter(|text| text[0] == b'{' && str::from_utf8(text).is_ok())
+}
+
+fn unpadded(line: &[u8]) -> &[u8] {
+    line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii()
+}
 
 /// How to split the chunks of one file.
 pub(super) struct JsonSplitter {
@@ -43,6 +60,14 @@ fn why_no_object(line: &[u8], fault: usize) -> String {
         rest => format!("it fails at byte {}, before \"{}\"", fault + 1, excerpt(rest)),
     };
     format!("expected one JSON object on the line; {found}")
+}
+
+fn no_column_for(key: &str) -> Error {
+    let cause =
+        format!("the key \"{key}\" is not in the first rows, so the output has no column for it");
+    let cure =
+        "pass {format=jsonl}, give a file in place of a pipe, or give the first row every key";
+    Error::input(cause).with_cure(cure)
 }
 
 /// A key of the last object. Most objects repeat it.
@@ -81,15 +106,13 @@ fn first_word(padded: &[u8]) -> u128 {
 struct Splitting<'a> {
     splitter: &'a JsonSplitter,
     chunk: ChunkText<'a>,
-    late: &'a mut Vec<LateSpan>,
     known_keys: Vec<Key>,
     may_have_sizes: bool,
-    /// The number of the current row, and what it has turned out to be.
-    row: usize,
+    /// What the current line has turned out to be, and why it is invalid.
     form: RecordForm,
     problem: Option<String>,
-    /// Why the run cannot go on, unless the line turns out to be no object.
-    fault: Option<Error>,
+    /// Its members whose keys are late, up to one more than there may be.
+    late: Vec<(Key, CellSpan)>,
 }
 
 impl JsonSplitter {
@@ -113,13 +136,11 @@ impl JsonSplitter {
         let mut splitting = Splitting {
             splitter: self,
             chunk: ChunkText { bytes, decoded: &mut rows.decoded },
-            late: &mut rows.late,
+            late: Vec::new(),
             known_keys: Vec::new(),
             may_have_sizes: !self.defaults.is_empty(),
-            row: 0,
             form: RecordForm::Object,
             problem: None,
-            fault: None,
         };
         let default = |(column, value): &(usize, Vec<u8>)| (*column, splitting.chunk.push(value));
         let defaults: Vec<_> = self.defaults.iter().map(default).collect();
@@ -130,13 +151,12 @@ impl JsonSplitter {
                 continue;
             }
             let text = Span::new(start, start + line.len());
-            let (first_cell, first_late) = (rows.records.len() * width, splitting.late.len());
+            let (row, first_cell) = (rows.records.len(), rows.records.len() * width);
             if rows.cells.len() < first_cell + width {
                 // Clearing many cells at once is much quicker than clearing each row's.
                 rows.cells.resize(first_cell + width.max(1024), CellSpan::default());
             }
             let cells = &mut rows.cells[first_cell..][..width];
-            splitting.row = rows.records.len();
             let scanned = if !is_utf8 && let Err(error) = str::from_utf8(line) {
                 Err(start + error.valid_up_to())
             } else {
@@ -147,23 +167,22 @@ impl JsonSplitter {
                 cells[self.board_column] = CellSpan { text, kind: CellKind::String };
                 splitting.problem = Some(why_no_object(line, at - start));
                 splitting.form = RecordForm::Cells;
-                splitting.fault = None;
-                splitting.late.truncate(first_late);
-            } else if splitting.late.len() > first_late {
-                let checked = splitting.check_late_keys(first_late);
+                splitting.late.clear();
+            } else if !splitting.late.is_empty() {
+                let checked = splitting.place_late_cells(row, cells, &mut rows.late);
                 checked.map_err(|error| LineError::new(rows.lines - 1, error))?;
             }
             for &(column, default) in &defaults {
                 if cells[column].kind == CellKind::Missing {
                     cells[column] = CellSpan { text: default, kind: CellKind::String };
-                    rows.defaulted.push((rows.records.len(), column));
+                    rows.defaulted.push((row, column));
                     if splitting.form == RecordForm::Object {
                         splitting.form = RecordForm::LooseObject;
                     }
                 }
             }
             if let Some(reason) = splitting.problem.take() {
-                rows.malformed.push((rows.records.len(), InvalidBoard { reason, hint: None }));
+                rows.malformed.push((row, InvalidBoard { reason, hint: None }));
             }
             rows.records.push(Record { text, form: splitting.form, is_plain: false });
         }
@@ -192,11 +211,12 @@ impl Splitting<'_> {
             }
             let Key { prefix, column, .. } = self.known_keys[slot];
             let start = json::skip_space(text, at + (prefix.end - prefix.start) as usize);
-            let (is_late, is_read) = (column >= self.splitter.sampled_keys, &self.splitter.is_read);
-            let (end, cell) = self.value(text, start, || is_late || is_read[column])?;
+            let (end, cell) = self.value(text, start, column)?;
             at = end;
-            if is_late {
-                self.add_late_cell(self.known_keys[slot], cell, cells);
+            if column >= self.splitter.sampled_keys {
+                if self.late.len() <= MAX_COLUMNS {
+                    self.late.push((self.known_keys[slot], cell));
+                }
             } else if cells[column].kind == CellKind::Missing {
                 cells[column] = cell;
             } else {
@@ -239,13 +259,13 @@ impl Splitting<'_> {
         Ok(true)
     }
 
-    /// A string's escapes are decoded only if it `is_read`.
+    /// A string's escapes are decoded only if its key is late or its `column` is read.
     #[inline(always)]
     fn value(
         &mut self,
         text: &[u8],
         start: usize,
-        is_read: impl Fn() -> bool,
+        column: usize,
     ) -> Result<(usize, CellSpan), usize> {
         if text.get(start) != Some(&b'"') {
             let end = json::value_end(text, start)?;
@@ -257,7 +277,7 @@ impl Splitting<'_> {
         }
         let (end, has_escapes) = json::string_end(text, start)?;
         let mut span = Span::new(start + 1, end - 1);
-        if has_escapes && is_read() {
+        if has_escapes && (column >= self.splitter.sampled_keys || self.splitter.is_read[column]) {
             span = self.chunk.push(&json::unquote(&text[start..end]));
             self.may_have_sizes |= looks_like_size(self.chunk.get(span));
         } else if text[start + 1] <= b'9' {
@@ -266,48 +286,172 @@ impl Splitting<'_> {
         Ok((end, CellSpan { text: span, kind: CellKind::String }))
     }
 
+    /// Moves the late members of a whole object to `late`, and to their columns if they have any.
     #[inline(never)]
-    fn add_late_cell(&mut self, key: Key, value: CellSpan, cells: &mut [CellSpan]) {
-        if self.fault.is_some() {
-            return;
-        }
-        let row = self.row as u32;
-        self.late.push(LateSpan { row, key: key.name, value });
-        if self.late.iter().nth_back(MAX_COLUMNS).is_some_and(|earlier| earlier.row == row) {
-            self.fault = Some(too_many_columns());
-        } else if let Some(cell) = cells.get_mut(key.column) {
-            if cell.kind == CellKind::Missing {
-                *cell = value;
+    fn place_late_cells(
+        &mut self,
+        row: usize,
+        cells: &mut [CellSpan],
+        late: &mut Vec<LateSpan>,
+    ) -> Result<()> {
+        for (count, &(key, value)) in self.late.iter().enumerate() {
+            match cells.get_mut(key.column) {
+                _ if count == MAX_COLUMNS => return Err(too_many_columns()),
+                Some(cell) if cell.kind == CellKind::Missing => *cell = value,
+                Some(_) => {}
+                None if self.splitter.carries_late_keys => self.form = RecordForm::LooseObject,
+                None => return Err(no_column_for(&excerpt(self.chunk.get(key.name)))),
             }
-        } else if self.splitter.carries_late_keys {
-            self.form = RecordForm::LooseObject;
-        } else {
-            let key = excerpt(self.chunk.get(key.name));
-            let cause = format!(
-                "the key \"{key}\" is not in the first rows, so the output has no column for it"
-            );
-            let cure = "pass {format=jsonl}, give a file in place of a pipe, or give the first row every key";
-            self.fault = Some(Error::input(cause).with_cure(cure));
+            late.push(LateSpan { row: row as u32, key: key.name, value });
         }
-    }
-
-    /// Checks the late keys of a whole object, which are those from `first` on.
-    #[inline(never)]
-    fn check_late_keys(&mut self, first: usize) -> Result<(), Error> {
-        if let Some(fault) = self.fault.take() {
-            return Err(fault);
-        }
-        let (mut keys, mut seen) = (self.late[first..].iter().map(|late| late.key), HashSet::new());
+        let (mut keys, mut seen) = (self.late.iter().map(|(key, _)| key.name), HashSet::new());
         if keys.len() > 1
             && let Some(key) = keys.find(|&key| !seen.insert(self.chunk.get(key)))
         {
             self.note_duplicate(key);
         }
+        self.late.clear();
         Ok(())
     }
 
     #[cold]
     fn note_duplicate(&mut self, key: Span) {
         self.problem = Some(format!("the key \"{}\" comes twice", excerpt(self.chunk.get(key))));
+    }
+}
+
+/// Finds all the keys of a file, and their types, for an output that has fixed columns.
+pub struct KeyFinder<'a> {
+    known: IndexSet<&'a [u8]>,
+    /// Each known key as it is usually written, with its quotes and its colon.
+    written: Vec<Vec<u8>>,
+    finds_types: bool,
+}
+
+/// What some lines have.
+struct Found {
+    /// The types of the known keys.
+    types: Vec<JsonType>,
+    late: IndexMap<Vec<u8>, JsonType>,
+}
+
+impl<'a> KeyFinder<'a> {
+    pub fn new(layout: &'a Layout, finds_types: bool) -> Self {
+        let known: IndexSet<_> = layout.columns.names.iter().flatten().map(Vec::as_slice).collect();
+        let write = |key: &&[u8]| serde_json::Value::from(String::from_utf8_lossy(key)).to_string();
+        let written = known.iter().map(|key| (write(key) + ":").into_bytes()).collect();
+        Self { known, written, finds_types }
+    }
+
+    /// For an input that cannot be read twice: the types in its first lines, and no more keys.
+    pub fn in_head(&self, head: &[u8]) -> KeySurvey {
+        KeySurvey { late_keys: Vec::new(), types: self.in_lines(head).types }
+    }
+
+    /// Reads all the rest of `stream`, which has `lines_before` it.
+    pub fn in_file(
+        &self,
+        runtime: &Runtime,
+        mut stream: TextStream,
+        mut lines_before: u64,
+    ) -> Result<KeySurvey> {
+        let mut all = self.in_lines(b"");
+        let size = RECORD_LIMIT.min(4 * runtime.pool.threads() * PART_BYTES);
+        let mut chunk = Buffer::default();
+        while stream.remaining() != Some(0) {
+            let read = stream.next_chunk(Dialect::LINES, size, u64::MAX, &mut chunk);
+            read.map_err(|error| error.locate(&stream.name, lines_before))?;
+            lines_before += count_lines(chunk.bytes());
+            let found = rayon::iter::split(chunk.bytes(), halve).map(|part| self.in_lines(part));
+            for found in runtime.pool.install(|| Ok(found.collect::<Vec<_>>()))? {
+                all.types.iter_mut().zip(found.types).for_each(|(all, one)| *all = all.join(one));
+                found.late.into_iter().for_each(|(key, one)| all.add_late(key, one));
+            }
+            if all.late.len() > MAX_LATE_KEYS {
+                let name = &stream.name;
+                let cause = format!(
+                    "{name} has more than {MAX_LATE_KEYS} keys beyond those of its first rows, which is the limit"
+                );
+                return Err(Error::input(cause).with_cure("{format=jsonl} keeps them"));
+            }
+        }
+        all.types.extend(all.late.values());
+        Ok(KeySurvey { late_keys: all.late.into_keys().collect(), types: all.types })
+    }
+
+    fn in_lines(&self, text: &[u8]) -> Found {
+        let types = vec![JsonType::Null; self.known.len()];
+        let mut found = Found { types, late: IndexMap::new() };
+        for (_, line) in lines(text) {
+            if self.is_usual(line, &found.types) {
+                continue;
+            }
+            // Checking the whole line is only worth it if the line has something new.
+            let mut is_object = None;
+            let mut is_object = || *is_object.get_or_insert_with(|| object(line).is_some());
+            for (place, (key, value)) in json::members(unpadded(line)).enumerate() {
+                let value_type =
+                    if self.finds_types { JsonType::of(value) } else { JsonType::Null };
+                // Most objects have the first keys, in their order.
+                let is_in_place = self.known.get_index(place) == Some(&&*key);
+                let column = if is_in_place { Some(place) } else { self.known.get_index_of(&*key) };
+                match column {
+                    Some(column) => {
+                        let joined = found.types[column].join(value_type);
+                        if joined != found.types[column] && is_object() {
+                            found.types[column] = joined;
+                        }
+                    }
+                    None if is_object() => found.add_late(key.into_owned(), value_type),
+                    None => break,
+                }
+                if found.late.len() > MAX_LATE_KEYS {
+                    return found;
+                }
+            }
+        }
+        found
+    }
+
+    /// Whether a line has only the first known keys, in their order and with their `types`.
+    #[inline(always)]
+    fn is_usual(&self, line: &[u8], types: &[JsonType]) -> bool {
+        // The place of the brace or the comma before each key.
+        let mut at = 0;
+        for (written, &known_type) in self.written.iter().zip(types) {
+            let key = json::skip_space(line, at + 1);
+            let Some(found) = line.get(key..key + written.len()) else { return false };
+            if !found.iter().zip(written).all(|(one, other)| one == other) {
+                return false;
+            }
+            let start = json::skip_space(line, key + written.len());
+            let Ok(end) = json::value_end(line, start) else { return false };
+            if self.finds_types && known_type.join(JsonType::of(&line[start..end])) != known_type {
+                return false;
+            }
+            if line.get(end) == Some(&b'}') {
+                return true;
+            }
+            at = end;
+        }
+        false
+    }
+}
+
+/// Divides a long text at a line break near its middle.
+fn halve(text: &[u8]) -> (&[u8], Option<&[u8]>) {
+    let middle = text.len() / 2;
+    match memchr::memchr2(b'\n', b'\r', &text[middle..]) {
+        Some(at) if text.len() > PART_BYTES => {
+            (&text[..middle + at], Some(&text[middle + at + 1..]))
+        }
+        _ => (text, None),
+    }
+}
+
+impl Found {
+    fn add_late(&mut self, key: Vec<u8>, value_type: JsonType) {
+        let joined = self.late.entry(key).or_default();
+        *joined = joined.join(value_type);
     }
 }
