@@ -38,14 +38,19 @@ pub fn with_row_size<'a>(
     decode(&sized).into_owned()
 }
 
+/// A field of a row that gives its board a size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SizeField {
+    /// Both sides, as in `3x4`.
     Size,
+    /// The height.
     Rows,
+    /// The width.
     Columns,
 }
 
 impl SizeField {
+    /// The field that a column or a key of this name is, in any case.
     pub fn named(name: &[u8]) -> Option<Self> {
         let names = [
             ("size", Self::Size),
