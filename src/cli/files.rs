@@ -10,7 +10,7 @@ use strum::VariantArray;
 use super::engine::{Engine, Finish};
 use super::progress::spell;
 use super::summary;
-use crate::run::findings::MAX_INVALID_ROWS_NAMED;
+use crate::run::MAX_INVALID_ROWS_NAMED;
 use crate::runtime::options::BriefHelp;
 use crate::{
     ColumnSelector, CorpusFiles, Files, Format, GenerateOptions, Judge, Result, SolveOptions,

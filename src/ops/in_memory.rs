@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::grade::Storage;
-use super::{Cell, Claims, Column, Input, Labelled, OutputRows, Status, Table, Task, schema};
+use super::{Cell, Claims, Column, Input, OutputRows, Table, Task, schema};
 use crate::context::Context;
 use crate::platform::text::decode;
 use crate::puzzles::interface::{BulkPuzzle, InvalidBoard, TextList};
@@ -96,19 +96,11 @@ fn board_column(boards: &[&[u8]]) -> Column {
     Column::Text(texts)
 }
 
-/// The index of the first invalid board, and what is wrong with it.
-fn first_invalid(
-    puzzle: &dyn BulkPuzzle,
-    boards: &dyn TextColumn,
-    chunks: &[Labelled],
-) -> Option<(usize, Message)> {
-    let chunk = chunks.iter().position(|chunk| chunk.tally.count(Status::Invalid) > 0)?;
-    let start: usize = chunks[..chunk].iter().map(|chunk| chunk.outcomes.len()).sum();
-    let index = start + chunks[chunk].outcomes.iter().position(Option::is_none)?;
-    let InvalidBoard { reason, hint } = puzzle.check(texts(boards, index..index + 1)[0])?;
+fn why_invalid(puzzle: &dyn BulkPuzzle, board: &[u8]) -> Option<Message> {
+    let InvalidBoard { reason, hint } = puzzle.check(board)?;
     Some(match hint {
-        Some(hint) => (index, Message::new(reason).with_cure(hint)),
-        None => (index, Message::new(reason)),
+        Some(hint) => Message::new(reason).with_cure(hint),
+        None => Message::new(reason),
     })
 }
 
@@ -136,46 +128,42 @@ pub(super) fn run(
         runtime.check_cancelled()?;
         let chunk = start..rows.min(start + chunk_rows);
         let boards = texts(boards, chunk.clone());
-        let mut labelled = operation.apply(&Input {
+        let labelled = operation.apply(&Input {
             claims: claims.map(|&column| cells(column, chunk.clone())),
             storage: &|row| {
                 let is_json = claims.solution?.is_json(start + row)?;
                 Some(if is_json { Storage::Nested } else { Storage::Text })
             },
-            place_error: &|row, error| error.at(format_args!("index {}", start + row)),
             why_invalid: &|row| puzzle.check(boards[row]).map(|why| why.reason).unwrap_or_default(),
             ..Input::of_boards(&boards)
+        });
+        let labelled = labelled.map_err(|error| match error.row() {
+            Some(row) => error.at(format_args!("index {}", start + row)),
+            None => error,
         })?;
-        let with_boards = |OutputRows { mut columns, source_rows }| {
-            let boards = board_column(&boards);
-            columns.insert(0, source_rows.map(|rows| boards.take(&rows)).unwrap_or(boards));
-            columns
-        };
-        let (columns, source_rows) =
-            (std::mem::take(&mut labelled.columns), labelled.source_rows.take());
-        labelled.columns = with_boards(OutputRows { columns, source_rows });
+        let invalid = labelled.invalid_rows().next();
+        let invalid =
+            invalid.and_then(|row| Some((start + row, why_invalid(&*puzzle, boards[row])?)));
         let mut parts = Vec::new();
-        if let Some(mut more) = labelled.more.take() {
-            while let Some(rows) = more.next()? {
-                runtime.check_cancelled()?;
-                parts.push(Labelled::new(with_boards(rows), Vec::new()));
-            }
+        for rows in labelled.into_rows() {
+            runtime.check_cancelled()?;
+            let (OutputRows { mut columns, source_rows }, boards) = (rows?, board_column(&boards));
+            columns.insert(0, source_rows.map(|rows| boards.take(&rows)).unwrap_or(boards));
+            parts.push(columns);
         }
-        parts.insert(0, labelled);
         runtime.emit(Event::Advance { work: chunk.len() as u64, rows: chunk.len() as u64 });
-        Ok(parts)
+        Ok((parts, invalid))
     };
     // One chunk is done on the caller's thread, which saves waking the workers.
-    let chunks: Vec<_> = if rows <= chunk_rows {
+    let chunks = if rows <= chunk_rows {
         vec![label(0)?]
     } else {
-        runtime
-            .pool
-            .install(|| (0..rows).into_par_iter().step_by(chunk_rows).map(label).collect())?
+        let starts = (0..rows).into_par_iter().step_by(chunk_rows);
+        runtime.pool.install(|| starts.map(label).collect())?
     };
-    let chunks: Vec<_> = chunks.into_iter().flatten().collect();
-    let first_invalid = first_invalid(&*puzzle, boards, &chunks);
-    let mut table = Table::new([vec![schema::BOARD], operation.fields()].concat(), chunks);
-    table.first_invalid = first_invalid;
+    let (parts, invalid): (Vec<_>, Vec<_>) = chunks.into_iter().unzip();
+    let fields = [vec![schema::BOARD], operation.fields()].concat();
+    let mut table = Table::new(fields, parts.into_iter().flatten().collect());
+    table.first_invalid = invalid.into_iter().flatten().next();
     Ok(table)
 }

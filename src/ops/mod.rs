@@ -1,6 +1,5 @@
 //! The operations: options and boards in, typed columns out. Nothing here knows of files.
 
-mod column;
 pub mod encode;
 pub mod environment;
 pub mod generate;
@@ -17,15 +16,13 @@ pub mod solve;
 pub mod steps;
 mod table;
 mod tally;
-mod task;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use column::{Column, NULL};
 pub use in_memory::TextColumn;
 pub(crate) use labels::LabelColumns;
-pub(crate) use operation::{Cell, Claims, Input, Labelled, MoreRows, Operation, OutputRows};
+pub(crate) use operation::{Cell, Claims, Input, Labelled, Operation, OutputRows, Task};
 pub use schema::{DataType, Field};
+pub(crate) use table::{Column, NULL};
 pub use table::{ColumnValues, Table, Value};
 pub(crate) use tally::{Status, Tally};
-pub(crate) use task::Task;

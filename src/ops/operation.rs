@@ -1,11 +1,31 @@
 //! What `solve`, `verify` and `steps` have in common: each adds columns to a chunk of boards.
 
-use super::grade::Storage;
-use super::{Column, Field, Tally};
-use crate::Outcome;
-use crate::runtime::{Error, Result};
+use std::sync::Arc;
 
-/// A [`Task`](super::Task) for one puzzle. The same one serves memory and every file format.
+use itertools::Itertools;
+
+use super::grade::Storage;
+use super::{Column, Field, Status, Tally};
+use crate::Outcome;
+use crate::puzzles::BoardOptions;
+use crate::puzzles::interface::{BulkPuzzle, MoveLimit};
+use crate::runtime::Result;
+use crate::runtime::options::Recorded;
+
+/// The options of an operation. In memory and in files alike, they make an [`Operation`] once the
+/// puzzle of an input is known.
+pub(crate) trait Task: Recorded + Sync {
+    /// What it is doing, such as `solving`.
+    fn stage(&self) -> &'static str;
+
+    fn boards(&self) -> &BoardOptions;
+
+    fn max_moves(&self) -> MoveLimit;
+
+    fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation + Send>;
+}
+
+/// A [`Task`] for one puzzle. The same one serves memory and every file format.
 pub(crate) trait Operation: Sync {
     /// The columns that it adds, in order.
     fn fields(&self) -> Vec<Field>;
@@ -18,6 +38,7 @@ pub(crate) trait Operation: Sync {
         false
     }
 
+    /// An error that lies in one row has its [`row`](crate::Error::row).
     fn apply(&self, input: &Input<'_>) -> Result<Labelled>;
 }
 
@@ -64,8 +85,6 @@ pub(crate) struct Input<'a> {
     pub groups: Option<Vec<Cell<'a>>>,
     /// Who wrote the solution of the row of this number, if its type shows that.
     pub storage: &'a dyn Fn(usize) -> Option<Storage>,
-    /// Notes that an error which stops the run lies in the row of this number.
-    pub place_error: &'a dyn Fn(usize, Error) -> Error,
     /// Why the row of this number is invalid. It may be for its shape rather than its board.
     pub why_invalid: &'a dyn Fn(usize) -> String,
     /// Called with the number of slow rows just finished, ahead of the rest of the chunk.
@@ -82,7 +101,6 @@ impl<'a> Input<'a> {
             late_cells: Vec::new(),
             groups: None,
             storage: &|_| None,
-            place_error: &|_, error| error,
             why_invalid: &|_| String::new(),
             on_progress: &|_| {},
         }
@@ -104,7 +122,7 @@ pub(crate) struct Labelled {
     pub outcomes: Vec<Option<Outcome>>,
     pub tally: Tally,
     /// The output rows after those in `columns`, if all together could fill the memory.
-    pub more: Option<Box<dyn MoreRows>>,
+    pub more: Option<Box<dyn Iterator<Item = Result<OutputRows>> + Send>>,
 }
 
 /// Some of the rows that an operation makes of a chunk.
@@ -114,13 +132,21 @@ pub(crate) struct OutputRows {
     pub source_rows: Option<Vec<usize>>,
 }
 
-pub(crate) trait MoreRows: Send {
-    fn next(&mut self) -> Result<Option<OutputRows>>;
-}
-
 impl Labelled {
     /// A chunk with one output row for each input row.
     pub fn new(columns: Vec<Column>, outcomes: Vec<Option<Outcome>>) -> Self {
         Self { columns, source_rows: None, tally: Tally::of(&outcomes), outcomes, more: None }
+    }
+
+    /// The input rows that are invalid. The usual chunk has none, and is not searched.
+    pub fn invalid_rows(&self) -> impl Iterator<Item = usize> {
+        let invalid = self.outcomes.iter().positions(Option::is_none);
+        invalid.take(self.tally.count(Status::Invalid) as usize)
+    }
+
+    /// All the output rows, some at a time.
+    pub fn into_rows(self) -> impl Iterator<Item = Result<OutputRows>> + Send {
+        let first = OutputRows { columns: self.columns, source_rows: self.source_rows };
+        std::iter::once(Ok(first)).chain(self.more.into_iter().flatten())
     }
 }

@@ -83,13 +83,11 @@ impl<'a> RowSize<'a> {
         }
     }
 
-    #[cfg(feature = "files")]
     pub fn has(&self, field: SizeField) -> bool {
         self.0[field as usize].is_some()
     }
 
     /// These values, with those of a `farther` object where these are none.
-    #[cfg(feature = "files")]
     pub fn or(mut self, farther: Self) -> Self {
         for (own, other) in self.0.iter_mut().zip(farther.0) {
             if other.is_some() && !own.as_deref().is_some_and(may_be_size) {
@@ -150,24 +148,33 @@ fn without_fraction(number: &[u8]) -> &[u8] {
     }
 }
 
-#[test]
-fn a_row_s_fields_give_a_size_or_leave_the_default() {
-    let context = Context::new();
-    let sized = |fields: &[(&str, &str)]| with_row_size(&context, "A1B2", fields.iter().copied());
-    for unrelated in ["", "NA", "\\N", "large", "inf", "100", " 1024.5 ", "1e6"] {
-        assert_eq!(sized(&[("size", unrelated)]), "A1B2");
-        assert_eq!(sized(&[("rows", unrelated), ("cols", unrelated)]), "A1B2");
-        assert_eq!(sized(&[("size", unrelated), ("Rows", "3.0"), ("columns", "10")]), "3x10:A1B2");
-    }
-    assert_eq!(sized(&[("rows", "4"), ("cols", "4"), ("SIZE", " 3x3")]), "3x3:A1B2");
-    assert_eq!(sized(&[("rows", "1000"), ("cols", "4")]), "A1B2");
-    assert_eq!(sized(&[("rows", "4")]), "A1B2");
-    for doubtful in [
-        &[("size", "3")][..],
-        &[("size", "[3,3]")],
-        &[("rows", "3"), ("cols", "NA")],
-        &[("size", "3x3"), ("Size", "4x4")],
-    ] {
-        assert!(sized(doubtful).parse::<crate::camelot::Board>().is_err(), "{doubtful:?}");
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_s_fields_give_a_size_or_leave_the_default() {
+        let context = Context::new();
+        let sized =
+            |fields: &[(&str, &str)]| with_row_size(&context, "A1B2", fields.iter().copied());
+        for unrelated in ["", "NA", "\\N", "large", "inf", "100", " 1024.5 ", "1e6"] {
+            assert_eq!(sized(&[("size", unrelated)]), "A1B2");
+            assert_eq!(sized(&[("rows", unrelated), ("cols", unrelated)]), "A1B2");
+            assert_eq!(
+                sized(&[("size", unrelated), ("Rows", "3.0"), ("columns", "10")]),
+                "3x10:A1B2"
+            );
+        }
+        assert_eq!(sized(&[("rows", "4"), ("cols", "4"), ("SIZE", " 3x3")]), "3x3:A1B2");
+        assert_eq!(sized(&[("rows", "1000"), ("cols", "4")]), "A1B2");
+        assert_eq!(sized(&[("rows", "4")]), "A1B2");
+        for doubtful in [
+            &[("size", "3")][..],
+            &[("size", "[3,3]")],
+            &[("rows", "3"), ("cols", "NA")],
+            &[("size", "3x3"), ("Size", "4x4")],
+        ] {
+            assert!(sized(doubtful).parse::<crate::camelot::Board>().is_err(), "{doubtful:?}");
+        }
     }
 }

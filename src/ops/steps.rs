@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::positions::{PositionMap, classes_along};
 use super::{
-    Claims, Column, Field, Input, Labelled, MoreRows, Operation, OutputRows, Table, Task,
-    TextColumn, in_memory, schema,
+    Claims, Column, Field, Input, Labelled, Operation, OutputRows, Table, Task, TextColumn,
+    in_memory, schema,
 };
 use crate::Outcome;
 use crate::context::Context;
@@ -68,10 +68,6 @@ impl Task for StepsOptions {
 
     fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation + Send> {
         Box::new(Stepper { puzzle, limit: self.max_moves, later_split: None })
-    }
-
-    fn as_steps(&self) -> Option<&StepsOptions> {
-        Some(self)
     }
 }
 
@@ -178,9 +174,11 @@ struct Halfway {
     offset: usize,
 }
 
-impl MoreRows for Walk {
-    fn next(&mut self) -> Result<Option<OutputRows>> {
-        (self.row < self.boards.len()).then(|| self.window()).transpose()
+impl Iterator for Walk {
+    type Item = Result<OutputRows>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        (self.row < self.boards.len()).then(|| self.window())
     }
 }
 

@@ -1,7 +1,65 @@
-//! The result of an operation in memory.
+//! The typed columns that operations fill and formats write, and the table that they make in memory.
 
-use super::{Column, Field, Labelled, NULL, Tally};
+use super::Field;
+use crate::puzzles::interface::TextList;
 use crate::runtime::Message;
+
+/// A missing value in an integer column. Every integer that Muster writes is a count.
+pub(crate) const NULL: i64 = -1;
+
+/// The values of one column, for one chunk of rows.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Column {
+    /// Counts, or [`NULL`].
+    Integer(Vec<i64>),
+    /// NaN is a missing value.
+    Float(Vec<f64>),
+    /// Words from a fixed list, of at most 14 letters and underscores each.
+    Category { names: &'static [&'static str], codes: Vec<u8> },
+    /// Boards and moves as Muster writes them, in UTF-8 and without control characters.
+    Notation(TextList),
+    /// Any UTF-8 text.
+    Text(TextList),
+}
+
+impl Column {
+    pub fn integers(counts: impl Iterator<Item = Option<u32>>) -> Self {
+        Self::Integer(counts.map(|count| count.map_or(NULL, i64::from)).collect())
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Integer(values) => values.len(),
+            Self::Float(values) => values.len(),
+            Self::Category { codes, .. } => codes.len(),
+            Self::Notation(texts) | Self::Text(texts) => texts.len(),
+        }
+    }
+
+    /// The memory that the values take.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Integer(_) | Self::Float(_) => 8 * self.len(),
+            Self::Category { codes, .. } => codes.len(),
+            Self::Notation(texts) | Self::Text(texts) => texts.as_parts().0.len() + 8 * self.len(),
+        }
+    }
+
+    /// The values of `rows`, in that order.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        fn pick<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
+            rows.iter().map(|&row| values[row]).collect()
+        }
+        let pick_texts = |texts: &TextList| rows.iter().map(|&row| texts.get(row)).collect();
+        match self {
+            Self::Integer(values) => Self::Integer(pick(values, rows)),
+            Self::Float(values) => Self::Float(pick(values, rows)),
+            Self::Category { names, codes } => Self::Category { names, codes: pick(codes, rows) },
+            Self::Notation(texts) => Self::Notation(pick_texts(texts)),
+            Self::Text(texts) => Self::Text(pick_texts(texts)),
+        }
+    }
+}
 
 /// The columns that an operation has made.
 #[derive(Clone, Debug)]
@@ -11,7 +69,6 @@ pub struct Table {
     chunks: Vec<Vec<Column>>,
     /// The row at which each chunk ends.
     ends: Vec<usize>,
-    tally: Tally,
     /// The input row of the first invalid board, and what is wrong with it.
     pub(super) first_invalid: Option<(usize, Message)>,
 }
@@ -71,20 +128,13 @@ impl From<Column> for ColumnValues {
 }
 
 impl Table {
-    pub(crate) fn new(fields: Vec<Field>, labelled: Vec<Labelled>) -> Self {
-        let mut table = Self {
-            fields,
-            chunks: Vec::new(),
-            ends: Vec::new(),
-            tally: Tally::default(),
-            first_invalid: None,
+    pub(crate) fn new(fields: Vec<Field>, chunks: Vec<Vec<Column>>) -> Self {
+        let mut rows = 0;
+        let end = |columns: &Vec<Column>| {
+            rows += columns.first().map_or(0, Column::len);
+            rows
         };
-        for Labelled { columns, tally, .. } in labelled {
-            table.ends.push(table.rows() + columns.first().map_or(0, Column::len));
-            table.chunks.push(columns);
-            table.tally.add(&tally);
-        }
-        table
+        Self { ends: chunks.iter().map(end).collect(), fields, chunks, first_invalid: None }
     }
 
     /// The names and types of the columns, in order.

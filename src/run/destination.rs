@@ -21,7 +21,7 @@ pub(crate) fn part_name(file_type: FileType, part: Shard) -> PathBuf {
 /// The number in a name such as `part-00007.csv`.
 pub(crate) fn part_number(name: &Path) -> Option<u64> {
     let digits = name.to_str()?.strip_prefix("part-")?.split(['.', '-']).next()?;
-    digits.parse().ok().filter(|_| Format::of_name(name).is_some())
+    Format::of_name(name).and(digits.parse().ok())
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +41,9 @@ pub(crate) enum Destination<'a> {
 
 impl<'a> Destination<'a> {
     pub fn new(output: Option<&'a Path>, options: &WriteOptions) -> Result<Self> {
-        match (output.and_then(unless_standard), options.parts.map(check_parts).transpose()?) {
+        let WriteOptions { format, compress, parts, .. } = *options;
+        let path = output.and_then(unless_standard);
+        match (path, parts.map(check_parts).transpose()?) {
             (Some(folder), Some(count))
                 if names_a_folder(folder) || Format::of_name(folder).is_none() =>
             {
@@ -50,7 +52,13 @@ impl<'a> Destination<'a> {
             (_, Some(_)) => Err(Error::options("parts are written into a folder")
                 .with_cure("name one, as in {output=results/}")),
             (Some(folder), None) if names_a_folder(folder) => Ok(Self::Mirrored(folder)),
-            (path, None) => Ok(Self::Table { path, file_type: file_type(path, options)? }),
+            (Some(file), None) => {
+                Ok(Self::Table { path, file_type: FileType::of_output(file, format, compress)? })
+            }
+            (None, None) => {
+                let format = format.unwrap_or_default();
+                Ok(Self::Table { path, file_type: FileType { format, compression: compress } })
+            }
         }
     }
 
@@ -68,14 +76,4 @@ pub(crate) fn check_parts(count: u32) -> Result<u32> {
     }
     Err(Error::options(format!("cannot write {count} parts"))
         .with_cure(format!("give {{parts}} from 1 to {MAX_PARTS}")))
-}
-
-fn file_type(path: Option<&Path>, options: &WriteOptions) -> Result<FileType> {
-    let Some(path) = path else {
-        return Ok(FileType {
-            format: options.format.unwrap_or_default(),
-            compression: options.compress,
-        });
-    };
-    FileType::of_output(path, options.format, options.compress)
 }

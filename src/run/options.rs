@@ -99,10 +99,12 @@ impl Files {
     }
 
     pub(crate) fn escaping(&self) -> Escaping {
-        match (self.escape_formulas, self.no_escape_formulas) {
-            (true, _) => Escaping::All,
-            (_, true) => Escaping::None,
-            _ => Escaping::Formulas,
+        if self.escape_formulas {
+            Escaping::All
+        } else if self.no_escape_formulas {
+            Escaping::None
+        } else {
+            Escaping::Formulas
         }
     }
 

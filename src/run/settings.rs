@@ -5,9 +5,6 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ops::Task;
-use crate::puzzles::PuzzleChoice;
-use crate::puzzles::interface::NO_LIMIT;
 use crate::runtime::options::Recorded;
 
 /// Options by name. Those at their defaults are left out, so that a new option changes nothing.
@@ -26,15 +23,6 @@ impl Settings {
             value if value.is_empty() || value == "false" => self.0.remove(name),
             value => self.0.insert(name.into(), value),
         };
-    }
-
-    /// Sets the move limit as a number, if one puzzle makes it one.
-    pub fn set_limit(&mut self, limit: u32, puzzle: PuzzleChoice) {
-        match limit {
-            _ if puzzle == PuzzleChoice::Mixed => {}
-            NO_LIMIT => self.set("max_moves", "none"),
-            _ => self.set("max_moves", limit),
-        }
     }
 
     pub fn extend(&mut self, other: Self) {
@@ -67,33 +55,30 @@ impl FromIterator<(String, String)> for Settings {
     }
 }
 
-impl dyn Task + '_ {
-    pub(crate) fn settings(&self) -> Settings {
-        let mut settings = Settings::of(self);
-        settings.set("report", self.as_verify().is_some_and(|verify| verify.counts_boards));
-        settings
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-#[test]
-fn options_are_stored_under_the_names_and_values_that_checkpoints_have() {
-    let mut files = crate::Files::new(["in.csv"], "out.csv");
-    files.read.column = "2".parse().ok();
-    files.read.delimiter = Some(b';');
-    files.read.quoting = crate::Quoting::Backslash;
-    files.write.compress = Some(crate::Compression::Zstd);
-    files.write.overwrite = true;
-    files.shard = "1/3".parse().ok();
-    let mut options =
-        crate::SolveOptions { max_moves: crate::MoveLimit::Contest, ..Default::default() };
-    options.boards.puzzle = PuzzleChoice::Only(crate::PuzzleName::Admiral);
-    options.boards.tables = Some(crate::admiral::Tier::Large);
-    options.best_moves = true;
-    let mut settings = Settings::of(&files);
-    settings.extend(Settings::of(&options));
-    let stored = serde_json::json!({
-        "best_moves": "true", "column": "2", "compress": "zstd", "delimiter": "59",
-        "max_moves": "contest", "puzzle": "admiral", "quoting": "backslash", "shard": "1/3",
-    });
-    assert_eq!(serde_json::to_value(settings).unwrap(), stored);
+    #[test]
+    fn options_are_stored_under_the_names_and_values_that_checkpoints_have() {
+        let mut files = crate::Files::new(["in.csv"], "out.csv");
+        files.read.column = "2".parse().ok();
+        files.read.delimiter = Some(b';');
+        files.read.quoting = crate::Quoting::Backslash;
+        files.write.compress = Some(crate::Compression::Zstd);
+        files.write.overwrite = true;
+        files.shard = "1/3".parse().ok();
+        let mut options =
+            crate::SolveOptions { max_moves: crate::MoveLimit::Contest, ..Default::default() };
+        options.boards.puzzle = crate::PuzzleChoice::Only(crate::PuzzleName::Admiral);
+        options.boards.tables = Some(crate::admiral::Tier::Large);
+        options.best_moves = true;
+        let mut settings = Settings::of(&files);
+        settings.extend(Settings::of(&options));
+        let stored = serde_json::json!({
+            "best_moves": "true", "column": "2", "compress": "zstd", "delimiter": "59",
+            "max_moves": "contest", "puzzle": "admiral", "quoting": "backslash", "shard": "1/3",
+        });
+        assert_eq!(serde_json::to_value(settings).unwrap(), stored);
+    }
 }

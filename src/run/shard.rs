@@ -37,12 +37,12 @@ impl Shard {
 
     /// This shard's part of `whole`.
     pub(crate) fn of(self, whole: Range<u64>) -> Range<u64> {
-        let Range { start, end } = self.fractions();
-        start.of(&whole)..end.of(&whole)
+        scale(self.number - 1..self.number, self.count, whole)
     }
 
-    pub(crate) fn fractions(self) -> Range<Fraction> {
-        Fraction::new(self.number - 1, self.count)..Fraction::new(self.number, self.count)
+    /// The numbers of the inputs that it reads, given the number of each one's shard.
+    pub(crate) fn inputs(self, shards: &[u64]) -> Vec<usize> {
+        (0..shards.len()).filter(|&input| shards[input] == self.number).collect()
     }
 
     /// Divides this shard into `parts`, which are numbered among the parts of all the shards.
@@ -51,9 +51,8 @@ impl Shard {
         let count = self.count.checked_mul(parts).ok_or_else(|| {
             Error::options("there are too many parts").with_cure("lower {shard} or {parts}")
         })?;
-        Ok((1..=parts)
-            .map(|part| Self { number: (self.number - 1) * parts + part, count })
-            .collect())
+        let before = (self.number - 1) * parts;
+        Ok((1..=parts).map(|part| Self { number: before + part, count }).collect())
     }
 }
 
@@ -84,29 +83,9 @@ impl Serialize for Shard {
     }
 }
 
-/// A place in something whose length is not yet known, from 0 to 1.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Fraction {
-    numerator: u64,
-    denominator: u64,
-}
-
-impl Fraction {
-    pub fn new(numerator: u64, denominator: u64) -> Self {
-        Self { numerator, denominator }
-    }
-
-    pub fn is_start(self) -> bool {
-        self.numerator == 0
-    }
-
-    pub fn is_end(self) -> bool {
-        self.numerator == self.denominator
-    }
-
-    /// This place in `whole`, rounded down.
-    pub fn of(self, whole: &Range<u64>) -> u64 {
-        let length = u128::from(whole.end.saturating_sub(whole.start));
-        whole.start + (length * u128::from(self.numerator) / u128::from(self.denominator)) as u64
-    }
+/// The share of `whole` that `part` is of `0..out_of`, rounded down.
+pub(super) fn scale(part: Range<u64>, out_of: u64, whole: Range<u64>) -> Range<u64> {
+    let length = u128::from(whole.end.saturating_sub(whole.start));
+    let place = |at: u64| whole.start + (length * u128::from(at) / u128::from(out_of)) as u64;
+    place(part.start)..place(part.end)
 }

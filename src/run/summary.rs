@@ -1,14 +1,18 @@
-//! What a run from files to files has counted, and the JSON that records it.
+//! What a run from files to files has counted, and the files that record it.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::{Map, Value, json};
 
+use super::Files;
 use crate::context::Context;
-use crate::ops::grade::report::Report;
+use crate::ops::grade::RewardKind;
+use crate::ops::grade::report::{Report, ReportFormat, Subject};
 use crate::ops::{Status, Tally};
-use crate::runtime::Message;
+use crate::runtime::{Error, Message, Result, Runtime};
+use crate::storage::Output;
+use crate::storage::paths::unless_standard;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -125,5 +129,50 @@ impl Summary {
             summary[key] = value.clone();
         }
         format!("{summary:#}\n")
+    }
+}
+
+/// The files that describe a finished run: its summary, and the reports of `verify`.
+pub(super) struct SummaryFiles {
+    summary: Option<Output>,
+    reports: Vec<(Output, ReportFormat)>,
+    subject: Subject,
+}
+
+impl SummaryFiles {
+    /// Opens those that were asked for. Only a run that judges has a `reward`.
+    pub fn create(runtime: &Runtime, files: &Files, reward: Option<RewardKind>) -> Result<Self> {
+        let (mut reports, mut subject) = (Vec::new(), Subject::default());
+        for path in files.reports() {
+            subject.reward = reward.ok_or_else(|| {
+                Error::options("only verify has verdicts to report").with_cure("leave out {report}")
+            })?;
+            let format = ReportFormat::of(path)?;
+            reports.push((Output::create(runtime, Some(path))?, format));
+        }
+        if files.group_by.is_none() {
+            subject.inputs = files.inputs.iter().map(|input| input.display().to_string()).collect();
+        }
+        let create = |path| Output::create(runtime, unless_standard(path));
+        Ok(Self { summary: files.summary.as_deref().map(create).transpose()?, reports, subject })
+    }
+
+    /// Writes and checks the files, which have then to be put in place. Adds any report to `summary`.
+    pub fn write(mut self, summary: &mut Summary) -> Result<Vec<Output>> {
+        if !self.reports.is_empty() {
+            self.subject.judged = summary.judged.clone().unwrap_or_default();
+            let report = Report::new(&summary.tally.scores, self.subject);
+            for (output, format) in &mut self.reports {
+                output.write(report.render(*format).as_bytes())?;
+                output.check_written()?;
+            }
+            summary.report = Some(Arc::new(report));
+        }
+        if let Some(output) = &mut self.summary {
+            output.write(summary.to_json().as_bytes())?;
+            output.check_written()?;
+        }
+        let reports = self.reports.into_iter().map(|(output, _)| output);
+        Ok(self.summary.into_iter().chain(reports).collect())
     }
 }

@@ -24,6 +24,7 @@ struct Details {
     message: Message,
     io: Option<Arc<io::Error>>,
     is_damage: bool,
+    row: Option<usize>,
 }
 
 /// The kinds of [`Error`].
@@ -54,7 +55,7 @@ impl Error {
     }
 
     pub(crate) fn from_message(kind: ErrorKind, message: Message) -> Self {
-        Self(Box::new(Details { kind, message, io: None, is_damage: false }))
+        Self(Box::new(Details { kind, message, io: None, is_damage: false, row: None }))
     }
 
     pub(crate) fn options(text: impl Into<String>) -> Self {
@@ -77,7 +78,7 @@ impl Error {
             message = message.with_cure("free some space, or write elsewhere");
         }
         let io = Some(Arc::new(error));
-        Self(Box::new(Details { kind: ErrorKind::Io, message, io, is_damage: false }))
+        Self(Box::new(Details { kind: ErrorKind::Io, message, io, is_damage: false, row: None }))
     }
 
     pub(crate) fn damaged_table(text: impl Into<String>) -> Self {
@@ -109,6 +110,17 @@ impl Error {
     pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
         self.0.message = self.0.message.at(place);
         self
+    }
+
+    /// Notes the row of a chunk that it lies in. Only the caller knows where the chunk starts.
+    #[must_use]
+    pub(crate) fn in_row(mut self, row: usize) -> Self {
+        self.0.row = Some(row);
+        self
+    }
+
+    pub(crate) fn row(&self) -> Option<usize> {
+        self.0.row
     }
 
     /// The same error as one of another kind.

@@ -125,7 +125,7 @@ impl Generator {
                 let names = plan.splits.iter().flat_map(|one| one.among(&rows).map(|_| &one.name));
                 labelled.columns.push(Column::Text(names.collect()));
             }
-            Ok(labelled)
+            Ok(labelled.columns)
         };
         let chunks = match (rows.end - rows.start).div_ceil(plan.chunk_rows()) {
             0 | 1 => vec![chunk(0)?],

@@ -50,7 +50,7 @@ impl<'a> RowReader<'a> {
             return Ok(());
         }
         for row in (0..input.boards.len()).filter(|&row| !input.boards[row].is_empty()) {
-            let place = |error: Error| (input.place_error)(row, error);
+            let place = |error: Error| error.in_row(row);
             for (other, cell) in self.other_cells(row).map_err(place)? {
                 plan.check_content(&other, trim(cell)).map_err(place)?;
             }
@@ -67,7 +67,7 @@ impl<'a> RowReader<'a> {
                 Ok(reply) => reply,
                 // The row is malformed, and is reported as that.
                 Err(_) if board.is_empty() => Reply::silent(Source::Data),
-                Err(error) => return Err((input.place_error)(row, error)),
+                Err(error) => return Err(error.in_row(row)),
             };
             let is_zero_moves =
                 options.plan.is_empty_an_answer && cell.is_some() && reply.source == Source::Text;

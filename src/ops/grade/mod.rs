@@ -133,8 +133,4 @@ impl Task for VerifyOptions {
     fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation + Send> {
         Box::new(Verifier { puzzle, options: self.clone() })
     }
-
-    fn as_verify(&self) -> Option<&Self> {
-        Some(self)
-    }
 }

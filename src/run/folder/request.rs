@@ -9,10 +9,9 @@ use super::record::{FolderKind, Origin, recorded_results, withdraw_success};
 use super::sources::Sources;
 use crate::corpus::split_of;
 use crate::formats::{Compression, FileType};
-use crate::ops::Task;
 use crate::platform::text::decode;
 use crate::run::destination::{part_name, part_number};
-use crate::run::inputs::{InputFile, Listing, Setup, partitions, splits};
+use crate::run::inputs::{FileTask, InputFile, Listing, Setup, SplitPolicy, partitions, splits};
 use crate::run::settings::Settings;
 use crate::run::{Destination, Files, Shard};
 use crate::runtime::{Error, Result, Runtime};
@@ -115,7 +114,7 @@ impl<'a> FolderRequest<'a> {
         let (write, listing) = (&setup.files.write, &setup.listing);
         let added: Vec<_> = setup.added_columns().into_iter().map(|(name, _)| name).collect();
         // Later inputs are judged as the first is, and another version may have other rules.
-        let judging = setup.first.verify.as_ref();
+        let judging = setup.first.task.judging.as_ref().map(|judging| &judging.options);
         let judging =
             judging.map(|first| (first.plan.judges_labels(), first.extract, first.samples));
         self.context = hash_text(format!("{} {added:?} {judging:?}", env!("CARGO_PKG_VERSION")));
@@ -185,7 +184,7 @@ impl<'a> FolderRequest<'a> {
     pub(super) fn counts_context(&self, name: &Path) -> Option<u64> {
         // A report needs every board, which is too much to store.
         let setup = self.mirrored().filter(|setup| setup.files.reports().next().is_none())?;
-        if setup.task.as_verify().is_none() {
+        if setup.first.task.judging.is_none() {
             return Some(self.context);
         }
         // Scores are kept by group, and a group may be named after the input as it was typed.
@@ -246,13 +245,13 @@ fn output_partitions(root: &Path) -> Vec<PathBuf> {
 pub fn keep_results_in_place(
     runtime: &Runtime,
     files: &Files,
-    task: &dyn Task,
+    task: &dyn FileTask,
     listing: &mut Listing,
     destination: Destination<'_>,
 ) -> Result<()> {
     let Destination::Mirrored(root) = destination else { return Ok(()) };
     let (recorded, in_output) = (recorded_results(runtime, root)?, output_partitions(root));
-    if task.as_steps().is_some() {
+    if task.split_policy() != SplitPolicy::Ignore {
         splits::arrange(listing, &files.write, &recorded)?;
     }
     let depths = recorded.iter().map(|(name, input)| (*input, name.iter().count() - 1));

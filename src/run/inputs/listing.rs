@@ -2,20 +2,30 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
-use super::classify::{is_data, is_earlier_rejects, refuse_managed_table};
-use super::{InputFile, partitions};
+use super::InputFile;
+use super::partitions::{self, is_partition};
 use crate::corpus::{CARD, MANIFEST, StoredCorpus};
-use crate::formats::{FileType, Format};
+use crate::formats::{Compression, FileType, Format, Opened, TextStream, has_foreign_name};
 use crate::puzzles::Puzzles;
+use crate::run::destination::REJECTS_HEADER;
 use crate::run::{Destination, Files};
 use crate::runtime::{Error, ErrorKind, Event, Message, Result, Runtime};
-use crate::storage::paths::{extension, shown, unless_standard};
+use crate::storage::paths::{extension, list_folder, resolve, shown, unless_standard};
 
 /// What downloads and Hadoop add to the name of a file until it is whole.
 const ARRIVING_EXTENSIONS: [&str; 4] = ["part", "tmp", "_copying_", "crdownload"];
+/// Data files have these extensions too, but so do notes and settings.
+const DOUBTFUL_EXTENSIONS: [&str; 4] = ["", "txt", "json", "tab"];
+/// Documents, pictures, programs and settings, and the files of contest tests.
+const NOT_DATA_EXTENSIONS: [&str; 31] = [
+    "ans", "c", "cfg", "cpp", "crc", "docx", "err", "gif", "html", "in", "ini", "ipynb", "jpeg",
+    "jpg", "lock", "log", "md", "md5", "pdf", "png", "pptx", "py", "r", "rs", "rst", "sh",
+    "sha256", "svg", "toml", "yaml", "yml",
+];
 
 pub struct Listing {
     /// There is at least one.
@@ -40,41 +50,24 @@ impl Listing {
     ) -> Result<Self> {
         let standard = [PathBuf::from("-")];
         let paths = if files.inputs.is_empty() { &standard[..] } else { &files.inputs };
-        let mut walker = Walker {
-            runtime,
-            files,
-            puzzles,
-            output_folder: destination.folder().and_then(|folder| folder.canonicalize().ok()),
-            found: Vec::new(),
-            not_data: Vec::new(),
-            underscored: Vec::new(),
-        };
-        for path in paths {
-            walker.add(path)?;
+        if paths.iter().filter(|path| unless_standard(path).is_none()).count() > 1 {
+            let cause = "standard input can be read only once";
+            return Err(Error::options(cause).with_cure("give - once"));
         }
-        walker.note_files_passed_over();
-
+        let output_folder = destination.folder().and_then(|folder| folder.canonicalize().ok());
+        let (found, faults) = Walker { runtime, files, puzzles, output_folder }.find(paths)?;
+        // A pipe that failed could not be opened again.
+        let are_independent = matches!(destination, Destination::Mirrored(_))
+            && !files.strict
+            && found.len() + faults.len() > 1
+            && found.iter().all(|file| file.version.is_some());
         let names_one_file =
             paths.len() == 1 && !unless_standard(&paths[0]).is_some_and(Path::is_dir);
-        let mut listing = Self {
-            files: Vec::new(),
-            names_one_file,
-            result_type: None,
-            faults: Vec::new(),
-            // A pipe that failed could not be opened again.
-            are_independent: matches!(destination, Destination::Mirrored(_))
-                && !files.strict
-                && walker.found.len() > 1
-                && walker.found.iter().flatten().all(|file| file.version.is_some()),
-        };
-        for found in walker.found {
-            match found {
-                Ok(file) => listing.files.push(file),
-                Err(error) if listing.goes_on_after(&error) => listing.faults.push(error),
-                Err(error) => return Err(error),
-            }
-        }
-        if !listing.files.is_empty() {
+        let listing =
+            Self { files: found, names_one_file, faults, result_type: None, are_independent };
+        if let Some(fatal) = listing.faults.iter().find(|fault| !listing.goes_on_after(fault)) {
+            Err(fatal.clone())
+        } else if !listing.files.is_empty() {
             Ok(listing)
         } else if listing.faults.is_empty() {
             Err(Error::input(format!("there are no data files in {}", shown(&paths[0])))
@@ -82,6 +75,11 @@ impl Listing {
         } else {
             Err(listing.failure(runtime, Vec::new()))
         }
+    }
+
+    /// Whether every input can be read more than once.
+    pub fn has_no_pipe(&self) -> bool {
+        self.files.iter().all(|file| file.version.is_some())
     }
 
     /// Whether the other inputs are still done after this error in reading one.
@@ -114,11 +112,6 @@ struct Walker<'a> {
     files: &'a Files,
     puzzles: &'a Puzzles,
     output_folder: Option<PathBuf>,
-    /// Each input in its turn, or why it cannot be read.
-    found: Vec<Result<InputFile>>,
-    not_data: Vec<PathBuf>,
-    /// Files that have boards, but are hidden by a name that starts with `_`.
-    underscored: Vec<PathBuf>,
 }
 
 /// What a file in a folder turns out to be.
@@ -126,58 +119,50 @@ enum Found {
     Data(Box<InputFile>),
     NotData(PathBuf),
     Arriving(PathBuf),
+    /// It has boards, but is hidden by a name that starts with `_`.
     Underscored(PathBuf),
     /// Not worth a word, such as `_SUCCESS`.
     Marker,
 }
 
 impl Walker<'_> {
-    fn add(&mut self, path: &Path) -> Result<()> {
-        match unless_standard(path) {
-            None if self.found.iter().flatten().any(|file| file.path.is_none()) => {
-                return Err(
-                    Error::options("standard input can be read only once").with_cure("give - once")
-                );
-            }
-            None => self.found.push(Ok(InputFile::default())),
-            Some(folder) if folder.is_dir() => self.add_folder(folder)?,
-            Some(file) => {
-                let folder = real_folder(file.parent().unwrap_or(file));
-                let name = file.file_name().unwrap_or_default();
-                self.found.push(InputFile::new(file.into(), name.into(), folder.as_deref()));
+    /// The inputs in their order, and why any others cannot be read.
+    fn find(&self, paths: &[PathBuf]) -> Result<(Vec<InputFile>, Vec<Error>)> {
+        let (mut inputs, mut not_data, mut underscored) = (Vec::new(), Vec::new(), Vec::new());
+        for path in paths {
+            match unless_standard(path) {
+                None => inputs.push(Ok(InputFile::default())),
+                Some(file) if !file.is_dir() => {
+                    let folder = real_folder(file.parent().unwrap_or(file));
+                    let name = file.file_name().unwrap_or_default();
+                    inputs.push(InputFile::new(file.into(), name.into(), folder.as_deref()));
+                }
+                Some(folder) => {
+                    for found in self.search(folder)? {
+                        match found {
+                            Ok(Found::Data(file)) => inputs.push(Ok(*file)),
+                            Ok(Found::NotData(path)) => not_data.push(path),
+                            Ok(Found::Underscored(path)) => underscored.push(path),
+                            Ok(Found::Arriving(path)) => self.warn_of_arriving(&path),
+                            Ok(Found::Marker) => {}
+                            Err(error) => inputs.push(Err(error)),
+                        }
+                    }
+                }
             }
         }
-        Ok(())
+        let hidden = "with boards under a name that starts with _";
+        self.note_passed_over(&not_data, "that is not data", "that are not data");
+        self.note_passed_over(&underscored, hidden, hidden);
+        Ok(inputs.into_iter().partition_result())
     }
 
-    /// Adds the data files at any depth, sorted by path.
-    fn add_folder(&mut self, folder: &Path) -> Result<()> {
+    /// The files at any depth, sorted by path, and an error for each subfolder that cannot be read.
+    fn search(&self, folder: &Path) -> Result<Vec<Result<Found>>> {
         if self.is_output_folder(folder) {
             let cause = format!("{} is both an input and the output", shown(folder));
             return Err(Error::options(cause).with_cure("write to another folder"));
         }
-        let real_folder = real_folder(folder);
-        let paths = self.walk(folder)?.into_par_iter();
-        let classified = paths.map(|path| self.classify(path?, folder, real_folder.as_deref()));
-        for found in self.runtime.pool.install(|| Ok(classified.collect::<Vec<_>>()))? {
-            match found {
-                Ok(Found::Data(file)) => self.found.push(Ok(*file)),
-                Ok(Found::NotData(path)) => self.not_data.push(path),
-                Ok(Found::Underscored(path)) => self.underscored.push(path),
-                Ok(Found::Arriving(path)) => {
-                    let cause = format!("passed over {}, which is still arriving", shown(&path));
-                    let warning = Message::new(cause).with_cure("if it is whole, rename it");
-                    self.runtime.emit(Event::Warning(&warning));
-                }
-                Ok(Found::Marker) => {}
-                Err(error) => self.found.push(Err(error)),
-            }
-        }
-        Ok(())
-    }
-
-    /// The path of each file, and an error for each subfolder that cannot be read.
-    fn walk(&self, folder: &Path) -> Result<Vec<Result<PathBuf>>> {
         let is_wanted = |entry: &DirEntry| {
             let is_output = entry.file_type().is_dir() && self.is_output_folder(entry.path());
             entry.depth() == 0 || !(is_hidden(entry.path()) || is_output)
@@ -206,50 +191,89 @@ impl Walker<'_> {
                 }
             }
         }
-        Ok(paths)
+        let real_folder = real_folder(folder);
+        let classify = |path: Result<_>| self.classify(path?, folder, real_folder.as_deref());
+        self.runtime.pool.install(|| Ok(paths.into_par_iter().map(classify).collect()))
     }
 
     fn classify(&self, path: PathBuf, folder: &Path, real_folder: Option<&Path>) -> Result<Found> {
-        let (runtime, options) = (self.runtime, &self.files.read);
         let relative = path.strip_prefix(folder).unwrap_or(&path).to_path_buf();
-        let rejects = self.files.rejects.as_deref();
-        if rejects.is_some_and(|rejects| is_earlier_rejects(runtime, &path, rejects)) {
+        if self.is_earlier_rejects(&path) {
             return Ok(Found::Marker);
         }
         if is_underscored(&relative, false) && !is_listed_split(&path, &relative)? {
-            let has_boards = path.is_file()
-                && InputFile::at(&path)
-                    .open(runtime, options, self.puzzles)
-                    .is_ok_and(|table| table.layout.has_boards);
+            let open = || InputFile::at(&path).open(self.runtime, &self.files.read, self.puzzles);
+            let has_boards = path.is_file() && open().is_ok_and(|table| table.layout.has_boards);
             return Ok(if has_boards { Found::Underscored(path) } else { Found::Marker });
         }
         if ARRIVING_EXTENSIONS.contains(&&extension(&path)[..]) {
             return Ok(Found::Arriving(path));
         }
         let file = InputFile::new(path.clone(), relative, real_folder)?;
-        if is_data(runtime, &file, options, self.puzzles)? {
-            Ok(Found::Data(Box::new(file)))
-        } else {
-            Ok(Found::NotData(path))
-        }
+        Ok(if self.is_data(&file)? { Found::Data(Box::new(file)) } else { Found::NotData(path) })
     }
 
-    fn note_files_passed_over(&self) {
-        let hidden = "with boards under a name that starts with _";
-        for (paths, one, many) in [
-            (&self.not_data, "that is not data", "that are not data"),
-            (&self.underscored, hidden, hidden),
-        ] {
-            let note = Message::new(match &paths[..] {
-                [] => continue,
-                [path] => format!("passed over 1 file {one}: {}", shown(path)),
-                [first, ..] => {
-                    format!("passed over {} files {many}, such as {}", paths.len(), shown(first))
-                }
-            });
-            let note = note.with_cure("a file that is named as an input is always read");
-            self.runtime.emit(Event::Note(&note));
+    /// Whether a file in a folder is read. It fails for one that holds data but cannot be.
+    fn is_data(&self, file: &InputFile) -> Result<bool> {
+        let (runtime, options, puzzles) = (self.runtime, &self.files.read, self.puzzles);
+        let name = Compression::strip(&file.relative);
+        let is_not_data = |name: &Path| NOT_DATA_EXTENSIONS.contains(&&extension(name)[..]);
+        if file.version.is_none() || is_not_data(&name) {
+            return Ok(false);
+        } else if Format::of_name(&name).is_some() {
+            return Ok(true);
+        } else if has_foreign_name(&name) {
+            // Such as `run.log.xz`.
+            if is_not_data(&name.with_extension("")) {
+                return Ok(false);
+            }
+            // If the first bytes tell the format, this fails with its name and a better cure.
+            TextStream::open(runtime, &Opened::new(file.path.as_deref())?, false)?;
+            let cause = format!("{} is data in a form that Muster does not read", file.name());
+            return Err(Error::input(cause).with_cure("convert it, or move it out of the folder"));
         }
+        let has_boards = match file.open(runtime, options, puzzles) {
+            Ok(table) if !table.layout.format.is_text() => return Ok(true),
+            Ok(table) => table.layout.has_boards,
+            Err(error) if error.kind() != ErrorKind::Input => return Err(error),
+            Err(_) => file.is_damaged(runtime, options, puzzles),
+        };
+        // It may be a backup or an unfinished download, whose rows would come twice.
+        if has_boards && !DOUBTFUL_EXTENSIONS.contains(&&extension(&name)[..]) {
+            let cause = format!("{} has boards, but not the extension of a data file", file.name());
+            return Err(Error::input(cause).with_cure("rename it, or move it out of the folder"));
+        }
+        Ok(has_boards)
+    }
+
+    /// Whether the file is where the run writes its rejects, and holds those of an earlier run.
+    fn is_earlier_rejects(&self, path: &Path) -> bool {
+        let Some(rejects) = &self.files.rejects else { return false };
+        let has_header = || {
+            let opened = Opened::new(Some(path)).ok()?;
+            let mut source = TextStream::open(self.runtime, &opened, false).ok()?;
+            Some(source.peek(REJECTS_HEADER.len()).ok()?.starts_with(REJECTS_HEADER))
+        };
+        path.file_name() == rejects.file_name()
+            && path.is_file()
+            && resolve(path).ok() == resolve(rejects).ok()
+            && has_header() == Some(true)
+    }
+
+    fn warn_of_arriving(&self, path: &Path) {
+        let text = format!("passed over {}, which is still arriving", shown(path));
+        let warning = Message::new(text).with_cure("if it is whole, rename it");
+        self.runtime.emit(Event::Warning(&warning));
+    }
+
+    fn note_passed_over(&self, paths: &[PathBuf], one: &str, many: &str) {
+        let text = match paths.len() {
+            0 => return,
+            1 => format!("passed over 1 file {one}: {}", shown(&paths[0])),
+            count => format!("passed over {count} files {many}, such as {}", shown(&paths[0])),
+        };
+        let note = Message::new(text).with_cure("a file that is named as an input is always read");
+        self.runtime.emit(Event::Note(&note));
     }
 
     fn is_output_folder(&self, folder: &Path) -> bool {
@@ -275,7 +299,7 @@ fn is_hidden(path: &Path) -> bool {
 /// Like them, Muster takes a folder `_key=value` for a partition.
 fn is_underscored(relative: &Path, is_folder: bool) -> bool {
     relative.iter().rev().enumerate().any(|(height, name)| {
-        let is_partition = (is_folder || height > 0) && partitions::is_partition(name);
+        let is_partition = (is_folder || height > 0) && is_partition(name);
         name.as_encoded_bytes().starts_with(b"_") && !is_partition
     })
 }
@@ -289,4 +313,31 @@ fn is_listed_split(path: &Path, relative: &Path) -> Result<bool> {
         return Ok(false);
     }
     Ok(StoredCorpus::read(folder)?.is_some_and(|corpus| corpus.lists(name)))
+}
+
+/// Fails if `folder` is a table whose files are listed in a log, or with `is_named`, a part of one.
+fn refuse_managed_table(folder: &Path, is_named: bool) -> Result<()> {
+    let real = is_named.then(|| folder.canonicalize().ok()).flatten().unwrap_or(folder.into());
+    let is_inside = |name| is_named && (is_partition(name) || name == "data");
+    let mut tables =
+        real.ancestors().take_while_inclusive(|path| path.file_name().is_some_and(is_inside));
+    let Some(kind) = tables.find_map(managed_table_kind) else { return Ok(()) };
+    let folder = shown(folder);
+    let cause =
+        format!("{folder} is in {kind} table, whose files hold deleted and outdated rows too");
+    let cure = "export the table as plain Parquet, with a program that reads its log";
+    Err(Error::input(cause).with_cure(cure))
+}
+
+fn managed_table_kind(folder: &Path) -> Option<&'static str> {
+    if folder.join("_delta_log").is_dir() {
+        return Some("a Delta");
+    } else if folder.join(".hoodie").is_dir() {
+        return Some("a Hudi");
+    }
+    let names = list_folder(&folder.join("metadata")).ok()?;
+    let mut names = names.iter().map(|name| name.to_string_lossy());
+    let is_iceberg =
+        names.any(|name| name.contains(".metadata.json") || name == "version-hint.text");
+    is_iceberg.then_some("an Iceberg")
 }

@@ -1,7 +1,5 @@
 //! Finds the cells that give each board its size.
 
-use std::borrow::Cow;
-
 use crate::formats::columns::{Columns, bare_name};
 use crate::formats::{ColumnRef, ColumnSelector, Layout, Rows, json, looks_like_size};
 use crate::ops::row_size::{RowSize, SizeField, may_be_size};
@@ -37,19 +35,14 @@ impl SizeColumns {
             return Ok(None);
         }
         if let Some(selector) = named {
-            return Ok(Some(Self {
-                named: Some(layout.columns.find(selector)?),
-                ..Self::default()
-            }));
+            let named = Some(layout.columns.find(selector)?);
+            return Ok(Some(Self { named, ..Self::default() }));
         }
         if has_default_size || !puzzle.has_sizes() {
             return Ok(None);
         }
-        let mut found = Self {
-            parents: layout.board.parents(),
-            columns: layout.columns.clone(),
-            ..Self::default()
-        };
+        let (parents, columns) = (layout.board.parents(), layout.columns.clone());
+        let mut found = Self { parents, columns, ..Self::default() };
         let field_of =
             |column: usize| SizeField::named(bare_name(&layout.columns.names.as_ref()?[column]));
         let constants = (layout.stored_width()..).zip(&layout.constants);
@@ -70,10 +63,10 @@ impl SizeColumns {
     }
 
     /// The columns whose cells are read.
-    pub fn indices(&self) -> Vec<usize> {
+    pub fn indices(&self) -> impl Iterator<Item = usize> {
         let fields = self.fields.iter().map(|&(_, column)| column);
         let named = self.named.iter().map(|column| column.index);
-        named.chain(fields).chain(self.others.iter().copied()).collect()
+        named.chain(fields).chain(self.others.iter().copied())
     }
 
     /// Each board with its row's size, or `None` if no row can have one.
@@ -137,7 +130,7 @@ impl SizeColumns {
         }
         for late in rows.late_cells_of(row) {
             if let Some(field) = SizeField::named(late.key) {
-                size.add(field, Cow::from(late.cell.unwrap_or_default()));
+                size.add(field, late.cell.unwrap_or_default().into());
             }
         }
         for (field, value) in &self.defaults {
@@ -148,36 +141,40 @@ impl SizeColumns {
         if self.parents.is_empty() { size } else { nearer.or(size) }
     }
 
-    /// The first row whose board has no size, though a cell under another name would give it one.
-    pub fn find_ignored_size(
+    /// Fails at the first row whose board has no size, though a cell under another name would give
+    /// it one.
+    pub fn check_ignored(
         &self,
         puzzle: &dyn BulkPuzzle,
         boards: &[&[u8]],
         rows: &Rows,
-    ) -> Option<(usize, Error)> {
+    ) -> Result<()> {
         if self.named.is_some() || (!rows.may_have_sizes && self.parents.is_empty()) {
-            return None;
+            return Ok(());
         }
         let is_size_for = |row: usize, cell: &[u8]| {
-            if !puzzle.is_size(cell) {
-                return false;
-            }
             let mut sized = Vec::new();
             puzzle.write_with_size(boards[row], cell, &mut sized);
             sized != boards[row] && puzzle.check(&sized).is_none()
         };
-        let fits = |row: usize, cell: &[u8]| looks_like_size(cell) && is_size_for(row, cell);
+        let fits = |row, cell: &[u8]| {
+            looks_like_size(cell) && puzzle.is_size(cell) && is_size_for(row, cell)
+        };
+        let ignored = |row, place: String, selector: &str| {
+            let cure = format!(
+                "pass {{size_column={selector}}} to give each board its size, or {{size=8x8}} to ignore it"
+            );
+            Error::input(format!("{place} seems to hold board sizes")).with_cure(cure).in_row(row)
+        };
+        let by_key =
+            |row, key: &[u8]| ignored(row, format!("the key \"{}\"", excerpt(key)), "NAME");
+
         let in_columns = self.others.iter().filter_map(|&column| {
             let mut cells = rows.texts(column).into_iter().enumerate();
             let row = cells.position(|(row, cell)| fits(row, cell))?;
-            Some((
-                row,
-                format!("column {}", self.columns.describe(column)),
-                (column + 1).to_string(),
-            ))
+            let place = format!("column {}", self.columns.describe(column));
+            Some(ignored(row, place, &(column + 1).to_string()))
         });
-        let by_key =
-            |row, key: &[u8]| (row, format!("the key \"{}\"", excerpt(key)), "NAME".into());
         let late = rows.late_cells().find(|late| fits(late.row, late.cell.unwrap_or_default()));
         let beside_board = self.parents.first().and_then(|parent| {
             (0..rows.len()).find_map(|row| {
@@ -191,11 +188,7 @@ impl SizeColumns {
             })
         });
         let all = in_columns.chain(late.map(|late| by_key(late.row, late.key))).chain(beside_board);
-        let (row, place, selector) = all.min_by_key(|&(row, ..)| row)?;
-        let error = Error::input(format!("{place} seems to hold board sizes")).with_cure(format!(
-            "pass {{size_column={selector}}} to give each board its size, or {{size=8x8}} to ignore it"
-        ));
-        Some((row, error))
+        all.min_by_key(Error::row).map_or(Ok(()), Err)
     }
 }
 

@@ -11,11 +11,10 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
-use super::{InputFile, Listing, Setup};
+use super::{FileTask, InputFile, Listing, Setup, SplitPolicy};
 use crate::corpus::card::{StepsFile, of_steps};
 use crate::corpus::{StoredCorpus, join_splits};
 use crate::formats::{Compression, FileType, Format};
-use crate::ops::Task;
 use crate::ops::positions::{PositionMap, classes_along};
 use crate::ops::resources::{in_chunks, in_parallel};
 use crate::ops::steps::LaterSplit;
@@ -45,8 +44,8 @@ fn place_of(file: &Path) -> Option<PathBuf> {
 
 impl InputSplits {
     /// All the corpora among the inputs count as one, together with those that they extend.
-    pub fn find(task: &dyn Task, listing: &Listing) -> Result<Self> {
-        if task.as_steps().is_none_or(|options| options.overlap) {
+    pub fn find(task: &dyn FileTask, listing: &Listing) -> Result<Self> {
+        if task.split_policy() != SplitPolicy::Separate {
             return Ok(Self::default());
         }
         let mut corpora = Vec::new();
@@ -232,5 +231,5 @@ pub fn card(setup: &Setup<'_>, results: &[(PathBuf, PathBuf, Option<Content>)]) 
         Ok(StepsFile { name, hash, columns: has_rows.then(|| names.collect()) })
     })?;
     let corpora = Vec::from_iter(corpora_of(&setup.listing)?.0.iter().flat_map(known_chain));
-    Ok(of_steps(&files, &corpora, setup.task.as_steps().is_some_and(|options| options.overlap)))
+    Ok(of_steps(&files, &corpora, setup.task.split_policy() == SplitPolicy::Overlap))
 }

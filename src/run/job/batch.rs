@@ -1,126 +1,164 @@
-//! A chunk of input on its way through the pipeline, and the workers' part of that way.
+//! A chunk on its way through the pipeline: it is read, labelled, and encoded into blocks.
 
+use std::iter;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::labeller::{ChunkReport, Labeller};
-use super::progress::Cursor;
-use super::section::OpenInput;
-use super::windows::Windows;
+use itertools::{Either, Itertools};
+
+use super::section::{ChunkReport, OpenSection};
 use crate::formats::LineError;
-use crate::formats::reading::Chunk;
+use crate::formats::reading::{Chunk, ChunkSize, Chunker};
 use crate::formats::writing::{Block, Carried};
-use crate::ops::Column;
-use crate::run::findings::Finding;
-use crate::run::inputs::Setup;
+use crate::ops::{Column, OutputRows};
 use crate::runtime::{ErrorKind, Event, Result};
 
 /// A batch whose text has grown to this size has had a huge record.
 const OVERSIZED_BYTES: usize = 1 << 19;
+/// About the most bytes of carried cells that are encoded at once.
+const CARRIED_BYTES: usize = 4 << 20;
 
+/// A chunk of input, and what becomes of it. Its buffers are reused.
 #[derive(Default)]
-pub struct Batch {
+pub struct Batch<'a> {
     /// `None` while the batch is idle.
-    pub task: Option<ChunkTask>,
-    pub chunk: Chunk,
-    pub result: ChunkResult,
-}
-
-pub struct ChunkTask {
-    pub input: Arc<OpenInput>,
-    pub opens_section: Option<SectionOpening>,
+    pub section: Option<Arc<OpenSection<'a>>>,
+    pub opens_section: bool,
     pub ends_section: bool,
     /// Its share of the progress bar.
     pub work: u64,
-}
-
-pub struct SectionOpening {
-    /// Where the section starts, unless that is guessed.
-    pub start: Option<Cursor>,
-    /// What to tell the user about the input's layout.
-    pub findings: Vec<Finding>,
-}
-
-#[derive(Default)]
-pub struct ChunkResult {
+    pub chunk: Chunk,
+    /// The rows that have been labelled, but not yet encoded.
+    labelled: Option<Box<dyn Iterator<Item = Result<OutputRows>> + Send>>,
     pub block: Block,
     /// Whether the block filled up before the chunk's end. The writer then has to do the rest.
     pub is_unfinished: bool,
-    /// The rows that have been labelled, but not yet encoded.
-    windows: Option<Windows>,
     pub report: ChunkReport,
     /// A fault in the input. It may only be that of a wrong guess, which the writer will find out.
     pub error: Option<LineError>,
 }
 
-impl Batch {
+/// Hands out the chunks of a section, with their shares of the progress bar.
+pub struct SectionReader<'a> {
+    section: Arc<OpenSection<'a>>,
+    /// `None` after the last chunk.
+    chunker: Option<Box<dyn Chunker>>,
+    is_at_start: bool,
+    /// The stored bytes that the progress bar has yet to be given.
+    work: Range<u64>,
+}
+
+impl<'a> SectionReader<'a> {
+    pub fn new(section: OpenSection<'a>, chunker: Box<dyn Chunker>) -> Self {
+        let (work, start) = (section.work.clone(), section.start.map_or(0, |start| start.offset));
+        let mut reader =
+            Self { section: Arc::new(section), chunker: Some(chunker), is_at_start: true, work };
+        reader.advance_work(start);
+        reader
+    }
+
+    /// Assigns the next chunk, and returns the memory that it needs. There is always a first one.
+    pub fn read(&mut self, batch: &mut Batch<'a>) -> Option<usize> {
+        let (chunker, setup) = (self.chunker.as_mut()?, self.section.setup);
+        let (ChunkSize { memory, is_last }, error) = match chunker.next(&mut batch.chunk) {
+            Ok(size) => (size, None),
+            Err(error) => (ChunkSize { memory: 0, is_last: true }, Some(error)),
+        };
+        // The length of a pipe shows only at its end.
+        if self.section.opened.version.is_none()
+            && setup.listing.names_one_file
+            && let Some(length) = chunker.end_offset()
+        {
+            setup.runtime.emit(Event::Total(length));
+        }
+        self.chunker.take_if(|_| is_last);
+        batch.section = Some(Arc::clone(&self.section));
+        (batch.opens_section, batch.ends_section) =
+            (std::mem::take(&mut self.is_at_start), is_last);
+        (batch.work, batch.error) = (self.advance_work(batch.chunk.nominal.end), error);
+        let hints = self.section.encoder.chunk_hints();
+        Some(if self.section.is_text { hints.memory(memory) } else { memory })
+    }
+
+    /// The work that is done by going on to `offset`.
+    fn advance_work(&mut self, offset: u64) -> u64 {
+        let end_offset = self.chunker.as_ref().map(|chunker| chunker.end_offset());
+        let done = match (self.section.opened.version, end_offset) {
+            (Some(_), None) => self.work.end,
+            (Some(version), Some(Some(end))) => {
+                let stored = (version.length as f64 * offset as f64 / end.max(1) as f64) as u64;
+                stored.clamp(self.work.start, self.work.end)
+            }
+            _ => offset,
+        };
+        let work = done.saturating_sub(self.work.start);
+        self.work.start = done;
+        work
+    }
+}
+
+impl Batch<'_> {
     /// Reads the chunk if need be, and makes its first block. `work` is how far it moves the bar.
-    pub fn load_and_encode(
-        &mut self,
-        setup: &Setup<'_>,
-        input: &OpenInput,
-        work: u64,
-    ) -> Result<()> {
-        self.result.report = ChunkReport::default();
-        self.result.windows = None;
-        self.chunk.found = None;
-        if self.result.error.is_none() {
-            self.result.error = input.decoder.load(&mut self.chunk).err();
+    pub fn load_and_encode(&mut self, section: &OpenSection<'_>, work: u64) -> Result<()> {
+        (self.report, self.labelled, self.chunk.found) = Default::default();
+        if self.error.is_none() {
+            self.error = section.decoder.load(&mut self.chunk).err();
         }
         if self.chunk.found.as_ref().is_none_or(|found| found.is_empty()) {
-            setup.runtime.emit(Event::Advance { work, rows: 0 });
+            section.setup.runtime.emit(Event::Advance { work, rows: 0 });
         }
-        self.next_block(setup, input, work)
+        self.next_block(section, work)
     }
 
     /// Labels and encodes rows, until the chunk ends or the block is full.
-    pub fn next_block(&mut self, setup: &Setup<'_>, input: &OpenInput, work: u64) -> Result<()> {
-        input.mapping.encoder.begin(&mut self.result.block);
-        self.result.is_unfinished = false;
-        if self.result.error.is_none() {
-            self.result.error = self.fill_block(setup, input, work).err();
+    pub fn next_block(&mut self, section: &OpenSection<'_>, work: u64) -> Result<()> {
+        section.encoder.begin(&mut self.block);
+        self.is_unfinished = false;
+        if self.error.is_none() {
+            self.error = self.fill_block(section, work).err();
         }
-        let failure = self.result.error.take_if(|error| error.error.kind() != ErrorKind::Input);
+        let failure = self.error.take_if(|error| error.error.kind() != ErrorKind::Input);
         failure.map_or(Ok(()), |failure| Err(failure.error))
     }
 
-    fn fill_block(
-        &mut self,
-        setup: &Setup<'_>,
-        input: &OpenInput,
-        work: u64,
-    ) -> Result<(), LineError> {
-        let (Self { chunk, result, .. }, encoder) = (self, &input.mapping.encoder);
-        let length = chunk.found.as_ref().map_or(0, |found| found.end - found.start);
-        while !result.is_unfinished {
-            let Some(mut rows) = result.windows.as_mut().map(Windows::next).transpose()?.flatten()
-            else {
-                let next_rows = input.decoder.next_rows(chunk);
-                let Some(part) = next_rows.map_err(|error| error.after(result.report.lines))?
-                else {
-                    break;
-                };
-                chunk.rows.add_constants(&input.constants);
-                let work = (u128::from(work) * u128::from(part) / u128::from(length)) as u64;
-                let labelled = Labeller { setup, input, report: &mut result.report }
-                    .label(&chunk.rows, work)?;
-                result.windows = Some(Windows::new(labelled, chunk.rows.bytes()));
-                continue;
-            };
-            if let Some(name) = &input.mapping.source_name {
-                let count = rows.source_rows.as_ref().map_or(chunk.rows.len(), Vec::len);
-                rows.columns.push(Column::Text(std::iter::repeat_n(name, count).collect()));
+    fn fill_block(&mut self, section: &OpenSection<'_>, work: u64) -> Result<(), LineError> {
+        while !self.is_unfinished {
+            if let Some(rows) = self.labelled.as_mut().and_then(Iterator::next) {
+                self.encode(section, rows?).map_err(|error| error.at(&section.opened.name))?;
+            } else if !self.label_more(section, work)? {
+                break;
             }
-            let carried = Carried {
-                rows: &chunk.rows,
-                projection: &input.mapping.projection,
-                source_rows: rows.source_rows.as_deref(),
-            };
-            let appended = encoder.append(Some(carried), &rows.columns, &mut result.block);
-            let appended = appended.map_err(|error| error.at(&input.opened.name))?;
-            result.report.tally.escaped_formulas += appended.escaped_formulas;
-            result.is_unfinished = appended.is_full;
         }
-        Ok(encoder.seal(&mut result.block)?)
+        Ok(section.encoder.seal(&mut self.block)?)
+    }
+
+    /// Decodes and labels the chunk's next rows, and returns whether it had any.
+    fn label_more(&mut self, section: &OpenSection<'_>, work: u64) -> Result<bool, LineError> {
+        let (chunk, report) = (&mut self.chunk, &mut self.report);
+        let length = chunk.found.as_ref().map_or(0, |found| found.end - found.start);
+        let part = section.decoder.next_rows(chunk).map_err(|error| error.after(report.lines))?;
+        let Some(part) = part else { return Ok(false) };
+        chunk.rows.add_constants(&section.constants);
+        let work = (u128::from(work) * u128::from(part) / u128::from(length)) as u64;
+        let rows = section.label(&chunk.rows, work, report)?.into_rows();
+        let most = (CARRIED_BYTES / chunk.rows.bytes().max(1)).max(1);
+        self.labelled =
+            Some(Box::new(rows.map_ok(move |rows| limit_repeats(rows, most)).flatten_ok()));
+        Ok(true)
+    }
+
+    fn encode(&mut self, section: &OpenSection<'_>, labelled: OutputRows) -> Result<()> {
+        let (rows, mut columns) = (&self.chunk.rows, labelled.columns);
+        let source_rows = labelled.source_rows.as_deref();
+        if let Some(name) = &section.source_name {
+            let count = source_rows.map_or(rows.len(), <[_]>::len);
+            columns.push(Column::Text(iter::repeat_n(name, count).collect()));
+        }
+        let carried = Carried { rows, projection: &section.projection, source_rows };
+        let appended = section.encoder.append(Some(carried), &columns, &mut self.block)?;
+        self.report.tally.escaped_formulas += appended.escaped_formulas;
+        self.is_unfinished = appended.is_full;
+        Ok(())
     }
 
     /// Frees the buffers after a huge record, or every batch would end up that large.
@@ -129,4 +167,25 @@ impl Batch {
             *self = Self::default();
         }
     }
+}
+
+/// Cuts `rows` into pieces that repeat an input row at `most` so often, since the copies of its
+/// cells could fill the memory.
+fn limit_repeats(rows: OutputRows, most: usize) -> impl Iterator<Item = OutputRows> {
+    let (sources, mut cuts) = (rows.source_rows.as_deref().unwrap_or_default(), vec![0]);
+    for (start, run) in sources.windows(most + 1).enumerate() {
+        if run[0] == run[most] && start >= cuts[cuts.len() - 1] {
+            cuts.push(start + most);
+        }
+    }
+    if cuts.len() == 1 {
+        return Either::Left(iter::once(rows));
+    }
+    cuts.push(sources.len());
+    Either::Right(cuts.into_iter().tuple_windows().map(move |(start, end)| {
+        let taken = Vec::from_iter(start..end);
+        let columns = rows.columns.iter().map(|column| column.take(&taken)).collect();
+        let source_rows = rows.source_rows.as_ref().map(|sources| sources[start..end].into());
+        OutputRows { columns, source_rows }
+    }))
 }

@@ -1,50 +1,48 @@
 //! Takes files of boards through the pipeline, adding an operation's columns to every row.
+//!
+//! The `plan` gives each output its *sections* of input. A `section` is read a *chunk* at a time,
+//! and a `batch` carries each chunk through the `stages`. The `tracker` counts what is written.
 
 mod batch;
-mod checkpoint;
-mod guessing;
-mod job;
-mod labeller;
-mod ledger;
 mod plan;
-mod progress;
-mod rejects;
-mod results;
 mod section;
-mod summary_files;
-mod windows;
+mod stages;
+mod tracker;
 
 use std::path::Path;
+use std::sync::PoisonError;
 use std::time::Instant;
 
+use super::checkpoint::Checkpointer;
+use super::checkpoint::progress::RunProgress;
 use super::folder::{
     Counts, Folder, FolderRequest, Publication, Workspace, keep_results_in_place, withdraw_success,
     withdraw_success_if_grown,
 };
-use super::inputs::{Listing, Setup};
+use super::inputs::{FileTask, Listing, Setup};
+use super::outputs::{Outputs, RejectsFile};
+use super::summary::SummaryFiles;
 use super::{Destination, Files, Shard, Summary};
 use crate::context::Context;
 use crate::formats::{Compression, FileType, Format, has_foreign_name};
-use crate::ops::{Status, Task};
+use crate::ops::Status;
 use crate::puzzles::PuzzleChoice;
 use crate::report::counted;
 use crate::runtime::{Error, ErrorKind, Event, Message, Result};
 use crate::storage::Output;
 use crate::storage::paths::{ensure_distinct, shown, unless_standard};
-use checkpoint::Checkpointer;
-use job::RunStages;
-use ledger::Ledger;
-use plan::{OutputPlan, inputs_of};
-use progress::RunProgress;
-use rejects::RejectsFile;
-use results::WorkingOutputs;
-use summary_files::SummaryFiles;
+use stages::Stages;
+use tracker::Tracker;
 
-pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<Summary> {
+pub(super) fn run(context: &Context, files: &Files, task: &dyn FileTask) -> Result<Summary> {
     context.check_choice(task.boards().puzzle)?;
     let (started, runtime) = (Instant::now(), &context.runtime);
     let destination = Destination::new(files.output.as_deref(), &files.write)?;
-    let setup = set_up(context, files, task, destination);
+    let puzzles = context.puzzles(task.boards());
+    let setup = Listing::new(runtime, files, &puzzles, destination).and_then(|mut listing| {
+        keep_results_in_place(runtime, files, task, &mut listing, destination)?;
+        Setup::new(runtime, files, task, puzzles, listing, destination)
+    });
     if let (Err(error), Some(root)) = (&setup, destination.folder())
         && matches!(error.kind(), ErrorKind::Input | ErrorKind::Io)
     {
@@ -59,11 +57,11 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
     let shard = files.shard.unwrap_or(Shard::WHOLE);
     let usual_shards = plan::shards(&setup);
     // A folder may divide the inputs otherwise, or have some results already.
-    let usual_inputs = inputs_of(&usual_shards, shard);
-    let (results, inputs, own_inputs) = match destination {
+    let usual_inputs = shard.inputs(&usual_shards);
+    let (outputs, inputs, own_inputs) = match destination {
         Destination::Table { path, .. } => {
             let output = Output::open(runtime, path)?.into_main();
-            (WorkingOutputs::table(output), usual_inputs.clone(), usual_inputs.len())
+            (Outputs::table(output), usual_inputs.clone(), usual_inputs.len())
         }
         Destination::Parts { folder: root, .. } | Destination::Mirrored(root) => {
             let workspace = Workspace::open(runtime, root, files.shard)?;
@@ -71,75 +69,64 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
             let request = FolderRequest::of_run(&setup, root, &shards).map_err(refuse)?;
             let folder = Folder::open(workspace, request)
                 .inspect_err(|_| setup.listing.warn_of_faults(runtime, &[]))?;
-            let own = inputs_of(&shards, shard);
+            let own = shard.inputs(&shards);
             let inputs = folder.inputs().unwrap_or_else(|| own.clone());
-            (WorkingOutputs::Folder(Box::new(folder)), inputs, own.len())
+            (Outputs::Folder(Box::new(folder)), inputs, own.len())
         }
     };
-    let plan = OutputPlan::new(&setup, destination, inputs.clone())?;
-    let rejects = files.rejects.as_deref().map(|path| -> Result<_> {
-        let output = Output::open(runtime, unless_standard(path))?;
-        Ok(RejectsFile { output, compression: Compression::of_name(path), listing: &setup.listing })
-    });
-    let rejects = rejects.transpose()?;
-    let mut summary_files = SummaryFiles::create(runtime, files, task)?;
+    let sections = plan::sections(&setup, destination, &inputs)?;
+    let open_rejects = |path| RejectsFile::open(runtime, path, &setup.listing);
+    let rejects = files.rejects.as_deref().map(open_rejects).transpose()?;
+    let reward = setup.first.task.judging.as_ref().map(|judging| judging.options.reward);
+    let summary_files = SummaryFiles::create(runtime, files, reward)?;
 
-    let checkpointer = Checkpointer::new(&setup, &results, &inputs, &usual_inputs)?;
-    let mut ledger = Ledger::new(&setup, &results, rejects, checkpointer);
-    if files.resume && ledger.resume()? {
-        runtime.emit(Event::Note(&resume_note(&setup, &ledger.progress)));
-    } else {
-        ledger.start_afresh()?;
+    let checkpointer = Checkpointer::new(&setup, &outputs, &inputs, &usual_inputs)?;
+    let mut tracker = Tracker::new(&setup, &outputs, rejects, checkpointer);
+    if tracker.start()? {
+        runtime.emit(Event::Note(&resume_note(&setup, &tracker.progress)));
     }
     setup.compare_splits(&inputs)?;
-    results.folder().map(Folder::mark_out_of_date).transpose()?;
-    let resumed = ledger.counts();
+    outputs.folder().map(Folder::mark_out_of_date).transpose()?;
+    let resumed = tracker.progress.counts();
     runtime.emit(Event::Stage { name: task.stage(), work: resumed.work, rows: resumed.tally.rows });
-    if let Some(total) = plan.total_work(&setup.listing.files) {
+    if let Some(total) = plan::total_work(&sections, &setup.listing.files) {
         runtime.emit(Event::Total(total));
     }
 
-    let job = RunStages::new(&setup, &plan, &results, ledger);
-    let ran = job.run();
-    let mut ledger = job.into_ledger();
+    let stages = Stages::new(&setup, &sections, &outputs, tracker);
+    let ran = stages.run();
+    let mut tracker = stages.tracker.into_inner().unwrap_or_else(PoisonError::into_inner);
     // A full disk or a failed read can be cured and the run resumed. A fault in the input cannot.
     if ran.as_ref().is_err_and(|error| error.kind() == ErrorKind::Input) {
-        ledger.discard_checkpoint();
+        tracker.discard_checkpoint();
     }
     ran?;
 
-    let (failed, faults): (Vec<_>, Vec<_>) = std::mem::take(&mut ledger.progress.failed)
+    let (failed, faults): (Vec<_>, Vec<_>) = std::mem::take(&mut tracker.progress.failed)
         .into_iter()
         .map(|(output, fault)| (output, Error::from_message(ErrorKind::Input, fault)))
         .unzip();
-    let bad_inputs = faults.len() + setup.listing.faults.len();
     let publication =
-        results.folder().map(|folder| Publication::prepare(folder, &failed)).transpose();
+        outputs.folder().map(|folder| Publication::prepare(folder, &failed)).transpose();
     let publication =
         publication.inspect_err(|_| setup.listing.warn_of_faults(runtime, &faults))?;
 
-    let mut counts = results.folder().map(|folder| folder.skipped.1.clone()).unwrap_or_default();
+    let mut counts = outputs.folder().map(|folder| folder.skipped.1.clone()).unwrap_or_default();
     let earlier_rows = counts.tally.rows + resumed.tally.rows;
-    counts.add(&ledger.counts());
+    counts.add(&tracker.progress.counts());
     let mut summary = summarise(context, started, &setup, counts);
     summary.inputs = Some(own_inputs - failed.len());
-    summary.bad_inputs = bad_inputs;
+    summary.bad_inputs = faults.len() + setup.listing.faults.len();
     summary.up_to_date = publication.as_ref().map_or(0, Publication::up_to_date_files);
     summary.resumed_rows = earlier_rows;
-    summary_files.write(&mut summary)?;
-    if let Some(Err(error)) = ledger.rejects.as_ref().map(|rejects| rejects.output.check_written())
-    {
-        ledger.discard_checkpoint();
-        return Err(error);
-    }
+    let summary_files = summary_files.write(&mut summary)?;
+    let checked = tracker.rejects.iter().try_for_each(|rejects| rejects.output.check_written());
+    checked.inspect_err(|_| tracker.discard_checkpoint())?;
 
-    let rejects = ledger.rejects.map(|rejects| rejects.output);
-    results.put_in_place(
-        publication,
-        rejects.into_iter().chain(summary_files.into_outputs()).collect(),
-    )?;
+    let rejects = tracker.rejects.map(|rejects| rejects.output);
+    outputs.put_in_place(publication, rejects.into_iter().chain(summary_files).collect())?;
     runtime.emit(Event::Resumable(false));
-    if bad_inputs > 0 {
+    if summary.bad_inputs > 0 {
         let done = counted(own_inputs - failed.len(), "other input");
         runtime.emit(Event::Note(&Message::new(format!("the results of {done} are in place"))));
         return Err(setup.listing.failure(runtime, faults));
@@ -147,62 +134,34 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn Task) -> Result<S
     Ok(summary)
 }
 
-fn set_up<'a>(
-    context: &'a Context,
-    files: &'a Files,
-    task: &'a dyn Task,
-    destination: Destination<'_>,
-) -> Result<Setup<'a>> {
-    let (runtime, puzzles) = (&context.runtime, context.puzzles(task.boards()));
-    let mut listing = Listing::new(runtime, files, &puzzles, destination)?;
-    keep_results_in_place(runtime, files, task, &mut listing, destination)?;
-    Setup::new(runtime, files, task, puzzles, listing, destination)
-}
-
 fn check_outputs(setup: &Setup<'_>, destination: Destination<'_>) -> Result<()> {
     let files = setup.files;
     let mut outputs: Vec<_> = files.side_outputs().map(|path| unless_standard(path)).collect();
-    if let Destination::Table { path, file_type } = destination {
+    if let Destination::Table { path, file_type: FileType { format, .. } } = destination {
         outputs.insert(0, path);
-        if !file_type.format.is_text() && files.read.line_buffered {
-            return Err(Error::options(format!(
-                "{:?} cannot be written a line at a time",
-                file_type.format
-            ))
-            .with_cure("leave out {line_buffered}"));
+        if !format.is_text() && files.read.line_buffered {
+            return Err(Error::options(format!("{format:?} cannot be written a line at a time"))
+                .with_cure("leave out {line_buffered}"));
         }
     }
-    for (path, format) in [(&files.rejects, Some(Format::Csv)), (&files.summary, None)] {
-        if let Some(path) = path.as_deref().and_then(unless_standard) {
-            check_side_output_name(path, format)?;
-        }
-    }
+    check_name(files.rejects.as_deref(), "CSV", |path| {
+        FileType::of_output(path, None, None).is_ok_and(|named| named.format == Format::Csv)
+    })?;
+    check_name(files.summary.as_deref(), "JSON", |path| {
+        let is_table = has_foreign_name(path) || Format::of_name(path).is_some();
+        !is_table && Compression::of_name(path).is_none()
+    })?;
     let inputs: Vec<_> = setup.listing.files.iter().map(|file| file.path.as_deref()).collect();
     ensure_distinct(&inputs, &outputs)
 }
 
-/// The rejects are always CSV, and the summary is plain JSON: `None`.
-fn check_side_output_name(path: &Path, format: Option<Format>) -> Result<()> {
-    let (is_misnamed, holds) = match format {
-        Some(format) => (
-            !FileType::of_output(path, None, None).is_ok_and(|named| named.format == format),
-            "CSV",
-        ),
-        None => (
-            has_foreign_name(path)
-                || Compression::of_name(path).is_some()
-                || Format::of_name(path).is_some(),
-            "JSON",
-        ),
+/// Refuses the name of a side output unless it `fits` the format that this always `holds`.
+fn check_name(path: Option<&Path>, holds: &str, fits: fn(&Path) -> bool) -> Result<()> {
+    let Some(path) = path.and_then(unless_standard).filter(|path| !fits(path)) else {
+        return Ok(());
     };
-    if is_misnamed {
-        return Err(Error::options(format!(
-            "{} would hold {holds}, despite its name",
-            shown(path)
-        ))
-        .with_cure(format!("end the name with .{}", holds.to_lowercase())));
-    }
-    Ok(())
+    Err(Error::options(format!("{} would hold {holds}, despite its name", shown(path)))
+        .with_cure(format!("end the name with .{}", holds.to_lowercase())))
 }
 
 /// The shard of each input, for a run into a folder.
@@ -216,7 +175,7 @@ fn divide_inputs(setup: &Setup<'_>, workspace: &Workspace, usual: Vec<u64>) -> R
 
 fn resume_note(setup: &Setup<'_>, progress: &RunProgress) -> Message {
     let is_one_table = setup.listing.names_one_file && setup.files.write.parts.is_none();
-    Message::new(match progress.open.get(&0).and_then(|output| output.cursor) {
+    Message::new(match progress.open.get(&0).and_then(|output| output.place.cursor) {
         Some(cursor) if is_one_table && setup.first.format.is_text() => {
             format!("resuming after line {}", cursor.lines)
         }
@@ -225,12 +184,12 @@ fn resume_note(setup: &Setup<'_>, progress: &RunProgress) -> Message {
 }
 
 fn summarise(context: &Context, started: Instant, setup: &Setup<'_>, counts: Counts) -> Summary {
-    let Counts { mut tally, mut puzzles, .. } = counts;
+    let (Counts { mut tally, mut puzzles, .. }, task) = (counts, &setup.first.task);
     let puzzle = match puzzles.len() {
-        0 | 1 => puzzles.pop_first().unwrap_or_else(|| setup.first.puzzle.to_string()),
+        0 | 1 => puzzles.pop_first().unwrap_or_else(|| task.choice.to_string()),
         _ => PuzzleChoice::Mixed.to_string(),
     };
-    let is_judging = setup.task.as_verify().is_some();
+    let is_judging = task.judging.is_some();
     if tally.count(Status::TooDifficult) > 0 && !is_judging {
         let limit = setup.puzzles.least_limit(setup.task.max_moves());
         let hint = Message::new(format!("too_difficult boards need more than {limit} moves"));
@@ -238,7 +197,7 @@ fn summarise(context: &Context, started: Instant, setup: &Setup<'_>, counts: Cou
     }
     let mut summary = Summary::new(context, started, puzzle, tally);
     let judged =
-        setup.first.claims.iter().map(|(claim, column)| (claim, setup.first.columns.label(column)));
+        task.claims().iter().map(|(claim, column)| (claim, setup.first.columns.label(column)));
     summary.judged = is_judging.then(|| judged.collect());
     summary
 }

@@ -32,6 +32,10 @@ impl FileEnds {
         peek_at(file, tail, length - end_bytes)?;
         Ok(Self { length, ends: XxHash3_64::oneshot(&ends) })
     }
+
+    pub fn matches(self, file: &File) -> bool {
+        Self::of(file, self.length).ok() == Some(self)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -47,7 +51,7 @@ pub struct Identity {
 
 impl Identity {
     pub fn new(setup: &Setup<'_>, chosen_inputs: &[usize]) -> Self {
-        let (files, listing) = (setup.files, &setup.listing);
+        let listing = &setup.listing;
         let lengths = |file: &InputFile| file.length().to_le_bytes().into();
         let stamps = listing.files.iter().map(|file| file.version.map_or(0, FileVersion::stamp));
 
@@ -57,25 +61,14 @@ impl Identity {
         settings.set("earlier_splits", earlier_splits(setup));
         // Earlier formats had other names and columns then, which must not meet these in one file.
         settings.set("renamed_or_joined_columns", setup.changes_columns());
-        settings.set(
-            "rejects",
-            files
-                .rejects
-                .as_deref()
-                .and_then(|path| path.file_name())
-                .unwrap_or_default()
-                .display(),
-        );
+        let rejects = setup.files.rejects.as_deref().and_then(|path| path.file_name());
+        settings.set("rejects", rejects.unwrap_or_default().display());
         // With one input, an option that only says what was detected changes nothing.
         if listing.names_one_file {
             settings.extend(setup.first.detected.clone());
         }
-        Self {
-            inputs: hash_listing(setup, chosen_inputs, 0, lengths),
-            stamps: Some(hash_numbers(stamps)),
-            content: None,
-            settings,
-        }
+        let inputs = hash_listing(setup, chosen_inputs, 0, lengths);
+        Self { inputs, stamps: Some(hash_numbers(stamps)), content: None, settings }
     }
 
     /// Whether the inputs are those of an interrupted run. It reads them if they were touched or copied.
@@ -115,10 +108,8 @@ pub fn leading_inputs(setup: &Setup<'_>, inputs: &[usize]) -> Vec<u64> {
     let extend = |hash: &mut u64, &number: &usize| {
         let file = &setup.listing.files[number];
         // Version 0.2 made columns of these partitions, so its rows must not be continued.
-        let named_partitions = partitions::above(file).into_iter().map(hash_text);
-        *hash = hash_numbers(
-            [*hash, number as u64, hash_version(file)].into_iter().chain(named_partitions),
-        );
+        let named = partitions::above(file).into_iter().map(hash_text);
+        *hash = hash_numbers([*hash, number as u64, hash_version(file)].into_iter().chain(named));
         Some(*hash)
     };
     inputs.iter().scan(0, extend).collect()

@@ -57,10 +57,8 @@ impl JoinedColumns {
         let table = &self.columns;
         let names = match (&table.names, &input.names) {
             _ if table.width == input.width && table.names == input.names => {
-                return Ok(Matched {
-                    places: (0..table.width).map(Some).collect(),
-                    is_exact: true,
-                });
+                let places = (0..table.width).map(Some).collect();
+                return Ok(Matched { places, is_exact: true });
             }
             (None, None) => {
                 let (found, wanted) = (input.width, table.width);
@@ -106,15 +104,20 @@ fn assign<Name: Hash + Eq>(
     count
 }
 
-#[test]
-fn names_are_matched_in_their_own_case_first_and_in_order() {
-    let columns = |names: &str| Columns::named(names.split(',').map(Vec::from).collect());
-    let mut table = JoinedColumns::new(columns("Note,x,x"));
-    let mut join = |names| {
-        let Matched { places, is_exact } = table.join(&columns(names)).unwrap();
-        (places.into_iter().flatten().collect::<Vec<_>>(), is_exact)
-    };
-    assert_eq!(join("x,note"), (vec![1, 0], false));
-    assert_eq!(join("note,Note,x,x,x"), (vec![3, 0, 1, 2, 4], true));
-    assert_eq!(join("X,note,x"), (vec![2, 3, 1], false));
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_matched_in_their_own_case_first_and_in_order() {
+        let columns = |names: &str| Columns::named(names.split(',').map(Vec::from).collect());
+        let mut table = JoinedColumns::new(columns("Note,x,x"));
+        let mut join = |names| {
+            let Matched { places, is_exact } = table.join(&columns(names)).unwrap();
+            (places.into_iter().flatten().collect::<Vec<_>>(), is_exact)
+        };
+        assert_eq!(join("x,note"), (vec![1, 0], false));
+        assert_eq!(join("note,Note,x,x,x"), (vec![3, 0, 1, 2, 4], true));
+        assert_eq!(join("X,note,x"), (vec![2, 3, 1], false));
+    }
 }

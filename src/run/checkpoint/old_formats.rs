@@ -8,13 +8,12 @@ use std::time::Duration;
 use serde::Deserialize;
 use twox_hash::XxHash3_64;
 
-use super::identity::{FileEnds, hash_listing};
-use super::{Checkpoint, Identity};
+use super::Checkpoint;
+use super::identity::{FileEnds, Identity, hash_listing};
+use super::progress::{Cursor, OutputProgress, RunProgress};
 use crate::ops::grade::Verdict;
 use crate::ops::{Status, Tally};
-use crate::run::folder::Counts;
 use crate::run::inputs::{InputFile, Setup};
-use crate::run::job::progress::{Cursor, OutputProgress, RunProgress};
 use crate::run::settings::Settings;
 use crate::runtime::Message;
 
@@ -23,10 +22,8 @@ pub fn hash_inputs(setup: &Setup<'_>, chosen_inputs: &[usize]) -> Option<u64> {
     let first = &setup.listing.files[0];
     let ends = FileEnds::of(&File::open(first.path.as_ref()?).ok()?, first.length()).ok()?;
     let facts = |file: &InputFile| {
-        length_and_time(
-            file.length(),
-            file.version.map(|version| version.modified).unwrap_or_default(),
-        )
+        let modified = file.version.map(|version| version.modified);
+        length_and_time(file.length(), modified.unwrap_or_default())
     };
     Some(hash_listing(setup, chosen_inputs, ends.ends, facts))
 }
@@ -75,17 +72,12 @@ impl From<Format1> for Checkpoint {
             old.progress;
         tally.cures.extend(hints.into_iter().map(Message::new));
         let output = old.outputs.first().copied().flatten().unwrap_or_default();
-        let progress = OutputProgress {
-            is_within_section: true,
-            cursor: Some(Cursor { input: 0, offset, lines }),
-            length: Some(output.length),
-            counts: Counts {
-                tally,
-                puzzles: [settings.get("puzzle").into()].into(),
-                work: offset.min(old.input.length),
-            },
-            ..OutputProgress::default()
-        };
+        let mut progress = OutputProgress { is_within_section: true, ..OutputProgress::default() };
+        progress.place.cursor = Some(Cursor { input: 0, offset, lines });
+        progress.place.length = Some(output.length);
+        progress.counts.tally = tally;
+        progress.counts.puzzles.insert(settings.get("puzzle").into());
+        progress.counts.work = offset.min(old.input.length);
         Self {
             format: 1,
             identity: Identity { inputs: hasher.finish(), settings, ..Identity::default() },
@@ -104,18 +96,15 @@ fn settings(old: &BTreeMap<String, String>) -> Settings {
         match (name.as_str(), value.as_str()) {
             ("--size", "8x8") => {}
             ("added columns", columns) => {
-                for column in
-                    columns.split(',').filter(|column| ["solution", "canonical"].contains(column))
-                {
-                    settings.set(column, true);
+                for option in ["solution", "canonical"] {
+                    settings.set(option, columns.split(',').any(|column| column == option));
                 }
             }
             ("judged columns", columns) => {
                 settings.set("operation", "verifying");
-                for (claim, column) in
-                    ["solution", "moves", "status"].into_iter().zip(columns.split(','))
-                {
-                    settings.set(&format!("{claim}_column"), column);
+                let options = ["solution_column", "moves_column", "status_column"];
+                for (option, column) in options.into_iter().zip(columns.split(',')) {
+                    settings.set(option, column);
                 }
             }
             (flag, value) => settings.set(&flag.trim_start_matches('-').replace('-', "_"), value),
@@ -131,12 +120,11 @@ pub fn upgrade_defaults(checkpoint: &mut Checkpoint, now: &Settings) {
         return;
     }
     let (then, tally) = (&mut checkpoint.identity.settings, checkpoint.progress.counts().tally);
-    let mut adopt =
-        |name: &str, old_default: &str, spelled_today: &str, made_no_difference: bool| {
-            if then.get(name) == old_default {
-                then.set(name, if made_no_difference { now.get(name) } else { spelled_today });
-            }
-        };
+    let mut adopt = |name: &str, old_default: &str, spelled_today: &str, has_same_rows: bool| {
+        if then.get(name) == old_default {
+            then.set(name, if has_same_rows { now.get(name) } else { spelled_today });
+        }
+    };
     let is_unlimited = ["", "none"].contains(&now.get("max_moves"));
     let has_solved_all = tally.count(Status::TooDifficult) == 0;
     adopt("max_moves", "contest", "20", is_unlimited && has_solved_all);
@@ -145,11 +133,7 @@ pub fn upgrade_defaults(checkpoint: &mut Checkpoint, now: &Settings) {
     adopt("size", "", "", now.get("size") == "8x8");
     adopt("no_escape_formulas", "", "", true);
     if now.get("operation") == "verifying" {
-        adopt(
-            "reward",
-            "",
-            "ratio",
-            now.get("reward").is_empty() && tally.scores.overall.count(Verdict::Longer) == 0,
-        );
+        let has_no_longer = tally.scores.overall.count(Verdict::Longer) == 0;
+        adopt("reward", "", "ratio", now.get("reward").is_empty() && has_no_longer);
     }
 }
