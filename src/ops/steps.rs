@@ -8,7 +8,6 @@ use super::{
     Claims, Column, Field, Input, Labelled, Operation, OutputRows, Table, Task, TextColumn,
     in_memory, schema,
 };
-use crate::Outcome;
 use crate::context::Context;
 use crate::puzzles::BoardOptions;
 use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, TextList};
@@ -113,8 +112,7 @@ impl Operation for Stepper {
         let query =
             Query { solutions: true, on_progress: input.on_progress, ..Query::moves(self.limit) };
         let solved = self.puzzle.solve(input.boards, query)?;
-        let optima: Vec<_> =
-            solved.outcomes.iter().map(|outcome| outcome.and_then(Outcome::moves)).collect();
+        let optima = Vec::from_iter(solved.outcomes.iter().map(|&outcome| outcome?.moves()));
         let extra_rows = optima.iter().flatten().copied().map(u64::from).sum();
         let mut are_shared = Vec::new();
         if let Some(LaterSplit { rank, positions }) = &self.later_split {
@@ -124,21 +122,18 @@ impl Operation for Stepper {
         }
         let left_out = are_shared.iter().filter(|&&is_shared| is_shared).count() as u64;
         let mut walk = Walk {
-            are_shared: self.later_split.is_some().then(|| are_shared.into_iter()),
+            are_shared: are_shared.into_iter(),
             puzzle: Arc::clone(&self.puzzle),
             limit: self.limit,
             boards: input.boards.iter().collect(),
             solutions: solved.solutions,
             optima,
-            row: 0,
-            halfway: None,
+            next: Place::default(),
         };
         let OutputRows { columns, source_rows } = walk.window()?;
-        let mut labelled = Labelled {
-            source_rows,
-            more: Some(Box::new(walk)),
-            ..Labelled::new(columns, solved.outcomes)
-        };
+        let mut labelled = Labelled::new(columns, solved.outcomes);
+        labelled.source_rows = source_rows;
+        labelled.more = Some(Box::new(walk));
         labelled.tally.extra_rows = extra_rows;
         labelled.tally.left_out = left_out;
         Ok(labelled)
@@ -159,16 +154,17 @@ struct Walk {
     boards: TextList,
     solutions: TextList,
     optima: Vec<Option<u32>>,
-    /// The board that the next window starts with.
-    row: usize,
-    /// Where in that board's solution it starts, unless at its beginning.
-    halfway: Option<Halfway>,
+    /// Where the next window starts.
+    next: Place,
     /// In a later split of a corpus, whether each of the positions to come is left out.
-    are_shared: Option<std::vec::IntoIter<bool>>,
+    are_shared: std::vec::IntoIter<bool>,
 }
 
-struct Halfway {
+#[derive(Default)]
+struct Place {
+    row: usize,
     step: u32,
+    /// The position after these steps, unless there are none.
     position: Vec<u8>,
     /// Where the next move is in the solution's text.
     offset: usize,
@@ -178,7 +174,7 @@ impl Iterator for Walk {
     type Item = Result<OutputRows>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        (self.row < self.boards.len()).then(|| self.window())
+        (self.next.row < self.boards.len()).then(|| self.window())
     }
 }
 
@@ -186,21 +182,22 @@ impl Walk {
     fn window(&mut self) -> Result<OutputRows> {
         let mut source_rows = Vec::with_capacity(WINDOW_ROWS);
         let mut steps = Vec::with_capacity(WINDOW_ROWS);
-        let [mut positions, mut moves] =
-            [(); 2].map(|()| TextList::with_capacity(WINDOW_ROWS, 2 * WINDOW_BYTES));
-        while self.row < self.boards.len() && positions.as_parts().0.len() < WINDOW_BYTES {
-            let row = self.row;
+        let mut positions = TextList::with_capacity(WINDOW_ROWS, 2 * WINDOW_BYTES);
+        let mut moves = TextList::with_capacity(WINDOW_ROWS, 2 * WINDOW_BYTES);
+        while self.next.row < self.boards.len() && positions.as_parts().0.len() < WINDOW_BYTES {
+            let row = self.next.row;
             if self.optima[row].is_some() {
                 steps.extend(self.follow(&mut positions, &mut moves).map(Some));
             } else {
                 steps.push(None);
                 positions.push(b"");
                 moves.push(b"");
-                self.row += 1;
+                self.next.row += 1;
             }
             source_rows.resize(steps.len(), row);
         }
-        if let Some(are_shared) = &mut self.are_shared {
+        let are_shared = &mut self.are_shared;
+        if are_shared.len() > 0 {
             let is_kept = |&row: &usize| steps[row].is_none() || are_shared.next() == Some(false);
             let kept: Vec<_> = (0..steps.len()).filter(is_kept).collect();
             source_rows = kept.iter().map(|&row| source_rows[row]).collect();
@@ -209,14 +206,12 @@ impl Walk {
             moves = kept.iter().map(|&row| moves.get(row)).collect();
         }
         // An empty position is no board, so it gets neither a count nor best moves.
-        let along = self.puzzle.solve(
-            &positions.to_slices(),
-            Query { best_moves: true, ..Query::moves(self.limit) },
-        )?;
+        let query = Query { best_moves: true, ..Query::moves(self.limit) };
+        let along = self.puzzle.solve(&positions.to_slices(), query)?;
         let columns = vec![
             Column::integers(steps.into_iter()),
             Column::Notation(positions),
-            Column::integers(along.outcomes.iter().map(|outcome| outcome.and_then(Outcome::moves))),
+            Column::integers(along.outcomes.into_iter().map(|outcome| outcome?.moves())),
             Column::Notation(moves),
             Column::Notation(along.best_moves),
         ];
@@ -225,37 +220,30 @@ impl Walk {
 
     /// Appends the positions of the present board, or a window's worth, and returns their steps.
     fn follow(&mut self, positions: &mut TextList, moves: &mut TextList) -> Range<u32> {
-        let halfway = self.halfway.take();
-        let (first_step, start, offset) = match &halfway {
-            Some(Halfway { step, position, offset }) => (*step, &position[..], *offset),
-            None => (0, self.boards.get(self.row), 0),
-        };
-        let (rules, rest) = (self.puzzle.for_board(start), &self.solutions.get(self.row)[offset..]);
+        let Place { row, step, position, offset } = std::mem::take(&mut self.next);
+        let start = if step == 0 { self.boards.get(row) } else { &position };
+        let (rules, rest) = (self.puzzle.for_board(start), &self.solutions.get(row)[offset..]);
         let most_bytes = (WINDOW_BYTES / start.len() * LEAST_MOVE_BYTES).min(rest.len());
-        let end = memchr::memchr(b' ', &rest[most_bytes..])
-            .map_or(rest.len(), |space| most_bytes + space);
-        let (moves_before, length) = (moves.len(), end + 1);
-        moves.push_words(&rest[..end]);
-        let played = (moves.len() - moves_before) as u32;
-        if length >= rest.len() {
-            rules.follow(start, rest, &mut |position| positions.push(position));
+        let end = memchr::memchr(b' ', &rest[most_bytes..]).map(|space| most_bytes + space);
+        let (played, moves_before) = (&rest[..end.unwrap_or(rest.len())], moves.len());
+        moves.push_words(played);
+        let last_step = step + (moves.len() - moves_before) as u32;
+        let Some(end) = end else {
+            rules.follow(start, played, &mut |position| positions.push(position));
             // No move is made from the goal.
             moves.push(b"");
-            self.row += 1;
-            return first_step..first_step + played + 1;
-        }
+            self.next.row = row + 1;
+            return step..last_step + 1;
+        };
         // The position after the last move starts the next window.
-        let before_last = length - 1 - moves.get(moves.len() - 1).len();
-        rules.follow(start, &rest[..before_last], &mut |position| positions.push(position));
-        let mut position = Vec::new();
-        rules.advance(
-            positions.get(positions.len() - 1),
-            &rest[before_last..length],
-            1,
-            &mut position,
-        );
-        self.halfway =
-            Some(Halfway { step: first_step + played, position, offset: offset + length });
-        first_step..first_step + played
+        self.next = Place { row, step: last_step, position: Vec::new(), offset: offset + end + 1 };
+        rules.follow(start, played, &mut |position| {
+            if positions.len() < moves.len() {
+                positions.push(position);
+            } else {
+                self.next.position = position.to_vec();
+            }
+        });
+        step..last_step
     }
 }

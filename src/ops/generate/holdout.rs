@@ -50,7 +50,7 @@ type Owed = HashMap<Option<u32>, u64>;
 /// The boards that were taken out of a split's first draft.
 #[derive(Default)]
 struct Removed {
-    /// How many, for each [`Refusal`].
+    /// How many for each [`Refusal`], in the order of its variants.
     counts: [u64; 3],
     /// For each stream, what it owes, and how many boards it gave to the first draft.
     owed: Vec<Owed>,

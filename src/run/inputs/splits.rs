@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::{FileTask, InputFile, Listing, Setup, SplitPolicy};
 use crate::corpus::card::{StepsFile, of_steps};
@@ -27,8 +28,8 @@ use crate::storage::paths::hash_text;
 
 #[derive(Default)]
 pub struct InputSplits {
-    /// For each input, the rank of its split: its place in their order. Any other input has 0.
-    ranks: Vec<u32>,
+    /// For each input, the rank of its split: its place in their order. Any other input counts as 0.
+    ranks: Vec<Option<u32>>,
     /// The names of the splits that the inputs are of.
     pub names: Vec<String>,
     /// The files of all the splits, in order, with their ranks. Only those that no input's result
@@ -49,46 +50,40 @@ impl InputSplits {
             return Ok(Self::default());
         }
         let mut corpora = Vec::new();
-        for corpus in corpora_of(listing)?.0 {
-            corpora.extend(corpus.chain().map_err(|error| {
-                error.with_cure("put that corpus beside it, under any name, or pass {overlap}")
-            })?);
+        for (corpus, _) in corpora_of(listing)? {
+            let cure = "put that corpus beside it, under any name, or pass {overlap}";
+            corpora.extend(corpus.chain().map_err(|error| error.with_cure(cure))?);
         }
         let splits = join_splits(&corpora);
         if splits.is_empty() {
             return Ok(Self::default());
         }
-        let (mut rank_at, mut files) = (HashMap::new(), Vec::new());
+        let (mut rank_at, mut paths) = (HashMap::new(), Vec::new());
         for (rank, split) in (0..).zip(&splits) {
             for (path, _) in &split.files {
                 if rank_at.insert(place_of(path), rank).is_none() {
-                    files.push((rank, path));
+                    paths.push((rank, path));
                 }
             }
         }
-        let rank_of =
-            |file: &InputFile| rank_at.get(&Some(place_of(file.path.as_ref()?)?)).copied();
-        let ranks: Vec<_> = listing.files.iter().map(|file| rank_of(file).unwrap_or(0)).collect();
-        let last = ranks.iter().copied().max().unwrap_or(0);
-        let mut found = Vec::new();
-        for (rank, path) in files {
+        let rank_of = |file: &InputFile| rank_at.get(&Some(place_of(file.path.as_ref()?)?));
+        let ranks = Vec::from_iter(listing.files.iter().map(|file| rank_of(file).copied()));
+        let (last, mut files) = (ranks.iter().copied().flatten().max().unwrap_or(0), Vec::new());
+        let cure = "later splits leave out its positions, so restore it, or pass {overlap}";
+        for (rank, path) in paths {
             match InputFile::new(path.clone(), path.clone(), None) {
-                Ok(file) => found.push((rank, file)),
-                Err(_) if rank >= last => {}
-                Err(error) => {
-                    return Err(error.with_cure(
-                        "later splits leave out its positions, so restore it, or pass {overlap}",
-                    ));
-                }
+                Ok(file) => files.push((rank, file)),
+                Err(error) if rank < last => return Err(error.with_cure(cure)),
+                Err(_) => {}
             }
         }
-        let used: HashSet<_> = listing.files.iter().filter_map(rank_of).collect();
-        let names = used.into_iter().map(|rank| splits[rank as usize].name.clone()).collect();
-        Ok(Self { ranks, names, files: found, shared: OnceLock::new() })
+        let used = ranks.iter().flatten().unique();
+        let names = used.map(|&rank| splits[rank as usize].name.clone()).collect();
+        Ok(Self { ranks, names, files, shared: OnceLock::new() })
     }
 
     pub fn rank(&self, input: usize) -> u32 {
-        self.ranks.get(input).copied().unwrap_or(0)
+        self.ranks.get(input).copied().flatten().unwrap_or(0)
     }
 
     /// The files that the result of a split of this rank depends on, besides its own.
@@ -104,27 +99,20 @@ impl InputSplits {
     }
 }
 
-/// The corpora that list an input as one of their files, and for each input the place of its own.
-fn corpora_of(listing: &Listing) -> Result<(Vec<StoredCorpus>, Vec<Option<usize>>)> {
-    let (mut by_folder, mut used, mut places) = (HashMap::new(), IndexMap::new(), Vec::new());
-    for file in &listing.files {
-        let Some((folder, name)) =
-            file.path.as_ref().and_then(|path| path.parent().zip(path.file_name()))
-        else {
-            places.push(None);
-            continue;
-        };
+/// The corpora that list an input as one of their files, each with the numbers of those inputs.
+fn corpora_of(listing: &Listing) -> Result<Vec<(StoredCorpus, Vec<usize>)>> {
+    let (mut by_folder, mut used) = (HashMap::new(), IndexMap::new());
+    for (input, file) in listing.files.iter().enumerate() {
+        let Some(path) = &file.path else { continue };
+        let Some((folder, name)) = path.parent().zip(path.file_name()) else { continue };
         if !by_folder.contains_key(folder) {
             by_folder.insert(folder, StoredCorpus::read(folder)?);
         }
-        places.push(by_folder[folder].as_ref().filter(|corpus| corpus.lists(name)).map(|corpus| {
-            let entry = used.entry(folder);
-            let place = entry.index();
-            entry.or_insert_with(|| corpus.clone());
-            place
-        }));
+        if let Some(corpus) = by_folder[folder].as_ref().filter(|corpus| corpus.lists(name)) {
+            used.entry(folder).or_insert_with(|| (corpus.clone(), Vec::new())).1.push(input);
+        }
     }
-    Ok((used.into_values().collect(), places))
+    Ok(used.into_values().collect())
 }
 
 impl Setup<'_> {
@@ -132,13 +120,10 @@ impl Setup<'_> {
     pub fn compare_splits(&self, inputs: &[usize]) -> Result<()> {
         let (splits, runtime) = (&self.splits, self.runtime);
         let ranked = inputs.iter().map(|&input| (splits.rank(input), &self.listing.files[input]));
-        let Some(last) = ranked.clone().map(|(rank, _)| rank).max().filter(|&last| last > 0) else {
-            return Ok(());
-        };
+        let Some(last @ 1..) = ranked.clone().map(|(rank, _)| rank).max() else { return Ok(()) };
         let earlier = splits.files.iter().map(|(rank, file)| (*rank, file));
-        let files = earlier
-            .filter(|&(rank, _)| rank < last)
-            .chain(ranked.filter(|&(rank, _)| rank == last));
+        let earlier = earlier.filter(|&(rank, _)| rank < last);
+        let files = earlier.chain(ranked.filter(|&(rank, _)| rank == last));
         runtime.emit(Event::Stage { name: "comparing splits", work: 0, rows: 0 });
         // Only the positions of the later splits are kept, which are usually few. Those of the first
         // split are looked up among them, so it comes last.
@@ -178,23 +163,25 @@ pub fn arrange(
     write: &WriteOptions,
     recorded: &[(PathBuf, u64)],
 ) -> Result<()> {
-    let (corpora, corpus_of) = corpora_of(listing)?;
-    let Some(corpus_of) = corpus_of.into_iter().collect::<Option<Vec<_>>>() else { return Ok(()) };
+    let corpora = corpora_of(listing)?;
+    if corpora.iter().map(|(_, inputs)| inputs.len()).sum::<usize>() < listing.files.len() {
+        return Ok(());
+    }
     let own: HashSet<_> =
         listing.files.iter().flat_map(|file| &file.absolute).map(hash_text).collect();
     let others: Vec<_> = recorded.iter().filter(|(_, input)| !own.contains(input)).collect();
 
     // The results that stay set the type, or else the oldest corpus does.
-    let oldest = (0..corpora.len()).min_by_key(|&corpus| known_chain(&corpora[corpus]).len());
-    let first = corpus_of.iter().position(|&corpus| Some(corpus) == oldest).unwrap_or(0);
+    let oldest = corpora.iter().min_by_key(|(corpus, _)| known_chain(corpus).len());
+    let first = oldest.map_or(0, |(_, inputs)| inputs[0]);
     let model = others.first().map_or(&listing.files[first].relative, |(name, _)| name);
     let format = write.format.or(Format::of_name(model)).unwrap_or_default();
-    let named = Compression::of_name(model).filter(|_| format.is_text());
+    let named = if format.is_text() { Compression::of_name(model) } else { None };
     listing.result_type = Some(FileType { format, compression: write.compress.or(named) });
 
     // Corpora have files of the same names. One that extends no other keeps the top of the folder,
     // so that its results stay where they are as the chain grows.
-    let roots = corpora.iter().filter(|corpus| corpus.contents.extends.is_none()).count();
+    let roots = corpora.iter().filter(|(corpus, _)| corpus.contents.extends.is_none()).count();
     let has_result = |corpus: &StoredCorpus| {
         let folder = corpus.folder.join(".").canonicalize().unwrap_or_default();
         let mut inputs = corpus.contents.files().map(|file| hash_text(folder.join(&file.name)));
@@ -204,14 +191,12 @@ pub fn arrange(
         Some(_) => corpora.len() > 1 || known_chain(corpus).iter().rev().skip(1).any(has_result),
         None => roots > 1,
     };
-    let need_folders: Vec<_> = corpora.iter().map(needs_folder).collect();
-    for (file, corpus) in listing.files.iter_mut().zip(corpus_of) {
-        let folder = file.absolute.as_deref().and_then(Path::parent).and_then(Path::file_name);
-        if let Some(folder) = folder
-            && need_folders[corpus]
-            && file.relative.iter().count() == 1
-        {
-            file.relative = Path::new(folder).join(&file.relative);
+    let moved = corpora.iter().filter(|(corpus, _)| needs_folder(corpus));
+    for &input in moved.flat_map(|(_, inputs)| inputs) {
+        let InputFile { absolute, relative, .. } = &mut listing.files[input];
+        let folder = absolute.as_deref().and_then(Path::parent).and_then(Path::file_name);
+        if let (Some(folder), 1) = (folder, relative.iter().count()) {
+            *relative = Path::new(folder).join(&relative);
         }
     }
     Ok(())
@@ -230,6 +215,7 @@ pub fn card(setup: &Setup<'_>, results: &[(PathBuf, PathBuf, Option<Content>)]) 
         let names = layout.columns.names.iter().flatten().map(|name| decode(name).into_owned());
         Ok(StepsFile { name, hash, columns: has_rows.then(|| names.collect()) })
     })?;
-    let corpora = Vec::from_iter(corpora_of(&setup.listing)?.0.iter().flat_map(known_chain));
+    let corpora = corpora_of(&setup.listing)?;
+    let corpora = Vec::from_iter(corpora.iter().flat_map(|(corpus, _)| known_chain(corpus)));
     Ok(of_steps(&files, &corpora, setup.task.split_policy() == SplitPolicy::Overlap))
 }
