@@ -82,9 +82,11 @@ fn every_solution_in_the_near_table_reaches_the_goal() {
 
 #[test]
 fn the_small_tier_equals_the_reference() {
-    let cache = tempfile::tempdir().unwrap();
+    // The cache of the program's tests, `target/tmp/cache`, so that a test run builds it once.
+    let target = std::path::Path::new(env!("OUT_DIR")).ancestors().nth(4).unwrap();
+    let cache = target.join("tmp/cache");
     let boards = scrambled_boards(2, 150, 24..36);
-    let solver = Solver::new().cache_dir(cache.path());
+    let solver = Solver::new().cache_dir(&cache);
     let outcomes = solver.solve_all(&boards).unwrap();
     assert!(outcomes.iter().filter(|outcome| outcome.moves() > Some(21)).count() > 50);
     for (board, outcome) in boards.iter().zip(&outcomes) {
@@ -94,7 +96,7 @@ fn the_small_tier_equals_the_reference() {
     }
 
     let runtime = crate::runtime::Runtime::default();
-    let tables = TableCache::new(Some(cache.path().into())).open(Tier::Small).unwrap();
+    let tables = TableCache::new(Some(cache)).open(Tier::Small).unwrap();
     let limits: Vec<_> = (21..30).chain([u32::MAX]).collect();
     let solve_deep: batch::DeepSolver<'_> =
         &|tasks, detail| tables.solve(tasks, detail, &runtime, &|_| {});

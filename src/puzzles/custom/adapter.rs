@@ -3,9 +3,13 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::Write;
+use std::str::FromStr;
 use std::sync::Arc;
 
-use super::{MAX_DISTANCE, Puzzle, checks};
+use itertools::Itertools;
+
+use super::checks::{self, Moves};
+use super::{MAX_DISTANCE, Puzzle};
 use crate::platform::text::{excerpt, printable, trim};
 use crate::puzzles::interface::{
     self as engine, Answers, BoardKind, CountRange, Depict, Describe, Diagram, Ink, InvalidBoard,
@@ -36,18 +40,9 @@ impl CustomPuzzle {
     pub fn new<P: Puzzle>(runtime: &Runtime, puzzle: P) -> Result<Self> {
         checks::check_sample(runtime, &puzzle)?;
         let puzzle = Arc::new(puzzle);
-        let bare = Adapter {
-            puzzle: Arc::clone(&puzzle),
-            texts: Arc::default(),
-            runtime: runtime.clone(),
-        };
-        let texts = Arc::new(bare.find_texts()?);
+        let texts = Arc::new(Adapter::new(&puzzle, &Arc::default(), runtime).find_texts()?);
         let for_run = move |runtime: &Runtime| {
-            let adapter = || Adapter {
-                puzzle: Arc::clone(&puzzle),
-                texts: Arc::clone(&texts),
-                runtime: runtime.clone(),
-            };
+            let adapter = || Adapter::new(&puzzle, &texts, runtime);
             (Arc::new(adapter()) as _, Box::new(adapter()) as _)
         };
         Ok(Self { name: P::NAME, for_run: Box::new(for_run) })
@@ -89,17 +84,22 @@ pub(super) fn append(value: &impl Display, out: &mut Vec<u8>) {
     write!(out, "{value}").expect("boards and moves print without an error");
 }
 
-/// Appends `moves` with spaces between them.
-fn append_moves<M: Display, B>(moves: &[(M, B)], out: &mut Vec<u8>) {
-    for (index, (step, _)) in moves.iter().enumerate() {
-        if index > 0 {
-            out.push(b' ');
-        }
-        append(step, out);
-    }
+/// The moves with spaces between them.
+fn spaced<M: Display, B>(moves: &[(M, B)]) -> impl Display {
+    moves.iter().map(|(step, _)| step).format(" ")
+}
+
+/// A board or a move. The engine passes an empty text for a row that has no board.
+#[inline]
+fn parse<T: FromStr>(text: &[u8]) -> Option<T> {
+    std::str::from_utf8(text).ok().filter(|text| !text.is_empty())?.parse().ok()
 }
 
 impl<P: Puzzle> Adapter<P> {
+    fn new(puzzle: &Arc<P>, texts: &Arc<Texts>, runtime: &Runtime) -> Self {
+        Self { puzzle: Arc::clone(puzzle), texts: Arc::clone(texts), runtime: runtime.clone() }
+    }
+
     fn find_texts(&self) -> Result<Texts> {
         let needs_moves = CountRange { least: 1, most: MAX_DISTANCE };
         let stream = |number| Random::new(0, BoardKind::Moves(needs_moves), number);
@@ -111,39 +111,27 @@ impl<P: Puzzle> Adapter<P> {
                     .with_cure("check `random_board` and `distance`"));
             };
             let path = self.solution(&start, self.puzzle.distance(&start).unwrap_or(0))?;
-            let boards: Vec<_> =
-                [&start].into_iter().chain(path.iter().map(|(_, next)| next)).collect();
             // Random boards are seldom near a goal, so the sample may have had none of these.
             for played in path.len().saturating_sub(EXAMPLE_MOVES)..path.len() {
-                checks::check_board(&*self.puzzle, boards[played])?;
-                checks::check_board(&*self.puzzle, boards[played + 1])?;
-                let moves: Vec<_> =
-                    path[played..].iter().map(|(step, _)| step.to_string()).collect();
-                examples.push((boards[played].to_string(), moves.join(" ")));
+                let board = path[..played].last().map_or(&start, |(_, board)| board);
+                checks::check_board(&*self.puzzle, board)?;
+                checks::check_board(&*self.puzzle, &path[played].1)?;
+                examples.push((board.to_string(), spaced(&path[played..]).to_string()));
             }
         }
         examples.sort_by_key(|(_, solution)| std::cmp::Reverse(solution.split(' ').count()));
-        let random_board = |number| self.puzzle.random_board(&mut stream(number)).to_string();
-        let shapes =
-            (0..SHAPE_BOARDS).map(|number| shape(random_board(number).as_bytes())).collect();
+        let boards = (0..SHAPE_BOARDS).map(|number| self.puzzle.random_board(&mut stream(number)));
+        let shapes = boards.map(|board| shape(board.to_string().as_bytes())).collect();
+        let (rules, notation, (example, _)) = (P::RULES, P::NOTATION, &examples[0]);
         let rules_and_notation = format!(
-            "{}\n\nA board is written like `{}`. {} Moves have spaces between them.",
-            P::RULES,
-            examples[0].0,
-            P::NOTATION
+            "{rules}\n\nA board is written like `{example}`. {notation} Moves have spaces between them."
         );
         Ok(Texts { rules_and_notation, examples, shapes })
     }
 
-    #[inline]
-    fn parse(&self, text: &[u8]) -> Option<P::Board> {
-        // The engine passes an empty text for a row that has no board.
-        std::str::from_utf8(trim(text)).ok().filter(|text| !text.is_empty())?.parse().ok()
-    }
-
     /// Each move of the printed solution, with the board after it.
-    fn solution(&self, start: &P::Board, moves: u32) -> Result<Vec<(P::Move, P::Board)>> {
-        let mut path: Vec<(P::Move, P::Board)> = Vec::with_capacity(moves as usize);
+    fn solution(&self, start: &P::Board, moves: u32) -> Result<Moves<P>> {
+        let mut path: Moves<P> = Vec::with_capacity(moves as usize);
         for left in (1..=moves).rev() {
             self.runtime.check_cancelled()?;
             let board = path.last().map_or(start, |(_, board)| board);
@@ -154,7 +142,7 @@ impl<P: Puzzle> Adapter<P> {
 
     /// The lines of the picture after `moves`.
     fn picture(&self, board: &[u8], moves: &[&[u8]]) -> Vec<String> {
-        let mut board = self.parse(board).expect("the board is valid");
+        let mut board = self.start(board).expect("the board is valid");
         for word in moves {
             assert!(self.try_move(&mut board, word), "the moves are legal");
         }
@@ -170,7 +158,7 @@ impl<P: Puzzle> engine::BulkPuzzle for Adapter<P> {
     fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers> {
         let (puzzle, limit) = (&*self.puzzle, query.limit.resolve(NO_LIMIT));
         // Apart from the parsing, one board's look-up in a table can overlap with the next one's.
-        let boards: Vec<_> = boards.iter().map(|text| self.parse(text)).collect();
+        let boards: Vec<_> = boards.iter().map(|text| self.start(text)).collect();
         let mut answers = Answers { outcomes: vec![None; boards.len()], ..Answers::default() };
         for (outcome, board) in answers.outcomes.iter_mut().zip(&boards) {
             let Some(board) = board else { continue };
@@ -189,13 +177,12 @@ impl<P: Puzzle> engine::BulkPuzzle for Adapter<P> {
             if query.solutions {
                 let path = solved.map(|(board, moves)| self.solution(board, moves));
                 let path = path.transpose()?.unwrap_or_default();
-                answers.solutions.push_with(|out| append_moves(&path, out));
+                answers.solutions.push_with(|out| append(&spaced(&path), out));
             }
             if query.best_moves {
-                let best = solved
-                    .map(|(board, moves)| checks::best_moves(puzzle, board, moves, usize::MAX));
-                let best = best.transpose()?.unwrap_or_default();
-                answers.best_moves.push_with(|out| append_moves(&best, out));
+                let find = |(board, moves)| checks::best_moves(puzzle, board, moves, usize::MAX);
+                let best = solved.map(find).transpose()?.unwrap_or_default();
+                answers.best_moves.push_with(|out| append(&spaced(&best), out));
             }
         }
         Ok(answers)
@@ -218,11 +205,11 @@ impl<P: Puzzle> engine::BulkPuzzle for Adapter<P> {
     }
 
     fn is_move(&self, word: &[u8]) -> bool {
-        parse_move::<P>(word).is_some()
+        parse::<P::Move>(word).is_some()
     }
 
     fn write_canonical(&self, board: &[u8], out: &mut Vec<u8>) {
-        if let Some(board) = self.parse(board) {
+        if let Some(board) = self.start(board) {
             append(&self.puzzle.canonical(&board), out);
         }
     }
@@ -233,7 +220,7 @@ impl<P: Puzzle> SinglePuzzle for Adapter<P> {
         let text = trim(text);
         let could_be_id_or_name =
             text.iter().all(u8::is_ascii_digit) || text.iter().all(u8::is_ascii_alphabetic);
-        match (self.parse(text), could_be_id_or_name) {
+        match (self.start(text), could_be_id_or_name) {
             (Some(_), false) => Likeness::Strong,
             (Some(_), true) => Likeness::Weak,
             (None, false) if self.resembles(text) => Likeness::Weak,
@@ -286,20 +273,17 @@ impl<P: Puzzle> Depict for Adapter<P> {
     }
 }
 
-fn parse_move<P: Puzzle>(word: &[u8]) -> Option<P::Move> {
-    std::str::from_utf8(word).ok().filter(|word| !word.is_empty())?.parse().ok()
-}
-
 impl<P: Puzzle> Rules for Adapter<P> {
     type Position = P::Board;
     type Move = P::Move;
 
+    #[inline]
     fn start(&self, board: &[u8]) -> Option<P::Board> {
-        self.parse(board)
+        parse(trim(board))
     }
 
     fn parse_move(word: &[u8]) -> Result<P::Move, ParseMoveError> {
-        parse_move::<P>(word).ok_or_else(|| ParseMoveError::without_example(word))
+        parse(word).ok_or_else(|| ParseMoveError::without_example(word))
     }
 
     fn play(&self, board: &mut P::Board, step: P::Move) -> Result<(), &'static str> {

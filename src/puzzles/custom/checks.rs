@@ -16,6 +16,9 @@ const WALK_LENGTH: usize = 8;
 /// With a slow `distance`, no walk starts after this long.
 const TIME_LIMIT: Duration = Duration::from_secs(2);
 
+/// Moves, each with the board that it leads to.
+pub(super) type Moves<P> = Vec<(<P as Puzzle>::Move, <P as Puzzle>::Board)>;
+
 /// The error for a board on which the puzzle breaks a rule.
 #[cold]
 pub(super) fn fault(board: &impl Display, rule: impl Display) -> Error {
@@ -42,7 +45,7 @@ pub(super) fn best_moves<P: Puzzle>(
     board: &P::Board,
     moves: u32,
     most: usize,
-) -> Result<Vec<(P::Move, P::Board)>> {
+) -> Result<Moves<P>> {
     const CURE: &str = "`distance` must be the exact number of moves, and not an estimate";
     let mut best = Vec::new();
     for (step, next) in puzzle.moves(board) {
@@ -95,8 +98,8 @@ pub(super) fn check_sample<P: Puzzle>(runtime: &Runtime, puzzle: &P) -> Result<(
         }
         let listed = puzzle.table().map(|table| {
             let depth = random.below(table.greatest_distance() as usize + 1) as u32;
-            let layer = table.indices(CountRange::exactly(depth));
-            table.board(layer.start + random.below(layer.len())).clone()
+            let layer = table.within(CountRange::exactly(depth));
+            layer[random.below(layer.len())].clone()
         });
         for mut board in listed.into_iter().chain([board]) {
             for _ in 0..WALK_LENGTH {
@@ -116,10 +119,7 @@ pub(super) fn check_sample<P: Puzzle>(runtime: &Runtime, puzzle: &P) -> Result<(
 }
 
 /// Checks one board with its moves, and returns those.
-pub(super) fn check_board<P: Puzzle>(
-    puzzle: &P,
-    board: &P::Board,
-) -> Result<Vec<(P::Move, P::Board)>> {
+pub(super) fn check_board<P: Puzzle>(puzzle: &P, board: &P::Board) -> Result<Moves<P>> {
     let moves = puzzle.moves(board);
     if puzzle.moves(board) != moves {
         return Err(fault(board, "`moves` must give the same moves in the same order each time"));
@@ -137,22 +137,16 @@ pub(super) fn check_board<P: Puzzle>(
     }
     if let Some(own_distance) = own_distance {
         best_moves(puzzle, board, own_distance, usize::MAX)?;
-    } else if let Some((step, next)) =
-        moves.iter().find(|(_, next)| puzzle.distance(next).is_some())
-    {
-        let rule = format!(
-            "no move may lead from an unsolvable board to a solvable one, but {step} leads to \"{next}\""
-        );
-        return Err(fault(board, rule));
+    } else if let Some((step, next)) = moves.iter().find(|(_, to)| puzzle.distance(to).is_some()) {
+        let rule = "no move may lead from an unsolvable board to a solvable one";
+        return Err(fault(board, format!("{rule}, but {step} leads to \"{next}\"")));
     }
 
     let twin = puzzle.canonical(board);
-    if twin != *board && (puzzle.distance(&twin) != own_distance || puzzle.canonical(&twin) != twin)
-    {
-        let rule = format!(
-            "its canonical twin \"{twin}\" must have the same distance, and be its own canonical twin"
-        );
-        return Err(fault(board, rule));
+    let is_sound = || puzzle.distance(&twin) == own_distance && puzzle.canonical(&twin) == twin;
+    if twin != *board && !is_sound() {
+        let rule = "must have the same distance, and be its own canonical twin";
+        return Err(fault(board, format!("its canonical twin \"{twin}\" {rule}")));
     }
     Ok(moves)
 }
@@ -164,18 +158,11 @@ fn check_notation<P: Puzzle>(board: &P::Board, moves: &[(P::Move, P::Board)]) ->
             "a board must print as one line, with no space at either end and no = at the start";
         return Err(fault(board, rule).with_cure("lines of text belong in `picture`"));
     }
-    match P::Board::from_str(&text) {
-        Ok(read) if read == *board => {}
-        Ok(read) => {
-            let rule = format!(
-                "a board must read back as printed, but it reads as another, which prints as \"{read}\""
-            );
-            return Err(fault(board, rule));
-        }
-        Err(error) => {
-            let rule = format!("a board must read back as printed, but parsing it fails: {error}");
-            return Err(fault(board, rule));
-        }
+    let misread = |how| fault(board, format!("a board must read back as printed, but {how}"));
+    let read =
+        P::Board::from_str(&text).map_err(|why| misread(format!("parsing it fails: {why}")))?;
+    if read != *board {
+        return Err(misread(format!("it reads as another, which prints as \"{read}\"")));
     }
     let mut seen = HashSet::new();
     for (step, _) in moves {

@@ -27,11 +27,9 @@ impl<P: Puzzle> Adapter<P> {
     ) -> Result<Result<(P::Board, u64), GaveUp>> {
         let mut failure = GaveUp { kind: BoardKind::Moves(wanted), optima: None };
         if let Some(table) = self.puzzle.table() {
-            let indices = table.indices(wanted);
-            if indices.is_empty() {
-                return Ok(Err(failure));
-            }
-            return Ok(Ok((table.board(indices.start + random.below(indices.len())).clone(), 1)));
+            let boards = table.within(wanted);
+            let board = boards.get(random.below(boards.len()));
+            return Ok(board.map(|board| (board.clone(), 1)).ok_or(failure));
         }
         let (mut draws, mut next_walk) = (0, DRAWS_BEFORE_WALK);
         while draws < PATIENCE {
@@ -79,6 +77,12 @@ impl<P: Puzzle> Adapter<P> {
         Ok(None)
     }
 
+    /// All the boards of a kind, if the puzzle's table has them.
+    fn listed(&self, kind: BoardKind) -> Option<&[P::Board]> {
+        let BoardKind::Moves(moves) = kind else { return None };
+        Some(self.puzzle.table()?.within(moves))
+    }
+
     fn draw_unsolvable(&self, random: &mut Random) -> Result<(P::Board, u64)> {
         for draws in 1..=PATIENCE {
             self.runtime.check_cancelled()?;
@@ -114,18 +118,12 @@ impl<P: Puzzle> Sampler for Adapter<P> {
     }
 
     fn classes(&self, kind: BoardKind) -> Option<u64> {
-        let (BoardKind::Moves(moves), Some(table)) = (kind, self.puzzle.table()) else {
-            return None;
-        };
-        let boards = table.indices(moves).map(|index| table.board(index));
-        Some(boards.filter(|&board| self.puzzle.canonical(board) == *board).count() as u64)
+        let is_canonical = |board: &&P::Board| self.puzzle.canonical(board) == **board;
+        Some(self.listed(kind)?.iter().filter(is_canonical).count() as u64)
     }
 
     fn most_boards(&self, kind: BoardKind) -> u64 {
-        match (kind, self.puzzle.table()) {
-            (BoardKind::Moves(moves), Some(table)) => table.indices(moves).len() as u64,
-            _ => u64::MAX,
-        }
+        self.listed(kind).map_or(u64::MAX, |boards| boards.len() as u64)
     }
 
     // It has an end even with a table, since a wrong `canonical` would miscount the classes.

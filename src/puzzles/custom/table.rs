@@ -3,7 +3,6 @@
 use std::collections::hash_map::Entry;
 use std::fmt::{self, Display};
 use std::hash::Hash;
-use std::ops::Range;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -19,8 +18,8 @@ use crate::runtime::{Error, ErrorKind, Event, Result, Runtime};
 pub(crate) const MAX_TABLE_BOARDS: usize = 50_000_000;
 /// The boards whose moves one thread tries at a time.
 const PIECE_BOARDS: usize = 128;
-/// The pieces between two looks at the memory that is left.
-const ROUND_PIECES: usize = 128;
+/// The boards whose moves are tried between two looks at the memory that is left.
+const ROUND_BOARDS: usize = 128 * PIECE_BOARDS;
 
 /// Every solvable board of a small puzzle, with its distance to the nearest goal.
 /// [`Context::distance_table`](crate::Context::distance_table) builds one.
@@ -44,7 +43,7 @@ impl<B: Eq + Hash> DistanceTable<B> {
     where
         B: Clone,
     {
-        self.board(random.below(self.boards.len())).clone()
+        self.boards[random.below(self.boards.len())].clone()
     }
 
     /// The number of boards at each distance, from 0 to the greatest.
@@ -56,15 +55,11 @@ impl<B: Eq + Hash> DistanceTable<B> {
         self.layer_starts.len() as u32 - 2
     }
 
-    /// The indices of the boards whose distance is in `range`.
-    pub(super) fn indices(&self, range: CountRange) -> Range<usize> {
-        let start_of = |distance: u32| self.layer_starts.get(distance as usize).copied();
+    /// The boards whose distance is in `range`.
+    pub(super) fn within(&self, range: CountRange) -> &[B] {
         let end = self.boards.len();
-        start_of(range.least).unwrap_or(end)..start_of(range.most.saturating_add(1)).unwrap_or(end)
-    }
-
-    pub(super) fn board(&self, index: usize) -> &B {
-        &self.boards[index]
+        let start_of = |distance: u32| *self.layer_starts.get(distance as usize).unwrap_or(&end);
+        &self.boards[start_of(range.least)..start_of(range.most.saturating_add(1))]
     }
 }
 
@@ -105,17 +100,16 @@ impl<B: Clone + Eq + Hash + Display + Send + Sync> DistanceTable<B> {
         while !layer.is_empty() {
             if distance > MAX_DISTANCE {
                 let rule = format!("it needs more than {MAX_DISTANCE} moves, which is the limit");
-                return Err(fault(self.board(layer.start), rule));
+                return Err(fault(&self.boards[layer.start], rule));
             }
             self.layer_starts.push(layer.end);
-            let piece = |start: usize| start..layer.end.min(start + PIECE_BOARDS);
-            let pieces: Vec<_> = layer.clone().step_by(PIECE_BOARDS).map(piece).collect();
-            for round in pieces.chunks(ROUND_PIECES) {
-                let expand = |piece: &Range<usize>| {
+            for start in layer.clone().step_by(ROUND_BOARDS) {
+                let round = &self.boards[start..layer.end.min(start + ROUND_BOARDS)];
+                let expand = |piece: &[B]| {
                     runtime.check_cancelled()?;
-                    self.new_neighbours(piece.clone(), moves)
+                    self.expand(piece, moves)
                 };
-                for found in round.par_iter().map(expand).collect::<Vec<_>>() {
+                for found in round.par_chunks(PIECE_BOARDS).map(expand).collect::<Vec<_>>() {
                     for board in found? {
                         self.insert(board, distance + 1, most_boards)?;
                     }
@@ -126,14 +120,14 @@ impl<B: Clone + Eq + Hash + Display + Send + Sync> DistanceTable<B> {
         Ok(())
     }
 
-    /// The boards one move from those at `indices` that are not in the table yet, with repeats.
-    fn new_neighbours<M: Display>(
+    /// The boards one move from `boards` that are not in the table yet, with repeats.
+    fn expand<M: Display>(
         &self,
-        indices: Range<usize>,
+        boards: &[B],
         moves: impl Fn(&B) -> Vec<(M, B)>,
     ) -> Result<Vec<B>> {
         let mut found = Vec::new();
-        for board in &self.boards[indices] {
+        for board in boards {
             for (step, next) in moves(board) {
                 check_undoable(board, &step, &next, &moves(&next))?;
                 if !self.distances.contains_key(&next) {

@@ -10,11 +10,10 @@ use std::sync::Arc;
 
 use memmap2::MmapMut;
 
-use super::DEEPEST;
 use super::builder::{self, BlockRecord, Build, OnFound};
 use super::file::TableFile;
 use super::index::{Coordinates, Pattern, Word};
-use crate::platform::kernel::Kernel;
+use super::{DEEPEST, Part};
 use crate::puzzles::admiral::grid::{self, CELLS, Direction, Position};
 use crate::puzzles::admiral::moves::Path;
 use crate::puzzles::admiral::near::{Lookup, REACH};
@@ -27,16 +26,9 @@ pub(super) struct BitTable {
     pattern: Pattern,
     /// Where the table starts in its file.
     first_bit: u64,
-    goal_bit: u64,
-}
-
-/// Where a walk ends.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum WalkEnd {
-    /// At the goal of the table's puzzle.
-    Goal,
-    /// At the first position that the near table has. Only for a puzzle with nothing merged.
-    NearTable,
+    /// The bit at which a walk ends. If no ships are merged there is none, since the near table has
+    /// the rest of the way.
+    goal_bit: Option<u64>,
 }
 
 impl BitTable {
@@ -44,7 +36,8 @@ impl BitTable {
     pub fn open(file: &Arc<TableFile>, offset: usize, pattern: Pattern) -> Result<Self> {
         file.require_length(offset + pattern.bytes())?;
         let first_bit = 8 * offset as u64;
-        let goal_bit = first_bit + pattern.bit(pattern.locate(Position::CORE_GOAL));
+        let goal = pattern.locate(Position::CORE_GOAL);
+        let goal_bit = (file.part != Part::Complete).then(|| first_bit + pattern.bit(goal));
         Ok(Self { file: Arc::clone(file), pattern, first_bit, goal_bit })
     }
 
@@ -69,25 +62,10 @@ impl BitTable {
         self.first_bit + self.pattern.bit(located)
     }
 
-    /// Calls `arrived` with the index of each start and its path to `destination`. The path always
-    /// takes the first direction that leads down.
-    pub fn descend(
-        &self,
-        starts: &[Position],
-        destination: WalkEnd,
-        kernel: Kernel,
-        arrived: impl FnMut(usize, Path),
-    ) -> Result<()> {
-        fearless_simd::dispatch!(kernel.level, _simd => self.walk(starts, destination, arrived))
-    }
-
+    /// Calls `arrived` with the index of each start and its path to the goal or to the near table.
+    /// The path always takes the first direction that leads down. Callers dispatch to their kernel.
     #[inline(always)]
-    fn walk(
-        &self,
-        starts: &[Position],
-        destination: WalkEnd,
-        mut arrived: impl FnMut(usize, Path),
-    ) -> Result<()> {
+    pub fn descend(&self, starts: &[Position], mut arrived: impl FnMut(usize, Path)) -> Result<()> {
         let file = &*self.file;
         let mut waiting = starts.iter().enumerate().map(|(index, &at)| Walk::new(self, index, at));
         let mut walks = Vec::with_capacity(WALKS_AT_ONCE);
@@ -101,7 +79,7 @@ impl BitTable {
             let mut index = 0;
             while let Some(walk) = walks.get_mut(index) {
                 let is_near = walk.near_lookup.depth().is_some();
-                if is_near || walk.advance(self, destination, file.bit(walk.probe)?) {
+                if is_near || walk.advance(self, file.bit(walk.probe)?) {
                     arrived(walk.start_index, walk.path);
                     walks.swap_remove(index);
                 } else if walk.untried == 0 || walk.path.len() > DEEPEST {
@@ -157,7 +135,7 @@ impl Walk {
 
     /// Goes as far as the probed `bit` allows. Returns true at the goal.
     #[inline(always)]
-    fn advance(&mut self, table: &BitTable, destination: WalkEnd, bit: bool) -> bool {
+    fn advance(&mut self, table: &BitTable, bit: bool) -> bool {
         let mut is_new_position = true;
         if self.untried == 0 {
             let parity = CELLS[usize::from(self.at.flagship)].0 % 2;
@@ -170,15 +148,15 @@ impl Walk {
             is_new_position = false;
         }
         loop {
-            // Both destinations are at a depth that is a multiple of 4.
+            // A walk ends at a depth that is a multiple of 4.
             const { assert!(REACH.is_multiple_of(4)) };
             if is_new_position && self.depth_mod_4 == 0 {
-                if destination == WalkEnd::NearTable {
+                let Some(goal_bit) = table.goal_bit else {
                     self.may_be_near = true;
                     return false;
-                }
+                };
                 if self.at.flagship == Position::CORE_GOAL.flagship
-                    && table.bit(self.at) == table.goal_bit
+                    && table.bit(self.at) == goal_bit
                 {
                     return true;
                 }

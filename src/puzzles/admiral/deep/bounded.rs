@@ -16,9 +16,10 @@ use std::cell::RefCell;
 use std::hint::select_unpredictable;
 use std::sync::Arc;
 
+use fearless_simd::dispatch;
 use rayon::prelude::*;
 
-use super::bit_table::{self, BitTable, WalkEnd};
+use super::bit_table::{self, BitTable};
 use super::builder::Build;
 use super::file::TableFile;
 use super::index::{Coordinates, INDEX, Pattern};
@@ -86,7 +87,7 @@ pub(super) fn solve(
             tasks.iter_mut().zip(bounds).map(|(task, &bounds)| Search::new(task, bounds));
         let nodes = HISTORY.with_borrow_mut(|history| {
             history.seen.resize(1 << SEEN_BITS, Seen::default());
-            fearless_simd::dispatch!(runtime.kernel.level, _simd => run(tables, searches, detail, history, runtime))
+            dispatch!(runtime.kernel.level, _simd => run(tables, searches, detail, history, runtime))
         })?;
         on_progress(tasks.len());
         Ok(nodes)
@@ -111,7 +112,7 @@ fn bounds(tables: &[BitTable], tasks: &[DeepTask], runtime: &Runtime) -> Result<
     for (number, table) in tables.iter().enumerate() {
         let starts: Vec<_> = within_limit.iter().map(|&task| tasks[task].start).collect();
         let arrived = |walk: usize, path: Path| bounds[within_limit[walk]][number] = path.len();
-        table.descend(&starts, WalkEnd::Goal, runtime.kernel, arrived)?;
+        dispatch!(runtime.kernel.level, _simd => table.descend(&starts, arrived))?;
         within_limit.retain(|&task| bounds[task][number] <= tasks[task].max_depth);
     }
     Ok(bounds)

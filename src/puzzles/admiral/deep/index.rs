@@ -5,9 +5,9 @@
 //! and the order of the heavy ones. Of a block and its mirror image only one is stored: the one
 //! with the flagship on the right or, if it is in the centre, with the lower mask on the left.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::platform::kernel::set_bits;
@@ -40,10 +40,8 @@ impl Block {
 
     pub fn mirrored(self) -> Self {
         let difference = self.left_lights() ^ self.right_lights();
-        Self {
-            flagship: grid::mirror_cell(self.flagship),
-            lights: self.lights ^ difference ^ difference << RIGHT_HALF,
-        }
+        let lights = self.lights ^ difference ^ difference << RIGHT_HALF;
+        Self { flagship: grid::mirror_cell(self.flagship), lights }
     }
 
     fn left_lights(self) -> u32 {
@@ -70,10 +68,8 @@ impl Block {
 
     pub fn position(self, light: &Order, heavy: &Order) -> Position {
         let ships = self.light_cells().zip(light).chain(self.heavy_cells().zip(heavy));
-        Position {
-            cells: ships.map(|(cell, &ship)| u64::from(ship) << (3 * cell)).sum(),
-            flagship: self.flagship,
-        }
+        let cells = ships.map(|(cell, &ship)| u64::from(ship) << (3 * cell)).sum();
+        Position { cells, flagship: self.flagship }
     }
 }
 

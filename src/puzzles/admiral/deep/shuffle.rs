@@ -6,10 +6,9 @@
 //! So moving the bits of a block takes two steps: gather each word from its source, then apply one
 //! permutation to the bits of all words.
 
-use std::collections::HashMap;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u8x64};
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::index::{Axis, BITS_USED, Block, INDEX, Order, Pattern, Word};
@@ -41,7 +40,7 @@ impl Links {
 
     pub fn new() -> Self {
         let mut reorderings = vec![std::array::from_fn(|place| place as u8)];
-        let mut numbers = HashMap::from([(reorderings[0], Self::UNCHANGED)]);
+        let mut numbers = HashMap::from_iter([(reorderings[0], Self::UNCHANGED)]);
         let mut number = |reordering| {
             *numbers.entry(reordering).or_insert_with(|| {
                 reorderings.push(reordering);
@@ -63,13 +62,11 @@ impl Links {
 
     /// For each reordering, the rank that each of the axis's orders comes to.
     fn permutations(&self, axis: &Axis) -> Vec<Vec<u16>> {
-        let rank = |order: &Order, reordering: &Reordering| {
-            axis.rank[&reordering.map(|place| order[usize::from(place)])]
+        let permutation = |reordering: &Reordering| {
+            let reordered = |order: &Order| reordering.map(|place| order[usize::from(place)]);
+            axis.orders.iter().map(|order| axis.rank[&reordered(order)]).collect()
         };
-        self.reorderings
-            .iter()
-            .map(|reordering| axis.orders.iter().map(|order| rank(order, reordering)).collect())
-            .collect()
+        self.reorderings.iter().map(permutation).collect()
     }
 }
 
@@ -83,10 +80,8 @@ fn move_flagship(from: Block, target: u8) -> (Block, Reordering, Reordering) {
     }
     labels.swap(from.flagship.into(), target.into());
     let moved_light = from.lights >> target & 1;
-    let mut to = Block {
-        flagship: target,
-        lights: from.lights ^ moved_light << target ^ moved_light << from.flagship,
-    };
+    let lights = from.lights ^ moved_light << target ^ moved_light << from.flagship;
+    let mut to = Block { flagship: target, lights };
     if !to.is_stored() {
         to = to.mirrored();
         labels = std::array::from_fn(|cell| labels[usize::from(grid::mirror_cell(cell as u8))]);

@@ -2,11 +2,11 @@ use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock};
 
-use super::bit_table::{BitTable, WalkEnd};
+use super::bit_table::BitTable;
 use super::builder::{Build, Found};
 use super::file::{Checksums, TableFile};
 use super::index::{Coordinates, INDEX, Merge, Pattern};
@@ -23,6 +23,12 @@ pub(super) const TINY: [Merge; 2] = [Merge([0, 1, 1, 1, 4, 5]), Merge([0, 1, 1, 
 
 /// One of that size in which the 3s count as 4s.
 const RELABELLED: Merge = Merge([0, 1, 1, 4, 4, 5]);
+
+const TINY_TIER: [Merge; 3] = [TINY[0], RELABELLED, TINY[1]];
+
+/// The file of [`TINY_TIER`], which the tests build once.
+pub(super) static TINY_FILE: LazyLock<Arc<TableFile>> =
+    LazyLock::new(|| built_file(Part::Large, &TINY_TIER, bounded::build));
 
 /// A file of `part` with the data that `fill` builds from the patterns of `merges`.
 pub(super) fn built_file(
@@ -156,12 +162,10 @@ fn any_damage_to_a_file_is_noticed() {
 
 #[test]
 fn the_search_equals_the_reference_with_any_number_of_tables() {
-    let merges = [TINY[0], RELABELLED, TINY[1]];
-    let file = built_file(Part::Large, &merges, bounded::build);
     let boards = scrambled_boards(3, 80, 21..31);
     for (count, kernel) in (1..=3).zip(Kernel::available().into_iter().cycle()) {
-        let mut tables = bounded::open(&file, patterns(&merges[..count])).unwrap();
-        tables.extend(bounded::open(&file, patterns(&merges[..1])).unwrap());
+        let mut tables = bounded::open(&TINY_FILE, patterns(&TINY_TIER[..count])).unwrap();
+        tables.extend(bounded::open(&TINY_FILE, patterns(&TINY_TIER[..1])).unwrap());
         let mut runtime = Runtime::default();
         runtime.kernel = kernel;
         let solve_deep: batch::DeepSolver<'_> =
@@ -177,7 +181,7 @@ fn a_walk_through_nonsense_is_an_error() {
         built_file(Part::Small, &TINY[..1], |_, build| build.write(&vec![0; pattern.bytes()]));
     let starts: Vec<_> = random_walk(4).step_by(1000).take(50).collect();
     let table = BitTable::open(&file, 0, pattern).unwrap();
-    let walked = table.descend(&starts, WalkEnd::Goal, Kernel::default(), |_, _| {});
+    let walked = table.descend(&starts, |_, _| {});
     assert!(walked.unwrap_err().is_damage());
 }
 

@@ -5,6 +5,8 @@
 //! board's first printed move. So every board of `d` moves belongs to exactly one pair of a board of
 //! 20 moves and such a walk. A pair is drawn uniformly, and kept if it is the pair of the walk's end.
 
+use std::sync::LazyLock;
+
 use itertools::izip;
 
 use super::lists::{LAST_EXTENDED, LAYERS, Lists, boards_within};
@@ -17,30 +19,26 @@ use crate::puzzles::interface::NO_LIMIT;
 use crate::puzzles::interface::sampler::{CountRange, Random};
 use crate::runtime::Result;
 
-const LONGEST_WALK: usize = (LAST_EXTENDED - REACH) as usize;
 /// The solver overlaps the table reads of this many boards.
 const GOOD_BATCH: usize = 32;
 
 /// For each length, cell and barred first direction, the number of walks that never step back.
-static WALKS: [[[usize; 4]; CELLS.len()]; LONGEST_WALK + 1] = {
-    let mut walks = [[[0; 4]; CELLS.len()]; LONGEST_WALK + 1];
-    walks[0] = [[1; 4]; CELLS.len()];
-    let mut length = 1;
-    while length <= LONGEST_WALK {
-        let mut index = 0;
-        while index < 16 * CELLS.len() {
-            let (cell, barred, first) = (index / 16, index / 4 % 4, index % 4);
-            let next = NEIGHBOURS[cell][first];
-            if first != barred && next != NOWHERE {
-                let back = reverse(first as Direction) as usize;
-                walks[length][cell][barred] += walks[length - 1][next as usize][back];
-            }
-            index += 1;
-        }
-        length += 1;
+static WALKS: LazyLock<Vec<[[usize; 4]; CELLS.len()]>> = LazyLock::new(|| {
+    let mut walks = vec![[[1; 4]; CELLS.len()]];
+    for length in 0..usize::from(LAST_EXTENDED - REACH) {
+        let shorter = |(next, back): (u8, u8)| walks[length][usize::from(next)][usize::from(back)];
+        let count = |cell: usize, barred| onward(cell as u8, barred).map(shorter).sum();
+        walks.push(std::array::from_fn(|cell| [0, 1, 2, 3].map(|barred| count(cell, barred))));
     }
     walks
-};
+});
+
+/// Each cell that the flagship can go to without taking `barred`, and the direction that leads back.
+fn onward(cell: u8, barred: Direction) -> impl Iterator<Item = (u8, Direction)> {
+    let steps = NEIGHBOURS[usize::from(cell)].into_iter().zip(0..);
+    let steps = steps.filter(move |&(next, direction)| next != NOWHERE && direction != barred);
+    steps.map(|(next, direction)| (next, reverse(direction)))
+}
 
 fn walks(length: usize, cell: u8, barred: Direction) -> usize {
     WALKS[length][usize::from(cell)][usize::from(barred)]
@@ -135,16 +133,12 @@ fn walk(
 ) -> (Board, Path) {
     let mut way_back = 0;
     for steps_left in (0..length).rev() {
-        for (direction, next) in (0..).zip(NEIGHBOURS[usize::from(position.flagship)]) {
-            if direction == barred || next == NOWHERE {
-                continue;
-            }
-            let onward = walks(steps_left, next, reverse(direction));
-            if number < onward {
-                (position, barred) = (position.move_to(next), reverse(direction));
+        for (next, back) in onward(position.flagship, barred) {
+            if number < walks(steps_left, next, back) {
+                (position, barred) = (position.move_to(next), back);
                 break;
             }
-            number -= onward;
+            number -= walks(steps_left, next, back);
         }
         way_back = way_back << 2 | u64::from(barred);
     }

@@ -119,10 +119,9 @@ impl TableCache {
     /// Deletes the tier, and what killed builds left of it. The shared file goes with the last tier
     /// that uses it. Returns the size of what there was.
     pub fn remove(&self, tier: Tier, runtime: &Runtime) -> Result<Option<u64>> {
-        let keeps_shared = |other: &Tier| {
-            *other != tier && other.shared_part().is_some() && self.size(*other).is_some()
-        };
-        let shared = tier.shared_part().filter(|_| !Tier::ALL.iter().any(keeps_shared));
+        let has_other = |other: Tier| other != tier && self.size(other).is_some();
+        let is_shared_in_use = has_other(Tier::Small) || has_other(Tier::Large);
+        let shared = if is_shared_in_use { None } else { tier.shared_part() };
         let mut sizes = Vec::new();
         for part in std::iter::once(tier.into()).chain(shared) {
             sizes.extend(self.size(part));

@@ -7,8 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::layout::{LAYERS, Line, ListEntry, encode_list, lines_size};
-use super::routes;
+use super::layout::{LAYERS, Line, ListEntry, encode_list, is_stored, lines_size};
 use crate::platform::kernel::set_bits;
 use crate::puzzles::admiral::deep::builder::{self, BlockRecord, Build, Found};
 use crate::puzzles::admiral::deep::index::{INDEX, Pattern, WORD_BITS, Word};
@@ -40,7 +39,7 @@ pub fn build(
     let mut free_lines = bytemuck::cast_slice_mut(&mut lines).chunks_mut(pattern.words_per_block);
     let mut free_words = bytemuck::cast_slice_mut(&mut visited).chunks_mut(pattern.words_per_block);
     let records = INDEX.blocks.iter().enumerate().map(|(number, block)| {
-        if !routes::is_stored(block.flagship) {
+        if !is_stored(block.flagship) {
             return free_words.next().map(Record::Unstored);
         }
         Some(Record::Stored {

@@ -1,7 +1,7 @@
 //! The tier that holds the depths of the puzzle itself.
 //!
-//! Format 2 is described in [`layout`]. The depth of any position takes at most four reads, which
-//! do not depend on each other; [`routes`] explains why.
+//! In format 2, the depth of any position takes at most four reads, which do not depend on each
+//! other; [`layout`] explains why.
 //!
 //! Format 1 is read but no longer built, since even a count takes a whole walk. Its data is a
 //! [`BitTable`], then little-endian words: the number of boards of each depth, and the boards from
@@ -9,7 +9,6 @@
 
 mod build;
 mod layout;
-mod routes;
 #[cfg(test)]
 mod tests;
 
@@ -18,7 +17,7 @@ use std::sync::Arc;
 use fearless_simd::dispatch;
 use rayon::prelude::*;
 
-use super::bit_table::{BitTable, WalkEnd};
+use super::bit_table::BitTable;
 use super::file::TableFile;
 use super::index::{INDEX, Index, Pattern, WORD_BITS};
 use super::{DEEPEST, DeepTask, Detail, LISTED_FROM};
@@ -28,8 +27,7 @@ use crate::puzzles::admiral::near::REACH;
 use crate::runtime::{Result, Runtime};
 pub(super) use build::{build, needs};
 pub(super) use layout::MAX_OFFSET;
-use layout::{LAYERS, Line, lines_size, list_entries, unpack};
-use routes::{CellRoutes, ROUTES, Route, RouteSet};
+use layout::{CellRoutes, LAYERS, Line, ROUTES, Route, RouteSet, lines_size, list_entries, unpack};
 
 /// The run can be cancelled after this many tasks, which is a few milliseconds.
 const TASKS_PER_PIECE: usize = 1024;
@@ -59,18 +57,19 @@ impl ExactTable {
 
     /// Solves `tasks` on this thread: each takes microseconds, and callers come in parallel.
     pub fn solve(&self, tasks: &mut [DeepTask], detail: Detail, runtime: &Runtime) -> Result<()> {
+        let level = runtime.kernel.level;
         for tasks in tasks.chunks_mut(TASKS_PER_PIECE) {
             runtime.check_cancelled()?;
             match &self.depths {
                 Depths::Format1(table) => {
                     let starts: Vec<_> = tasks.iter().map(|task| task.start).collect();
                     let arrived = |index: usize, path| tasks[index].solved_by(path);
-                    table.descend(&starts, WalkEnd::NearTable, runtime.kernel, arrived)?;
+                    dispatch!(level, _simd => table.descend(&starts, arrived))?;
                 }
                 Depths::Format2(table) => {
-                    dispatch!(runtime.kernel.level, _simd => table.find_depths(tasks))?;
+                    dispatch!(level, _simd => table.find_depths(tasks))?;
                     if detail == Detail::Path {
-                        dispatch!(runtime.kernel.level, _simd => table.find_paths(tasks, REACH))?;
+                        dispatch!(level, _simd => table.find_paths(tasks, REACH))?;
                     }
                 }
             }
@@ -124,7 +123,7 @@ impl DepthTable {
             let cell = blocks[0].flagship;
             skipped_blocks[usize::from(cell)] = skipped;
             skipped_blocks[usize::from(grid::mirror_cell(cell))] = skipped;
-            if !routes::is_stored(cell) {
+            if !layout::is_stored(cell) {
                 skipped += blocks.len() as u32;
             }
         }

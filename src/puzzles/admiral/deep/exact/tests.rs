@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use super::layout::{ListEntry, encode_list};
 use super::*;
-use crate::admiral::deep::tests::{TINY, built_file, random_walk};
-use crate::admiral::deep::{Part, bounded};
+use crate::admiral::deep::Part;
+use crate::admiral::deep::tests::{TINY, TINY_FILE, built_file, random_walk};
 use crate::admiral::moves::Path;
 use crate::platform::kernel::Kernel;
 
@@ -38,13 +38,10 @@ fn a_depth_takes_at_most_four_reads() {
 /// The paths in the tiny puzzle with one bit a position, which the builder's own test holds to a
 /// plain search.
 fn oracle_paths(starts: &[Position]) -> Vec<Path> {
-    static TABLE: LazyLock<BitTable> = LazyLock::new(|| {
-        let file = built_file(Part::Small, &TINY[..1], bounded::build);
-        BitTable::open(&file, 0, Pattern::new(TINY[0])).unwrap()
-    });
+    let table = BitTable::open(&TINY_FILE, 0, Pattern::new(TINY[0])).unwrap();
     let mut paths = vec![Path::default(); starts.len()];
     let arrived = |index: usize, path| paths[index] = path;
-    TABLE.descend(starts, WalkEnd::Goal, Kernel::default(), arrived).unwrap();
+    table.descend(starts, arrived).unwrap();
     paths
 }
 
@@ -54,6 +51,11 @@ fn tiny_file(max_offset: u8, listed_from: u8) -> Arc<TableFile> {
     })
 }
 
+const TINY_LISTED_FROM: u8 = 46;
+
+/// A file with many exceptions, which share the list with the deepest boards.
+static CROWDED_FILE: LazyLock<Arc<TableFile>> = LazyLock::new(|| tiny_file(9, TINY_LISTED_FROM));
+
 #[test]
 fn whole_depths_equal_walks_with_few_exceptions_and_with_many() {
     const END_DEPTH: u8 = 4;
@@ -62,15 +64,16 @@ fn whole_depths_equal_walks_with_few_exceptions_and_with_many() {
     let cases: Vec<_> = cases.filter(|(_, path)| path.len() > END_DEPTH).collect();
 
     let mut exceptions = Vec::new();
-    for max_offset in [MAX_OFFSET, 9] {
-        let table =
-            DepthTable::open(&tiny_file(max_offset, u8::MAX), Pattern::new(TINY[0])).unwrap();
-        let is_listed = |(start, _): &&(Position, Path)| {
-            let at = INDEX.locate(*start);
-            let entries = list_entries(&table.file, table.list_offset, at.block).unwrap();
-            entries.iter().any(|entry| unpack(entry).0 == table.pattern.bit_in_block(at))
+    for file in [&tiny_file(MAX_OFFSET, u8::MAX), &CROWDED_FILE] {
+        let table = DepthTable::open(file, Pattern::new(TINY[0])).unwrap();
+        let is_exception = |(start, _): &&(Position, Path)| {
+            layout::is_stored(start.flagship) && {
+                let address = table.probe(&INDEX, *start);
+                let line: &Line = bytemuck::cast_ref(file.cache_line(address.line_offset).unwrap());
+                line.depth(address.bit_in_block as usize % WORD_BITS).is_none()
+            }
         };
-        exceptions.push(cases.iter().filter(is_listed).count());
+        exceptions.push(cases.iter().filter(is_exception).count());
 
         for kernel in Kernel::available() {
             let task = |&(start, _): &(Position, Path)| DeepTask {
@@ -98,15 +101,14 @@ fn whole_depths_equal_walks_with_few_exceptions_and_with_many() {
 
 #[test]
 fn the_census_counts_every_board_and_lists_the_deepest() {
-    const LISTED_FROM: u8 = 46;
-    // The exceptions share the list, and must not be taken for deep boards.
-    let table = ExactTable::open(&tiny_file(11, LISTED_FROM), Pattern::new(TINY[0])).unwrap();
+    // The exceptions must not be taken for deep boards.
+    let table = ExactTable::open(&CROWDED_FILE, Pattern::new(TINY[0])).unwrap();
 
     let layers = table.layers().unwrap();
     assert_eq!(layers.iter().sum::<u64>(), 21 * 48_620 * 126);
     assert_eq!(layers[..3], [1, 2, 3]);
-    assert!(layers[usize::from(LISTED_FROM) + 1] > 0, "{layers:?}");
-    for depth in LISTED_FROM..=DEEPEST {
+    assert!(layers[usize::from(TINY_LISTED_FROM) + 1] > 0, "{layers:?}");
+    for depth in TINY_LISTED_FROM..=DEEPEST {
         let boards = table.deepest_boards(depth, &Runtime::default()).unwrap();
         assert_eq!(boards.len() as u64, layers[usize::from(depth)]);
         assert!(boards.is_sorted_by(|a, b| a.0 < b.0));
