@@ -55,7 +55,7 @@ pub(crate) struct Block {
 }
 
 /// What an encoder wants of the chunks that it is given.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct ChunkHints {
     pub format: Format,
     /// Whether a block is a row group, and so should have many thousand rows.

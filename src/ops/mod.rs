@@ -5,7 +5,6 @@ pub mod environment;
 pub mod generate;
 pub mod grade;
 mod in_memory;
-mod labels;
 mod operation;
 pub(crate) mod positions;
 pub(crate) mod resources;
@@ -20,7 +19,6 @@ mod tally;
 mod tests;
 
 pub use in_memory::TextColumn;
-pub(crate) use labels::LabelColumns;
 pub(crate) use operation::{Cell, Claims, Input, Labelled, Operation, OutputRows, Task};
 pub use schema::{DataType, Field};
 pub(crate) use table::{Column, NULL};

@@ -81,27 +81,10 @@ pub(crate) const MOVES_LEFT: Field =
     integer("moves_left", "The fewest moves that solve the position");
 pub(crate) const MOVE: Field = text("move", "The solution's next move; empty at the goal");
 
-pub(crate) const ALL: [&Field; 22] = [
-    &ID,
-    &BOARD,
-    &SPLIT,
-    &MOVES,
-    &STATUS,
-    &SOLUTION,
-    &BEST_MOVES,
-    &CANONICAL,
-    &PROMPT,
-    &SAMPLE,
-    &OPTIMUM,
-    &VERDICT,
-    &REWARD,
-    &DETAIL,
-    &ANSWER,
-    &LENGTH,
-    &REMAINING,
-    &FIRST_MISTAKE,
-    &STEP,
-    &POSITION,
-    &MOVES_LEFT,
-    &MOVE,
-];
+/// The column of this name that Muster writes, if there is one.
+pub(crate) fn find(name: &str) -> Option<Field> {
+    let of_rows = [ID, BOARD, SPLIT, MOVES, STATUS, SOLUTION, BEST_MOVES, CANONICAL, PROMPT];
+    let of_replies = [SAMPLE, OPTIMUM, VERDICT, REWARD, DETAIL, ANSWER];
+    let of_moves = [LENGTH, REMAINING, FIRST_MISTAKE, STEP, POSITION, MOVES_LEFT, MOVE];
+    of_rows.into_iter().chain(of_replies).chain(of_moves).find(|field| field.name == name)
+}

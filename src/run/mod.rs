@@ -11,16 +11,14 @@ pub(crate) mod inputs;
 mod job;
 mod options;
 mod outputs;
-pub(crate) mod settings;
-mod shard;
 mod summary;
 
-pub(crate) use checkpoint::progress::MAX_INVALID_ROWS_NAMED;
+pub(crate) use checkpoint::MAX_INVALID_ROWS_NAMED;
 pub(crate) use destination::Destination;
 pub use generate::generate_files;
 pub(crate) use inputs::detect_format;
-pub use options::{CorpusFiles, Files, WriteOptions};
-pub use shard::Shard;
+pub(crate) use options::Settings;
+pub use options::{CorpusFiles, Files, Shard, WriteOptions};
 pub use summary::Summary;
 
 use crate::context::Context;

@@ -1,12 +1,18 @@
-//! The options that every operation from files to files shares.
+//! The options that every operation from files to files shares, and how they are recorded.
 
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::ops::Range;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
-use super::Shard;
+use serde::{Deserialize, Serialize, Serializer};
+
 use crate::contest::Judge;
 use crate::formats::{ColumnSelector, Compression, Escaping, Format, ReadOptions};
-use crate::runtime::options::options;
+use crate::runtime::options::{Recorded, option_type, options};
+use crate::runtime::{Error, Result};
 
 options! {
     /// What to read and what to write. The path `-` is standard input or output.
@@ -167,5 +173,163 @@ options! {
         /// The licence for the data-set card, such as cc-by-4.0
         #[flag(value_name = "ID", help_heading = "Output")]
         pub license: Option<String>,
+    }
+}
+
+/// The I-th of N consecutive parts of a job, written `I/N`, with I from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shard {
+    number: u64,
+    count: u64,
+}
+
+impl Shard {
+    /// All of a job.
+    pub(crate) const WHOLE: Self = Self { number: 1, count: 1 };
+
+    /// Fails unless `number` is from 1 to `count`.
+    pub fn new(number: u64, count: u64) -> Result<Self> {
+        if (1..=count).contains(&number) { Ok(Self { number, count }) } else { Err(bad_shard()) }
+    }
+
+    /// I, from 1.
+    pub fn number(self) -> u64 {
+        self.number
+    }
+
+    /// N.
+    pub fn count(self) -> u64 {
+        self.count
+    }
+
+    /// This shard's part of `whole`.
+    pub(crate) fn of(self, whole: Range<u64>) -> Range<u64> {
+        scale(self.number - 1..self.number, self.count, whole)
+    }
+
+    /// The numbers of the inputs that it reads, given the number of each one's shard.
+    pub(crate) fn inputs(self, shards: &[u64]) -> Vec<usize> {
+        (0..shards.len()).filter(|&input| shards[input] == self.number).collect()
+    }
+
+    /// Divides this shard into `parts`, which are numbered among the parts of all the shards.
+    pub(crate) fn split(self, parts: u32) -> Result<Vec<Self>> {
+        let parts = u64::from(parts);
+        let count = self.count.checked_mul(parts).ok_or_else(|| {
+            Error::options("there are too many parts").with_cure("lower {shard} or {parts}")
+        })?;
+        let before = (self.number - 1) * parts;
+        Ok((1..=parts).map(|part| Self { number: before + part, count }).collect())
+    }
+}
+
+fn bad_shard() -> Error {
+    Error::options("expected I/N with I from 1 to N, such as 2/8")
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (number, count) = text.split_once('/').ok_or_else(bad_shard)?;
+        Self::new(number.parse().map_err(|_| bad_shard())?, count.parse().map_err(|_| bad_shard())?)
+    }
+}
+
+impl Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.number, self.count)
+    }
+}
+
+option_type!(Shard, Text);
+
+impl Serialize for Shard {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// The share of `whole` that `part` is of `0..out_of`, rounded down.
+pub(super) fn scale(part: Range<u64>, out_of: u64, whole: Range<u64>) -> Range<u64> {
+    let length = u128::from(whole.end.saturating_sub(whole.start));
+    let place = |at: u64| whole.start + (length * u128::from(at) / u128::from(out_of)) as u64;
+    place(part.start)..place(part.end)
+}
+
+/// The options that shape an output, by name. They must not change within one output or folder.
+/// Those at their defaults are left out, so that a new option changes nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Settings(BTreeMap<String, String>);
+
+impl Settings {
+    /// The options that shape the rows and differ from their defaults.
+    pub fn of(options: &(impl Recorded + ?Sized)) -> Self {
+        options.recorded().into_iter().map(|(name, _, value)| (name.into(), value)).collect()
+    }
+
+    /// Sets an option that Muster has worked out. Empty and `false` are defaults.
+    pub fn set(&mut self, name: &str, value: impl Display) {
+        match value.to_string() {
+            value if value.is_empty() || value == "false" => self.0.remove(name),
+            value => self.0.insert(name.into(), value),
+        };
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    pub fn get(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", String::as_str)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (&name[..], &value[..]))
+    }
+
+    pub fn hash(&self) -> u64 {
+        twox_hash::XxHash3_64::oneshot(&serde_json::to_vec(self).expect("settings are plain data"))
+    }
+
+    /// Names the first option that has changed between these settings and `later` ones.
+    pub fn difference(&self, later: &Self) -> Option<String> {
+        let mut names = self.0.keys().chain(later.0.keys());
+        let name = names.find(|name| self.get(name) != later.get(name))?;
+        Some(format!("{name}: \"{}\" then, \"{}\" now", self.get(name), later.get(name)))
+    }
+}
+
+impl FromIterator<(String, String)> for Settings {
+    fn from_iter<T: IntoIterator<Item = (String, String)>>(options: T) -> Self {
+        Self(options.into_iter().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_are_stored_under_the_names_and_values_that_checkpoints_have() {
+        let mut files = crate::Files::new(["in.csv"], "out.csv");
+        files.read.column = "2".parse().ok();
+        files.read.delimiter = Some(b';');
+        files.read.quoting = crate::Quoting::Backslash;
+        files.write.compress = Some(crate::Compression::Zstd);
+        files.write.overwrite = true;
+        files.shard = "1/3".parse().ok();
+        let mut options =
+            crate::SolveOptions { max_moves: crate::MoveLimit::Contest, ..Default::default() };
+        options.boards.puzzle = crate::PuzzleChoice::Only(crate::PuzzleName::Admiral);
+        options.boards.tables = Some(crate::admiral::Tier::Large);
+        options.best_moves = true;
+        let mut settings = Settings::of(&files);
+        settings.extend(Settings::of(&options));
+        let stored = serde_json::json!({
+            "best_moves": "true", "column": "2", "compress": "zstd", "delimiter": "59",
+            "max_moves": "contest", "puzzle": "admiral", "quoting": "backslash", "shard": "1/3",
+        });
+        assert_eq!(serde_json::to_value(settings).unwrap(), stored);
     }
 }

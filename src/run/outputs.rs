@@ -212,7 +212,7 @@ impl<'a> RejectsFile<'a> {
 }
 
 /// Writes one chunk's rejects after the first `length` bytes of a spool, and returns its new length.
-pub fn spool(path: &Path, length: u64, rejects: &[Reject]) -> Result<u64> {
+pub fn spool_rejects(path: &Path, length: u64, rejects: &[Reject]) -> Result<u64> {
     let write = || -> io::Result<u64> {
         let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
         file.seek(SeekFrom::Start(length))?;

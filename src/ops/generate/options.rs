@@ -7,7 +7,7 @@ use strum::{Display, EnumString, VariantArray};
 use super::splits::Splits;
 use crate::admiral::Tier;
 use crate::camelot::Sizes;
-use crate::ops::labels::{LabelColumns, check_prompt, choose_prompt};
+use crate::ops::solve::{LabelColumns, check_prompt, choose_prompt};
 use crate::puzzles::PuzzleName;
 use crate::puzzles::interface::sampler::{CountRange, Request};
 use crate::puzzles::interface::{PromptStyle, PromptTemplate};

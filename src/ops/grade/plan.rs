@@ -263,10 +263,8 @@ impl Plan {
 
     /// What a column with this lower-case name holds. A leading one stands before the board.
     fn content(&self, name: &str, column: &SampledColumn<'_>, is_leading: bool) -> Content {
-        let written = schema::ALL.iter().find(|field| {
-            field.name == name.trim_start_matches("input_")
-                && (self.has_verdicts || ![schema::ANSWER, schema::DETAIL].contains(field))
-        });
+        let written = schema::find(name.trim_start_matches("input_"))
+            .filter(|field| self.has_verdicts || ![schema::ANSWER, schema::DETAIL].contains(field));
         let is_own_text = written.is_some_and(|field| field.data_type == DataType::Text);
         let is_size = SizeField::named(name.as_bytes()).is_some();
         if column.is_known || name == "id" || is_size || is_own_text {

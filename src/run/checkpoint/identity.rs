@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use crate::platform::files::peek_at;
+use crate::run::Settings;
 use crate::run::inputs::{InputFile, Setup, partitions};
-use crate::run::settings::Settings;
 use crate::storage::content::{ContentHasher, FileVersion, hash_numbers};
 use crate::storage::paths::hash_text;
 
@@ -65,7 +65,7 @@ impl Identity {
         settings.set("rejects", rejects.unwrap_or_default().display());
         // With one input, an option that only says what was detected changes nothing.
         if listing.names_one_file {
-            settings.extend(setup.first.detected.clone());
+            settings.extend(setup.first().detected.clone());
         }
         let inputs = hash_listing(setup, chosen_inputs, 0, lengths);
         Self { inputs, stamps: Some(hash_numbers(stamps)), content: None, settings }

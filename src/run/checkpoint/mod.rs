@@ -2,7 +2,7 @@
 
 mod identity;
 mod old_formats;
-pub mod progress;
+mod progress;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -16,7 +16,11 @@ use super::outputs::{CHECKPOINT_DRAFT, Outputs};
 use crate::runtime::{Error, Event, Message, Result};
 use crate::storage::Output;
 use identity::{FileEnds, Identity, InputsHasher, leading_inputs};
-use progress::{OutputProgress, RunProgress};
+use progress::OutputProgress;
+pub use progress::{
+    Cursor, Diagnostic, DiagnosticKind, Diagnostics, MAX_INVALID_ROWS_NAMED, RunProgress,
+    WriterPlace,
+};
 
 const FORMAT_VERSION: u64 = 4;
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -45,7 +49,7 @@ pub struct Checkpointer<'a> {
     /// The inputs to read, unless they are those that the options alone would choose.
     chosen_inputs: Vec<usize>,
     /// For mirrored results, a hash for each input to read, which covers those before it too.
-    leading_inputs: Vec<u64>,
+    leading: Vec<u64>,
     hasher: InputsHasher,
     due: Instant,
 }
@@ -69,20 +73,10 @@ impl<'a> Checkpointer<'a> {
         };
         let chosen_inputs = if inputs == usual_inputs { Vec::new() } else { inputs.into() };
         let identity = Identity::new(setup, &chosen_inputs);
-        let leading_inputs =
-            leading_inputs(setup, if outputs.is_mirrored() { inputs } else { &[] });
-        let hasher = InputsHasher::default();
+        let mirrored = if outputs.is_mirrored() { inputs } else { &[] };
+        let (leading, hasher) = (leading_inputs(setup, mirrored), InputsHasher::default());
         let due = Instant::now() + setup.files.checkpoint_interval.unwrap_or(INTERVAL);
-        Ok(Some(Self {
-            setup,
-            outputs,
-            path,
-            identity,
-            chosen_inputs,
-            leading_inputs,
-            hasher,
-            due,
-        }))
+        Ok(Some(Self { setup, outputs, path, identity, chosen_inputs, leading, hasher, due }))
     }
 
     pub fn is_due(&self) -> bool {
@@ -160,7 +154,7 @@ impl<'a> Checkpointer<'a> {
     fn begun_inputs(&self, progress: &RunProgress) -> Option<u64> {
         let last_open = progress.open.keys().next_back().copied();
         let last_begun = last_open.or(progress.settled.outputs.checked_sub(1))?;
-        self.leading_inputs.get(last_begun).copied()
+        self.leading.get(last_begun).copied()
     }
 
     /// Reads a checkpoint, and says what is wrong unless it is one of this job.

@@ -13,8 +13,8 @@ use super::identity::{FileEnds, Identity, hash_listing};
 use super::progress::{Cursor, OutputProgress, RunProgress};
 use crate::ops::grade::Verdict;
 use crate::ops::{Status, Tally};
+use crate::run::Settings;
 use crate::run::inputs::{InputFile, Setup};
-use crate::run::settings::Settings;
 use crate::runtime::Message;
 
 /// What formats 1 to 3 know of the inputs: their lengths and times, and the ends of the first.

@@ -33,6 +33,13 @@ pub struct WriterPlace {
     pub length: Option<u64>,
 }
 
+impl WriterPlace {
+    /// Whether it depends on a guess that has yet to be confirmed.
+    pub fn is_in_doubt(&self) -> bool {
+        self.cursor.is_none() || self.guessed_start.is_some()
+    }
+}
+
 /// An output that is being written, or that waits for those before it to be settled.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::run::settings::Settings;
+use crate::run::Settings;
 use crate::runtime::{Error, Result, Runtime};
 use crate::storage::content::Content;
 use crate::storage::paths::{hash_text, list_folder, remove_if_present, shown};

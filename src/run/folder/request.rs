@@ -12,8 +12,7 @@ use crate::formats::{Compression, FileType};
 use crate::platform::text::decode;
 use crate::run::destination::{part_name, part_number};
 use crate::run::inputs::{FileTask, InputFile, Listing, Setup, SplitPolicy, partitions, splits};
-use crate::run::settings::Settings;
-use crate::run::{Destination, Files, Shard};
+use crate::run::{Destination, Files, Settings, Shard};
 use crate::runtime::{Error, Result, Runtime};
 use crate::storage::content::hash_numbers;
 use crate::storage::paths::{hash_text, shown};
@@ -114,7 +113,7 @@ impl<'a> FolderRequest<'a> {
         let (write, listing) = (&setup.files.write, &setup.listing);
         let added: Vec<_> = setup.added_columns().into_iter().map(|(name, _)| name).collect();
         // Later inputs are judged as the first is, and another version may have other rules.
-        let judging = setup.first.task.judging.as_ref().map(|judging| &judging.options);
+        let judging = setup.first().task.judging.as_ref().map(|judging| &judging.options);
         let judging =
             judging.map(|first| (first.plan.judges_labels(), first.extract, first.samples));
         self.context = hash_text(format!("{} {added:?} {judging:?}", env!("CARGO_PKG_VERSION")));
@@ -125,7 +124,7 @@ impl<'a> FolderRequest<'a> {
                     .with_cure("name an output file, or add {parts=1}"));
             }
             // Any header would be made up, and readers refuse a folder whose files' columns differ.
-            if setup.first.is_empty && setup.open(input).is_ok() {
+            if setup.first().is_empty && setup.open(input).is_ok() {
                 if is_own(input) {
                     self.inputs_without_result.extend(file.absolute.as_ref().map(hash_text));
                 }
@@ -184,7 +183,7 @@ impl<'a> FolderRequest<'a> {
     pub(super) fn counts_context(&self, name: &Path) -> Option<u64> {
         // A report needs every board, which is too much to store.
         let setup = self.mirrored().filter(|setup| setup.files.reports().next().is_none())?;
-        if setup.first.task.judging.is_none() {
+        if setup.first().task.judging.is_none() {
             return Some(self.context);
         }
         // Scores are kept by group, and a group may be named after the input as it was typed.

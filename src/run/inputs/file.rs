@@ -106,13 +106,7 @@ impl InputFile {
             is_slow: false,
             added_row_bytes: 0,
             chunk_bytes: None,
-            output: ChunkHints {
-                format: layout.format,
-                has_row_groups: false,
-                copies_row_groups: false,
-                carried_columns: 0,
-                row_overhead: 0,
-            },
+            output: ChunkHints { format: layout.format, ..ChunkHints::default() },
             handover: Default::default(),
         };
         let Reading { start, mut chunker, decoder } = reader.start(&opened, &layout, &request)?;

@@ -1,15 +1,18 @@
 //! Finds the cells that give each board its size.
 
+use std::sync::Arc;
+
+use super::{PreparedTask, Setup};
 use crate::formats::columns::{Columns, bare_name};
-use crate::formats::{ColumnRef, ColumnSelector, Layout, Rows, json, looks_like_size};
+use crate::formats::{ColumnRef, Layout, Rows, json, looks_like_size};
 use crate::ops::row_size::{RowSize, SizeField, may_be_size};
 use crate::platform::text::excerpt;
 use crate::puzzles::interface::{BulkPuzzle, TextList};
 use crate::runtime::{Error, Result};
 
 /// Where the rows of one input may give their sizes. The first place that gives one counts.
-#[derive(Default)]
 pub struct SizeColumns {
+    puzzle: Arc<dyn BulkPuzzle>,
     /// The column that the user named. Then there are no others.
     named: Option<ColumnRef>,
     /// The objects around a nested board, from the nearest.
@@ -24,30 +27,24 @@ pub struct SizeColumns {
 }
 
 impl SizeColumns {
-    /// With `has_default_size` the user has settled the size, and only a `named` column counts.
-    pub fn find(
-        layout: &Layout,
-        named: Option<&ColumnSelector>,
-        has_default_size: bool,
-        puzzle: &dyn BulkPuzzle,
-    ) -> Result<Option<Self>> {
-        if layout.has_no_columns() {
+    /// If the user has settled the size, only a column that they named counts.
+    pub fn find(setup: &Setup<'_>, layout: &Layout, task: &PreparedTask) -> Result<Option<Self>> {
+        let (selector, puzzle) = (setup.files.read.size_column.as_ref(), Arc::clone(&task.puzzle));
+        let is_settled = setup.task.boards().size.is_some() || !puzzle.has_sizes();
+        if layout.has_no_columns() || (is_settled && selector.is_none()) {
             return Ok(None);
         }
-        if let Some(selector) = named {
-            let named = Some(layout.columns.find(selector)?);
-            return Ok(Some(Self { named, ..Self::default() }));
+        let named = selector.map(|selector| layout.columns.find(selector)).transpose()?;
+        let (parents, fields, defaults, others, columns) = Default::default();
+        let mut found = Self { puzzle, named, parents, fields, defaults, others, columns };
+        if found.named.is_some() {
+            return Ok(Some(found));
         }
-        if has_default_size || !puzzle.has_sizes() {
-            return Ok(None);
-        }
-        let (parents, columns) = (layout.board.parents(), layout.columns.clone());
-        let mut found = Self { parents, columns, ..Self::default() };
+        (found.parents, found.columns) = (layout.board.parents(), layout.columns.clone());
         let field_of =
             |column: usize| SizeField::named(bare_name(&layout.columns.names.as_ref()?[column]));
-        let constants = (layout.stored_width()..).zip(&layout.constants);
-        let constants =
-            constants.map(|(column, value)| (column, value.clone().unwrap_or_default()));
+        let constants = layout.constants.iter().map(|value| value.clone().unwrap_or_default());
+        let constants = (layout.stored_width()..).zip(constants);
         for (column, value) in constants.chain(layout.defaults.iter().cloned()) {
             found.defaults.extend(field_of(column).map(|field| (field, value)));
         }
@@ -55,7 +52,7 @@ impl SizeColumns {
             match field_of(column) {
                 Some(_) if column >= layout.stored_width() => {}
                 Some(field) => found.fields.push((field, column)),
-                None if may_hold_sizes(layout, column, puzzle) => found.others.push(column),
+                None if may_hold_sizes(layout, column, &*task.puzzle) => found.others.push(column),
                 None => {}
             }
         }
@@ -70,17 +67,12 @@ impl SizeColumns {
     }
 
     /// Each board with its row's size, or `None` if no row can have one.
-    pub fn apply(
-        &self,
-        puzzle: &dyn BulkPuzzle,
-        boards: &[&[u8]],
-        rows: &Rows,
-    ) -> Option<TextList> {
+    pub fn apply(&self, boards: &[&[u8]], rows: &Rows) -> Option<TextList> {
         let has_only_columns = self.named.is_none()
             && self.defaults.is_empty()
             && self.parents.is_empty()
             && !rows.late_cells().any(|late| SizeField::named(late.key).is_some());
-        let mut sized = TextList::default();
+        let (puzzle, mut sized) = (&*self.puzzle, TextList::default());
         match self.fields[..] {
             [] if has_only_columns => return None,
             // The usual case needs no fields gathered.
@@ -143,22 +135,17 @@ impl SizeColumns {
 
     /// Fails at the first row whose board has no size, though a cell under another name would give
     /// it one.
-    pub fn check_ignored(
-        &self,
-        puzzle: &dyn BulkPuzzle,
-        boards: &[&[u8]],
-        rows: &Rows,
-    ) -> Result<()> {
+    pub fn check_ignored(&self, boards: &[&[u8]], rows: &Rows) -> Result<()> {
         if self.named.is_some() || (!rows.may_have_sizes && self.parents.is_empty()) {
             return Ok(());
         }
-        let is_size_for = |row: usize, cell: &[u8]| {
+        let fits = |row: usize, cell: &[u8]| {
+            if !looks_like_size(cell) || !self.puzzle.is_size(cell) {
+                return false;
+            }
             let mut sized = Vec::new();
-            puzzle.write_with_size(boards[row], cell, &mut sized);
-            sized != boards[row] && puzzle.check(&sized).is_none()
-        };
-        let fits = |row, cell: &[u8]| {
-            looks_like_size(cell) && puzzle.is_size(cell) && is_size_for(row, cell)
+            self.puzzle.write_with_size(boards[row], cell, &mut sized);
+            sized != boards[row] && self.puzzle.check(&sized).is_none()
         };
         let ignored = |row, place: String, selector: &str| {
             let cure = format!(

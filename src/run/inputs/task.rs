@@ -2,28 +2,31 @@
 
 use std::sync::Arc;
 
-use super::InputFile;
+use super::Setup;
 use super::judging::Judging;
+use crate::formats::reading::InputTable;
 use crate::formats::{ColumnRef, Layout};
 use crate::ops::grade::VerifyOptions;
 use crate::ops::solve::SolveOptions;
-use crate::ops::steps::{LaterSplit, StepsOptions};
+use crate::ops::steps::StepsOptions;
 use crate::ops::{Claims, Column, Input, Operation, Task};
 use crate::puzzles::PuzzleChoice;
 use crate::puzzles::interface::BulkPuzzle;
-use crate::run::Files;
 use crate::runtime::Result;
 
 /// A task that runs on files.
 pub trait FileTask: Task {
-    fn prepare(&self, input: TaskInput<'_>) -> Result<PreparedTask> {
-        Ok(PreparedTask::new(self.operation(Arc::clone(&input.puzzle)), input))
+    /// The operation on one input and, if it judges claims, how it does.
+    fn prepare(&self, input: TaskInput<'_>) -> Result<(BoxedOperation, Option<Judging>)> {
+        Ok((self.operation(input.puzzle), None))
     }
 
     fn split_policy(&self) -> SplitPolicy {
         SplitPolicy::Ignore
     }
 }
+
+type BoxedOperation = Box<dyn Operation + Send>;
 
 /// What a task does with inputs that are the splits of a corpus.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,48 +41,31 @@ pub enum SplitPolicy {
 
 /// What a task is shown of one input.
 pub struct TaskInput<'a> {
-    pub files: &'a Files,
-    pub file: &'a InputFile,
-    pub layout: &'a Layout,
-    pub choice: PuzzleChoice,
-    pub puzzle: Arc<dyn BulkPuzzle>,
-    /// How the run's first input is judged, once that is settled.
-    pub first: Option<&'a Judging>,
-    pub later_split: Option<LaterSplit>,
-}
-
-/// What is done to the rows of one input.
-pub struct PreparedTask {
-    pub choice: PuzzleChoice,
-    pub puzzle: Arc<dyn BulkPuzzle>,
-    pub operation: Box<dyn Operation + Send>,
-    /// [`Operation::is_slow`] for the first boards.
-    pub is_slow: bool,
-    /// `None` unless the operation judges what the rows claim.
-    pub judging: Option<Judging>,
+    setup: &'a Setup<'a>,
+    number: usize,
+    layout: &'a Layout,
+    puzzle: Arc<dyn BulkPuzzle>,
 }
 
 impl FileTask for SolveOptions {}
 
 impl FileTask for VerifyOptions {
-    fn prepare(&self, input: TaskInput<'_>) -> Result<PreparedTask> {
-        let mut judging =
-            Judging::new(self, input.files, (input.file, input.layout), &*input.puzzle)?;
-        if let Some(first) = input.first {
+    fn prepare(&self, input: TaskInput<'_>) -> Result<(BoxedOperation, Option<Judging>)> {
+        let (setup, file) = (input.setup, &input.setup.listing.files[input.number]);
+        let mut judging = Judging::new(self, setup.files, (file, input.layout), &*input.puzzle)?;
+        if let Some(first) = setup.first.as_ref().and_then(|first| first.task.judging.as_ref()) {
             judging.follow(&first.options)?;
         }
-        let operation = judging.options.operation(Arc::clone(&input.puzzle));
-        Ok(PreparedTask { judging: Some(judging), ..PreparedTask::new(operation, input) })
+        Ok((judging.options.operation(input.puzzle), Some(judging)))
     }
 }
 
 impl FileTask for StepsOptions {
-    fn prepare(&self, mut input: TaskInput<'_>) -> Result<PreparedTask> {
-        let operation = match input.later_split.take() {
-            Some(split) => self.operation_on(Arc::clone(&input.puzzle), split),
-            None => self.operation(Arc::clone(&input.puzzle)),
-        };
-        Ok(PreparedTask::new(operation, input))
+    fn prepare(&self, input: TaskInput<'_>) -> Result<(BoxedOperation, Option<Judging>)> {
+        Ok(match input.setup.splits.later_split(input.number) {
+            Some(split) => (self.operation_on(input.puzzle, split), None),
+            None => (self.operation(input.puzzle), None),
+        })
     }
 
     fn split_policy(&self) -> SplitPolicy {
@@ -87,10 +73,32 @@ impl FileTask for StepsOptions {
     }
 }
 
+/// What is done to the rows of one input.
+pub struct PreparedTask {
+    pub choice: PuzzleChoice,
+    /// Whether an option or the input's own boards gave that choice.
+    pub is_detected: bool,
+    pub puzzle: Arc<dyn BulkPuzzle>,
+    pub operation: BoxedOperation,
+    /// [`Operation::is_slow`] for the first boards.
+    pub is_slow: bool,
+    /// `None` unless the operation judges what the rows claim.
+    pub judging: Option<Judging>,
+}
+
 impl PreparedTask {
-    fn new(operation: Box<dyn Operation + Send>, input: TaskInput<'_>) -> Self {
-        let is_slow = input.layout.with_first_boards(|boards| operation.is_slow(boards));
-        Self { choice: input.choice, puzzle: input.puzzle, operation, is_slow, judging: None }
+    pub fn new(setup: &Setup<'_>, number: usize, table: &InputTable) -> Result<Self> {
+        let (layout, puzzles) = (&table.layout, &setup.puzzles);
+        let detected = layout.with_first_boards(|boards| puzzles.detect(boards));
+        let known = detected.or(setup.first.as_ref().map(|first| first.task.choice));
+        let guess = || layout.with_first_boards(|boards| puzzles.choose(boards));
+        let choice = known.unwrap_or_else(guess);
+        let puzzle = puzzles.get(choice);
+        let input = TaskInput { setup, number, layout, puzzle: Arc::clone(&puzzle) };
+        let prepared = setup.task.prepare(input);
+        let (operation, judging) = prepared.map_err(|error| error.at(&table.opened.name))?;
+        let is_slow = layout.with_first_boards(|boards| operation.is_slow(boards));
+        Ok(Self { choice, is_detected: detected.is_some(), puzzle, operation, is_slow, judging })
     }
 
     /// The columns that are judged.

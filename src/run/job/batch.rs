@@ -8,7 +8,7 @@ use itertools::{Either, Itertools};
 
 use super::section::{ChunkReport, OpenSection};
 use crate::formats::LineError;
-use crate::formats::reading::{Chunk, ChunkSize, Chunker};
+use crate::formats::reading::{Chunk, Chunker};
 use crate::formats::writing::{Block, Carried};
 use crate::ops::{Column, OutputRows};
 use crate::runtime::{ErrorKind, Event, Result};
@@ -60,10 +60,9 @@ impl<'a> SectionReader<'a> {
     /// Assigns the next chunk, and returns the memory that it needs. There is always a first one.
     pub fn read(&mut self, batch: &mut Batch<'a>) -> Option<usize> {
         let (chunker, setup) = (self.chunker.as_mut()?, self.section.setup);
-        let (ChunkSize { memory, is_last }, error) = match chunker.next(&mut batch.chunk) {
-            Ok(size) => (size, None),
-            Err(error) => (ChunkSize { memory: 0, is_last: true }, Some(error)),
-        };
+        let size = chunker.next(&mut batch.chunk);
+        let (memory, is_last) = size.as_ref().map_or((0, true), |size| (size.memory, size.is_last));
+        batch.error = size.err();
         // The length of a pipe shows only at its end.
         if self.section.opened.version.is_none()
             && setup.listing.names_one_file
@@ -73,11 +72,11 @@ impl<'a> SectionReader<'a> {
         }
         self.chunker.take_if(|_| is_last);
         batch.section = Some(Arc::clone(&self.section));
-        (batch.opens_section, batch.ends_section) =
-            (std::mem::take(&mut self.is_at_start), is_last);
-        (batch.work, batch.error) = (self.advance_work(batch.chunk.nominal.end), error);
-        let hints = self.section.encoder.chunk_hints();
-        Some(if self.section.is_text { hints.memory(memory) } else { memory })
+        batch.opens_section = std::mem::take(&mut self.is_at_start);
+        batch.ends_section = is_last;
+        batch.work = self.advance_work(batch.chunk.nominal.end);
+        let hints = self.section.projection.encoder.chunk_hints();
+        Some(if self.section.is_text() { hints.memory(memory) } else { memory })
     }
 
     /// The work that is done by going on to `offset`.
@@ -112,7 +111,7 @@ impl Batch<'_> {
 
     /// Labels and encodes rows, until the chunk ends or the block is full.
     pub fn next_block(&mut self, section: &OpenSection<'_>, work: u64) -> Result<()> {
-        section.encoder.begin(&mut self.block);
+        section.projection.encoder.begin(&mut self.block);
         self.is_unfinished = false;
         if self.error.is_none() {
             self.error = self.fill_block(section, work).err();
@@ -129,7 +128,7 @@ impl Batch<'_> {
                 break;
             }
         }
-        Ok(section.encoder.seal(&mut self.block)?)
+        Ok(section.projection.encoder.seal(&mut self.block)?)
     }
 
     /// Decodes and labels the chunk's next rows, and returns whether it had any.
@@ -138,24 +137,27 @@ impl Batch<'_> {
         let length = chunk.found.as_ref().map_or(0, |found| found.end - found.start);
         let part = section.decoder.next_rows(chunk).map_err(|error| error.after(report.lines))?;
         let Some(part) = part else { return Ok(false) };
-        chunk.rows.add_constants(&section.constants);
+        chunk.rows.add_constants(&section.layout.constants);
         let work = (u128::from(work) * u128::from(part) / u128::from(length)) as u64;
-        let rows = section.label(&chunk.rows, work, report)?.into_rows();
+        let labelled = section.label(&chunk.rows, work, report).map_err(|error| {
+            let line_of = |row| report.lines + section.lines_between(&chunk.rows, None, row);
+            LineError { line: error.row().map(line_of), error }
+        })?;
         let most = (CARRIED_BYTES / chunk.rows.bytes().max(1)).max(1);
-        self.labelled =
-            Some(Box::new(rows.map_ok(move |rows| limit_repeats(rows, most)).flatten_ok()));
+        let pieces = labelled.into_rows().map_ok(move |rows| limit_repeats(rows, most));
+        self.labelled = Some(Box::new(pieces.flatten_ok()));
         Ok(true)
     }
 
     fn encode(&mut self, section: &OpenSection<'_>, labelled: OutputRows) -> Result<()> {
         let (rows, mut columns) = (&self.chunk.rows, labelled.columns);
-        let source_rows = labelled.source_rows.as_deref();
+        let (projection, source_rows) = (&section.projection, labelled.source_rows.as_deref());
         if let Some(name) = &section.source_name {
             let count = source_rows.map_or(rows.len(), <[_]>::len);
             columns.push(Column::Text(iter::repeat_n(name, count).collect()));
         }
-        let carried = Carried { rows, projection: &section.projection, source_rows };
-        let appended = section.encoder.append(Some(carried), &columns, &mut self.block)?;
+        let carried = Carried { rows, projection: &projection.columns, source_rows };
+        let appended = projection.encoder.append(Some(carried), &columns, &mut self.block)?;
         self.report.tally.escaped_formulas += appended.escaped_formulas;
         self.is_unfinished = appended.is_full;
         Ok(())

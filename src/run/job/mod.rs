@@ -13,8 +13,7 @@ use std::path::Path;
 use std::sync::PoisonError;
 use std::time::Instant;
 
-use super::checkpoint::Checkpointer;
-use super::checkpoint::progress::RunProgress;
+use super::checkpoint::{Checkpointer, RunProgress};
 use super::folder::{
     Counts, Folder, FolderRequest, Publication, Workspace, keep_results_in_place, withdraw_success,
     withdraw_success_if_grown,
@@ -51,7 +50,7 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn FileTask) -> Resu
     }
     let setup = setup?;
     let refuse = |error| withdraw_success_if_grown(&setup, destination).err().unwrap_or(error);
-    check_outputs(&setup, destination).map_err(refuse)?;
+    check_outputs(&setup).map_err(refuse)?;
 
     // Every output is opened before the work, so that a bad path fails at once.
     let shard = files.shard.unwrap_or(Shard::WHOLE);
@@ -74,10 +73,10 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn FileTask) -> Resu
             (Outputs::Folder(Box::new(folder)), inputs, own.len())
         }
     };
-    let sections = plan::sections(&setup, destination, &inputs)?;
+    let sections = plan::sections(&setup, &inputs)?;
     let open_rejects = |path| RejectsFile::open(runtime, path, &setup.listing);
     let rejects = files.rejects.as_deref().map(open_rejects).transpose()?;
-    let reward = setup.first.task.judging.as_ref().map(|judging| judging.options.reward);
+    let reward = setup.first().task.judging.as_ref().map(|judging| judging.options.reward);
     let summary_files = SummaryFiles::create(runtime, files, reward)?;
 
     let checkpointer = Checkpointer::new(&setup, &outputs, &inputs, &usual_inputs)?;
@@ -134,10 +133,10 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn FileTask) -> Resu
     Ok(summary)
 }
 
-fn check_outputs(setup: &Setup<'_>, destination: Destination<'_>) -> Result<()> {
+fn check_outputs(setup: &Setup<'_>) -> Result<()> {
     let files = setup.files;
     let mut outputs: Vec<_> = files.side_outputs().map(|path| unless_standard(path)).collect();
-    if let Destination::Table { path, file_type: FileType { format, .. } } = destination {
+    if let Destination::Table { path, file_type: FileType { format, .. } } = setup.destination {
         outputs.insert(0, path);
         if !format.is_text() && files.read.line_buffered {
             return Err(Error::options(format!("{format:?} cannot be written a line at a time"))
@@ -176,7 +175,7 @@ fn divide_inputs(setup: &Setup<'_>, workspace: &Workspace, usual: Vec<u64>) -> R
 fn resume_note(setup: &Setup<'_>, progress: &RunProgress) -> Message {
     let is_one_table = setup.listing.names_one_file && setup.files.write.parts.is_none();
     Message::new(match progress.open.get(&0).and_then(|output| output.place.cursor) {
-        Some(cursor) if is_one_table && setup.first.format.is_text() => {
+        Some(cursor) if is_one_table && setup.first().format.is_text() => {
             format!("resuming after line {}", cursor.lines)
         }
         _ => format!("resuming after {} rows", progress.counts().tally.rows),
@@ -184,7 +183,7 @@ fn resume_note(setup: &Setup<'_>, progress: &RunProgress) -> Message {
 }
 
 fn summarise(context: &Context, started: Instant, setup: &Setup<'_>, counts: Counts) -> Summary {
-    let (Counts { mut tally, mut puzzles, .. }, task) = (counts, &setup.first.task);
+    let (Counts { mut tally, mut puzzles, .. }, task) = (counts, &setup.first().task);
     let puzzle = match puzzles.len() {
         0 | 1 => puzzles.pop_first().unwrap_or_else(|| task.choice.to_string()),
         _ => PuzzleChoice::Mixed.to_string(),
@@ -197,7 +196,7 @@ fn summarise(context: &Context, started: Instant, setup: &Setup<'_>, counts: Cou
     }
     let mut summary = Summary::new(context, started, puzzle, tally);
     let judged =
-        task.claims().iter().map(|(claim, column)| (claim, setup.first.columns.label(column)));
+        task.claims().iter().map(|(claim, column)| (claim, setup.first().columns.label(column)));
     summary.judged = is_judging.then(|| judged.collect());
     summary
 }

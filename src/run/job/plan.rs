@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::formats::Compression;
 use crate::run::inputs::{InputFile, Setup};
-use crate::run::shard::scale;
+use crate::run::options::scale;
 use crate::run::{Destination, Shard};
 use crate::runtime::{Error, Result};
 
@@ -37,15 +37,11 @@ impl Section {
 }
 
 /// The sections of each output, in order. `inputs` are the numbers of those that this run reads.
-pub fn sections(
-    setup: &Setup<'_>,
-    destination: Destination<'_>,
-    inputs: &[usize],
-) -> Result<Vec<Vec<Section>>> {
+pub fn sections(setup: &Setup<'_>, inputs: &[usize]) -> Result<Vec<Vec<Section>>> {
     let (files, shard) = (&setup.listing.files, setup.files.shard);
     let parts = setup.files.write.parts.unwrap_or(1);
     let whole = inputs.iter().map(|&input| Section::new(input, Shard::WHOLE));
-    Ok(match (inputs, destination) {
+    Ok(match (inputs, setup.destination) {
         (&[input], _) => {
             let own = if setup.listing.names_one_file { shard } else { None };
             let shares = own.unwrap_or(Shard::WHOLE).split(parts)?;

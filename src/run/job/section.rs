@@ -6,17 +6,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use super::plan::Section;
-use crate::formats::reading::{
-    Chunker, Decoder, Handover, InputTable, ReadRequest, Reading, SectionStart,
-};
-use crate::formats::writing::Encoder;
-use crate::formats::{BoardRivals, ColumnRef, Line, LineError, Opened, Rows};
+use crate::formats::reading::{Chunker, Decoder, Handover, InputTable, ReadRequest, SectionStart};
+use crate::formats::{BoardRivals, ColumnRef, Layout, Line, Opened, Rows};
 use crate::ops::grade::Storage;
 use crate::ops::{Claims, Input, Labelled, Tally};
 use crate::puzzles::interface::InvalidBoard;
-use crate::run::checkpoint::progress::{
-    Cursor, Diagnostic, DiagnosticKind, MAX_INVALID_ROWS_NAMED,
-};
+use crate::run::checkpoint::{Cursor, Diagnostic, DiagnosticKind, MAX_INVALID_ROWS_NAMED};
 use crate::run::inputs::{PreparedTask, Projection, Setup, SizeColumns};
 use crate::run::outputs::Reject;
 use crate::runtime::{Error, Event, Message, Result};
@@ -32,19 +27,13 @@ pub struct OpenSection<'a> {
     pub start: Option<Cursor>,
     /// Its share of the stored bytes, which the progress bar counts.
     pub work: Range<u64>,
-    /// What to tell the user about the input's layout.
-    notes: Vec<Message>,
-    /// Whether it has lines. Messages about a binary format count its rows.
-    pub is_text: bool,
+    /// Without its sample, and with only the notes that this section is to report.
+    pub layout: Layout,
     pub decoder: Box<dyn Decoder>,
-    /// The values of the columns that come from its folders' names.
-    pub constants: Vec<Option<Vec<u8>>>,
-    board: ColumnRef,
     /// `None` if the user named the board column.
     board_rivals: Option<BoardRivals>,
     sizes: Option<SizeColumns>,
     pub task: PreparedTask,
-    pub encoder: Arc<dyn Encoder>,
     pub projection: Projection,
     /// The value of the source column, if there is one.
     pub source_name: Option<String>,
@@ -67,20 +56,15 @@ impl<'a> OpenSection<'a> {
         handover: Arc<Mutex<Handover>>,
     ) -> Result<(Self, Box<dyn Chunker>)> {
         let (files, input, table) = (setup.files, section.input, setup.open(section.input)?);
-        let (layout, at_input) = (&table.layout, |error: Error| error.at(&table.opened.name));
-        let detected = layout.with_first_boards(|boards| setup.puzzles.detect(boards));
-        let choice = detected.unwrap_or(setup.first.task.choice);
-        let task = setup.prepare(input, layout, choice).map_err(at_input)?;
-        let (named, has_default) =
-            (files.read.size_column.as_ref(), setup.task.boards().size.is_some());
-        let sizes =
-            SizeColumns::find(layout, named, has_default, &*task.puzzle).map_err(at_input)?;
-        let (encoder, projection) = setup.encoder_for(input, &table)?;
+        let task = PreparedTask::new(setup, input, &table)?;
+        let sizes = SizeColumns::find(setup, &table.layout, &task);
+        let sizes = sizes.map_err(|error| error.at(&table.opened.name))?;
+        let projection = setup.project(input, &table)?;
         let InputTable { opened, mut layout, reader } = table;
         let path = opened.path.as_ref().map_or("-".into(), |path| path.to_string_lossy());
         let source_name = files.source_column.is_some().then(|| path.into_owned());
 
-        let mut output = encoder.chunk_hints();
+        let mut output = projection.encoder.chunk_hints();
         output.row_overhead += source_name.as_ref().map_or(0, String::len);
         output.row_overhead += layout.constants.iter().flatten().map(Vec::len).sum::<usize>();
         // Cells that change their format have to be read too.
@@ -104,79 +88,72 @@ impl<'a> OpenSection<'a> {
             output,
             handover,
         };
-        let Reading { start: found, chunker, decoder } =
-            reader.start(&opened, &layout, &request)?;
+        let reading = reader.start(&opened, &layout, &request)?;
 
-        if detected.is_none() && !layout.sample.is_empty() {
-            let note =
-                format!("the first rows have no boards, so the puzzle is taken to be {choice}");
+        if !task.is_detected && !layout.sample.is_empty() {
+            let note = format!(
+                "the first rows have no boards, so the puzzle is taken to be {}",
+                task.choice
+            );
             layout.notes.push(Message::new(note).with_cure("{puzzle} sets it"));
         }
         if section.part.start > 0 && !matches!(start, SectionStart::Scan) {
             // The part before this one reports on the layout.
             layout.notes.clear();
         }
+        let board_rivals = files.read.column.is_none().then(|| BoardRivals::new(&layout));
+        layout.sample = Vec::new();
         let section = Self {
             setup,
             input,
-            start: found.map(|found| Cursor { input, offset: found.offset, lines: found.lines }),
+            start: reading.start.map(|at| Cursor { input, offset: at.offset, lines: at.lines }),
             work: section.of(0..opened.version.map_or(0, |version| version.length)),
             opened,
-            is_text,
-            decoder,
-            board_rivals: files.read.column.is_none().then(|| BoardRivals::new(&layout)),
-            notes: layout.notes,
-            constants: layout.constants,
-            board: layout.board,
+            board_rivals,
+            layout,
+            decoder: reading.decoder,
             sizes,
             task,
-            encoder,
             projection,
             source_name,
         };
-        Ok((section, chunker))
+        Ok((section, reading.chunker))
+    }
+
+    /// Whether it has lines. Messages about a binary format count its rows.
+    pub fn is_text(&self) -> bool {
+        self.layout.format.is_text()
     }
 
     pub fn line(&self, index: u64) -> Line {
-        Line { index, is_row: !self.is_text }
+        Line { index, is_row: !self.is_text() }
     }
 
     /// What to tell the user about a chunk with these rejects.
     pub fn diagnostics(&self, is_first_chunk: bool, rejects: &[Reject]) -> Vec<Diagnostic> {
         let about = |kind, line, message| Diagnostic { kind, input: self.input, line, message };
-        let notes = if is_first_chunk { &self.notes[..] } else { &[] };
+        let notes = if is_first_chunk { &self.layout.notes[..] } else { &[] };
         let notes = notes.iter().map(|note| about(DiagnosticKind::Note, None, note.clone()));
-        let rows =
-            rejects.iter().take(MAX_INVALID_ROWS_NAMED).map(|Reject { line, reason, .. }| {
-                about(DiagnosticKind::InvalidRow, Some(self.line(*line)), Message::new(reason))
-            });
+        let rows = rejects.iter().take(MAX_INVALID_ROWS_NAMED).map(|row| {
+            about(DiagnosticKind::InvalidRow, Some(self.line(row.line)), Message::new(&row.reason))
+        });
         notes.chain(rows).collect()
     }
 
     /// Labels the next rows of a chunk, which move the progress bar by `work`.
-    pub fn label(
-        &self,
-        rows: &Rows,
-        work: u64,
-        report: &mut ChunkReport,
-    ) -> Result<Labelled, LineError> {
+    pub fn label(&self, rows: &Rows, work: u64, report: &mut ChunkReport) -> Result<Labelled> {
         self.setup.runtime.check_cancelled()?;
-        let board_cells = self.board.select(rows);
+        let board_cells = self.layout.board.select(rows);
         let mut boards = board_cells.texts();
-        let sized =
-            self.sizes.as_ref().and_then(|sizes| sizes.apply(&*self.task.puzzle, &boards, rows));
+        let sized = self.sizes.as_ref().and_then(|sizes| sizes.apply(&boards, rows));
         if let Some(sized) = &sized {
             boards = sized.to_slices();
         }
         for &(row, _) in &rows.malformed {
             boards[row] = b"";
         }
-        let labelled =
-            self.check_layout(rows, &boards).and_then(|()| self.apply(rows, &boards, work));
-        let labelled = labelled.map_err(|error| {
-            let line = error.row().map(|row| report.lines + self.lines_between(rows, None, row));
-            LineError { line, error }
-        })?;
+        self.check_layout(rows, &boards)?;
+        let labelled = self.apply(rows, &boards, work)?;
         self.note_invalid_rows(rows, &boards, &labelled, report)?;
         report.tally.add(&labelled.tally);
         report.tally.skipped += rows.skipped;
@@ -194,9 +171,7 @@ impl<'a> OpenSection<'a> {
                 rivals.check(late, &likeness).map_err(|error| error.in_row(late.row))?;
             }
         }
-        self.sizes
-            .iter()
-            .try_for_each(|sizes| sizes.check_ignored(&*self.task.puzzle, boards, rows))
+        self.sizes.as_ref().map_or(Ok(()), |sizes| sizes.check_ignored(boards, rows))
     }
 
     fn apply(&self, rows: &Rows, boards: &[&[u8]], work: u64) -> Result<Labelled> {
@@ -206,9 +181,9 @@ impl<'a> OpenSection<'a> {
         let reply = task.claims().solution.as_ref().map(|column| ColumnRef::whole(column.index));
         let claims = Claims { solution: reply.clone(), ..task.claims().clone() };
         let claims = claims.map(|column| column.select(rows));
-        let others = task.other_columns().map(|column| ColumnRef::whole(column).select(rows));
-        let (others, groups) =
-            (Vec::from_iter(others), task.group().map(|column| column.select(rows)));
+        let others = task.other_columns().map(ColumnRef::whole);
+        let others: Vec<_> = others.map(|column| column.select(rows)).collect();
+        let groups = task.group().map(|column| column.select(rows));
         let labelled = task.operation.apply(&Input {
             boards,
             claims: claims.map(|selection| selection.cells()),
@@ -229,8 +204,8 @@ impl<'a> OpenSection<'a> {
     }
 
     /// The lines from one of `rows`, or else from their start, to a later one.
-    fn lines_between(&self, rows: &Rows, from: Option<usize>, to: usize) -> u64 {
-        if self.is_text {
+    pub fn lines_between(&self, rows: &Rows, from: Option<usize>, to: usize) -> u64 {
+        if self.is_text() {
             rows.lines_within(from.map_or(0, |from| rows.record_start(from))..rows.record_start(to))
         } else {
             (to - from.unwrap_or(0)) as u64
@@ -256,29 +231,24 @@ impl<'a> OpenSection<'a> {
         boards: &[&[u8]],
         labelled: &Labelled,
         report: &mut ChunkReport,
-    ) -> Result<(), LineError> {
-        let (files, mut line, mut last_row, mut last_hint) =
-            (self.setup.files, report.lines, None, None);
+    ) -> Result<()> {
+        let (files, input) = (self.setup.files, self.input);
+        let (mut line, mut last_row, mut last_hint) = (report.lines, None, None);
         for row in labelled.invalid_rows() {
             line += self.lines_between(rows, last_row.replace(row), row);
             let InvalidBoard { reason, hint } = self.why_invalid(rows, row, boards[row]);
             if files.strict {
                 let hint = hint.map_or(String::new(), |hint| format!("{hint}; "));
                 let cure = hint + "{strict} stops at the first invalid row";
-                return Err(LineError::new(line, Error::input(reason).with_cure(cure)));
+                return Err(Error::input(reason).with_cure(cure).in_row(row));
             }
             if hint != last_hint {
                 last_hint = hint;
                 report.tally.cures.extend(hint.map(Message::hint));
             }
             if files.rejects.is_some() || report.rejects.len() < MAX_INVALID_ROWS_NAMED {
-                let record = if self.is_text { rows.record(row) } else { boards[row] };
-                report.rejects.push(Reject {
-                    input: self.input,
-                    line,
-                    reason,
-                    record: record.into(),
-                });
+                let record = if self.is_text() { rows.record(row) } else { boards[row] };
+                report.rejects.push(Reject { input, line, reason, record: record.into() });
             }
         }
         Ok(())

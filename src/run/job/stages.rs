@@ -24,11 +24,12 @@ use super::tracker::Tracker;
 use crate::formats::read_error;
 use crate::formats::reading::{ChunkStart, Handover, RowPosition, SectionStart};
 use crate::formats::writing::TableWriter;
-use crate::run::checkpoint::progress::{Cursor, RunProgress, WriterPlace};
+use crate::run::checkpoint::{Cursor, RunProgress, WriterPlace};
 use crate::run::inputs::Setup;
 use crate::run::outputs::Outputs;
 use crate::runtime::pipeline::{self, Assignment, Failure, Job};
 use crate::runtime::{Error, ErrorKind, Event, Message, Result, lock};
+use crate::storage::Output;
 use crate::storage::content::ContentHasher;
 
 /// An input up to this size is not worth a second thread.
@@ -42,10 +43,12 @@ pub struct Stages<'a> {
     pub tracker: Mutex<Tracker<'a>>,
     /// What one part leaves to the next, if all are of one input.
     handover: Option<Arc<Mutex<Handover>>>,
-    error_may_be_from_wrong_guess: AtomicBool,
+    /// Whether a fault that was met in the input may only come from a wrong guess.
+    error_is_in_doubt: AtomicBool,
 }
 
-pub struct OutputWriter {
+pub struct OutputWriter<'a> {
+    outputs: &'a Outputs<'a>,
     output: usize,
     /// `None` until the first batch brings the encoder.
     table: Option<Box<dyn TableWriter>>,
@@ -80,14 +83,13 @@ impl<'a> Stages<'a> {
     ) -> Self {
         let is_one_input = sections.iter().flatten().map(|section| section.input).all_equal();
         let (tracker, handover) = (Mutex::new(tracker), is_one_input.then(Arc::default));
-        let error_may_be_from_wrong_guess = AtomicBool::new(false);
-        Self { setup, sections, outputs, tracker, handover, error_may_be_from_wrong_guess }
+        Self { setup, sections, outputs, tracker, handover, error_is_in_doubt: false.into() }
     }
 
     /// Writes all the outputs at once if it can. Any that remain, after a wrong guess or because
     /// the input can only be read in order, are then written one by one from their true starts.
     pub fn run(&self) -> Result<()> {
-        let (runtime, access) = (self.setup.runtime, self.setup.first.access);
+        let (runtime, access) = (self.setup.runtime, self.setup.first().access);
         let is_one_input = self.setup.listing.files.len() == 1;
         let needs_one_thread = access.is_line_buffered
             || access.bytes_in_memory.is_some_and(|bytes| bytes <= SMALL_INPUT_BYTES);
@@ -103,8 +105,7 @@ impl<'a> Stages<'a> {
             && let Err(Failure { output, error }) = run(0..self.sections.len())
         {
             let follows_wrong_guess = output > lock(&self.tracker).progress.settled.outputs;
-            let is_in_doubt =
-                follows_wrong_guess || self.error_may_be_from_wrong_guess.load(Relaxed);
+            let is_in_doubt = follows_wrong_guess || self.error_is_in_doubt.load(Relaxed);
             if error.kind() != ErrorKind::Input || !is_in_doubt {
                 return Err(error);
             }
@@ -138,112 +139,99 @@ impl<'a> Stages<'a> {
     fn section_start(&self, output: usize, section: usize) -> SectionStart {
         let RunProgress { settled, open, .. } = &lock(&self.tracker).progress;
         let at = |Cursor { offset, lines, .. }| SectionStart::At(RowPosition { offset, lines });
-        let resumed = open
-            .get(&output)
-            .filter(|open| open.is_within_section && open.sections_done == section);
-        match resumed.and_then(|open| open.place.cursor) {
+        let stopped = open.get(&output).filter(|open| open.is_within_section);
+        match stopped
+            .filter(|open| open.sections_done == section)
+            .and_then(|open| open.place.cursor)
+        {
             Some(cursor) => at(cursor),
             None if self.sections[output][section].part.start == 0 => SectionStart::Scan,
             None if output > settled.outputs => SectionStart::Guess,
             None => settled.cursor.map_or(SectionStart::Scan, at),
         }
     }
+}
+
+impl OutputWriter<'_> {
+    /// Opens the output, with whatever an interrupted run wrote.
+    fn open(&self) -> Result<Output> {
+        self.outputs.open(self.output, self.place.length.unwrap_or(0))
+    }
+
+    /// Checks a guessed chunk against where the one before ended, and does it again if they differ.
+    fn confirm_start(&mut self, section: &OpenSection<'_>, batch: &mut Batch<'_>) -> Result<()> {
+        let found = batch.chunk.found.as_ref().map(|found| found.start);
+        let is_empty = found.is_none() && batch.error.is_none();
+        if is_empty || matches!(batch.chunk.start, ChunkStart::Confirmed(_)) {
+            return Ok(());
+        }
+        match self.place.cursor {
+            Some(cursor) if found == Some(cursor.offset) => {}
+            Some(cursor) => {
+                section.decoder.note_wrong_guess();
+                (batch.chunk.start, batch.error) = (ChunkStart::Confirmed(cursor.offset), None);
+                // The progress bar has already been moved.
+                batch.load_and_encode(section, 0)?;
+            }
+            None => {
+                self.place.cursor =
+                    found.map(|offset| Cursor { input: section.input, offset, lines: 0 });
+                self.place.guessed_start = self.place.cursor;
+            }
+        }
+        Ok(())
+    }
 
     /// Writes the batch's block, and any more that its chunk needs.
-    fn write_blocks(
-        &self,
-        writer: &mut OutputWriter,
-        section: &OpenSection<'_>,
-        batch: &mut Batch<'_>,
-    ) -> Result<()> {
-        let OutputWriter { output, table, place, load, .. } = writer;
-        let open =
-            || section.encoder.writer(self.outputs.open(*output, place.length.unwrap_or(0))?);
-        let started = table.take().map_or_else(open, Ok)?;
-        let table = table.insert(started);
+    fn write_blocks(&mut self, section: &OpenSection<'_>, batch: &mut Batch<'_>) -> Result<()> {
+        let (runtime, encoder) = (section.setup.runtime, &section.projection.encoder);
+        let table = self.table.take().map_or_else(|| encoder.writer(self.open()?), Ok)?;
+        let table = self.table.insert(table);
         loop {
             if let Some(error) = batch.error.take() {
-                let is_in_doubt = place.cursor.is_none() || place.guessed_start.is_some();
-                self.error_may_be_from_wrong_guess.fetch_or(is_in_doubt, Relaxed);
-                let first_line = section.line(place.cursor.map_or(0, |cursor| cursor.lines));
+                let first_line = section.line(self.place.cursor.map_or(0, |cursor| cursor.lines));
                 return Err(section.opened.locate(error, first_line));
             }
             let started = Instant::now();
             table.write(&mut batch.block)?;
-            if load.take_if(|load| load.is_the_limit_after(started.elapsed())).is_some() {
+            if self.load.take_if(|load| load.is_the_limit_after(started.elapsed())).is_some() {
                 let note = Message::new("the threads are waiting for the one output file")
                     .with_cure("{parts} writes several files at the same time, into a folder");
-                self.setup.runtime.emit(Event::Note(&note));
+                runtime.emit(Event::Note(&note));
             }
             if !batch.is_unfinished {
-                place.length = table.resumable_length();
+                self.place.length = table.resumable_length();
                 return Ok(());
             }
-            self.setup.runtime.check_cancelled()?;
+            runtime.check_cancelled()?;
             batch.next_block(section, batch.work)?;
         }
     }
 
     /// Hashes a mirrored result's input as far as the batch, from memory if that has the file's bytes.
-    fn hash_input(
-        &self,
-        writer: &mut OutputWriter,
-        section: &OpenSection<'_>,
-        batch: &Batch<'_>,
-    ) -> Result<()> {
-        let OpenSection { opened, decoder, input, .. } = section;
-        let (Some(hasher), Some(version), Some(folder)) =
-            (&mut writer.input_hasher, opened.version, self.outputs.folder())
-        else {
+    fn hash_input(&mut self, section: &OpenSection<'_>, batch: &Batch<'_>) -> Result<()> {
+        let OpenSection { setup, opened, decoder, input, .. } = section;
+        let Outputs::Folder(folder) = self.outputs else { return Ok(()) };
+        let (Some(hasher), Some(version)) = (&mut self.input_hasher, opened.version) else {
             return Ok(());
         };
-        let read_up_to = |hasher: &mut ContentHasher, end: u64| {
-            let read = hasher.read_up_to(self.setup.runtime, &opened.file, end);
-            read.map_err(|error| self.blame_input(read_error(&opened.name, error)))
-        };
+        let failed = |error| read_error(&opened.name, error);
         if let Some((offset, bytes)) = decoder.stored_bytes(&batch.chunk) {
-            read_up_to(hasher, offset)?;
+            hasher.read_up_to(setup.runtime, &opened.file, offset).map_err(failed)?;
             hasher.update(bytes);
         }
         // The result of a later split has further sources.
-        if batch.ends_section && self.setup.splits.rank(*input) == 0 {
-            read_up_to(hasher, version.length)?;
-            folder.sources(writer.output).set_content(hasher.finish());
+        if batch.ends_section && setup.splits.rank(*input) == 0 {
+            hasher.read_up_to(setup.runtime, &opened.file, version.length).map_err(failed)?;
+            folder.sources(self.output).set_content(hasher.finish());
         }
         Ok(())
     }
 }
 
-/// Checks a guessed chunk against where the one before ended, and does it again if they differ.
-fn confirm_start(
-    place: &mut WriterPlace,
-    section: &OpenSection<'_>,
-    batch: &mut Batch<'_>,
-) -> Result<()> {
-    let found = batch.chunk.found.as_ref().map(|found| found.start);
-    let is_empty = found.is_none() && batch.error.is_none();
-    if is_empty || matches!(batch.chunk.start, ChunkStart::Confirmed(_)) {
-        return Ok(());
-    }
-    match place.cursor {
-        Some(cursor) if found == Some(cursor.offset) => {}
-        Some(cursor) => {
-            section.decoder.note_wrong_guess();
-            (batch.chunk.start, batch.error) = (ChunkStart::Confirmed(cursor.offset), None);
-            // The progress bar has already been moved.
-            batch.load_and_encode(section, 0)?;
-        }
-        None => {
-            place.cursor = found.map(|offset| Cursor { input: section.input, offset, lines: 0 });
-            place.guessed_start = place.cursor;
-        }
-    }
-    Ok(())
-}
-
 impl<'a> Job for Stages<'a> {
     type Reader = SectionReader<'a>;
-    type Writer = OutputWriter;
+    type Writer = OutputWriter<'a>;
     type Batch = Batch<'a>;
 
     fn open_reader(&self, output: usize, section: usize) -> Result<Self::Reader> {
@@ -263,30 +251,27 @@ impl<'a> Job for Stages<'a> {
         batch.load_and_encode(&section, batch.work).map_err(|error| self.blame_input(error))
     }
 
-    fn open_writer(&self, output: usize) -> Result<OutputWriter> {
+    fn open_writer(&self, output: usize) -> Result<Self::Writer> {
         let resumed = lock(&self.tracker).progress.open.get(&output).map(|open| open.place);
+        let (outputs, place) = (self.outputs, resumed.unwrap_or_default());
         let is_one_file = matches!(self.outputs, Outputs::Table { working: Some(_), .. });
         let load = (is_one_file && self.setup.runtime.pool.threads() > 1)
             .then(|| WriterLoad { since: Instant::now(), busy: Duration::ZERO });
         let input_hasher = self.outputs.is_mirrored().then(ContentHasher::default);
-        Ok(OutputWriter {
-            output,
-            table: None,
-            place: resumed.unwrap_or_default(),
-            load,
-            input_hasher,
-        })
+        Ok(OutputWriter { outputs, output, table: None, place, load, input_hasher })
     }
 
-    fn write(&self, writer: &mut OutputWriter, batch: &mut Batch<'a>) -> Result<()> {
+    fn write(&self, writer: &mut Self::Writer, batch: &mut Batch<'a>) -> Result<()> {
         // An idle batch must not keep its file open.
         let section = batch.section.take().expect("the reader sets it");
         if batch.opens_section {
             writer.place.cursor = section.start;
         }
-        confirm_start(&mut writer.place, &section, batch)?;
-        self.write_blocks(writer, &section, batch)?;
-        self.hash_input(writer, &section, batch)?;
+        writer.confirm_start(&section, batch)?;
+        writer.write_blocks(&section, batch).inspect_err(|_| {
+            self.error_is_in_doubt.fetch_or(writer.place.is_in_doubt(), Relaxed);
+        })?;
+        writer.hash_input(&section, batch).map_err(|error| self.blame_input(error))?;
         if batch.ends_section {
             section.opened.check_unchanged()?;
         }
@@ -300,13 +285,12 @@ impl<'a> Job for Stages<'a> {
         Ok(())
     }
 
-    fn close_writer(&self, writer: OutputWriter) -> Result<()> {
-        let reopen = || self.outputs.open(writer.output, writer.place.length.unwrap_or(0));
-        let output = match (writer.table, &self.setup.shared_output) {
+    fn close_writer(&self, mut writer: Self::Writer) -> Result<()> {
+        let output = match (writer.table.take(), &self.setup.shared_output) {
             (Some(table), _) => table.close()?,
             // An output without rows still has its header.
-            (None, Some(shared)) => shared.encoder.writer(reopen()?)?.close()?,
-            (None, None) => reopen()?,
+            (None, Some(shared)) => shared.encoder.writer(writer.open()?)?.close()?,
+            (None, None) => writer.open()?,
         };
         if let Err(error) = output.check_written() {
             // Nobody knows which of its bytes were lost.

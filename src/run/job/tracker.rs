@@ -8,12 +8,11 @@ use std::time::Duration;
 
 use super::batch::Batch;
 use super::section::OpenSection;
-use crate::run::checkpoint::Checkpointer;
-use crate::run::checkpoint::progress::{
-    Cursor, Diagnostic, DiagnosticKind, Diagnostics, RunProgress, WriterPlace,
+use crate::run::checkpoint::{
+    Checkpointer, Cursor, Diagnostic, DiagnosticKind, Diagnostics, RunProgress, WriterPlace,
 };
 use crate::run::inputs::Setup;
-use crate::run::outputs::{self, Outputs, RejectsFile};
+use crate::run::outputs::{Outputs, RejectsFile, spool_rejects};
 use crate::runtime::{Error, Event, Result};
 
 pub struct Tracker<'a> {
@@ -59,7 +58,7 @@ impl<'a> Tracker<'a> {
         Ok(false)
     }
 
-    /// Adds a chunk that has been written, and whose rejects' lines count from the section's start.
+    /// Adds a chunk that has been written, and whose rejects have their lines in the input.
     pub fn add_chunk(
         &mut self,
         output: usize,
@@ -73,15 +72,16 @@ impl<'a> Tracker<'a> {
             || !progress.waiting.0.is_empty()
             || progress.spool_length > 0;
         // The rejects come first, so that no checkpoint counts a chunk without them.
-        match &mut self.rejects {
-            Some(_) if report.rejects.is_empty() => {}
-            Some(_) if must_wait => {
+        if let Some(file) = &mut self.rejects
+            && !report.rejects.is_empty()
+        {
+            if must_wait {
                 let spool = self.outputs.spool_path(output);
                 progress.spool_length =
-                    outputs::spool(&spool, progress.spool_length, &report.rejects)?;
+                    spool_rejects(&spool, progress.spool_length, &report.rejects)?;
+            } else {
+                file.append(&report.rejects)?;
             }
-            Some(rejects) => rejects.append(&report.rejects)?,
-            None => {}
         }
         progress.sections_done += usize::from(*ends_section);
         progress.is_within_section = !ends_section;
@@ -98,11 +98,8 @@ impl<'a> Tracker<'a> {
         } else {
             self.report(diagnostics);
         }
-        if self.checkpointer.as_ref().is_some_and(Checkpointer::is_due) {
-            self.save()
-        } else {
-            Ok(())
-        }
+        let is_due = self.checkpointer.as_ref().is_some_and(Checkpointer::is_due);
+        if is_due { self.save() } else { Ok(()) }
     }
 
     fn report(&mut self, diagnostics: Vec<Diagnostic>) {
@@ -160,11 +157,8 @@ impl<'a> Tracker<'a> {
             let shift = |input| if input == before.input { before.lines } else { 0 };
             if let Some(rejects) = &mut self.rejects {
                 if next.spool_length > 0 {
-                    rejects.append_spool(
-                        &self.outputs.spool_path(number),
-                        next.spool_length,
-                        shift,
-                    )?;
+                    let spool = self.outputs.spool_path(number);
+                    rejects.append_spool(&spool, next.spool_length, shift)?;
                 }
                 settled.rejects_length = rejects.output.length();
             }
@@ -204,9 +198,8 @@ impl<'a> Tracker<'a> {
     pub fn prepare_next_output(&mut self) -> Result<usize> {
         self.settle()?;
         let next = self.progress.settled.outputs;
-        if let Some(place) = self.progress.open.get(&next).map(|open| open.place)
-            && (place.guessed_start.is_some() || place.length.is_none() || place.cursor.is_none())
-        {
+        let place = self.progress.open.get(&next).map(|open| open.place);
+        if place.is_some_and(|place| place.is_in_doubt() || place.length.is_none()) {
             self.restart(next)?;
         }
         Ok(next)
