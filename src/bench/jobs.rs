@@ -34,7 +34,7 @@ const SHARED_MEMORY: &str = "/dev/shm";
 const LEAST_RUN_SECONDS: f64 = 0.05;
 
 /// The solvers alone: from board text in memory to answers, which are thrown away. It keeps
-/// options rather than a puzzle, since a puzzle searches on the threads of the context that made it.
+/// options and no puzzle, since a puzzle searches on the threads of the context that made it.
 pub struct InMemoryJob {
     options: SolveOptions,
     chunks: Vec<TextList>,

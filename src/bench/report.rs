@@ -16,7 +16,8 @@ use crate::storage::paths::shown;
 use crate::{Context, Error, Result};
 
 /// Format 1 timed whole processes; later ones time the library within the benchmark's own process.
-/// Format 3 drops the keys that repeated others, adds `cpu_share`, and renames `warnings` to `notes`.
+/// Format 3 drops the keys that repeated others, adds `cpu_share`, and renames `warnings` to
+/// `notes`.
 const FORMAT_VERSION: u32 = 3;
 /// With a smaller share, other programs took enough of the cores to spoil the figures.
 const LEAST_QUIET_SHARE: f64 = 0.9;

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
 use super::progress::Progress;
 use crate::storage::{Output, paths};
@@ -25,7 +24,6 @@ impl Finish {
 pub struct Engine {
     pub context: Context,
     pub progress: Arc<Progress>,
-    pub started: Instant,
     /// The signal that has stopped the run.
     #[cfg_attr(not(unix), allow(dead_code, reason = "only Unix has signals"))]
     signal: Arc<OnceLock<i32>>,
@@ -34,7 +32,6 @@ pub struct Engine {
 impl Engine {
     pub fn start(threads: Option<usize>, quiet: bool) -> Result<Self> {
         crate::platform::memory::keep_freed_memory();
-        let started = Instant::now();
         #[cfg(target_os = "linux")]
         widen_pipes();
         let kernel = std::env::var_os("MUSTER_KERNEL").filter(|name| !name.is_empty());
@@ -45,7 +42,7 @@ impl Engine {
             .for_run(progress.clone());
         crate::platform::mapping::survive_bus_errors();
         crate::formats::reading::hide_handled_panics();
-        let engine = Self { context, progress, started, signal: Arc::default() };
+        let engine = Self { context, progress, signal: Arc::default() };
         #[cfg(unix)]
         engine.watch_signals()?;
         Ok(engine)

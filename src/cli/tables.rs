@@ -50,13 +50,14 @@ pub fn run(engine: &Engine, command: &Command) -> Result<Finish> {
         Command::List => return engine.print(list(cache)),
         Command::Layers => return engine.print(layers(cache)?),
         Command::Build { tier, upgrade } => {
+            let started = std::time::Instant::now();
             engine.watch(|| cache.build(tier, upgrade, runtime))?;
             if cache.format(tier.into())? < Part::from(tier).format() {
                 engine.progress.hint(&upgrade_hint(tier));
             }
             let path = cache.path(tier)?;
             let size = HumanBytes(cache.size(tier).unwrap_or(0));
-            let seconds = engine.started.elapsed().as_secs_f64();
+            let seconds = started.elapsed().as_secs_f64();
             format!("the {tier} tables are ready: {}, {size}, {seconds:.1} s", path.display())
         }
         Command::Check { tier } => {
