@@ -99,11 +99,15 @@ fn a_summary_keeps_the_keys_and_counts_of_format_1() {
 
 #[test]
 fn a_report_of_verify_keeps_the_keys_and_figures_of_format_1() {
-    let folder = stored("report-1");
-    folder.run("verify answers.csv --reward ratio --report new.json").exits(1);
-    let mut promised = folder.json("report.json");
-    promised["version"] = env!("CARGO_PKG_VERSION").into();
-    assert_includes(&folder.json("new.json"), &promised);
+    for (name, flags) in
+        [("report-1", "answers.csv --reward ratio"), ("report-1-groups", "replies.jsonl")]
+    {
+        let folder = stored(name);
+        folder.run(&format!("verify {flags} --report new.json")).exits(1);
+        let mut promised = folder.json("report.json");
+        promised["version"] = env!("CARGO_PKG_VERSION").into();
+        assert_includes(&folder.json("new.json"), &promised);
+    }
 }
 
 #[test]
