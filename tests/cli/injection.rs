@@ -10,9 +10,12 @@ use crate::workdir::*;
 static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
     let library = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("injection.so");
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/injection.c");
+    // Another process of the tests may be loading the library, so it is replaced in one step.
+    let unfinished = library.with_extension(std::process::id().to_string());
     let mut compiler = Workdir::new().program("cc");
-    compiler.current_dir(".").args(["-shared", "-fPIC", source, "-ldl", "-o"]).arg(&library);
+    compiler.current_dir(".").args(["-shared", "-fPIC", source, "-ldl", "-o"]).arg(&unfinished);
     Run::of(&mut compiler, b"").ok();
+    std::fs::rename(unfinished, &library).unwrap();
     library
 });
 
