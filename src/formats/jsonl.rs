@@ -146,7 +146,7 @@ impl JsonSplitter {
         let defaults: Vec<_> = self.defaults.iter().map(default).collect();
         for (start, line) in lines(&bytes[..length]) {
             rows.lines += 1;
-            if !line.starts_with(b"{") && skip(line, b"").is_empty() {
+            if line.first() != Some(&b'{') && skip(line, b"").is_empty() {
                 rows.skipped += 1;
                 continue;
             }
@@ -197,7 +197,7 @@ impl Splitting<'_> {
     #[inline(always)]
     fn object(&mut self, line: Range<usize>, cells: &mut [CellSpan]) -> Scanned {
         let (bytes, text) = (self.chunk.bytes, &self.chunk.bytes[..line.end]);
-        let is_unpadded = text[line.start..].starts_with(b"{\"");
+        let is_unpadded = matches!(text[line.start..], [b'{', b'"', ..]);
         self.form = if is_unpadded { RecordForm::Object } else { RecordForm::LooseObject };
         let mut at = line.start;
         for member in 0.. {

@@ -65,7 +65,7 @@ pub fn lines(bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
         let start = next;
         let rest = bytes.get(start..).filter(|rest| !rest.is_empty())?;
         let length = memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
-        next += length + if rest[length..].starts_with(b"\r\n") { 2 } else { 1 };
+        next += length + if matches!(rest[length..], [b'\r', b'\n', ..]) { 2 } else { 1 };
         Some((start, &rest[..length]))
     })
 }
