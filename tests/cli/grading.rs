@@ -36,6 +36,13 @@ fn a_reply_is_judged_alone_and_a_corpus_without_one_checks_its_labels() {
 }
 
 #[test]
+fn extracting_needs_a_column_of_replies_even_beside_labels() {
+    let labels = lines([json!({"solution": RIGHT})]);
+    pipe("verify --extract", &labels).fails("there is no column of replies");
+    pipe("verify --extract --solution-column solution", &labels).ok();
+}
+
+#[test]
 fn two_columns_that_could_be_the_answer_stop_the_run() {
     for (one, other, cause) in [
         ("completion", "response", "could both be the answer"),

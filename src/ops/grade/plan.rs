@@ -126,7 +126,7 @@ impl VerifyOptions {
         }
         if let Some(index) = claims.solution {
             self.plan_replies(rows, index, puzzle);
-        } else if !is_named {
+        } else if !is_named && !self.extract {
             self.plan.choice = if self.labels { Choice::OnlyLabels } else { Choice::Labels };
             claims = if rows.has_header { rows.labels()? } else { rows.unnamed_labels(puzzle) };
         }
