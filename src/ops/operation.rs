@@ -22,11 +22,11 @@ pub(crate) trait Task: Recorded + Sync {
 
     fn max_moves(&self) -> MoveLimit;
 
-    fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation + Send>;
+    fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation>;
 }
 
 /// A [`Task`] for one puzzle. The same one serves memory and every file format.
-pub(crate) trait Operation: Sync {
+pub(crate) trait Operation: Send + Sync {
     /// The columns that it adds, in order.
     fn fields(&self) -> Vec<Field>;
 

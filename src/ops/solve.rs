@@ -87,7 +87,7 @@ impl Task for SolveOptions {
         self.max_moves
     }
 
-    fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation + Send> {
+    fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation> {
         let columns = LabelColumns {
             outcome: true,
             solution: self.solution,

@@ -65,7 +65,7 @@ impl Task for StepsOptions {
         self.max_moves
     }
 
-    fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation + Send> {
+    fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation> {
         Box::new(Stepper { puzzle, limit: self.max_moves, later_split: None })
     }
 }
@@ -84,7 +84,7 @@ impl StepsOptions {
         &self,
         puzzle: Arc<dyn BulkPuzzle>,
         split: LaterSplit,
-    ) -> Box<dyn Operation + Send> {
+    ) -> Box<dyn Operation> {
         Box::new(Stepper { puzzle, limit: self.max_moves, later_split: Some(split) })
     }
 }

@@ -47,7 +47,7 @@ use crate::runtime::Result;
 /// ```
 pub fn solve_files(context: &Context, files: &Files, options: &SolveOptions) -> Result<Summary> {
     options.check()?;
-    job::run(context, files, options)
+    job::execute(context, files, options)
 }
 
 /// Judges what every row of some files claims, and writes the row with its `verdict` and `reward`.
@@ -70,7 +70,7 @@ pub fn solve_files(context: &Context, files: &Files, options: &SolveOptions) -> 
 pub fn verify_files(context: &Context, files: &Files, options: &VerifyOptions) -> Result<Summary> {
     let options =
         VerifyOptions { counts_boards: files.reports().next().is_some(), ..options.clone() };
-    job::run(context, files, &options)
+    job::execute(context, files, &options)
 }
 
 /// Follows every board in some files to its goal, and writes its row once for each position on the
@@ -90,5 +90,5 @@ pub fn verify_files(context: &Context, files: &Files, options: &VerifyOptions) -
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn steps_files(context: &Context, files: &Files, options: &StepsOptions) -> Result<Summary> {
-    job::run(context, files, options)
+    job::execute(context, files, options)
 }

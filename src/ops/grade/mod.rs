@@ -130,7 +130,7 @@ impl Task for VerifyOptions {
         self.max_moves
     }
 
-    fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation + Send> {
+    fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation> {
         Box::new(Verifier { puzzle, options: self.clone() })
     }
 }

@@ -9,7 +9,7 @@ use twox_hash::XxHash3_64;
 
 use crate::platform::files::peek_at;
 use crate::run::Settings;
-use crate::run::inputs::{InputFile, Setup, partitions};
+use crate::run::inputs::{InputFile, Run, partitions};
 use crate::storage::content::{ContentHasher, FileVersion, hash_numbers};
 use crate::storage::paths::hash_text;
 
@@ -50,30 +50,30 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn new(setup: &Setup<'_>, chosen_inputs: &[usize]) -> Self {
-        let listing = &setup.listing;
+    pub fn new(run: &Run<'_>, chosen_inputs: &[usize]) -> Self {
+        let listing = &run.listing;
         let lengths = |file: &InputFile| file.length().to_le_bytes().into();
         let stamps = listing.files.iter().map(|file| file.version.map_or(0, FileVersion::stamp));
 
-        let mut settings = setup.settings();
+        let mut settings = run.settings();
         // What counts is the effect, so that a run which kept every position goes on with `overlap`.
         settings.set("overlap", "");
-        settings.set("earlier_splits", earlier_splits(setup));
+        settings.set("earlier_splits", earlier_splits(run));
         // Earlier formats had other names and columns then, which must not meet these in one file.
-        settings.set("renamed_or_joined_columns", setup.changes_columns());
-        let rejects = setup.files.rejects.as_deref().and_then(|path| path.file_name());
+        settings.set("renamed_or_joined_columns", run.changes_columns());
+        let rejects = run.files.rejects.as_deref().and_then(|path| path.file_name());
         settings.set("rejects", rejects.unwrap_or_default().display());
         // With one input, an option that only says what was detected changes nothing.
         if listing.names_one_file {
-            settings.extend(setup.first().detected.clone());
+            settings.extend(run.first().detected.clone());
         }
-        let inputs = hash_listing(setup, chosen_inputs, 0, lengths);
+        let inputs = hash_listing(run, chosen_inputs, 0, lengths);
         Self { inputs, stamps: Some(hash_numbers(stamps)), content: None, settings }
     }
 
     /// Whether the inputs are those of an interrupted run. It reads them if they were touched or copied.
-    pub fn has_inputs_of(&self, now: &Self, setup: &Setup<'_>) -> bool {
-        let read_all = || InputsHasher::default().read(setup, u64::MAX).ok().flatten();
+    pub fn has_inputs_of(&self, now: &Self, run: &Run<'_>) -> bool {
+        let read_all = || InputsHasher::default().read(run, u64::MAX).ok().flatten();
         self.inputs == now.inputs
             && (self.stamps == now.stamps || (self.content.is_some() && self.content == read_all()))
     }
@@ -81,18 +81,18 @@ impl Identity {
 
 /// A hash of some `facts` of each input, and of its name where that matters.
 pub fn hash_listing(
-    setup: &Setup<'_>,
+    run: &Run<'_>,
     chosen_inputs: &[usize],
     seed: u64,
     facts: impl Fn(&InputFile) -> Vec<u8>,
 ) -> u64 {
-    let (mut hasher, changes_columns) = (XxHash3_64::with_seed(seed), setup.changes_columns());
-    for file in &setup.listing.files {
+    let (mut hasher, changes_columns) = (XxHash3_64::with_seed(seed), run.changes_columns());
+    for file in &run.listing.files {
         hasher.write(&facts(file));
         // A source column has the path as it was given.
-        if let (Some(_), Some(path)) = (&setup.files.source_column, &file.path) {
+        if let (Some(_), Some(path)) = (&run.files.source_column, &file.path) {
             hasher.write(path.as_os_str().as_encoded_bytes());
-        } else if !setup.listing.names_one_file {
+        } else if !run.listing.names_one_file {
             hasher.write(file.relative.as_os_str().as_encoded_bytes());
         }
         if changes_columns && let Some(partitions) = partitions::hash(file) {
@@ -104,9 +104,9 @@ pub fn hash_listing(
 }
 
 /// A hash for each of these inputs, which covers those before it too.
-pub fn leading_inputs(setup: &Setup<'_>, inputs: &[usize]) -> Vec<u64> {
+pub fn leading_inputs(run: &Run<'_>, inputs: &[usize]) -> Vec<u64> {
     let extend = |hash: &mut u64, &number: &usize| {
-        let file = &setup.listing.files[number];
+        let file = &run.listing.files[number];
         // Version 0.2 made columns of these partitions, so its rows must not be continued.
         let named = partitions::above(file).into_iter().map(hash_text);
         *hash = hash_numbers([*hash, number as u64, hash_version(file)].into_iter().chain(named));
@@ -123,10 +123,10 @@ fn hash_version(file: &InputFile) -> u64 {
 }
 
 /// A hash of the files whose positions some inputs leave out; empty if there are none.
-fn earlier_splits(setup: &Setup<'_>) -> String {
-    let ranks = (0..setup.listing.files.len()).map(|input| setup.splits.rank(input));
+fn earlier_splits(run: &Run<'_>) -> String {
+    let ranks = (0..run.listing.files.len()).map(|input| run.splits.rank(input));
     let Some(last) = ranks.clone().max().filter(|&last| last > 0) else { return String::new() };
-    let files = setup.splits.files_before(last).map(hash_version);
+    let files = run.splits.files_before(last).map(hash_version);
     format!("{:016x}", hash_numbers(ranks.map(u64::from).chain(files)))
 }
 
@@ -144,16 +144,16 @@ impl InputsHasher {
     const BYTES_PER_FILE: u64 = 1 << 15;
 
     /// Returns the hash once it is complete. The run itself reports an input that cannot be read.
-    pub fn advance(&mut self, setup: &Setup<'_>) -> Option<u64> {
-        self.read(setup, Self::BYTES_PER_CHECKPOINT).ok().flatten()
+    pub fn advance(&mut self, run: &Run<'_>) -> Option<u64> {
+        self.read(run, Self::BYTES_PER_CHECKPOINT).ok().flatten()
     }
 
-    fn read(&mut self, setup: &Setup<'_>, mut budget: u64) -> io::Result<Option<u64>> {
-        while let Some(input) = setup.listing.files.get(self.finished.len()) {
+    fn read(&mut self, run: &Run<'_>, mut budget: u64) -> io::Result<Option<u64>> {
+        while let Some(input) = run.listing.files.get(self.finished.len()) {
             let (Some(path), 1..) = (&input.path, budget) else { return Ok(None) };
             let (file, start) = (File::open(path)?, self.current.finish().length);
             let end = input.length().min(start.saturating_add(budget));
-            self.current.read_up_to(setup.runtime, &file, end)?;
+            self.current.read_up_to(run.runtime, &file, end)?;
             if end < input.length() || FileVersion::of(&file.metadata()?) != input.version {
                 return Ok(None);
             }

@@ -11,7 +11,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::inputs::Setup;
+use super::inputs::Run;
 use super::outputs::{CHECKPOINT_DRAFT, Outputs};
 use crate::runtime::{Error, Event, Message, Result};
 use crate::storage::Output;
@@ -42,7 +42,7 @@ struct Checkpoint {
 
 /// Saves and restores the checkpoints of one run.
 pub struct Checkpointer<'a> {
-    setup: &'a Setup<'a>,
+    run: &'a Run<'a>,
     outputs: &'a Outputs<'a>,
     pub path: PathBuf,
     identity: Identity,
@@ -58,25 +58,25 @@ impl<'a> Checkpointer<'a> {
     /// `None` unless the run is from files to files. That is an error if it is to be resumed.
     /// `inputs` are those to read, and `usual_inputs` those that the options alone would choose.
     pub fn new(
-        setup: &'a Setup<'a>,
+        run: &'a Run<'a>,
         outputs: &'a Outputs<'a>,
         inputs: &[usize],
         usual_inputs: &[usize],
     ) -> Result<Option<Self>> {
         let path = match outputs.checkpoint_path() {
-            Some(path) if setup.listing.has_no_pipe() => path,
-            _ if setup.files.resume => {
+            Some(path) if run.listing.has_no_pipe() => path,
+            _ if run.files.resume => {
                 return Err(Error::options("a pipe cannot be read or written again")
                     .with_cure("{resume} needs a file as input and a file as output ({output})"));
             }
             _ => return Ok(None),
         };
         let chosen_inputs = if inputs == usual_inputs { Vec::new() } else { inputs.into() };
-        let identity = Identity::new(setup, &chosen_inputs);
+        let identity = Identity::new(run, &chosen_inputs);
         let mirrored = if outputs.is_mirrored() { inputs } else { &[] };
-        let (leading, hasher) = (leading_inputs(setup, mirrored), InputsHasher::default());
-        let due = Instant::now() + setup.files.checkpoint_interval.unwrap_or(INTERVAL);
-        Ok(Some(Self { setup, outputs, path, identity, chosen_inputs, leading, hasher, due }))
+        let (leading, hasher) = (leading_inputs(run, mirrored), InputsHasher::default());
+        let due = Instant::now() + run.files.checkpoint_interval.unwrap_or(INTERVAL);
+        Ok(Some(Self { run, outputs, path, identity, chosen_inputs, leading, hasher, due }))
     }
 
     pub fn is_due(&self) -> bool {
@@ -86,12 +86,12 @@ impl<'a> Checkpointer<'a> {
     /// Sets the time of the next checkpoint, after one that took this long.
     pub fn schedule(&mut self, took: Duration) {
         let usual = INTERVAL.max(took.div_f64(MAX_SHARE_OF_TIME));
-        self.due = Instant::now() + self.setup.files.checkpoint_interval.unwrap_or(usual);
+        self.due = Instant::now() + self.run.files.checkpoint_interval.unwrap_or(usual);
     }
 
     pub fn save(&mut self, progress: RunProgress, rejects: Option<&Output>) -> Result<()> {
         if self.identity.content.is_none() && !self.outputs.is_mirrored() {
-            self.identity.content = self.hasher.advance(self.setup);
+            self.identity.content = self.hasher.advance(self.run);
         }
         let (started, draft) = (Instant::now(), self.path.with_extension(CHECKPOINT_DRAFT));
         let saved = self.describe(progress, rejects).and_then(|checkpoint| {
@@ -147,7 +147,7 @@ impl<'a> Checkpointer<'a> {
                 .with_cure("leave out {resume} to start again"));
         }
         let note = Message::new(format!("the interrupted run starts again: {problem}"));
-        self.setup.runtime.emit(Event::Note(&note));
+        self.run.runtime.emit(Event::Note(&note));
         Ok(None)
     }
 
@@ -165,9 +165,9 @@ impl<'a> Checkpointer<'a> {
         let has_same_inputs = match checkpoint.begun_inputs {
             Some(hash) => self.begun_inputs(&checkpoint.progress) == Some(hash),
             None if checkpoint.format <= 3 => {
-                old_formats::hash_inputs(self.setup, &self.chosen_inputs) == Some(earlier.inputs)
+                old_formats::hash_inputs(self.run, &self.chosen_inputs) == Some(earlier.inputs)
             }
-            None => earlier.has_inputs_of(&self.identity, self.setup),
+            None => earlier.has_inputs_of(&self.identity, self.run),
         };
         if !has_same_inputs {
             return Err("the input has changed since the interrupted run".into());

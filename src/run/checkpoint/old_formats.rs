@@ -14,18 +14,18 @@ use super::progress::{Cursor, OutputProgress, RunProgress};
 use crate::ops::grade::Verdict;
 use crate::ops::{Status, Tally};
 use crate::run::Settings;
-use crate::run::inputs::{InputFile, Setup};
+use crate::run::inputs::{InputFile, Run};
 use crate::runtime::Message;
 
 /// What formats 1 to 3 know of the inputs: their lengths and times, and the ends of the first.
-pub fn hash_inputs(setup: &Setup<'_>, chosen_inputs: &[usize]) -> Option<u64> {
-    let first = &setup.listing.files[0];
+pub fn hash_inputs(run: &Run<'_>, chosen_inputs: &[usize]) -> Option<u64> {
+    let first = &run.listing.files[0];
     let ends = FileEnds::of(&File::open(first.path.as_ref()?).ok()?, first.length()).ok()?;
     let facts = |file: &InputFile| {
         let modified = file.version.map(|version| version.modified);
         length_and_time(file.length(), modified.unwrap_or_default())
     };
-    Some(hash_listing(setup, chosen_inputs, ends.ends, facts))
+    Some(hash_listing(run, chosen_inputs, ends.ends, facts))
 }
 
 fn length_and_time(length: u64, modified: Duration) -> Vec<u8> {

@@ -128,7 +128,7 @@ impl<'f, 'a> Publication<'f, 'a> {
     fn add_card(&mut self) -> Result<()> {
         static NAME: LazyLock<PathBuf> = LazyLock::new(|| CARD.into());
         let Folder { workspace, rules, names, .. } = self.folder;
-        let Some(setup) = rules.request.setup else { return Ok(()) };
+        let Some(run) = rules.request.run else { return Ok(()) };
         // Each result, where it can be read now, and its content if that is known.
         let mut results = Vec::new();
         for (name, entry) in self.staying() {
@@ -139,7 +139,7 @@ impl<'f, 'a> Publication<'f, 'a> {
         }
         results.sort_by(|one, other| one.0.cmp(&other.0));
         let (number, path) = (names.len(), workspace.path(names.len()));
-        let entry = fs::write(&path, splits::card(setup, &results)?)
+        let entry = fs::write(&path, splits::card(run, &results)?)
             .and_then(|()| Entry::adopt(&rules.runtime, FolderKind::Mirrored, &path))
             .map_err(|error| folder_error(&workspace.root, error))?;
         let entry = Entry { recipe: rules.recipe, ..entry };

@@ -11,7 +11,7 @@ use crate::corpus::split_of;
 use crate::formats::{Compression, FileType};
 use crate::platform::text::decode;
 use crate::run::destination::{part_name, part_number};
-use crate::run::inputs::{FileTask, InputFile, Listing, Setup, SplitPolicy, partitions, splits};
+use crate::run::inputs::{FileTask, InputFile, Listing, Run, SplitPolicy, partitions, splits};
 use crate::run::{Destination, Files, Settings, Shard};
 use crate::runtime::{Error, Result, Runtime};
 use crate::storage::content::hash_numbers;
@@ -30,7 +30,7 @@ pub(crate) struct FolderRequest<'a> {
     /// Replaces all that Muster wrote in the folder, whatever it is.
     pub overwrite: bool,
     /// The run that reads the inputs. Generated rows have none.
-    pub setup: Option<&'a Setup<'a>>,
+    pub run: Option<&'a Run<'a>>,
     /// For each mirrored result of the job, the number of its input and all that it is made from.
     pub results: HashMap<PathBuf, (usize, Sources<'a>)>,
     /// The inputs of parts, by the number of their shard. All the shards divide those under 0.
@@ -63,19 +63,19 @@ impl<'a> FolderRequest<'a> {
     }
 
     /// A request for the results of a run's inputs. `shards` has the shard of each input.
-    pub fn of_run(setup: &'a Setup<'a>, root: &Path, shards: &[u64]) -> Result<Self> {
-        let (files, listing) = (setup.files, &setup.listing);
+    pub fn of_run(run: &'a Run<'a>, root: &Path, shards: &[u64]) -> Result<Self> {
+        let (files, listing) = (run.files, &run.listing);
         let shard = files.shard.unwrap_or(Shard::WHOLE);
-        let mut options = setup.settings();
+        let mut options = run.settings();
         // The context chooses a custom puzzle, so no option need name it.
-        if let Some(name) = setup.puzzles.custom_name() {
+        if let Some(name) = run.puzzles.custom_name() {
             options.set("puzzle", name);
         }
         for same_rows_either_way in ["shard", "strict", "report"] {
             options.set(same_rows_either_way, "");
         }
         let mut request;
-        if let Some(shared) = &setup.shared_output {
+        if let Some(shared) = &run.shared_output {
             // A change to one shard's inputs may change the columns of all.
             let columns = shared.joined.columns.names.iter().flatten();
             options.set("columns", hash_text(columns.map(|name| decode(name)).join("\n")));
@@ -86,7 +86,7 @@ impl<'a> FolderRequest<'a> {
                 let shard_of =
                     |&input: &usize| if listing.names_one_file { 0 } else { shards[input] };
                 for (shard, inputs) in (0..shards.len()).into_group_map_by(shard_of) {
-                    request.inputs_by_shard.insert(shard, sources(setup, &inputs));
+                    request.inputs_by_shard.insert(shard, sources(run, &inputs));
                 }
             }
         } else if listing.names_one_file && shard != Shard::WHOLE {
@@ -94,26 +94,26 @@ impl<'a> FolderRequest<'a> {
             return Err(Error::options(cause).with_cure("add {parts=1}, which numbers them"));
         } else {
             request = Self { options, ..Self::default() };
-            request.add_mirrored_results(setup, root, |input| shards[input] == shard.number())?;
+            request.add_mirrored_results(run, root, |input| shards[input] == shard.number())?;
         }
-        for (rank, file) in &setup.splits.files {
-            let all = std::iter::once(file).chain(setup.splits.files_before(*rank));
+        for (rank, file) in &run.splits.files {
+            let all = std::iter::once(file).chain(run.splits.files_before(*rank));
             request.corpus_files.push(Sources::new(all.collect(), false));
         }
-        Ok(Self { setup: Some(setup), overwrite: files.write.overwrite, ..request })
+        Ok(Self { run: Some(run), overwrite: files.write.overwrite, ..request })
     }
 
     /// Names a result after each input. `is_own` tells the inputs of this shard.
     fn add_mirrored_results(
         &mut self,
-        setup: &'a Setup<'a>,
+        run: &'a Run<'a>,
         root: &Path,
         is_own: impl Fn(usize) -> bool,
     ) -> Result<()> {
-        let (write, listing) = (&setup.files.write, &setup.listing);
-        let added: Vec<_> = setup.added_columns().into_iter().map(|(name, _)| name).collect();
+        let (write, listing) = (&run.files.write, &run.listing);
+        let added: Vec<_> = run.added_columns().into_iter().map(|(name, _)| name).collect();
         // Later inputs are judged as the first is, and another version may have other rules.
-        let judging = setup.first().task.judging.as_ref().map(|judging| &judging.options);
+        let judging = run.first().task.judging.as_ref().map(|judging| &judging.options);
         let judging =
             judging.map(|first| (first.plan.judges_labels(), first.extract, first.samples));
         self.context = hash_text(format!("{} {added:?} {judging:?}", env!("CARGO_PKG_VERSION")));
@@ -124,7 +124,7 @@ impl<'a> FolderRequest<'a> {
                     .with_cure("name an output file, or add {parts=1}"));
             }
             // Any header would be made up, and readers refuse a folder whose files' columns differ.
-            if setup.first().is_empty && setup.open(input).is_ok() {
+            if run.first().is_empty && run.open(input).is_ok() {
                 if is_own(input) {
                     self.inputs_without_result.extend(file.absolute.as_ref().map(hash_text));
                 }
@@ -137,7 +137,7 @@ impl<'a> FolderRequest<'a> {
                 Some(all) => Compression::strip(own_name).with_extension(all.extensions()),
                 None => FileType::rename(own_name, write.format, write.compress),
             });
-            let result = (input, sources(setup, &[input]));
+            let result = (input, sources(run, &[input]));
             if let Some((other, _)) = self.results.insert(name.clone(), result) {
                 let (other, file, name) = (listing.files[other].name(), file.name(), shown(&name));
                 let cause = format!("{other} and {file} would both be written to {name}");
@@ -153,27 +153,27 @@ impl<'a> FolderRequest<'a> {
     }
 
     /// The run, if it writes a result for each input.
-    pub(super) fn mirrored(&self) -> Option<&'a Setup<'a>> {
-        self.setup.filter(|setup| setup.shared_output.is_none())
+    pub(super) fn mirrored(&self) -> Option<&'a Run<'a>> {
+        self.run.filter(|run| run.shared_output.is_none())
     }
 
     /// Whether the files that are up to date stay as they are.
     pub(super) fn keeps_current(&self) -> bool {
-        self.mirrored().is_some_and(|setup| setup.files.resume)
+        self.mirrored().is_some_and(|run| run.files.resume)
     }
 
     /// Whether the results get a data-set card once they are complete.
     pub(super) fn has_card(&self) -> bool {
-        self.mirrored().is_some_and(|setup| setup.listing.result_type.is_some())
+        self.mirrored().is_some_and(|run| run.listing.result_type.is_some())
     }
 
     /// The inputs of the file `name`; `None` if no shard of the job writes that file.
     pub(super) fn sources_of(&self, name: &Path) -> Option<&Sources<'a>> {
-        let Some(setup) = self.setup else { return Some(Sources::none()) };
+        let Some(run) = self.run else { return Some(Sources::none()) };
         if self.kind == FolderKind::Mirrored {
             return self.results.get(name).map(|(_, sources)| sources);
         }
-        let shard = part_number(name)?.div_ceil(setup.files.write.parts.unwrap_or(1).into());
+        let shard = part_number(name)?.div_ceil(run.files.write.parts.unwrap_or(1).into());
         let inputs = &self.inputs_by_shard;
         Some(inputs.get(&0).or(inputs.get(&shard)).unwrap_or(Sources::none()))
     }
@@ -182,12 +182,12 @@ impl<'a> FolderRequest<'a> {
     /// `None` if they are not to be stored.
     pub(super) fn counts_context(&self, name: &Path) -> Option<u64> {
         // A report needs every board, which is too much to store.
-        let setup = self.mirrored().filter(|setup| setup.files.reports().next().is_none())?;
-        if setup.first().task.judging.is_none() {
+        let run = self.mirrored().filter(|run| run.files.reports().next().is_none())?;
+        if run.first().task.judging.is_none() {
             return Some(self.context);
         }
         // Scores are kept by group, and a group may be named after the input as it was typed.
-        let file = &setup.listing.files[self.results.get(name)?.0];
+        let file = &run.listing.files[self.results.get(name)?.0];
         let (typed, relative) = (hash_text(file.path.as_ref()?), hash_text(&file.relative));
         Some(hash_numbers([self.context, typed, relative]))
     }
@@ -195,10 +195,10 @@ impl<'a> FolderRequest<'a> {
     /// Fails if a result of another job, made from `origin`, cannot stay beside this job's. Two
     /// splits are apart only if the later one's result was made with the earlier one's boards.
     pub(super) fn check_other_result(&self, path: &Path, origin: &Origin) -> Result<()> {
-        let Some(setup) = self.setup else { return Ok(()) };
+        let Some(run) = self.run else { return Ok(()) };
         let split = split_of(path);
-        let is_as_now = |sources: &Sources<'_>| sources.has_content_of(setup.runtime, origin);
-        if setup.splits.names.iter().all(|own| own.eq_ignore_ascii_case(&split))
+        let is_as_now = |sources: &Sources<'_>| sources.has_content_of(run.runtime, origin);
+        if run.splits.names.iter().all(|own| own.eq_ignore_ascii_case(&split))
             || self.corpus_files.iter().any(is_as_now)
         {
             return Ok(());
@@ -211,13 +211,13 @@ impl<'a> FolderRequest<'a> {
     /// Whether a result whose options were not recorded has the columns that this job adds. One
     /// without a header does not tell, and passes.
     pub(super) fn has_same_columns(&self, result: &Path) -> bool {
-        let Some(setup) = self.setup else { return true };
-        let table = InputFile::at(result).open(setup.runtime, &Default::default(), &setup.puzzles);
+        let Some(run) = self.run else { return true };
+        let table = InputFile::at(result).open(run.runtime, &Default::default(), &run.puzzles);
         let Some(names) = table.ok().and_then(|table| table.layout.columns.names) else {
             return true;
         };
         // Under format 1, a name that was taken got a suffix.
-        let added = setup.added_columns();
+        let added = run.added_columns();
         let mut pairs = names.iter().rev().zip(added.iter().rev());
         names.len() > added.len()
             && pairs.all(|(name, (added, _))| name.starts_with(added.as_bytes()))
@@ -225,11 +225,11 @@ impl<'a> FolderRequest<'a> {
 }
 
 /// What the rows of these inputs are made from: the inputs, and the splits before theirs.
-fn sources<'a>(setup: &'a Setup<'a>, inputs: &[usize]) -> Sources<'a> {
-    let rank = inputs.iter().map(|&input| setup.splits.rank(input)).max().unwrap_or(0);
-    let own = inputs.iter().map(|&input| &setup.listing.files[input]);
-    let all = own.chain(setup.splits.files_before(rank)).collect();
-    Sources::new(all, setup.files.source_column.is_some())
+fn sources<'a>(run: &'a Run<'a>, inputs: &[usize]) -> Sources<'a> {
+    let rank = inputs.iter().map(|&input| run.splits.rank(input)).max().unwrap_or(0);
+    let own = inputs.iter().map(|&input| &run.listing.files[input]);
+    let all = own.chain(run.splits.files_before(rank)).collect();
+    Sources::new(all, run.files.source_column.is_some())
 }
 
 /// The partition folders that the output's own path ends in.
@@ -281,12 +281,12 @@ pub fn keep_results_in_place(
 
 /// For a run that is refused before it opens its folder. If the folder has results of some of its
 /// inputs and not of others, it must not go on looking complete.
-pub fn withdraw_success_if_grown(setup: &Setup<'_>, destination: Destination<'_>) -> Result<()> {
+pub fn withdraw_success_if_grown(run: &Run<'_>, destination: Destination<'_>) -> Result<()> {
     let Destination::Mirrored(root) = destination else { return Ok(()) };
     let recorded: HashSet<_> =
-        recorded_results(setup.runtime, root)?.into_iter().map(|(_, input)| input).collect();
+        recorded_results(run.runtime, root)?.into_iter().map(|(_, input)| input).collect();
     let inputs: HashSet<_> =
-        setup.listing.files.iter().flat_map(|file| &file.absolute).map(hash_text).collect();
+        run.listing.files.iter().flat_map(|file| &file.absolute).map(hash_text).collect();
     if !inputs.is_disjoint(&recorded) && !inputs.is_subset(&recorded) {
         withdraw_success(root)?;
     }

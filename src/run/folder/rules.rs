@@ -148,7 +148,7 @@ impl<'a> Rules<'a> {
 
     pub fn has_bad_input(&self, failed: &[PathBuf]) -> bool {
         !failed.is_empty()
-            || self.request.mirrored().is_some_and(|setup| !setup.listing.faults.is_empty())
+            || self.request.mirrored().is_some_and(|run| !run.listing.faults.is_empty())
     }
 
     /// The results whose input now has a result of another name, each with that name. The same
@@ -337,10 +337,10 @@ impl<'a> Rules<'a> {
 
     /// Fails if the run would replace or delete one of its own inputs.
     fn check_inputs_stay(&self, outgoing: &[PathBuf]) -> Result<()> {
-        let (Some(setup), [_, ..]) = (self.request.setup, outgoing) else { return Ok(()) };
+        let (Some(run), [_, ..]) = (self.request.run, outgoing) else { return Ok(()) };
         let root = self.real_root()?;
         let outgoing: HashSet<_> = outgoing.iter().map(|name| root.join(name)).collect();
-        let inputs = setup.listing.files.par_iter().filter_map(|file| file.path.as_deref());
+        let inputs = run.listing.files.par_iter().filter_map(|file| file.path.as_deref());
         let lost =
             inputs.find_first(|path| resolve(path).is_ok_and(|path| outgoing.contains(&path)));
         let Some(lost) = lost.map(shown) else { return Ok(()) };
@@ -351,7 +351,7 @@ impl<'a> Rules<'a> {
     /// Fails if the summary, the rejects or a report would take the name of a file of the folder.
     pub fn check_side_outputs(&self, record: &Record) -> Result<()> {
         let root = self.real_root()?;
-        for output in self.request.setup.iter().flat_map(|setup| setup.files.side_outputs()) {
+        for output in self.request.run.iter().flat_map(|run| run.files.side_outputs()) {
             let real_path = resolve(output).unwrap_or_default();
             let Ok(name) = real_path.strip_prefix(&root) else { continue };
             let is_own = self.request.names.iter().any(|own| own == name);

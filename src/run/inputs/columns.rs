@@ -8,7 +8,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::Setup;
+use super::Run;
 use crate::formats::columns::{Columns, JsonType, bare_name};
 use crate::formats::reading::InputTable;
 use crate::formats::writing::{CarriedSource, Encoder, TableSchema};
@@ -37,7 +37,7 @@ pub struct Projection {
     pub columns: Vec<Option<usize>>,
 }
 
-impl Setup<'_> {
+impl Run<'_> {
     /// The columns that the run adds.
     pub fn added_columns(&self) -> Vec<(String, DataType)> {
         let mut added = TableSchema::added_columns(&self.first().task.operation.fields());

@@ -28,7 +28,7 @@ use splits::InputSplits;
 pub(crate) use task::{FileTask, PreparedTask, SplitPolicy};
 
 /// A run whose inputs are listed, and whose columns are known.
-pub struct Setup<'a> {
+pub struct Run<'a> {
     pub runtime: &'a Runtime,
     pub files: &'a Files,
     pub task: &'a dyn FileTask,
@@ -64,7 +64,7 @@ pub struct FirstInput {
     pub detected: Settings,
 }
 
-impl<'a> Setup<'a> {
+impl<'a> Run<'a> {
     pub fn new(
         runtime: &'a Runtime,
         files: &'a Files,
@@ -74,7 +74,7 @@ impl<'a> Setup<'a> {
         destination: Destination<'a>,
     ) -> Result<Self> {
         let given = files.write.format;
-        let mut setup = Self {
+        let mut run = Self {
             output_format: match destination {
                 Destination::Table { file_type, .. } => Some(file_type.format),
                 Destination::Parts { .. } => given.or_else(|| common_format(&listing.files)),
@@ -98,11 +98,11 @@ impl<'a> Setup<'a> {
             waiting: Mutex::default(),
             surveys: Mutex::default(),
         };
-        setup.first = Some(setup.find_first()?);
-        setup.splits = InputSplits::find(task, &setup.listing)?;
-        setup.check_added_columns()?;
-        setup.shared_output = setup.join_inputs()?;
-        Ok(setup)
+        run.first = Some(run.find_first()?);
+        run.splits = InputSplits::find(task, &run.listing)?;
+        run.check_added_columns()?;
+        run.shared_output = run.join_inputs()?;
+        Ok(run)
     }
 
     pub fn first(&self) -> &FirstInput {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{PreparedTask, Setup};
+use super::{PreparedTask, Run};
 use crate::formats::columns::{Columns, bare_name};
 use crate::formats::{ColumnRef, Layout, Rows, json, looks_like_size};
 use crate::ops::row_size::{RowSize, SizeField, may_be_size};
@@ -28,9 +28,9 @@ pub struct SizeColumns {
 
 impl SizeColumns {
     /// If the user has settled the size, only a column that they named counts.
-    pub fn find(setup: &Setup<'_>, layout: &Layout, task: &PreparedTask) -> Result<Option<Self>> {
-        let (selector, puzzle) = (setup.files.read.size_column.as_ref(), Arc::clone(&task.puzzle));
-        let is_settled = setup.task.boards().size.is_some() || !puzzle.has_sizes();
+    pub fn find(run: &Run<'_>, layout: &Layout, task: &PreparedTask) -> Result<Option<Self>> {
+        let (selector, puzzle) = (run.files.read.size_column.as_ref(), Arc::clone(&task.puzzle));
+        let is_settled = run.task.boards().size.is_some() || !puzzle.has_sizes();
         if layout.has_no_columns() || (is_settled && selector.is_none()) {
             return Ok(None);
         }

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{FileTask, InputFile, Listing, Setup, SplitPolicy};
+use super::{FileTask, InputFile, Listing, Run, SplitPolicy};
 use crate::corpus::card::{StepsFile, of_steps};
 use crate::corpus::{StoredCorpus, join_splits};
 use crate::formats::{Compression, FileType, Format};
@@ -115,7 +115,7 @@ fn corpora_of(listing: &Listing) -> Result<Vec<(StoredCorpus, Vec<usize>)>> {
     Ok(used.into_values().collect())
 }
 
-impl Setup<'_> {
+impl Run<'_> {
     /// Finds what the splits among these inputs, which the run is about to read, must leave out.
     pub fn compare_splits(&self, inputs: &[usize]) -> Result<()> {
         let (splits, runtime) = (&self.splits, self.runtime);
@@ -204,18 +204,18 @@ pub fn arrange(
 
 /// The card of a complete folder. Each result comes with where it can be read, and with its content
 /// if that is known.
-pub fn card(setup: &Setup<'_>, results: &[(PathBuf, PathBuf, Option<Content>)]) -> Result<String> {
-    let runtime = setup.runtime;
+pub fn card(run: &Run<'_>, results: &[(PathBuf, PathBuf, Option<Content>)]) -> Result<String> {
+    let runtime = run.runtime;
     let files = in_parallel(runtime, results, |(name, path, content)| {
         let read = || File::open(path).and_then(|file| Content::read(runtime, &file));
         let hash = content.map_or_else(read, Ok).map_err(Error::cannot("read", path))?.hash;
         let file = InputFile { relative: name.clone(), ..InputFile::at(path) };
-        let layout = file.open(runtime, &Default::default(), &setup.puzzles)?.layout;
+        let layout = file.open(runtime, &Default::default(), &run.puzzles)?.layout;
         let has_rows = !layout.is_empty() && layout.with_first_boards(|boards| !boards.is_empty());
         let names = layout.columns.names.iter().flatten().map(|name| decode(name).into_owned());
         Ok(StepsFile { name, hash, columns: has_rows.then(|| names.collect()) })
     })?;
-    let corpora = corpora_of(&setup.listing)?;
+    let corpora = corpora_of(&run.listing)?;
     let corpora = Vec::from_iter(corpora.iter().flat_map(|(corpus, _)| known_chain(corpus)));
-    Ok(of_steps(&files, &corpora, setup.task.split_policy() == SplitPolicy::Overlap))
+    Ok(of_steps(&files, &corpora, run.task.split_policy() == SplitPolicy::Overlap))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Setup;
+use super::Run;
 use super::judging::Judging;
 use crate::formats::reading::InputTable;
 use crate::formats::{ColumnRef, Layout};
@@ -17,7 +17,7 @@ use crate::runtime::Result;
 /// A task that runs on files.
 pub trait FileTask: Task {
     /// The operation on one input and, if it judges claims, how it does.
-    fn prepare(&self, input: TaskInput<'_>) -> Result<(BoxedOperation, Option<Judging>)> {
+    fn prepare(&self, input: TaskInput<'_>) -> Result<(Box<dyn Operation>, Option<Judging>)> {
         Ok((self.operation(input.puzzle), None))
     }
 
@@ -25,8 +25,6 @@ pub trait FileTask: Task {
         SplitPolicy::Ignore
     }
 }
-
-type BoxedOperation = Box<dyn Operation + Send>;
 
 /// What a task does with inputs that are the splits of a corpus.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +39,7 @@ pub enum SplitPolicy {
 
 /// What a task is shown of one input.
 pub struct TaskInput<'a> {
-    setup: &'a Setup<'a>,
+    run: &'a Run<'a>,
     number: usize,
     layout: &'a Layout,
     puzzle: Arc<dyn BulkPuzzle>,
@@ -50,10 +48,10 @@ pub struct TaskInput<'a> {
 impl FileTask for SolveOptions {}
 
 impl FileTask for VerifyOptions {
-    fn prepare(&self, input: TaskInput<'_>) -> Result<(BoxedOperation, Option<Judging>)> {
-        let (setup, file) = (input.setup, &input.setup.listing.files[input.number]);
-        let mut judging = Judging::new(self, setup.files, (file, input.layout), &*input.puzzle)?;
-        if let Some(first) = setup.first.as_ref().and_then(|first| first.task.judging.as_ref()) {
+    fn prepare(&self, input: TaskInput<'_>) -> Result<(Box<dyn Operation>, Option<Judging>)> {
+        let (run, file) = (input.run, &input.run.listing.files[input.number]);
+        let mut judging = Judging::new(self, run.files, (file, input.layout), &*input.puzzle)?;
+        if let Some(first) = run.first.as_ref().and_then(|first| first.task.judging.as_ref()) {
             judging.follow(&first.options)?;
         }
         Ok((judging.options.operation(input.puzzle), Some(judging)))
@@ -61,8 +59,8 @@ impl FileTask for VerifyOptions {
 }
 
 impl FileTask for StepsOptions {
-    fn prepare(&self, input: TaskInput<'_>) -> Result<(BoxedOperation, Option<Judging>)> {
-        Ok(match input.setup.splits.later_split(input.number) {
+    fn prepare(&self, input: TaskInput<'_>) -> Result<(Box<dyn Operation>, Option<Judging>)> {
+        Ok(match input.run.splits.later_split(input.number) {
             Some(split) => (self.operation_on(input.puzzle, split), None),
             None => (self.operation(input.puzzle), None),
         })
@@ -79,7 +77,7 @@ pub struct PreparedTask {
     /// Whether an option or the input's own boards gave that choice.
     pub is_detected: bool,
     pub puzzle: Arc<dyn BulkPuzzle>,
-    pub operation: BoxedOperation,
+    pub operation: Box<dyn Operation>,
     /// [`Operation::is_slow`] for the first boards.
     pub is_slow: bool,
     /// `None` unless the operation judges what the rows claim.
@@ -87,15 +85,15 @@ pub struct PreparedTask {
 }
 
 impl PreparedTask {
-    pub fn new(setup: &Setup<'_>, number: usize, table: &InputTable) -> Result<Self> {
-        let (layout, puzzles) = (&table.layout, &setup.puzzles);
+    pub fn new(run: &Run<'_>, number: usize, table: &InputTable) -> Result<Self> {
+        let (layout, puzzles) = (&table.layout, &run.puzzles);
         let detected = layout.with_first_boards(|boards| puzzles.detect(boards));
-        let known = detected.or(setup.first.as_ref().map(|first| first.task.choice));
+        let known = detected.or(run.first.as_ref().map(|first| first.task.choice));
         let guess = || layout.with_first_boards(|boards| puzzles.choose(boards));
         let choice = known.unwrap_or_else(guess);
         let puzzle = puzzles.get(choice);
-        let input = TaskInput { setup, number, layout, puzzle: Arc::clone(&puzzle) };
-        let prepared = setup.task.prepare(input);
+        let input = TaskInput { run, number, layout, puzzle: Arc::clone(&puzzle) };
+        let prepared = run.task.prepare(input);
         let (operation, judging) = prepared.map_err(|error| error.at(&table.opened.name))?;
         let is_slow = layout.with_first_boards(|boards| operation.is_slow(boards));
         Ok(Self { choice, is_detected: detected.is_some(), puzzle, operation, is_slow, judging })

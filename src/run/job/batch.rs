@@ -59,16 +59,16 @@ impl<'a> SectionReader<'a> {
 
     /// Assigns the next chunk, and returns the memory that it needs. There is always a first one.
     pub fn read(&mut self, batch: &mut Batch<'a>) -> Option<usize> {
-        let (chunker, setup) = (self.chunker.as_mut()?, self.section.setup);
+        let (chunker, run) = (self.chunker.as_mut()?, self.section.run);
         let size = chunker.next(&mut batch.chunk);
         let (memory, is_last) = size.as_ref().map_or((0, true), |size| (size.memory, size.is_last));
         batch.error = size.err();
         // The length of a pipe shows only at its end.
         if self.section.opened.version.is_none()
-            && setup.listing.names_one_file
+            && run.listing.names_one_file
             && let Some(length) = chunker.end_offset()
         {
-            setup.runtime.emit(Event::Total(length));
+            run.runtime.emit(Event::Total(length));
         }
         self.chunker.take_if(|_| is_last);
         batch.section = Some(Arc::clone(&self.section));
@@ -104,7 +104,7 @@ impl Batch<'_> {
             self.error = section.decoder.load(&mut self.chunk).err();
         }
         if self.chunk.found.as_ref().is_none_or(|found| found.is_empty()) {
-            section.setup.runtime.emit(Event::Advance { work, rows: 0 });
+            section.run.runtime.emit(Event::Advance { work, rows: 0 });
         }
         self.next_block(section, work)
     }

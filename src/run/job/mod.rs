@@ -13,12 +13,12 @@ use std::path::Path;
 use std::sync::PoisonError;
 use std::time::Instant;
 
-use super::checkpoint::{Checkpointer, RunProgress};
+use super::checkpoint::Checkpointer;
 use super::folder::{
     Counts, Folder, FolderRequest, Publication, Workspace, keep_results_in_place, withdraw_success,
     withdraw_success_if_grown,
 };
-use super::inputs::{FileTask, Listing, Setup};
+use super::inputs::{FileTask, Listing, Run};
 use super::outputs::{Outputs, RejectsFile};
 use super::summary::SummaryFiles;
 use super::{Destination, Files, Shard, Summary};
@@ -33,28 +33,28 @@ use crate::storage::paths::{ensure_distinct, shown, unless_standard};
 use stages::Stages;
 use tracker::Tracker;
 
-pub(super) fn run(context: &Context, files: &Files, task: &dyn FileTask) -> Result<Summary> {
+pub(super) fn execute(context: &Context, files: &Files, task: &dyn FileTask) -> Result<Summary> {
     context.check_choice(task.boards().puzzle)?;
     let (started, runtime) = (Instant::now(), &context.runtime);
     let destination = Destination::new(files.output.as_deref(), &files.write)?;
     let puzzles = context.puzzles(task.boards());
-    let setup = Listing::new(runtime, files, &puzzles, destination).and_then(|mut listing| {
+    let run = Listing::new(runtime, files, &puzzles, destination).and_then(|mut listing| {
         keep_results_in_place(runtime, files, task, &mut listing, destination)?;
-        Setup::new(runtime, files, task, puzzles, listing, destination)
+        Run::new(runtime, files, task, puzzles, listing, destination)
     });
-    if let (Err(error), Some(root)) = (&setup, destination.folder())
+    if let (Err(error), Some(root)) = (&run, destination.folder())
         && matches!(error.kind(), ErrorKind::Input | ErrorKind::Io)
     {
         // That input has no result, just as if it had failed later.
         withdraw_success(root)?;
     }
-    let setup = setup?;
-    let refuse = |error| withdraw_success_if_grown(&setup, destination).err().unwrap_or(error);
-    check_outputs(&setup).map_err(refuse)?;
+    let run = run?;
+    let refuse = |error| withdraw_success_if_grown(&run, destination).err().unwrap_or(error);
+    check_outputs(&run).map_err(refuse)?;
 
     // Every output is opened before the work, so that a bad path fails at once.
     let shard = files.shard.unwrap_or(Shard::WHOLE);
-    let usual_shards = plan::shards(&setup);
+    let usual_shards = plan::shards(&run);
     // A folder may divide the inputs otherwise, or have some results already.
     let usual_inputs = shard.inputs(&usual_shards);
     let (outputs, inputs, own_inputs) = match destination {
@@ -64,35 +64,32 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn FileTask) -> Resu
         }
         Destination::Parts { folder: root, .. } | Destination::Mirrored(root) => {
             let workspace = Workspace::open(runtime, root, files.shard)?;
-            let shards = divide_inputs(&setup, &workspace, usual_shards)?;
-            let request = FolderRequest::of_run(&setup, root, &shards).map_err(refuse)?;
+            let shards = divide_inputs(&run, &workspace, usual_shards)?;
+            let request = FolderRequest::of_run(&run, root, &shards).map_err(refuse)?;
             let folder = Folder::open(workspace, request)
-                .inspect_err(|_| setup.listing.warn_of_faults(runtime, &[]))?;
+                .inspect_err(|_| run.listing.warn_of_faults(runtime, &[]))?;
             let own = shard.inputs(&shards);
             let inputs = folder.inputs().unwrap_or_else(|| own.clone());
             (Outputs::Folder(Box::new(folder)), inputs, own.len())
         }
     };
-    let sections = plan::sections(&setup, &inputs)?;
-    let open_rejects = |path| RejectsFile::open(runtime, path, &setup.listing);
+    let sections = plan::sections(&run, &inputs)?;
+    let open_rejects = |path| RejectsFile::open(runtime, path, &run.listing);
     let rejects = files.rejects.as_deref().map(open_rejects).transpose()?;
-    let reward = setup.first().task.judging.as_ref().map(|judging| judging.options.reward);
+    let reward = run.first().task.judging.as_ref().map(|judging| judging.options.reward);
     let summary_files = SummaryFiles::create(runtime, files, reward)?;
 
-    let checkpointer = Checkpointer::new(&setup, &outputs, &inputs, &usual_inputs)?;
-    let mut tracker = Tracker::new(&setup, &outputs, rejects, checkpointer);
-    if tracker.start()? {
-        runtime.emit(Event::Note(&resume_note(&setup, &tracker.progress)));
-    }
-    setup.compare_splits(&inputs)?;
+    let checkpointer = Checkpointer::new(&run, &outputs, &inputs, &usual_inputs)?;
+    let tracker = Tracker::start(&run, &outputs, rejects, checkpointer)?;
+    run.compare_splits(&inputs)?;
     outputs.folder().map(Folder::mark_out_of_date).transpose()?;
     let resumed = tracker.progress.counts();
     runtime.emit(Event::Stage { name: task.stage(), work: resumed.work, rows: resumed.tally.rows });
-    if let Some(total) = plan::total_work(&sections, &setup.listing.files) {
+    if let Some(total) = plan::total_work(&sections, &run.listing.files) {
         runtime.emit(Event::Total(total));
     }
 
-    let stages = Stages::new(&setup, &sections, &outputs, tracker);
+    let stages = Stages::new(&run, &sections, &outputs, tracker);
     let ran = stages.run();
     let mut tracker = stages.tracker.into_inner().unwrap_or_else(PoisonError::into_inner);
     // A full disk or a failed read can be cured and the run resumed. A fault in the input cannot.
@@ -107,15 +104,14 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn FileTask) -> Resu
         .unzip();
     let publication =
         outputs.folder().map(|folder| Publication::prepare(folder, &failed)).transpose();
-    let publication =
-        publication.inspect_err(|_| setup.listing.warn_of_faults(runtime, &faults))?;
+    let publication = publication.inspect_err(|_| run.listing.warn_of_faults(runtime, &faults))?;
 
     let mut counts = outputs.folder().map(|folder| folder.skipped.1.clone()).unwrap_or_default();
     let earlier_rows = counts.tally.rows + resumed.tally.rows;
     counts.add(&tracker.progress.counts());
-    let mut summary = summarise(context, started, &setup, counts);
+    let mut summary = summarise(context, started, &run, counts);
     summary.inputs = Some(own_inputs - failed.len());
-    summary.bad_inputs = faults.len() + setup.listing.faults.len();
+    summary.bad_inputs = faults.len() + run.listing.faults.len();
     summary.up_to_date = publication.as_ref().map_or(0, Publication::up_to_date_files);
     summary.resumed_rows = earlier_rows;
     let summary_files = summary_files.write(&mut summary)?;
@@ -128,15 +124,15 @@ pub(super) fn run(context: &Context, files: &Files, task: &dyn FileTask) -> Resu
     if summary.bad_inputs > 0 {
         let done = counted(own_inputs - failed.len(), "other input");
         runtime.emit(Event::Note(&Message::new(format!("the results of {done} are in place"))));
-        return Err(setup.listing.failure(runtime, faults));
+        return Err(run.listing.failure(runtime, faults));
     }
     Ok(summary)
 }
 
-fn check_outputs(setup: &Setup<'_>) -> Result<()> {
-    let files = setup.files;
+fn check_outputs(run: &Run<'_>) -> Result<()> {
+    let files = run.files;
     let mut outputs: Vec<_> = files.side_outputs().map(|path| unless_standard(path)).collect();
-    if let Destination::Table { path, file_type: FileType { format, .. } } = setup.destination {
+    if let Destination::Table { path, file_type: FileType { format, .. } } = run.destination {
         outputs.insert(0, path);
         if !format.is_text() && files.read.line_buffered {
             return Err(Error::options(format!("{format:?} cannot be written a line at a time"))
@@ -150,7 +146,7 @@ fn check_outputs(setup: &Setup<'_>) -> Result<()> {
         let is_table = has_foreign_name(path) || Format::of_name(path).is_some();
         !is_table && Compression::of_name(path).is_none()
     })?;
-    let inputs: Vec<_> = setup.listing.files.iter().map(|file| file.path.as_deref()).collect();
+    let inputs: Vec<_> = run.listing.files.iter().map(|file| file.path.as_deref()).collect();
     ensure_distinct(&inputs, &outputs)
 }
 
@@ -164,39 +160,29 @@ fn check_name(path: Option<&Path>, holds: &str, fits: fn(&Path) -> bool) -> Resu
 }
 
 /// The shard of each input, for a run into a folder.
-fn divide_inputs(setup: &Setup<'_>, workspace: &Workspace, usual: Vec<u64>) -> Result<Vec<u64>> {
-    if setup.listing.names_one_file {
+fn divide_inputs(run: &Run<'_>, workspace: &Workspace, usual: Vec<u64>) -> Result<Vec<u64>> {
+    if run.listing.names_one_file {
         return Ok(usual);
     }
-    let names: Vec<&Path> = setup.listing.files.iter().map(|file| file.relative.as_ref()).collect();
+    let names: Vec<&Path> = run.listing.files.iter().map(|file| file.relative.as_ref()).collect();
     workspace.divide_inputs(&names, usual)
 }
 
-fn resume_note(setup: &Setup<'_>, progress: &RunProgress) -> Message {
-    let is_one_table = setup.listing.names_one_file && setup.files.write.parts.is_none();
-    Message::new(match progress.open.get(&0).and_then(|output| output.place.cursor) {
-        Some(cursor) if is_one_table && setup.first().format.is_text() => {
-            format!("resuming after line {}", cursor.lines)
-        }
-        _ => format!("resuming after {} rows", progress.counts().tally.rows),
-    })
-}
-
-fn summarise(context: &Context, started: Instant, setup: &Setup<'_>, counts: Counts) -> Summary {
-    let (Counts { mut tally, mut puzzles, .. }, task) = (counts, &setup.first().task);
+fn summarise(context: &Context, started: Instant, run: &Run<'_>, counts: Counts) -> Summary {
+    let (Counts { mut tally, mut puzzles, .. }, task) = (counts, &run.first().task);
     let puzzle = match puzzles.len() {
         0 | 1 => puzzles.pop_first().unwrap_or_else(|| task.choice.to_string()),
         _ => PuzzleChoice::Mixed.to_string(),
     };
     let is_judging = task.judging.is_some();
     if tally.count(Status::TooDifficult) > 0 && !is_judging {
-        let limit = setup.puzzles.least_limit(setup.task.max_moves());
+        let limit = run.puzzles.least_limit(run.task.max_moves());
         let hint = Message::new(format!("too_difficult boards need more than {limit} moves"));
         tally.cures.insert(hint.with_cure("{max_moves=none} solves them too"));
     }
     let mut summary = Summary::new(context, started, puzzle, tally);
     let judged =
-        task.claims().iter().map(|(claim, column)| (claim, setup.first().columns.label(column)));
+        task.claims().iter().map(|(claim, column)| (claim, run.first().columns.label(column)));
     summary.judged = is_judging.then(|| judged.collect());
     summary
 }

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use crate::formats::Compression;
-use crate::run::inputs::{InputFile, Setup};
+use crate::run::inputs::{InputFile, Run};
 use crate::run::options::scale;
 use crate::run::{Destination, Shard};
 use crate::runtime::{Error, Result};
@@ -37,13 +37,13 @@ impl Section {
 }
 
 /// The sections of each output, in order. `inputs` are the numbers of those that this run reads.
-pub fn sections(setup: &Setup<'_>, inputs: &[usize]) -> Result<Vec<Vec<Section>>> {
-    let (files, shard) = (&setup.listing.files, setup.files.shard);
-    let parts = setup.files.write.parts.unwrap_or(1);
+pub fn sections(run: &Run<'_>, inputs: &[usize]) -> Result<Vec<Vec<Section>>> {
+    let (files, shard) = (&run.listing.files, run.files.shard);
+    let parts = run.files.write.parts.unwrap_or(1);
     let whole = inputs.iter().map(|&input| Section::new(input, Shard::WHOLE));
-    Ok(match (inputs, setup.destination) {
+    Ok(match (inputs, run.destination) {
         (&[input], _) => {
-            let own = if setup.listing.names_one_file { shard } else { None };
+            let own = if run.listing.names_one_file { shard } else { None };
             let shares = own.unwrap_or(Shard::WHOLE).split(parts)?;
             if files[input].version.is_none() && (parts > 1 || shard.is_some()) {
                 let name = files[input].name();
@@ -81,11 +81,11 @@ fn end_to_end<'a>(files: impl Iterator<Item = &'a InputFile>) -> Vec<Range<u64>>
 }
 
 /// The number of each input's shard.
-pub fn shards(setup: &Setup<'_>) -> Vec<u64> {
-    let (listing, shard) = (&setup.listing, setup.files.shard.unwrap_or(Shard::WHOLE));
+pub fn shards(run: &Run<'_>) -> Vec<u64> {
+    let (listing, shard) = (&run.listing, run.files.shard.unwrap_or(Shard::WHOLE));
     if listing.names_one_file {
         vec![shard.number()]
-    } else if setup.shared_output.is_some() {
+    } else if run.shared_output.is_some() {
         consecutive_shards(&listing.files, shard.count())
     } else {
         balanced_shards(&listing.files, shard.count())

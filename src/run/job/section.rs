@@ -12,7 +12,7 @@ use crate::ops::grade::Storage;
 use crate::ops::{Claims, Input, Labelled, Tally};
 use crate::puzzles::interface::InvalidBoard;
 use crate::run::checkpoint::{Cursor, Diagnostic, DiagnosticKind, MAX_INVALID_ROWS_NAMED};
-use crate::run::inputs::{PreparedTask, Projection, Setup, SizeColumns};
+use crate::run::inputs::{PreparedTask, Projection, Run, SizeColumns};
 use crate::run::outputs::Reject;
 use crate::runtime::{Error, Event, Message, Result};
 
@@ -20,7 +20,7 @@ const MIXED_HINT: &str = "if the input mixes puzzles, pass {puzzle=mixed}";
 
 /// All that the workers need to turn the chunks of a section into output rows.
 pub struct OpenSection<'a> {
-    pub setup: &'a Setup<'a>,
+    pub run: &'a Run<'a>,
     pub input: usize,
     pub opened: Opened,
     /// Where it starts, unless that is guessed.
@@ -50,16 +50,16 @@ pub struct ChunkReport {
 
 impl<'a> OpenSection<'a> {
     pub fn open(
-        setup: &'a Setup<'a>,
+        run: &'a Run<'a>,
         section: &Section,
         start: SectionStart,
         handover: Arc<Mutex<Handover>>,
     ) -> Result<(Self, Box<dyn Chunker>)> {
-        let (files, input, table) = (setup.files, section.input, setup.open(section.input)?);
-        let task = PreparedTask::new(setup, input, &table)?;
-        let sizes = SizeColumns::find(setup, &table.layout, &task);
+        let (files, input, table) = (run.files, section.input, run.open(section.input)?);
+        let task = PreparedTask::new(run, input, &table)?;
+        let sizes = SizeColumns::find(run, &table.layout, &task);
         let sizes = sizes.map_err(|error| error.at(&table.opened.name))?;
-        let projection = setup.project(input, &table)?;
+        let projection = run.project(input, &table)?;
         let InputTable { opened, mut layout, reader } = table;
         let path = opened.path.as_ref().map_or("-".into(), |path| path.to_string_lossy());
         let source_name = files.source_column.is_some().then(|| path.into_owned());
@@ -77,7 +77,7 @@ impl<'a> OpenSection<'a> {
         let (is_text, share) = (layout.format.is_text(), |whole| section.of(whole));
         let added_row_bytes = || layout.with_first_boards(|boards| task.added_row_bytes(boards));
         let request = ReadRequest {
-            runtime: setup.runtime,
+            runtime: run.runtime,
             share: if section.is_whole() { None } else { Some(&share) },
             start,
             is_read,
@@ -104,7 +104,7 @@ impl<'a> OpenSection<'a> {
         let board_rivals = files.read.column.is_none().then(|| BoardRivals::new(&layout));
         layout.sample = Vec::new();
         let section = Self {
-            setup,
+            run,
             input,
             start: reading.start.map(|at| Cursor { input, offset: at.offset, lines: at.lines }),
             work: section.of(0..opened.version.map_or(0, |version| version.length)),
@@ -142,7 +142,7 @@ impl<'a> OpenSection<'a> {
 
     /// Labels the next rows of a chunk, which move the progress bar by `work`.
     pub fn label(&self, rows: &Rows, work: u64, report: &mut ChunkReport) -> Result<Labelled> {
-        self.setup.runtime.check_cancelled()?;
+        self.run.runtime.check_cancelled()?;
         let board_cells = self.layout.board.select(rows);
         let mut boards = board_cells.texts();
         let sized = self.sizes.as_ref().and_then(|sizes| sizes.apply(&boards, rows));
@@ -166,7 +166,7 @@ impl<'a> OpenSection<'a> {
     /// Fails at a row that would have given the input another layout if it had come first.
     fn check_layout(&self, rows: &Rows, boards: &[&[u8]]) -> Result<()> {
         if let Some(rivals) = &self.board_rivals {
-            let likeness = |text: &[u8]| self.setup.puzzles.likeness(text);
+            let likeness = |text: &[u8]| self.run.puzzles.likeness(text);
             for late in rows.late_cells() {
                 rivals.check(late, &likeness).map_err(|error| error.in_row(late.row))?;
             }
@@ -176,7 +176,7 @@ impl<'a> OpenSection<'a> {
 
     fn apply(&self, rows: &Rows, boards: &[&[u8]], work: u64) -> Result<Labelled> {
         let (task, count, shown) = (&self.task, rows.len() as u64, AtomicU64::new(0));
-        let (runtime, row_work) = (self.setup.runtime, work / count.max(1));
+        let (runtime, row_work) = (self.run.runtime, work / count.max(1));
         // `verify` follows a path within the reply itself, since what lies along it counts too.
         let reply = task.claims().solution.as_ref().map(|column| ColumnRef::whole(column.index));
         let claims = Claims { solution: reply.clone(), ..task.claims().clone() };
@@ -216,7 +216,7 @@ impl<'a> OpenSection<'a> {
         let why = rows.why_malformed(row).cloned().or_else(|| self.task.puzzle.check(board));
         let mut why =
             why.unwrap_or(InvalidBoard { reason: "the board is invalid".into(), hint: None });
-        if self.setup.puzzles.is_any_board(board) {
+        if self.run.puzzles.is_any_board(board) {
             why.hint = Some(MIXED_HINT);
         }
         if let Some(cause) = rows.suspected_cause(row) {
@@ -232,7 +232,7 @@ impl<'a> OpenSection<'a> {
         labelled: &Labelled,
         report: &mut ChunkReport,
     ) -> Result<()> {
-        let (files, input) = (self.setup.files, self.input);
+        let (files, input) = (self.run.files, self.input);
         let (mut line, mut last_row, mut last_hint) = (report.lines, None, None);
         for row in labelled.invalid_rows() {
             line += self.lines_between(rows, last_row.replace(row), row);

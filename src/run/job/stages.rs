@@ -25,7 +25,7 @@ use crate::formats::read_error;
 use crate::formats::reading::{ChunkStart, Handover, RowPosition, SectionStart};
 use crate::formats::writing::TableWriter;
 use crate::run::checkpoint::{Cursor, RunProgress, WriterPlace};
-use crate::run::inputs::Setup;
+use crate::run::inputs::Run;
 use crate::run::outputs::Outputs;
 use crate::runtime::pipeline::{self, Assignment, Failure, Job};
 use crate::runtime::{Error, ErrorKind, Event, Message, Result, lock};
@@ -36,7 +36,7 @@ use crate::storage::content::ContentHasher;
 const SMALL_INPUT_BYTES: usize = 1 << 13;
 
 pub struct Stages<'a> {
-    setup: &'a Setup<'a>,
+    run: &'a Run<'a>,
     /// Those of each output.
     sections: &'a [Vec<Section>],
     outputs: &'a Outputs<'a>,
@@ -76,24 +76,24 @@ impl WriterLoad {
 
 impl<'a> Stages<'a> {
     pub fn new(
-        setup: &'a Setup<'a>,
+        run: &'a Run<'a>,
         sections: &'a [Vec<Section>],
         outputs: &'a Outputs<'a>,
         tracker: Tracker<'a>,
     ) -> Self {
         let is_one_input = sections.iter().flatten().map(|section| section.input).all_equal();
         let (tracker, handover) = (Mutex::new(tracker), is_one_input.then(Arc::default));
-        Self { setup, sections, outputs, tracker, handover, error_is_in_doubt: false.into() }
+        Self { run, sections, outputs, tracker, handover, error_is_in_doubt: false.into() }
     }
 
     /// Writes all the outputs at once if it can. Any that remain, after a wrong guess or because
     /// the input can only be read in order, are then written one by one from their true starts.
     pub fn run(&self) -> Result<()> {
-        let (runtime, access) = (self.setup.runtime, self.setup.first().access);
-        let is_one_input = self.setup.listing.files.len() == 1;
+        let (runtime, access) = (self.run.runtime, self.run.first().access);
+        let is_one_input = self.run.listing.files.len() == 1;
         let needs_one_thread = access.is_line_buffered
             || access.bytes_in_memory.is_some_and(|bytes| bytes <= SMALL_INPUT_BYTES);
-        let run = |outputs: Range<usize>| {
+        let write = |outputs: Range<usize>| {
             let assignments = outputs.filter_map(|output| self.assignment(output)).collect();
             if is_one_input && needs_one_thread {
                 pipeline::run_job_here(runtime, self, assignments)
@@ -102,7 +102,7 @@ impl<'a> Stages<'a> {
             }
         };
         if !(is_one_input && access.is_sequential)
-            && let Err(Failure { output, error }) = run(0..self.sections.len())
+            && let Err(Failure { output, error }) = write(0..self.sections.len())
         {
             let follows_wrong_guess = output > lock(&self.tracker).progress.settled.outputs;
             let is_in_doubt = follows_wrong_guess || self.error_is_in_doubt.load(Relaxed);
@@ -115,13 +115,13 @@ impl<'a> Stages<'a> {
             if next == self.sections.len() {
                 return Ok(());
             }
-            run(next..next + 1).map_err(|failure| failure.error)?;
+            write(next..next + 1).map_err(|failure| failure.error)?;
         }
     }
 
     /// Sets a failed read apart from a failed write, where only the second ends the run.
     fn blame_input(&self, error: Error) -> Error {
-        let is_survivable = self.setup.listing.goes_on_after(&error);
+        let is_survivable = self.run.listing.goes_on_after(&error);
         if is_survivable { error.with_kind(ErrorKind::Input) } else { error }
     }
 
@@ -184,7 +184,7 @@ impl OutputWriter<'_> {
 
     /// Writes the batch's block, and any more that its chunk needs.
     fn write_blocks(&mut self, section: &OpenSection<'_>, batch: &mut Batch<'_>) -> Result<()> {
-        let (runtime, encoder) = (section.setup.runtime, &section.projection.encoder);
+        let (runtime, encoder) = (section.run.runtime, &section.projection.encoder);
         let table = self.table.take().map_or_else(|| encoder.writer(self.open()?), Ok)?;
         let table = self.table.insert(table);
         loop {
@@ -210,19 +210,19 @@ impl OutputWriter<'_> {
 
     /// Hashes a mirrored result's input as far as the batch, from memory if that has the file's bytes.
     fn hash_input(&mut self, section: &OpenSection<'_>, batch: &Batch<'_>) -> Result<()> {
-        let OpenSection { setup, opened, decoder, input, .. } = section;
+        let OpenSection { run, opened, decoder, input, .. } = section;
         let Outputs::Folder(folder) = self.outputs else { return Ok(()) };
         let (Some(hasher), Some(version)) = (&mut self.input_hasher, opened.version) else {
             return Ok(());
         };
         let failed = |error| read_error(&opened.name, error);
         if let Some((offset, bytes)) = decoder.stored_bytes(&batch.chunk) {
-            hasher.read_up_to(setup.runtime, &opened.file, offset).map_err(failed)?;
+            hasher.read_up_to(run.runtime, &opened.file, offset).map_err(failed)?;
             hasher.update(bytes);
         }
         // The result of a later split has further sources.
-        if batch.ends_section && setup.splits.rank(*input) == 0 {
-            hasher.read_up_to(setup.runtime, &opened.file, version.length).map_err(failed)?;
+        if batch.ends_section && run.splits.rank(*input) == 0 {
+            hasher.read_up_to(run.runtime, &opened.file, version.length).map_err(failed)?;
             folder.sources(self.output).set_content(hasher.finish());
         }
         Ok(())
@@ -237,7 +237,7 @@ impl<'a> Job for Stages<'a> {
     fn open_reader(&self, output: usize, section: usize) -> Result<Self::Reader> {
         let (start, handover) = (self.section_start(output, section), self.handover.clone());
         let section = &self.sections[output][section];
-        let opened = OpenSection::open(self.setup, section, start, handover.unwrap_or_default());
+        let opened = OpenSection::open(self.run, section, start, handover.unwrap_or_default());
         let (section, chunker) = opened.map_err(|error| self.blame_input(error))?;
         Ok(SectionReader::new(section, chunker))
     }
@@ -255,7 +255,7 @@ impl<'a> Job for Stages<'a> {
         let resumed = lock(&self.tracker).progress.open.get(&output).map(|open| open.place);
         let (outputs, place) = (self.outputs, resumed.unwrap_or_default());
         let is_one_file = matches!(self.outputs, Outputs::Table { working: Some(_), .. });
-        let load = (is_one_file && self.setup.runtime.pool.threads() > 1)
+        let load = (is_one_file && self.run.runtime.pool.threads() > 1)
             .then(|| WriterLoad { since: Instant::now(), busy: Duration::ZERO });
         let input_hasher = self.outputs.is_mirrored().then(ContentHasher::default);
         Ok(OutputWriter { outputs, output, table: None, place, load, input_hasher })
@@ -286,7 +286,7 @@ impl<'a> Job for Stages<'a> {
     }
 
     fn close_writer(&self, mut writer: Self::Writer) -> Result<()> {
-        let output = match (writer.table.take(), &self.setup.shared_output) {
+        let output = match (writer.table.take(), &self.run.shared_output) {
             (Some(table), _) => table.close()?,
             // An output without rows still has its header.
             (None, Some(shared)) => shared.encoder.writer(writer.open()?)?.close()?,
@@ -304,8 +304,8 @@ impl<'a> Job for Stages<'a> {
     }
 
     fn give_up(&self, output: usize, error: Error) -> Result<()> {
-        self.setup.runtime.check_cancelled()?;
-        if error.kind() != ErrorKind::Input || !self.setup.listing.goes_on_after(&error) {
+        self.run.runtime.check_cancelled()?;
+        if error.kind() != ErrorKind::Input || !self.run.listing.goes_on_after(&error) {
             return Err(error);
         }
         lock(&self.tracker).give_up(output, &error)

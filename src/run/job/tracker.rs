@@ -11,51 +11,48 @@ use super::section::OpenSection;
 use crate::run::checkpoint::{
     Checkpointer, Cursor, Diagnostic, DiagnosticKind, Diagnostics, RunProgress, WriterPlace,
 };
-use crate::run::inputs::Setup;
+use crate::run::inputs::Run;
 use crate::run::outputs::{Outputs, RejectsFile, spool_rejects};
-use crate::runtime::{Error, Event, Result};
+use crate::runtime::{Error, Event, Message, Result};
 
 pub struct Tracker<'a> {
     pub progress: RunProgress,
     pub rejects: Option<RejectsFile<'a>>,
     /// `None` if the run cannot be resumed.
     checkpointer: Option<Checkpointer<'a>>,
-    setup: &'a Setup<'a>,
+    run: &'a Run<'a>,
     outputs: &'a Outputs<'a>,
     reported: Diagnostics,
 }
 
 impl<'a> Tracker<'a> {
-    pub fn new(
-        setup: &'a Setup<'a>,
+    /// Takes up an interrupted run if the user asked for that, and otherwise starts afresh.
+    pub fn start(
+        run: &'a Run<'a>,
         outputs: &'a Outputs<'a>,
         rejects: Option<RejectsFile<'a>>,
         checkpointer: Option<Checkpointer<'a>>,
-    ) -> Self {
+    ) -> Result<Self> {
         let (progress, reported) = Default::default();
-        Self { progress, rejects, checkpointer, setup, outputs, reported }
-    }
-
-    /// Takes up an interrupted run if the user asked for that, and returns whether there was one.
-    pub fn start(&mut self) -> Result<bool> {
-        let rejects = self.rejects.as_mut().map(|rejects| &mut rejects.output);
-        if self.setup.files.resume
-            && let Some(checkpointer) = &mut self.checkpointer
+        let mut tracker = Self { progress, rejects, checkpointer, run, outputs, reported };
+        let rejects = tracker.rejects.as_mut().map(|rejects| &mut rejects.output);
+        if run.files.resume
+            && let Some(checkpointer) = &mut tracker.checkpointer
             && let Some(progress) = checkpointer.restore(rejects)?
         {
-            self.progress = progress;
-            self.set_resumable(true);
-            return Ok(true);
+            tracker.set_resumable(true);
+            run.runtime.emit(Event::Note(&resume_note(run, &progress)));
+            return Ok(Self { progress, ..tracker });
         }
-        self.discard_checkpoint();
-        if let Some(folder) = self.outputs.folder() {
+        tracker.discard_checkpoint();
+        if let Some(folder) = outputs.folder() {
             folder.workspace.clear()?;
         }
-        if let Some(rejects) = &mut self.rejects {
+        if let Some(rejects) = &mut tracker.rejects {
             rejects.start()?;
-            self.progress.settled.rejects_length = rejects.output.length();
+            tracker.progress.settled.rejects_length = rejects.output.length();
         }
-        Ok(false)
+        Ok(tracker)
     }
 
     /// Adds a chunk that has been written, and whose rejects have their lines in the input.
@@ -87,7 +84,7 @@ impl<'a> Tracker<'a> {
         progress.is_within_section = !ends_section;
         progress.place = place;
         progress.counts.tally.add(&report.tally);
-        progress.counts.tally.scores.check_groups(self.setup.listing.files.len())?;
+        progress.counts.tally.scores.check_groups(self.run.listing.files.len())?;
         progress.counts.work += work;
         if report.tally.rows > 0 {
             progress.counts.puzzles.insert(section.task.choice.to_string());
@@ -103,7 +100,7 @@ impl<'a> Tracker<'a> {
     }
 
     fn report(&mut self, diagnostics: Vec<Diagnostic>) {
-        let listing = &self.setup.listing;
+        let listing = &self.run.listing;
         for new in diagnostics {
             let Some(new) = self.reported.add(new) else { continue };
             let (message, file) = (new.message.clone(), listing.files[new.input].name());
@@ -113,7 +110,7 @@ impl<'a> Tracker<'a> {
                 None if listing.names_one_file => message,
                 None => message.at(file),
             };
-            self.setup.runtime.emit(match new.kind {
+            self.run.runtime.emit(match new.kind {
                 DiagnosticKind::InvalidRow => Event::InvalidRow(&message),
                 DiagnosticKind::Note => Event::Note(&message),
             });
@@ -231,7 +228,7 @@ impl<'a> Tracker<'a> {
 
     fn set_resumable(&self, is_resumable: bool) {
         self.set_kept(is_resumable);
-        self.setup.runtime.emit(Event::Resumable(is_resumable));
+        self.run.runtime.emit(Event::Resumable(is_resumable));
     }
 
     fn set_kept(&self, is_kept: bool) {
@@ -241,4 +238,14 @@ impl<'a> Tracker<'a> {
             working.scratch.set_kept(is_kept);
         }
     }
+}
+
+fn resume_note(run: &Run<'_>, progress: &RunProgress) -> Message {
+    let is_one_table = run.listing.names_one_file && run.files.write.parts.is_none();
+    Message::new(match progress.open.get(&0).and_then(|output| output.place.cursor) {
+        Some(cursor) if is_one_table && run.first().format.is_text() => {
+            format!("resuming after line {}", cursor.lines)
+        }
+        _ => format!("resuming after {} rows", progress.counts().tally.rows),
+    })
 }
