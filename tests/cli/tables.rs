@@ -57,33 +57,35 @@ fn a_table_is_built_once_and_never_trusted_when_damaged() {
     folder.run("tables layers").fails("muster tables build complete");
     std::fs::create_dir(folder.path("cache")).unwrap();
     folder.write("cache/small.partial", "what a killed build left");
+    // One file of the tier is cut short and the other is missing, so each way to a build is taken.
+    folder.write("cache/small.table", vec![0x55; 1 << 20]);
 
     let runs = std::thread::scope(|scope| {
         [(); 2]
             .map(|()| scope.spawn(|| assert_solves_deep_boards(&folder, "")))
             .map(|run| run.join().unwrap())
     });
-    assert_eq!(runs.iter().filter(|run| run.stderr.contains("building tables in")).count(), 1);
+    for note in ["cut short", "building tables in", "adding a table"] {
+        assert_eq!(runs.iter().filter(|run| run.stderr.contains(note)).count(), 1, "{note}");
+    }
     assert_eq!(folder.list("cache"), ["shared.lock", "shared.table", "small.lock", "small.table"]);
     assert!(folder.run("tables list").ok().stdout.contains("built, format 1"));
     folder.run("tables check small").ok().says("sound");
     assert_table_hash(&folder, "small", SMALL_SHA256);
     assert_table_hash(&folder, "shared", SHARED_SHA256);
 
-    let table =
-        || std::fs::File::options().write(true).open(folder.path("cache/small.table")).unwrap();
-    let mut file = table();
+    let mut file =
+        std::fs::File::options().write(true).open(folder.path("cache/small.table")).unwrap();
     file.seek(SeekFrom::Start(50 << 20))
         .and_then(|_| file.write_all(&vec![0x55; 50 << 20]))
         .unwrap();
+    drop(file);
     folder
         .pipe("solve --max-moves none", DEEP)
         .fails("fails its checksum")
         .says("muster tables build small");
     folder.run("tables check small").fails("fails its checksum");
 
-    table().set_len(1 << 20).unwrap();
-    assert_solves_deep_boards(&folder, "").says("cut short");
     folder
         .write("cache/large.table", "stale")
         .pipe("solve --max-moves none", DEEP)

@@ -29,12 +29,13 @@ fn reference_best_moves(board: Board, optimum: usize) -> Vec<Move> {
     board.legal_moves().filter(is_best).collect()
 }
 
-/// Holds the counts, solutions and best moves of solvable boards to the reference solver's.
+/// Holds the counts, solutions and best moves of solvable boards to the reference solver's. Returns
+/// its solutions within the highest limit.
 pub(super) fn assert_equals_reference(
     boards: &[Board],
     limits: &[u32],
     solve_deep: batch::DeepSolver<'_>,
-) {
+) -> Vec<Option<Vec<Move>>> {
     let highest = limits.iter().copied().max().unwrap();
     let expected = boards.iter().map(|&board| {
         let solution = reference::solve(board, highest)?;
@@ -56,6 +57,7 @@ pub(super) fn assert_equals_reference(
             assert_eq!((best, solution), within.unwrap_or_default(), "{board} within {limit}");
         }
     }
+    expected.into_iter().map(|expected| Some(expected?.1)).collect()
 }
 
 #[test]
@@ -89,18 +91,17 @@ fn the_small_tier_equals_the_reference() {
     let solver = Solver::new().cache_dir(&cache);
     let outcomes = solver.solve_all(&boards).unwrap();
     assert!(outcomes.iter().filter(|outcome| outcome.moves() > Some(21)).count() > 50);
-    for (board, outcome) in boards.iter().zip(&outcomes) {
-        let expected = reference::solve(*board, 36).unwrap();
-        assert_eq!(*outcome, Outcome::Solved(expected.len() as u32), "{board}");
-        assert_eq!(solver.solution(board).unwrap(), Some(expected), "{board}");
-    }
 
     let runtime = crate::runtime::Runtime::default();
     let tables = TableCache::new(Some(cache)).open(Tier::Small).unwrap();
     let limits: Vec<_> = (21..30).chain([u32::MAX]).collect();
     let solve_deep: batch::DeepSolver<'_> =
         &|tasks, detail| tables.solve(tasks, detail, &runtime, &|_| {});
-    assert_equals_reference(&boards, &limits, solve_deep);
+    let solutions = assert_equals_reference(&boards, &limits, solve_deep);
+    for ((board, outcome), expected) in boards.iter().zip(outcomes).zip(solutions) {
+        assert_eq!(outcome, Outcome::Solved(expected.as_ref().unwrap().len() as u32), "{board}");
+        assert_eq!(solver.solution(board).unwrap(), expected, "{board}");
+    }
 }
 
 #[test]

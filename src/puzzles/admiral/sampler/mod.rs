@@ -17,11 +17,11 @@ use super::grid::{CELLS, CORE_CELLS, GOAL, NEIGHBOURS, NOWHERE, Position};
 use super::near::{self, REACH};
 use super::{Admiral, Board};
 use crate::platform::memory::prefetch;
-use crate::puzzles::interface::TextList;
 use crate::puzzles::interface::sampler::{
     BoardId, BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Request,
     Sampler,
 };
+use crate::puzzles::interface::{Outcome, TextList};
 use crate::runtime::{Message, Result};
 use lists::{LAYERS, Lists, boards_within, depths, is_extended, is_listed};
 
@@ -94,9 +94,8 @@ impl AdmiralSampler {
             let drawn = (0..batch).map(|_| any_solvable(random));
             let boards: Vec<_> = drawn.filter(might_fit).collect();
             let outcomes = self.admiral.solve_boards(&boards, moves.most, Detail::Depth)?.outcomes;
-            let mut optima = outcomes.iter().flatten().map(|outcome| outcome.moves());
-            if let Some(index) = optima.position(|optimum| BoardKind::Moves(moves).matches(optimum))
-            {
+            let fits = |outcome: &Outcome| BoardKind::Moves(moves).matches(outcome.moves());
+            if let Some(index) = outcomes.iter().flatten().position(fits) {
                 return Ok(boards[index]);
             }
         }
