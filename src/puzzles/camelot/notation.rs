@@ -31,11 +31,13 @@ impl Square {
     }
 
     /// The row, counting from 0.
+    #[inline]
     pub fn row(self) -> usize {
         self.row.into()
     }
 
     /// The column, counting from 0.
+    #[inline]
     pub fn column(self) -> usize {
         self.column.into()
     }
@@ -124,11 +126,13 @@ impl Size {
     }
 
     /// The number of rows, from 1 to 99.
+    #[inline]
     pub fn rows(self) -> usize {
         self.rows.into()
     }
 
     /// The number of columns, from 1 to 26.
+    #[inline]
     pub fn columns(self) -> usize {
         self.columns.into()
     }
