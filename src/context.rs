@@ -10,8 +10,9 @@ use itertools::Itertools;
 
 use crate::platform::kernel::Kernel;
 use crate::platform::text::printable;
-use crate::puzzles::custom::{DistanceTable, MAX_TABLE_BOARDS, Puzzle};
-use crate::puzzles::{BoardOptions, PuzzleChoice, Puzzles, TableCaches};
+use crate::puzzles::{
+    BoardOptions, DistanceTable, MAX_TABLE_BOARDS, Puzzle, PuzzleChoice, Puzzles, TableCaches,
+};
 use crate::runtime::{Error, Message, Observer, Pool, Result, Runtime};
 
 /// What operations run with: a thread pool, a vector kernel, the table cache, an observer, and a

@@ -99,12 +99,10 @@ pub use ops::show::{Drawing, ShowOptions, show};
 pub use ops::solve::{SolveOptions, solve};
 pub use ops::steps::{StepsOptions, steps};
 pub use ops::{ColumnValues, DataType, Field, Table, TextColumn, Value};
-pub use puzzles::custom::{DistanceTable, Puzzle};
-pub use puzzles::interface::sampler::Random;
-pub use puzzles::interface::{
-    IllegalMove, MoveLimit, Outcome, ParseMoveError, PromptStyle, PromptTemplate,
+pub use puzzles::{
+    BoardOptions, DistanceTable, IllegalMove, MoveLimit, Outcome, ParseMoveError, PromptStyle,
+    PromptTemplate, Puzzle, PuzzleChoice, PuzzleName, Random, admiral, camelot,
 };
-pub use puzzles::{BoardOptions, PuzzleChoice, PuzzleName, admiral, camelot};
 #[cfg(feature = "files")]
 pub use run::{
     CorpusFiles, Files, Shard, Summary, WriteOptions, generate_files, solve_files, steps_files,

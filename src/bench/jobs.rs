@@ -16,8 +16,7 @@ use super::measurement::{CpuUse, Timings};
 use super::workload::Instance;
 use crate::contest::solver::scratch_folder;
 use crate::platform::{limits, process};
-use crate::puzzles::Puzzles;
-use crate::puzzles::interface::{Answers, Query, TextList};
+use crate::puzzles::{Answers, Puzzles, Query, TextList};
 use crate::runtime::{Error, ErrorKind, Result, Scratch};
 use crate::{Context, Files, Format, PuzzleChoice, ReadOptions, SolveOptions, Summary};
 

@@ -26,7 +26,7 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use crate::puzzles::interface::TextList;
+use crate::puzzles::TextList;
 use crate::run::detect_format;
 use crate::runtime::{Error, Event, Message, Observer, Pool, Result};
 use crate::storage::paths::shown;

@@ -13,8 +13,7 @@ use rayon::prelude::*;
 
 use crate::admiral::{self, Tier};
 use crate::platform::text::decode;
-use crate::puzzles::interface::sampler::{BoardKind, CountRange, Random};
-use crate::puzzles::interface::{BulkPuzzle, TextList};
+use crate::puzzles::{BoardKind, BulkPuzzle, CountRange, Random, TextList};
 use crate::runtime::{Error, Result};
 use crate::{
     Context, GenerateOptions, Generator, Judge, MoveLimit, PuzzleChoice, PuzzleName, SolveOptions,

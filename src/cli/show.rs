@@ -10,7 +10,7 @@ use super::engine::{Engine, Finish, file};
 use crate::admiral::Tier;
 use crate::camelot::Size;
 use crate::contest::reader::read_boards;
-use crate::puzzles::interface::picture::Ink;
+use crate::puzzles::Ink;
 use crate::report::counted;
 use crate::report::document::wrap;
 use crate::report::svg::Svg;

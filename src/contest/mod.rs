@@ -19,7 +19,7 @@ use serde::Serialize;
 
 use crate::camelot::{self, Size, Square};
 use crate::platform::text::words;
-use crate::puzzles::interface::{MoveLimit, Query};
+use crate::puzzles::{MoveLimit, Query};
 use crate::{BoardOptions, Context, Outcome, PuzzleChoice, PuzzleName, Result, admiral};
 
 /// The number of ships on an Admiral board, the flagship included.

@@ -10,7 +10,7 @@ use crate::camelot::{self, MAX_KNIGHTS, Size};
 use crate::formats::{Dialect, Opened, TextStream, lines};
 use crate::platform::buffer::Buffer;
 use crate::platform::text::{excerpt, leading_number, words};
-use crate::puzzles::interface::TextList;
+use crate::puzzles::TextList;
 use crate::runtime::pipeline;
 use crate::storage::Output;
 use crate::{Context, Error, Event, Result, admiral};

@@ -16,7 +16,7 @@ use wait_timeout::ChildExt;
 
 use super::Judge;
 use crate::platform::text::{decode, excerpt};
-use crate::puzzles::interface::TextList;
+use crate::puzzles::TextList;
 use crate::runtime::Scratch;
 use crate::{Context, Error, Result};
 

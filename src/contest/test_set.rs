@@ -12,8 +12,7 @@ use crate::context::Context;
 use crate::corpus::manifest::{Counts, PlacedEdgeCase, Tests};
 use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
 use crate::ops::{Tally, schema};
-use crate::puzzles::interface::sampler::{EdgeCase, EdgeCaseLimits};
-use crate::puzzles::interface::{MoveLimit, Query, TextList};
+use crate::puzzles::{EdgeCase, EdgeCaseLimits, MoveLimit, Query, TextList};
 use crate::runtime::{Error, Event, Result, pipeline};
 use crate::storage::content::hexadecimal;
 

@@ -12,7 +12,7 @@ use super::rows::Rows;
 use crate::ops::Cell;
 use crate::platform::json;
 use crate::platform::text::{decode, excerpt, trim};
-use crate::puzzles::interface::TextList;
+use crate::puzzles::TextList;
 use crate::runtime::{Error, Result};
 
 /// A column of an input file.

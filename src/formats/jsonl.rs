@@ -20,7 +20,7 @@ use super::stream::TextStream;
 use crate::platform::buffer::Buffer;
 use crate::platform::json::{self, Scanned};
 use crate::platform::text::{excerpt, skip};
-use crate::puzzles::interface::InvalidBoard;
+use crate::puzzles::InvalidBoard;
 use crate::runtime::{Error, Result, Runtime};
 
 /// Every row gets a cell for each key, so a file whose keys are data would grow as its square.

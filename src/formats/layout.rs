@@ -7,7 +7,7 @@ use super::columns::{ColumnRef, Columns};
 use super::format::Format;
 use super::records::{Dialect, NO_DELIMITER, Quoting};
 use crate::platform::text::trim;
-use crate::puzzles::interface::{Likeness, TextList};
+use crate::puzzles::{Likeness, TextList};
 use crate::runtime::{Error, Message};
 
 /// The most columns that an input may have.

@@ -17,7 +17,7 @@ use super::rows::Rows;
 use super::stream::TextStream;
 use super::writing::ChunkHints;
 use crate::platform::buffer::Buffer;
-use crate::puzzles::interface::BulkPuzzle;
+use crate::puzzles::BulkPuzzle;
 use crate::runtime::options::{choice_types, option_type, options};
 use crate::runtime::{Error, Result, Runtime};
 

@@ -6,7 +6,7 @@ use super::opened::LineError;
 use super::records::{NO_DELIMITER, count_lines};
 use crate::ops::Cell;
 use crate::platform::buffer::Buffer;
-use crate::puzzles::interface::InvalidBoard;
+use crate::puzzles::InvalidBoard;
 use crate::runtime::Error;
 
 /// Spare bytes after the text, so that it can be read and copied in whole vectors.

@@ -9,7 +9,7 @@ pub use crate::bench::run_rounds;
 pub use crate::bench::workload::Workload;
 
 use crate::platform::kernel::Kernel;
-use crate::puzzles::interface::{MoveLimit, Query};
+use crate::puzzles::{MoveLimit, Query};
 
 /// The names of the kernels that this CPU can run.
 pub fn kernels() -> Vec<&'static str> {

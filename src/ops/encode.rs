@@ -7,8 +7,7 @@ use super::{TextColumn, in_memory};
 use crate::camelot::Sizes;
 use crate::context::Context;
 use crate::platform::text;
-use crate::puzzles::interface::Encoding;
-use crate::puzzles::{BoardOptions, PuzzleChoice, PuzzleName, encoding_with_shape};
+use crate::puzzles::{BoardOptions, Encoding, PuzzleChoice, PuzzleName, encoding_with_shape};
 use crate::runtime::{Error, ErrorKind, Result};
 
 /// About how many values one thread writes at a time.

@@ -9,8 +9,7 @@ use super::grade::Storage;
 use super::{Cell, Claims, Column, Input, OutputRows, Table, Task, schema};
 use crate::context::Context;
 use crate::platform::text::decode;
-use crate::puzzles::interface::{BulkPuzzle, InvalidBoard, TextList};
-use crate::puzzles::{BoardOptions, Puzzles};
+use crate::puzzles::{BoardOptions, BulkPuzzle, InvalidBoard, Puzzles, TextList};
 use crate::runtime::{Error, Event, Message, Result};
 
 const CHUNK_ROWS: usize = 4096;

@@ -7,8 +7,7 @@ use itertools::Itertools;
 use super::grade::Storage;
 use super::{Column, Field, Status, Tally};
 use crate::Outcome;
-use crate::puzzles::BoardOptions;
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit};
+use crate::puzzles::{BoardOptions, BulkPuzzle, MoveLimit};
 use crate::runtime::Result;
 use crate::runtime::options::Recorded;
 

@@ -10,8 +10,7 @@ use rayon::prelude::*;
 use super::resources::{ensure_memory, in_parallel};
 use crate::Outcome;
 use crate::platform::memory::{AtomicWords, prefetch};
-use crate::puzzles::interface::sampler::Sampler;
-use crate::puzzles::interface::{Answers, BulkPuzzle};
+use crate::puzzles::{Answers, BulkPuzzle, Sampler};
 use crate::runtime::{Error, Result, Runtime};
 
 /// A slot's second word has the rest of the class above this many bits of value.

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use crate::platform::memory;
-use crate::puzzles::interface::TextList;
+use crate::puzzles::TextList;
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
 
 /// Does `work` on each item, and returns the results in order. An error is that of the first item

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::platform::text::{decode, trim};
-use crate::puzzles::interface::BulkPuzzle;
+use crate::puzzles::BulkPuzzle;
 use crate::{BoardOptions, Context, PuzzleChoice};
 
 /// No board has a longer side, so a larger number counts something else.

@@ -3,11 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::Outcome;
 use crate::context::Context;
 use crate::platform::text::{decode, excerpt, words};
-use crate::puzzles::BoardOptions;
-use crate::puzzles::interface::{BulkPuzzle, Diagram, Ink, MoveLimit, Query};
+use crate::puzzles::{BoardOptions, BulkPuzzle, Diagram, Ink, MoveLimit, Outcome, Query};
 use crate::report::counted;
 use crate::runtime::{Error, Result};
 

@@ -7,10 +7,9 @@ use super::{
     schema,
 };
 use crate::context::Context;
-use crate::puzzles::BoardOptions;
-use crate::puzzles::interface::{
-    Answers, BulkPuzzle, MoveLimit, Outcome, Prompt, PromptStyle, PromptTemplate, PromptWriter,
-    Query, TextList,
+use crate::puzzles::{
+    Answers, BoardOptions, BulkPuzzle, MoveLimit, Outcome, Prompt, PromptStyle, PromptTemplate,
+    PromptWriter, Query, TextList,
 };
 use crate::runtime::options::options;
 use crate::runtime::{Error, Result};

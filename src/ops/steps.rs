@@ -9,8 +9,7 @@ use super::{
     in_memory, schema,
 };
 use crate::context::Context;
-use crate::puzzles::BoardOptions;
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, TextList};
+use crate::puzzles::{BoardOptions, BulkPuzzle, MoveLimit, Query, TextList};
 use crate::runtime::Result;
 use crate::runtime::options::options;
 

@@ -1,7 +1,7 @@
 //! The typed columns that operations fill and formats write, and the table that they make in memory.
 
 use super::Field;
-use crate::puzzles::interface::TextList;
+use crate::puzzles::TextList;
 use crate::runtime::Message;
 
 /// A missing value in an integer column. Every integer that Muster writes is a count.

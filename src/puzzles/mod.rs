@@ -2,8 +2,8 @@
 
 pub mod admiral;
 pub mod camelot;
-pub(crate) mod custom;
-pub(crate) mod interface;
+mod custom;
+mod interface;
 mod set;
 
 use serde::Serialize;
@@ -13,7 +13,22 @@ use crate::runtime::options::{choice_types, choose, option_type, options};
 use crate::runtime::{Error, Result};
 use admiral::{AdmiralEncoding, Tier};
 use camelot::{CamelotEncoding, Position, Size, Sizes};
-use interface::{CountRange, Encoding};
+pub(crate) use custom::MAX_TABLE_BOARDS;
+pub use custom::{DistanceTable, Puzzle};
+pub(crate) use interface::picture::{Depict, Diagram, Ink};
+pub(crate) use interface::prompt::{Describe, Prompt, PromptWriter, Wording};
+pub use interface::prompt::{PromptStyle, PromptTemplate};
+pub use interface::rules::{IllegalMove, ParseMoveError};
+pub(crate) use interface::rules::{Replay, Rules, SolutionError, Visit};
+pub use interface::sampler::Random;
+pub(crate) use interface::sampler::{
+    BoardId, BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Request, Sampler,
+};
+pub(crate) use interface::texts::TextList;
+pub(crate) use interface::{
+    Answers, BulkPuzzle, Encoding, InvalidBoard, Likeness, NO_LIMIT, Query, SinglePuzzle,
+};
+pub use interface::{MoveLimit, Outcome};
 pub(crate) use set::{Population, Puzzles, TableCaches};
 
 /// One of the puzzles.

@@ -7,11 +7,10 @@ use std::time::Duration;
 use super::admiral::{self, Admiral, AdmiralSampler, Tier};
 use super::camelot::{self, Camelot, CamelotSampler, Size, Sizes};
 use super::custom::CustomPuzzle;
-use super::interface::{
-    Answers, BulkPuzzle, CountRange, InvalidBoard, Likeness, MoveLimit, Query, Request, Sampler,
-    SinglePuzzle,
+use super::{
+    Answers, BoardOptions, BulkPuzzle, CountRange, InvalidBoard, Likeness, MoveLimit, PuzzleChoice,
+    PuzzleName, Query, Request, Sampler, SinglePuzzle,
 };
-use super::{BoardOptions, PuzzleChoice, PuzzleName};
 use crate::runtime::options::choose;
 use crate::runtime::{Error, ErrorKind, Message, Result, Runtime};
 

@@ -11,7 +11,7 @@ use crate::formats::records::{BYTE_ORDER_MARK, NO_DELIMITER, Quoting, closing_qu
 use crate::formats::rows::{CellKind, CellSpan, ChunkText, Record, RecordForm, Rows, Span};
 use crate::platform::kernel::Kernel;
 use crate::platform::text::skip;
-use crate::puzzles::interface::InvalidBoard;
+use crate::puzzles::InvalidBoard;
 use crate::runtime::Error;
 
 pub const QUOTE_HINT: &str =

@@ -15,7 +15,7 @@ use super::reading::ReadRequest;
 use super::records::{BYTE_ORDER_MARK, Dialect, Quoting, closing_quote, lines};
 use super::rows::{CellIndex, CellKind, Rows};
 use crate::platform::kernel::Kernel;
-use crate::puzzles::interface::{BulkPuzzle, InvalidBoard};
+use crate::puzzles::{BulkPuzzle, InvalidBoard};
 use crate::runtime::Error;
 pub(crate) use general::CsvSplitter;
 use general::{Header, QUOTE_HINT};

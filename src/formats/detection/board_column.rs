@@ -10,7 +10,7 @@ use crate::formats::rows::{LateCell, is_spaced_quote};
 use crate::ops::Status;
 use crate::platform::json;
 use crate::platform::text::{decode, excerpt, trim};
-use crate::puzzles::interface::Likeness;
+use crate::puzzles::Likeness;
 use crate::runtime::Error;
 
 /// Boards are looked for down to this depth.

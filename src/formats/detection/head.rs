@@ -10,7 +10,7 @@ use crate::formats::reading::DetectContext;
 use crate::formats::records::{NO_DELIMITER, Quoting, closing_quote, lines, past_line_feed};
 use crate::platform::json;
 use crate::platform::text::{skip, trim};
-use crate::puzzles::interface::Likeness;
+use crate::puzzles::Likeness;
 
 /// How many lines are looked at for JSON objects, or for the board column's name.
 const FIRST_LINES: usize = 20;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::formats::columns::bare_name;
 use crate::formats::layout::SampleRow;
 use crate::platform::text::{is_letter, trim};
-use crate::puzzles::interface::Likeness;
+use crate::puzzles::Likeness;
 
 /// The record that names the board column. Only titles may stand above it.
 pub fn find_by_name(records: &[SampleRow], name: &str) -> Option<usize> {

@@ -16,7 +16,7 @@ use super::records::{
 use super::rows::CellKind;
 use super::stream::TextStream;
 use crate::platform::text::excerpt;
-use crate::puzzles::interface::Likeness;
+use crate::puzzles::Likeness;
 use crate::runtime::{Error, ErrorKind, Message, Result};
 use board_column::{Detected, Undetected, lacks_boards};
 use head::{Head, is_json_lines};

@@ -21,7 +21,7 @@ use super::pages::data_page;
 use super::value_type::{Meaning, ValueType};
 use crate::formats::Compression;
 use crate::platform::buffer::Buffer;
-use crate::puzzles::interface::TextList;
+use crate::puzzles::TextList;
 
 /// A page ends after this many bytes or entries.
 const PAGE_BYTES: usize = 1 << 20;

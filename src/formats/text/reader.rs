@@ -17,7 +17,7 @@ use crate::formats::reading::{
 use crate::formats::records::{Dialect, count_lines, last_record_end, past_line_feed, record_ends};
 use crate::formats::stream::TextStream;
 use crate::platform::buffer::Buffer;
-use crate::puzzles::interface::Likeness;
+use crate::puzzles::Likeness;
 use crate::runtime::{Event, Message, Result, Runtime, lock};
 
 /// A chunk and all that is made from it fit in a core's own cache.

@@ -2,7 +2,7 @@
 
 use crate::admiral::Admiral;
 use crate::camelot::{Camelot, Size};
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query};
+use crate::puzzles::{BulkPuzzle, MoveLimit, Query};
 
 fn puzzles() -> (Camelot, Admiral) {
     let context = crate::Context::new();

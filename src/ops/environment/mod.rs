@@ -15,7 +15,7 @@ use super::resources::in_parallel;
 use super::{TextColumn, in_memory};
 use crate::context::Context;
 use crate::platform::text::{decode, words};
-use crate::puzzles::interface::{Encoding, MoveLimit, Query, TextList};
+use crate::puzzles::{Encoding, MoveLimit, Query, TextList};
 use crate::runtime::options::choice_types;
 use crate::runtime::{Error, Result};
 use starts::Starts;

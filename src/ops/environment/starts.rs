@@ -3,8 +3,7 @@
 use crate::context::Context;
 use crate::ops::encode::invalid_at;
 use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
-use crate::puzzles::interface::TextList;
-use crate::puzzles::interface::sampler::{BoardKind, CountRange, Random};
+use crate::puzzles::{BoardKind, CountRange, Random, TextList};
 use crate::runtime::options::Recorded;
 use crate::runtime::{Error, Result};
 

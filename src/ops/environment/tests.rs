@@ -167,10 +167,8 @@ fn expansions_and_names_follow_the_rules() {
             let word = written_move(board, &names[index % names.len()]);
             let (rules, board) = (rules.for_board(board.as_bytes()), board.as_bytes());
             let played = rules.replay(board, word.as_bytes());
-            let is_legal = matches!(
-                played,
-                Ok(_) | Err(crate::puzzles::interface::SolutionError::Unfinished(_))
-            );
+            let is_legal =
+                matches!(played, Ok(_) | Err(crate::puzzles::SolutionError::Unfinished(_)));
             let (mut next, mut expected) = (Vec::new(), vec![0; width]);
             rules.advance(board, word.as_bytes(), is_legal.into(), &mut next);
             encoding.encode(&next, &mut expected).unwrap();

@@ -14,7 +14,7 @@ use super::stream::Group;
 use super::unique::{Chooser, FIRST_SOLVABLE, Picks};
 use crate::ops::positions::PositionMap;
 use crate::ops::resources::in_parallel;
-use crate::puzzles::interface::sampler::BoardKind;
+use crate::puzzles::BoardKind;
 use crate::report::counted;
 use crate::runtime::{Error, Message, Result};
 

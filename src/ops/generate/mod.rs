@@ -21,7 +21,7 @@ pub(crate) use splits::is_training;
 
 use super::{Column, Field, Labelled, Table, schema};
 use crate::context::Context;
-use crate::puzzles::interface::{MoveLimit, TextList};
+use crate::puzzles::{MoveLimit, TextList};
 use crate::runtime::{Error, Event, Message, Result};
 use plan::TYPICAL_BOARD_BYTES;
 use unique::{Chooser, Selection};

@@ -8,8 +8,7 @@ use super::plan::CorpusPlan;
 use super::stream::Group;
 use super::unique::{Chooser, EDGE_CASES, FIRST_SOLVABLE, Selection};
 use crate::ops::resources::in_parallel;
-use crate::puzzles::interface::TextList;
-use crate::puzzles::interface::sampler::{BoardId, BoardKind, CountRange, Random};
+use crate::puzzles::{BoardId, BoardKind, CountRange, Random, TextList};
 use crate::report::counted;
 use crate::runtime::{Message, Result};
 

@@ -11,7 +11,7 @@ use super::plan::CorpusPlan;
 use super::stream::Group;
 use crate::ops::positions::{Class, PositionMap, Scope, walk};
 use crate::ops::resources::{ensure_memory, in_chunks, in_parallel};
-use crate::puzzles::interface::{MoveLimit, Query};
+use crate::puzzles::{MoveLimit, Query};
 use crate::runtime::{Event, Result};
 
 /// What is kept of the solutions of a group of boards.

@@ -8,9 +8,7 @@ use super::splits::Splits;
 use crate::admiral::Tier;
 use crate::camelot::Sizes;
 use crate::ops::solve::{LabelColumns, check_prompt, choose_prompt};
-use crate::puzzles::PuzzleName;
-use crate::puzzles::interface::sampler::{CountRange, Request};
-use crate::puzzles::interface::{PromptStyle, PromptTemplate};
+use crate::puzzles::{CountRange, PromptStyle, PromptTemplate, PuzzleName, Request};
 use crate::runtime::options::{choice_types, option_type, options};
 use crate::runtime::{Error, Result};
 

@@ -9,11 +9,10 @@ use super::splits::{Share, is_training};
 use crate::context::Context;
 use crate::ops::positions::{Class, PositionMap};
 use crate::ops::resources::in_chunks;
-use crate::puzzles::Population;
-use crate::puzzles::interface::sampler::{
-    BoardId, BoardKind, CountRange, EdgeCase, EdgeCaseLimits, GaveUp, Request, Sampler,
+use crate::puzzles::{
+    BoardId, BoardKind, BulkPuzzle, CountRange, EdgeCase, EdgeCaseLimits, GaveUp, MoveLimit,
+    Population, Query, Request, Sampler, TextList,
 };
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, TextList};
 use crate::runtime::{Error, ErrorKind, Event, Result, Runtime};
 
 pub(super) const TYPICAL_BOARD_BYTES: usize = 32;

@@ -11,8 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use super::plan::{CorpusPlan, TYPICAL_BOARD_BYTES};
 use crate::ops::positions::{Class, PositionMap};
 use crate::ops::resources::{ensure_memory, in_parallel};
-use crate::puzzles::interface::TextList;
-use crate::puzzles::interface::sampler::{BoardId, BoardKind, Drawn, GaveUp, Random};
+use crate::puzzles::{BoardId, BoardKind, Drawn, GaveUp, Random, TextList};
 use crate::runtime::{Event, Result};
 
 /// A repeat costs about as much time as this many draws.

@@ -9,8 +9,7 @@ use super::plan::CorpusPlan;
 use super::stream::{BYTES_BESIDE_TEXT, Group, Stream};
 use crate::ops::positions::{Class, PositionMap};
 use crate::ops::resources::ensure_memory;
-use crate::puzzles::interface::TextList;
-use crate::puzzles::interface::sampler::{BoardKind, CountRange};
+use crate::puzzles::{BoardKind, CountRange, TextList};
 use crate::runtime::{Error, Result};
 
 /// The places of the streams. Each stratum of solvable boards has one.

@@ -6,7 +6,7 @@ use super::scores::Grade;
 use super::verdict::{Attempt, Verdict};
 use crate::Outcome;
 use crate::ops::Column;
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, TextList};
+use crate::puzzles::{BulkPuzzle, MoveLimit, Query, TextList};
 use crate::runtime::Result;
 
 /// A row's moves, with what is known about them and about its board.

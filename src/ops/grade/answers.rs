@@ -11,7 +11,7 @@ use super::verdict::is_missing;
 use crate::ops::Input;
 use crate::platform::json;
 use crate::platform::text::{decode, trim};
-use crate::puzzles::interface::{BulkPuzzle, TextList};
+use crate::puzzles::{BulkPuzzle, TextList};
 use crate::runtime::{Error, Result};
 
 /// The answers in a chunk of replies: one for each sample of each.

@@ -27,8 +27,7 @@ use verifier::Verifier;
 
 use super::{Claims, Operation, Table, Task, TextColumn, in_memory};
 use crate::context::Context;
-use crate::puzzles::BoardOptions;
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit};
+use crate::puzzles::{BoardOptions, BulkPuzzle, MoveLimit};
 use crate::runtime::Result;
 use crate::runtime::options::{choice_types, options};
 

@@ -9,7 +9,7 @@ use super::verdict::is_missing;
 use crate::ops::row_size::SizeField;
 use crate::ops::{Claims, DataType, Status, schema};
 use crate::platform::text::{decode, excerpt, trim};
-use crate::puzzles::interface::BulkPuzzle;
+use crate::puzzles::BulkPuzzle;
 use crate::runtime::{Error, Result};
 
 const LABELS: [&str; 3] = ["solution", "moves", "status"];

@@ -7,7 +7,7 @@ use strum::{Display, EnumCount, EnumString, VariantArray, VariantNames};
 use crate::Outcome;
 use crate::ops::{Cell, Claims};
 use crate::platform::text::{excerpt, leading_number, trim};
-use crate::puzzles::interface::{BulkPuzzle, SolutionError};
+use crate::puzzles::{BulkPuzzle, SolutionError};
 
 /// What the plain prompt asks for on a board that is already solved.
 const NO_MOVES: &[u8] = b"no moves";

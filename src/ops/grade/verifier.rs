@@ -14,7 +14,7 @@ use super::verdict::{Judgement, RewardKind, RowClaims, Verdict, under_limit};
 use crate::Outcome;
 use crate::ops::{Cell, Claims, Column, Field, Input, Labelled, Operation, schema};
 use crate::platform::text::decode;
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, TextList};
+use crate::puzzles::{BulkPuzzle, MoveLimit, Query, TextList};
 use crate::runtime::Result;
 
 /// The group of the rows whose cell is empty, in a column of groups that the user named.

@@ -8,7 +8,7 @@ use super::deep::{DeepTask, Detail};
 use super::grid::{CELLS, Direction, Position};
 use super::moves::Path;
 use super::near::{self, Lookup, REACH};
-use crate::puzzles::interface::{NO_LIMIT, Outcome};
+use crate::puzzles::{NO_LIMIT, Outcome};
 use crate::runtime::Result;
 
 /// Solves tasks with the deep tables.

@@ -6,9 +6,8 @@ use super::batch::{self, Solved};
 use super::deep::{DeepTask, Detail, OpenTier, TableCache};
 use super::moves::{Path, printed_solution_length};
 use super::{Board, Move, ParseError, Tier, near};
-use crate::Outcome;
-use crate::puzzles::interface::{
-    Answers, BulkPuzzle, InvalidBoard, Likeness, MoveLimit, ParseMoveError, Query, Rules,
+use crate::puzzles::{
+    Answers, BulkPuzzle, InvalidBoard, Likeness, MoveLimit, Outcome, ParseMoveError, Query, Rules,
     SinglePuzzle, TextList,
 };
 use crate::runtime::{Result, Runtime};

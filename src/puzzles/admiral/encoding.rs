@@ -1,7 +1,7 @@
 //! A board as its 21 ships, row by row, and the four moves as actions.
 
 use super::{Board, Move};
-use crate::puzzles::interface::Encoding;
+use crate::puzzles::Encoding;
 
 type Ships = [i16; 21];
 

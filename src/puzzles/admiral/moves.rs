@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::Board;
 use super::grid::{Direction, GOAL, NEIGHBOURS, NOWHERE, Position};
-use crate::{IllegalMove, ParseMoveError};
+use crate::puzzles::{IllegalMove, ParseMoveError};
 
 /// Where the flagship goes: to a cell that touches it in the row above or below.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -234,7 +234,7 @@ impl FromIterator<Direction> for Path {
 mod tests {
     use super::*;
     use crate::admiral::{Admiral, TableCache};
-    use crate::puzzles::interface::Replay;
+    use crate::puzzles::Replay;
 
     #[test]
     fn a_path_of_any_length_is_joined_and_written() {

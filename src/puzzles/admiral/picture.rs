@@ -3,7 +3,7 @@
 use itertools::izip;
 
 use super::{Admiral, Board, Move};
-use crate::puzzles::interface::{Depict, Describe, Diagram, Ink, Wording};
+use crate::puzzles::{Depict, Describe, Diagram, Ink, Wording};
 use crate::report::svg::Svg;
 
 /// The fill of each ship. They darken down the rows, so a solved board is a smooth gradient.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::batch::Solved;
 use super::deep::{Detail, TableCache};
 use super::{Admiral, Board, Move, Tier};
-use crate::puzzles::interface::{NO_LIMIT, Outcome};
+use crate::puzzles::{NO_LIMIT, Outcome};
 use crate::runtime::{Event, Result, Runtime};
 
 /// Solves Admiral boards exactly. It keeps its tables open, so share one between threads.

@@ -8,7 +8,7 @@ use super::route::Route;
 use super::standard::text::{self, printed_solution_length, walk_packed};
 use super::{Board, Move, ParseError, Position, Size, Solver, Square, TableCache};
 use crate::platform::text::trim;
-use crate::puzzles::interface::{
+use crate::puzzles::{
     Answers, BulkPuzzle, InvalidBoard, Likeness, MoveLimit, NO_LIMIT, Outcome, ParseMoveError,
     Query, Rules, SinglePuzzle, TextList, Visit,
 };

@@ -8,7 +8,7 @@ use std::iter::repeat_n;
 
 use super::Position;
 use super::notation::{JUMPS, MAX_KNIGHTS, Move, Piece, STEPS, Size, Square};
-use crate::puzzles::interface::Encoding;
+use crate::puzzles::Encoding;
 
 /// 1 on the king's square.
 const KING: usize = 0;

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::ParseMoveError;
 use crate::platform::text::{decode, excerpt, leading_number, skip};
+use crate::puzzles::ParseMoveError;
 
 pub(crate) const MAX_KNIGHTS: usize = 4096;
 

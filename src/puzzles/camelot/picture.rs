@@ -6,7 +6,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::{Camelot, Move, Piece, Position, Square};
-use crate::puzzles::interface::{Depict, Diagram, Ink};
+use crate::puzzles::{Depict, Diagram, Ink};
 use crate::report::svg::{Point, Svg};
 
 /// The side of a square, in pixels.

@@ -2,7 +2,7 @@
 
 use super::picture::occupants;
 use super::{Camelot, Position, Square};
-use crate::puzzles::interface::{Describe, Wording};
+use crate::puzzles::{Describe, Wording};
 
 const WORDING: Wording = Wording {
     rules: "Bring all the pieces on this board to one square, of your choice, in the fewest \

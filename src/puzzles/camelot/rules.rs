@@ -2,7 +2,7 @@
 
 use super::notation::{JUMPS, STEPS};
 use super::{Board, Move, Piece, Position};
-use crate::IllegalMove;
+use crate::puzzles::IllegalMove;
 
 impl Position {
     /// Every distinct legal move: the `K` moves, then the `N` moves, then the `KN` moves, each kind

@@ -11,8 +11,8 @@ use super::distances::{Distances, NarrowTables};
 use super::route::{self, Gathering, Route, Stack};
 use super::standard::StandardTables;
 use super::{Board, Move, Position, Size};
-use crate::Outcome;
 use crate::platform::kernel::Kernel;
+use crate::puzzles::Outcome;
 
 /// Solves Camelot boards exactly. It builds tables as it needs them, so keep one for many boards,
 /// and share it between threads.

@@ -11,13 +11,13 @@ use itertools::Itertools;
 use super::checks::{self, Moves};
 use super::{MAX_DISTANCE, Puzzle};
 use crate::platform::text::{excerpt, printable, trim};
-use crate::puzzles::interface::{
+use crate::puzzles::{
     self as engine, Answers, BoardKind, CountRange, Depict, Describe, Diagram, Ink, InvalidBoard,
-    Likeness, MoveLimit, NO_LIMIT, Query, Random, Replay, Rules, Sampler, SinglePuzzle, Wording,
+    Likeness, MoveLimit, NO_LIMIT, Outcome, ParseMoveError, Query, Random, Replay, Rules, Sampler,
+    SinglePuzzle, Wording,
 };
 use crate::report::svg::Svg;
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
-use crate::{Outcome, ParseMoveError};
 
 /// The boards that are solved at the start, for the examples in prompts.
 const EXAMPLE_BOARDS: u64 = 2;

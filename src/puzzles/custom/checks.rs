@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::{MAX_DISTANCE, Puzzle};
 use crate::platform::text::{printable, trim, words};
-use crate::puzzles::interface::sampler::{BoardKind, CountRange, Random};
+use crate::puzzles::{BoardKind, CountRange, Random};
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
 
 /// The sample is this many random walks, and as many again from the boards of a table.

@@ -11,7 +11,7 @@ use std::fmt::Display;
 use std::hash::Hash;
 use std::str::FromStr;
 
-use crate::puzzles::interface::sampler::Random;
+use crate::puzzles::Random;
 pub(crate) use adapter::CustomPuzzle;
 pub use table::DistanceTable;
 pub(crate) use table::MAX_TABLE_BOARDS;

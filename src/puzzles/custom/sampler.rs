@@ -5,7 +5,7 @@
 
 use super::adapter::Adapter;
 use super::{Puzzle, checks};
-use crate::puzzles::interface::sampler::{
+use crate::puzzles::{
     BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Sampler,
 };
 use crate::runtime::{Error, Message, Result};

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::MAX_DISTANCE;
 use super::checks::{check_undoable, fault};
 use crate::platform::memory;
-use crate::puzzles::interface::sampler::{CountRange, Random};
+use crate::puzzles::{CountRange, Random};
 use crate::runtime::{Error, ErrorKind, Event, Result, Runtime};
 
 /// A table is built at the start of every run, and a larger one would take minutes. The limit also

@@ -162,7 +162,7 @@ fn corpus(rows: u64) -> GenerateOptions {
 fn the_table_agrees_with_the_formula_on_every_board() {
     let table = table(&on_threads(2));
     assert_eq!((table.counts().iter().sum::<usize>(), table.greatest_distance()), (729, 63));
-    for board in table.within(crate::puzzles::interface::CountRange::ANY) {
+    for board in table.within(crate::puzzles::CountRange::ANY) {
         assert_eq!(table.distance(board), Some(formula(board)));
     }
 }

@@ -4,25 +4,19 @@
 //! solving and overlap its table look-ups, and the engine needs no type of any puzzle.
 
 pub mod picture;
-mod prompt;
-mod rules;
+pub mod prompt;
+pub mod rules;
 pub mod sampler;
-mod texts;
+pub mod texts;
 
 use serde::Serialize;
 
 use crate::runtime::options::option_type;
 use crate::runtime::{Error, Result};
-pub(crate) use picture::{Depict, Diagram, Ink};
-pub(crate) use prompt::{Describe, Prompt, PromptWriter, Wording};
-pub use prompt::{PromptStyle, PromptTemplate};
-pub use rules::{IllegalMove, ParseMoveError};
-pub(crate) use rules::{Replay, Rules, SolutionError, Visit};
-pub use sampler::Random;
-pub(crate) use sampler::{
-    BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Request, Sampler,
-};
-pub(crate) use texts::TextList;
+use picture::Depict;
+use prompt::Describe;
+use rules::Replay;
+use texts::TextList;
 
 /// What answers for a column of boards, with its tables and options: one puzzle, or a mix of all.
 pub(crate) trait BulkPuzzle: Send + Sync {

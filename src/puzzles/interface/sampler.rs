@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::RngCore;
 
-use super::{NO_LIMIT, TextList};
+use crate::puzzles::{NO_LIMIT, TextList};
 use crate::runtime::{Message, Result};
 
 /// A range of counts, with both ends included.

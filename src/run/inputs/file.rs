@@ -10,8 +10,7 @@ use crate::formats::reading::{
 };
 use crate::formats::writing::ChunkHints;
 use crate::formats::{self, Format, Line, Opened, ReadOptions, lines};
-use crate::puzzles::interface::{BulkPuzzle, TextList};
-use crate::puzzles::{BoardOptions, Puzzles};
+use crate::puzzles::{BoardOptions, BulkPuzzle, Puzzles, TextList};
 use crate::runtime::{Error, Result, Runtime};
 use crate::storage::content::FileVersion;
 use crate::storage::paths::shown;

@@ -8,7 +8,7 @@ use crate::formats::{ColumnRef, ColumnSelector, Layout};
 use crate::ops::Claims;
 use crate::ops::grade::{FirstRows, SampledColumn, VerifyOptions};
 use crate::platform::text::decode;
-use crate::puzzles::interface::BulkPuzzle;
+use crate::puzzles::BulkPuzzle;
 use crate::run::Files;
 use crate::runtime::{Error, Result};
 

@@ -7,7 +7,7 @@ use crate::formats::columns::{Columns, bare_name};
 use crate::formats::{ColumnRef, Layout, Rows, json, looks_like_size};
 use crate::ops::row_size::{RowSize, SizeField, may_be_size};
 use crate::platform::text::excerpt;
-use crate::puzzles::interface::{BulkPuzzle, TextList};
+use crate::puzzles::{BulkPuzzle, TextList};
 use crate::runtime::{Error, Result};
 
 /// Where the rows of one input may give their sizes. The first place that gives one counts.

@@ -20,7 +20,7 @@ use crate::ops::positions::{PositionMap, classes_along};
 use crate::ops::resources::{in_chunks, in_parallel};
 use crate::ops::steps::LaterSplit;
 use crate::platform::text::decode;
-use crate::puzzles::interface::Query;
+use crate::puzzles::Query;
 use crate::run::WriteOptions;
 use crate::runtime::{Error, Event, Result};
 use crate::storage::content::Content;

@@ -10,8 +10,7 @@ use crate::ops::grade::VerifyOptions;
 use crate::ops::solve::SolveOptions;
 use crate::ops::steps::StepsOptions;
 use crate::ops::{Claims, Column, Input, Operation, Task};
-use crate::puzzles::PuzzleChoice;
-use crate::puzzles::interface::BulkPuzzle;
+use crate::puzzles::{BulkPuzzle, PuzzleChoice};
 use crate::runtime::Result;
 
 /// A task that runs on files.

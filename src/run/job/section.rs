@@ -10,7 +10,7 @@ use crate::formats::reading::{Chunker, Decoder, Handover, InputTable, ReadReques
 use crate::formats::{BoardRivals, ColumnRef, Layout, Line, Opened, Rows};
 use crate::ops::grade::Storage;
 use crate::ops::{Claims, Input, Labelled, Tally};
-use crate::puzzles::interface::InvalidBoard;
+use crate::puzzles::InvalidBoard;
 use crate::run::checkpoint::{Cursor, Diagnostic, DiagnosticKind, MAX_INVALID_ROWS_NAMED};
 use crate::run::inputs::{PreparedTask, Projection, Run, SizeColumns};
 use crate::run::outputs::Reject;

@@ -15,8 +15,7 @@ use crate::puzzles::admiral::grid::{CELLS, Direction, NEIGHBOURS, NOWHERE, Posit
 use crate::puzzles::admiral::moves::Path;
 use crate::puzzles::admiral::near::{Lookup, REACH};
 use crate::puzzles::admiral::{Admiral, Board};
-use crate::puzzles::interface::NO_LIMIT;
-use crate::puzzles::interface::sampler::{CountRange, Random};
+use crate::puzzles::{CountRange, NO_LIMIT, Random};
 use crate::runtime::Result;
 
 /// The solver overlaps the table reads of this many boards.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::puzzles::admiral::deep::{DEEPEST, LISTED_FROM};
 use crate::puzzles::admiral::near::{self, REACH};
 use crate::puzzles::admiral::{Admiral, Board};
-use crate::puzzles::interface::sampler::{CountRange, Random, Request};
+use crate::puzzles::{CountRange, Random, Request};
 use crate::runtime::{Error, Result};
 
 /// Deeper than this, extension keeps so few of its draws that rejection from all boards is as quick.

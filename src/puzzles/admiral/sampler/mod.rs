@@ -17,11 +17,10 @@ use super::grid::{CELLS, CORE_CELLS, GOAL, NEIGHBOURS, NOWHERE, Position};
 use super::near::{self, REACH};
 use super::{Admiral, Board};
 use crate::platform::memory::prefetch;
-use crate::puzzles::interface::sampler::{
-    BoardId, BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Request,
-    Sampler,
+use crate::puzzles::{
+    BoardId, BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Outcome, Random,
+    Request, Sampler, TextList,
 };
-use crate::puzzles::interface::{Outcome, TextList};
 use crate::runtime::{Message, Result};
 use lists::{LAYERS, Lists, boards_within, depths, is_extended, is_listed};
 

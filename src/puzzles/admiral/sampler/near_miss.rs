@@ -7,9 +7,9 @@
 
 use itertools::Itertools;
 
+use crate::puzzles::Random;
 use crate::puzzles::admiral::Board;
 use crate::puzzles::admiral::grid::{self, CELLS, CORE_CELLS, NEIGHBOURS, NOWHERE};
-use crate::puzzles::interface::sampler::Random;
 use crate::runtime::Result;
 
 /// The shallowest boards have no exact match. After this many, the closest is taken.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::{Itertools, chain};
 
 use crate::camelot::{Board, Piece, Size, Solver, Square, reference};
-use crate::puzzles::interface::{BoardKind, CountRange, EdgeCase, EdgeCaseLimits, Random};
+use crate::puzzles::{BoardKind, CountRange, EdgeCase, EdgeCaseLimits, Random};
 
 /// A board, and what it tests.
 type Case = (Board, &'static str);

@@ -10,7 +10,7 @@ use super::notation::STEPS;
 use super::solver::Worker;
 use super::standard::text;
 use super::{Board, Camelot, Size};
-use crate::puzzles::interface::{
+use crate::puzzles::{
     BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Request, Sampler,
 };
 use crate::report::counted;

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use crate::camelot::{ParseError, Size, Square, reference};
 use crate::platform::text::excerpt;
-use crate::puzzles::interface::{BoardKind, CountRange};
+use crate::puzzles::{BoardKind, CountRange};
 use crate::runtime::Message;
 
 /// One or more board sizes: `30x26`, a list such as `5x5,8x8`, or ranges such as `5..30x5..26`.

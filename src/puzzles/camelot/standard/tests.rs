@@ -5,7 +5,7 @@ use fearless_simd::dispatch;
 use super::text::*;
 use crate::camelot::board::SEPARATORS;
 use crate::camelot::{Board, Camelot, Move, Piece, Position, Size, Solver};
-use crate::puzzles::interface::{Outcome, Replay};
+use crate::puzzles::{Outcome, Replay};
 
 #[test]
 fn the_fast_paths_agree_with_the_general_parser() {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::camelot::board::SEPARATORS;
 use crate::camelot::notation::MAX_KNIGHTS;
-use crate::puzzles::interface::Visit;
+use crate::puzzles::Visit;
 
 /// A square as it is written.
 type Name = [u8; 2];

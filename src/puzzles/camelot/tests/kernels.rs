@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::*;
 use crate::Outcome;
 use crate::platform::kernel::Kernel;
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, TextList};
+use crate::puzzles::{BulkPuzzle, MoveLimit, Query, TextList};
 
 fn all_sizes() -> impl Iterator<Item = Size> {
     Size::LARGEST.squares().flat_map(|last| Size::new(last.row() + 1, last.column() + 1))

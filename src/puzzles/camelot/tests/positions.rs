@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 
 use super::*;
 use crate::platform::kernel::Kernel;
-use crate::puzzles::interface::{BulkPuzzle, MoveLimit, Query, Replay, TextList};
+use crate::puzzles::{BulkPuzzle, MoveLimit, Query, Replay, TextList};
 
 /// A position in which the king often shares a knight's square, and then has often mounted.
 fn random_position(rng: &mut fastrand::Rng, size: Size, knights: usize) -> Position {
