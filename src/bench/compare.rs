@@ -9,7 +9,7 @@ use super::report::{BenchReport, Score};
 use super::sections::{MISSING, add_notes};
 use crate::report::abbreviate;
 use crate::report::document::{ColumnGroup, Document, TextTable};
-use crate::storage::paths::shown;
+use crate::storage::shown;
 use crate::{Error, Result};
 
 /// A ratio is called faster or slower only if it is this many uncertainties away from 1.

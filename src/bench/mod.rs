@@ -29,7 +29,7 @@ use itertools::Itertools;
 use crate::puzzles::TextList;
 use crate::run::detect_format;
 use crate::runtime::{Error, Event, Message, Observer, Pool, Result};
-use crate::storage::paths::shown;
+use crate::storage::shown;
 use crate::{Context, ContextOptions, Format, PuzzleChoice, SolveOptions};
 use jobs::{FileJob, InMemoryJob, NULL_DEVICE, ScratchFolder, Sink};
 use measurement::{CpuUse, Measurement, SweepPoint, Timings};

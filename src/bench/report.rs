@@ -12,7 +12,7 @@ use sysinfo::{CpuRefreshKind, System};
 use super::measurement::{Estimate, Measurement, Mode, NOISY_SPREAD, SweepPoint, Timings};
 use super::versus::Versus;
 use crate::report::counted;
-use crate::storage::paths::shown;
+use crate::storage::shown;
 use crate::{Context, Error, Result};
 
 /// Format 1 timed whole processes; later ones time the library within the benchmark's own process.

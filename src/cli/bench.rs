@@ -16,7 +16,7 @@ use crate::bench::{Harness, chart, compare, sections};
 use crate::camelot::Size;
 use crate::report::document::Document;
 use crate::runtime::options::BriefHelp;
-use crate::storage::{Output, paths};
+use crate::storage::{Output, ensure_distinct, shown};
 use crate::{ColumnSelector, Error, MoveLimit, PuzzleChoice, Result, SolveOptions};
 
 /// The room that the widest workload's input and results take in the scratch folder.
@@ -132,8 +132,7 @@ impl InputArguments {
         let Some(path) = &self.input else { return Ok(0) };
         let metadata = path.metadata().map_err(Error::cannot("open", path))?;
         if !metadata.is_file() {
-            let cause =
-                format!("--input takes one regular file, and {} is not one", paths::shown(path));
+            let cause = format!("--input takes one regular file, and {} is not one", shown(path));
             return Err(Error::options(cause));
         }
         Ok(metadata.len())
@@ -251,7 +250,7 @@ fn setting_notes(machine: &Machine, threads: usize, is_on_disk: bool) -> Vec<Str
         notes.push(format!(
             "/dev/shm is missing or has no room, so the files are in {} and the disk may be what \
              is measured",
-            paths::shown(&std::env::temp_dir())
+            shown(&std::env::temp_dir())
         ));
     }
     notes
@@ -264,7 +263,7 @@ impl Arguments {
             [&self.json, &self.markdown, &self.svg].into_iter().filter(|path| path.is_some());
         let files: Vec<_> = named.map(file).collect();
         let inputs = self.compare.iter().chain(&self.input.input).map(|path| Some(path.as_path()));
-        paths::ensure_distinct(&inputs.collect_vec(), &files)?;
+        ensure_distinct(&inputs.collect_vec(), &files)?;
         if files.contains(&None) {
             return Ok(None);
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::progress::Progress;
-use crate::storage::{Output, paths};
+use crate::storage::{Output, unless_standard};
 use crate::{Context, ContextOptions, Result};
 
 /// How a command that ran to its end turned out, with its exit code.
@@ -116,7 +116,7 @@ impl Engine {
 
 /// The path, unless it is missing or `-`, which both mean the standard stream.
 pub fn file(path: &Option<PathBuf>) -> Option<&Path> {
-    path.as_deref().and_then(paths::unless_standard)
+    path.as_deref().and_then(unless_standard)
 }
 
 /// The usual pipe holds half a chunk, so both its ends would spend their time waking each other.

@@ -13,7 +13,7 @@ use crate::contest::solver::ExternalSolver;
 use crate::contest::validate::first_violation;
 use crate::formats::{Opened, TextStream};
 use crate::runtime::options::BriefHelp;
-use crate::storage::{Output, paths};
+use crate::storage::{Output, ensure_distinct, shown};
 use crate::{Judge, Result};
 
 /// Answer an online judge's input as a contest solution would, or check tests and solvers
@@ -87,7 +87,7 @@ pub fn run(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
 fn answer(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
     let context = &engine.context;
     let (input, output) = (file(&arguments.input), file(&arguments.output));
-    paths::ensure_distinct(&[input], &[output])?;
+    ensure_distinct(&[input], &[output])?;
     let input = Opened::new(input)?;
     let mut output = Output::create(&context.runtime, output)?.into_main();
     if input.file.is_terminal() {
@@ -129,7 +129,7 @@ fn try_solver(engine: &Engine, flags: &Arguments, command: &str, folder: &Path) 
     // Not the main output: a closed pipe must not turn a failed test into exit code 0.
     let mut stdout = Output::create(&context.runtime, None)?;
 
-    let name = |test: &Test| paths::shown(test.path.strip_prefix(folder).unwrap_or(&test.path));
+    let name = |test: &Test| shown(test.path.strip_prefix(folder).unwrap_or(&test.path));
     let width = tests.iter().map(|test| name(test).chars().count()).max().unwrap_or(0);
     let (total, mut accepted, mut slowest) = (tests.len(), 0, 0.0_f64);
     for test in &tests {

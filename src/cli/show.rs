@@ -15,7 +15,7 @@ use crate::report::counted;
 use crate::report::document::wrap;
 use crate::report::svg::Svg;
 use crate::runtime::options::BriefHelp;
-use crate::storage::{Output, paths};
+use crate::storage::{Output, ensure_distinct, shown, unless_standard};
 use crate::{Drawing, Error, Judge, Result, ShowOptions};
 
 /// Draw a board with its answer and its solution, step by step
@@ -86,14 +86,14 @@ impl Arguments {
         let [path] = &self.board[..] else {
             return Err(Error::options("--judge takes one file").with_cure("draw each in turn"));
         };
-        let input = paths::unless_standard(path);
+        let input = unless_standard(path);
         if self.svg.is_some() {
-            paths::ensure_distinct(&[input], &[file(&self.svg)])?;
+            ensure_distinct(&[input], &[file(&self.svg)])?;
         }
         let boards = read_boards(&engine.context, format, input)?;
         let wanted = self.case.map_or(0..boards.len(), |case| case.get() - 1..case.get());
         if wanted.start >= boards.len() {
-            let (name, count) = (paths::shown(path), counted(boards.len(), "board"));
+            let (name, count) = (shown(path), counted(boards.len(), "board"));
             let cause = format!("{name} has {count}, so it has no case {}", wanted.start + 1);
             return Err(Error::input(cause));
         }

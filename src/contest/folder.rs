@@ -10,7 +10,7 @@ use super::Judge;
 use super::reader::read_boards;
 use super::solver::{AnswerKey, ExternalSolver, Failure, SolverRun};
 use crate::platform::text::excerpt;
-use crate::storage::paths::{shell_word, shown};
+use crate::storage::{shell_word, shown};
 use crate::{Context, Error, Result};
 
 /// The `.in` files at any depth of a folder, other than hidden ones. Within each subfolder, the

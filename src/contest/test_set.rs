@@ -14,7 +14,7 @@ use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
 use crate::ops::{Tally, schema};
 use crate::puzzles::{EdgeCase, EdgeCaseLimits, MoveLimit, Query, TextList};
 use crate::runtime::{Error, Event, Result, pipeline};
-use crate::storage::content::hexadecimal;
+use crate::storage::hexadecimal;
 
 /// The folder keeps the names of all its files in memory.
 const MAX_TESTS: u64 = 100_000;

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use super::Judge;
 use crate::platform::text::excerpt;
-use crate::storage::paths::shown;
+use crate::storage::shown;
 use crate::{Error, Result, admiral, camelot};
 
 const MAX_COLUMNS: usize = 26;

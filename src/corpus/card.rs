@@ -14,7 +14,7 @@ use crate::ops::{DataType, Field};
 use crate::platform::text::printable;
 use crate::report::markdown::{self, Alignment};
 use crate::runtime::{Error, Result};
-use crate::storage::content::hash_numbers;
+use crate::storage::hash_numbers;
 
 pub fn check_license(license: &str) -> Result<()> {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-+.".contains(&byte);

@@ -11,8 +11,7 @@ use crate::ops::Tally;
 use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
 use crate::runtime::options::{Recorded, ValueKind};
 use crate::runtime::{Error, Result};
-use crate::storage::content::hexadecimal;
-use crate::storage::paths::{shell_word, shown};
+use crate::storage::{hexadecimal, shell_word, shown};
 
 pub const MANIFEST: &str = "manifest.json";
 /// Keys may be added within a version, so a new one needs a default.

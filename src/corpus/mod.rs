@@ -12,7 +12,7 @@ use same_file::is_same_file;
 use crate::ops::generate::{Splits, is_training};
 use crate::puzzles::PuzzleName;
 use crate::runtime::{Error, Result};
-use crate::storage::paths::{list_folder, shown};
+use crate::storage::{list_folder, shown};
 pub(crate) use manifest::MANIFEST;
 use manifest::{Corpus, Manifest};
 

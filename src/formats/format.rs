@@ -10,7 +10,7 @@ use strum::{Display, EnumString, VariantArray};
 
 use crate::platform::buffer::Buffer;
 use crate::runtime::{Error, Result};
-use crate::storage::paths::{extension, shown};
+use crate::storage::{extension, shown};
 
 /// How rows are written.
 #[derive(

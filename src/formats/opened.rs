@@ -11,7 +11,7 @@ use super::format::is_parquet;
 use crate::platform::files;
 use crate::platform::text::printable;
 use crate::runtime::{Error, Result};
-use crate::storage::content::FileVersion;
+use crate::storage::FileVersion;
 
 /// An open input, before anything is read from it.
 pub(crate) struct Opened {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Shard, WriteOptions};
 use crate::formats::{FileType, Format};
 use crate::runtime::{Error, Result};
-use crate::storage::paths::{names_a_folder, unless_standard};
+use crate::storage::{names_a_folder, unless_standard};
 
 /// The most parts that one run writes.
 const MAX_PARTS: u32 = 99_999;

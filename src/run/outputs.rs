@@ -12,9 +12,7 @@ use crate::formats::{Compression, Escaping};
 use crate::platform::buffer::Buffer;
 use crate::platform::files::check_closing;
 use crate::runtime::{Error, Result, Runtime, lock};
-use crate::storage::Output;
-use crate::storage::output::WorkingFile;
-use crate::storage::paths::unless_standard;
+use crate::storage::{Output, WorkingFile, unless_standard};
 
 /// The extension of a checkpoint that is still being written.
 pub const CHECKPOINT_DRAFT: &str = "muster-draft";

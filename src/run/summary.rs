@@ -11,8 +11,7 @@ use crate::ops::grade::RewardKind;
 use crate::ops::grade::report::{Report, ReportFormat, Subject};
 use crate::ops::{Status, Tally};
 use crate::runtime::{Error, Message, Result, Runtime};
-use crate::storage::Output;
-use crate::storage::paths::unless_standard;
+use crate::storage::{Output, unless_standard};
 
 const FORMAT_VERSION: u32 = 1;
 

@@ -10,8 +10,7 @@ use twox_hash::XxHash3_64;
 use crate::platform::files::peek_at;
 use crate::run::Settings;
 use crate::run::inputs::{InputFile, Run, partitions};
-use crate::storage::content::{ContentHasher, FileVersion, hash_numbers};
-use crate::storage::paths::hash_text;
+use crate::storage::{ContentHasher, FileVersion, hash_numbers, hash_text};
 
 /// A working file's length, and a hash of the bytes at both its ends. It shows a write that was lost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,8 +20,7 @@ use crate::corpus::manifest::{Corpus, Manifest};
 use crate::corpus::{CARD, MANIFEST};
 use crate::run::destination::part_number;
 use crate::runtime::Runtime;
-use crate::storage::content::sha256;
-use crate::storage::paths::list_folder;
+use crate::storage::{list_folder, sha256};
 
 /// A file that Muster wrote.
 struct Listed {

@@ -18,8 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::record::{Entry, RECORD_FOLDER, create_empty};
 use crate::ops::{Status, Tally};
 use crate::runtime::lock;
-use crate::storage::content::hash_numbers;
-use crate::storage::paths::{hash_text, list_folder, remove_if_present};
+use crate::storage::{hash_numbers, hash_text, list_folder, remove_if_present};
 
 const FOLDER: &str = "counts-1";
 /// What a name of 255 bytes has room for.

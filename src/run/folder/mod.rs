@@ -18,9 +18,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use crate::runtime::Result;
-use crate::storage::Output;
-use crate::storage::output::WrittenSlot;
-use crate::storage::paths::shown;
+use crate::storage::{Output, WrittenSlot, shown};
 pub(crate) use counts::Counts;
 use counts::{CountsLog, StoredCounts};
 pub(crate) use publication::Publication;

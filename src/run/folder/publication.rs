@@ -29,8 +29,7 @@ use crate::platform::files::{copy_permissions, sync_file, sync_folder};
 use crate::run::Shard;
 use crate::run::inputs::splits;
 use crate::runtime::{Error, Event, Message, Result, lock};
-use crate::storage::content::{Content, FileVersion};
-use crate::storage::paths::{remove_empty_folders, remove_if_present, shown};
+use crate::storage::{Content, FileVersion, remove_empty_folders, remove_if_present, shown};
 
 /// A smaller file gets its stamp from the next run, since reading it costs no more than recording that now.
 const MIN_STAMPED_BYTES: u64 = 1 << 16;

@@ -19,8 +19,7 @@ use walkdir::WalkDir;
 
 use crate::run::Settings;
 use crate::runtime::{Error, Result, Runtime};
-use crate::storage::content::Content;
-use crate::storage::paths::{hash_text, list_folder, remove_if_present, shown};
+use crate::storage::{Content, hash_text, list_folder, remove_if_present, shown};
 
 pub const RECORD_FOLDER: &str = ".muster";
 /// The empty file that says that every file of the job is there and up to date.

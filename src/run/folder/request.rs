@@ -14,8 +14,7 @@ use crate::run::destination::{part_name, part_number};
 use crate::run::inputs::{FileTask, InputFile, Listing, Run, SplitPolicy, partitions, splits};
 use crate::run::{Destination, Files, Settings, Shard};
 use crate::runtime::{Error, Result, Runtime};
-use crate::storage::content::hash_numbers;
-use crate::storage::paths::{hash_text, shown};
+use crate::storage::{hash_numbers, hash_text, shown};
 
 /// The files of a *job*, which is one run or all the shards of one.
 #[derive(Default)]

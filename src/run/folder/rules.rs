@@ -17,8 +17,7 @@ use super::sources::{Sources, known_and_equal};
 use crate::corpus::CARD;
 use crate::run::destination::part_number;
 use crate::runtime::{Error, Result, Runtime, lock};
-use crate::storage::content::{Content, FileVersion};
-use crate::storage::paths::{list_folder, resolve, shown};
+use crate::storage::{Content, FileVersion, list_folder, resolve, shown};
 
 pub struct Rules<'a> {
     pub runtime: Runtime,

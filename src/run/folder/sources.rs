@@ -7,8 +7,7 @@ use std::sync::OnceLock;
 use super::record::Origin;
 use crate::run::inputs::{InputFile, partitions};
 use crate::runtime::Runtime;
-use crate::storage::content::{Content, FileVersion, hash_numbers};
-use crate::storage::paths::hash_text;
+use crate::storage::{Content, FileVersion, hash_numbers, hash_text};
 
 /// One input for a mirrored result, a shard's inputs for a part, and none for generated rows.
 pub(crate) struct Sources<'a> {

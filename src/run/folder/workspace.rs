@@ -11,9 +11,7 @@ use itertools::Itertools;
 use super::record::{RECORD_FOLDER, create_empty, folder_error};
 use crate::run::Shard;
 use crate::runtime::{Result, Runtime, Scratch};
-use crate::storage::content::hash_numbers;
-use crate::storage::output::{check_renaming, open_locked};
-use crate::storage::paths::{hash_text, list_folder};
+use crate::storage::{check_renaming, hash_numbers, hash_text, list_folder, open_locked};
 
 const PREFIX: &str = "working-";
 const DIVISION_PREFIX: &str = "shards-";

@@ -25,9 +25,7 @@ use crate::ops::resources::{ensure_memory, in_parallel};
 use crate::puzzles::{BoardOptions, BulkPuzzle, PuzzleChoice, TextList};
 use crate::report::counted;
 use crate::runtime::{Error, Event, Message, Result, Runtime, lock};
-use crate::storage::Output;
-use crate::storage::content::{hexadecimal, sha256};
-use crate::storage::paths::{shown, unless_standard};
+use crate::storage::{Output, hexadecimal, sha256, shown, unless_standard};
 use tables::Written;
 
 /// Generates a corpus into a file or a folder, which appears whole or not at all. With splits, the

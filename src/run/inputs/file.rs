@@ -12,8 +12,7 @@ use crate::formats::writing::ChunkHints;
 use crate::formats::{self, Format, Line, Opened, ReadOptions, lines};
 use crate::puzzles::{BoardOptions, BulkPuzzle, Puzzles, TextList};
 use crate::runtime::{Error, Result, Runtime};
-use crate::storage::content::FileVersion;
-use crate::storage::paths::shown;
+use crate::storage::{FileVersion, shown};
 
 /// Enough boards to give every thread work, and few enough that their positions fit in memory.
 const ROUND_BYTES: usize = 256 << 10;

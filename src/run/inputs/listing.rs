@@ -14,7 +14,7 @@ use crate::puzzles::Puzzles;
 use crate::run::destination::REJECTS_HEADER;
 use crate::run::{Destination, Files};
 use crate::runtime::{Error, ErrorKind, Event, Message, Result, Runtime};
-use crate::storage::paths::{extension, list_folder, resolve, shown, unless_standard};
+use crate::storage::{extension, list_folder, resolve, shown, unless_standard};
 
 /// What downloads and Hadoop add to the name of a file until it is whole.
 const ARRIVING_EXTENSIONS: [&str; 4] = ["part", "tmp", "_copying_", "crdownload"];

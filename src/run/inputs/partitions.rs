@@ -8,7 +8,7 @@ use twox_hash::XxHash3_64;
 
 use super::InputFile;
 use crate::formats::{UsedNames, folded};
-use crate::storage::content::hash_numbers;
+use crate::storage::hash_numbers;
 
 /// How a null is written. DuckDB wrote `NULL` before it took up Hive's word.
 const NULLS: [&[u8]; 2] = [b"__HIVE_DEFAULT_PARTITION__", b"NULL"];

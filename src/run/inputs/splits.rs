@@ -23,8 +23,7 @@ use crate::platform::text::decode;
 use crate::puzzles::Query;
 use crate::run::WriteOptions;
 use crate::runtime::{Error, Event, Result};
-use crate::storage::content::Content;
-use crate::storage::paths::hash_text;
+use crate::storage::{Content, hash_text};
 
 #[derive(Default)]
 pub struct InputSplits {

@@ -28,8 +28,7 @@ use crate::ops::Status;
 use crate::puzzles::PuzzleChoice;
 use crate::report::counted;
 use crate::runtime::{Error, ErrorKind, Event, Message, Result};
-use crate::storage::Output;
-use crate::storage::paths::{ensure_distinct, shown, unless_standard};
+use crate::storage::{Output, ensure_distinct, shown, unless_standard};
 use stages::Stages;
 use tracker::Tracker;
 

@@ -29,8 +29,7 @@ use crate::run::inputs::Run;
 use crate::run::outputs::Outputs;
 use crate::runtime::pipeline::{self, Assignment, Failure, Job};
 use crate::runtime::{Error, ErrorKind, Event, Message, Result, lock};
-use crate::storage::Output;
-use crate::storage::content::ContentHasher;
+use crate::storage::{ContentHasher, Output};
 
 /// An input up to this size is not worth a second thread.
 const SMALL_INPUT_BYTES: usize = 1 << 13;
