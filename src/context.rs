@@ -118,7 +118,7 @@ impl Context {
     /// What the user could do to shorten a run that has `time_left` to go, such as using larger
     /// tables.
     pub fn advice(&self, time_left: Duration) -> Option<Message> {
-        self.shared.advice(time_left)
+        self.shared.admiral_tables.advice(time_left)
     }
 
     /// Fails if the user has chosen a puzzle that this context does not have.

@@ -103,7 +103,7 @@ impl Arguments {
 
 /// In a terminal the solution is wrapped between its moves. For a script it stays on one line.
 fn text(drawing: &Drawing, terminal_width: Option<usize>) -> String {
-    let mut lines = vec![paint(Ink::Piece, drawing.title())];
+    let mut lines = vec![paint(Ink::Piece, &drawing.title)];
     match (drawing.solution(), terminal_width) {
         (Some(moves), Some(width)) => lines.extend(wrap(&moves.split(' ').collect_vec(), width)),
         (solution, _) => lines.extend(solution.map(String::from)),

@@ -96,7 +96,7 @@ fn list(cache: &TableCache) -> String {
         let remark = if part == Part::Shared { "; comes with small and large" } else { "" };
         text += &line(&part.to_string(), &size, &memory, &(state(cache, part) + remark));
     }
-    match cache.folder() {
+    match &cache.folder {
         Some(folder) => format!("{text}cache: {}\n", folder.display()),
         None => text + "cache: none; set MUSTER_CACHE_DIR\n",
     }

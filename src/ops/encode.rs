@@ -7,7 +7,9 @@ use super::{TextColumn, in_memory};
 use crate::camelot::Sizes;
 use crate::context::Context;
 use crate::platform::text;
-use crate::puzzles::{BoardOptions, Encoding, PuzzleChoice, PuzzleName, encoding_with_shape};
+use crate::puzzles::{
+    BoardOptions, Children, Encoding, PuzzleChoice, PuzzleName, encoding_with_shape,
+};
 use crate::runtime::{Error, ErrorKind, Result};
 
 /// About how many values one thread writes at a time.
@@ -122,9 +124,8 @@ pub fn expand(context: &Context, shape: &[usize], cells: &[i16]) -> Result<Expan
         let flags = legal.chunks_mut(actions).zip(solved.chunks_mut(actions));
         for (index, (cells, children), (legal, solved)) in izip!(first.., arrays, flags) {
             children.chunks_mut(width).for_each(|child| child.copy_from_slice(cells));
-            encoding
-                .expand(cells, children, legal, solved)
-                .map_err(|why| invalid_at(index, why))?;
+            let children = Children { cells: children, legal, solved };
+            encoding.expand(cells, children).map_err(|why| invalid_at(index, why))?;
         }
         Ok(())
     })?;

@@ -34,7 +34,8 @@ pub struct ShowOptions {
 pub struct Drawing {
     puzzle: Arc<dyn BulkPuzzle>,
     board: Vec<u8>,
-    title: String,
+    /// The board, and its answer if that was asked for.
+    pub(crate) title: String,
     /// `None` if the solution was not asked for; empty if there are no moves.
     solution: Option<String>,
 }
@@ -78,11 +79,6 @@ impl Drawing {
     /// A self-contained SVG document.
     pub fn svg(&self) -> String {
         self.puzzle.for_board(&self.board).svg(&self.board, &self.moves(), &self.title)
-    }
-
-    /// The board, and its answer if that was asked for.
-    pub(crate) fn title(&self) -> &str {
-        &self.title
     }
 
     /// The moves of the solution, if there are any.
@@ -148,7 +144,7 @@ fn paint_line(parts: &[(Ink, String)], paint: &dyn Fn(Ink, &str) -> String) -> (
 
 impl fmt::Display for Drawing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", self.title())?;
+        writeln!(f, "{}", self.title)?;
         self.solution().iter().try_for_each(|solution| writeln!(f, "{solution}"))?;
         f.write_str(&self.diagrams(Self::DEFAULT_WIDTH, &|_, text| text.into()))
     }

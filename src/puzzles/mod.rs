@@ -15,7 +15,6 @@ use admiral::{AdmiralEncoding, Tier};
 use camelot::{CamelotEncoding, Position, Size, Sizes};
 pub(crate) use custom::MAX_TABLE_BOARDS;
 pub use custom::{DistanceTable, Puzzle};
-pub(crate) use interface::picture::{Depict, Diagram, Ink};
 pub(crate) use interface::prompt::{Describe, Prompt, PromptWriter, Wording};
 pub use interface::prompt::{PromptStyle, PromptTemplate};
 pub use interface::rules::{IllegalMove, ParseMoveError};
@@ -26,10 +25,11 @@ pub(crate) use interface::sampler::{
 };
 pub(crate) use interface::texts::TextList;
 pub(crate) use interface::{
-    Answers, BulkPuzzle, Encoding, InvalidBoard, Likeness, NO_LIMIT, Query, SinglePuzzle,
+    Answers, BulkPuzzle, Children, Depict, Diagram, Encoding, Ink, InvalidBoard, Likeness,
+    NO_LIMIT, Query, SinglePuzzle,
 };
 pub use interface::{MoveLimit, Outcome};
-pub(crate) use set::{Population, Puzzles, TableCaches};
+pub(crate) use set::{Puzzles, TableCaches};
 
 /// One of the puzzles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, Serialize)]
@@ -174,10 +174,7 @@ pub(crate) fn encoding_with_shape(shape: &[usize]) -> Result<Box<dyn Encoding>> 
     if board_shape == AdmiralEncoding.shape() {
         return Ok(Box::new(AdmiralEncoding));
     }
-    let encoding = CamelotEncoding::for_shape(board_shape).ok_or_else(|| {
-        Error::input(format!(
-            "expected the shape (n, 21) for Admiral or (n, 4, rows, columns) for Camelot, found {shape:?}"
-        ))
-    })?;
-    Ok(Box::new(encoding))
+    let expected = "the shape (n, 21) for Admiral or (n, 4, rows, columns) for Camelot";
+    let unknown = || Error::input(format!("expected {expected}, found {shape:?}"));
+    Ok(Box::new(CamelotEncoding::for_shape(board_shape).ok_or_else(unknown)?))
 }

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::admiral::{self, Admiral, AdmiralSampler, Tier};
 use super::camelot::{self, Camelot, CamelotSampler, Size, Sizes};
@@ -12,16 +11,7 @@ use super::{
     PuzzleName, Query, Request, Sampler, SinglePuzzle,
 };
 use crate::runtime::options::choose;
-use crate::runtime::{Error, ErrorKind, Message, Result, Runtime};
-
-/// The boards that a corpus is drawn from.
-pub(crate) struct Population<'a> {
-    pub puzzle: PuzzleName,
-    pub request: Request,
-    pub knights: Option<CountRange>,
-    pub sizes: Option<&'a Sizes>,
-    pub tables: Option<Tier>,
-}
+use crate::runtime::{Error, ErrorKind, Result, Runtime};
 
 /// What the puzzles keep from one run to the next.
 #[derive(Clone)]
@@ -35,11 +25,8 @@ pub(crate) struct TableCaches {
 impl TableCaches {
     /// `None` keeps tables in `MUSTER_CACHE_DIR`, or else in the user's cache folder.
     pub fn new(cache_dir: Option<PathBuf>) -> Self {
-        Self {
-            camelot_tables: Arc::default(),
-            admiral_tables: Arc::new(admiral::TableCache::new(cache_dir)),
-            custom: None,
-        }
+        let admiral_tables = Arc::new(admiral::TableCache::new(cache_dir));
+        Self { camelot_tables: Arc::default(), admiral_tables, custom: None }
     }
 
     /// The same caches, with a user's puzzle once it has passed its checks.
@@ -74,19 +61,20 @@ impl TableCaches {
     /// The puzzle and its sampler, which share their tables.
     pub fn sampler(
         &self,
-        Population { puzzle, request, knights, sizes, tables }: Population<'_>,
+        puzzle: PuzzleName,
+        request: Request,
+        knights: Option<CountRange>,
+        sizes: Option<&Sizes>,
+        tables: Option<Tier>,
         runtime: &Runtime,
-    ) -> Result<(Arc<dyn BulkPuzzle>, Box<dyn Sampler>)> {
+    ) -> Result<(Arc<dyn SinglePuzzle>, Box<dyn Sampler>)> {
         self.check_choice(PuzzleChoice::Only(puzzle))?;
         match puzzle {
             PuzzleName::Camelot => {
                 let sizes = sizes.cloned().unwrap_or(Size::STANDARD.into());
                 let knights = knights.filter(|&knights| knights != CountRange::ANY);
-                // Drawn boards carry their size, unless it is the standard one.
-                let camelot = Arc::new(Camelot::new(runtime, Size::STANDARD));
-                let sampler =
-                    CamelotSampler::new(runtime, Arc::clone(&camelot), request, &sizes, knights)?;
-                Ok((camelot, Box::new(sampler)))
+                let sampler = CamelotSampler::new(runtime, request, &sizes, knights)?;
+                Ok((sampler.camelot.clone(), Box::new(sampler)))
             }
             _ if knights.is_some() || sizes.is_some() => {
                 Err(Error::options("knights and sizes are for camelot only")
@@ -97,21 +85,15 @@ impl TableCaches {
                 let sampler = AdmiralSampler::new(Arc::clone(&admiral), request)?;
                 Ok((admiral, Box::new(sampler)))
             }
-            PuzzleName::Custom(name) if request.near_misses => Err(Error::options(format!(
-                "{name} has no rule for a board that is nearly solvable"
-            ))
-            .with_cure("pass {unsolvable_kind=random}")),
+            PuzzleName::Custom(name) if request.near_misses => {
+                let cause = format!("{name} has no rule for a board that is nearly solvable");
+                Err(Error::options(cause).with_cure("pass {unsolvable_kind=random}"))
+            }
             PuzzleName::Custom(_) => {
                 let custom = self.custom.as_ref().expect("the choice was checked");
-                let (puzzle, sampler) = custom.for_run(runtime);
-                Ok((puzzle, sampler))
+                Ok((custom.for_run)(runtime))
             }
         }
-    }
-
-    /// What the user could do to shorten a run that has this long to go.
-    pub fn advice(&self, time_left: Duration) -> Option<Message> {
-        self.admiral_tables.advice(time_left)
     }
 }
 
@@ -129,7 +111,7 @@ impl Puzzles {
     /// This is cheap: tables are opened when a board needs them.
     pub fn new(shared: &TableCaches, options: &BoardOptions, runtime: &Runtime) -> Self {
         if let Some(custom) = &shared.custom {
-            let (name, (puzzle, _)) = (PuzzleName::Custom(custom.name), custom.for_run(runtime));
+            let (name, (puzzle, _)) = (PuzzleName::Custom(custom.name), (custom.for_run)(runtime));
             return Self { choice: PuzzleChoice::Only(name), all: vec![(name, puzzle)] };
         }
         let size = options.size.unwrap_or(Size::STANDARD);
@@ -145,10 +127,8 @@ impl Puzzles {
 
     /// The name of the user's own puzzle, if the run is for that.
     pub fn custom_name(&self) -> Option<&'static str> {
-        match self.choice {
-            PuzzleChoice::Only(PuzzleName::Custom(name)) => Some(name),
-            _ => None,
-        }
+        let PuzzleChoice::Only(PuzzleName::Custom(name)) = self.choice else { return None };
+        Some(name)
     }
 
     /// The fewest moves that `limit` stands for in any of the puzzles.
@@ -158,10 +138,8 @@ impl Puzzles {
 
     /// How much `text` looks like a board of a puzzle that the user's choice leaves open.
     pub fn likeness(&self, text: &[u8]) -> Likeness {
-        let candidates = self.all.iter().filter(|(name, _)| match self.choice {
-            PuzzleChoice::Only(chosen) => chosen == *name,
-            PuzzleChoice::Detect | PuzzleChoice::Mixed => true,
-        });
+        let is_open = |name| !matches!(self.choice, PuzzleChoice::Only(chosen) if chosen != name);
+        let candidates = self.all.iter().filter(|(name, _)| is_open(*name));
         candidates.map(|(_, puzzle)| puzzle.likeness(text)).max().unwrap_or_default()
     }
 

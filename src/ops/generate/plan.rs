@@ -10,8 +10,8 @@ use crate::context::Context;
 use crate::ops::positions::{Class, PositionMap};
 use crate::ops::resources::in_chunks;
 use crate::puzzles::{
-    BoardId, BoardKind, BulkPuzzle, CountRange, EdgeCase, EdgeCaseLimits, GaveUp, MoveLimit,
-    Population, Query, Request, Sampler, TextList,
+    BoardId, BoardKind, BulkPuzzle, CountRange, EdgeCase, EdgeCaseLimits, GaveUp, MoveLimit, Query,
+    Request, Sampler, TextList,
 };
 use crate::runtime::{Error, ErrorKind, Event, Result, Runtime};
 
@@ -98,14 +98,11 @@ impl CorpusPlan {
     ) -> Result<Self> {
         options.check()?;
         let runtime = context.runtime.clone();
-        let population = Population {
-            puzzle: options.puzzle,
-            request: options.request(),
-            knights: options.knights.as_ref().map(CountRange::from),
-            sizes: options.size.as_ref(),
-            tables: options.tables,
-        };
-        let (puzzle, sampler) = context.shared.sampler(population, &runtime)?;
+        let GenerateOptions { puzzle, tables, .. } = *options;
+        let (knights, sizes) =
+            (options.knights.as_ref().map(CountRange::from), options.size.as_ref());
+        let (puzzle, sampler) =
+            context.shared.sampler(puzzle, options.request(), knights, sizes, tables, &runtime)?;
         let other_sizes = options.size.is_none();
         let limits = limits.unwrap_or(EdgeCaseLimits {
             other_sizes,

@@ -3,11 +3,7 @@
 //! All boards are looked up in the near table first. The rest become tasks for the deep tables,
 //! which are opened only if there is such a task. `None` stands for text that is not a board.
 
-use super::Board;
-use super::deep::{DeepTask, Detail};
-use super::grid::{CELLS, Direction, Position};
-use super::moves::Path;
-use super::near::{self, Lookup, REACH};
+use super::{Board, CELLS, DeepTask, Detail, Direction, Lookup, Path, Position, REACH, near};
 use crate::puzzles::{NO_LIMIT, Outcome};
 use crate::runtime::Result;
 
@@ -18,6 +14,7 @@ pub(super) struct Solved {
     pub outcomes: Vec<Option<Outcome>>,
     /// With [`Detail::Path`], the first optimal solution of each board; empty if it has none.
     pub paths: Vec<Path>,
+    detail: Detail,
 }
 
 pub(super) fn solve(
@@ -29,7 +26,7 @@ pub(super) fn solve(
     let mut solved = look_up(boards, limit, detail);
     if limit > REACH.into() {
         let tasks = deep_tasks(boards, &solved.outcomes, |_| limit);
-        solved.add_deep(tasks, detail, solve_deep)?;
+        solved.add_deep(tasks, solve_deep)?;
     }
     Ok(solved)
 }
@@ -54,7 +51,7 @@ pub(super) fn best_moves(
     let mut tasks = deep_tasks(&successors, &solved.outcomes, |index| candidates[index].2);
     // No move saves more than one, which spares a search all its passes but the last.
     tasks.iter_mut().for_each(|task| task.min_depth = task.max_depth);
-    solved.add_deep(tasks, Detail::Depth, solve_deep)?;
+    solved.add_deep(tasks, solve_deep)?;
 
     let mut best = vec![Path::default(); boards.len()];
     for ((index, direction, moves_left), outcome) in candidates.into_iter().zip(solved.outcomes) {
@@ -67,21 +64,16 @@ pub(super) fn best_moves(
 
 impl Solved {
     /// Solves `tasks`, and records those that are within their limits.
-    fn add_deep(
-        &mut self,
-        mut tasks: Vec<DeepTask>,
-        detail: Detail,
-        solve: DeepSolver<'_>,
-    ) -> Result<()> {
+    fn add_deep(&mut self, mut tasks: Vec<DeepTask>, solve: DeepSolver<'_>) -> Result<()> {
         if !tasks.is_empty() {
-            solve(&mut tasks, detail)?;
+            solve(&mut tasks, self.detail)?;
         }
         let mut unfinished = Vec::new();
         for task in &tasks {
             let Some(depth) = task.depth.filter(|&depth| depth <= task.max_depth) else { continue };
             let moves = u32::from(task.forced.is_some()) + u32::from(depth);
             self.outcomes[task.index] = Some(Outcome::Solved(moves));
-            if detail == Detail::Path {
+            if self.detail == Detail::Path {
                 let directions = || task.path.directions();
                 self.paths[task.index] = task.forced.into_iter().chain(directions()).collect();
                 let end = directions().fold(task.start, Position::step);
@@ -158,7 +150,7 @@ fn look_up(boards: &[Option<Board>], limit: u32, detail: Detail) -> Solved {
             paths.extend(pairs.map(|(pending, &outcome)| pending.path(outcome)));
         }
     }
-    Solved { outcomes, paths }
+    Solved { outcomes, paths, detail }
 }
 
 /// A task for each board beyond the near table that may yet be within its limit.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::grid::{self, CELLS, CORE_CELLS, CORE_MASK, Direction, Position};
+use super::{CELLS, CORE_CELLS, CORE_MASK, Direction, Position, grid};
 use crate::platform::text::{decode, excerpt, skip};
 
 const SEPARATORS: &[u8] = b"/,[](){}";

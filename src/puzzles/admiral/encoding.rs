@@ -1,7 +1,7 @@
 //! A board as its 21 ships, row by row, and the four moves as actions.
 
 use super::{Board, Move};
-use crate::puzzles::Encoding;
+use crate::puzzles::{Children, Encoding};
 
 type Ships = [i16; 21];
 
@@ -67,24 +67,18 @@ impl Encoding for AdmiralEncoding {
         Move::ALL.iter().map(Move::to_string).collect()
     }
 
-    fn expand(
-        &self,
-        cells: &[i16],
-        children: &mut [i16],
-        legal: &mut [bool],
-        solved: &mut [bool],
-    ) -> Result<(), String> {
+    fn expand(&self, cells: &[i16], children: Children<'_>) -> Result<(), String> {
         let flagship = checked(cells)?.iter().position(|&ship| ship == 0).expect("it was checked");
         let row = GOAL[flagship] as usize;
         let column = flagship - row * (row + 1) / 2;
-        legal.copy_from_slice(&[column > 0, column < row, row < 5, row < 5]);
+        children.legal.copy_from_slice(&[column > 0, column < row, row < 5, row < 5]);
         let (above, below) = (flagship - row, flagship + row + 1);
-        let (children, _) = children.as_chunks_mut::<21>();
+        let (boards, _) = children.cells.as_chunks_mut::<21>();
         let neighbours = [above.wrapping_sub(1), above, below, below + 1];
         for (action, neighbour) in neighbours.into_iter().enumerate() {
-            if legal[action] {
-                children[action].swap(flagship, neighbour);
-                solved[action] = neighbour == 0 && children[action] == GOAL;
+            if children.legal[action] {
+                boards[action].swap(flagship, neighbour);
+                children.solved[action] = neighbour == 0 && boards[action] == GOAL;
             }
         }
         Ok(())

@@ -18,7 +18,6 @@
 
 mod batch;
 mod board;
-mod bulk;
 mod deep;
 mod encoding;
 mod grid;
@@ -32,12 +31,19 @@ mod solver;
 mod tests;
 
 pub use board::{Board, ParseError};
-pub(crate) use bulk::Admiral;
 #[cfg(feature = "cli")]
 pub(crate) use deep::Part;
 pub(crate) use deep::TableCache;
 pub use deep::Tier;
+use deep::{DEEPEST, DeepTask, Detail, LISTED_FROM};
 pub(crate) use encoding::AdmiralEncoding;
+use grid::{
+    CELLS, CENTRE, CORE_CELLS, CORE_MASK, Direction, GOAL, NEIGHBOURS, NOWHERE, Position,
+    RIGHT_HALF,
+};
 pub use moves::Move;
+use moves::Path;
+use near::{Lookup, REACH};
 pub(crate) use sampler::AdmiralSampler;
+pub(crate) use solver::Admiral;
 pub use solver::Solver;

@@ -3,8 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::Board;
-use super::grid::{Direction, GOAL, NEIGHBOURS, NOWHERE, Position};
+use super::{Board, Direction, GOAL, NEIGHBOURS, NOWHERE, Position};
 use crate::puzzles::{IllegalMove, ParseMoveError};
 
 /// Where the flagship goes: to a cell that touches it in the row above or below.
@@ -41,7 +40,7 @@ impl Move {
                 return Ok(Self::ALL[2 * usize::from(down) + usize::from(right)]);
             }
         }
-        Err(ParseMoveError::new(word, "UL, UR, DL or DR"))
+        Err(ParseMoveError::new(word, Some("UL, UR, DL or DR")))
     }
 }
 

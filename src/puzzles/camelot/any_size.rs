@@ -250,7 +250,7 @@ struct Knight<'a> {
 pub(super) struct King<'a, S: Simd> {
     simd: S,
     distances: Distances<'a>,
-    pickup_table: &'a PickupTable,
+    table: &'a PickupTable,
     square: Square,
     /// The row and the column of each of [`NEAR_PICKUPS`].
     pickup_rows: u8x32<S>,
@@ -261,12 +261,7 @@ pub(super) struct King<'a, S: Simd> {
 
 impl<'a, S: Simd> King<'a, S> {
     #[inline(always)]
-    pub fn new(
-        simd: S,
-        distances: Distances<'a>,
-        pickup_table: &'a PickupTable,
-        square: Square,
-    ) -> Self {
+    pub fn new(simd: S, distances: Distances<'a>, table: &'a PickupTable, square: Square) -> Self {
         let [rows, columns] = NEAR_PICKUPS;
         let (rows, columns) = (i8x32::load_array(simd, rows), i8x32::load_array(simd, columns));
         // A square before the first row or column wraps around to one far past the last.
@@ -276,7 +271,7 @@ impl<'a, S: Simd> King<'a, S> {
         let is_on_board = pickup_rows.simd_lt(size.rows) & pickup_columns.simd_lt(size.columns);
         let walks = rows.unsigned_abs().max(columns.unsigned_abs());
         let walks = is_on_board.select(walks, u8x32::splat(simd, u8::MAX));
-        Self { simd, distances, pickup_table, square, pickup_rows, pickup_columns, walks }
+        Self { simd, distances, table, square, pickup_rows, pickup_columns, walks }
     }
 
     #[inline(always)]
@@ -301,7 +296,7 @@ impl<'a, S: Simd> King<'a, S> {
 
     #[inline(always)]
     fn to_near_pickups(&self, from: Square) -> u8x32<S> {
-        let endless = u8x32::load_array_ref(self.simd, self.pickup_table.get(self.square, from));
+        let endless = u8x32::load_array_ref(self.simd, self.table.get(self.square, from));
         let Some(partner) = corner_partner(self.distances.size, from) else {
             return endless;
         };

@@ -54,7 +54,7 @@ impl Camelot {
                         return Some(Outcome::within(moves, limit));
                     }
                     position.read(text, self.size).ok()?;
-                    Some(outcome(worker.fewest_moves(simd, position.board()), limit))
+                    Some(Outcome::of(worker.fewest_moves(simd, position.board()), limit))
                 },
             )
         };
@@ -82,7 +82,7 @@ impl Camelot {
             let mut route = None;
             if position.read(text, self.size).is_ok() {
                 route = worker.route(simd, position.board());
-                *answer = Some(outcome(route.map(|route| route.moves), limit));
+                *answer = Some(Outcome::of(route.map(|route| route.moves), limit));
             }
             match route.filter(|route| (1..=limit).contains(&route.moves)) {
                 Some(route) => {
@@ -132,7 +132,7 @@ impl Camelot {
                     } else if position.read(text, self.size).is_ok() {
                         best.clear();
                         let moves = worker.best_moves(simd, &position, &mut best);
-                        *answer = Some(outcome(moves, limit));
+                        *answer = Some(Outcome::of(moves, limit));
                         best.iter().for_each(|step| step.write_word(out));
                     }
                     let has_moves = matches!(answer, Some(Outcome::Solved(1..)));
@@ -142,11 +142,6 @@ impl Camelot {
         }
         Answers { outcomes, best_moves, ..Answers::default() }
     }
-}
-
-#[inline(always)]
-fn outcome(fewest_moves: Option<u32>, limit: u32) -> Outcome {
-    fewest_moves.map_or(Outcome::Unsolvable, |moves| Outcome::within(moves, limit))
 }
 
 impl BulkPuzzle for Camelot {

@@ -11,8 +11,7 @@ use std::sync::OnceLock;
 use fearless_simd::prelude::*;
 use fearless_simd::u8x32;
 
-use super::notation::JUMPS;
-use super::{Size, Square};
+use super::{JUMPS, Size, Square};
 use crate::platform::kernel::Lanes;
 
 /// The distance to a square that a knight cannot reach. Real distances stay below 64.

@@ -6,9 +6,8 @@
 
 use std::iter::repeat_n;
 
-use super::Position;
-use super::notation::{JUMPS, MAX_KNIGHTS, Move, Piece, STEPS, Size, Square};
-use crate::puzzles::Encoding;
+use super::{JUMPS, MAX_KNIGHTS, Move, Piece, Position, STEPS, Size, Square};
+use crate::puzzles::{Children, Encoding};
 
 /// 1 on the king's square.
 const KING: usize = 0;
@@ -139,20 +138,14 @@ impl Encoding for CamelotEncoding {
         king_steps.chain(knight_jumps).chain(mounted_jumps).collect()
     }
 
-    fn expand(
-        &self,
-        cells: &[i16],
-        children: &mut [i16],
-        legal: &mut [bool],
-        solved: &mut [bool],
-    ) -> Result<(), String> {
+    fn expand(&self, cells: &[i16], children: Children<'_>) -> Result<(), String> {
         let position = self.read(cells)?;
         for step in position.legal_moves() {
             let (action, next) = (self.action_of(step), position.play(step).expect("it is legal"));
-            let child = &mut children[action * cells.len()..][..cells.len()];
+            let child = &mut children.cells[action * cells.len()..][..cells.len()];
             child.fill(0);
             self.write_planes(&next, child);
-            (legal[action], solved[action]) = (true, next.is_solved());
+            (children.legal[action], children.solved[action]) = (true, next.is_solved());
         }
         Ok(())
     }

@@ -147,11 +147,8 @@ impl Size {
                 return None;
             };
             let (columns, rest) = leading_number(skip(rest, b""))?;
-            if skip(rest, b"").is_empty() {
-                Self::new(rows as usize, columns as usize)
-            } else {
-                None
-            }
+            let size = Self::new(rows as usize, columns as usize)?;
+            skip(rest, b"").is_empty().then_some(size)
         };
         read().ok_or_else(|| ParseError::Size(excerpt(text)))
     }
@@ -251,7 +248,7 @@ impl Move {
             let (to, rest) = Square::leading(rest.strip_prefix(b"-")?, Size::LARGEST)?;
             rest.is_empty().then_some(Self { piece, from, to })
         };
-        read().ok_or_else(|| ParseMoveError::new(word, "N:B1-C3"))
+        read().ok_or_else(|| ParseMoveError::new(word, Some("N:B1-C3")))
     }
 
     #[inline]

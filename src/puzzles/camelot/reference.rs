@@ -5,8 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::notation::JUMPS;
-use super::{Board, Position, Size, Square};
+use super::{Board, JUMPS, Position, Size, Square};
 
 /// The distance to a square that a knight cannot reach. No real total comes near it.
 const FAR: u64 = 1 << 32;
@@ -46,9 +45,8 @@ pub(crate) fn solve_with_pickups_within(board: &Board, reach: u8) -> Option<u32>
         let onward = knight_distances(size, square);
         for knight in &knights {
             for pickup in (0..size.area()).filter(|&pickup| walks[pickup] <= reach.into()) {
-                best = best.min(
-                    all_direct - knight[goal] + walks[pickup] + knight[pickup] + onward[pickup],
-                );
+                let by_pickup = walks[pickup] + knight[pickup] + onward[pickup];
+                best = best.min(all_direct - knight[goal] + by_pickup);
             }
         }
     }

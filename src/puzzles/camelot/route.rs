@@ -7,8 +7,7 @@
 //! the first square that is closer to where it is going.
 
 use super::distances::Distances;
-use super::notation::{JUMPS, STEPS};
-use super::{Board, Move, Piece, Position, Square};
+use super::{Board, JUMPS, Move, Piece, Position, STEPS, Square};
 use crate::platform::kernel::set_bits;
 
 /// A square on which the pieces can meet in the fewest moves.

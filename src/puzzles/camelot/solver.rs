@@ -91,13 +91,8 @@ impl Solver {
     }
 
     pub(super) fn worker(&self) -> Worker<'_> {
-        Worker {
-            kernel: self.kernel,
-            tables: &self.tables,
-            search: Search::default(),
-            gatherings: Vec::new(),
-            stacks: Vec::new(),
-        }
+        let (search, gatherings, stacks) = Default::default();
+        Worker { kernel: self.kernel, tables: &self.tables, search, gatherings, stacks }
     }
 }
 

@@ -12,7 +12,7 @@ use super::checks::{self, Moves};
 use super::{MAX_DISTANCE, Puzzle};
 use crate::platform::text::{excerpt, printable, trim};
 use crate::puzzles::{
-    self as engine, Answers, BoardKind, CountRange, Depict, Describe, Diagram, Ink, InvalidBoard,
+    Answers, BoardKind, BulkPuzzle, CountRange, Depict, Describe, Diagram, Ink, InvalidBoard,
     Likeness, MoveLimit, NO_LIMIT, Outcome, ParseMoveError, Query, Random, Replay, Rules, Sampler,
     SinglePuzzle, Wording,
 };
@@ -31,7 +31,8 @@ const MOST_PANELS: usize = 256;
 /// A user's puzzle that has passed the checks, without its types.
 pub(crate) struct CustomPuzzle {
     pub name: &'static str,
-    for_run: Box<ForRun>,
+    /// Makes the puzzle and its sampler, for one run.
+    pub for_run: Box<ForRun>,
 }
 
 type ForRun = dyn Fn(&Runtime) -> (Arc<dyn SinglePuzzle>, Box<dyn Sampler>) + Send + Sync;
@@ -46,11 +47,6 @@ impl CustomPuzzle {
             (Arc::new(adapter()) as _, Box::new(adapter()) as _)
         };
         Ok(Self { name: P::NAME, for_run: Box::new(for_run) })
-    }
-
-    /// The puzzle and its sampler, for one run.
-    pub fn for_run(&self, runtime: &Runtime) -> (Arc<dyn SinglePuzzle>, Box<dyn Sampler>) {
-        (self.for_run)(runtime)
     }
 }
 
@@ -150,7 +146,7 @@ impl<P: Puzzle> Adapter<P> {
     }
 }
 
-impl<P: Puzzle> engine::BulkPuzzle for Adapter<P> {
+impl<P: Puzzle> BulkPuzzle for Adapter<P> {
     fn for_board(&self, _board: &[u8]) -> &dyn SinglePuzzle {
         self
     }
@@ -163,10 +159,7 @@ impl<P: Puzzle> engine::BulkPuzzle for Adapter<P> {
         for (outcome, board) in answers.outcomes.iter_mut().zip(&boards) {
             let Some(board) = board else { continue };
             self.runtime.check_cancelled()?;
-            *outcome = Some(match checks::distance(puzzle, board)? {
-                Some(moves) => Outcome::within(moves, limit),
-                None => Outcome::Unsolvable,
-            });
+            *outcome = Some(Outcome::of(checks::distance(puzzle, board)?, limit));
         }
         if !query.solutions && !query.best_moves {
             return Ok(answers);
@@ -237,10 +230,9 @@ impl<P: Puzzle> SinglePuzzle for Adapter<P> {
 impl<P: Puzzle> Describe for Adapter<P> {
     fn wording(&self, board: &[u8]) -> Wording<'_> {
         let examples = &self.texts.examples;
-        let mut harmless = examples
-            .iter()
-            .filter(|(_, solution)| self.replay(board, solution.as_bytes()).is_err());
-        let (example_board, example_solution) = harmless.next().unwrap_or(&examples[0]);
+        let is_harmless = |solution: &str| self.replay(board, solution.as_bytes()).is_err();
+        let harmless = examples.iter().find(|(_, solution)| is_harmless(solution));
+        let (example_board, example_solution) = harmless.unwrap_or(&examples[0]);
         Wording {
             rules: P::RULES,
             notation: P::NOTATION,
@@ -265,8 +257,8 @@ impl<P: Puzzle> Depict for Adapter<P> {
     fn svg(&self, board: &[u8], moves: &[&[u8]], title: &str) -> String {
         let panel = |played: usize| {
             let caption = moves[..played].last().map(|step| format!("{played}. {}", excerpt(step)));
-            [vec![caption.unwrap_or("start".into())], self.picture(board, &moves[..played])]
-                .concat()
+            let caption = vec![caption.unwrap_or("start".into())];
+            [caption, self.picture(board, &moves[..played])].concat()
         };
         let last = if moves.len() < MOST_PANELS { moves.len() } else { 0 };
         Svg::of_text_panels(title, &Vec::from_iter((0..=last).map(panel)))
@@ -283,7 +275,7 @@ impl<P: Puzzle> Rules for Adapter<P> {
     }
 
     fn parse_move(word: &[u8]) -> Result<P::Move, ParseMoveError> {
-        parse(word).ok_or_else(|| ParseMoveError::without_example(word))
+        parse(word).ok_or_else(|| ParseMoveError::new(word, None))
     }
 
     fn play(&self, board: &mut P::Board, step: P::Move) -> Result<(), &'static str> {

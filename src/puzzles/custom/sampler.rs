@@ -3,8 +3,8 @@
 //! With a table they are uniform. Without one they are the puzzle's own random boards, where
 //! enough of those have the optimum. For a rare optimum, a random board is moved until it has it.
 
-use super::adapter::Adapter;
-use super::{Puzzle, checks};
+use super::adapter::{Adapter, append};
+use super::{MAX_DISTANCE, Puzzle, checks};
 use crate::puzzles::{
     BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Sampler,
 };
@@ -108,13 +108,7 @@ fn target_of_walk(wanted: CountRange, optimum: u32, random: &mut Random) -> u32 
 
 impl<P: Puzzle> Sampler for Adapter<P> {
     fn impossible(&self, kind: BoardKind) -> Option<Message> {
-        let BoardKind::Moves(moves) = kind else { return None };
-        let table = self.puzzle.table();
-        let greatest = table.map_or(super::MAX_DISTANCE, |table| table.greatest_distance());
-        (moves.least > greatest).then(|| {
-            Message::new(format!("no board needs more than {greatest} moves"))
-                .with_cure("lower {moves}")
-        })
+        kind.beyond(self.puzzle.table().map_or(MAX_DISTANCE, |table| table.greatest_distance()))
     }
 
     fn classes(&self, kind: BoardKind) -> Option<u64> {
@@ -155,7 +149,7 @@ impl<P: Puzzle> Draw for &Adapter<P> {
             BoardKind::Unsolvable => Ok(self.draw_unsolvable(random)?),
         };
         Ok(drawn.map_or_else(Drawn::GaveUp, |(board, draws)| {
-            super::adapter::append(&board, out);
+            append(&board, out);
             Drawn::After(draws)
         }))
     }

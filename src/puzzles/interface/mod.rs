@@ -3,17 +3,17 @@
 //! Boards cross this boundary as text, a chunk at a time. A puzzle can therefore fuse parsing with
 //! solving and overlap its table look-ups, and the engine needs no type of any puzzle.
 
-pub mod picture;
 pub mod prompt;
 pub mod rules;
 pub mod sampler;
 pub mod texts;
 
+use std::fmt;
+
 use serde::Serialize;
 
 use crate::runtime::options::option_type;
 use crate::runtime::{Error, Result};
-use picture::Depict;
 use prompt::Describe;
 use rules::Replay;
 use texts::TextList;
@@ -123,6 +123,12 @@ impl Outcome {
     pub(crate) fn within(moves: u32, limit: u32) -> Self {
         if moves <= limit { Self::Solved(moves) } else { Self::TooDifficult }
     }
+
+    /// The same for any board. An unsolvable one has no optimum.
+    #[inline(always)]
+    pub(crate) fn of(optimum: Option<u32>, limit: u32) -> Self {
+        optimum.map_or(Self::Unsolvable, |moves| Self::within(moves, limit))
+    }
 }
 
 /// The move limit that allows everything.
@@ -197,6 +203,14 @@ pub(crate) struct Answers {
     pub best_moves: TextList,
 }
 
+/// Where each action leads from one board. At first no flag is set, and each child is a copy of it.
+pub(crate) struct Children<'a> {
+    /// The arrays of all actions, one after another.
+    pub cells: &'a mut [i16],
+    pub legal: &'a mut [bool],
+    pub solved: &'a mut [bool],
+}
+
 /// Boards as arrays of numbers, and moves as numbered actions, for neural networks.
 pub(crate) trait Encoding: Send + Sync {
     /// The shape of one position's array.
@@ -216,15 +230,9 @@ pub(crate) trait Encoding: Send + Sync {
     /// The move that each action stands for.
     fn action_names(&self) -> Vec<String>;
 
-    /// For each action that is legal on the board in `cells`, overwrites that action's copy of the
-    /// board in `children` and sets its flags. It fails as [`Self::decode`] does.
-    fn expand(
-        &self,
-        cells: &[i16],
-        children: &mut [i16],
-        legal: &mut [bool],
-        solved: &mut [bool],
-    ) -> Result<(), String>;
+    /// Fills in the child of each action that is legal on the board in `cells`. It fails as
+    /// [`Self::decode`] does.
+    fn expand(&self, cells: &[i16], children: Children<'_>) -> Result<(), String>;
 
     /// The action of a move in the notation.
     fn action(&self, word: &[u8]) -> Option<usize>;
@@ -235,4 +243,51 @@ pub(crate) trait Encoding: Send + Sync {
     /// Appends the position after `action`, and returns whether it was legal. If it was not, the
     /// position stays as it is.
     fn play(&self, board: &[u8], action: usize, next: &mut Vec<u8>) -> bool;
+}
+
+/// How a puzzle shows a board: as lines of text, and as SVG. Every method takes a valid board, and
+/// moves that are legal on it.
+pub trait Depict {
+    /// The board after the first `played` moves of `solution`, with the last one marked. It may
+    /// leave out parts of the board that the solution does not use.
+    fn diagram(&self, board: &[u8], solution: &[&[u8]], played: usize) -> Diagram;
+
+    /// The one panel that is drawn if there is no room for all the steps.
+    fn overview(&self, board: &[u8], solution: &[&[u8]]) -> Diagram {
+        self.diagram(board, solution, 0)
+    }
+
+    /// The lines that explain the steps, or the overview.
+    fn legend(&self, _board: &[u8], _solution: &[&[u8]], _is_overview: bool) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The board and its solution.
+    fn svg(&self, board: &[u8], moves: &[&[u8]], title: &str) -> String;
+}
+
+/// What a part of a diagram shows, which decides its colour in a terminal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ink {
+    /// Labels and empty squares.
+    Faint,
+    /// The king or the flagship.
+    Leader,
+    /// Any other piece.
+    Piece,
+    /// A piece that is where it belongs.
+    Home,
+    /// A place that the last move has changed.
+    Changed,
+}
+
+/// Lines of text, each made of pieces that have one ink.
+pub struct Diagram(pub Vec<Vec<(Ink, String)>>);
+
+impl fmt::Display for Diagram {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|line| {
+            writeln!(f, "{}", line.iter().map(|(_, text)| &text[..]).collect::<String>())
+        })
+    }
 }

@@ -104,12 +104,11 @@ impl PromptTemplate {
         while let Some(brace) = rest.find(['{', '}']) {
             part += &rest[..brace];
             rest = &rest[brace..];
+            let name = meanings.iter().find(|(mark, _)| rest.starts_with(mark));
             if let Some(after) = rest.strip_prefix("{board}") {
                 frame.push(std::mem::take(&mut part));
                 rest = after;
-            } else if let Some((mark, text)) =
-                meanings.iter().find(|(mark, _)| rest.starts_with(mark))
-            {
+            } else if let Some((mark, text)) = name {
                 part += text;
                 rest = &rest[mark.len()..];
             } else {
@@ -174,8 +173,7 @@ impl Prompt {
     /// The texts before, between and after the places where the board goes. No part of a built-in
     /// prompt is marked as an answer, so a model that echoes it earns nothing.
     fn frame(&self, puzzle: &dyn Describe, wording: Wording<'_>) -> Vec<String> {
-        let Wording { rules, notation, if_solved, if_unsolvable, example_board, example_solution } =
-            wording;
+        let Wording { rules, notation, if_solved, if_unsolvable, example_solution, .. } = wording;
         match self {
             Self::BuiltIn(PromptStyle::Plain) => vec![
                 format!("{rules}\n\n"),
@@ -187,7 +185,7 @@ impl Prompt {
             ],
             Self::BuiltIn(PromptStyle::Tagged) => {
                 let mut example = Vec::new();
-                puzzle.describe(example_board.as_bytes(), &mut example);
+                puzzle.describe(wording.example_board.as_bytes(), &mut example);
                 let example = String::from_utf8_lossy(&example);
                 vec![
                     format!(

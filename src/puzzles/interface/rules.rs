@@ -149,11 +149,7 @@ pub struct ParseMoveError {
 }
 
 impl ParseMoveError {
-    pub(crate) fn new(found: &[u8], example: &'static str) -> Self {
-        Self { found: excerpt(found), example: Some(example) }
-    }
-
-    pub(crate) fn without_example(found: &[u8]) -> Self {
-        Self { found: excerpt(found), example: None }
+    pub(crate) fn new(found: &[u8], example: Option<&'static str>) -> Self {
+        Self { found: excerpt(found), example }
     }
 }

@@ -73,6 +73,13 @@ impl BoardKind {
             Self::Unsolvable => optimum.is_none(),
         }
     }
+
+    /// Why there is no such board, if it would need more than the `greatest` optimum of all.
+    pub fn beyond(self, greatest: u32) -> Option<Message> {
+        let Self::Moves(moves) = self else { return None };
+        let cause = || Message::new(format!("no board needs more than {greatest} moves"));
+        (moves.least > greatest).then(|| cause().with_cure("lower {moves}"))
+    }
 }
 
 impl fmt::Display for BoardKind {
@@ -200,6 +207,7 @@ pub struct GaveUp {
     pub optima: Option<CountRange>,
 }
 
+/// One thread's means to draw boards.
 pub trait Draw {
     /// Appends a board of the wanted kind, unless it gives up.
     fn draw(&mut self, kind: BoardKind, random: &mut Random, out: &mut Vec<u8>) -> Result<Drawn>;
@@ -235,9 +243,8 @@ impl Random {
             BoardKind::Moves(moves) => u64::from(moves.least) << 32 | u64::from(moves.most),
             BoardKind::Unsolvable => u64::MAX << 32,
         };
-        Self(Pcg64Mcg::new(twox_hash::XxHash3_128::oneshot(
-            [seed, series, number].map(u64::to_le_bytes).as_flattened(),
-        )))
+        let words = [seed, series, number].map(u64::to_le_bytes);
+        Self(Pcg64Mcg::new(twox_hash::XxHash3_128::oneshot(words.as_flattened())))
     }
 
     /// An exactly uniform number below `bound`, by Lemire's multiply-and-reject method. It is 0 if

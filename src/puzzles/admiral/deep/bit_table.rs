@@ -14,9 +14,7 @@ use super::builder::{self, BlockRecord, Build, OnFound};
 use super::file::TableFile;
 use super::index::{Coordinates, Pattern, Word};
 use super::{DEEPEST, Part};
-use crate::puzzles::admiral::grid::{self, CELLS, Direction, Position};
-use crate::puzzles::admiral::moves::Path;
-use crate::puzzles::admiral::near::{Lookup, REACH};
+use crate::puzzles::admiral::{CELLS, Direction, Lookup, Path, Position, REACH, grid};
 use crate::runtime::Result;
 
 const WALKS_AT_ONCE: usize = 64;

@@ -24,9 +24,7 @@ use super::builder::Build;
 use super::file::TableFile;
 use super::index::{Coordinates, INDEX, Pattern};
 use super::{DEEPEST, DeepTask, Detail};
-use crate::puzzles::admiral::grid::{self, Direction, Position};
-use crate::puzzles::admiral::moves::Path;
-use crate::puzzles::admiral::near::{Lookup, REACH};
+use crate::puzzles::admiral::{Direction, Lookup, Path, Position, REACH, grid};
 use crate::runtime::{Result, Runtime};
 
 /// The most merged puzzles that a tier has.
@@ -55,11 +53,7 @@ pub(super) fn needs(patterns: &[Pattern]) -> (usize, usize) {
 }
 
 pub(super) fn build(patterns: &[Pattern], build: &mut Build<'_>) -> Result<()> {
-    for pattern in patterns {
-        let table = bit_table::build(pattern, build, &|_| {})?;
-        build.write(&table)?;
-    }
-    Ok(())
+    patterns.iter().try_for_each(|pattern| build.write(&bit_table::build(pattern, build, &|_| {})?))
 }
 
 /// The tables of a file that was built from `patterns`.

@@ -17,7 +17,7 @@ use super::index::{BITS_USED, INDEX, Pattern, Word};
 use super::shuffle::{Links, Shuffles};
 use crate::platform::kernel::Lanes;
 use crate::platform::memory;
-use crate::puzzles::admiral::grid::Position;
+use crate::puzzles::admiral::Position;
 use crate::runtime::{Event, Result, Runtime};
 
 /// What a table keeps about one block while it is built.

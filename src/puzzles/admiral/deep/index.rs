@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::platform::kernel::set_bits;
-use crate::puzzles::admiral::grid::{self, CELLS, CENTRE, CORE_CELLS, Position, RIGHT_HALF};
+use crate::puzzles::admiral::{CELLS, CENTRE, CORE_CELLS, Position, RIGHT_HALF, grid};
 
 /// Constants of the puzzle, which take a few milliseconds to work out.
 pub(super) static INDEX: LazyLock<Index> = LazyLock::new(Index::new);

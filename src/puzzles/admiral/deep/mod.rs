@@ -18,9 +18,7 @@ pub(super) mod tests;
 
 use strum::{Display, EnumString, VariantArray};
 
-use super::grid::{Direction, Position};
-use super::moves::Path;
-use super::near::REACH;
+use super::{Direction, Path, Position, REACH};
 pub(crate) use cache::TableCache;
 pub(super) use tables::OpenTier;
 

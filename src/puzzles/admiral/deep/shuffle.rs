@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::index::{Axis, BITS_USED, Block, INDEX, Order, Pattern, Word};
 use crate::platform::kernel::Lanes;
-use crate::puzzles::admiral::grid::{self, CORE_CELLS, NEIGHBOURS};
+use crate::puzzles::admiral::{CORE_CELLS, NEIGHBOURS, grid};
 
 /// For each place in a new order, the place in the old order that its ship comes from.
 type Reordering = [u8; 9];

@@ -48,11 +48,10 @@ impl Part {
     pub(super) fn build(self, runtime: &Runtime, sink: Sink<'_>) -> Result<()> {
         let patterns = self.patterns();
         let mut build = Build::new(runtime, self, &patterns, sink);
-        match self {
-            Self::Complete => {
-                exact::build(&patterns[0], exact::MAX_OFFSET, LISTED_FROM, &mut build)?
-            }
-            _ => bounded::build(&patterns, &mut build)?,
+        if self == Self::Complete {
+            exact::build(&patterns[0], exact::MAX_OFFSET, LISTED_FROM, &mut build)?;
+        } else {
+            bounded::build(&patterns, &mut build)?;
         }
         build.finish()
     }

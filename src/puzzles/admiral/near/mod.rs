@@ -7,7 +7,7 @@ use layout::{BUCKETS, FREE_SLOT, KEY_SHIFT, SLOTS, SOLUTION_BYTES};
 
 pub(crate) use layout::REACH;
 
-use super::grid::{self, Position};
+use super::{Position, grid};
 use crate::platform::memory::prefetch;
 
 #[repr(align(64))]

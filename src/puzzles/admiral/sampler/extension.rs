@@ -10,11 +10,10 @@ use std::sync::LazyLock;
 use itertools::izip;
 
 use super::lists::{LAST_EXTENDED, LAYERS, Lists, boards_within};
-use crate::puzzles::admiral::deep::Detail;
-use crate::puzzles::admiral::grid::{CELLS, Direction, NEIGHBOURS, NOWHERE, Position, reverse};
-use crate::puzzles::admiral::moves::Path;
-use crate::puzzles::admiral::near::{Lookup, REACH};
-use crate::puzzles::admiral::{Admiral, Board};
+use crate::puzzles::admiral::grid::reverse;
+use crate::puzzles::admiral::{
+    Admiral, Board, CELLS, Detail, Direction, Lookup, NEIGHBOURS, NOWHERE, Path, Position, REACH,
+};
 use crate::puzzles::{CountRange, NO_LIMIT, Random};
 use crate::runtime::Result;
 
@@ -64,7 +63,7 @@ pub(super) fn draw_all<'r>(
                 origins.push((number, way_back));
             }
         }
-        let solutions = admiral.solve_boards(&candidates, NO_LIMIT, Detail::Path)?.paths;
+        let solutions = admiral.solve_all(&candidates, NO_LIMIT, Detail::Path)?.paths;
         for (board, solution, (number, way_back)) in izip!(candidates, solutions, origins) {
             let length = solution.len().saturating_sub(REACH);
             if solution.directions().take(length.into()).eq(way_back.directions()) {

@@ -4,9 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::puzzles::admiral::deep::{DEEPEST, LISTED_FROM};
-use crate::puzzles::admiral::near::{self, REACH};
-use crate::puzzles::admiral::{Admiral, Board};
+use crate::puzzles::admiral::{Admiral, Board, DEEPEST, LISTED_FROM, REACH, near};
 use crate::puzzles::{CountRange, Random, Request};
 use crate::runtime::{Error, Result};
 

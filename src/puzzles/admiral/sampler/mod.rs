@@ -7,15 +7,16 @@
 
 mod extension;
 mod lists;
-mod near_miss;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::batch::row_distance;
-use super::deep::{DEEPEST, Detail};
-use super::grid::{CELLS, CORE_CELLS, GOAL, NEIGHBOURS, NOWHERE, Position};
-use super::near::{self, REACH};
-use super::{Admiral, Board};
+use super::{
+    Admiral, Board, CELLS, CORE_CELLS, DEEPEST, Detail, GOAL, NEIGHBOURS, NOWHERE, Position, REACH,
+    grid, near,
+};
 use crate::platform::memory::prefetch;
 use crate::puzzles::{
     BoardId, BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Outcome, Random,
@@ -29,6 +30,9 @@ const FLEET: [u8; 20] = [1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 5, 5, 5, 5, 5
 
 /// Shallow boards have few near misses, and nobody has counted them. This is about a second's worth.
 const PATIENCE_FOR_NEAR_MISSES: u64 = 200_000;
+
+/// The shallowest boards have no exact match for a near miss. After this many, the closest is taken.
+const MOST_BOARDS_TRIED: usize = 64;
 
 const PICKS_AT_ONCE: usize = 64;
 
@@ -75,6 +79,28 @@ impl AdmiralSampler {
         }
     }
 
+    /// An unsolvable board that looks no more scrambled than the solvable boards beside it.
+    ///
+    /// The smallest change that makes a board unsolvable is one swap, which takes a 5 out of a
+    /// corner. A swap within the bottom row leaves every ship in its row, but most shallow boards
+    /// have only 5s there, and any other swap adds disorder. So the first board that is drawn only
+    /// sets the disorder to aim at, and further boards are tried until a swap gives just that much.
+    fn near_miss(&self, random: &mut Random) -> Result<Board> {
+        let moves = self.request.moves_of_original(random);
+        let original = self.solvable_within(moves, random)?;
+        let target = Disorder::of(original);
+        let mismatch = |board: &Board| Disorder::of(*board).distance(target);
+        let mut best = gentlest_swap(original, random);
+        for _ in 1..MOST_BOARDS_TRIED {
+            if mismatch(&best) == 0 {
+                break;
+            }
+            let other = self.solvable_within(moves, random)?;
+            best = std::cmp::min_by_key(best, gentlest_swap(other, random), mismatch);
+        }
+        Ok(best)
+    }
+
     /// Rejection sampling. The candidates are solved in batches, but the first that fits is
     /// taken, so the size of a batch does not change the board.
     fn draw_until_fit(&self, moves: CountRange, random: &mut Random) -> Result<Board> {
@@ -92,7 +118,7 @@ impl AdmiralSampler {
             self.admiral.runtime.check_cancelled()?;
             let drawn = (0..batch).map(|_| any_solvable(random));
             let boards: Vec<_> = drawn.filter(might_fit).collect();
-            let outcomes = self.admiral.solve_boards(&boards, moves.most, Detail::Depth)?.outcomes;
+            let outcomes = self.admiral.solve_all(&boards, moves.most, Detail::Depth)?.outcomes;
             let fits = |outcome: &Outcome| BoardKind::Moves(moves).matches(outcome.moves());
             if let Some(index) = outcomes.iter().flatten().position(fits) {
                 return Ok(boards[index]);
@@ -110,15 +136,19 @@ fn arrange<const N: usize>(random: &mut Random, flagship: usize) -> u64 {
     (0..N).map(|index| u64::from(ships[index]) << (3 * cell(index))).sum()
 }
 
+/// A corner's only neighbour. [`NOWHERE`] is greater than any cell.
+#[inline]
+fn above_corner(corner: usize) -> u8 {
+    NEIGHBOURS[corner].into_iter().fold(NOWHERE, u8::min)
+}
+
 /// Each of the flagship's 21 cells has as many solvable boards. A corner's are those of the cell
 /// above it, one move on.
 #[inline]
 fn any_solvable(random: &mut Random) -> Board {
     let cell = random.below(CELLS.len());
     let is_corner = cell >= CORE_CELLS;
-    // A corner has one neighbour, and `NOWHERE` is greater than any cell.
-    let flagship =
-        if is_corner { NEIGHBOURS[cell].into_iter().fold(NOWHERE, u8::min) } else { cell as u8 };
+    let flagship = if is_corner { above_corner(cell) } else { cell as u8 };
     let core = Position { cells: arrange::<{ CORE_CELLS - 1 }>(random, flagship.into()), flagship };
     Board::with_core(core, is_corner).expect("a corner is below that cell")
 }
@@ -142,11 +172,7 @@ fn first_board(depth: u8, in_corner: bool) -> String {
 
 impl Sampler for AdmiralSampler {
     fn impossible(&self, kind: BoardKind) -> Option<Message> {
-        let BoardKind::Moves(moves) = kind else { return None };
-        (moves.least > DEEPEST.into()).then(|| {
-            Message::new(format!("no board needs more than {DEEPEST} moves"))
-                .with_cure("lower {moves}")
-        })
+        kind.beyond(DEEPEST.into())
     }
 
     fn classes(&self, kind: BoardKind) -> Option<u64> {
@@ -201,10 +227,7 @@ impl Draw for &AdmiralSampler {
     fn draw(&mut self, kind: BoardKind, random: &mut Random, out: &mut Vec<u8>) -> Result<Drawn> {
         let board = match kind {
             BoardKind::Moves(moves) => self.solvable_within(moves, random)?,
-            BoardKind::Unsolvable if self.request.near_misses => {
-                let moves = self.request.moves_of_original(random);
-                near_miss::draw(random, |random| self.solvable_within(moves, random))?
-            }
+            BoardKind::Unsolvable if self.request.near_misses => self.near_miss(random)?,
             BoardKind::Unsolvable => any_unsolvable(random),
         };
         out.extend_from_slice(&board.written());
@@ -263,4 +286,45 @@ impl Board {
         }
         board
     }
+}
+
+/// How scrambled a board looks.
+#[derive(Clone, Copy)]
+struct Disorder {
+    /// The ships that are not in their rows, the flagship included.
+    misplaced: u8,
+    /// The rows between each ship and its own, in all.
+    rows_off: u8,
+}
+
+impl Disorder {
+    fn of(board: Board) -> Self {
+        let rows = (0..CELLS.len()).map(|cell| grid::ship(board.0, cell).abs_diff(CELLS[cell].0));
+        let misplaced = rows.clone().filter(|&rows| rows > 0).count() as u8;
+        Self { misplaced, rows_off: rows.sum() }
+    }
+
+    fn distance(self, other: Self) -> u8 {
+        self.misplaced.abs_diff(other.misplaced) + self.rows_off.abs_diff(other.rows_off)
+    }
+}
+
+/// A uniform choice among the swaps that make `board` unsolvable and change its disorder least.
+fn gentlest_swap(board: Board, random: &mut Random) -> Board {
+    let before = Disorder::of(board);
+    let mut swaps = Vec::new();
+    for corner in CORE_CELLS..CELLS.len() {
+        // When the flagship leaves a corner, the ship above takes its place for good.
+        let stuck =
+            if grid::ship(board.0, corner) == 0 { above_corner(corner).into() } else { corner };
+        for cell in 0..CELLS.len() {
+            let ship = u64::from(grid::ship(board.0, cell));
+            let swapped = Board(board.0 ^ (ship ^ 5) << (3 * cell) ^ (ship ^ 5) << (3 * stuck));
+            if ship != 0 && swapped.core().is_none() {
+                swaps.push(swapped);
+            }
+        }
+    }
+    let gentlest = swaps.into_iter().min_set_by_key(|&swap| Disorder::of(swap).distance(before));
+    gentlest[random.below(gentlest.len())]
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use itertools::{Itertools, chain};
 
-use crate::camelot::{Board, Piece, Size, Solver, Square, reference};
+use crate::puzzles::camelot::{Board, Piece, Size, Solver, Square, reference};
 use crate::puzzles::{BoardKind, CountRange, EdgeCase, EdgeCaseLimits, Random};
 
 /// A board, and what it tests.
@@ -12,6 +12,8 @@ type Case = (Board, &'static str);
 
 const PICKUP_BEYOND_2: &str = "the king must walk more than two squares to be picked up";
 const PICKUP_BEYOND_3: &str = "the king must walk more than three squares to be picked up";
+const PICKUP_BEYOND_5: &str =
+    "two knights share a square, and the king must walk more than five squares to be picked up";
 
 const UNREACHABLE_SQUARES: (&str, &str) =
     ("8x2:A1B2A8B6", "two columns, where a knight reaches only a quarter of the squares");
@@ -40,10 +42,7 @@ const REPLACING: [(&str, &str); 5] = [
     ("A1F8F6H7G5", "the king must walk more than four squares to be picked up"),
     ("B1E7H4F3C6", "the knight that fetches the king must make a detour"),
     ("A4D5C4F5", "the pieces must gather outside the rectangle that they span"),
-    (
-        "B1F8H7F8",
-        "two knights share a square, and the king must walk more than five squares to be picked up",
-    ),
+    ("B1F8H7F8", PICKUP_BEYOND_5),
 ];
 
 /// The edge cases for a corpus of these sizes, which are sorted by area.

@@ -6,10 +6,9 @@ mod space;
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use super::notation::STEPS;
 use super::solver::Worker;
 use super::standard::text;
-use super::{Board, Camelot, Size};
+use super::{Board, Camelot, STEPS, Size};
 use crate::puzzles::{
     BoardKind, CountRange, Draw, Drawn, EdgeCase, EdgeCaseLimits, GaveUp, Random, Request, Sampler,
 };
@@ -24,7 +23,7 @@ const DRAWS_PER_SIZE: u64 = 1000;
 
 pub(crate) struct CamelotSampler {
     runtime: Runtime,
-    camelot: Arc<Camelot>,
+    pub camelot: Arc<Camelot>,
     request: Request,
     /// One for each size, the smallest area first.
     spaces: Vec<Space>,
@@ -36,7 +35,6 @@ impl CamelotSampler {
     /// By default a board has anything from no knights to as many as fit.
     pub fn new(
         runtime: &Runtime,
-        camelot: Arc<Camelot>,
         request: Request,
         sizes: &Sizes,
         knights: Option<CountRange>,
@@ -51,6 +49,8 @@ impl CamelotSampler {
         }
         let knights = knights.unwrap_or(CountRange::ANY);
         let spaces = sizes.iter().map(|&size| Space::new(size, knights)).collect();
+        // Drawn boards carry their size, unless it is the standard one.
+        let camelot = Arc::new(Camelot::new(runtime, Size::STANDARD));
         Ok(Self { runtime: runtime.clone(), camelot, request, spaces, is_contest })
     }
 
@@ -169,12 +169,9 @@ impl Sampler for CamelotSampler {
     }
 
     fn drawer(&self) -> Box<dyn Draw + '_> {
-        Box::new(Drawer {
-            sampler: self,
-            worker: self.camelot.solver.worker(),
-            board: Board::lone_king(self.largest().size),
-            deck: Deck::new(self.largest().size.area()),
-        })
+        let (worker, size) = (self.camelot.solver.worker(), self.largest().size);
+        let (board, deck) = (Board::lone_king(size), Deck::new(size.area()));
+        Box::new(Drawer { sampler: self, worker, board, deck })
     }
 }
 
@@ -242,8 +239,7 @@ impl<'a> Drawer<'a> {
         let is_near_miss = kind == BoardKind::Unsolvable && sampler.request.near_misses;
         // Working out the patience takes longer than most draws, so the first ones do without.
         let patience = LazyCell::new(|| sampler.patience(kind));
-        let mut optima: Option<CountRange> = None;
-        let mut draws = 0;
+        let (mut failure, mut draws) = (GaveUp { kind, optima: None }, 0);
         while draws < DRAWS_PER_SIZE || draws < *patience {
             let space = self.choose_space(kind, random);
             let drawn_kind = if is_near_miss {
@@ -264,7 +260,7 @@ impl<'a> Drawer<'a> {
                 let fits = space.has_only(drawn_kind) || {
                     let optimum = self.worker.outcome(&self.board).moves();
                     if let Some(found) = optimum.map(CountRange::exactly) {
-                        optima = Some(optima.unwrap_or(found).union(found));
+                        failure.optima = Some(failure.optima.unwrap_or(found).union(found));
                     }
                     drawn_kind.matches(optimum)
                 };
@@ -273,7 +269,7 @@ impl<'a> Drawer<'a> {
                 }
             }
         }
-        Ok(Drawn::GaveUp(GaveUp { kind, optima }))
+        Ok(Drawn::GaveUp(failure))
     }
 }
 

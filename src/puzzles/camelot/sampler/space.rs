@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 
-use crate::camelot::{ParseError, Size, Square, reference};
 use crate::platform::text::excerpt;
+use crate::puzzles::camelot::{ParseError, Size, Square, reference};
 use crate::puzzles::{BoardKind, CountRange};
 use crate::runtime::Message;
 
@@ -81,10 +81,10 @@ impl fmt::Display for Sizes {
         let mut blocks: Vec<(Size, Size)> = Vec::new();
         for run in self.sizes.chunk_by(|a, b| a.rows == b.rows && a.columns + 1 == b.columns) {
             let (first, last) = (run[0], run[run.len() - 1]);
-            let above = blocks.iter_mut().find(|(smallest, largest)| {
-                (largest.rows + 1, smallest.columns, largest.columns)
-                    == (first.rows, first.columns, last.columns)
-            });
+            let end_above = Size { rows: last.rows - 1, ..last };
+            let above = blocks
+                .iter_mut()
+                .find(|(start, end)| start.columns == first.columns && *end == end_above);
             match above {
                 Some((_, largest)) => *largest = last,
                 None => blocks.push((first, last)),
@@ -149,32 +149,31 @@ impl Space {
 
     /// Why there is no such board. With `near_misses`, an unsolvable one is made from a solvable one.
     pub fn impossible(&self, kind: BoardKind, near_misses: bool) -> Option<Message> {
-        let Self { size, knights, most_moves, .. } = self;
+        let Self { size, knights: CountRange { least, most }, most_moves, .. } = *self;
         let knights_can_move = size.rows.min(size.columns) >= 2 && size.rows.max(size.columns) >= 3;
-        Some(match kind {
-            BoardKind::Unsolvable if self.is_always_solvable => {
-                Message::new(format!("knights can always meet on the {size} board"))
-                    .with_cure("try {size=3x3} or {size=8x2}")
+        let because = |cause: &str, cure: &'static str| Some(Message::new(cause).with_cure(cure));
+        match kind {
+            BoardKind::Unsolvable if self.is_always_solvable => because(
+                &format!("knights can always meet on the {size} board"),
+                "try {size=3x3} or {size=8x2}",
+            ),
+            BoardKind::Unsolvable if most < 2 => {
+                because("the king can always walk to a lone knight", "raise {knights}")
             }
-            BoardKind::Unsolvable if knights.most < 2 => {
-                Message::new("the king can always walk to a lone knight")
-                    .with_cure("raise {knights}")
-            }
-            BoardKind::Unsolvable if near_misses && !knights_can_move => Message::new(format!(
-                "no board of two knights on {size} is solvable, so none is nearly so"
-            ))
-            .with_cure("pass {unsolvable_kind=random}"),
-            BoardKind::Moves(moves) if moves.most < knights.least => {
-                Message::new(format!("{0} knights need at least {0} moves", knights.least))
-                    .with_cure("lower {knights} or raise {moves}")
-            }
-            BoardKind::Moves(moves) if moves.least > *most_moves => Message::new(format!(
-                "{} knights on {size} never need more than {most_moves} moves",
-                knights.most
-            ))
-            .with_cure("lower {moves}, or raise {knights} or {size}"),
-            _ => return None,
-        })
+            BoardKind::Unsolvable if near_misses && !knights_can_move => because(
+                &format!("no board of two knights on {size} is solvable, so none is nearly so"),
+                "pass {unsolvable_kind=random}",
+            ),
+            BoardKind::Moves(moves) if moves.most < least => because(
+                &format!("{least} knights need at least {least} moves"),
+                "lower {knights} or raise {moves}",
+            ),
+            BoardKind::Moves(moves) if moves.least > most_moves => because(
+                &format!("{most} knights on {size} never need more than {most_moves} moves"),
+                "lower {moves}, or raise {knights} or {size}",
+            ),
+            _ => None,
+        }
     }
 
     /// The number of ways to place the pieces, at most `u64::MAX`.

@@ -9,9 +9,8 @@ use fearless_simd::u8x64;
 
 use super::text::{index, mirror_for, name, split_packed};
 use super::{SIZE, StandardTables};
-use crate::camelot::Position;
-use crate::camelot::notation::{JUMPS, Move, Piece, STEPS};
 use crate::platform::kernel::set_bits;
+use crate::puzzles::camelot::{JUMPS, Move, Piece, Position, STEPS};
 
 /// A number for each of up to eight moves, on one cache line.
 #[derive(Clone, Copy)]

@@ -14,10 +14,9 @@ use std::sync::OnceLock;
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
-use super::Board;
 use super::distances::Distances;
-use super::notation::{JUMPS, MAX_KNIGHTS, Piece, STEPS, Size, Square};
 use super::route::{Leg, Route};
+use super::{Board, JUMPS, MAX_KNIGHTS, Piece, STEPS, Size, Square};
 use crate::platform::kernel::Lanes;
 
 const SIZE: Size = Size::STANDARD;

@@ -5,9 +5,9 @@ use std::hint::select_unpredictable;
 
 use smallvec::SmallVec;
 
-use crate::camelot::board::SEPARATORS;
-use crate::camelot::notation::MAX_KNIGHTS;
 use crate::puzzles::Visit;
+use crate::puzzles::camelot::MAX_KNIGHTS;
+use crate::puzzles::camelot::board::SEPARATORS;
 
 /// A square as it is written.
 type Name = [u8; 2];

@@ -23,7 +23,7 @@ const SPARE_BYTES: u64 = 1 << 30;
 #[derive(Default)]
 pub(crate) struct TableCache {
     /// `None` if the user has no home to keep a cache in.
-    folder: Option<PathBuf>,
+    pub folder: Option<PathBuf>,
     slots: [Slot; Tier::ALL.len()],
     /// Whether the tier that was obtained last is the large one.
     is_on_large: AtomicBool,
@@ -34,20 +34,16 @@ pub(crate) struct TableCache {
 impl TableCache {
     /// `None` keeps tables in `MUSTER_CACHE_DIR`, or else in the user's cache folder.
     pub fn new(folder: Option<PathBuf>) -> Self {
-        let chosen = || std::env::var_os("MUSTER_CACHE_DIR").filter(|folder| !folder.is_empty());
-        let folder = folder
-            .or_else(|| chosen().map(PathBuf::from))
-            .or_else(|| Some(dirs::cache_dir()?.join("muster")));
+        let chosen = std::env::var_os("MUSTER_CACHE_DIR").filter(|folder| !folder.is_empty());
+        let usual = || Some(dirs::cache_dir()?.join("muster"));
+        let folder = folder.or(chosen.map(PathBuf::from)).or_else(usual);
         Self { folder, ..Self::default() }
     }
 
-    pub fn folder(&self) -> Option<&Path> {
-        self.folder.as_deref()
-    }
-
     pub fn path(&self, part: impl Into<Part>) -> Result<PathBuf> {
-        let missing = || Error::new(ErrorKind::Table, "cannot find a cache folder");
-        let folder = self.folder().ok_or_else(|| missing().with_cure("set MUSTER_CACHE_DIR"))?;
+        let cause = "cannot find a cache folder";
+        let missing = || Error::new(ErrorKind::Table, cause).with_cure("set MUSTER_CACHE_DIR");
+        let folder = self.folder.as_ref().ok_or_else(missing)?;
         Ok(folder.join(format!("{}.table", part.into())))
     }
 
@@ -107,10 +103,8 @@ impl TableCache {
     pub fn build(&self, tier: Tier, upgrade: bool, runtime: &Runtime) -> Result<()> {
         for part in std::iter::once(tier.into()).chain(tier.shared_part()) {
             self.build_unless_usable(part, runtime, |file| {
-                if upgrade && file.is_outdated() {
-                    return Ok(false);
-                }
-                file.verify_all(runtime).map(|()| true)
+                let is_stale = upgrade && file.is_outdated();
+                if is_stale { Ok(false) } else { file.verify_all(runtime).map(|()| true) }
             })?;
         }
         Ok(())

@@ -17,10 +17,9 @@ use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
-use crate::puzzles::admiral::deep::DEEPEST;
 use crate::puzzles::admiral::deep::file::TableFile;
 use crate::puzzles::admiral::deep::index::{BITS_USED, INDEX, Pattern, Word};
-use crate::puzzles::admiral::grid::{self, CELLS, CORE_CELLS, Direction, NEIGHBOURS, Position};
+use crate::puzzles::admiral::{CELLS, CORE_CELLS, DEEPEST, Direction, NEIGHBOURS, Position, grid};
 use crate::runtime::{Result, Runtime};
 
 /// The number of depths.
