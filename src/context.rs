@@ -44,23 +44,19 @@ pub struct ContextOptions {
 impl Context {
     /// A context with the default options.
     pub fn new() -> Self {
-        Self::assemble(Kernel::default(), &ContextOptions::default())
+        Self::with_options(&ContextOptions::default()).expect("only a named kernel can be refused")
     }
 
     /// A context with these options. It fails if this CPU cannot run the kernel.
     pub fn with_options(options: &ContextOptions) -> Result<Self> {
         let kernel = options.kernel.as_deref().map(find_kernel).transpose()?;
-        Ok(Self::assemble(kernel.unwrap_or_default(), options))
-    }
-
-    fn assemble(kernel: Kernel, options: &ContextOptions) -> Self {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let pool = Arc::new(Pool::new(options.threads.unwrap_or_else(cores)));
-        Self {
-            runtime: Runtime::new(kernel, pool, Runtime::default().observer),
+        Ok(Self {
+            runtime: Runtime::new(kernel.unwrap_or_default(), pool, Runtime::default().observer),
             shared: Arc::new(TableCaches::new(options.cache_dir.clone())),
             program: "muster".into(),
-        }
+        })
     }
 
     /// A context with the same threads and tables, which reports to `observer` and is cancelled
@@ -135,8 +131,8 @@ fn find_kernel(name: &str) -> Result<Kernel> {
     let available = Kernel::available();
     let found = available.iter().find(|kernel| name.eq_ignore_ascii_case(kernel.name()));
     found.copied().ok_or_else(|| {
-        let (name, all) =
-            (printable(name), available.iter().map(|kernel| kernel.name()).join(", "));
+        let name = printable(name);
+        let all = available.iter().map(|kernel| kernel.name()).join(", ");
         Error::options(format!("there is no kernel \"{name}\" here; this CPU runs only: {all}"))
     })
 }

@@ -27,7 +27,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 
 use crate::puzzles::TextList;
-use crate::run::detect_format;
+use crate::run::InputFile;
 use crate::runtime::{Error, Event, Message, Observer, Pool, Result};
 use crate::storage::shown;
 use crate::{Context, ContextOptions, Format, PuzzleChoice, SolveOptions};
@@ -101,7 +101,9 @@ impl Harness<'_> {
         let name = shown(input.file_name().map_or(input, Path::new));
         self.begin_stage(&name);
         self.scratch.fresh_subfolder("input")?;
-        files.format = detect_format(&self.on_threads(1), input, read, &options.boards)?;
+        let context = self.on_threads(1);
+        let puzzles = context.puzzles(&options.boards);
+        files.format = InputFile::at(input).open(&context.runtime, read, &puzzles)?.layout.format;
         let in_memory = self.first_boards(&name, &files)?;
         let measurement = self.warm_up(name, &files)?;
         self.time_jobs(&in_memory, &files, None, measurement)

@@ -29,7 +29,7 @@ pub(crate) use detection::board_column::BoardRivals;
 pub(crate) use escaping::Escaping;
 pub use format::{Compression, Format};
 pub(crate) use format::{FileType, has_foreign_name};
-pub(crate) use layout::{Access, Layout, MAX_COLUMNS, SAMPLE_ROWS};
+pub(crate) use layout::{Layout, MAX_COLUMNS, SAMPLE_ROWS};
 pub(crate) use opened::{Line, LineError, Opened, read_error};
 pub use reading::ReadOptions;
 pub use records::Quoting;

@@ -27,23 +27,17 @@ struct Source {
     region: Option<&'static Region>,
 }
 
-/// Every write to a file changes this. Renaming another file over it does not.
-#[derive(PartialEq, Eq)]
-struct Version {
-    length: u64,
-    modified: Option<SystemTime>,
-}
+/// A length and a time, which every write to a file changes. Renaming another over it does not.
+type Version = (u64, Option<SystemTime>);
 
-impl Version {
-    fn of(metadata: Metadata) -> Self {
-        Self { length: metadata.len(), modified: metadata.modified().ok() }
-    }
+fn version(metadata: Metadata) -> Version {
+    (metadata.len(), metadata.modified().ok())
 }
 
 impl Mapping {
     /// Maps `file`, so that all processes share one copy of it.
     pub fn of_file(file: File) -> io::Result<Self> {
-        let version = Version::of(file.metadata()?);
+        let version = version(file.metadata()?);
         // SAFETY: the bytes are stable while nobody writes to the file. Muster never does: it
         // replaces a table by renaming a finished file over it, which leaves a mapped one as it is.
         // In case another program does, every index that comes from the bytes is bounds-checked,
@@ -94,7 +88,7 @@ impl Deref for Mapping {
 
 impl Source {
     fn is_described_by(&self, metadata: io::Result<Metadata>) -> bool {
-        metadata.is_ok_and(|metadata| Version::of(metadata) == self.version)
+        metadata.is_ok_and(|metadata| version(metadata) == self.version)
     }
 }
 
@@ -194,10 +188,14 @@ mod bus_error {
             unsafe { libc::mmap(start as *mut c_void, length, libc::PROT_READ, flags, -1, 0) };
         mapped != libc::MAP_FAILED
     }
+}
 
+#[cfg(test)]
+mod tests {
+    #[cfg(all(unix, feature = "cli"))]
     #[test]
     fn a_file_that_is_cut_reads_as_zeros_and_has_changed() -> std::io::Result<()> {
-        install_handler();
+        super::survive_bus_errors();
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, vec![7; 1 << 20])?;
         let mapping = super::Mapping::of_file(file.reopen()?)?;

@@ -4,7 +4,6 @@
 //! in `outputs` or a `folder` until the run is done, and a `checkpoint` lets another run go on.
 
 mod checkpoint;
-pub(crate) mod destination;
 pub(crate) mod folder;
 mod generate;
 pub(crate) mod inputs;
@@ -14,11 +13,11 @@ mod outputs;
 mod summary;
 
 pub(crate) use checkpoint::MAX_INVALID_ROWS_NAMED;
-pub(crate) use destination::Destination;
 pub use generate::generate_files;
-pub(crate) use inputs::detect_format;
-pub(crate) use options::Settings;
+pub(crate) use inputs::{InputFile, Listing, Run};
 pub use options::{CorpusFiles, Files, Shard, WriteOptions};
+pub(crate) use options::{Destination, Settings};
+use options::{REJECTS_HEADER, check_parts, part_name, part_number, scale};
 pub use summary::Summary;
 
 use crate::context::Context;

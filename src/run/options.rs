@@ -1,18 +1,20 @@
-//! The options that every operation from files to files shares, and how they are recorded.
+//! The options that every operation from files to files shares: what they ask to have written, and
+//! how they are recorded.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::contest::Judge;
-use crate::formats::{ColumnSelector, Compression, Escaping, Format, ReadOptions};
+use crate::formats::{ColumnSelector, Compression, Escaping, FileType, Format, ReadOptions};
 use crate::runtime::options::{Recorded, option_type, options};
 use crate::runtime::{Error, Result};
+use crate::storage::{names_a_folder, unless_standard};
 
 options! {
     /// What to read and what to write. The path `-` is standard input or output.
@@ -97,11 +99,8 @@ impl Files {
         inputs: impl IntoIterator<Item = impl Into<PathBuf>>,
         output: impl Into<PathBuf>,
     ) -> Self {
-        Self {
-            inputs: inputs.into_iter().map(Into::into).collect(),
-            output: Some(output.into()),
-            ..Self::default()
-        }
+        let inputs = inputs.into_iter().map(Into::into).collect();
+        Self { inputs, output: Some(output.into()), ..Self::default() }
     }
 
     pub(crate) fn escaping(&self) -> Escaping {
@@ -174,6 +173,75 @@ options! {
         #[flag(value_name = "ID", help_heading = "Output")]
         pub license: Option<String>,
     }
+}
+
+/// The most parts that one run writes.
+const MAX_PARTS: u32 = 99_999;
+/// How the rejects of several inputs start.
+pub(crate) const REJECTS_HEADER: &[u8] = b"file,line,reason,record\n";
+
+/// The name of one part in a folder. The names sort in the order of the parts.
+pub(crate) fn part_name(file_type: FileType, part: Shard) -> PathBuf {
+    let digits = part.count().to_string().len().max(5);
+    format!("part-{:0digits$}.{}", part.number(), file_type.extensions()).into()
+}
+
+/// The number in a name such as `part-00007.csv`.
+pub(crate) fn part_number(name: &Path) -> Option<u64> {
+    let digits = name.to_str()?.strip_prefix("part-")?.split(['.', '-']).next()?;
+    Format::of_name(name).and(digits.parse().ok())
+}
+
+/// What an output path asks for: one table, a folder of parts, or a result for each input.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Destination<'a> {
+    /// One table, in a file or else on standard output.
+    Table {
+        path: Option<&'a Path>,
+        file_type: FileType,
+    },
+    Parts {
+        folder: &'a Path,
+        count: u32,
+    },
+    /// A folder that was named without a number of parts.
+    Mirrored(&'a Path),
+}
+
+impl<'a> Destination<'a> {
+    pub fn new(output: Option<&'a Path>, options: &WriteOptions) -> Result<Self> {
+        let WriteOptions { format, compress, parts, .. } = *options;
+        let path = output.and_then(unless_standard);
+        if let Some(count) = parts.map(check_parts).transpose()? {
+            let is_folder = |path: &&Path| names_a_folder(path) || Format::of_name(path).is_none();
+            let Some(folder) = path.filter(is_folder) else {
+                return Err(Error::options("parts are written into a folder")
+                    .with_cure("name one, as in {output=results/}"));
+            };
+            return Ok(Self::Parts { folder, count });
+        }
+        let file_type = match path {
+            Some(folder) if names_a_folder(folder) => return Ok(Self::Mirrored(folder)),
+            Some(file) => FileType::of_output(file, format, compress)?,
+            None => FileType { format: format.unwrap_or_default(), compression: compress },
+        };
+        Ok(Self::Table { path, file_type })
+    }
+
+    pub fn folder(self) -> Option<&'a Path> {
+        match self {
+            Self::Table { .. } => None,
+            Self::Parts { folder, .. } | Self::Mirrored(folder) => Some(folder),
+        }
+    }
+}
+
+pub(crate) fn check_parts(count: u32) -> Result<u32> {
+    if (1..=MAX_PARTS).contains(&count) {
+        return Ok(count);
+    }
+    Err(Error::options(format!("cannot write {count} parts"))
+        .with_cure(format!("give {{parts}} from 1 to {MAX_PARTS}")))
 }
 
 /// The I-th of N consecutive parts of a job, written `I/N`, with I from 1.
@@ -260,12 +328,12 @@ pub(super) fn scale(part: Range<u64>, out_of: u64, whole: Range<u64>) -> Range<u
 /// The options that shape an output, by name. They must not change within one output or folder.
 /// Those at their defaults are left out, so that a new option changes nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Settings(BTreeMap<String, String>);
+pub struct Settings(pub BTreeMap<String, String>);
 
 impl Settings {
     /// The options that shape the rows and differ from their defaults.
     pub fn of(options: &(impl Recorded + ?Sized)) -> Self {
-        options.recorded().into_iter().map(|(name, _, value)| (name.into(), value)).collect()
+        Self(options.recorded().into_iter().map(|(name, _, value)| (name.into(), value)).collect())
     }
 
     /// Sets an option that Muster has worked out. Empty and `false` are defaults.
@@ -284,10 +352,6 @@ impl Settings {
         self.0.get(name).map_or("", String::as_str)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (&name[..], &value[..]))
-    }
-
     pub fn hash(&self) -> u64 {
         twox_hash::XxHash3_64::oneshot(&serde_json::to_vec(self).expect("settings are plain data"))
     }
@@ -297,12 +361,6 @@ impl Settings {
         let mut names = self.0.keys().chain(later.0.keys());
         let name = names.find(|name| self.get(name) != later.get(name))?;
         Some(format!("{name}: \"{}\" then, \"{}\" now", self.get(name), later.get(name)))
-    }
-}
-
-impl FromIterator<(String, String)> for Settings {
-    fn from_iter<T: IntoIterator<Item = (String, String)>>(options: T) -> Self {
-        Self(options.into_iter().collect())
     }
 }
 

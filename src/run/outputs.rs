@@ -5,13 +5,12 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::destination::REJECTS_HEADER;
 use super::folder::{Folder, FolderKind, Publication};
-use super::inputs::Listing;
+use super::{Listing, REJECTS_HEADER};
 use crate::formats::{Compression, Escaping};
 use crate::platform::buffer::Buffer;
 use crate::platform::files::check_closing;
-use crate::runtime::{Error, Result, Runtime, lock};
+use crate::runtime::{Error, Result, Runtime, Scratch, lock};
 use crate::storage::{Output, WorkingFile, unless_standard};
 
 /// The extension of a checkpoint that is still being written.
@@ -73,9 +72,7 @@ impl<'a> Outputs<'a> {
         // It would name working files that are gone, if the run were killed between two renames.
         self.delete_checkpoint();
         side_outputs.into_iter().try_for_each(Output::put_in_place)?;
-        if let Some(publication) = publication {
-            publication.commit()?;
-        }
+        publication.map(Publication::commit).transpose()?;
         if let Self::Table { output, .. } = self {
             let finished = lock(output).take();
             finished.map_or(Ok(()), Output::put_in_place)?;
@@ -95,12 +92,9 @@ impl<'a> Outputs<'a> {
 
     /// `None` for a stream, which cannot be resumed.
     pub fn checkpoint_path(&self) -> Option<PathBuf> {
-        match self {
-            Self::Table { working, .. } => {
-                Some(working.as_ref()?.scratch.path().with_extension("muster-checkpoint"))
-            }
-            Self::Folder(folder) => Some(folder.workspace.checkpoint_path()),
-        }
+        let path = self.scratch()?.path();
+        let stem = if self.folder().is_some() { &path.join("run") } else { path };
+        Some(stem.with_extension("muster-checkpoint"))
     }
 
     pub fn delete_checkpoint(&self) {
@@ -112,18 +106,15 @@ impl<'a> Outputs<'a> {
 
     /// Where an output's rejects wait. One table's never do.
     pub fn spool_path(&self, number: usize) -> PathBuf {
-        match self {
-            Self::Table { .. } => PathBuf::new(),
-            Self::Folder(folder) => folder.workspace.path(number).with_extension("rejects"),
-        }
+        let rows = self.folder().map(|folder| folder.workspace.path(number));
+        rows.unwrap_or_default().with_extension("rejects")
     }
 
-    /// Whether the work should outlive a run that fails or is stopped.
-    pub fn set_kept(&self, is_kept: bool) {
+    /// What must be kept for the work to outlive a run that fails or is stopped.
+    pub fn scratch(&self) -> Option<&Scratch> {
         match self {
-            Self::Table { working: Some(working), .. } => working.scratch.set_kept(is_kept),
-            Self::Table { working: None, .. } => {}
-            Self::Folder(folder) => folder.workspace.set_kept(is_kept),
+            Self::Table { working, .. } => Some(&working.as_ref()?.scratch),
+            Self::Folder(folder) => Some(&folder.workspace.folder),
         }
     }
 }
@@ -217,10 +208,8 @@ pub fn spool_rejects(path: &Path, length: u64, rejects: &[Reject]) -> Result<u64
         let mut writer = csv::Writer::from_writer(&file);
         for (index, Reject { input, line, reason, record }) in rejects.iter().enumerate() {
             let is_last = index + 1 == rejects.len();
-            for cell in [input.to_string(), line.to_string(), reason.clone(), is_last.to_string()] {
-                writer.write_field(cell)?;
-            }
-            writer.write_record([record])?;
+            let cells = [input.to_string(), line.to_string(), reason.clone(), is_last.to_string()];
+            writer.write_record(cells.iter().map(String::as_bytes).chain([&record[..]]))?;
         }
         writer.flush()?;
         check_closing(&file)?;

@@ -169,11 +169,6 @@ impl Message {
         Self { text: text.into(), cure: None }
     }
 
-    /// A cure on its own, for a cause that is reported elsewhere.
-    pub(crate) fn hint(cure: impl Into<Cow<'static, str>>) -> Self {
-        Self::default().with_cure(cure)
-    }
-
     /// Adds the cure, in which options are written as `{column}` or `{max_moves=none}`.
     #[must_use]
     pub(crate) fn with_cure(self, cure: impl Into<Cow<'static, str>>) -> Self {
@@ -221,12 +216,17 @@ impl fmt::Display for Message {
     }
 }
 
-#[test]
-fn only_the_cure_has_its_options_spelled() {
-    let message = Message::new("found {this}").with_cure("pass {max_moves=none} or {strict}");
-    assert_eq!(message.to_string(), "found {this}; pass `max_moves=none` or `strict`");
-    assert_eq!(
-        message.at("line 3").render(|name, _| format!("--{name}")),
-        "line 3: found {this}; pass --max_moves or --strict"
-    );
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_cure_has_its_options_spelled() {
+        let message = Message::new("found {this}").with_cure("pass {max_moves=none} or {strict}");
+        assert_eq!(message.to_string(), "found {this}; pass `max_moves=none` or `strict`");
+        assert_eq!(
+            message.at("line 3").render(|name, _| format!("--{name}")),
+            "line 3: found {this}; pass --max_moves or --strict"
+        );
+    }
 }

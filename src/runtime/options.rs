@@ -276,9 +276,6 @@ pub(crate) use choice_types;
 /// The one of `choices` that is called `name`.
 pub fn choose<T: Display + Copy>(name: &str, choices: &[T]) -> Result<T> {
     let is_named = |choice: &&T| choice.to_string().eq_ignore_ascii_case(name);
-    choices
-        .iter()
-        .find(is_named)
-        .copied()
-        .ok_or_else(|| Error::options(format!("expected one of '{}'", choices.iter().join("', '"))))
+    let unknown = || Error::options(format!("expected one of '{}'", choices.iter().join("', '")));
+    choices.iter().find(is_named).copied().ok_or_else(unknown)
 }

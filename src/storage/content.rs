@@ -3,6 +3,7 @@
 use std::fs::{File, Metadata};
 use std::hash::Hasher;
 use std::io::{self, BufRead, BufReader};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use sha2::{Digest, Sha256};
@@ -61,9 +62,9 @@ pub(crate) struct Content {
 }
 
 impl Content {
-    pub fn read(runtime: &Runtime, file: &File) -> io::Result<Self> {
-        let mut hasher = ContentHasher::default();
-        hasher.read_up_to(runtime, file, file.metadata()?.len())?;
+    pub fn read(runtime: &Runtime, path: &Path) -> io::Result<Self> {
+        let (file, mut hasher) = (File::open(path)?, ContentHasher::default());
+        hasher.read_up_to(runtime, &file, file.metadata()?.len())?;
         Ok(hasher.finish())
     }
 }
@@ -105,8 +106,9 @@ pub(crate) fn hash_numbers(numbers: impl IntoIterator<Item = u64>) -> u64 {
 }
 
 /// The SHA-256 of a file in hexadecimal, as manifests give it.
-pub(crate) fn sha256(runtime: &Runtime, file: File) -> io::Result<String> {
-    let (mut reader, mut hash) = (BufReader::with_capacity(1 << 18, file), Sha256::new());
+pub(crate) fn sha256(runtime: &Runtime, path: &Path) -> io::Result<String> {
+    let mut reader = BufReader::with_capacity(1 << 18, File::open(path)?);
+    let mut hash = Sha256::new();
     while let count @ 1.. = reader.fill_buf()?.len() {
         runtime.check_cancelled().map_err(io::Error::other)?;
         hash.update(reader.buffer());

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use same_file::Handle;
 
 use super::content::{Content, ContentHasher};
-use super::paths::{beside, names_a_folder, resolve, shown};
+use super::paths::{beside, if_present, names_a_folder, resolve, shown};
 use crate::platform::files::{check_closing, copy_permissions, preallocate, sync_file};
 use crate::runtime::{Error, ErrorKind, Result, Runtime, Scratch, lock};
 
@@ -60,9 +60,7 @@ impl Output {
     /// Opens an output with whatever an interrupted run left in it; [`Self::cut_to`] must follow.
     pub fn open(runtime: &Runtime, path: Option<&Path>) -> Result<Self> {
         let name = path.map_or("standard output".into(), shown);
-        let sink =
-            path.map_or_else(|| Ok(Sink::stream(io::stdout())), |path| Sink::open(runtime, path));
-        Self::with_sink(runtime, name, sink)
+        Self::with_sink(runtime, name, Sink::open(runtime, path))
     }
 
     /// Opens a file of a working folder, and keeps its first `length` bytes.
@@ -110,10 +108,7 @@ impl Output {
     }
 
     pub fn working_file(&self) -> Option<&Arc<WorkingFile>> {
-        match &self.sink {
-            Sink::Working { working, .. } => Some(working),
-            Sink::Stream { .. } | Sink::Staged { .. } => None,
-        }
+        if let Sink::Working { working, .. } = &self.sink { Some(working) } else { None }
     }
 
     fn file(&self) -> Option<&File> {
@@ -154,10 +149,8 @@ impl Output {
         let (name, length) = (&self.name, self.length);
         written.map_err(|error| {
             if self.is_main && error.kind() == io::ErrorKind::BrokenPipe {
-                return Error::new(
-                    ErrorKind::ClosedPipe,
-                    format!("the reader of {name} has closed it"),
-                );
+                let cause = format!("the reader of {name} has closed it");
+                return Error::new(ErrorKind::ClosedPipe, cause);
             }
             Error::io(format!("cannot write {name} beyond byte {length}"), error)
         })?;
@@ -187,17 +180,16 @@ impl Output {
 
     /// Renames the working file. [`Self::check_written`] must come first.
     pub fn put_in_place(self) -> Result<()> {
-        if let Sink::Working { working, target } = &self.sink {
-            // A power cut must leave the old file or the new one.
-            if target.exists() {
-                sync_file(&working.file).map_err(|error| write_error(&self.name, error))?;
-            }
-            self.runtime.check_cancelled()?;
-            let renamed =
-                self.runtime.cleanup.uninterrupted(|| fs::rename(working.scratch.path(), target));
-            renamed.map_err(|error| Error::io(format!("cannot replace {}", self.name), error))?;
-            working.scratch.set_kept(true);
+        let Sink::Working { working, target } = &self.sink else { return Ok(()) };
+        // A power cut must leave the old file or the new one.
+        if target.exists() {
+            sync_file(&working.file).map_err(|error| write_error(&self.name, error))?;
         }
+        self.runtime.check_cancelled()?;
+        let renamed =
+            self.runtime.cleanup.uninterrupted(|| fs::rename(working.scratch.path(), target));
+        renamed.map_err(|error| Error::io(format!("cannot replace {}", self.name), error))?;
+        working.scratch.set_kept(true);
         Ok(())
     }
 
@@ -223,7 +215,8 @@ impl Sink {
         Self::Stream { is_terminal: stream.is_terminal(), stream: Box::new(stream) }
     }
 
-    fn open(runtime: &Runtime, path: &Path) -> io::Result<Self> {
+    fn open(runtime: &Runtime, path: Option<&Path>) -> io::Result<Self> {
+        let Some(path) = path else { return Ok(Self::stream(io::stdout())) };
         if names_a_folder(path) {
             return Err(io::Error::other("it is a folder; give a file's name"));
         }
@@ -258,9 +251,8 @@ pub(crate) fn check_renaming(runtime: &Runtime, target: &Path) -> io::Result<()>
         File::create(&old)?;
         if let Err(error) = fs::rename(&old, &new) {
             let _ = fs::remove_file(old);
-            let problem = format!(
-                "its file system cannot rename a file: {error}; write to another disk, and copy the result"
-            );
+            let cure = "write to another disk, and copy the result";
+            let problem = format!("its file system cannot rename a file: {error}; {cure}");
             return Err(io::Error::new(error.kind(), problem));
         }
         fs::remove_file(new)
@@ -277,25 +269,28 @@ pub(crate) fn open_locked(path: &Path) -> io::Result<File> {
             return Err(io::Error::other(problem));
         }
         // The run that held the lock may have renamed this very file in the meantime.
-        match Handle::from_path(path) {
-            Ok(found) if found == Handle::from_file(file.try_clone()?)? => return Ok(file),
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-            _ => {}
+        if if_present(Handle::from_path(path))? == Some(Handle::from_file(file.try_clone()?)?) {
+            return Ok(file);
         }
     }
 }
 
-#[cfg(unix)]
-#[test]
-fn a_finished_file_keeps_no_spare_room() {
-    use std::os::unix::fs::MetadataExt;
+#[cfg(test)]
+mod tests {
+    #[cfg(unix)]
+    #[test]
+    fn a_finished_file_keeps_no_spare_room() {
+        use std::os::unix::fs::MetadataExt;
 
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("long.csv");
-    let length = PREALLOCATED_BYTES + (1 << 20);
-    let output = Output::create(&Runtime::default(), Some(&path)).unwrap();
-    output.save(&vec![b'x'; length as usize]).unwrap();
-    let metadata = path.metadata().unwrap();
-    assert_eq!(metadata.len(), length);
-    assert!(512 * metadata.blocks() < length + (1 << 20));
+        use super::*;
+
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("long.csv");
+        let length = PREALLOCATED_BYTES + (1 << 20);
+        let output = Output::create(&Runtime::default(), Some(&path)).unwrap();
+        output.save(&vec![b'x'; length as usize]).unwrap();
+        let metadata = path.metadata().unwrap();
+        assert_eq!(metadata.len(), length);
+        assert!(512 * metadata.blocks() < length + (1 << 20));
+    }
 }

@@ -56,11 +56,8 @@ pub(crate) fn hash_text(text: impl AsRef<OsStr>) -> u64 {
 pub(crate) fn shell_word(word: &str) -> String {
     let is_plain =
         |c: char| c.is_alphanumeric() || "+,-.:=_".contains(c) || std::path::is_separator(c);
-    if word.chars().all(is_plain) {
-        word.into()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
+    let quoted = || format!("'{}'", word.replace('\'', r"'\''"));
+    if word.chars().all(is_plain) { word.into() } else { quoted() }
 }
 
 /// The names in a folder. One that does not exist has none.
@@ -72,11 +69,16 @@ pub(crate) fn list_folder(folder: &Path) -> io::Result<Vec<OsString>> {
     }
 }
 
-pub(crate) fn remove_if_present(file: &Path) -> io::Result<()> {
-    match fs::remove_file(file) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        removed => removed,
+/// `None` in place of the error that a file does not exist.
+pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
     }
+}
+
+pub(crate) fn remove_if_present(file: &Path) -> io::Result<()> {
+    if_present(fs::remove_file(file)).map(drop)
 }
 
 /// Removes the folders below `root` that the removal of `file` has left empty.

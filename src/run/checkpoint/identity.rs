@@ -64,7 +64,7 @@ impl Identity {
         settings.set("rejects", rejects.unwrap_or_default().display());
         // With one input, an option that only says what was detected changes nothing.
         if listing.names_one_file {
-            settings.extend(run.first().detected.clone());
+            settings.extend(run.detected_settings());
         }
         let inputs = hash_listing(run, chosen_inputs, 0, lengths);
         Self { inputs, stamps: Some(hash_numbers(stamps)), content: None, settings }
@@ -72,7 +72,7 @@ impl Identity {
 
     /// Whether the inputs are those of an interrupted run. It reads them if they were touched or copied.
     pub fn has_inputs_of(&self, now: &Self, run: &Run<'_>) -> bool {
-        let read_all = || InputsHasher::default().read(run, u64::MAX).ok().flatten();
+        let read_all = || InputsHasher::default().advance(run, u64::MAX);
         self.inputs == now.inputs
             && (self.stamps == now.stamps || (self.content.is_some() && self.content == read_all()))
     }
@@ -138,27 +138,24 @@ pub struct InputsHasher {
 
 impl InputsHasher {
     /// A few milliseconds' worth.
-    const BYTES_PER_CHECKPOINT: u64 = 16 << 20;
+    pub const BYTES_PER_CHECKPOINT: u64 = 16 << 20;
     /// Opening a file takes about as long as reading this much.
     const BYTES_PER_FILE: u64 = 1 << 15;
 
-    /// Returns the hash once it is complete. The run itself reports an input that cannot be read.
-    pub fn advance(&mut self, run: &Run<'_>) -> Option<u64> {
-        self.read(run, Self::BYTES_PER_CHECKPOINT).ok().flatten()
-    }
-
-    fn read(&mut self, run: &Run<'_>, mut budget: u64) -> io::Result<Option<u64>> {
+    /// Reads about `budget` more bytes, and returns the hash once it is complete. The run itself
+    /// reports an input that cannot be read.
+    pub fn advance(&mut self, run: &Run<'_>, mut budget: u64) -> Option<u64> {
         while let Some(input) = run.listing.files.get(self.finished.len()) {
-            let (Some(path), 1..) = (&input.path, budget) else { return Ok(None) };
-            let (file, start) = (File::open(path)?, self.current.finish().length);
+            let (Some(path), 1..) = (&input.path, budget) else { return None };
+            let (file, start) = (File::open(path).ok()?, self.current.finish().length);
             let end = input.length().min(start.saturating_add(budget));
-            self.current.read_up_to(run.runtime, &file, end)?;
-            if end < input.length() || FileVersion::of(&file.metadata()?) != input.version {
-                return Ok(None);
+            self.current.read_up_to(run.runtime, &file, end).ok()?;
+            if end < input.length() || FileVersion::of(&file.metadata().ok()?) != input.version {
+                return None;
             }
             budget = budget.saturating_sub(end - start + Self::BYTES_PER_FILE);
             self.finished.push(std::mem::take(&mut self.current).finish().hash);
         }
-        Ok(Some(hash_numbers(self.finished.iter().copied())))
+        Some(hash_numbers(self.finished.iter().copied()))
     }
 }

@@ -1,8 +1,9 @@
 //! How far a run has come, stored beside its working files so that another run can go on from there.
+//!
+//! Checkpoints store [`RunProgress`] and its parts, so a new field of those needs a default.
 
 mod identity;
 mod old_formats;
-mod progress;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -11,21 +12,136 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::inputs::Run;
+use super::Run;
 use super::outputs::{CHECKPOINT_DRAFT, Outputs};
+use crate::formats::Line;
+use crate::run::folder::Counts;
 use crate::runtime::{Error, Event, Message, Result};
-use crate::storage::Output;
+use crate::storage::{Output, if_present};
 use identity::{FileEnds, Identity, InputsHasher, leading_inputs};
-use progress::OutputProgress;
-pub use progress::{
-    Cursor, Diagnostic, DiagnosticKind, Diagnostics, MAX_INVALID_ROWS_NAMED, RunProgress,
-    WriterPlace,
-};
 
 const FORMAT_VERSION: u64 = 4;
 const INTERVAL: Duration = Duration::from_secs(1);
 /// A run with very many files saves less often, so that it spends at most this share on saving.
 const MAX_SHARE_OF_TIME: f64 = 0.02;
+
+/// Maximum number of invalid rows that are reported one by one.
+pub const MAX_INVALID_ROWS_NAMED: usize = 5;
+/// Maximum number of notes on how inputs were read, which a folder would repeat for each file.
+const MAX_NOTES: usize = 6;
+
+/// A place between two records.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cursor {
+    pub input: usize,
+    /// In decoded bytes, or in the rows of a binary format.
+    pub offset: u64,
+    pub lines: u64,
+}
+
+/// How far an output's writer has come.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct WriterPlace {
+    /// Where the last chunk ended; `None` before the first that had a row's end in it.
+    pub cursor: Option<Cursor>,
+    /// Where its rows start, if that was guessed. Lines of that input then count from there.
+    pub guessed_start: Option<Cursor>,
+    /// The bytes written. An unfinished file of a binary format has no length to go on from.
+    pub length: Option<u64>,
+}
+
+impl WriterPlace {
+    /// Whether it depends on a guess that has yet to be confirmed.
+    pub fn is_in_doubt(&self) -> bool {
+        self.cursor.is_none() || self.guessed_start.is_some()
+    }
+}
+
+/// An output that is being written, or that waits for those before it to be settled.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OutputProgress {
+    pub sections_done: usize,
+    /// Whether its cursor is inside the next section, rather than at the end of the last.
+    pub is_within_section: bool,
+    #[serde(flatten)]
+    pub place: WriterPlace,
+    pub is_finished: bool,
+    pub counts: Counts,
+    /// Diagnostics and rejects that wait for their turn, or for their true line numbers.
+    pub waiting: Diagnostics,
+    pub spool_length: u64,
+}
+
+/// The first outputs, which are finished, confirmed and reported.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settled {
+    pub outputs: usize,
+    /// Their lengths in all.
+    pub length: u64,
+    /// Where the last of them ended.
+    pub cursor: Option<Cursor>,
+    pub counts: Counts,
+    /// The length of the rejects file with just their rows.
+    pub rejects_length: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunProgress {
+    pub settled: Settled,
+    pub open: BTreeMap<usize, OutputProgress>,
+    /// The outputs that were given up, each with the fault of its input. They count as finished.
+    pub failed: BTreeMap<usize, Message>,
+}
+
+impl RunProgress {
+    pub fn counts(&self) -> Counts {
+        let mut counts = self.settled.counts.clone();
+        self.open.values().for_each(|output| counts.add(&output.counts));
+        counts
+    }
+}
+
+/// Something to tell the user about an input.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub kind: DiagnosticKind,
+    /// The number of the input.
+    pub input: usize,
+    /// `None` if it is about the whole input.
+    pub line: Option<Line>,
+    pub message: Message,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DiagnosticKind {
+    InvalidRow,
+    /// Checkpoints of format 2 have several other kinds.
+    #[serde(other)]
+    Note,
+}
+
+/// The first few diagnostics of each kind.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Diagnostics(pub Vec<Diagnostic>);
+
+impl Diagnostics {
+    /// Keeps `new` and returns it, unless there are enough of its kind.
+    pub fn add(&mut self, new: Diagnostic) -> Option<&Diagnostic> {
+        let limit = match new.kind {
+            DiagnosticKind::InvalidRow => MAX_INVALID_ROWS_NAMED,
+            DiagnosticKind::Note => MAX_NOTES,
+        };
+        if self.0.iter().filter(|old| old.kind == new.kind).count() >= limit {
+            return None;
+        }
+        self.0.push(new);
+        self.0.last()
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
@@ -64,7 +180,7 @@ impl<'a> Checkpointer<'a> {
         usual_inputs: &[usize],
     ) -> Result<Option<Self>> {
         let path = match outputs.checkpoint_path() {
-            Some(path) if run.listing.has_no_pipe() => path,
+            Some(path) if !run.listing.has_pipe => path,
             _ if run.files.resume => {
                 return Err(Error::options("a pipe cannot be read or written again")
                     .with_cure("{resume} needs a file as input and a file as output ({output})"));
@@ -91,7 +207,8 @@ impl<'a> Checkpointer<'a> {
 
     pub fn save(&mut self, progress: RunProgress, rejects: Option<&Output>) -> Result<()> {
         if self.identity.content.is_none() && !self.outputs.is_mirrored() {
-            self.identity.content = self.hasher.advance(self.run);
+            self.identity.content =
+                self.hasher.advance(self.run, InputsHasher::BYTES_PER_CHECKPOINT);
         }
         let (started, draft) = (Instant::now(), self.path.with_extension(CHECKPOINT_DRAFT));
         let saved = self.describe(progress, rejects).and_then(|checkpoint| {
@@ -123,10 +240,8 @@ impl<'a> Checkpointer<'a> {
 
     /// The progress in the checkpoint, if there is one. The rejects are cut back to it.
     pub fn restore(&mut self, rejects: Option<&mut Output>) -> Result<Option<RunProgress>> {
-        let text = match fs::read(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            text => text.map_err(Error::cannot("read", &self.path))?,
-        };
+        let text = if_present(fs::read(&self.path)).map_err(Error::cannot("read", &self.path))?;
+        let Some(text) = text else { return Ok(None) };
         // A job that always passes `resume` must get over a killed run and new inputs by itself.
         let (problem, may_start_again) = match self.read_same_job(&text) {
             Ok(checkpoint) if self.has_working_files(&checkpoint, rejects.as_deref()) => {
@@ -207,9 +322,7 @@ fn parse(text: &[u8]) -> Result<Checkpoint, String> {
         format: u64,
     }
     let parsed = match serde_json::from_slice(text) {
-        Ok(Versioned { format: 1 }) => {
-            serde_json::from_slice::<old_formats::Format1>(text).map(Checkpoint::from)
-        }
+        Ok(Versioned { format: 1 }) => serde_json::from_slice(text).map(old_formats::from_format_1),
         Ok(Versioned { format }) if format > FORMAT_VERSION => {
             return Err(format!("the checkpoint has format {format}, which needs a newer Muster"));
         }

@@ -8,13 +8,11 @@ use std::time::Duration;
 use serde::Deserialize;
 use twox_hash::XxHash3_64;
 
-use super::Checkpoint;
 use super::identity::{FileEnds, Identity, hash_listing};
-use super::progress::{Cursor, OutputProgress, RunProgress};
+use super::{Checkpoint, Cursor, OutputProgress, RunProgress};
 use crate::ops::grade::Verdict;
 use crate::ops::{Status, Tally};
-use crate::run::Settings;
-use crate::run::inputs::{InputFile, Run};
+use crate::run::{InputFile, Run, Settings};
 use crate::runtime::Message;
 
 /// What formats 1 to 3 know of the inputs: their lengths and times, and the ends of the first.
@@ -59,33 +57,31 @@ struct TallyWithHints {
     counts: Tally,
 }
 
-impl From<Format1> for Checkpoint {
-    fn from(old: Format1) -> Self {
-        let (seconds, nanoseconds) = old.input_modified;
-        let modified =
-            Duration::from_secs(seconds).saturating_add(Duration::from_nanos(nanoseconds.into()));
-        let mut hasher = XxHash3_64::with_seed(old.input.ends);
-        hasher.write(&length_and_time(old.input.length, modified));
-        let settings = settings(&old.settings);
+pub(super) fn from_format_1(old: Format1) -> Checkpoint {
+    let (seconds, nanoseconds) = old.input_modified;
+    let modified =
+        Duration::from_secs(seconds).saturating_add(Duration::from_nanos(nanoseconds.into()));
+    let mut hasher = XxHash3_64::with_seed(old.input.ends);
+    hasher.write(&length_and_time(old.input.length, modified));
+    let settings = settings(&old.settings);
 
-        let Progress { offset, lines, tally: TallyWithHints { hints, counts: mut tally } } =
-            old.progress;
-        tally.cures.extend(hints.into_iter().map(Message::new));
-        let output = old.outputs.first().copied().flatten().unwrap_or_default();
-        let mut progress = OutputProgress { is_within_section: true, ..OutputProgress::default() };
-        progress.place.cursor = Some(Cursor { input: 0, offset, lines });
-        progress.place.length = Some(output.length);
-        progress.counts.tally = tally;
-        progress.counts.puzzles.insert(settings.get("puzzle").into());
-        progress.counts.work = offset.min(old.input.length);
-        Self {
-            format: 1,
-            identity: Identity { inputs: hasher.finish(), settings, ..Identity::default() },
-            begun_inputs: None,
-            progress: RunProgress { open: [(0, progress)].into(), ..RunProgress::default() },
-            unfinished: [(0, output)].into(),
-            rejects: old.outputs.get(1).copied().flatten(),
-        }
+    let Progress { offset, lines, tally: TallyWithHints { hints, counts: mut tally } } =
+        old.progress;
+    tally.cures.extend(hints.into_iter().map(Message::new));
+    let output = old.outputs.first().copied().flatten().unwrap_or_default();
+    let mut progress = OutputProgress { is_within_section: true, ..OutputProgress::default() };
+    progress.place.cursor = Some(Cursor { input: 0, offset, lines });
+    progress.place.length = Some(output.length);
+    progress.counts.tally = tally;
+    progress.counts.puzzles.insert(settings.get("puzzle").into());
+    progress.counts.work = offset.min(old.input.length);
+    Checkpoint {
+        format: 1,
+        identity: Identity { inputs: hasher.finish(), settings, ..Identity::default() },
+        begun_inputs: None,
+        progress: RunProgress { open: [(0, progress)].into(), ..RunProgress::default() },
+        unfinished: [(0, output)].into(),
+        rejects: old.outputs.get(1).copied().flatten(),
     }
 }
 

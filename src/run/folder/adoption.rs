@@ -6,7 +6,6 @@
 //! version 0.1. Such a file counts as edited if it is newer than what lists it.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,59 +13,43 @@ use std::time::Duration;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::record::{Entry, FolderKind, RECORD_FOLDER, Record};
+use super::record::{Entry, FolderKind, Origin, Recipe, Record, record_folders};
 use crate::contest::test_set::TestNames;
 use crate::corpus::manifest::{Corpus, Manifest};
 use crate::corpus::{CARD, MANIFEST};
-use crate::run::destination::part_number;
+use crate::run::part_number;
 use crate::runtime::Runtime;
-use crate::storage::{list_folder, sha256};
+use crate::storage::{Content, list_folder, sha256};
 
-/// A file that Muster wrote.
-struct Listed {
-    name: PathBuf,
-    is_edited: bool,
-}
+pub const FORMAT_1_PREFIX: &str = "v1-";
+
+/// A file that Muster wrote, and whether it has been edited since.
+type Listed = (PathBuf, bool);
 
 /// Entries for Muster's files that `record` lacks. A manifest comes last, so that a run that is
 /// killed while it records them still finds the rest.
 pub fn find(runtime: &Runtime, root: &Path, record: &Record) -> io::Result<Vec<(PathBuf, Entry)>> {
     let results = in_format_1(root)?;
-    let are_parts = results.iter().all(|file| part_number(&file.name).is_some());
-    let mut groups =
-        vec![(if are_parts { FolderKind::Parts } else { FolderKind::Mirrored }, results)];
-    if !record.files.contains_key(Path::new(MANIFEST)) {
-        groups.extend(in_manifest(runtime, root));
+    let are_parts = results.iter().all(|(name, _)| part_number(name).is_some());
+    let kind = if are_parts { FolderKind::Parts } else { FolderKind::Mirrored };
+    let mut listed = Vec::from_iter(results.into_iter().map(|file| (kind, file)));
+    if !record.files.contains_key(Path::new(MANIFEST))
+        && let Some((kind, files)) = in_manifest(runtime, root)
+    {
+        listed.extend(files.into_iter().map(|file| (kind, file)));
     }
-    let listed = groups.iter().flat_map(|(kind, files)| files.iter().map(|file| (*kind, file)));
-    let is_new = |name: &Path| {
-        !record.files.contains_key(name)
-            && root.join(name).symlink_metadata().is_ok_and(|found| found.is_file())
-    };
-    let listed: Vec<_> = listed.filter(|(_, file)| is_new(&file.name)).collect();
-    let adopt = |(kind, file): (FolderKind, &Listed)| {
-        let entry = Entry::adopt(runtime, kind, &root.join(&file.name))?;
-        Ok((
-            file.name.clone(),
-            Entry { content: entry.content.filter(|_| !file.is_edited), ..entry },
-        ))
+    let is_file = |path: PathBuf| path.symlink_metadata().is_ok_and(|found| found.is_file());
+    listed.retain(|(_, (name, _))| !record.files.contains_key(name) && is_file(root.join(name)));
+    let adopt = |(kind, (name, is_edited)): (FolderKind, Listed)| {
+        let content = (!is_edited).then_some(Content::read(runtime, &root.join(&name))?);
+        Ok((name, Entry::new(Recipe { kind, options: None }, content, Origin::default())))
     };
     listed.into_par_iter().map(adopt).collect()
 }
 
-/// The folders of a record of format 1.
-pub fn format_1_folders(root: &Path) -> io::Result<Vec<PathBuf>> {
-    let record = root.join(RECORD_FOLDER);
-    let names = list_folder(&record)?.into_iter();
-    Ok(names
-        .filter(|name| name.to_string_lossy().starts_with("v1-"))
-        .map(|name| record.join(name))
-        .collect())
-}
-
 fn in_format_1(root: &Path) -> io::Result<Vec<Listed>> {
     let mut files = Vec::new();
-    for run in format_1_folders(root)? {
+    for run in record_folders(root, FORMAT_1_PREFIX)? {
         for marker in WalkDir::new(&run) {
             let marker = marker?.into_path();
             let Ok(relative) = marker.strip_prefix(&run) else { continue };
@@ -78,7 +61,7 @@ fn in_format_1(root: &Path) -> io::Result<Vec<Listed>> {
             let name = name_and_length.with_extension("");
             let path = root.join(&name);
             let has_length = path.metadata().is_ok_and(|found| Some(found.len()) == length);
-            files.push(Listed { name, is_edited: !has_length || is_newer(&path, &marker) });
+            files.push((name, !has_length || is_newer(&path, &marker)));
         }
     }
     Ok(files)
@@ -96,18 +79,16 @@ fn in_manifest(runtime: &Runtime, root: &Path) -> Option<(FolderKind, Vec<Listed
     let check = |name: &str| {
         let file = root.join(name);
         let is_edited = match (hashes.get(name), tests) {
-            (Some(&listed), _) => !File::open(file)
-                .and_then(|file| sha256(runtime, file))
-                .is_ok_and(|found| found == listed),
+            (Some(&listed), _) => sha256(runtime, &file).ok().as_deref() != Some(listed),
             (None, Some(tests)) if tests.contains(name) => is_newer(&file, &path),
             (None, None) if name == CARD => is_newer(&file, &path),
             _ => return None,
         };
-        Some(Listed { name: name.into(), is_edited })
+        Some((name.into(), is_edited))
     };
     let names = list_folder(root).ok()?;
     let mut files: Vec<_> = names.par_iter().filter_map(|name| check(name.to_str()?)).collect();
-    files.push(Listed { name: MANIFEST.into(), is_edited: false });
+    files.push((MANIFEST.into(), false));
     Some((if tests.is_some() { FolderKind::Tests } else { FolderKind::Corpus }, files))
 }
 
@@ -118,8 +99,8 @@ fn is_newer(file: &Path, list: &Path) -> bool {
     let compare = || -> io::Result<bool> {
         let (file, listed) = (file.metadata()?, list.metadata()?.modified()?);
         let was_edited_in_place = file.created().is_ok_and(|created| created < listed);
-        Ok(file.modified()?
-            > listed + if was_edited_in_place { Duration::ZERO } else { TIME_TO_COPY })
+        let allowance = if was_edited_in_place { Duration::ZERO } else { TIME_TO_COPY };
+        Ok(file.modified()? > listed + allowance)
     };
     compare().unwrap_or(true)
 }

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::record::{Entry, RECORD_FOLDER, create_empty};
 use crate::ops::{Status, Tally};
 use crate::runtime::lock;
-use crate::storage::{hash_numbers, hash_text, list_folder, remove_if_present};
+use crate::storage::{hash_numbers, hash_text, if_present, list_folder, remove_if_present};
 
 const FOLDER: &str = "counts-1";
 /// What a name of 255 bytes has room for.
@@ -43,12 +43,6 @@ impl Counts {
         self.puzzles.extend(other.puzzles.iter().cloned());
         self.work += other.work;
     }
-
-    /// Whether they can stand in for a reading of their input. Invalid rows have to be named and
-    /// listed again, and the result of an empty input takes its header from the other inputs.
-    fn tell_all(&self) -> bool {
-        self.tally.rows > 0 && self.tally.count(Status::Invalid) == 0
-    }
 }
 
 /// The counts of a run's finished files, in a working file so that they outlive a kill.
@@ -64,7 +58,10 @@ impl CountsLog {
 
     pub fn add(&self, number: usize, counts: &Counts) -> io::Result<()> {
         let json = serde_json::to_string(&Counts { work: 0, ..counts.clone() })?;
-        let is_wanted = counts.tell_all() && json.len() <= MAX_JSON_BYTES;
+        // Counts cannot always stand in for a reading of their input. Invalid rows have to be named
+        // and listed again, and the result of an empty input takes its header from the other inputs.
+        let tell_all = counts.tally.rows > 0 && counts.tally.count(Status::Invalid) == 0;
+        let is_wanted = tell_all && json.len() <= MAX_JSON_BYTES;
         // The line break comes first, since a full disk may have cut the line before.
         let line = format!("\n{number} {}", if is_wanted { &json } else { "" });
         let mut file = lock(&self.file);
@@ -77,10 +74,7 @@ impl CountsLog {
 
     /// The JSON for each file's number. If a file was written twice, its last line counts.
     pub fn read(&self) -> io::Result<HashMap<usize, String>> {
-        let bytes = match fs::read(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            bytes => bytes?,
-        };
+        let bytes = if_present(fs::read(&self.path))?.unwrap_or_default();
         let parse = |line: &str| {
             let (number, json) = line.split_once(' ')?;
             Some((number.parse().ok()?, json.to_string()))
@@ -95,6 +89,7 @@ impl CountsLog {
 /// Hashes of a result, and of what else its counts depend on.
 type Key = (u64, u64);
 
+#[derive(Default)]
 pub struct StoredCounts {
     folder: PathBuf,
     /// The names of each pack's files, and the keys that it holds.
@@ -106,14 +101,12 @@ pub struct StoredCounts {
 
 impl StoredCounts {
     pub fn read(root: &Path) -> io::Result<Self> {
-        let folder = root.join(RECORD_FOLDER).join(FOLDER);
+        let mut stored = Self { folder: root.join(RECORD_FOLDER).join(FOLDER), ..Self::default() };
         let mut names_by_pack = BTreeMap::<String, Vec<OsString>>::new();
-        for name in list_folder(&folder)? {
+        for name in list_folder(&stored.folder)? {
             let pack = name.to_string_lossy().split('.').next().unwrap_or_default().into();
             names_by_pack.entry(pack).or_default().push(name);
         }
-        let mut stored =
-            Self { folder, packs: Vec::new(), json: HashMap::new(), unwritten: Vec::new() };
         for (pack, names) in names_by_pack {
             // A pack that a killed run left unfinished holds nothing.
             let text = unpack(&names).filter(|text| pack_name(text) == pack).unwrap_or_default();
@@ -138,10 +131,7 @@ impl StoredCounts {
 
     /// Writes the new counts as one pack, and joins to it the packs that are half out of date.
     /// `results` are all that the folder now holds.
-    pub fn write<'a>(
-        self,
-        results: impl Iterator<Item = (&'a PathBuf, &'a Entry)>,
-    ) -> io::Result<()> {
+    pub fn write<'a>(self, results: impl Iterator<Item = (&'a Path, &'a Entry)>) -> io::Result<()> {
         let results: HashSet<_> = results.map(|(name, entry)| result_hash(name, entry)).collect();
         let rewritten: HashSet<_> = self.unwritten.iter().map(|key| key.0).collect();
         let (mut keys, mut outdated) = (self.unwritten, HashSet::new());
@@ -191,13 +181,10 @@ fn pack(text: &str) -> io::Result<Vec<OsString>> {
     if text.is_empty() {
         return Ok(Vec::new());
     }
-    let (pack, spelled) =
-        (pack_name(text), BASE64.encode(zstd::bulk::compress(text.as_bytes(), 1)?));
-    let pieces = spelled.as_bytes().chunks(TEXT_PER_NAME).map(String::from_utf8_lossy);
-    Ok(pieces
-        .enumerate()
-        .map(|(number, piece)| format!("{pack}.{number}.{piece}").into())
-        .collect())
+    let (pack, compressed) = (pack_name(text), zstd::bulk::compress(text.as_bytes(), 1)?);
+    let spelled = BASE64.encode(compressed);
+    let pieces = spelled.as_bytes().chunks(TEXT_PER_NAME).map(String::from_utf8_lossy).enumerate();
+    Ok(pieces.map(|(number, piece)| format!("{pack}.{number}.{piece}").into()).collect())
 }
 
 fn unpack(names: &[OsString]) -> Option<String> {

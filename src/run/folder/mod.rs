@@ -10,9 +10,9 @@ mod publication;
 mod record;
 mod request;
 mod rules;
-mod sources;
 mod workspace;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
@@ -20,18 +20,16 @@ use rayon::prelude::*;
 use crate::runtime::Result;
 use crate::storage::{Output, WrittenSlot, shown};
 pub(crate) use counts::Counts;
-use counts::{CountsLog, StoredCounts};
+use counts::StoredCounts;
 pub(crate) use publication::Publication;
 use record::{Entry, Record, folder_error};
-pub(crate) use record::{FolderKind, RECORD_FOLDER, withdraw_success};
+pub(crate) use record::{FolderKind, RECORD_FOLDER, recorded_results, withdraw_success};
+use request::Sources;
 pub(crate) use request::{FolderRequest, keep_results_in_place, withdraw_success_if_grown};
 use rules::Rules;
-use sources::Sources;
 pub(crate) use workspace::Workspace;
 
 pub(crate) struct Folder<'a> {
-    /// Before `workspace`, so that its file is closed before it is deleted.
-    counts_log: CountsLog,
     pub workspace: Workspace,
     /// How many files are skipped, and the sum of their stored counts.
     pub skipped: (usize, Counts),
@@ -59,7 +57,7 @@ impl<'a> Folder<'a> {
         let rules = Rules::new(runtime, root, request);
         let turn = workspace.lock_record()?;
         let (names, skipped, adopted) = runtime.pool.install(|| {
-            let failed = |error| folder_error(root, error);
+            let failed = folder_error(root);
             let mut record = Record::read(runtime, root).map_err(failed)?;
             let adopted = adoption::find(runtime, root, &record).map_err(failed)?;
             let stored = rules.request.keeps_current().then(|| StoredCounts::read(root));
@@ -94,7 +92,6 @@ impl<'a> Folder<'a> {
             checked.map(|_| (names, skipped, adopted))
         })?;
         Ok(Self {
-            counts_log: CountsLog::new(workspace.counts_path()),
             skipped: (rules.request.names.len() - names.len(), skipped),
             written: names.iter().map(|_| WrittenSlot::default()).collect(),
             workspace,
@@ -117,7 +114,7 @@ impl<'a> Folder<'a> {
         if self.rules.request.counts_context(&self.names[file]).is_none() {
             return Ok(());
         }
-        self.counts_log.add(file, counts).map_err(|error| folder_error(&self.workspace.root, error))
+        self.workspace.counts_log.add(file, counts).map_err(folder_error(&self.workspace.root))
     }
 
     pub fn kind(&self) -> FolderKind {
@@ -144,10 +141,11 @@ impl<'a> Folder<'a> {
         let runtime = &self.rules.runtime;
         let open = || Output::staged(runtime, name, &path, length, written);
         // A file that appeared while a signal's clean-up emptied the folder would stop its removal.
-        if self.rules.request.kind == FolderKind::Tests {
-            runtime.cleanup.uninterrupted(open)
-        } else {
-            open()
-        }
+        if self.kind() == FolderKind::Tests { runtime.cleanup.uninterrupted(open) } else { open() }
+    }
+
+    /// Puts the files in place, all of which must be finished. Returns the names of those replaced.
+    pub fn publish(self) -> Result<BTreeSet<PathBuf>> {
+        Publication::prepare(&self, &[])?.commit()
     }
 }

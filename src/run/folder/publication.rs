@@ -12,13 +12,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::counts::StoredCounts;
 use super::record::{
-    Entry, FolderKind, NO_STAMP, Origin, Record, SUCCESS, create_empty, folder_error,
+    Entry, FolderKind, Origin, Record, SUCCESS, create_empty, folder_error, record_folders,
     withdraw_success,
 };
 use super::rules::Changes;
@@ -37,7 +37,7 @@ const MIN_STAMPED_BYTES: u64 = 1 << 16;
 /// A file that the run has written.
 struct NewFile<'f> {
     number: usize,
-    name: &'f PathBuf,
+    name: &'f Path,
     entry: Entry,
 }
 
@@ -51,17 +51,9 @@ pub(crate) struct Publication<'f, 'a> {
     incoming: Vec<NewFile<'f>>,
     /// Files that were made again for their counts or rejects, and equal those that are there.
     unchanged: Vec<NewFile<'f>>,
-    has_bad_input: bool,
     changes: Changes,
     /// How many files of the job will still be missing or out of date.
     missing: u64,
-}
-
-impl Folder<'_> {
-    /// Puts the files in place, all of which must be finished. Returns the names of those replaced.
-    pub fn publish(self) -> Result<Vec<PathBuf>> {
-        Publication::prepare(&self, &[])?.commit()
-    }
 }
 
 impl<'f, 'a> Publication<'f, 'a> {
@@ -69,7 +61,7 @@ impl<'f, 'a> Publication<'f, 'a> {
     /// The files with the numbers in `given_up` were not finished, since their inputs are bad.
     pub fn prepare(folder: &'f Folder<'a>, given_up: &[usize]) -> Result<Self> {
         let (rules, root) = (&folder.rules, &folder.workspace.root);
-        let (runtime, failed) = (&rules.runtime, |error| folder_error(root, error));
+        let (runtime, failed) = (&rules.runtime, folder_error(root));
         let numbers = (0..folder.names.len()).into_par_iter();
         let finished = numbers.filter(|number| given_up.binary_search(number).is_err());
         let files = finished.map(|number| new_file(folder, number));
@@ -91,14 +83,14 @@ impl<'f, 'a> Publication<'f, 'a> {
                 };
                 rules.request.keeps_current() && record.files.get(new.name).is_some_and(is_same)
             });
-            sync_replacements(folder, &incoming, &record).map_err(failed)?;
+            sync_replacing(folder, &incoming, &record).map_err(failed)?;
 
-            let written: Vec<_> = incoming.iter().map(|file| file.name.clone()).collect();
+            let written: Vec<_> = incoming.iter().map(|file| file.name.into()).collect();
             let given_up: Vec<_> =
                 given_up.iter().map(|&file| folder.names[file].clone()).collect();
             let changes = rules.changes(&record, &written, &given_up)?;
-            let has_bad_input = rules.has_bad_input(&given_up);
-            let missing = if has_bad_input { 0 } else { rules.count_missing(&record, &written) };
+            let count_missing = || rules.count_missing(&record, &written);
+            let missing = if changes.has_bad_input { 0 } else { count_missing() };
             runtime.check_cancelled()?;
             if missing > 0 && folder.workspace.shard == Shard::WHOLE {
                 withdraw_success(root)?;
@@ -106,17 +98,8 @@ impl<'f, 'a> Publication<'f, 'a> {
                 let cause = format!("a result in {root} was changed or deleted during the run");
                 return Err(Error::input(cause).with_cure("run the same command again"));
             }
-            let mut publication = Self {
-                folder,
-                lock,
-                record,
-                adopted,
-                incoming,
-                unchanged,
-                has_bad_input,
-                changes,
-                missing,
-            };
+            let mut publication =
+                Self { folder, lock, record, adopted, incoming, unchanged, changes, missing };
             if rules.request.has_card() && publication.completes_job() {
                 publication.add_card()?;
             }
@@ -125,31 +108,30 @@ impl<'f, 'a> Publication<'f, 'a> {
     }
 
     fn add_card(&mut self) -> Result<()> {
-        static NAME: LazyLock<PathBuf> = LazyLock::new(|| CARD.into());
         let Folder { workspace, rules, names, .. } = self.folder;
         let Some(run) = rules.request.run else { return Ok(()) };
         // Each result, where it can be read now, and its content if that is known.
         let mut results = Vec::new();
         for (name, entry) in self.staying() {
-            results.push((name.clone(), workspace.root.join(name), entry.content));
+            results.push((name.to_path_buf(), workspace.root.join(name), entry.content));
         }
         for NewFile { number, name, entry } in &self.incoming {
-            results.push(((*name).clone(), workspace.path(*number), entry.content));
+            results.push((name.to_path_buf(), workspace.path(*number), entry.content));
         }
         results.sort_by(|one, other| one.0.cmp(&other.0));
         let (number, path) = (names.len(), workspace.path(names.len()));
-        let entry = fs::write(&path, splits::card(run, &results)?)
-            .and_then(|()| Entry::adopt(&rules.runtime, FolderKind::Mirrored, &path))
-            .map_err(|error| folder_error(&workspace.root, error))?;
-        let entry = Entry { recipe: rules.recipe, ..entry };
-        self.incoming.push(NewFile { number, name: &NAME, entry });
+        let failed = folder_error(&workspace.root);
+        fs::write(&path, splits::card(run, &results)?).map_err(failed)?;
+        let content = Content::read(&rules.runtime, &path).map_err(failed)?;
+        let entry = Entry::new(rules.recipe, Some(content), Origin::default());
+        self.incoming.push(NewFile { number, name: Path::new(CARD), entry });
         Ok(())
     }
 
     /// Muster's files that are there, and stay.
-    fn staying(&self) -> impl Iterator<Item = (&PathBuf, &Entry)> {
-        let outgoing: HashSet<_> = self.changes.outgoing.iter().collect();
-        self.record.files.iter().filter(move |(name, _)| !outgoing.contains(name))
+    fn staying(&self) -> impl Iterator<Item = (&Path, &Entry)> {
+        let files = self.record.files.iter().map(|(name, entry)| (name.as_path(), entry));
+        files.filter(|(name, _)| !self.changes.outgoing.contains(*name))
     }
 
     /// How many of the run's files stay as they are, since they are up to date.
@@ -158,20 +140,21 @@ impl<'f, 'a> Publication<'f, 'a> {
     }
 
     fn completes_job(&self) -> bool {
-        self.missing == 0 && !self.has_bad_input
+        self.missing == 0 && !self.changes.has_bad_input
     }
 
     /// Returns the names of the files that were replaced or deleted.
-    pub fn commit(self) -> Result<Vec<PathBuf>> {
+    pub fn commit(self) -> Result<BTreeSet<PathBuf>> {
         let (workspace, runtime) = (&self.folder.workspace, &self.folder.rules.runtime);
         // Once files have moved, the rest cannot be resumed.
-        workspace.set_kept(false);
-        workspace.keep_record();
+        workspace.folder.set_kept(false);
+        // The record will have entries, and so will stay.
+        workspace.new_record_lock.iter().for_each(|lock| lock.set_kept(true));
         runtime.cleanup.uninterrupted(|| runtime.pool.install(|| self.move_into_place()))?;
 
         let root = shown(&workspace.root);
         let others = self.changes.other_results;
-        if others > 0 && !self.has_bad_input {
+        if others > 0 && !self.changes.has_bad_input {
             let results =
                 if others == 1 { "result of another input" } else { "results of other inputs" };
             let note = Message::new(format!("{root} keeps {others} {results}"));
@@ -186,7 +169,7 @@ impl<'f, 'a> Publication<'f, 'a> {
 
     fn move_into_place(&self) -> Result<()> {
         let (folder, root) = (self.folder, &self.folder.workspace.root);
-        let failed = |error| folder_error(root, error);
+        let failed = folder_error(root);
         if !(self.incoming.is_empty() && self.changes.outgoing.is_empty() && self.completes_job()) {
             withdraw_success(root)?;
         }
@@ -196,16 +179,14 @@ impl<'f, 'a> Publication<'f, 'a> {
         let write_entry = |file: &NewFile<'_>| file.entry.write(root, file.name).map_err(failed);
         if self.changes.outgoing.is_empty() && folder.rules.request.kind == FolderKind::Mirrored {
             // With nothing to replace, the files can go in any order.
-            let no_names = HashSet::new();
-            self.incoming.par_iter().try_for_each(|file| {
-                write_entry(file).and_then(|()| self.move_in(file, &no_names))
-            })?;
+            let publish = |file| write_entry(file).and_then(|()| self.move_in(file));
+            self.incoming.par_iter().try_for_each(publish)?;
         } else {
             self.incoming.iter().try_for_each(write_entry)?;
             self.sync_entries().map_err(failed)?;
             self.keep_permissions();
-            let replaced = self.delete_other_generations().map_err(failed)?;
-            self.incoming.iter().try_for_each(|file| self.move_in(file, &replaced))?;
+            self.delete_other_generations().map_err(failed)?;
+            self.incoming.iter().try_for_each(|file| self.move_in(file))?;
         }
         self.tidy_record().map_err(failed)?;
         self.update_stamps().map_err(failed)?;
@@ -223,25 +204,25 @@ impl<'f, 'a> Publication<'f, 'a> {
     fn record_adopted_files(&self) -> io::Result<()> {
         let root = &self.folder.workspace.root;
         self.adopted.iter().try_for_each(|(name, entry)| entry.write(root, name))?;
-        adoption::format_1_folders(root)?.into_iter().try_for_each(fs::remove_dir_all)
+        record_folders(root, adoption::FORMAT_1_PREFIX)?
+            .into_iter()
+            .try_for_each(fs::remove_dir_all)
     }
 
     /// After a power cut, a new file beside its old entry would pass for an edited one.
     fn sync_entries(&self) -> io::Result<()> {
-        let outgoing: HashSet<_> = self.changes.outgoing.iter().collect();
+        let (root, outgoing) = (&self.folder.workspace.root, &self.changes.outgoing);
         let replacing = self.incoming.iter().filter(|file| outgoing.contains(file.name));
-        let markers =
-            replacing.map(|file| file.entry.marker(&self.folder.workspace.root, file.name));
-        let folders: BTreeSet<_> =
-            markers.filter_map(|marker| marker.parent().map(PathBuf::from)).collect();
-        folders.iter().try_for_each(|folder| sync_folder(folder))
+        let markers = replacing.map(|file| file.entry.marker(root, file.name));
+        let folders = markers.filter_map(|marker| marker.parent().map(PathBuf::from));
+        folders.unique().try_for_each(|folder| sync_folder(&folder))
     }
 
     /// Gives each new file the permissions of the one that it replaces.
     fn keep_permissions(&self) {
         let workspace = &self.folder.workspace;
         for file in &self.incoming {
-            let old = self.changes.former_names.get(file.name).unwrap_or(file.name);
+            let old = self.changes.former_names.get(file.name).map_or(file.name, PathBuf::as_path);
             if let Ok(old) = workspace.root.join(old).symlink_metadata()
                 && old.is_file()
             {
@@ -250,34 +231,38 @@ impl<'f, 'a> Publication<'f, 'a> {
         }
     }
 
-    /// Deletes the outgoing files but for those that a rename can replace, which it returns.
-    fn delete_other_generations(&self) -> io::Result<HashSet<&Path>> {
-        let Folder { workspace, rules, .. } = self.folder;
+    /// Whether a new file of this name would replace a result of the same options in one step.
+    fn replaces_by_rename(&self, name: &Path) -> bool {
+        let recipe = self.folder.rules.recipe;
+        recipe.kind == FolderKind::Mirrored
+            && self.changes.outgoing.contains(name)
+            && self.record.files[name].recipe == recipe
+    }
+
+    /// Deletes the outgoing files, but for those that a rename will replace.
+    fn delete_other_generations(&self) -> io::Result<()> {
+        let root = &self.folder.workspace.root;
         let written: HashSet<_> = self.incoming.iter().map(|file| file.name).collect();
         let needed_folders: HashSet<_> =
             written.iter().flat_map(|name| name.ancestors().skip(1)).collect();
-        let can_wait = |name: &&PathBuf| {
-            let recipe = self.record.files[*name].recipe;
-            recipe == rules.recipe && recipe.kind == FolderKind::Mirrored && written.contains(name)
-        };
-        let (replaced, mut deleted): (Vec<_>, Vec<_>) =
-            self.changes.outgoing.iter().partition(can_wait);
+        let mut deleted = Vec::from_iter(self.changes.outgoing.iter().map(PathBuf::as_path));
+        deleted.retain(|name| !(written.contains(name) && self.replaces_by_rename(name)));
         // A corpus that has its manifest is whole.
         deleted.sort_by_key(|name| *name != Path::new(MANIFEST));
         for name in deleted {
-            let path = workspace.root.join(name);
+            let path = root.join(name);
             remove_if_present(&path)?;
             // A folder that was made anew would lose its permissions.
             let needed = name.ancestors().skip(1).find(|folder| needed_folders.contains(folder));
-            remove_empty_folders(&path, &workspace.root.join(needed.unwrap_or(Path::new(""))));
+            remove_empty_folders(&path, &root.join(needed.unwrap_or(Path::new(""))));
         }
-        Ok(replaced.into_iter().map(PathBuf::as_path).collect())
+        Ok(())
     }
 
-    fn move_in(&self, file: &NewFile<'_>, replaced: &HashSet<&Path>) -> Result<()> {
+    fn move_in(&self, file: &NewFile<'_>) -> Result<()> {
         let Folder { workspace, rules, .. } = self.folder;
-        let (name, path) = (file.name.as_path(), workspace.root.join(file.name));
-        if !replaced.contains(name) {
+        let (name, path) = (file.name, workspace.root.join(file.name));
+        if !self.replaces_by_rename(name) {
             rules.check_free(name)?;
         }
         let failed = Error::cannot("write", &path);
@@ -291,8 +276,7 @@ impl<'f, 'a> Publication<'f, 'a> {
 
     /// Deletes the entries of files that are gone.
     fn tidy_record(&self) -> io::Result<()> {
-        let Folder { workspace, rules, .. } = self.folder;
-        let root = &workspace.root;
+        let (rules, root) = (&self.folder.rules, &self.folder.workspace.root);
         let outgoing = self.changes.outgoing.iter();
         let mut outdated: Vec<_> =
             outgoing.map(|name| self.record.files[name].marker(root, name)).collect();
@@ -327,7 +311,7 @@ impl<'f, 'a> Publication<'f, 'a> {
         let incoming: HashMap<_, _> =
             self.incoming.iter().map(|file| (file.name, file.entry)).collect();
         let update = |name: &PathBuf| {
-            if let Some(&entry) = incoming.get(name) {
+            if let Some(&entry) = incoming.get(name.as_path()) {
                 let is_large = entry.content?.length >= MIN_STAMPED_BYTES;
                 let found = is_large.then(|| root.join(name).metadata())?.ok()?;
                 return Some((entry, Entry { stamp: FileVersion::of(&found)?.stamp(), ..entry }));
@@ -348,16 +332,15 @@ impl<'f, 'a> Publication<'f, 'a> {
     }
 
     fn store_counts(&self) -> io::Result<()> {
-        let Folder { workspace, rules, counts_log, .. } = self.folder;
-        let mut logged = counts_log.read()?;
+        let Folder { workspace, rules, .. } = self.folder;
+        let mut logged = workspace.counts_log.read()?;
         if logged.is_empty() && self.changes.outgoing.is_empty() {
             return Ok(());
         }
         let mut stored = StoredCounts::read(&workspace.root)?;
         for NewFile { number, name, entry } in self.incoming.iter().chain(&self.unchanged) {
-            if let Some((counts, context)) =
-                logged.remove(number).zip(rules.request.counts_context(name))
-            {
+            let context = rules.request.counts_context(name);
+            if let Some((counts, context)) = logged.remove(number).zip(context) {
                 stored.insert(name, entry, context, counts);
             }
         }
@@ -369,24 +352,17 @@ impl<'f, 'a> Publication<'f, 'a> {
 /// Describes a finished working file.
 fn new_file<'f>(folder: &'f Folder<'_>, number: usize) -> io::Result<NewFile<'f>> {
     let runtime = &folder.rules.runtime;
+    // An interrupted run may have finished it.
+    let read = || Content::read(runtime, &folder.workspace.path(number));
     let written = *lock(&folder.written[number]);
-    let content = match written {
-        Some(content) => content,
-        // An interrupted run finished it.
-        None => Content::read(runtime, &File::open(folder.workspace.path(number))?)?,
-    };
+    let content = written.map_or_else(read, Ok)?;
     let origin = folder.sources(number).origin(runtime);
-    let entry =
-        Entry { recipe: folder.rules.recipe, content: Some(content), stamp: NO_STAMP, origin };
+    let entry = Entry::new(folder.rules.recipe, Some(content), origin);
     Ok(NewFile { number, name: &folder.names[number], entry })
 }
 
 /// Waits for the disk to have each new file that may take the place of an old one.
-fn sync_replacements(
-    folder: &Folder<'_>,
-    files: &[NewFile<'_>],
-    record: &Record,
-) -> io::Result<()> {
+fn sync_replacing(folder: &Folder<'_>, files: &[NewFile<'_>], record: &Record) -> io::Result<()> {
     if record.files.is_empty() {
         return Ok(());
     }
@@ -399,7 +375,8 @@ fn sync_replacements(
     let replaces = |file: &&NewFile<'_>| {
         let former_names = folder.sources(file.number).former_names(file.name);
         !replaces_by_name
-            || former_names.iter().chain([file.name]).any(|name| record.files.contains_key(name))
+            || record.files.contains_key(file.name)
+            || former_names.iter().any(|name| record.files.contains_key(name))
             || file.entry.origin.path.is_some_and(|path| old_inputs.contains(&path))
     };
     files.par_iter().filter(replaces).try_for_each(|file| {

@@ -10,22 +10,22 @@
 //! other file with contents. It also lets a run add its entries without rewriting the others.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use walkdir::WalkDir;
 
 use crate::run::Settings;
 use crate::runtime::{Error, Result, Runtime};
-use crate::storage::{Content, hash_text, list_folder, remove_if_present, shown};
+use crate::storage::{Content, hash_text, if_present, list_folder, remove_if_present};
 
 pub const RECORD_FOLDER: &str = ".muster";
 /// The empty file that says that every file of the job is there and up to date.
 pub const SUCCESS: &str = "_SUCCESS";
 const FORMAT_VERSION: u32 = 2;
-pub const NO_STAMP: u64 = 0;
+const NO_STAMP: u64 = 0;
 
 /// What an output folder holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
@@ -89,18 +89,16 @@ impl Recipe {
     pub fn write_options(self, root: &Path, options: &Settings) -> io::Result<()> {
         let folder = self.folder(root).join("options");
         fs::create_dir_all(&folder)?;
-        as_names(options)
-            .iter()
-            .try_for_each(|(name, value)| create_empty(&folder.join(format!("{name}={value}"))))
+        let create = |(name, value)| create_empty(&folder.join(format!("{name}={value}")));
+        as_names(options).0.into_iter().try_for_each(create)
     }
 
     /// Says how `options` differ from this recipe's.
     pub fn difference(self, root: &Path, options: &Settings) -> Option<String> {
-        let parse = |name: OsString| {
-            name.to_str()?.split_once('=').map(|(option, value)| (option.into(), value.into()))
-        };
         let names = list_folder(&self.folder(root).join("options")).ok()?;
-        names.into_iter().filter_map(parse).collect::<Settings>().difference(&as_names(options))
+        let pairs = names.iter().filter_map(|name| name.to_str()?.split_once('='));
+        let recorded = Settings(pairs.map(|(name, value)| (name.into(), value.into())).collect());
+        recorded.difference(&as_names(options))
     }
 }
 
@@ -109,7 +107,7 @@ fn as_names(options: &Settings) -> Settings {
     const MAX_VALUE_LENGTH: usize = 60;
     let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
     let shorten = |value: &str| value.chars().map(plain).take(MAX_VALUE_LENGTH).collect();
-    options.iter().map(|(name, value)| (name.into(), shorten(value))).collect()
+    Settings(options.0.iter().map(|(name, value)| (name.clone(), shorten(value))).collect())
 }
 
 /// What the record keeps of a file's inputs. `None` is unknown, and matches nothing.
@@ -138,21 +136,17 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn new(recipe: Recipe, content: Option<Content>, origin: Origin) -> Self {
+        Self { recipe, content, stamp: NO_STAMP, origin }
+    }
+
     /// The path of the empty file that records the file `name`. It has a hash in place of that
     /// name, which may be as long as the file system allows.
     pub fn marker(&self, root: &Path, name: &Path) -> PathBuf {
         let Origin { path, path_values, length, hash, stamp } = self.origin;
-        let fields = [
-            name.file_name().map(hash_text),
-            self.content.map(|content| content.length),
-            self.content.map(|content| content.hash),
-            Some(self.stamp),
-            path,
-            path_values,
-            length,
-            hash,
-            stamp,
-        ];
+        let (own_length, own_hash) = self.content.map(|own| (own.length, own.hash)).unzip();
+        let own = [name.file_name().map(hash_text), own_length, own_hash, Some(self.stamp)];
+        let fields = own.into_iter().chain([path, path_values, length, hash, stamp]);
         let marker = name.with_file_name(fields.map(write_number).join("_"));
         self.recipe.folder(root).join("files").join(marker)
     }
@@ -169,23 +163,10 @@ impl Entry {
 
     pub fn write(&self, root: &Path, name: &Path) -> io::Result<()> {
         let marker = self.marker(root, name);
-        match (create_empty(&marker), marker.parent()) {
-            (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
-                fs::create_dir_all(folder).and_then(|()| create_empty(&marker))
-            }
-            (written, _) => written,
+        if if_present(create_empty(&marker))?.is_some() {
+            return Ok(());
         }
-    }
-
-    /// The entry for a file that Muster is known to have written, though not from which input.
-    pub fn adopt(runtime: &Runtime, kind: FolderKind, path: &Path) -> io::Result<Self> {
-        let file = File::open(path)?;
-        Ok(Self {
-            recipe: Recipe { kind, options: None },
-            content: Some(Content::read(runtime, &file)?),
-            stamp: NO_STAMP,
-            origin: Origin::default(),
-        })
+        fs::create_dir_all(marker.with_file_name("")).and_then(|()| create_empty(&marker))
     }
 }
 
@@ -199,6 +180,14 @@ fn read_number(text: &str) -> Option<u64> {
 
 pub fn create_empty(path: &Path) -> io::Result<()> {
     File::options().append(true).create(true).open(path).map(drop)
+}
+
+/// The folders in the record whose names start with `prefix`, in order.
+pub fn record_folders(root: &Path, prefix: &str) -> io::Result<Vec<PathBuf>> {
+    let record = root.join(RECORD_FOLDER);
+    let mut names = list_folder(&record)?;
+    names.retain(|name| name.to_string_lossy().starts_with(prefix));
+    Ok(names.iter().sorted().map(|name| record.join(name)).collect())
 }
 
 #[derive(Default)]
@@ -230,9 +219,7 @@ impl Record {
     /// A run that was killed while it replaced a file leaves two entries, of which one is true.
     fn add(&mut self, runtime: &Runtime, root: &Path, name: PathBuf, mut found: Vec<Marked>) {
         if found.len() > 1 {
-            let content =
-                File::open(root.join(&name)).and_then(|file| Content::read(runtime, &file));
-            let content = content.ok();
+            let content = Content::read(runtime, &root.join(&name)).ok();
             found.sort_by_key(|(entry, _)| (entry.content == content, entry.stamp == NO_STAMP));
         }
         self.files.extend(found.pop().map(|(entry, _)| (name, entry)));
@@ -250,10 +237,7 @@ fn read_entries(root: &Path, recipes: &[Recipe]) -> io::Result<HashMap<PathBuf, 
     for &recipe in recipes {
         let files = recipe.folder(root).join("files");
         for marker in WalkDir::new(&files) {
-            let marker = match marker.map_err(io::Error::from) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                marker => marker?,
-            };
+            let Some(marker) = if_present(marker.map_err(io::Error::from))? else { continue };
             let parsed = Entry::parse(recipe, &marker.file_name().to_string_lossy());
             let subfolder = marker.path().parent().and_then(|path| path.strip_prefix(&files).ok());
             if let Some(((name, entry), subfolder)) = parsed.zip(subfolder)
@@ -269,7 +253,7 @@ fn read_entries(root: &Path, recipes: &[Recipe]) -> io::Result<HashMap<PathBuf, 
 
 /// The mirrored results in `root` in order, each with the hash of its input's absolute path.
 pub(crate) fn recorded_results(runtime: &Runtime, root: &Path) -> Result<Vec<(PathBuf, u64)>> {
-    let record = Record::read(runtime, root).map_err(|error| folder_error(root, error))?;
+    let record = Record::read(runtime, root).map_err(folder_error(root))?;
     let mirrored =
         record.files.into_iter().filter(|(_, entry)| entry.recipe.kind == FolderKind::Mirrored);
     Ok(mirrored.filter_map(|(name, entry)| Some((name, entry.origin.path?))).collect())
@@ -279,7 +263,7 @@ pub(crate) fn recorded_results(runtime: &Runtime, root: &Path) -> Result<Vec<(Pa
 pub(crate) fn withdraw_success(root: &Path) -> Result<()> {
     let mark = root.join(SUCCESS);
     if root.join(RECORD_FOLDER).is_dir() && is_success_mark(&mark) {
-        remove_if_present(&mark).map_err(|error| folder_error(root, error))?;
+        remove_if_present(&mark).map_err(folder_error(root))?;
     }
     Ok(())
 }
@@ -288,6 +272,7 @@ pub fn is_success_mark(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == 0)
 }
 
-pub fn folder_error(root: &Path, error: io::Error) -> Error {
-    Error::io(format!("cannot write into {}", shown(root)), error)
+/// For `map_err`.
+pub fn folder_error(root: &Path) -> impl Fn(io::Error) -> Error + Copy {
+    move |error| Error::cannot("write into", root)(error)
 }

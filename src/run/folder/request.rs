@@ -2,19 +2,18 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use itertools::Itertools;
 
 use super::record::{FolderKind, Origin, recorded_results, withdraw_success};
-use super::sources::Sources;
 use crate::corpus::split_of;
 use crate::formats::{Compression, FileType};
 use crate::platform::text::decode;
-use crate::run::destination::{part_name, part_number};
-use crate::run::inputs::{FileTask, InputFile, Listing, Run, SplitPolicy, partitions, splits};
-use crate::run::{Destination, Files, Settings, Shard};
+use crate::run::inputs::{InputFile, Listing, Run, partitions};
+use crate::run::{Destination, Settings, Shard, part_name, part_number};
 use crate::runtime::{Error, Result, Runtime};
-use crate::storage::{hash_numbers, hash_text, shown};
+use crate::storage::{Content, FileVersion, hash_numbers, hash_text, shown};
 
 /// The files of a *job*, which is one run or all the shards of one.
 #[derive(Default)]
@@ -93,7 +92,7 @@ impl<'a> FolderRequest<'a> {
             return Err(Error::options(cause).with_cure("add {parts=1}, which numbers them"));
         } else {
             request = Self { options, ..Self::default() };
-            request.add_mirrored_results(run, root, |input| shards[input] == shard.number())?;
+            request.add_results(run, root, shards)?;
         }
         for (rank, file) in &run.splits.files {
             let all = std::iter::once(file).chain(run.splits.files_before(*rank));
@@ -102,19 +101,14 @@ impl<'a> FolderRequest<'a> {
         Ok(Self { run: Some(run), overwrite: files.write.overwrite, ..request })
     }
 
-    /// Names a result after each input. `is_own` tells the inputs of this shard.
-    fn add_mirrored_results(
-        &mut self,
-        run: &'a Run<'a>,
-        root: &Path,
-        is_own: impl Fn(usize) -> bool,
-    ) -> Result<()> {
+    /// Names a mirrored result after each input.
+    fn add_results(&mut self, run: &'a Run<'a>, root: &Path, shards: &[u64]) -> Result<()> {
         let (write, listing) = (&run.files.write, &run.listing);
+        let is_own = |input: usize| shards[input] == run.files.shard.map_or(1, Shard::number);
         let added: Vec<_> = run.added_columns().into_iter().map(|(name, _)| name).collect();
         // Later inputs are judged as the first is, and another version may have other rules.
-        let judging = run.first().task.judging.as_ref().map(|judging| &judging.options);
-        let judging =
-            judging.map(|first| (first.plan.judges_labels(), first.extract, first.samples));
+        let first = run.first().task.judging.as_ref().map(|judging| &judging.options);
+        let judging = first.map(|first| (first.plan.judges_labels(), first.extract, first.samples));
         self.context = hash_text(format!("{} {added:?} {judging:?}", env!("CARGO_PKG_VERSION")));
         let in_output = output_partitions(root);
         for (input, file) in listing.files.iter().enumerate() {
@@ -223,6 +217,108 @@ impl<'a> FolderRequest<'a> {
     }
 }
 
+/// One input for a mirrored result, a shard's inputs for a part, and none for generated rows.
+pub(crate) struct Sources<'a> {
+    files: Vec<&'a InputFile>,
+    are_named_in_output: bool,
+    hash: OnceLock<Option<u64>>,
+}
+
+impl<'a> Sources<'a> {
+    pub const fn new(files: Vec<&'a InputFile>, are_named_in_output: bool) -> Self {
+        Self { files, are_named_in_output, hash: OnceLock::new() }
+    }
+
+    pub fn none() -> &'a Self {
+        static NONE: Sources<'static> = Sources::new(Vec::new(), false);
+        &NONE
+    }
+
+    /// Gives the content of the only input, which then need not be read again.
+    pub fn set_content(&self, content: Content) {
+        let _ = self.hash.set(Some(hash_numbers([content.hash])));
+    }
+
+    /// It reads the inputs, unless their content is known.
+    pub(super) fn origin(&self, runtime: &Runtime) -> Origin {
+        let (path, path_values) = (self.path(), Some(self.path_values()));
+        let (length, hash, stamp) = (self.length(), self.hash(runtime), self.stamp());
+        Origin { path, path_values, length, hash, stamp }
+    }
+
+    pub(super) fn path(&self) -> Option<u64> {
+        self.files.first()?.absolute.as_ref().map(hash_text)
+    }
+
+    /// False if these inputs certainly give another file than `origin` did. Nothing is read.
+    pub(super) fn may_match(&self, origin: &Origin) -> bool {
+        origin.path_values == Some(self.path_values())
+            && known_and_equal(origin.length, self.length())
+    }
+
+    pub fn has_content_of(&self, runtime: &Runtime, origin: &Origin) -> bool {
+        known_and_equal(origin.length, self.length())
+            && (known_and_equal(origin.stamp, self.stamp())
+                || known_and_equal(origin.hash, self.hash(runtime)))
+    }
+
+    /// Whether this is a copy of the input of `origin`: the same bytes in the same partitions.
+    pub(super) fn is_copy_of(&self, runtime: &Runtime, origin: &Origin) -> bool {
+        // A source column puts the whole path in place of the partitions, and a copy has another.
+        (self.are_named_in_output || self.may_match(origin)) && self.has_content_of(runtime, origin)
+    }
+
+    /// The names that version 0.2 may have given the result `name`: with the input's own keys, and
+    /// without the partitions that the user had named.
+    pub(super) fn former_names(&self, name: &Path) -> Vec<PathBuf> {
+        let (Some(file), Some(own_name)) = (self.files.first(), name.file_name()) else {
+            return Vec::new();
+        };
+        let folder = partitions::result_folder(file, &[]);
+        let leading = folder.iter().take_while(|name| partitions::is_partition(name)).count();
+        let without = |count| PathBuf::from_iter(folder.iter().skip(count)).join(own_name);
+        (0..=leading).map(without).filter(|former| former != name).collect()
+    }
+
+    fn path_values(&self) -> u64 {
+        let hash = |file: &&InputFile| {
+            if self.are_named_in_output {
+                file.path.as_ref().map(hash_text)
+            } else {
+                partitions::hash(file)
+            }
+        };
+        let hashes: Vec<_> = self.files.iter().map(hash).collect();
+        if hashes.iter().all(Option::is_none) {
+            return 0;
+        }
+        hash_numbers(hashes.into_iter().map(Option::unwrap_or_default))
+    }
+
+    fn length(&self) -> Option<u64> {
+        self.files.iter().map(|file| Some(file.version?.length)).sum()
+    }
+
+    pub(super) fn stamp(&self) -> Option<u64> {
+        self.files.iter().map(|file| file.stamp).collect::<Option<Vec<_>>>().map(hash_numbers)
+    }
+
+    /// `None` if an input is a pipe, or is no longer as it was listed.
+    fn hash(&self, runtime: &Runtime) -> Option<u64> {
+        let read = |input: &&InputFile| {
+            let (version, path) = input.version.zip(input.path.as_ref())?;
+            let content = Content::read(runtime, path).ok()?;
+            (FileVersion::of(&path.metadata().ok()?) == Some(version)).then_some(content.hash)
+        };
+        let read_all = || self.files.iter().map(read).collect::<Option<Vec<_>>>();
+        *self.hash.get_or_init(|| read_all().map(hash_numbers))
+    }
+}
+
+pub(super) fn known_and_equal(one: Option<u64>, other: Option<u64>) -> bool {
+    one.is_some() && one == other
+}
+
 /// What the rows of these inputs are made from: the inputs, and the splits before theirs.
 fn sources<'a>(run: &'a Run<'a>, inputs: &[usize]) -> Sources<'a> {
     let rank = inputs.iter().map(|&input| run.splits.rank(input)).max().unwrap_or(0);
@@ -240,18 +336,8 @@ fn output_partitions(root: &Path) -> Vec<PathBuf> {
 /// Gives an input whose result is in a subfolder the folders that lead there, however it is named
 /// now. So the result stays in its place, and its rows keep their partitions. A new input from the
 /// same folder gets them too.
-pub fn keep_results_in_place(
-    runtime: &Runtime,
-    files: &Files,
-    task: &dyn FileTask,
-    listing: &mut Listing,
-    destination: Destination<'_>,
-) -> Result<()> {
-    let Destination::Mirrored(root) = destination else { return Ok(()) };
-    let (recorded, in_output) = (recorded_results(runtime, root)?, output_partitions(root));
-    if task.split_policy() != SplitPolicy::Ignore {
-        splits::arrange(listing, &files.write, &recorded)?;
-    }
+pub fn keep_results_in_place(listing: &mut Listing, root: &Path, recorded: &[(PathBuf, u64)]) {
+    let in_output = output_partitions(root);
     let depths = recorded.iter().map(|(name, input)| (*input, name.iter().count() - 1));
     let depths = depths.into_grouping_map().min();
     // For each folder that the user named, how many names of its path its results leave out.
@@ -275,13 +361,12 @@ pub fn keep_results_in_place(
             file.relative = absolute.iter().skip(names_above).collect();
         }
     }
-    Ok(())
 }
 
 /// For a run that is refused before it opens its folder. If the folder has results of some of its
 /// inputs and not of others, it must not go on looking complete.
-pub fn withdraw_success_if_grown(run: &Run<'_>, destination: Destination<'_>) -> Result<()> {
-    let Destination::Mirrored(root) = destination else { return Ok(()) };
+pub fn withdraw_success_if_grown(run: &Run<'_>) -> Result<()> {
+    let Destination::Mirrored(root) = run.destination else { return Ok(()) };
     let recorded: HashSet<_> =
         recorded_results(run.runtime, root)?.into_iter().map(|(_, input)| input).collect();
     let inputs: HashSet<_> =

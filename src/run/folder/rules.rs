@@ -1,7 +1,7 @@
 //! Decides what a run does with each file that is in its output folder, or why it must stop.
 
-use std::collections::{HashMap, HashSet};
-use std::fs::{File, Metadata};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs::Metadata;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -12,12 +12,11 @@ use walkdir::WalkDir;
 use super::record::{
     Entry, FolderKind, RECORD_FOLDER, Recipe, Record, SUCCESS, folder_error, is_success_mark,
 };
-use super::request::FolderRequest;
-use super::sources::{Sources, known_and_equal};
+use super::request::{FolderRequest, Sources, known_and_equal};
 use crate::corpus::CARD;
-use crate::run::destination::part_number;
+use crate::run::part_number;
 use crate::runtime::{Error, Result, Runtime, lock};
-use crate::storage::{Content, FileVersion, list_folder, resolve, shown};
+use crate::storage::{Content, FileVersion, if_present, list_folder, resolve, shown};
 
 pub struct Rules<'a> {
     pub runtime: Runtime,
@@ -32,12 +31,17 @@ pub struct Rules<'a> {
 #[derive(Default)]
 pub struct Changes {
     /// The files that a new file of the same name replaces, or that go.
-    pub outgoing: Vec<PathBuf>,
+    pub outgoing: BTreeSet<PathBuf>,
     /// For each new file that takes the place of one with another name, that name.
     pub former_names: HashMap<PathBuf, PathBuf>,
     /// How many results stay that belong to inputs outside the job.
     pub other_results: usize,
+    /// Whether the job cannot be complete, since an input is bad.
+    pub has_bad_input: bool,
 }
+
+/// For results that get another name, that name.
+type Successors<'a> = HashMap<&'a PathBuf, &'a PathBuf>;
 
 impl<'a> Rules<'a> {
     pub fn new(runtime: &Runtime, root: &Path, request: FolderRequest<'a>) -> Self {
@@ -85,6 +89,8 @@ impl<'a> Rules<'a> {
         let to_write: Vec<_> = new.iter().chain(&card).collect();
         let written: HashSet<_> = to_write.iter().copied().collect();
         let successors = self.successors(record, failed);
+        let has_faults = self.request.mirrored().is_some_and(|run| !run.listing.faults.is_empty());
+        let has_bad_input = has_faults || !failed.is_empty();
         let fate = |name: &PathBuf, entry: &Entry| {
             let is_renamed = successors.contains_key(name);
             // A card describes all the results, so any run makes it anew or deletes it.
@@ -92,19 +98,23 @@ impl<'a> Rules<'a> {
                 && name == Path::new(CARD)
                 && entry.origin.path.is_none();
             let is_replaced = is_renamed || is_card || written.contains(name);
-            if is_replaced || !self.has_bad_input(failed) {
-                return self.must_go(name, entry, is_replaced, is_renamed);
+            if has_bad_input && !is_replaced {
+                return self.check_may_stay(entry).map(|()| false);
             }
-            self.check_may_stay(entry).map(|()| false)
+            let goes = is_replaced || self.is_obsolete(name, entry);
+            if self.request.overwrite {
+                return Ok(goes && self.metadata(name).is_ok_and(|found| found.is_file()));
+            }
+            self.check_fate(name, entry, goes, is_renamed).map(|()| goes)
         };
         let recorded: Vec<_> = record.files.iter().collect();
         let verdicts: Vec<_> = recorded.par_iter().map(|(name, entry)| fate(name, entry)).collect();
 
-        let mut changes = Changes::default();
+        let mut changes = Changes { has_bad_input, ..Changes::default() };
         let mut others = Vec::new();
         for ((name, entry), must_go) in recorded.into_iter().zip(verdicts) {
             if must_go? {
-                changes.outgoing.push(name.clone());
+                changes.outgoing.insert(name.clone());
                 if let Some(&successor) = successors.get(name) {
                     changes.former_names.insert(successor.clone(), name.clone());
                 }
@@ -145,18 +155,9 @@ impl<'a> Rules<'a> {
         checked
     }
 
-    pub fn has_bad_input(&self, failed: &[PathBuf]) -> bool {
-        !failed.is_empty()
-            || self.request.mirrored().is_some_and(|run| !run.listing.faults.is_empty())
-    }
-
     /// The results whose input now has a result of another name, each with that name. The same
     /// input must not have two, such as `a.csv` and `a.parquet`, or `a.csv` and `day=1/a.csv`.
-    fn successors<'r>(
-        &self,
-        record: &'r Record,
-        failed: &[PathBuf],
-    ) -> HashMap<&'r PathBuf, &PathBuf> {
+    fn successors<'r>(&'r self, record: &'r Record, failed: &[PathBuf]) -> Successors<'r> {
         let (mut successors, mut by_input) = (HashMap::new(), HashMap::new());
         if self.request.kind != FolderKind::Mirrored {
             return successors;
@@ -225,34 +226,26 @@ impl<'a> Rules<'a> {
             || sources.is_copy_of(&self.runtime, &entry.origin)
     }
 
-    /// Whether the run replaces or deletes a file that Muster wrote. It `is_renamed` if its input's
-    /// new result has another name.
-    fn must_go(
-        &self,
-        name: &Path,
-        entry: &Entry,
-        is_replaced: bool,
-        is_renamed: bool,
-    ) -> Result<bool> {
+    /// Whether the run deletes a file that Muster wrote, though it has no new one in its place.
+    fn is_obsolete(&self, name: &Path, entry: &Entry) -> bool {
         let request = &self.request;
-        let sources = request.sources_of(name);
-        let is_mirrored = request.kind == FolderKind::Mirrored;
-        let must_go = if is_replaced {
-            true
-        } else if !is_mirrored {
+        if request.kind != FolderKind::Mirrored {
             // The other shards of the job keep what they have done.
             !self.is_current(name, entry)
-        } else if sources.is_some() {
+        } else if request.sources_of(name).is_some() {
             // Another shard will replace it, unless its input is bad.
             request.overwrite && entry.recipe != self.recipe
         } else {
             let has_no_result = |path| request.inputs_without_result.contains(&path);
             request.overwrite || entry.origin.path.is_some_and(has_no_result)
-        };
-        if request.overwrite {
-            return Ok(must_go && self.metadata(name).is_ok_and(|found| found.is_file()));
         }
+    }
 
+    /// Without `overwrite`, fails if a file that `goes` would be a loss, or one that stays would
+    /// make a mixture. It `is_renamed` if its input's new result has another name.
+    fn check_fate(&self, name: &Path, entry: &Entry, goes: bool, is_renamed: bool) -> Result<()> {
+        let (request, sources) = (&self.request, self.request.sources_of(name));
+        let is_mirrored = request.kind == FolderKind::Mirrored;
         // Format 1 tells parts from the mirrored results of parts only by their names.
         let is_adopted = entry.recipe.options.is_none();
         let may_be_result = is_adopted && is_mirrored && entry.recipe.kind == FolderKind::Parts;
@@ -260,9 +253,9 @@ impl<'a> Rules<'a> {
             let (held, wanted) = (entry.recipe.kind.description(), request.kind.description());
             return Err(refusal(format!("{} holds {held}, and not {wanted}", shown(&self.root))));
         }
-        if !must_go {
+        if !goes {
             if is_adopted || entry.recipe == self.recipe {
-                return Ok(false);
+                return Ok(());
             }
             return Err(self.other_options(entry.recipe.difference(&self.root, &request.options)));
         }
@@ -276,7 +269,7 @@ impl<'a> Rules<'a> {
             return Err(Error::options(format!("{path} was changed after Muster wrote it"))
                 .with_cure("move it out of the folder, or pass {overwrite} to lose the changes"));
         }
-        Ok(true)
+        Ok(())
     }
 
     fn other_options(&self, difference: Option<String>) -> Error {
@@ -297,8 +290,7 @@ impl<'a> Rules<'a> {
         if known_and_equal(stamp, self.stamp_when_read(name)) {
             return Ok(true);
         }
-        let content = Content::read(&self.runtime, &File::open(self.root.join(name))?)?;
-        if entry.content != Some(content) {
+        if entry.content != Some(Content::read(&self.runtime, &self.root.join(name))?) {
             return Ok(false);
         }
         lock(&self.unedited).extend(stamp.map(|stamp| (name.into(), stamp)));
@@ -313,10 +305,9 @@ impl<'a> Rules<'a> {
     /// Fails if something has the name that a new file is to get.
     pub fn check_free(&self, name: &Path) -> Result<()> {
         let path = self.root.join(name);
-        match path.symlink_metadata() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-            found => found.map_err(Error::cannot("write", &path))?,
-        };
+        if if_present(path.symlink_metadata()).map_err(Error::cannot("write", &path))?.is_none() {
+            return Ok(());
+        }
         let Some(owner) = self.other_output_folder(&path) else { return Err(not_ours(&path)) };
         let (path, owner) = (shown(&path), shown(&owner));
         Err(Error::options(format!("{path} belongs to the output folder {owner}"))
@@ -335,9 +326,9 @@ impl<'a> Rules<'a> {
     }
 
     /// Fails if the run would replace or delete one of its own inputs.
-    fn check_inputs_stay(&self, outgoing: &[PathBuf]) -> Result<()> {
-        let (Some(run), [_, ..]) = (self.request.run, outgoing) else { return Ok(()) };
-        let root = self.real_root()?;
+    fn check_inputs_stay(&self, outgoing: &BTreeSet<PathBuf>) -> Result<()> {
+        let (Some(run), Some(_)) = (self.request.run, outgoing.first()) else { return Ok(()) };
+        let root = self.root.canonicalize().map_err(folder_error(&self.root))?;
         let outgoing: HashSet<_> = outgoing.iter().map(|name| root.join(name)).collect();
         let inputs = run.listing.files.par_iter().filter_map(|file| file.path.as_deref());
         let lost =
@@ -349,7 +340,7 @@ impl<'a> Rules<'a> {
 
     /// Fails if the summary, the rejects or a report would take the name of a file of the folder.
     pub fn check_side_outputs(&self, record: &Record) -> Result<()> {
-        let root = self.real_root()?;
+        let root = self.root.canonicalize().map_err(folder_error(&self.root))?;
         for output in self.request.run.iter().flat_map(|run| run.files.side_outputs()) {
             let real_path = resolve(output).unwrap_or_default();
             let Ok(name) = real_path.strip_prefix(&root) else { continue };
@@ -362,10 +353,6 @@ impl<'a> Rules<'a> {
         Ok(())
     }
 
-    fn real_root(&self) -> Result<PathBuf> {
-        self.root.canonicalize().map_err(|error| folder_error(&self.root, error))
-    }
-
     /// Fails if a name is one that the folder itself needs, or if a reader would take somebody
     /// else's files for some of the new ones.
     pub fn check_neighbours(&self, record: &Record) -> Result<()> {
@@ -373,13 +360,12 @@ impl<'a> Rules<'a> {
         let is_reserved =
             |name: &&PathBuf| [SUCCESS, RECORD_FOLDER].iter().any(|own| name.starts_with(own));
         if let Some(name) = request.names.iter().find(is_reserved).map(|name| shown(name)) {
-            return Err(Error::options(format!(
-                "an output folder needs the name {name} for itself"
-            ))
-            .with_cure("give {format}, which adds an extension, or name an output file"));
+            let cause = format!("an output folder needs the name {name} for itself");
+            let cure = "give {format}, which adds an extension, or name an output file";
+            return Err(Error::options(cause).with_cure(cure));
         }
         let has_success_mark = request.kind.has_success_mark();
-        for name in list_folder(&self.root).map_err(|error| folder_error(&self.root, error))? {
+        for name in list_folder(&self.root).map_err(folder_error(&self.root))? {
             let name = Path::new(&name);
             if record.files.contains_key(name) || name.to_string_lossy().starts_with('.') {
                 continue;
@@ -394,9 +380,9 @@ impl<'a> Rules<'a> {
             } else if !has_success_mark && !request.overwrite {
                 let (root, name) = (shown(&self.root), shown(name));
                 let cause = format!("the folder {root} holds other files, such as {name}");
-                return Err(Error::options(cause).with_cure(
-                    "choose a new or an empty folder, or pass {overwrite} to write beside them",
-                ));
+                let cure =
+                    "choose a new or an empty folder, or pass {overwrite} to write beside them";
+                return Err(Error::options(cause).with_cure(cure));
             }
         }
         Ok(())
@@ -404,9 +390,9 @@ impl<'a> Rules<'a> {
 }
 
 fn refusal(cause: String) -> Error {
-    Error::options(cause).with_cure(
-        "write to another folder, or pass {overwrite} to replace all that Muster wrote there",
-    )
+    let cure =
+        "write to another folder, or pass {overwrite} to replace all that Muster wrote there";
+    Error::options(cause).with_cure(cure)
 }
 
 fn not_ours(path: &Path) -> Error {

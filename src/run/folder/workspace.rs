@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::record::{RECORD_FOLDER, create_empty, folder_error};
-use crate::run::Shard;
+use super::counts::CountsLog;
+use super::record::{RECORD_FOLDER, create_empty, folder_error, record_folders};
+use crate::run::{InputFile, Listing, Shard};
 use crate::runtime::{Result, Runtime, Scratch};
 use crate::storage::{check_renaming, hash_numbers, hash_text, list_folder, open_locked};
 
@@ -23,12 +24,15 @@ pub(crate) struct Workspace {
     pub(super) runtime: Runtime,
     pub(super) root: PathBuf,
     pub(super) shard: Shard,
+    /// Where the counts of the finished files wait.
+    pub(super) counts_log: CountsLog,
     lock: Option<File>,
-    folder: Scratch,
+    /// Keep it if the work should outlive a run that fails or is stopped.
+    pub folder: Scratch,
     /// Keeps other runs out between the closing of `lock` and the removal of `folder`.
     closing_turn: Option<RecordLock>,
     /// The lock file of a record that this run began, which a failed run must not leave behind.
-    new_record_lock: Option<Scratch>,
+    pub(super) new_record_lock: Option<Scratch>,
     _made: MadeFolders,
 }
 
@@ -66,7 +70,7 @@ impl RecordLock {
 impl Workspace {
     /// Makes the output folder if need be, and keeps what an interrupted run of this shard left.
     pub fn open(runtime: &Runtime, root: &Path, shard: Option<Shard>) -> Result<Self> {
-        let failed = |error| folder_error(root, error);
+        let failed = folder_error(root);
         let record = root.join(RECORD_FOLDER);
         // With shards, another may be about to use the same folders.
         let is_new = |folder: &&Path| shard.is_none() && !folder.exists();
@@ -88,6 +92,7 @@ impl Workspace {
             runtime: runtime.clone(),
             root: root.into(),
             shard,
+            counts_log: CountsLog::new(folder.path().join("counts")),
             lock,
             folder,
             closing_turn: None,
@@ -99,24 +104,17 @@ impl Workspace {
     }
 
     pub(super) fn lock_record(&self) -> Result<RecordLock> {
-        RecordLock::wait(&self.root).map_err(|error| folder_error(&self.root, error))
-    }
-
-    /// Called once the record has entries, and so will stay.
-    pub(super) fn keep_record(&self) {
-        if let Some(lock) = &self.new_record_lock {
-            lock.set_kept(true);
-        }
+        RecordLock::wait(&self.root).map_err(folder_error(&self.root))
     }
 
     /// The shard of each input. It is `proposed`, unless other shards have begun this job.
-    pub fn divide_inputs(&self, inputs: &[&Path], proposed: Vec<u64>) -> Result<Vec<u64>> {
-        if self.shard == Shard::WHOLE {
+    pub fn divide_inputs(&self, listing: &Listing, proposed: Vec<u64>) -> Result<Vec<u64>> {
+        if self.shard == Shard::WHOLE || listing.names_one_file {
             return Ok(proposed);
         }
         let _turn = self.lock_record()?;
-        divide(&self.root, self.shard.count(), inputs, proposed)
-            .map_err(|error| folder_error(&self.root, error))
+        let keys = input_keys(&listing.files);
+        divide(&self.root, self.shard.count(), &keys, proposed).map_err(folder_error(&self.root))
     }
 
     /// Where the file of this number is while it is being written.
@@ -124,54 +122,30 @@ impl Workspace {
         self.folder.path().join(format!("{file}.partial"))
     }
 
-    pub fn checkpoint_path(&self) -> PathBuf {
-        self.folder.path().join("run.muster-checkpoint")
-    }
-
-    /// Where the counts of the finished files wait.
-    pub(super) fn counts_path(&self) -> PathBuf {
-        self.folder.path().join("counts")
-    }
-
-    /// Whether the work should outlive a run that fails or is stopped.
-    pub fn set_kept(&self, is_kept: bool) {
-        self.folder.set_kept(is_kept);
-    }
-
     /// Deletes the work of any interrupted run.
     pub fn clear(&self) -> Result<()> {
-        self.set_kept(false);
-        let folder = self.folder.path();
-        let clear = || {
-            let mut names = list_folder(folder)?.into_iter().filter(|name| name != LOCK);
-            names.try_for_each(|name| fs::remove_file(folder.join(name)))
-        };
-        clear().map_err(|error| folder_error(&self.root, error))
+        self.folder.set_kept(false);
+        let (folder, failed) = (self.folder.path(), folder_error(&self.root));
+        let mut work = list_folder(folder).map_err(failed)?.into_iter().filter(|name| name != LOCK);
+        work.try_for_each(|name| fs::remove_file(folder.join(name))).map_err(failed)
     }
 
     /// Deletes what only an unfinished job needs: the work of killed runs, and divisions of inputs.
     pub(super) fn clear_after_job(&self, lock: &RecordLock) -> io::Result<()> {
-        let record = self.root.join(RECORD_FOLDER);
         let mut is_another_running = false;
-        let mut divisions = Vec::new();
-        for name in list_folder(&record)? {
-            let (path, name) = (record.join(&name), name.to_string_lossy());
-            if name.starts_with(DIVISION_PREFIX) {
-                divisions.push(path);
-            } else if name.starts_with(PREFIX) && path != self.folder.path() {
-                // Without locks, nothing tells a killed run from one that is still going.
-                let was_killed = lock.is_held && open_locked(&path.join(LOCK)).is_ok();
-                if was_killed {
-                    let _ = fs::remove_dir_all(path);
-                } else {
-                    is_another_running |= lock.is_held;
+        for other in record_folders(&self.root, PREFIX)? {
+            // Without locks, nothing tells a killed run from one that is still going.
+            if lock.is_held && other != self.folder.path() {
+                match open_locked(&other.join(LOCK)).map(drop) {
+                    Ok(()) => _ = fs::remove_dir_all(other),
+                    Err(_) => is_another_running = true,
                 }
             }
         }
         if is_another_running {
             return Ok(());
         }
-        divisions.into_iter().try_for_each(fs::remove_dir_all)
+        record_folders(&self.root, DIVISION_PREFIX)?.into_iter().try_for_each(fs::remove_dir_all)
     }
 }
 
@@ -181,13 +155,10 @@ impl Workspace {
 /// size could move another input to a shard that has finished without it. So the division is kept
 /// until the job is complete, in a folder `.muster/shards-COUNT-HASH` of empty files. Each has the
 /// name `SHARD_INPUT_INPUT...`, with the hashes of the inputs' relative paths.
-fn divide(root: &Path, count: u64, inputs: &[&Path], proposed: Vec<u64>) -> io::Result<Vec<u64>> {
+fn divide(root: &Path, count: u64, keys: &[u64], proposed: Vec<u64>) -> io::Result<Vec<u64>> {
     let (record, prefix) = (root.join(RECORD_FOLDER), format!("{DIVISION_PREFIX}{count}-"));
-    let keys = input_keys(inputs);
-    let mut names = list_folder(&record)?;
-    names.sort();
-    for name in names.iter().filter(|name| name.to_string_lossy().starts_with(&prefix)) {
-        let earlier = read_division(&record.join(name))?;
+    for division in record_folders(root, &prefix)? {
+        let earlier = read_division(&division)?;
         if let Some(shards) = keys.iter().map(|key| earlier.get(key).copied()).collect() {
             return Ok(shards);
         }
@@ -197,7 +168,7 @@ fn divide(root: &Path, count: u64, inputs: &[&Path], proposed: Vec<u64>) -> io::
     // A killed run may have left half of it.
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder)?;
-    for (shard, keys) in proposed.iter().zip(&keys).sorted().into_group_map() {
+    for (shard, keys) in proposed.iter().zip(keys).sorted().into_group_map() {
         for keys in keys.chunks(INPUTS_PER_NAME) {
             create_empty(&folder.join(format!("{shard:x}_{:x}", keys.iter().format("_"))))?;
         }
@@ -206,13 +177,13 @@ fn divide(root: &Path, count: u64, inputs: &[&Path], proposed: Vec<u64>) -> io::
 }
 
 /// Inputs from different folders may share a relative path, so those are counted.
-fn input_keys(inputs: &[&Path]) -> Vec<u64> {
-    let mut seen = HashMap::<&Path, u64>::new();
-    let mut key = |input| {
-        let repeats = seen.entry(input).and_modify(|repeats| *repeats += 1).or_default();
-        hash_numbers([hash_text(input), *repeats])
+fn input_keys(inputs: &[InputFile]) -> Vec<u64> {
+    let mut seen = HashMap::new();
+    let key = |name| {
+        let repeats = seen.entry(name).and_modify(|repeats| *repeats += 1).or_default();
+        hash_numbers([hash_text(name), *repeats])
     };
-    inputs.iter().map(|&input| key(input)).collect()
+    inputs.iter().map(|input| &input.relative).map(key).collect()
 }
 
 fn read_division(division: &Path) -> io::Result<HashMap<u64, u64>> {

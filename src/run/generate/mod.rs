@@ -2,7 +2,7 @@
 
 mod tables;
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Instant;
@@ -10,10 +10,9 @@ use std::time::Instant;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-use super::destination::check_parts;
 use super::folder::{Folder, FolderKind, FolderRequest, RECORD_FOLDER, Workspace};
 use super::inputs::InputFile;
-use super::{CorpusFiles, Destination, Settings, Shard, Summary, WriteOptions};
+use super::{CorpusFiles, Destination, Settings, Shard, Summary, WriteOptions, check_parts};
 use crate::contest::{Judge, test_set};
 use crate::context::Context;
 use crate::corpus::manifest::{self, Corpus, Counts, DataFile, Link, Manifest, Split, SplitFiles};
@@ -121,7 +120,7 @@ impl CorpusFiles {
     }
 
     fn settings(&self, plan: &CorpusPlan) -> Settings {
-        Settings::from_iter([("command".into(), self.command(plan))])
+        Settings([("command".into(), self.command(plan))].into())
     }
 
     /// The type of files whose names the user does not give.
@@ -266,7 +265,7 @@ fn read_chain(
 }
 
 fn check_hash(runtime: &Runtime, path: &Path, listed: &str) -> Result<()> {
-    let (name, found) = (shown(path), File::open(path).and_then(|file| sha256(runtime, file)));
+    let (name, found) = (shown(path), sha256(runtime, path));
     runtime.check_cancelled()?;
     let error = match found {
         Ok(found) if found == listed => return Ok(()),

@@ -54,7 +54,7 @@ impl Run<'_> {
 
     /// Whether the output's columns are named otherwise than in the first input.
     pub fn changes_columns(&self) -> bool {
-        let stored = &self.first().mirrored_columns;
+        let stored = &mirrored_columns(&self.first().layout);
         let carried = self.shared_output.as_ref().map_or(stored, |shared| &shared.joined.columns);
         carried.width != stored.width
             || TableSchema::new(carried, self.added_columns()).carried_names() != carried.names
@@ -78,11 +78,8 @@ impl Run<'_> {
     fn mirror(&self, input: usize, layout: &Layout) -> Result<Projection> {
         let (file, write) = (&self.listing.files[input], &self.files.write);
         // An empty input's result has the header of the others.
-        let (own_format, mut columns) = if layout.is_empty() {
-            (self.first().format, self.first().mirrored_columns.clone())
-        } else {
-            (layout.format, mirrored_columns(layout))
-        };
+        let model = if layout.is_empty() { &self.first().layout } else { layout };
+        let (own_format, mut columns) = (model.format, mirrored_columns(model));
         let format = write.format.or(Format::of_name(&file.relative)).unwrap_or(own_format);
         let named = if format.is_text() { Compression::of_name(&file.relative) } else { None };
         let own_type = FileType { format, compression: write.compress.or(named) };
@@ -99,7 +96,7 @@ impl Run<'_> {
 
     /// For a shared output, opens every input once for its columns, since the header comes first.
     pub(super) fn join_inputs(&self) -> Result<Option<SharedOutput>> {
-        let (files, first, write) = (&self.listing.files, self.first(), &self.files.write);
+        let (files, first, write) = (&self.listing.files, &self.first().layout, &self.files.write);
         let format = self.output_format.unwrap_or(first.format);
         let file_type = match self.destination {
             Destination::Table { file_type, .. } => file_type,
@@ -188,7 +185,7 @@ fn type_in_corpus(name: &[u8]) -> JsonType {
 }
 
 /// The columns of a mirrored result: the input's, less the partitions, which its folders repeat.
-pub fn mirrored_columns(layout: &Layout) -> Columns {
+fn mirrored_columns(layout: &Layout) -> Columns {
     let mut columns = layout.columns.clone();
     columns.width = layout.stored_width();
     if let Some(names) = &mut columns.names {

@@ -4,13 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::contest::Judge;
-use crate::context::Context;
 use crate::formats::reading::{
     Chunk, ChunkStart, DetectContext, InputTable, ReadRequest, Reading, SectionStart,
 };
 use crate::formats::writing::ChunkHints;
-use crate::formats::{self, Format, Line, Opened, ReadOptions, lines};
-use crate::puzzles::{BoardOptions, BulkPuzzle, Puzzles, TextList};
+use crate::formats::{self, Line, Opened, ReadOptions, lines};
+use crate::puzzles::{BulkPuzzle, Puzzles, TextList};
 use crate::runtime::{Error, Result, Runtime};
 use crate::storage::{FileVersion, shown};
 
@@ -34,11 +33,7 @@ pub struct InputFile {
 
 impl InputFile {
     /// `real_folder` is the canonical path of the folder that `relative` starts from.
-    pub(super) fn new(
-        path: PathBuf,
-        relative: PathBuf,
-        real_folder: Option<&Path>,
-    ) -> Result<Self> {
+    pub fn new(path: PathBuf, relative: PathBuf, real_folder: Option<&Path>) -> Result<Self> {
         let version = FileVersion::of(&fs::metadata(&path).map_err(Error::cannot("open", &path))?);
         let absolute = real_folder.map(|folder| folder.join(&relative));
         let stamp = version.and_then(FileVersion::settled_stamp);
@@ -173,14 +168,4 @@ fn refuse_judge_input(name: &str, head: &[u8], puzzles: &Puzzles) -> Result<()> 
         return Err(Error::input(cause).with_cure(format!("`muster judge {judge}` reads it")));
     }
     Ok(())
-}
-
-/// The output format that is most like that of the file at `path`.
-pub fn detect_format(
-    context: &Context,
-    path: &Path,
-    read: &ReadOptions,
-    boards: &BoardOptions,
-) -> Result<Format> {
-    Ok(InputFile::at(path).open(&context.runtime, read, &context.puzzles(boards))?.layout.format)
 }

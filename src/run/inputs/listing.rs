@@ -11,8 +11,7 @@ use super::partitions::{self, is_partition};
 use crate::corpus::{CARD, MANIFEST, StoredCorpus};
 use crate::formats::{Compression, FileType, Format, Opened, TextStream, has_foreign_name};
 use crate::puzzles::Puzzles;
-use crate::run::destination::REJECTS_HEADER;
-use crate::run::{Destination, Files};
+use crate::run::{Destination, Files, REJECTS_HEADER};
 use crate::runtime::{Error, ErrorKind, Event, Message, Result, Runtime};
 use crate::storage::{extension, list_folder, resolve, shown, unless_standard};
 
@@ -32,6 +31,8 @@ pub struct Listing {
     pub files: Vec<InputFile>,
     /// Whether the user named just one file. A folder with one file in it still counts as several.
     pub names_one_file: bool,
+    /// Whether some input cannot be read more than once.
+    pub has_pipe: bool,
     /// Why some files and folders are not in the list, though they may hold boards.
     pub faults: Vec<Error>,
     /// The type of all the mirrored results, if they are to be one data set.
@@ -44,27 +45,28 @@ impl Listing {
     /// The output folder is never read, even if it is inside an input folder.
     pub fn new(
         runtime: &Runtime,
-        files: &Files,
+        options: &Files,
         puzzles: &Puzzles,
         destination: Destination<'_>,
     ) -> Result<Self> {
         let standard = [PathBuf::from("-")];
-        let paths = if files.inputs.is_empty() { &standard[..] } else { &files.inputs };
+        let paths = if options.inputs.is_empty() { &standard[..] } else { &options.inputs };
         if paths.iter().filter(|path| unless_standard(path).is_none()).count() > 1 {
             let cause = "standard input can be read only once";
             return Err(Error::options(cause).with_cure("give - once"));
         }
         let output_folder = destination.folder().and_then(|folder| folder.canonicalize().ok());
-        let (found, faults) = Walker { runtime, files, puzzles, output_folder }.find(paths)?;
+        let (files, faults) = Walker { runtime, options, puzzles, output_folder }.find(paths)?;
+        let has_pipe = files.iter().any(|file| file.version.is_none());
         // A pipe that failed could not be opened again.
         let are_independent = matches!(destination, Destination::Mirrored(_))
-            && !files.strict
-            && found.len() + faults.len() > 1
-            && found.iter().all(|file| file.version.is_some());
+            && !options.strict
+            && files.len() + faults.len() > 1
+            && !has_pipe;
         let names_one_file =
             paths.len() == 1 && !unless_standard(&paths[0]).is_some_and(Path::is_dir);
         let listing =
-            Self { files: found, names_one_file, faults, result_type: None, are_independent };
+            Self { files, names_one_file, has_pipe, faults, result_type: None, are_independent };
         if let Some(fatal) = listing.faults.iter().find(|fault| !listing.goes_on_after(fault)) {
             Err(fatal.clone())
         } else if !listing.files.is_empty() {
@@ -75,11 +77,6 @@ impl Listing {
         } else {
             Err(listing.failure(runtime, Vec::new()))
         }
-    }
-
-    /// Whether every input can be read more than once.
-    pub fn has_no_pipe(&self) -> bool {
-        self.files.iter().all(|file| file.version.is_some())
     }
 
     /// Whether the other inputs are still done after this error in reading one.
@@ -109,7 +106,7 @@ impl Listing {
 
 struct Walker<'a> {
     runtime: &'a Runtime,
-    files: &'a Files,
+    options: &'a Files,
     puzzles: &'a Puzzles,
     output_folder: Option<PathBuf>,
 }
@@ -202,7 +199,7 @@ impl Walker<'_> {
             return Ok(Found::Marker);
         }
         if is_underscored(&relative, false) && !is_listed_split(&path, &relative)? {
-            let open = || InputFile::at(&path).open(self.runtime, &self.files.read, self.puzzles);
+            let open = || InputFile::at(&path).open(self.runtime, &self.options.read, self.puzzles);
             let has_boards = path.is_file() && open().is_ok_and(|table| table.layout.has_boards);
             return Ok(if has_boards { Found::Underscored(path) } else { Found::Marker });
         }
@@ -215,7 +212,7 @@ impl Walker<'_> {
 
     /// Whether a file in a folder is read. It fails for one that holds data but cannot be.
     fn is_data(&self, file: &InputFile) -> Result<bool> {
-        let (runtime, options, puzzles) = (self.runtime, &self.files.read, self.puzzles);
+        let (runtime, options, puzzles) = (self.runtime, &self.options.read, self.puzzles);
         let name = Compression::strip(&file.relative);
         let is_not_data = |name: &Path| NOT_DATA_EXTENSIONS.contains(&&extension(name)[..]);
         if file.version.is_none() || is_not_data(&name) {
@@ -248,7 +245,7 @@ impl Walker<'_> {
 
     /// Whether the file is where the run writes its rejects, and holds those of an earlier run.
     fn is_earlier_rejects(&self, path: &Path) -> bool {
-        let Some(rejects) = &self.files.rejects else { return false };
+        let Some(rejects) = &self.options.rejects else { return false };
         let has_header = || {
             let opened = Opened::new(Some(path)).ok()?;
             let mut source = TextStream::open(self.runtime, &opened, false).ok()?;

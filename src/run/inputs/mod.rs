@@ -1,4 +1,5 @@
 //! The inputs of a run, and what they all share: the options, the puzzle and any one output.
+//! Each operation prepares itself for an input from that input's layout.
 
 mod columns;
 mod file;
@@ -7,24 +8,26 @@ mod listing;
 pub(crate) mod partitions;
 mod sizes;
 pub(crate) mod splits;
-mod task;
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::{Destination, Files, Settings};
-use crate::formats::columns::Columns;
 use crate::formats::reading::{InputTable, KeySurvey};
-use crate::formats::{Access, ColumnTypes, Format, JsonType, Layout, Quoting, ReadOptions};
-use crate::puzzles::{NO_LIMIT, PuzzleChoice, Puzzles};
+use crate::formats::{ColumnRef, ColumnTypes, Format, JsonType, Layout, Quoting, ReadOptions};
+use crate::ops::grade::VerifyOptions;
+use crate::ops::solve::SolveOptions;
+use crate::ops::steps::StepsOptions;
+use crate::ops::{Claims, Column, Input, Operation, Task};
+use crate::puzzles::{BulkPuzzle, NO_LIMIT, PuzzleChoice, Puzzles};
 use crate::runtime::{Error, ErrorKind, Result, Runtime, lock};
 pub(crate) use columns::Projection;
-use columns::{SharedOutput, mirrored_columns};
-pub(crate) use file::{InputFile, detect_format};
+use columns::SharedOutput;
+pub(crate) use file::InputFile;
+use judging::Judging;
 pub(crate) use listing::Listing;
 pub(crate) use sizes::SizeColumns;
 use splits::InputSplits;
-pub(crate) use task::{FileTask, PreparedTask, SplitPolicy};
 
 /// A run whose inputs are listed, and whose columns are known.
 pub struct Run<'a> {
@@ -41,8 +44,6 @@ pub struct Run<'a> {
     first: Option<FirstInput>,
     /// `None` if each result has the format that its input's name or content gives.
     output_format: Option<Format>,
-    /// Whether a bad input may be another shard's, so that this one goes on without its columns.
-    may_pass_over: bool,
     /// Inputs that were opened for their columns, and wait to be read.
     waiting: Mutex<HashMap<usize, InputTable>>,
     /// What it took a pass over a whole file to find.
@@ -51,16 +52,12 @@ pub struct Run<'a> {
 
 /// The first input that has a header or a row.
 pub struct FirstInput {
-    pub columns: Columns,
-    mirrored_columns: Columns,
+    /// Without its sample.
+    pub layout: Layout,
     /// Whether it has neither, because no input has.
     pub is_empty: bool,
-    pub format: Format,
-    pub access: Access,
     /// Every input gets the columns that this adds, and its puzzle if it has no board to go by.
     pub task: PreparedTask,
-    /// What was detected, under the names of the options that would say the same.
-    pub detected: Settings,
 }
 
 impl<'a> Run<'a> {
@@ -79,12 +76,6 @@ impl<'a> Run<'a> {
                 Destination::Parts { .. } => given.or_else(|| common_format(&listing.files)),
                 Destination::Mirrored(_) => listing.result_type.map(|all| all.format).or(given),
             },
-            // One table with a narrower header than the other shards' would pass for whole. A folder
-            // gets no `_SUCCESS` until the shard that has the bad input has run.
-            may_pass_over: files.shard.is_some()
-                && destination.folder().is_some()
-                && !listing.names_one_file
-                && listing.has_no_pipe(),
             runtime,
             files,
             task,
@@ -122,24 +113,22 @@ impl<'a> Run<'a> {
         empty.ok_or_else(|| self.listing.failure(self.runtime, faults))
     }
 
+    /// Whether a bad input may be another shard's, so that this one goes on without its columns.
     fn passes_over(&self, error: &Error) -> bool {
-        self.may_pass_over && error.kind() == ErrorKind::Input
+        // One table with a narrower header than the other shards' would pass for whole. A folder
+        // gets no `_SUCCESS` until the shard that has the bad input has run.
+        let shares_folder = self.files.shard.is_some() && self.destination.folder().is_some();
+        let has_whole_files = !self.listing.names_one_file && !self.listing.has_pipe;
+        shares_folder && has_whole_files && error.kind() == ErrorKind::Input
     }
 
     fn inspect(&self, input: usize) -> Result<FirstInput> {
         let table = self.open(input)?;
-        let (layout, task) = (&table.layout, PreparedTask::new(self, input, &table)?);
-        let first = FirstInput {
-            columns: layout.columns.clone(),
-            mirrored_columns: mirrored_columns(layout),
-            is_empty: layout.is_empty(),
-            format: layout.format,
-            access: layout.access,
-            detected: self.detected_settings(layout, &task),
-            task,
-        };
-        self.close(input, table, !first.is_empty);
-        Ok(first)
+        let (task, is_empty) = (PreparedTask::new(self, input, &table)?, table.layout.is_empty());
+        let mut layout = table.layout.clone();
+        layout.sample = Vec::new();
+        self.close(input, table, !is_empty);
+        Ok(FirstInput { layout, is_empty, task })
     }
 
     /// Opens an input with all its columns: late keys and partitions too.
@@ -155,10 +144,8 @@ impl<'a> Run<'a> {
         let mut types = Vec::new();
         if self.needs_all_keys(layout, output) {
             let known = lock(&self.surveys).get(&input).cloned();
-            let survey = match known {
-                Some(survey) => survey,
-                None => reader.survey_keys(self.runtime, opened, layout, has_types)?,
-            };
+            let read = || reader.survey_keys(self.runtime, opened, layout, has_types);
+            let survey = known.map_or_else(read, Ok)?;
             survey.late_keys.iter().for_each(|key| layout.add_late_column(key.clone()));
             types.clone_from(&survey.types);
             lock(&self.surveys).insert(input, survey);
@@ -207,8 +194,9 @@ impl<'a> Run<'a> {
         settings
     }
 
-    fn detected_settings(&self, layout: &Layout, task: &PreparedTask) -> Settings {
-        let mut settings = Settings::default();
+    /// What was detected in the first input, under the names of the options that would say the same.
+    pub fn detected_settings(&self) -> Settings {
+        let (FirstInput { layout, task, .. }, mut settings) = (self.first(), Settings::default());
         settings.set("puzzle", task.choice);
         match self.task.max_moves().resolve(task.puzzle.default_limit()) {
             // Each of them may have a limit of its own.
@@ -239,4 +227,125 @@ fn common_format(files: &[InputFile]) -> Option<Format> {
     let mut named = files.iter().filter_map(|file| Format::of_name(&file.relative));
     let format = named.next()?;
     Some(if named.all(|other| other == format) { format } else { Format::default() })
+}
+
+/// A task that runs on files.
+pub trait FileTask: Task {
+    /// The operation on one input and, if it judges claims, how it does.
+    fn prepare(&self, input: TaskInput<'_>) -> Result<(Box<dyn Operation>, Option<Judging>)> {
+        Ok((self.operation(input.puzzle), None))
+    }
+
+    fn split_policy(&self) -> SplitPolicy {
+        SplitPolicy::Ignore
+    }
+}
+
+/// What a task does with inputs that are the splits of a corpus.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SplitPolicy {
+    /// They are files like any other.
+    Ignore,
+    /// Their results become one data set.
+    Overlap,
+    /// The same, and each split leaves out the positions that an earlier one has.
+    Separate,
+}
+
+/// What a task is shown of one input.
+pub struct TaskInput<'a> {
+    run: &'a Run<'a>,
+    number: usize,
+    layout: &'a Layout,
+    puzzle: Arc<dyn BulkPuzzle>,
+}
+
+impl FileTask for SolveOptions {}
+
+impl FileTask for VerifyOptions {
+    fn prepare(&self, input: TaskInput<'_>) -> Result<(Box<dyn Operation>, Option<Judging>)> {
+        let (run, file) = (input.run, &input.run.listing.files[input.number]);
+        let mut judging = Judging::new(self, run.files, (file, input.layout), &*input.puzzle)?;
+        if let Some(first) = run.first.as_ref().and_then(|first| first.task.judging.as_ref()) {
+            judging.follow(&first.options)?;
+        }
+        Ok((judging.options.operation(input.puzzle), Some(judging)))
+    }
+}
+
+impl FileTask for StepsOptions {
+    fn prepare(&self, input: TaskInput<'_>) -> Result<(Box<dyn Operation>, Option<Judging>)> {
+        Ok(match input.run.splits.later_split(input.number) {
+            Some(split) => (self.operation_on(input.puzzle, split), None),
+            None => (self.operation(input.puzzle), None),
+        })
+    }
+
+    fn split_policy(&self) -> SplitPolicy {
+        if self.overlap { SplitPolicy::Overlap } else { SplitPolicy::Separate }
+    }
+}
+
+/// What is done to the rows of one input.
+pub struct PreparedTask {
+    pub choice: PuzzleChoice,
+    /// Whether an option or the input's own boards gave that choice.
+    pub is_detected: bool,
+    pub puzzle: Arc<dyn BulkPuzzle>,
+    pub operation: Box<dyn Operation>,
+    /// [`Operation::is_slow`] for the first boards.
+    pub is_slow: bool,
+    /// `None` unless the operation judges what the rows claim.
+    pub judging: Option<Judging>,
+}
+
+impl PreparedTask {
+    pub fn new(run: &Run<'_>, number: usize, table: &InputTable) -> Result<Self> {
+        let (layout, puzzles) = (&table.layout, &run.puzzles);
+        let detected = layout.with_first_boards(|boards| puzzles.detect(boards));
+        let known = detected.or(run.first.as_ref().map(|first| first.task.choice));
+        let guess = || layout.with_first_boards(|boards| puzzles.choose(boards));
+        let choice = known.unwrap_or_else(guess);
+        let puzzle = puzzles.get(choice);
+        let input = TaskInput { run, number, layout, puzzle: Arc::clone(&puzzle) };
+        let prepared = run.task.prepare(input);
+        let (operation, judging) = prepared.map_err(|error| error.at(&table.opened.name))?;
+        let is_slow = layout.with_first_boards(|boards| operation.is_slow(boards));
+        Ok(Self { choice, is_detected: detected.is_some(), puzzle, operation, is_slow, judging })
+    }
+
+    /// The columns that are judged.
+    pub fn claims(&self) -> &Claims<ColumnRef> {
+        self.judging.as_ref().map_or(&Claims::NONE, |judging| &judging.claims)
+    }
+
+    /// The columns that `verify` reads but does not judge.
+    pub fn other_columns(&self) -> impl Iterator<Item = usize> {
+        let others = self.judging.iter().flat_map(|judging| &judging.options.plan.others);
+        others.map(|other| other.index)
+    }
+
+    /// The column whose values are counted apart.
+    pub fn group(&self) -> Option<&ColumnRef> {
+        self.judging.as_ref()?.group.as_ref()
+    }
+
+    /// The columns whose cells it reads, besides the boards.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        let named = self.claims().iter().map(|(_, column)| column).chain(self.group());
+        named.map(|column| column.index).chain(self.other_columns())
+    }
+
+    pub fn adds_long_text(&self) -> bool {
+        self.operation.fields().iter().any(|field| field.may_be_long())
+    }
+
+    /// About how many bytes the operation adds to a row, if these are the first boards.
+    pub fn added_row_bytes(&self, boards: &[&[u8]]) -> Result<usize> {
+        if self.is_slow || !self.adds_long_text() {
+            return Ok(0);
+        }
+        let columns = self.operation.apply(&Input::of_boards(boards))?.columns;
+        Ok(columns.iter().map(Column::bytes).sum::<usize>() / boards.len().max(1))
+    }
 }

@@ -5,7 +5,6 @@
 //! those are read in this run, in another shard, or not at all.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -206,7 +205,7 @@ pub fn arrange(
 pub fn card(run: &Run<'_>, results: &[(PathBuf, PathBuf, Option<Content>)]) -> Result<String> {
     let runtime = run.runtime;
     let files = in_parallel(runtime, results, |(name, path, content)| {
-        let read = || File::open(path).and_then(|file| Content::read(runtime, &file));
+        let read = || Content::read(runtime, path);
         let hash = content.map_or_else(read, Ok).map_err(Error::cannot("read", path))?.hash;
         let file = InputFile { relative: name.clone(), ..InputFile::at(path) };
         let layout = file.open(runtime, &Default::default(), &run.puzzles)?.layout;

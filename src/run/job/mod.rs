@@ -15,10 +15,10 @@ use std::time::Instant;
 
 use super::checkpoint::Checkpointer;
 use super::folder::{
-    Counts, Folder, FolderRequest, Publication, Workspace, keep_results_in_place, withdraw_success,
-    withdraw_success_if_grown,
+    Counts, Folder, FolderRequest, Publication, Workspace, keep_results_in_place, recorded_results,
+    withdraw_success, withdraw_success_if_grown,
 };
-use super::inputs::{FileTask, Listing, Run};
+use super::inputs::{FileTask, FirstInput, Listing, Run, SplitPolicy, splits};
 use super::outputs::{Outputs, RejectsFile};
 use super::summary::SummaryFiles;
 use super::{Destination, Files, Shard, Summary};
@@ -38,7 +38,13 @@ pub(super) fn execute(context: &Context, files: &Files, task: &dyn FileTask) -> 
     let destination = Destination::new(files.output.as_deref(), &files.write)?;
     let puzzles = context.puzzles(task.boards());
     let run = Listing::new(runtime, files, &puzzles, destination).and_then(|mut listing| {
-        keep_results_in_place(runtime, files, task, &mut listing, destination)?;
+        if let Destination::Mirrored(root) = destination {
+            let recorded = recorded_results(runtime, root)?;
+            if task.split_policy() != SplitPolicy::Ignore {
+                splits::arrange(&mut listing, &files.write, &recorded)?;
+            }
+            keep_results_in_place(&mut listing, root, &recorded);
+        }
         Run::new(runtime, files, task, puzzles, listing, destination)
     });
     if let (Err(error), Some(root)) = (&run, destination.folder())
@@ -48,7 +54,7 @@ pub(super) fn execute(context: &Context, files: &Files, task: &dyn FileTask) -> 
         withdraw_success(root)?;
     }
     let run = run?;
-    let refuse = |error| withdraw_success_if_grown(&run, destination).err().unwrap_or(error);
+    let refuse = |error| withdraw_success_if_grown(&run).err().unwrap_or(error);
     check_outputs(&run).map_err(refuse)?;
 
     // Every output is opened before the work, so that a bad path fails at once.
@@ -63,7 +69,7 @@ pub(super) fn execute(context: &Context, files: &Files, task: &dyn FileTask) -> 
         }
         Destination::Parts { folder: root, .. } | Destination::Mirrored(root) => {
             let workspace = Workspace::open(runtime, root, files.shard)?;
-            let shards = divide_inputs(&run, &workspace, usual_shards)?;
+            let shards = workspace.divide_inputs(&run.listing, usual_shards)?;
             let request = FolderRequest::of_run(&run, root, &shards).map_err(refuse)?;
             let folder = Folder::open(workspace, request)
                 .inspect_err(|_| run.listing.warn_of_faults(runtime, &[]))?;
@@ -88,7 +94,7 @@ pub(super) fn execute(context: &Context, files: &Files, task: &dyn FileTask) -> 
         runtime.emit(Event::Total(total));
     }
 
-    let stages = Stages::new(&run, &sections, &outputs, tracker);
+    let stages = Stages::new(&sections, tracker);
     let ran = stages.run();
     let mut tracker = stages.tracker.into_inner().unwrap_or_else(PoisonError::into_inner);
     // A full disk or a failed read can be cured and the run resumed. A fault in the input cannot.
@@ -158,17 +164,9 @@ fn check_name(path: Option<&Path>, holds: &str, fits: fn(&Path) -> bool) -> Resu
         .with_cure(format!("end the name with .{}", holds.to_lowercase())))
 }
 
-/// The shard of each input, for a run into a folder.
-fn divide_inputs(run: &Run<'_>, workspace: &Workspace, usual: Vec<u64>) -> Result<Vec<u64>> {
-    if run.listing.names_one_file {
-        return Ok(usual);
-    }
-    let names: Vec<&Path> = run.listing.files.iter().map(|file| file.relative.as_ref()).collect();
-    workspace.divide_inputs(&names, usual)
-}
-
 fn summarise(context: &Context, started: Instant, run: &Run<'_>, counts: Counts) -> Summary {
-    let (Counts { mut tally, mut puzzles, .. }, task) = (counts, &run.first().task);
+    let Counts { mut tally, mut puzzles, .. } = counts;
+    let FirstInput { task, layout, .. } = run.first();
     let puzzle = match puzzles.len() {
         0 | 1 => puzzles.pop_first().unwrap_or_else(|| task.choice.to_string()),
         _ => PuzzleChoice::Mixed.to_string(),
@@ -180,8 +178,7 @@ fn summarise(context: &Context, started: Instant, run: &Run<'_>, counts: Counts)
         tally.cures.insert(hint.with_cure("{max_moves=none} solves them too"));
     }
     let mut summary = Summary::new(context, started, puzzle, tally);
-    let judged =
-        task.claims().iter().map(|(claim, column)| (claim, run.first().columns.label(column)));
+    let judged = task.claims().iter().map(|(claim, column)| (claim, layout.columns.label(column)));
     summary.judged = is_judging.then(|| judged.collect());
     summary
 }

@@ -5,9 +5,7 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use crate::formats::Compression;
-use crate::run::inputs::{InputFile, Run};
-use crate::run::options::scale;
-use crate::run::{Destination, Shard};
+use crate::run::{Destination, InputFile, Run, Shard, scale};
 use crate::runtime::{Error, Result};
 
 /// Among several inputs, a smaller one goes into one part whole.
@@ -61,12 +59,11 @@ pub fn sections(run: &Run<'_>, inputs: &[usize]) -> Result<Vec<Vec<Section>>> {
 
 /// The stored bytes of all the sections, unless one is a pipe.
 pub fn total_work(sections: &[Vec<Section>], files: &[InputFile]) -> Option<u64> {
-    let work = |section: &Section| Some(section.of(0..files[section.input].version?.length));
-    sections
-        .iter()
-        .flatten()
-        .map(|section| work(section).map(|bytes| bytes.end - bytes.start))
-        .sum()
+    let work = |section: &Section| {
+        let bytes = section.of(0..files[section.input].version?.length);
+        Some(bytes.end - bytes.start)
+    };
+    sections.iter().flatten().map(work).sum()
 }
 
 /// The place of each file if all were laid end to end. Even an empty one takes up room.

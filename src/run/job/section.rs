@@ -91,10 +91,9 @@ impl<'a> OpenSection<'a> {
         let reading = reader.start(&opened, &layout, &request)?;
 
         if !task.is_detected && !layout.sample.is_empty() {
-            let note = format!(
-                "the first rows have no boards, so the puzzle is taken to be {}",
-                task.choice
-            );
+            let choice = task.choice;
+            let note =
+                format!("the first rows have no boards, so the puzzle is taken to be {choice}");
             layout.notes.push(Message::new(note).with_cure("{puzzle} sets it"));
         }
         if section.part.start > 0 && !matches!(start, SectionStart::Scan) {
@@ -244,7 +243,7 @@ impl<'a> OpenSection<'a> {
             }
             if hint != last_hint {
                 last_hint = hint;
-                report.tally.cures.extend(hint.map(Message::hint));
+                report.tally.cures.extend(hint.map(|hint| Message::default().with_cure(hint)));
             }
             if files.rejects.is_some() || report.rejects.len() < MAX_INVALID_ROWS_NAMED {
                 let record = if self.is_text() { rows.record(row) } else { boards[row] };

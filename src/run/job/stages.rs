@@ -24,8 +24,8 @@ use super::tracker::Tracker;
 use crate::formats::read_error;
 use crate::formats::reading::{ChunkStart, Handover, RowPosition, SectionStart};
 use crate::formats::writing::TableWriter;
+use crate::run::Run;
 use crate::run::checkpoint::{Cursor, RunProgress, WriterPlace};
-use crate::run::inputs::Run;
 use crate::run::outputs::Outputs;
 use crate::runtime::pipeline::{self, Assignment, Failure, Job};
 use crate::runtime::{Error, ErrorKind, Event, Message, Result, lock};
@@ -74,12 +74,8 @@ impl WriterLoad {
 }
 
 impl<'a> Stages<'a> {
-    pub fn new(
-        run: &'a Run<'a>,
-        sections: &'a [Vec<Section>],
-        outputs: &'a Outputs<'a>,
-        tracker: Tracker<'a>,
-    ) -> Self {
+    pub fn new(sections: &'a [Vec<Section>], tracker: Tracker<'a>) -> Self {
+        let (run, outputs) = (tracker.run, tracker.outputs);
         let is_one_input = sections.iter().flatten().map(|section| section.input).all_equal();
         let (tracker, handover) = (Mutex::new(tracker), is_one_input.then(Arc::default));
         Self { run, sections, outputs, tracker, handover, error_is_in_doubt: false.into() }
@@ -88,7 +84,7 @@ impl<'a> Stages<'a> {
     /// Writes all the outputs at once if it can. Any that remain, after a wrong guess or because
     /// the input can only be read in order, are then written one by one from their true starts.
     pub fn run(&self) -> Result<()> {
-        let (runtime, access) = (self.run.runtime, self.run.first().access);
+        let (runtime, access) = (self.run.runtime, self.run.first().layout.access);
         let is_one_input = self.run.listing.files.len() == 1;
         let needs_one_thread = access.is_line_buffered
             || access.bytes_in_memory.is_some_and(|bytes| bytes <= SMALL_INPUT_BYTES);
@@ -139,10 +135,8 @@ impl<'a> Stages<'a> {
         let RunProgress { settled, open, .. } = &lock(&self.tracker).progress;
         let at = |Cursor { offset, lines, .. }| SectionStart::At(RowPosition { offset, lines });
         let stopped = open.get(&output).filter(|open| open.is_within_section);
-        match stopped
-            .filter(|open| open.sections_done == section)
-            .and_then(|open| open.place.cursor)
-        {
+        let stopped = stopped.filter(|open| open.sections_done == section);
+        match stopped.and_then(|open| open.place.cursor) {
             Some(cursor) => at(cursor),
             None if self.sections[output][section].part.start == 0 => SectionStart::Scan,
             None if output > settled.outputs => SectionStart::Guess,

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use super::batch::Batch;
 use super::section::OpenSection;
+use crate::run::Run;
 use crate::run::checkpoint::{
     Checkpointer, Cursor, Diagnostic, DiagnosticKind, Diagnostics, RunProgress, WriterPlace,
 };
-use crate::run::inputs::Run;
 use crate::run::outputs::{Outputs, RejectsFile, spool_rejects};
 use crate::runtime::{Error, Event, Message, Result};
 
@@ -20,8 +20,8 @@ pub struct Tracker<'a> {
     pub rejects: Option<RejectsFile<'a>>,
     /// `None` if the run cannot be resumed.
     checkpointer: Option<Checkpointer<'a>>,
-    run: &'a Run<'a>,
-    outputs: &'a Outputs<'a>,
+    pub run: &'a Run<'a>,
+    pub outputs: &'a Outputs<'a>,
     reported: Diagnostics,
 }
 
@@ -183,9 +183,7 @@ impl<'a> Tracker<'a> {
         let RunProgress { settled, open, .. } = &mut self.progress;
         open.remove(&output);
         match &mut self.rejects {
-            Some(rejects) if output == settled.outputs => {
-                rejects.output.cut_to(settled.rejects_length)
-            }
+            Some(file) if output == settled.outputs => file.output.cut_to(settled.rejects_length),
             _ => Ok(()),
         }
     }
@@ -232,18 +230,16 @@ impl<'a> Tracker<'a> {
     }
 
     fn set_kept(&self, is_kept: bool) {
-        self.outputs.set_kept(is_kept);
         let rejects = self.rejects.as_ref().and_then(|rejects| rejects.output.working_file());
-        if let Some(working) = rejects {
-            working.scratch.set_kept(is_kept);
-        }
+        let all = self.outputs.scratch().into_iter().chain(rejects.map(|working| &working.scratch));
+        all.for_each(|scratch| scratch.set_kept(is_kept));
     }
 }
 
 fn resume_note(run: &Run<'_>, progress: &RunProgress) -> Message {
     let is_one_table = run.listing.names_one_file && run.files.write.parts.is_none();
     Message::new(match progress.open.get(&0).and_then(|output| output.place.cursor) {
-        Some(cursor) if is_one_table && run.first().format.is_text() => {
+        Some(cursor) if is_one_table && run.first().layout.format.is_text() => {
             format!("resuming after line {}", cursor.lines)
         }
         _ => format!("resuming after {} rows", progress.counts().tally.rows),
