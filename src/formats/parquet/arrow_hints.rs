@@ -6,11 +6,9 @@ use std::sync::Arc;
 use arrow_ipc::writer::{DictionaryTracker, IpcDataGenerator, IpcWriteOptions, write_message};
 use arrow_schema::{DataType, Field, FieldRef, IntervalUnit, Schema, TimeUnit};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use parquet::errors::Result;
 
-use super::encodings::malformed;
-use super::schema::{Node, ORDERED_CATEGORIES, Pairs, Shape, TIME_ZONE};
-use super::value_type::{Meaning, ValueType};
+use super::schema::{ORDERED_CATEGORIES, TIME_ZONE};
+use super::{Meaning, Node, Pairs, Result, Shape, ValueType, malformed};
 
 const METADATA_KEY: &str = "ARROW:schema";
 
@@ -55,6 +53,7 @@ fn integer_widths(encoded: &[u8]) -> Option<Vec<Option<usize>>> {
 }
 
 fn attach(nodes: &mut [Node], hints: &[FieldRef]) {
+    use DataType::{Duration, Int64, UInt64};
     // A program that changed the columns has left the schema as it was. Arrow's readers ignore it too.
     if nodes.len() != hints.len() {
         return;
@@ -62,28 +61,23 @@ fn attach(nodes: &mut [Node], hints: &[FieldRef]) {
     for (node, hint) in nodes.iter_mut().zip(hints) {
         attach(&mut node.children, children(hint.data_type()));
         if let Shape::Leaf(leaf) = &mut node.shape {
-            leaf.meaning = hinted_meaning(leaf, hint.data_type());
+            let has_128_bits = (leaf.meaning, leaf.width) == (Meaning::Binary, Some(16));
+            leaf.meaning = match *hint.data_type() {
+                Duration(unit) if *leaf == ValueType::INTEGER => Meaning::Duration { unit },
+                Int64 if has_128_bits => Meaning::Integer128 { is_signed: true },
+                UInt64 if has_128_bits => Meaning::Integer128 { is_signed: false },
+                _ => leaf.meaning,
+            };
         }
         node.hint = Some(Arc::clone(hint));
         annotate(node, hint);
     }
 }
 
-fn hinted_meaning(leaf: &ValueType, hint: &DataType) -> Meaning {
-    let has_128_bits = (leaf.meaning, leaf.width) == (Meaning::Binary, Some(16));
-    match *hint {
-        DataType::Duration(unit) if *leaf == ValueType::INTEGER => Meaning::Duration { unit },
-        DataType::Int64 if has_128_bits => Meaning::Integer128 { is_signed: true },
-        DataType::UInt64 if has_128_bits => Meaning::Integer128 { is_signed: false },
-        _ => leaf.meaning,
-    }
-}
-
 /// Notes all that a node's entry says beyond its type and the layout of its arrays.
 fn annotate(node: &mut Node, hint: &Field) {
-    for (key, value) in hint.metadata().iter().filter(|(key, value)| is_annotation(key, value)) {
-        node.annotations.insert(key.clone(), value.clone());
-    }
+    let notes = hint.metadata().iter().filter(|(key, value)| is_annotation(key, value));
+    node.annotations.extend(notes.map(|(key, value)| (key.clone(), value.clone())));
     if hint.dict_is_ordered() == Some(true) {
         // Polars lists them itself, and has only those that occur in the dictionary.
         let listed = hint.metadata().iter().find(|(key, _)| key.starts_with("_PL_ENUM_VALUES"));
@@ -147,26 +141,13 @@ fn with_children(data_type: &DataType, children: &[FieldRef]) -> DataType {
     }
 }
 
-fn hinted_type(node: &Node) -> Option<&DataType> {
-    node.hint.as_deref().map(Field::data_type)
-}
-
-pub fn has_time_zone(node: &Node) -> bool {
-    matches!(hinted_type(node), Some(DataType::Timestamp(_, Some(_))))
-}
-
-/// Whether the order of a node's dictionary has a meaning: that of its categories.
-pub fn is_categorical(node: &Node) -> bool {
-    matches!(hinted_type(node), Some(DataType::Dictionary(..)))
-}
-
 /// The entry of a node that still has one file's entry, now that it is joined with a node that has
 /// the entry `other`. Their annotations are equal.
 pub fn common(joined: &Node, other: Option<&FieldRef>) -> Option<FieldRef> {
     use DataType::{Dictionary, Int32};
     let model = joined.hint.as_ref().or(other)?;
     let own = model.data_type();
-    let others = hinted_type(joined).and(other).map(|hint| hint.data_type());
+    let others = joined.hinted_type().and(other).map(|hint| hint.data_type());
     let is_alike = others.is_some_and(|others| *own == with_children(others, children(own)));
     // Together they may have more categories than either's keys can count.
     let is_open = model.dict_is_ordered() == Some(false) && model.metadata().is_empty();
@@ -188,10 +169,8 @@ pub fn common(joined: &Node, other: Option<&FieldRef>) -> Option<FieldRef> {
 
 /// Adds Arrow's schema to an output's metadata, if any input had one.
 pub fn store(columns: &[Node], metadata: &mut Pairs) {
-    fn has_hint(node: &Node) -> bool {
-        node.hint.is_some() || node.children.iter().any(has_hint)
-    }
-    if !columns.iter().any(has_hint) {
+    // The parts of a column have hints only if the column has one.
+    if columns.iter().all(|column| column.hint.is_none()) {
         return;
     }
     // Arrow's readers take the other metadata from here too.
@@ -256,8 +235,7 @@ fn default_type(node: &Node) -> DataType {
         }
         (Meaning::Int96, _) => Timestamp(TimeUnit::Nanosecond, zone),
         (Meaning::Duration { unit }, _) => Duration(unit),
-        (Meaning::Unmarked | Meaning::Uuid | Meaning::Binary, width) => {
-            width.map_or(Binary, |width| FixedSizeBinary(width as i32))
-        }
+        (Meaning::Uuid | Meaning::Binary, Some(width)) => FixedSizeBinary(width as i32),
+        (Meaning::Unmarked | Meaning::Uuid | Meaning::Binary, _) => Binary,
     }
 }

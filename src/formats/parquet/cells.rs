@@ -6,10 +6,8 @@ use std::sync::Arc;
 use parquet::file::metadata::RowGroupMetaData;
 
 use super::entries::{Cursor, Entries, Values};
-use super::input::ParquetFile;
-use super::schema::{Node, Shape};
 use super::value_text::{NOT_UTF8, Unwritable, ValueWriter, write_integer};
-use super::value_type::{Meaning, ValueType};
+use super::{Meaning, Node, ParquetFile, Shape, ValueType};
 use crate::formats::escaping::{FORMULA_MARKS, json_string};
 use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Span};
 use crate::formats::{Format, LineError, Rows};
@@ -19,6 +17,7 @@ use crate::runtime::Error;
 
 /// The most text that the rows of one batch may take. Only a single huge row comes near it.
 const MAX_TEXT_BYTES: usize = 64 << 20;
+const UNKNOWN_TYPE: Unwritable = "Muster does not decode its type";
 const NULL: CellSpan = CellSpan { text: Span { start: 0, end: 0 }, kind: CellKind::Null };
 
 /// Some consecutive rows of a row group, leaf column by leaf column.
@@ -220,9 +219,7 @@ impl<'a> ColumnWriter<'a> {
                     _ => out.extend(b"null"),
                 }
             }
-            Shape::Struct(Some(_)) if self.is_written => {
-                return Err("Muster does not decode its type");
-            }
+            Shape::Struct(Some(_)) if self.is_written => return Err(UNKNOWN_TYPE),
             Shape::Struct(_) => {
                 for (place, child) in node.children.iter().enumerate() {
                     out.push(if place == 0 { b'{' } else { b',' });

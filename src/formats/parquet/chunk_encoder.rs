@@ -9,7 +9,6 @@ use bytes::Bytes;
 use hashbrown::HashTable;
 use parquet::basic::{Compression as Codec, Encoding, Type as Physical};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
-use parquet::errors::Result;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
@@ -18,7 +17,7 @@ use twox_hash::XxHash3_64;
 
 use super::encodings::{bit_width, encode_hybrid, pack};
 use super::pages::data_page;
-use super::value_type::{Meaning, ValueType};
+use super::{Meaning, Result, ValueType};
 use crate::formats::Compression;
 use crate::platform::buffer::Buffer;
 use crate::puzzles::TextList;
@@ -173,34 +172,23 @@ impl ChunkEncoder {
 
     /// To be called between rows, where a page may end, after a few thousand of them.
     pub fn end_rows(&mut self) -> Result<()> {
-        if self.should_close_dictionary(self.values >= TRIAL_VALUES) {
-            self.close_dictionary()?;
-        }
+        self.review_dictionary(self.values >= TRIAL_VALUES)?;
         let most = if self.pages.compression.is_none() { SNAPPY_PAGE_BYTES } else { PAGE_BYTES };
-        if self.page.definitions.len() >= PAGE_ENTRIES || self.page.plain.len() >= most {
-            self.end_page()?;
-        }
-        Ok(())
+        let is_full = self.page.definitions.len() >= PAGE_ENTRIES || self.page.plain.len() >= most;
+        if is_full { self.end_page() } else { Ok(()) }
     }
 
-    fn should_close_dictionary(&self, is_trial_over: bool) -> bool {
+    /// Closes the dictionary unless it pays. Later values are then plain. So are those so far, if no
+    /// page needs the dictionary yet and it has not halved them.
+    fn review_dictionary(&mut self, is_trial_over: bool) -> Result<()> {
         let distinct = self.dictionary.values.len();
-        if !self.dictionary.is_open || self.dictionary.has_categories {
-            return false;
-        }
-        if !is_trial_over && distinct == 1 {
-            return false;
-        }
-        if is_trial_over && distinct >= self.values - self.values / 64 {
-            return true;
-        }
         let most = (self.value_bytes / 2).clamp(USUAL_DICTIONARY_BYTES, MAX_DICTIONARY_BYTES);
-        self.dictionary.bytes() + 4 * distinct > most
-    }
-
-    /// Later values are plain. So are those so far, if no page needs the dictionary yet and it has
-    /// not halved them.
-    fn close_dictionary(&mut self) -> Result<()> {
+        let fits = self.dictionary.bytes() + 4 * distinct <= most;
+        let has_repeats = distinct < self.values - self.values / 64;
+        let pays = if is_trial_over { fits && has_repeats } else { fits || distinct == 1 };
+        if pays || self.dictionary.has_categories || !self.dictionary.is_open {
+            return Ok(());
+        }
         if self.pages.bytes.is_empty() && self.value_bytes <= 2 * self.dictionary.bytes() {
             let (entries, page) = (std::mem::take(&mut self.dictionary).values, &mut self.page);
             for value in page.indices.drain(..).map(|index| entries.get(index as usize)) {
@@ -215,10 +203,7 @@ impl ChunkEncoder {
 
     fn end_page(&mut self) -> Result<()> {
         let OpenPage { definitions, repetitions, indices, plain } = &self.page;
-        if definitions.is_empty() {
-            return Ok(());
-        }
-        let entries = definitions.len();
+        let entries @ 1.. = definitions.len() else { return Ok(()) };
         let mut bytes = Vec::with_capacity(plain.len() + entries);
         write_levels(repetitions, self.column.max_rep_level(), &mut bytes);
         write_levels(definitions, self.column.max_def_level(), &mut bytes);
@@ -273,9 +258,7 @@ impl ChunkEncoder {
     }
 
     pub fn finish(mut self) -> Result<EncodedChunk> {
-        if self.should_close_dictionary(true) {
-            self.close_dictionary()?;
-        }
+        self.review_dictionary(true)?;
         self.end_page()?;
         let nulls = (self.pages.entries - self.values) as u64;
         let has_lengths = self.value_type.width.is_none();

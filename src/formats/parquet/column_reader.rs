@@ -12,12 +12,12 @@ use parquet::basic::{Encoding, Type as Physical};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{self as types, AsBytes, DataType};
-use parquet::errors::Result;
 use parquet::schema::types::ColumnDescriptor;
 
-use super::encodings::{HybridDecoder, malformed};
-use super::entries::{ENTRY_BYTES, Entries, Values, wrong_row_count};
-use super::pages::{DataPage, Pages, check_memory, data_page, over_limit};
+use super::encodings::HybridDecoder;
+use super::entries::{ENTRY_BYTES, Entries, Values, WRONG_ROW_COUNT};
+use super::pages::{DataPage, check_memory, data_page};
+use super::{Pages, Result, malformed, over_limit};
 
 /// The most values and nulls that one row may have in a leaf column.
 const MAX_ROW_ENTRIES: usize = 1 << 22;
@@ -85,10 +85,8 @@ impl ColumnReader {
             self.read_entries(count, leaf)?;
             entries += count;
         }
-        if left > 0 {
-            return Err(wrong_row_count());
-        }
-        Ok(ENTRY_BYTES * entries + leaf.values.bytes(first_value..leaf.values.len()))
+        let bytes = ENTRY_BYTES * entries + leaf.values.bytes(first_value..leaf.values.len());
+        if left == 0 { Ok(bytes) } else { Err(malformed(WRONG_ROW_COUNT)) }
     }
 
     /// Adds some of the levels of the current row and of the `rows_left` after it, and returns their
@@ -103,17 +101,15 @@ impl ColumnReader {
         }
         let (ahead, mut count) = (&page.ahead[page.next_ahead..], 0);
         for &level in ahead {
-            if level == 0 && *rows_left == 0 {
-                break;
-            } else if level == 0 {
-                (*rows_left, *row_entries) = (*rows_left - 1, 0);
+            if level == 0 {
+                let Some(after) = rows_left.checked_sub(1) else { break };
+                (*rows_left, *row_entries) = (after, 0);
             }
             (count, *row_entries) = (count + 1, *row_entries + 1);
         }
         if *row_entries > MAX_ROW_ENTRIES {
-            let (name, most) = (self.pages.chunk.column.path(), MAX_ROW_ENTRIES);
-            let problem =
-                format!("a row has more than {most} values in {name}, which is the limit");
+            let (name, max) = (self.pages.chunk.column.path(), MAX_ROW_ENTRIES);
+            let problem = format!("a row has more than {max} values in {name}, which is the limit");
             return Err(over_limit(problem, "drop that column, or shorten its lists"));
         }
         if leaf.repetitions.capacity() - leaf.repetitions.len() < count {
@@ -133,10 +129,8 @@ impl ColumnReader {
             values = leaf.definitions[start..].iter().filter(|&&level| level == max_level).count();
         }
         self.page.entries -= count;
-        match &mut self.page.values {
-            Some(decode) if values > 0 => decode(values, &mut leaf.values),
-            _ => Ok(()),
-        }
+        let Some(decode) = &mut self.page.values else { return Ok(()) };
+        if values > 0 { decode(values, &mut leaf.values) } else { Ok(()) }
     }
 
     /// Goes on to the next page if need be. Returns false after the last.
@@ -159,15 +153,12 @@ impl ColumnReader {
             0 => Ok(page.entries),
             max => page.definitions.clone().count(page.entries, max as u32),
         };
-        let is_plain = match column.physical_type() {
-            _ if page.encoding != Encoding::PLAIN => false,
-            Physical::BOOLEAN => false,
-            // Old versions of the crate put a length before each.
-            Physical::FIXED_LEN_BYTE_ARRAY => {
-                bytes.len() == count_values()? * column.type_length() as usize
-            }
-            _ => true,
-        };
+        let physical = column.physical_type();
+        let mut is_plain = page.encoding == Encoding::PLAIN && physical != Physical::BOOLEAN;
+        if is_plain && physical == Physical::FIXED_LEN_BYTE_ARRAY {
+            // Old versions of the crate put a length before each value.
+            is_plain = bytes.len() == count_values()? * column.type_length() as usize;
+        }
         if is_plain || bytes.is_empty() {
             return Ok(Box::new(move |count, values| values.extend_plain(&mut bytes, count)));
         }

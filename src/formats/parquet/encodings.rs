@@ -2,7 +2,8 @@
 //! headers, and the hybrid of run lengths and bit packing, for levels and for dictionary indices.
 
 use bytes::Bytes;
-use parquet::errors::{ParquetError, Result};
+
+use super::{Result, malformed};
 
 /// How deep Thrift's values may be nested. Those of a footer need about eight levels.
 const MAX_NESTING: u8 = 64;
@@ -13,12 +14,6 @@ pub const STRUCT: u8 = 12;
 
 /// The hybrid packs the bits of this many values at a time.
 const GROUP: usize = 8;
-
-/// What is wrong with a file. Whoever started the decoding adds the file's name.
-#[cold]
-pub fn malformed(problem: &str) -> ParquetError {
-    ParquetError::General(problem.into())
-}
 
 /// The bytes that are still to be read. Each method gives `None` if they are malformed.
 pub struct Thrift<'a>(pub &'a [u8]);

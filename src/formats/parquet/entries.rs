@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
-use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::encodings::malformed;
-use super::value_type::ValueType;
+use super::{Result, ValueType, malformed};
+
+pub const WRONG_ROW_COUNT: &str = "a row group has the wrong number of rows";
 
 /// What each value or null is taken to need beside its own bytes.
 pub const ENTRY_BYTES: usize = 8;
@@ -182,6 +182,7 @@ impl Entries {
     }
 
     /// Whether each row is one value.
+    #[inline(always)]
     pub fn is_dense(&self) -> bool {
         self.row_starts.is_empty()
     }
@@ -238,7 +239,7 @@ impl Entries {
         let is_sound = self.row_starts.len() == rows + 1
             && self.row_starts[0].entry == 0
             && self.definitions.iter().all(|&level| i16::from(level) <= self.max_definition);
-        if is_sound { Ok(()) } else { Err(wrong_row_count()) }
+        if is_sound { Ok(()) } else { Err(malformed(WRONG_ROW_COUNT)) }
     }
 
     /// The size of one row once its values are written out.
@@ -246,8 +247,4 @@ impl Entries {
         let (start, end) = (self.row_start(row), self.row_start(row + 1));
         ENTRY_BYTES * (end.entry - start.entry) + self.values.bytes(start.value..end.value)
     }
-}
-
-pub fn wrong_row_count() -> ParquetError {
-    malformed("a row group has the wrong number of rows")
 }

@@ -5,14 +5,13 @@
 
 use std::ops::Range;
 
-use parquet::errors::ParquetError;
 use parquet::file::metadata::{
     FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
     ParquetMetaDataWriter, RowGroupMetaData,
 };
 
-use super::encodings::{LIST, STRUCT, Thrift, malformed, write_varint};
-use super::pages::SharedFile;
+use super::encodings::{LIST, STRUCT, Thrift, write_varint};
+use super::{ParquetError, SharedFile, malformed};
 use crate::runtime::{Error, Result};
 
 /// The most leaf columns of an input or an output. Each takes memory in every thread.
@@ -68,13 +67,10 @@ impl Footer {
         if outline.is_encrypted {
             return Err(encrypted());
         }
-        let depth = outline.depth;
-        if depth > MAX_DEPTH {
-            let problem = format!(
-                "{name} has a column that is nested {depth} levels deep, and the limit is {MAX_DEPTH}"
-            );
-            let cure = "drop that column, or store it as JSON text";
-            return Err(Error::input(problem).with_cure(cure));
+        if outline.depth > MAX_DEPTH {
+            let depth = format!("{} levels deep, and the limit is {MAX_DEPTH}", outline.depth);
+            let error = Error::input(format!("{name} has a column that is nested {depth}"));
+            return Err(error.with_cure("drop that column, or store it as JSON text"));
         }
         check_columns(name, outline.leaves, "drop some, or store them as one list")?;
         for &header in &outline.dremio_fields {
@@ -112,7 +108,7 @@ pub fn check_columns(name: &str, columns: usize, cure: &'static str) -> Result<(
     if columns <= MAX_COLUMNS { Ok(()) } else { Err(Error::input(problem()).with_cure(cure)) }
 }
 
-fn check_length(name: &str, bytes: usize, cure: &'static str) -> Result<()> {
+pub fn check_length(name: &str, bytes: usize, cure: &'static str) -> Result<()> {
     let problem = || format!("the footer of {name} is over the limit of {} MiB", MAX_BYTES >> 20);
     if bytes <= MAX_BYTES { Ok(()) } else { Err(Error::input(problem()).with_cure(cure)) }
 }
@@ -121,7 +117,7 @@ fn check_length(name: &str, bytes: usize, cure: &'static str) -> Result<()> {
 pub struct FooterWriter {
     pub file: FileMetaData,
     /// The row groups so far, encoded.
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
     groups: u64,
     rows: u64,
 }
@@ -138,10 +134,6 @@ impl FooterWriter {
         let (footer, outline) = encode(ParquetMetaData::new(bare, vec![group]))?;
         self.bytes.extend(&footer[outline.groups[0].clone()]);
         Ok(())
-    }
-
-    pub fn check_length(&self, name: &str) -> Result<()> {
-        check_length(name, self.bytes.len(), "write several files with {parts}")
     }
 
     /// The end of the file.
@@ -179,10 +171,8 @@ fn use_type_defined_orders(footer: &mut [u8], columns: usize) -> Option<()> {
     const TYPE_DEFINED: u8 = 0x10 | STRUCT;
     let orders_end = footer.len() - 1;
     for order in footer[orders_end.checked_sub(3 * columns)?..orders_end].chunks_exact_mut(3) {
-        match order {
-            [kind @ (TYPE_DEFINED | 0x2C | 0x3C), 0, 0] => *kind = TYPE_DEFINED,
-            _ => return None,
-        }
+        let [kind @ (TYPE_DEFINED | 0x2C | 0x3C), 0, 0] = order else { return None };
+        *kind = TYPE_DEFINED;
     }
     Some(())
 }

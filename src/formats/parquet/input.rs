@@ -5,17 +5,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parquet::basic::Compression as Codec;
-use parquet::errors::Result;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::schema::types::TypePtr;
 use serde_json::{Map, Value, json};
 
-use super::arrow_hints;
-use super::encodings::malformed;
+use super::entries::{Entries, Values};
 use super::footer::Footer;
-use super::pages::{Pages, SharedFile};
-use super::schema::{self, Node, ORDERED_CATEGORIES, Pairs};
-use super::value_type::{Meaning, ValueType};
+use super::schema::{self, ORDERED_CATEGORIES};
+use super::{Meaning, Node, Pages, Pairs, Result, SharedFile, ValueType, arrow_hints, malformed};
 use crate::formats::Opened;
 use crate::runtime::Error;
 
@@ -41,7 +38,8 @@ pub(crate) struct ParquetFile {
 
 impl ParquetFile {
     pub fn open(input: &Opened) -> Result<Self, Error> {
-        let bytes = SharedFile::new(input);
+        let (name, file) = (input.name.as_str().into(), Arc::clone(&input.file));
+        let bytes = SharedFile { name, file, length: input.version.map_or(0, |own| own.length) };
         let footer = Arc::new(Footer::read(&bytes)?);
         let (schema, group_starts) = bytes.decode(|| FileSchema::read(&bytes, &footer))?;
         Ok(Self { bytes, footer, schema: schema.into(), group_starts: group_starts.into() })
@@ -173,17 +171,18 @@ impl RangeIndex {
         let (step, name) = (range["step"].as_i64()?, range["name"].clone());
         // A program that changed the rows may have left the metadata as it was.
         let reach = i128::from(stop) - i128::from(start) + i128::from(step - step.signum());
-        if reach.checked_div(step.into())? != rows.into() {
-            return None;
-        }
+        let is_current = reach.checked_div(step.into())? == rows.into();
         let free = name.as_str().filter(|name| columns.iter().all(|column| column.name != *name));
         let mut node = Node::leaf(free.unwrap_or(INDEX_COLUMN), false, ValueType::INTEGER);
         node.leaves = leaf..leaf + 1;
-        Some(Self { node, is_column: free.is_some(), name, start, step })
+        is_current.then_some(Self { node, is_column: free.is_some(), name, start, step })
     }
 
-    pub fn values(&self, rows: Range<u64>) -> impl Iterator<Item = i64> {
-        rows.map(|row| self.start.wrapping_add(self.step.wrapping_mul(row as i64)))
+    /// Its numbers for these rows, as if they had been decoded.
+    pub fn entries(&self, rows: Range<u64>) -> Entries {
+        let numbers = rows.map(|row| self.start.wrapping_add(self.step.wrapping_mul(row as i64)));
+        let bytes = numbers.flat_map(i64::to_le_bytes).collect();
+        Entries::new(Values::Fixed { width: 8, bytes }, 0, None)
     }
 
     /// Whether it is the index that pandas gives to any table that has none.
@@ -276,11 +275,10 @@ fn note_dtype(column: &mut Node, entry: &Value) {
 
 /// Notes the features of `datasets`, at any depth, that are more than a value or a list.
 fn note_features(notes: &mut Pairs, path: &str, feature: &Value) {
+    let item = &feature["feature"];
     match (feature, feature["_type"].as_str()) {
         (_, Some("Value")) => {}
-        (_, Some("Sequence" | "List" | "LargeList")) => {
-            note_features(notes, path, &feature["feature"])
-        }
+        (_, Some("Sequence" | "List" | "LargeList")) => note_features(notes, path, item),
         (Value::Object(settings), Some(_)) => {
             let settings = settings.iter().filter(|(_, value)| !value.is_null());
             notes.insert(path.into(), json!(BTreeMap::from_iter(settings)).to_string());

@@ -7,16 +7,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use serde_json::{Map, Value, json};
 
-use super::arrow_hints;
 use super::input::{
-    DATASETS, FileSchema, INDEX_COLUMN, PANDAS, SPARK_PREFIX, SPARK_SCHEMA, column_entries,
-    is_from_spark, is_julian, json_at,
+    DATASETS, INDEX_COLUMN, PANDAS, SPARK_PREFIX, SPARK_SCHEMA, column_entries, is_from_spark,
+    is_julian, json_at,
 };
-use super::schema::{Node, Pairs, Shape};
-use super::value_type::{Meaning, ValueType};
+use super::{FileSchema, Meaning, Node, Pairs, Shape, ValueType, arrow_hints};
 use crate::formats::writing::CarriedSource;
 use crate::formats::{ColumnTypes, JsonType};
 use crate::platform::text::excerpt;
@@ -25,21 +23,12 @@ use crate::runtime::{Error, Result};
 pub const CURE: &str =
     "give it one type in all files, or write a result for each into a folder: {output=results/}";
 
-/// The starts of the keys that tell of an input's columns or pages, and would mislead a reader
-/// of the output.
-const OUTDATED: [&str; 11] = [
-    PANDAS,
-    DATASETS,
-    SPARK_PREFIX,
-    "avro.schema",
-    "content_defined_chunking",
-    "duckdb.",
-    "iceberg.schema",
-    "parquet.avro.schema",
-    "parquet.proto.",
-    "thrift.",
-    "writer.model.name",
-];
+// The starts of the keys that tell of an input's columns or pages, and would mislead a reader of
+// the output: those that are written anew, other systems' schemas, and notes on the writing.
+const REWRITTEN: [&str; 3] = [PANDAS, DATASETS, SPARK_PREFIX];
+const OTHER_SCHEMAS: [&str; 5] =
+    ["avro.schema", "iceberg.schema", "parquet.avro.schema", "parquet.proto.", "thrift."];
+const WRITERS_NOTES: [&str; 3] = ["content_defined_chunking", "duckdb.", "writer.model.name"];
 
 /// One of the inputs of an output.
 pub struct JoinedInput<'a> {
@@ -86,23 +75,9 @@ pub fn store_indexes(inputs: &mut [JoinedInput], names: &mut Vec<String>) -> Opt
 
 /// The carried column that has the place `place` in the output.
 pub fn joined_column(name: &str, place: usize, inputs: &[JoinedInput]) -> Result<Node> {
-    let (mut joined, mut is_missing, mut cells) = (None::<Node>, false, None);
-    for (number, input) in inputs.iter().enumerate() {
-        if let Some(&own) = input.typed.get(&place) {
-            let mut node = own.clone().named(name);
-            adopt(&mut node, number);
-            joined = Some(if let Some(joined) = joined {
-                join(joined, node, "", inputs)?
-            } else {
-                node
-            });
-        } else if let Some(&own) = input.cells.get(&place) {
-            let (json_type, first) = cells.unwrap_or((own, number));
-            cells = Some((own.join(json_type), first));
-        } else {
-            is_missing = true;
-        }
-    }
+    let numbered = || inputs.iter().enumerate();
+    let cells = numbered().filter_map(|(number, input)| Some((*input.cells.get(&place)?, number)));
+    let cells = cells.reduce(|(joined, first), (own, _)| (own.join(joined), first));
     let (json_type, first) = cells.unwrap_or((JsonType::Text, 0));
     let column_of = |value_type| Node { origins: [first; 2], ..Node::leaf(name, true, value_type) };
     let of_cells = column_of(match json_type {
@@ -111,34 +86,32 @@ pub fn joined_column(name: &str, place: usize, inputs: &[JoinedInput]) -> Result
         JsonType::Float => ValueType::DOUBLE,
         JsonType::Null | JsonType::Text => ValueType::TEXT,
     });
-    let Some(mut typed) = joined else { return Ok(of_cells) };
-    typed.is_optional |= is_missing || cells.is_some();
+    let nodes = numbered().filter_map(|(number, input)| Some((*input.typed.get(&place)?, number)));
+    let mut nodes = nodes.map(|(node, number)| adopted(node.clone().named(name), number));
+    let Some(first_node) = nodes.next() else { return Ok(of_cells) };
+    let join = |one, other| join(one, other, "", inputs);
+    let mut typed = nodes.try_fold(first_node, join)?;
+    typed.is_optional |= inputs.iter().any(|input| !input.typed.contains_key(&place));
     match typed.meaning() {
         _ if cells.is_none() => Ok(typed),
         _ if typed.is_all_null => Ok(of_cells),
         // Other text cannot be taken for these kinds of text.
-        Some(Meaning::Json | Meaning::Unmarked) => {
-            join(typed, column_of(ValueType::TEXT), "", inputs)
-        }
-        Some(Meaning::Integer { .. }) if json_type == JsonType::Float => {
-            join(typed, of_cells, "", inputs)
-        }
+        Some(Meaning::Json | Meaning::Unmarked) => join(typed, column_of(ValueType::TEXT)),
+        Some(Meaning::Integer { .. }) if json_type == JsonType::Float => join(typed, of_cells),
         // The cells take the type of the others, and are checked one by one.
-        _ if typed.is_plain() && arrow_hints::is_categorical(&typed) => {
-            Ok(Node { hint: None, ..typed })
-        }
+        _ if typed.is_plain() && typed.is_categorical() => Ok(Node { hint: None, ..typed }),
         _ => Ok(typed),
     }
 }
 
 /// Makes an input's node one of the output.
-fn adopt(node: &mut Node, input: usize) {
-    node.origins = [input; 2];
-    node.children.iter_mut().for_each(|child| adopt(child, input));
+fn adopted(mut node: Node, input: usize) -> Node {
+    node.children = node.children.into_iter().map(|child| adopted(child, input)).collect();
     // An output's keys are never null.
     if node.shape == Shape::Map {
         node.children[0].children[0].is_optional = false;
     }
+    Node { origins: [input; 2], ..node }
 }
 
 /// `parents` is the path of both, with a dot after each name.
@@ -159,9 +132,7 @@ fn join(mut one: Node, other: Node, parents: &str, inputs: &[JoinedInput]) -> Re
         (own, others) => (own == others).then(|| own.clone()),
     };
     let Some((shape, places)) = shape.zip(places_by_name(&one.children, &other.children)) else {
-        let side = |node: &Node| {
-            format!("{} in {}", node.describe(differing), inputs[node.origins[1]].name)
-        };
+        let side = |node: &Node| node.describe(differing) + " in " + inputs[node.origins[1]].name;
         let (path, one, other) = (excerpt(path.as_bytes()), side(&one), side(&other));
         let problem = format!("the column \"{path}\" holds {one}, but {other}");
         return Err(Error::input(problem).with_cure(CURE));
@@ -185,7 +156,7 @@ fn join(mut one: Node, other: Node, parents: &str, inputs: &[JoinedInput]) -> Re
 
 /// For each of `nodes`, the place of the one of `others` that has its name. Gives `None` if a
 /// repeated name leaves that in doubt.
-pub fn places_by_name(nodes: &[Node], others: &[Node]) -> Option<Vec<Option<usize>>> {
+fn places_by_name(nodes: &[Node], others: &[Node]) -> Option<Vec<Option<usize>>> {
     let [names, others] = [nodes, others].map(|nodes| nodes.iter().map(|node| &node.name));
     if names.clone().eq(others.clone()) {
         return Some((0..nodes.len()).map(Some).collect());
@@ -195,6 +166,63 @@ pub fn places_by_name(nodes: &[Node], others: &[Node]) -> Option<Vec<Option<usiz
     is_certain.then(|| names.map(|name| places.get(name).copied()).collect())
 }
 
+/// Where a leaf of a carried column gets its entries in one input.
+#[derive(Clone)]
+pub enum LeafSource {
+    Nulls,
+    /// The cells of the input's column that has this number.
+    Cells(usize),
+    Stored(StoredLeaf),
+}
+
+/// How the entries of an input's leaf become those of an output's leaf.
+///
+/// If the input lacks the output's node, any leaf of the struct around it shows where the nulls go.
+#[derive(Clone)]
+pub struct StoredLeaf {
+    /// Its number among the input's leaves.
+    pub leaf: usize,
+    /// The output's definition level for each of the input's lower ones, and for all the others.
+    /// `None` where the output cannot have such an entry.
+    pub definitions: Levels,
+    pub last_definition: Option<u8>,
+    /// Entries with a higher repetition level are in lists that the output's leaf is not in.
+    pub max_repetition: i16,
+    /// The input's leaf, if it has the values.
+    pub node: Option<Box<Node>>,
+}
+
+/// For each of an input's definition levels, that of the output.
+type Levels = Vec<Option<u8>>;
+
+/// The sources of all the leaves of `output`, or `None` if `input` was not joined into it. `above`
+/// has the definition levels of the entries that end above these nodes.
+pub fn stored_leaves(output: &Node, input: &Node, mut above: Levels) -> Option<Vec<LeafSource>> {
+    let null_level = |node: &Node| node.is_optional.then(|| node.definition as u8 - 1);
+    let level = Some(output.definition as u8);
+    above.extend(input.is_optional.then(|| null_level(output)));
+    above.extend(input.is_list().then_some(level));
+    let (leaf, max_repetition) = (input.leaves.start, input.repetition);
+    let source = |last_definition, node| {
+        let definitions = above.clone();
+        LeafSource::Stored(StoredLeaf { leaf, definitions, last_definition, max_repetition, node })
+    };
+    let of_child = |(child, place): (&Node, Option<usize>)| match place {
+        Some(place) => stored_leaves(child, &input.children[place], above.clone()),
+        None => Some(vec![source(null_level(child), None); child.leaves.len()]),
+    };
+    match (&output.shape, &input.shape) {
+        (Shape::Leaf(_), Shape::Leaf(_)) => Some(vec![source(level, Some(input.clone().into()))]),
+        (_, Shape::Leaf(_)) => Some(vec![source(None, None); output.leaves.len()]),
+        (shape, own) if shape != own => None,
+        _ => {
+            let places = places_by_name(&output.children, &input.children)?;
+            let children = output.children.iter().zip(places).map(of_child);
+            children.collect::<Option<Vec<_>>>().map(itertools::concat)
+        }
+    }
+}
+
 /// The key-value metadata of an output, where writers keep what Parquet's schema cannot say. What
 /// the inputs' metadata says of their columns is rewritten for those of the output. `same_rows`
 /// tells whether it has just the rows of its only input.
@@ -202,19 +230,16 @@ pub fn joined_metadata(columns: &[Node], inputs: &[JoinedInput], same_rows: bool
     // Any other pair is kept, unless the inputs disagree on it.
     let (files, mut agreed) = (inputs.iter().filter_map(|input| input.schema), BTreeMap::new());
     for (key, value) in files.flat_map(|file| &file.metadata) {
-        if !OUTDATED.iter().any(|start| key.starts_with(start)) {
+        if !chain!(REWRITTEN, OTHER_SCHEMAS, WRITERS_NOTES).any(|start| key.starts_with(start)) {
             agreed.entry(key).or_insert(Some(value)).take_if(|first| *first != value);
         }
     }
     let agreed = agreed.into_iter().filter_map(|(key, value)| Some((key.clone(), value?.clone())));
     let mut metadata: Pairs = agreed.chain(calendar_pairs(inputs)?).collect();
-    for (key, object) in [
-        (PANDAS, pandas_table(columns, inputs, same_rows)),
-        (DATASETS, datasets_features(columns, inputs)),
-        (SPARK_SCHEMA, spark_schema(columns, inputs)),
-    ] {
-        metadata.extend(object.map(|object| (key.into(), object.to_string())));
-    }
+    let pair = |key: &str, object: Option<Value>| Some((key.to_owned(), object?.to_string()));
+    metadata.extend(pair(PANDAS, pandas_table(columns, inputs, same_rows)));
+    metadata.extend(pair(DATASETS, datasets_features(columns, inputs)));
+    metadata.extend(pair(SPARK_SCHEMA, spark_schema(columns, inputs)));
     arrow_hints::store(columns, &mut metadata);
     Ok(metadata)
 }
@@ -233,11 +258,9 @@ fn calendar_pairs(inputs: &[JoinedInput]) -> Result<Pairs> {
     };
     for (name, file) in files() {
         if meanings(file).any(|meaning| calendar(file, meaning) != calendar(model, meaning)) {
-            let problem = format!(
-                "{model_name} and {name} count old dates in different calendars, and a file can name only one"
-            );
+            let why = "count old dates in different calendars, and a file can name only one";
             let cure = "write them again with one version of Spark, or write a result for each into a folder: {output=results/}";
-            return Err(Error::input(problem).with_cure(cure));
+            return Err(Error::input(format!("{model_name} and {name} {why}")).with_cure(cure));
         }
     }
     let mut pairs = model.metadata.clone();
@@ -271,10 +294,9 @@ fn kept_entries(columns: &[Node], inputs: &[JoinedInput], key: &str) -> Vec<Vec<
 
 /// The features of the `datasets` library, which infers those of the other columns.
 fn datasets_features(columns: &[Node], inputs: &[JoinedInput]) -> Option<Value> {
-    let mut features = Map::new();
-    for (column, entries) in columns.iter().zip(kept_entries(columns, inputs, DATASETS)) {
-        features.extend(entries.first().map(|entry| (column.name.clone(), entry.clone())));
-    }
+    let kept = columns.iter().zip(kept_entries(columns, inputs, DATASETS));
+    let firsts = kept.filter_map(|(column, own)| Some((column.name.clone(), own.first()?.clone())));
+    let features = Map::from_iter(firsts);
     (!features.is_empty()).then(|| json!({"info": {"features": features}}))
 }
 

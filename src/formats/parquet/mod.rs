@@ -15,7 +15,6 @@ mod entries;
 mod footer;
 mod input;
 mod joining;
-mod leaf_source;
 mod pages;
 #[cfg(any(test, fuzzing))]
 pub mod properties;
@@ -30,5 +29,27 @@ mod writer;
 pub(super) use cells::TypedRows;
 pub(super) use encoder::ParquetEncoder;
 pub(super) use input::FileSchema;
+use input::ParquetFile;
+use pages::{Pages, SharedFile};
+use parquet::errors::{ParquetError, Result};
 pub(super) use reader::{Slice, open};
+use schema::{Node, Pairs, Shape};
+use value_type::{Meaning, ValueType};
 pub(super) use writer::RowGroup;
+
+use crate::runtime::Error;
+
+/// What is wrong with a file. Whoever started the decoding adds the file's name.
+#[cold]
+fn malformed(problem: &str) -> ParquetError {
+    ParquetError::General(problem.into())
+}
+
+/// Stops the decoding of a file that is sound, but beyond a limit.
+fn over_limit(problem: String, cure: &'static str) -> ParquetError {
+    ParquetError::External(Box::new(Error::input(problem).with_cure(cure)))
+}
+
+fn encoding_error(error: ParquetError) -> Error {
+    Error::input(format!("cannot encode the rows as Parquet: {error}"))
+}

@@ -12,14 +12,13 @@ use std::sync::{Arc, Mutex};
 use bytes::{Buf, Bytes};
 use parquet::basic::{CompressionCodec, Encoding};
 use parquet::column::page::{Page, PageReader};
-use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 
-use super::encodings::{HybridDecoder, Thrift, bit_width, encode_hybrid, malformed};
+use super::encodings::{HybridDecoder, Thrift, bit_width, encode_hybrid};
 use super::entries::Values;
-use crate::formats::Opened;
+use super::{ParquetError, Result, malformed, over_limit};
 use crate::formats::reading::catch_decoder_panic;
 use crate::platform::files::read_exact_at;
 use crate::platform::text::printable;
@@ -40,15 +39,10 @@ const DATA_PAGE_V2: i64 = 3;
 pub struct SharedFile {
     pub name: Arc<str>,
     pub length: u64,
-    file: Arc<File>,
+    pub file: Arc<File>,
 }
 
 impl SharedFile {
-    pub fn new(input: &Opened) -> Self {
-        let length = input.version.map_or(0, |version| version.length);
-        Self { name: input.name.as_str().into(), length, file: Arc::clone(&input.file) }
-    }
-
     pub fn read(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
         if offset.saturating_add(length as u64) > self.length {
             return Err(malformed("a page lies beyond the end of the file"));
@@ -59,9 +53,8 @@ impl SharedFile {
     }
 
     pub fn damaged(&self, cause: &str) -> Error {
-        let (name, cause) = (&self.name, printable(cause));
-        let problem =
-            format!("{name} is a truncated, damaged or unsupported Parquet file ({cause})");
+        let (name, why) = (&self.name, printable(cause));
+        let problem = format!("{name} is a truncated, damaged or unsupported Parquet file ({why})");
         Error::input(problem).with_cure("fetch or write the file again")
     }
 
@@ -84,11 +77,6 @@ impl SharedFile {
             Err(cause) => self.damaged(&cause.to_string()),
         })
     }
-}
-
-/// Stops the decoding of a file that is sound, but beyond a limit.
-pub fn over_limit(problem: String, cure: &'static str) -> ParquetError {
-    ParquetError::External(Box::new(Error::input(problem).with_cure(cure)))
 }
 
 /// A page in the file, as its header describes it.
@@ -207,10 +195,8 @@ impl ColumnChunk {
 
     pub fn data(&self, page: &StoredPage) -> Result<DataPage> {
         let mut decoded = lock(&page.decoded);
-        match &*decoded {
-            Some(data) => Ok(data.clone()),
-            None => Ok(decoded.insert(self.divide(self.decompress(page)?)?).clone()),
-        }
+        let data = decoded.take().map_or_else(|| self.divide(self.decompress(page)?), Ok)?;
+        Ok(decoded.insert(data).clone())
     }
 
     fn divide(&self, page: Page) -> Result<DataPage> {
@@ -250,20 +236,15 @@ pub fn check_memory(bytes: usize) -> Result<()> {
     let fits = bytes <= ALWAYS_THERE || probe.try_reserve_exact(bytes).is_ok();
     // Otherwise the compiler may leave the allocation out.
     std::hint::black_box(probe);
-    if fits {
-        return Ok(());
-    }
     let size = bytes >> 20;
-    let problem = format!("its pages need {size} MiB at once, and are too large for the memory");
+    let problem = || format!("its pages need {size} MiB at once, and are too large for the memory");
     let cure = "drop its largest columns, write it with smaller pages, or allow more memory";
-    Err(over_limit(problem, cure))
+    if fits { Ok(()) } else { Err(over_limit(problem(), cure)) }
 }
 
 fn split_off(bytes: &mut Bytes, length: usize) -> Result<Bytes> {
-    if length > bytes.len() {
-        return Err(malformed("a page is shorter than its levels"));
-    }
-    Ok(bytes.split_to(length))
+    let front = (length <= bytes.len()).then(|| bytes.split_to(length));
+    front.ok_or_else(|| malformed("a page is shorter than its levels"))
 }
 
 /// Takes the levels off the start of a version 1 page, in the hybrid encoding.
@@ -341,10 +322,8 @@ impl Pages {
     pub fn memory(&self) -> usize {
         let own = self.pages.iter().skip(usize::from(self.rows_before > Some(0)));
         let largest = own.map(|page| page.memory()).max().unwrap_or(0);
-        match &self.chunk.dictionary_page {
-            Some(dictionary) if self.rows_before.is_none() => largest + dictionary.memory(),
-            _ => largest,
-        }
+        let dictionary = self.chunk.dictionary_page.as_ref().map_or(0, StoredPage::memory);
+        if self.rows_before.is_none() { largest + dictionary } else { largest }
     }
 }
 

@@ -4,16 +4,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use parquet::errors::ParquetError;
 use parquet::file::metadata::RowGroupMetaData;
 
-use super::arrow_hints::is_categorical;
-use super::cells::{CellRequest, TypedRows};
+use super::cells::CellRequest;
 use super::column_reader::ColumnReader;
-use super::entries::{ENTRY_BYTES, Entries, Values, wrong_row_count};
-use super::input::ParquetFile;
-use super::pages::{Pages, check_memory};
-use super::schema::Node;
+use super::entries::{ENTRY_BYTES, WRONG_ROW_COUNT};
+use super::pages::check_memory;
+use super::{Node, Pages, ParquetError, ParquetFile, TypedRows, malformed};
 use crate::formats::columns::{ColumnTypes, Columns};
 use crate::formats::detection::board_column::{find_boards, lacks_boards};
 use crate::formats::layout::SampleRow;
@@ -94,12 +91,7 @@ fn sample(
 }
 
 impl Reader for ParquetFile {
-    fn start(
-        self: Box<Self>,
-        _: &Opened,
-        _: &Layout,
-        request: &ReadRequest<'_>,
-    ) -> Result<Reading> {
+    fn start(self: Box<Self>, _: &Opened, _: &Layout, request: &ReadRequest) -> Result<Reading> {
         let mut rest = request.share.map_or(0..self.rows(), |share| share(0..self.rows()));
         if let SectionStart::At(position) = request.start {
             rest.start = position.offset;
@@ -142,10 +134,8 @@ impl Slices {
     }
 
     pub fn next(&mut self) -> Result<Option<Slice>> {
-        if self.rest.is_empty() {
-            return Ok(None);
-        }
-        self.file.bytes.clone().decode(|| self.cut()).map(Some)
+        let file = self.file.bytes.clone();
+        if self.rest.is_empty() { Ok(None) } else { file.decode(|| self.cut()).map(Some) }
     }
 
     fn cut(&mut self) -> Result<Slice, ParquetError> {
@@ -198,10 +188,9 @@ impl Chunker for Slices {
     fn next(&mut self, chunk: &mut Chunk) -> Result<ChunkSize, LineError> {
         let start = self.rest.start;
         chunk.start = ChunkStart::Confirmed(start);
-        let slice = Slices::next(self)?;
-        let memory = slice.as_ref().map_or(0, |slice| slice.memory);
+        chunk.slice = Slices::next(self)?;
         chunk.nominal = start..self.rest.start;
-        chunk.slice = slice;
+        let memory = chunk.slice.as_ref().map_or(0, |slice| slice.memory);
         Ok(ChunkSize { memory, is_last: self.rest.is_empty() })
     }
 
@@ -255,13 +244,13 @@ impl Slice {
         let schema = &self.decoded.file.schema;
         let nodes = schema.columns.iter().flat_map(Node::leaves);
         for (pages, (leaf, _)) in self.pages.drain(..).zip(nodes) {
-            self.readers.push(ColumnReader::new(pages, is_categorical(leaf))?);
+            self.readers.push(ColumnReader::new(pages, leaf.is_categorical())?);
         }
         if self.rest.is_empty() {
             // A column may have more rows than its row group.
             for reader in &mut self.readers {
                 if self.ends_group && reader.has_entries()? {
-                    return Err(wrong_row_count());
+                    return Err(malformed(WRONG_ROW_COUNT));
                 }
             }
             return Ok(());
@@ -280,9 +269,7 @@ impl Slice {
         }
         leaves.iter_mut().try_for_each(|leaf| leaf.find_rows(rows))?;
         if let Some(index) = &schema.index {
-            let numbers = index.values(self.rest.clone()).take(rows);
-            let bytes = numbers.flat_map(i64::to_le_bytes).collect();
-            leaves.push(Entries::new(Values::Fixed { width: 8, bytes }, 0, None));
+            leaves.push(index.entries(self.rest.start..self.rest.start + rows as u64));
         }
         self.rest.start += rows as u64;
         self.decoded.leaves = leaves.into();

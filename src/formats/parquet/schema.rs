@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_schema::{DataType, FieldRef};
 use parquet::basic::{ConvertedType, LogicalType, Repetition};
-use parquet::errors::Result;
 use parquet::schema::types::{Type, TypePtr};
 
-use super::encodings::malformed;
-use super::value_type::{Meaning, ValueType, known_mark};
+use super::value_type::known_mark;
+use super::{Meaning, Result, ValueType, malformed};
 use crate::platform::text::excerpt;
 
 // The names of the annotations that more than one writer gives.
@@ -28,7 +28,7 @@ pub struct Node {
     pub children: Vec<Node>,
     pub id: Option<i32>,
     /// Its entry in Arrow's schema, if the file has that.
-    pub hint: Option<arrow_schema::FieldRef>,
+    pub hint: Option<FieldRef>,
     /// What its writer says of its values beyond their type, such as the unit of a period or the
     /// labels of a class. Two columns are joined only if these are equal.
     pub annotations: Pairs,
@@ -78,6 +78,16 @@ impl Node {
         self.value_type().map(|value_type| value_type.meaning)
     }
 
+    /// Its type in Arrow's schema.
+    pub fn hinted_type(&self) -> Option<&DataType> {
+        self.hint.as_ref().map(|hint| hint.data_type())
+    }
+
+    /// Whether the order of its dictionary has a meaning: that of its categories.
+    pub fn is_categorical(&self) -> bool {
+        matches!(self.hinted_type(), Some(DataType::Dictionary(..)))
+    }
+
     /// Whether it is a list or a map.
     pub fn is_list(&self) -> bool {
         matches!(self.shape, Shape::List | Shape::Map)
@@ -98,7 +108,7 @@ impl Node {
     /// What it holds, for a message, with the annotation `name`.
     pub fn describe(&self, name: Option<&String>) -> String {
         let held = match &self.shape {
-            Shape::Leaf(value_type) => value_type.to_string(),
+            Shape::Leaf(value_type) => value_type.describe(),
             Shape::Struct(None) => "structs".into(),
             Shape::Struct(Some(LogicalType::Variant(_))) => "variants".into(),
             Shape::Struct(Some(mark)) => format!("structs marked {mark:?}"),

@@ -4,20 +4,21 @@ use std::io::Write;
 
 use arrow_array::timezone::Tz;
 use arrow_buffer::i256;
+use arrow_schema::DataType;
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone, Timelike};
 
-use super::arrow_hints::has_time_zone;
 use super::input::{is_from_spark, is_julian};
-use super::schema::{Node, Pairs, TIME_ZONE};
-use super::value_type::{Meaning, NANOS_PER_SECOND, ValueType, float, sign_extended};
+use super::schema::TIME_ZONE;
+use super::value_type::{NANOS_PER_DAY, NANOS_PER_SECOND, float, sign_extended};
+use super::{Meaning, Node, Pairs, ValueType};
 use crate::formats::JsonType;
 use crate::formats::rows::CellKind;
 use crate::platform::buffer::Buffer;
 
-/// From these seconds since 1970 on, Spark's old calendar and its new one agree on dates
+/// From these nanoseconds since 1970 on, Spark's old calendar and its new one agree on dates
 /// (1582-10-15), and on times in every zone (1900-01-01).
-const FIRST_GREGORIAN_DATE: i64 = -141_427 * SECONDS_PER_DAY;
-const FIRST_GREGORIAN_TIME: i64 = -25_567 * SECONDS_PER_DAY;
+const FIRST_GREGORIAN_DATE: i128 = -141_427 * NANOS_PER_DAY as i128;
+const FIRST_GREGORIAN_TIME: i128 = -25_567 * NANOS_PER_DAY as i128;
 const SECONDS_PER_DAY: i64 = 86_400;
 
 /// Why a value has no text.
@@ -31,17 +32,18 @@ pub struct ValueWriter<'a> {
     zone: Option<Tz>,
     /// Whether its timestamps are instants, and not local times.
     is_utc: bool,
-    /// The second before which Spark's legacy calendar shifts its values, if it does.
-    julian_before: Option<i64>,
+    /// The nanosecond before which Spark's legacy calendar shifts its values, if it does.
+    julian_before: Option<i128>,
 }
 
 impl<'a> ValueWriter<'a> {
     /// `metadata` is that of the file which has the values.
     pub fn new(leaf: &Node, value_type: &'a ValueType, metadata: &Pairs) -> Self {
         let zone = leaf.annotations.get(TIME_ZONE).and_then(|zone| zone.parse().ok());
+        let has_zone = matches!(leaf.hinted_type(), Some(DataType::Timestamp(_, Some(_))));
         let is_utc = match value_type.meaning {
             Meaning::Timestamp { is_utc, .. } => is_utc,
-            other => other == Meaning::Int96 && (has_time_zone(leaf) || is_from_spark(metadata)),
+            other => other == Meaning::Int96 && (has_zone || is_from_spark(metadata)),
         };
         let is_date = value_type.meaning == Meaning::Date;
         let first = if is_date { FIRST_GREGORIAN_DATE } else { FIRST_GREGORIAN_TIME };
@@ -64,8 +66,7 @@ impl<'a> ValueWriter<'a> {
         if self.value_type.meaning.is_text() && str::from_utf8(value).is_err() {
             return Err(NOT_UTF8);
         }
-        if self.julian_before.is_some_and(|end| self.value_type.nanos(value) < Some(to_nanos(end)))
-        {
+        if self.julian_before.is_some_and(|end| self.value_type.nanos(value) < Some(end)) {
             return Err("it has an old date in Spark's legacy calendar");
         }
         self.write_in_range(value, out).ok_or("a value is beyond the range of its type's text")
@@ -81,9 +82,7 @@ impl<'a> ValueWriter<'a> {
             Meaning::Text | Meaning::Json | Meaning::Unmarked => out.extend(value),
             Meaning::Boolean if value == [0] => out.extend(b"false"),
             Meaning::Boolean => out.extend(b"true"),
-            Meaning::Integer { .. } => {
-                out.extend(itoa::Buffer::new().format(integer()?).as_bytes())
-            }
+            Meaning::Integer { .. } => out.extend(itoa::Buffer::new().format(integer()?).as_ref()),
             Meaning::Integer128 { is_signed: true } => write!(out, "{}", bits()? as i128).ok()?,
             Meaning::Integer128 { is_signed: false } => write!(out, "{}", bits()?).ok()?,
             // `NaN` and `Infinity` are written as Python writes them.
@@ -196,13 +195,12 @@ impl<'a> CellParser<'a> {
             _ => self.value.extend(double.to_le_bytes()),
         }
         // In JSON `1.50` is a number. In CSV it may be a version, and has to stay as it is.
-        let is_number = if is_json {
-            matches!(JsonType::of(text.as_bytes()), JsonType::Integer | JsonType::Float)
-        } else {
-            double.to_string() == text.strip_suffix(".0").unwrap_or(text)
+        let is_number = || match is_json.then(|| JsonType::of(text.as_bytes())) {
+            Some(json_type) => matches!(json_type, JsonType::Integer | JsonType::Float),
+            None => double.to_string() == text.strip_suffix(".0").unwrap_or(text),
         };
         let is_exact = float(&self.value) == Some(double);
-        if is_number && is_exact { Some(()) } else { self.check_spelling(text) }
+        if is_exact && is_number() { Some(()) } else { self.check_spelling(text) }
     }
 
     /// Fails unless the value is written as `text`.
@@ -215,10 +213,8 @@ impl<'a> CellParser<'a> {
 
 /// An integer that has no plus sign and no leading zero.
 fn plain_integer(text: &str) -> Option<i128> {
-    match text.as_bytes() {
-        [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] => text.parse().ok(),
-        _ => None,
-    }
+    let is_plain = matches!(text.as_bytes(), [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
+    if is_plain { text.parse().ok() } else { None }
 }
 
 /// The number that a date, a time or a timestamp is stored as.
@@ -230,12 +226,8 @@ fn time_count(text: &str, meaning: Meaning) -> Option<i128> {
         Meaning::Timestamp { .. } => text.parse().or_else(|_| local()).ok()?,
         _ => return None,
     };
-    let nanos = to_nanos(time.timestamp()) + i128::from(time.nanosecond());
-    Some(nanos / i128::from(meaning.unit_nanos()))
-}
-
-fn to_nanos(seconds: i64) -> i128 {
-    i128::from(seconds) * i128::from(NANOS_PER_SECOND)
+    let whole = i128::from(time.timestamp()) * i128::from(NANOS_PER_SECOND);
+    Some((whole + i128::from(time.nanosecond())) / i128::from(meaning.unit_nanos()))
 }
 
 /// `count` times `unit` nanoseconds, as seconds and the rest.

@@ -1,15 +1,13 @@
 //! The type of a leaf column: how its values are stored, what they mean, and which other types
 //! can hold them unchanged.
 
-use std::fmt;
-
 use arrow_schema::TimeUnit;
 use parquet::basic::{self, ConvertedType, LogicalType, Repetition, Type as Physical};
 use parquet::errors::Result;
 use parquet::schema::types::{Type, TypePtr};
 
 pub const NANOS_PER_SECOND: i64 = 1_000_000_000;
-const NANOS_PER_DAY: i64 = 86_400 * NANOS_PER_SECOND;
+pub const NANOS_PER_DAY: i64 = 86_400 * NANOS_PER_SECOND;
 /// The most digits of a decimal that all readers take.
 const MAX_PRECISION: i32 = 38;
 
@@ -44,26 +42,24 @@ pub enum Meaning {
 impl Meaning {
     fn of(leaf: &Type) -> Self {
         use ConvertedType as Old;
+        use LogicalType::{Float16, Time, Timestamp, Unknown, Uuid};
         use TimeUnit::{Microsecond, Millisecond, Nanosecond};
         let unit = |unit: &basic::TimeUnit| match unit {
             basic::TimeUnit::MILLIS => Millisecond,
             basic::TimeUnit::MICROS => Microsecond,
             basic::TimeUnit::NANOS => Nanosecond,
         };
+        let time = |unit, is_utc| Self::Time { unit, is_utc };
+        let timestamp = |unit, is_utc| Self::Timestamp { unit, is_utc };
         let integer = |bits, is_signed| Self::Integer { bits, is_signed };
         let info = leaf.get_basic_info();
         // The crate gives each logical type its older equivalent, where there is one.
         match (info.logical_type_ref(), info.converted_type(), leaf.get_physical_type()) {
-            (Some(LogicalType::Unknown), ..) => Self::Null,
-            (Some(LogicalType::Uuid), ..) => Self::Uuid,
-            (Some(LogicalType::Float16), ..) => Self::Float,
-            (.., Physical::FLOAT | Physical::DOUBLE) => Self::Float,
-            (Some(LogicalType::Time(time)), ..) => {
-                Self::Time { unit: unit(&time.unit), is_utc: time.is_adjusted_to_u_t_c }
-            }
-            (Some(LogicalType::Timestamp(time)), ..) => {
-                Self::Timestamp { unit: unit(&time.unit), is_utc: time.is_adjusted_to_u_t_c }
-            }
+            (Some(Unknown), ..) => Self::Null,
+            (Some(Uuid), ..) => Self::Uuid,
+            (Some(Float16), ..) | (.., Physical::FLOAT | Physical::DOUBLE) => Self::Float,
+            (Some(Time(own)), ..) => time(unit(&own.unit), own.is_adjusted_to_u_t_c),
+            (Some(Timestamp(own)), ..) => timestamp(unit(&own.unit), own.is_adjusted_to_u_t_c),
             (_, Old::UTF8 | Old::ENUM, _) => Self::Text,
             (_, Old::JSON, _) => Self::Json,
             (_, Old::DECIMAL, _) => {
@@ -71,10 +67,10 @@ impl Meaning {
             }
             (_, Old::INTERVAL, _) => Self::Interval,
             (_, Old::DATE, _) => Self::Date,
-            (_, Old::TIME_MILLIS, _) => Self::Time { unit: Millisecond, is_utc: true },
-            (_, Old::TIME_MICROS, _) => Self::Time { unit: Microsecond, is_utc: true },
-            (_, Old::TIMESTAMP_MILLIS, _) => Self::Timestamp { unit: Millisecond, is_utc: true },
-            (_, Old::TIMESTAMP_MICROS, _) => Self::Timestamp { unit: Microsecond, is_utc: true },
+            (_, Old::TIME_MILLIS, _) => time(Millisecond, true),
+            (_, Old::TIME_MICROS, _) => time(Microsecond, true),
+            (_, Old::TIMESTAMP_MILLIS, _) => timestamp(Millisecond, true),
+            (_, Old::TIMESTAMP_MICROS, _) => timestamp(Microsecond, true),
             (_, Old::UINT_8, _) => integer(8, false),
             (_, Old::UINT_16, _) => integer(16, false),
             (_, Old::UINT_32, _) => integer(32, false),
@@ -91,6 +87,7 @@ impl Meaning {
     }
 
     /// Whether the values are their own text, if they are valid UTF-8.
+    #[inline]
     pub fn is_text(self) -> bool {
         matches!(self, Self::Text | Self::Json | Self::Unmarked)
     }
@@ -136,19 +133,15 @@ impl PartialEq for ValueType {
 }
 
 impl ValueType {
-    pub const TEXT: Self =
-        Self::new(Meaning::Text, Physical::BYTE_ARRAY, None, Some(LogicalType::String));
+    pub const TEXT: Self = Self::new(Meaning::Text, Physical::BYTE_ARRAY, None);
     pub const INTEGER: Self =
-        Self::new(Meaning::Integer { bits: 64, is_signed: true }, Physical::INT64, Some(8), None);
-    pub const BOOLEAN: Self = Self::new(Meaning::Boolean, Physical::BOOLEAN, Some(1), None);
-    pub const DOUBLE: Self = Self::new(Meaning::Float, Physical::DOUBLE, Some(8), None);
+        Self::new(Meaning::Integer { bits: 64, is_signed: true }, Physical::INT64, Some(8));
+    pub const BOOLEAN: Self = Self::new(Meaning::Boolean, Physical::BOOLEAN, Some(1));
+    pub const DOUBLE: Self = Self::new(Meaning::Float, Physical::DOUBLE, Some(8));
 
-    const fn new(
-        meaning: Meaning,
-        physical: Physical,
-        width: Option<usize>,
-        logical: Option<LogicalType>,
-    ) -> Self {
+    /// A type without a mark, unless it is text.
+    const fn new(meaning: Meaning, physical: Physical, width: Option<usize>) -> Self {
+        let logical = if let Meaning::Text = meaning { Some(LogicalType::String) } else { None };
         Self { meaning, physical, width, logical, converted: ConvertedType::NONE }
     }
 
@@ -243,10 +236,10 @@ impl ValueType {
                 let (own, others) = (self.meaning.digits(), wide.meaning.digits());
                 let (whole, scale) = (own.0.max(others.0), own.1.max(others.1));
                 let precision = whole.saturating_add(scale).min(MAX_PRECISION);
-                let mark = Some(LogicalType::decimal(scale, precision));
+                let logical = Some(LogicalType::decimal(scale, precision));
                 let bytes = Physical::FIXED_LEN_BYTE_ARRAY;
-                let decimal = Self::new(Decimal { precision, scale }, bytes, Some(16), mark);
-                (scale <= precision).then_some(decimal)
+                let decimal = Self::new(Decimal { precision, scale }, bytes, Some(16));
+                (scale <= precision).then_some(Self { logical, ..decimal })
             }
             (Unmarked | Json, Text) | (Unmarked, Json) => Some(Self::TEXT),
             (Int96, Timestamp { .. }) => Some(wide.clone()),
@@ -284,37 +277,33 @@ impl ValueType {
         }
         Some(())
     }
-}
 
-impl fmt::Display for ValueType {
     /// What a column of this type holds, for a message.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    pub fn describe(&self) -> String {
         use Meaning::*;
         let name = |unit: TimeUnit| format!("{unit:?}s").to_lowercase();
         let zone = |is_utc| if is_utc { "UTC" } else { "local" };
         let sign = |is_signed| if is_signed { "" } else { "unsigned " };
         match self.meaning {
-            Null => write!(f, "nulls"),
-            Boolean => write!(f, "booleans"),
-            Integer { bits, is_signed } => write!(f, "{}{bits}-bit integers", sign(is_signed)),
-            Integer128 { is_signed } => write!(f, "{}128-bit integers", sign(is_signed)),
-            Float => write!(f, "{}-bit floats", 8 * self.width.unwrap_or(0)),
-            Decimal { precision, scale } => write!(f, "decimals ({precision}, {scale})"),
-            Text => write!(f, "text"),
-            Json => write!(f, "JSON"),
-            Uuid => write!(f, "UUIDs"),
-            Interval => write!(f, "intervals"),
-            Date => write!(f, "dates"),
-            Time { unit, is_utc } => write!(f, "{} times of day in {}", zone(is_utc), name(unit)),
-            Timestamp { unit, is_utc } => {
-                write!(f, "{} timestamps in {}", zone(is_utc), name(unit))
-            }
-            Int96 => write!(f, "INT96 timestamps"),
-            Duration { unit } => write!(f, "durations in {}", name(unit)),
+            Null => "nulls".into(),
+            Boolean => "booleans".into(),
+            Integer { bits, is_signed } => format!("{}{bits}-bit integers", sign(is_signed)),
+            Integer128 { is_signed } => format!("{}128-bit integers", sign(is_signed)),
+            Float => format!("{}-bit floats", 8 * self.width.unwrap_or(0)),
+            Decimal { precision, scale } => format!("decimals ({precision}, {scale})"),
+            Text => "text".into(),
+            Json => "JSON".into(),
+            Uuid => "UUIDs".into(),
+            Interval => "intervals".into(),
+            Date => "dates".into(),
+            Time { unit, is_utc } => format!("{} times of day in {}", zone(is_utc), name(unit)),
+            Timestamp { unit, is_utc } => format!("{} timestamps in {}", zone(is_utc), name(unit)),
+            Int96 => "INT96 timestamps".into(),
+            Duration { unit } => format!("durations in {}", name(unit)),
             Unmarked | Binary => match (&self.logical, self.width) {
-                (Some(logical), _) => write!(f, "bytes marked {logical:?}"),
-                (None, Some(width)) => write!(f, "values of {width} bytes"),
-                (None, None) => write!(f, "bytes"),
+                (Some(logical), _) => format!("bytes marked {logical:?}"),
+                (None, Some(width)) => format!("values of {width} bytes"),
+                (None, None) => "bytes".into(),
             },
         }
     }

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use parquet::basic::{ColumnOrder, Type as Physical};
-use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, RowGroupMetaData};
 
 use super::chunk_encoder::{ChunkEncoder, EncodedChunk, statistics};
-use super::footer::{FooterWriter, MAGIC};
-use super::input::ParquetFile;
-use super::leaf_source::LeafSource;
+use super::footer::{FooterWriter, MAGIC, check_length};
+use super::joining::LeafSource;
 use super::pages::byte_range;
+use super::{ParquetError, ParquetFile, encoding_error};
 use crate::formats::writing::{Block, TableWriter};
 use crate::runtime::{Error, Result};
 use crate::storage::Output;
@@ -25,10 +25,6 @@ const SMALL_COLUMN_BYTES: usize = 4 << 10;
 const JOINED_ROWS: usize = 1 << 17;
 /// Bytes go to the output in pieces of about this size.
 const PIECE_BYTES: usize = 1 << 18;
-
-pub fn encoding_error(error: ParquetError) -> Error {
-    Error::input(format!("cannot encode the rows as Parquet: {error}"))
-}
 
 /// A row group that is being encoded, or is ready to be written.
 #[derive(Default)]
@@ -75,10 +71,8 @@ impl RowGroup {
     }
 
     pub(super) fn finish_chunks(&mut self) -> Result<()> {
-        for encoder in std::mem::take(&mut self.encoders) {
-            self.chunks.push(encoder.finish().map_err(encoding_error)?);
-        }
-        Ok(())
+        let chunks = self.encoders.drain(..).map(ChunkEncoder::finish);
+        chunks.process_results(|chunks| self.chunks.extend(chunks)).map_err(encoding_error)
     }
 
     /// Adds the rows of a small row group.
@@ -151,7 +145,7 @@ impl ParquetWriter {
             .set_file_offset(start)
             .set_column_metadata(chunks);
         metadata.build().and_then(|metadata| self.footer.add(metadata)).map_err(encoding_error)?;
-        self.footer.check_length(&self.output.name)
+        check_length(&self.output.name, self.footer.bytes.len(), "write several files with {parts}")
     }
 
     fn append_joined(&mut self) -> Result<()> {
