@@ -6,8 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use system::{
-    copy_permissions, has_metadata, last_change, read_at, standard_input, sync_folder,
-    wait_until_readable,
+    has_metadata, last_change, read_at, standard_input, sync_folder, wait_until_readable,
 };
 
 /// Waits until the disk has the file's bytes, if its file system can tell.
@@ -25,6 +24,13 @@ fn unless_unsupported(synced: io::Result<()>) -> io::Result<()> {
         Err(error) if error.raw_os_error() == Some(libc::ENOTSUP) => Ok(()),
         synced => synced,
     }
+}
+
+/// Gives a file the mode and the group of the one that it replaces, as far as that is allowed.
+pub fn copy_permissions(old: &Metadata, new: &Path) {
+    #[cfg(unix)]
+    let _ = std::os::unix::fs::chown(new, None, Some(std::os::unix::fs::MetadataExt::gid(old)));
+    let _ = std::fs::set_permissions(new, old.permissions());
 }
 
 /// Reports the write errors that a network file system holds back until the file is closed, such
@@ -98,12 +104,6 @@ mod system {
         super::unless_unsupported(File::open(folder)?.sync_all())
     }
 
-    /// Gives a file the mode and the group of the one that it replaces, as far as that is allowed.
-    pub fn copy_permissions(old: &Metadata, new: &Path) {
-        let _ = std::os::unix::fs::chown(new, None, Some(old.gid()));
-        let _ = std::fs::set_permissions(new, old.permissions());
-    }
-
     pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         file.read_at(buffer, offset)
     }
@@ -146,10 +146,6 @@ mod system {
     pub fn last_change(metadata: &Metadata) -> Option<(u64, Duration)> {
         let written = metadata.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
         Some((metadata.creation_time(), written))
-    }
-
-    pub fn copy_permissions(old: &Metadata, new: &Path) {
-        let _ = std::fs::set_permissions(new, old.permissions());
     }
 
     /// A folder cannot be opened as a file.

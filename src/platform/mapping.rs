@@ -4,7 +4,7 @@
 //! [`Mapping::has_changed`] before it trusts what it has read.
 #![allow(unsafe_code)]
 
-use std::fs::{self, File, Metadata};
+use std::fs::{File, Metadata};
 use std::io;
 use std::ops::Deref;
 use std::path::Path;
@@ -30,14 +30,14 @@ struct Source {
 /// A length and a time, which every write to a file changes. Renaming another over it does not.
 type Version = (u64, Option<SystemTime>);
 
-fn version(metadata: Metadata) -> Version {
-    (metadata.len(), metadata.modified().ok())
+fn version(metadata: io::Result<Metadata>) -> io::Result<Version> {
+    metadata.map(|metadata| (metadata.len(), metadata.modified().ok()))
 }
 
 impl Mapping {
     /// Maps `file`, so that all processes share one copy of it.
     pub fn of_file(file: File) -> io::Result<Self> {
-        let version = version(file.metadata()?);
+        let version = version(file.metadata())?;
         // SAFETY: the bytes are stable while nobody writes to the file. Muster never does: it
         // replaces a table by renaming a finished file over it, which leaves a mapped one as it is.
         // In case another program does, every index that comes from the bytes is bounds-checked,
@@ -58,13 +58,13 @@ impl Mapping {
     pub fn has_changed(&self) -> bool {
         self.source.as_ref().is_some_and(|source| {
             source.region.is_some_and(|region| region.has_faulted.load(SeqCst))
-                || !source.is_described_by(source.file.metadata())
+                || version(source.file.metadata()).ok() != Some(source.version)
         })
     }
 
     /// Whether mapping `path` now would give the same bytes. Memory without a file always does.
     pub fn is_current(&self, path: &Path) -> bool {
-        let is_at_path = |source: &Source| source.is_described_by(fs::metadata(path));
+        let is_at_path = |source: &Source| version(path.metadata()).ok() == Some(source.version);
         self.source.as_ref().is_none_or(is_at_path) && !self.has_changed()
     }
 }
@@ -83,12 +83,6 @@ impl Deref for Mapping {
     #[inline(always)]
     fn deref(&self) -> &[u8] {
         &self.map
-    }
-}
-
-impl Source {
-    fn is_described_by(&self, metadata: io::Result<Metadata>) -> bool {
-        metadata.is_ok_and(|metadata| version(metadata) == self.version)
     }
 }
 

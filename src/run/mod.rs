@@ -14,7 +14,7 @@ mod summary;
 
 pub(crate) use checkpoint::MAX_INVALID_ROWS_NAMED;
 pub use generate::generate_files;
-pub(crate) use inputs::{InputFile, Listing, Run};
+pub(crate) use inputs::{InputFile, Listing, Run, partitions, splits};
 pub use options::{CorpusFiles, Files, Shard, WriteOptions};
 pub(crate) use options::{Destination, Settings};
 use options::{REJECTS_HEADER, check_parts, part_name, part_number, scale};

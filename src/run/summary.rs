@@ -143,9 +143,8 @@ impl SummaryFiles {
     pub fn create(runtime: &Runtime, files: &Files, reward: Option<RewardKind>) -> Result<Self> {
         let (mut reports, mut subject) = (Vec::new(), Subject::default());
         for path in files.reports() {
-            subject.reward = reward.ok_or_else(|| {
-                Error::options("only verify has verdicts to report").with_cure("leave out {report}")
-            })?;
+            let refusal = Error::options("only verify has verdicts to report");
+            subject.reward = reward.ok_or(refusal.with_cure("leave out {report}"))?;
             let format = ReportFormat::of(path)?;
             reports.push((Output::create(runtime, Some(path))?, format));
         }

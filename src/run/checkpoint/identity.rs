@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use crate::platform::files::peek_at;
-use crate::run::Settings;
-use crate::run::inputs::{InputFile, Run, partitions};
+use crate::run::{InputFile, Run, Settings, partitions};
 use crate::storage::{ContentHasher, FileVersion, hash_numbers, hash_text};
 
 /// A working file's length, and a hash of the bytes at both its ends. It shows a write that was lost.

@@ -81,10 +81,8 @@ impl<'a> Folder<'a> {
                     None => names.push(name.clone()),
                 }
             }
-            let checked = rules
-                .check_side_outputs(&record)
-                .and_then(|()| rules.check_neighbours(&record))
-                .and_then(|()| rules.changes(&record, &names, &[]));
+            let checked =
+                rules.check_names(&record).and_then(|()| rules.changes(&record, &names, &[]));
             // A job that is refused every night must not go on looking complete.
             if checked.is_err() && rules.has_new_work(&record) {
                 withdraw_success(root)?;

@@ -22,12 +22,11 @@ use super::record::{
     withdraw_success,
 };
 use super::rules::Changes;
-use super::workspace::{RecordLock, Workspace};
+use super::workspace::RecordLock;
 use super::{Folder, adoption};
 use crate::corpus::{CARD, MANIFEST};
 use crate::platform::files::{copy_permissions, sync_file, sync_folder};
-use crate::run::Shard;
-use crate::run::inputs::splits;
+use crate::run::{Shard, splits};
 use crate::runtime::{Error, Event, Message, Result, lock};
 use crate::storage::{Content, FileVersion, remove_empty_folders, remove_if_present, shown};
 
@@ -173,7 +172,12 @@ impl<'f, 'a> Publication<'f, 'a> {
         if !(self.incoming.is_empty() && self.changes.outgoing.is_empty() && self.completes_job()) {
             withdraw_success(root)?;
         }
-        self.record_adopted_files().map_err(failed)?;
+        self.adopted
+            .iter()
+            .try_for_each(|(name, entry)| entry.write(root, name))
+            .map_err(failed)?;
+        let old_record = record_folders(root, adoption::FORMAT_1_PREFIX).map_err(failed)?;
+        old_record.into_iter().try_for_each(fs::remove_dir_all).map_err(failed)?;
         folder.rules.recipe.write_options(root, &folder.rules.request.options).map_err(failed)?;
 
         let write_entry = |file: &NewFile<'_>| file.entry.write(root, file.name).map_err(failed);
@@ -199,14 +203,6 @@ impl<'f, 'a> Publication<'f, 'a> {
             }
         }
         Ok(())
-    }
-
-    fn record_adopted_files(&self) -> io::Result<()> {
-        let root = &self.folder.workspace.root;
-        self.adopted.iter().try_for_each(|(name, entry)| entry.write(root, name))?;
-        record_folders(root, adoption::FORMAT_1_PREFIX)?
-            .into_iter()
-            .try_for_each(fs::remove_dir_all)
     }
 
     /// After a power cut, a new file beside its old entry would pass for an edited one.
@@ -266,10 +262,8 @@ impl<'f, 'a> Publication<'f, 'a> {
             rules.check_free(name)?;
         }
         let failed = Error::cannot("write", &path);
-        if let Some(subfolder) = path.parent()
-            && name.components().count() > 1
-        {
-            fs::create_dir_all(subfolder).map_err(&failed)?;
+        if name.components().count() > 1 {
+            fs::create_dir_all(path.with_file_name("")).map_err(&failed)?;
         }
         fs::rename(workspace.path(file.number), &path).map_err(&failed)
     }
@@ -304,7 +298,7 @@ impl<'f, 'a> Publication<'f, 'a> {
     /// Records the present stamps of files and inputs, and where the inputs now are, so that the
     /// next run need not read them.
     fn update_stamps(&self) -> io::Result<()> {
-        let Folder { workspace: Workspace { root, .. }, rules, .. } = self.folder;
+        let (rules, root) = (&self.folder.rules, &self.folder.workspace.root);
         if !rules.request.kind.has_success_mark() {
             return Ok(());
         }

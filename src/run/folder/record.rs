@@ -74,12 +74,12 @@ impl Recipe {
 
     /// The recipe that a folder of the record stands for, if it is one of this format.
     fn parse(name: &str) -> io::Result<Option<Self>> {
-        let versioned = name.strip_prefix('v').and_then(|rest| rest.split_once('-'));
-        match versioned.and_then(|(version, rest)| Some((version.parse::<u32>().ok()?, rest))) {
-            Some((FORMAT_VERSION, rest)) => Ok(rest.split_once('-').and_then(|(kind, options)| {
+        let Some((version, rest)) = name.split_once('-') else { return Ok(None) };
+        match version.strip_prefix('v').and_then(|number| number.parse::<u32>().ok()) {
+            Some(FORMAT_VERSION) => Ok(rest.split_once('-').and_then(|(kind, options)| {
                 Some(Self { kind: kind.parse().ok()?, options: read_number(options) })
             })),
-            Some((version, _)) if version > FORMAT_VERSION => {
+            Some(version) if version > FORMAT_VERSION => {
                 Err(io::Error::other("a newer Muster wrote it; use that, or another folder"))
             }
             _ => Ok(None),

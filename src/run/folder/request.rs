@@ -10,8 +10,9 @@ use super::record::{FolderKind, Origin, recorded_results, withdraw_success};
 use crate::corpus::split_of;
 use crate::formats::{Compression, FileType};
 use crate::platform::text::decode;
-use crate::run::inputs::{InputFile, Listing, Run, partitions};
-use crate::run::{Destination, Settings, Shard, part_name, part_number};
+use crate::run::{
+    Destination, InputFile, Listing, Run, Settings, Shard, part_name, part_number, partitions,
+};
 use crate::runtime::{Error, Result, Runtime};
 use crate::storage::{Content, FileVersion, hash_numbers, hash_text, shown};
 

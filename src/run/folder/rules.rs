@@ -339,7 +339,7 @@ impl<'a> Rules<'a> {
     }
 
     /// Fails if the summary, the rejects or a report would take the name of a file of the folder.
-    pub fn check_side_outputs(&self, record: &Record) -> Result<()> {
+    fn check_side_outputs(&self, record: &Record) -> Result<()> {
         let root = self.root.canonicalize().map_err(folder_error(&self.root))?;
         for output in self.request.run.iter().flat_map(|run| run.files.side_outputs()) {
             let real_path = resolve(output).unwrap_or_default();
@@ -355,7 +355,8 @@ impl<'a> Rules<'a> {
 
     /// Fails if a name is one that the folder itself needs, or if a reader would take somebody
     /// else's files for some of the new ones.
-    pub fn check_neighbours(&self, record: &Record) -> Result<()> {
+    pub fn check_names(&self, record: &Record) -> Result<()> {
+        self.check_side_outputs(record)?;
         let request = &self.request;
         let is_reserved =
             |name: &&PathBuf| [SUCCESS, RECORD_FOLDER].iter().any(|own| name.starts_with(own));

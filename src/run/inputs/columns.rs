@@ -8,15 +8,12 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::Run;
-use crate::formats::columns::{Columns, JsonType, bare_name};
+use crate::formats::columns::{ColumnTypes, Columns, JsonType, bare_name, folded};
 use crate::formats::reading::InputTable;
 use crate::formats::writing::{CarriedSource, Encoder, TableSchema};
-use crate::formats::{
-    self, ColumnTypes, Compression, FileType, Format, Layout, MAX_COLUMNS, folded,
-};
+use crate::formats::{self, Compression, FileType, Format, Layout, MAX_COLUMNS};
 use crate::ops::{DataType, schema};
-use crate::run::Destination;
+use crate::run::{Destination, Run};
 use crate::runtime::{Error, Result};
 
 /// How many inputs each thread opens before their columns are joined.

@@ -6,12 +6,11 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
-use super::InputFile;
 use super::partitions::{self, is_partition};
 use crate::corpus::{CARD, MANIFEST, StoredCorpus};
 use crate::formats::{Compression, FileType, Format, Opened, TextStream, has_foreign_name};
 use crate::puzzles::Puzzles;
-use crate::run::{Destination, Files, REJECTS_HEADER};
+use crate::run::{Destination, Files, InputFile, REJECTS_HEADER};
 use crate::runtime::{Error, ErrorKind, Event, Message, Result, Runtime};
 use crate::storage::{extension, list_folder, resolve, shown, unless_standard};
 
@@ -333,8 +332,6 @@ fn managed_table_kind(folder: &Path) -> Option<&'static str> {
         return Some("a Hudi");
     }
     let names = list_folder(&folder.join("metadata")).ok()?;
-    let mut names = names.iter().map(|name| name.to_string_lossy());
-    let is_iceberg =
-        names.any(|name| name.contains(".metadata.json") || name == "version-hint.text");
-    is_iceberg.then_some("an Iceberg")
+    let is_log = |name: &str| name.contains(".metadata.json") || name == "version-hint.text";
+    names.iter().any(|name| is_log(&name.to_string_lossy())).then_some("an Iceberg")
 }

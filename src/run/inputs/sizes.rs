@@ -148,9 +148,8 @@ impl SizeColumns {
             sized != boards[row] && self.puzzle.check(&sized).is_none()
         };
         let ignored = |row, place: String, selector: &str| {
-            let cure = format!(
-                "pass {{size_column={selector}}} to give each board its size, or {{size=8x8}} to ignore it"
-            );
+            let choices = "to give each board its size, or {size=8x8} to ignore it";
+            let cure = format!("pass {{size_column={selector}}} {choices}");
             Error::input(format!("{place} seems to hold board sizes")).with_cure(cure).in_row(row)
         };
         let by_key =

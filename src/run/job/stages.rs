@@ -205,7 +205,7 @@ impl OutputWriter<'_> {
     fn hash_input(&mut self, section: &OpenSection<'_>, batch: &Batch<'_>) -> Result<()> {
         let OpenSection { run, opened, decoder, input, .. } = section;
         let Outputs::Folder(folder) = self.outputs else { return Ok(()) };
-        let (Some(hasher), Some(version)) = (&mut self.input_hasher, opened.version) else {
+        let Some((hasher, version)) = self.input_hasher.as_mut().zip(opened.version) else {
             return Ok(());
         };
         let failed = |error| read_error(&opened.name, error);
