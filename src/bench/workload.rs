@@ -140,9 +140,7 @@ impl Instance {
         let Some(generator) = &self.generator else {
             return Ok(rows.map(|row| random_walk(row).written()).collect());
         };
-        let mut boards = TextList::default();
-        generator.boards(rows, &mut boards)?;
-        Ok(boards)
+        generator.boards(rows)
     }
 
     /// Writes the first `rows` boards as CSV, with the columns `id` and `board`.

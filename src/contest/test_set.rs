@@ -10,9 +10,8 @@ use super::Judge;
 use crate::camelot::{Size, Sizes};
 use crate::context::Context;
 use crate::corpus::manifest::{Counts, PlacedEdgeCase, Tests};
-use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
-use crate::ops::{Tally, schema};
-use crate::puzzles::{EdgeCase, EdgeCaseLimits, MoveLimit, Query, TextList};
+use crate::ops::{CorpusPlan, GenerateOptions, Generator, Tally};
+use crate::puzzles::{EdgeCase, EdgeCaseLimits, MoveLimit, Query};
 use crate::runtime::{Error, Event, Result, pipeline};
 use crate::storage::hexadecimal;
 
@@ -60,7 +59,7 @@ pub(crate) fn edge_cases_for(context: &Context, judge: Judge) -> Result<Vec<Edge
 /// Refuses options that the judge's statement has no room for. `wants_table` says that a format, a
 /// compression or parts were asked for.
 pub(crate) fn check(judge: Judge, options: &GenerateOptions, wants_table: bool) -> Result<()> {
-    let has_columns = options.columns().fields() != [schema::MOVES, schema::STATUS];
+    let has_columns = options.no_labels || !options.labels().optional_fields().is_empty();
     let sizes = options.size.as_ref().map_or(&[][..], |sizes| sizes.as_slice());
     let (cause, cure) = if judge.puzzle() != options.puzzle {
         (format!("{judge} is a format for {}", judge.puzzle()), "change the puzzle or {format}")
@@ -138,8 +137,8 @@ pub(crate) fn write(
         Ok(Some(0))
     };
     let write_test = |test: &mut WrittenTest| {
-        let (first_row, mut boards) = ((test.number - 1) * per_file, TextList::default());
-        generator.boards(first_row..rows.min(first_row + per_file), &mut boards)?;
+        let first_row = (test.number - 1) * per_file;
+        let boards = generator.boards(first_row..rows.min(first_row + per_file))?;
         let boards = boards.to_slices();
         let outcomes = plan.puzzle.solve(&boards, Query::moves(MoveLimit::Contest))?.outcomes;
         let (input, answers) = (judge.input(&boards), judge.output(&outcomes));

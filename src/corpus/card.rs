@@ -1,6 +1,5 @@
 //! The data-set card: front matter for `datasets.load_dataset`, and a description for people.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use indexmap::IndexMap;
@@ -8,9 +7,8 @@ use itertools::{Itertools, chain};
 
 use super::manifest::{Corpus, Link, Split};
 use super::{MANIFEST, StoredCorpus, join_splits, split_of};
-use crate::ops::generate::{CorpusPlan, Generator};
 use crate::ops::schema::{BEST_MOVES, ID, MOVE, MOVES, MOVES_LEFT, POSITION, STEP};
-use crate::ops::{DataType, Field};
+use crate::ops::{CorpusPlan, DataType, Field, Generator, Status, Tally};
 use crate::platform::text::printable;
 use crate::report::markdown::{self, Alignment};
 use crate::runtime::{Error, Result};
@@ -25,14 +23,20 @@ pub fn check_license(license: &str) -> Result<()> {
         .with_cure("pass one such as {license=cc-by-4.0} or {license=mit}"))
 }
 
-pub fn of_corpus(generator: &Generator, command: &str, corpus: &Corpus) -> String {
+/// The card of a new corpus. There is one of `counts` for each split.
+pub fn of_corpus(
+    generator: &Generator,
+    command: &str,
+    corpus: &Corpus,
+    counts: &[Tally],
+) -> String {
     let (plan, fields) = (&generator.plan, generator.fields());
     let with_rows = |(name, split): (&String, &Split)| {
         let filled = split.files().iter().filter(|file| file.rows > 0);
         (name.clone(), filled.map(|file| file.name.clone()).collect())
     };
-    let splits = corpus.splits.iter().map(with_rows).collect();
-    let types = fields.iter().map(|field| (field.name, field.data_type)).collect();
+    let splits = corpus.splits.iter().map(with_rows);
+    let types = fields.iter().map(|field| (field.name, field.data_type));
     let front_matter = front_matter(corpus.license.as_deref(), &corpus.hash(), splits, types);
     let (puzzle, rows) = (plan.options.puzzle, plan.options.rows);
     let (version, rules) = (env!("CARGO_PKG_VERSION"), plan.sampler.rules_and_notation());
@@ -40,7 +44,7 @@ pub fn of_corpus(generator: &Generator, command: &str, corpus: &Corpus) -> Strin
     let fence = "`".repeat(command.split(|c| c != '`').map(str::len).fold(2, usize::max) + 1);
     let notes = generator.notes.iter().map(|note| format!("\nNote: {}.\n", note.text())).join("");
     let (split_table, kept_apart) = (split_table(corpus), kept_apart(plan, corpus));
-    let (optima, columns) = (optimum_table(corpus), column_table(&fields));
+    let (optima, columns) = (optimum_table(corpus, counts), column_table(&fields));
     let license = match &corpus.license {
         Some(license) => &format!("The data is offered under the licence `{license}`."),
         None => "No licence has been chosen for this data. `generate --license ID` states one.",
@@ -78,7 +82,8 @@ equal up to symmetry, and a board's split depends on its symmetry class alone. T
 }
 
 fn kept_apart(plan: &CorpusPlan, corpus: &Corpus) -> String {
-    let mut text = String::from(if plan.options.overlap {
+    let overlap = plan.options.overlap;
+    let mut text = String::from(if overlap {
         "The splits overlap: a board may lie on a solution of an earlier split, which a model trained on those has seen."
     } else if corpus.extends.is_some() {
         "The splits are kept apart: up to symmetry, no board lies on the printed solution of a board of an earlier split.\n\
@@ -89,17 +94,13 @@ fn kept_apart(plan: &CorpusPlan, corpus: &Corpus) -> String {
     });
     text += "\nSolutions still meet on their way to the goal; the command `steps` leaves those positions out of the later splits.";
     if let Some(Link { folder, sha256 }) = &corpus.extends {
-        let folder = printable(folder);
-        let names = plan.earlier.names.join(", ");
+        let (folder, names) = (printable(folder), plan.earlier.names.join(", "));
+        let apart = if overlap { "" } else { ", and the new rows are kept apart from its rows" };
         text += &format!(
             "\n\nThis extends the corpus `{folder}`, which the command above needs. The SHA-256 of its files' hashes is\n\
              {sha256}. Its splits ({names}) keep their order, and new\n\
-             names other than `train` come last. Taken together the two have no board twice"
+             names other than `train` come last. Taken together the two have no board twice{apart}."
         );
-        if !plan.options.overlap {
-            text += ", and the new rows are kept apart from its rows";
-        }
-        text += ".";
     }
     text
 }
@@ -139,8 +140,7 @@ pub fn of_steps(files: &[StepsFile<'_>], corpora: &[StoredCorpus], overlap: bool
         vec![name.clone(), if paths.is_empty() { "It has no rows".into() } else { paths }]
     };
     let table = markdown::table(&["Split", "Files"], Alignment::Left, splits.values().map(row));
-    let front_matter =
-        front_matter(license, &hash, splits.into_values().collect(), types.collect());
+    let front_matter = front_matter(license, &hash, splits.into_values(), types);
     let overlap = if overlap {
         "The splits overlap: solutions meet on their way to the goal, and every split has those positions."
     } else {
@@ -177,11 +177,11 @@ fn column_table(fields: &[Field]) -> String {
 /// What `datasets.load_dataset` reads. It keys its cache on the folder's name and this text, and not
 /// on the data: hence the `hash`. It fails on an empty file or split, so `splits` has just the paths
 /// of the files that have rows.
-fn front_matter(
+fn front_matter<'a>(
     license: Option<&str>,
     hash: &str,
-    splits: Vec<(String, Vec<String>)>,
-    columns: Vec<(&str, DataType)>,
+    splits: impl Iterator<Item = (String, Vec<String>)>,
+    columns: impl Iterator<Item = (&'a str, DataType)>,
 ) -> String {
     let mut text = String::from("---\n");
     if let Some(license) = license {
@@ -241,28 +241,22 @@ fn split_table(corpus: &Corpus) -> String {
 }
 
 /// Each split's rows by optimum. A corpus without labels has not been solved, and gets no table.
-fn optimum_table(corpus: &Corpus) -> String {
-    const MOST_LINES: u64 = 200;
-    let counts = Vec::from_iter(corpus.splits.values().map(|split| &split.counts));
-    let mut solved = Vec::new();
-    for (column, counts) in counts.iter().enumerate() {
-        let entry = |(moves, &count): (&String, _)| Some((moves.parse().ok()?, column, count));
-        solved.extend(counts.moves.iter().filter_map(entry));
+fn optimum_table(corpus: &Corpus, counts: &[Tally]) -> String {
+    const MOST_LINES: usize = 200;
+    let total: Tally = counts.iter().sum();
+    let optima = total.histogram().map(|(moves, _)| moves).collect_vec();
+    let width = optima.last().map_or(0, |most| most - optima[0]) / MOST_LINES + 1;
+    let line = |label: String, count: &dyn Fn(&Tally) -> u64| {
+        chain([label], counts.iter().map(|split| count(split).to_string())).collect()
+    };
+    let mut lines = Vec::new();
+    for least in optima.iter().map(|moves| moves / width * width).dedup() {
+        let most = least + width - 1;
+        let label = if width == 1 { least.to_string() } else { format!("{least} to {most}") };
+        lines.push(line(label, &|split| split.moves.iter().skip(least).take(width).sum()));
     }
-    let optima = solved.iter().map(|&(moves, ..)| moves).minmax().into_option();
-    let width = optima.map_or(0, |(least, most): (u64, u64)| most - least) / MOST_LINES + 1;
-    let mut ranges = BTreeMap::new();
-    for (moves, column, count) in solved {
-        ranges.entry(moves / width * width).or_insert(vec![0; counts.len()])[column] += count;
-    }
-    let line = |label, counts: &[u64]| chain([label], counts.iter().map(u64::to_string)).collect();
-    let mut lines = Vec::from_iter(ranges.iter().map(|(least, counts)| match width {
-        1 => line(least.to_string(), counts),
-        _ => line(format!("{least} to {}", least + width - 1), counts),
-    }));
-    let unsolvable = counts.iter().map(|counts| *counts.status.get("unsolvable").unwrap_or(&0));
-    if unsolvable.clone().any(|count| count > 0) {
-        lines.push(line("unsolvable".into(), &unsolvable.collect_vec()));
+    if total.count(Status::Unsolvable) > 0 {
+        lines.push(line("unsolvable".into(), &|split| split.count(Status::Unsolvable)));
     }
     if lines.is_empty() {
         return String::new();

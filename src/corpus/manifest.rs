@@ -7,8 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::ops::Tally;
-use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
+use crate::ops::{CorpusPlan, GenerateOptions, Generator, Tally};
 use crate::runtime::options::{Recorded, ValueKind};
 use crate::runtime::{Error, Result};
 use crate::storage::{hexadecimal, shell_word, shown};

@@ -19,6 +19,9 @@ use manifest::{Corpus, Manifest};
 /// The name of the data-set card.
 pub(crate) const CARD: &str = "README.md";
 
+/// A corpus with all that it extends, the oldest first.
+type Chain = Vec<StoredCorpus>;
+
 /// A corpus that `generate` has written, as its manifest describes it.
 #[derive(Clone)]
 pub(crate) struct StoredCorpus {
@@ -47,8 +50,8 @@ impl StoredCorpus {
         self.contents.files().any(|file| *name == *file.name)
     }
 
-    /// This corpus with all that it extends, the oldest first.
-    pub fn chain(&self) -> Result<Vec<Self>> {
+    /// The chain that ends in this corpus.
+    pub fn chain(&self) -> Result<Chain> {
         let mut chain = vec![self.clone()];
         while let Some(earlier) = chain[0].find_earlier(&chain)? {
             chain.insert(0, earlier);
@@ -84,11 +87,7 @@ fn has_folder(corpora: &[StoredCorpus], folder: &Path) -> bool {
 }
 
 /// The chain that ends in `folder`, if new boards of `puzzle` in `output` can extend it.
-pub(crate) fn chain_to_extend(
-    folder: &Path,
-    puzzle: PuzzleName,
-    output: &Path,
-) -> Result<Vec<StoredCorpus>> {
+pub(crate) fn chain_to_extend(folder: &Path, puzzle: PuzzleName, output: &Path) -> Result<Chain> {
     let name = shown(folder);
     let Some(corpus) = StoredCorpus::read(folder)? else {
         let cause = format!("{name} is no corpus: it has no {MANIFEST} that lists splits");

@@ -2,8 +2,7 @@
 
 use itertools::izip;
 
-use super::resources::in_parallel;
-use super::{TextColumn, in_memory};
+use super::{TextColumn, in_memory, in_parallel};
 use crate::camelot::Sizes;
 use crate::context::Context;
 use crate::platform::text;
@@ -69,8 +68,7 @@ pub fn encode(
 /// Undoes [`encode`]. The shape tells the puzzle. Camelot's knights come in the order of their
 /// squares, after the one that carries the king.
 pub fn decode(context: &Context, shape: &[usize], cells: &[i16]) -> Result<Vec<String>> {
-    let encoding = encoding_of(shape, cells)?;
-    let width: usize = encoding.shape().iter().product();
+    let (encoding, width) = encoding_of(shape, cells)?;
     let decode_one = |(index, cells): (usize, &[i16])| {
         context.runtime.check_cancelled()?;
         let mut board = Vec::new();
@@ -110,9 +108,8 @@ pub struct Expansion {
 /// # Ok::<(), muster::Error>(())
 /// ```
 pub fn expand(context: &Context, shape: &[usize], cells: &[i16]) -> Result<Expansion> {
-    let encoding = encoding_of(shape, cells)?;
+    let (encoding, width) = encoding_of(shape, cells)?;
     let (boards, actions) = (shape[0], encoding.action_count());
-    let width: usize = encoding.shape().iter().product();
     let mut children = zeros(boards, actions * width)?;
     let (mut legal, mut solved) = (zeros(boards, actions)?, zeros(boards, actions)?);
     let group = GROUP_VALUES.div_ceil(actions * width);
@@ -143,16 +140,17 @@ pub fn action_names(puzzle: PuzzleName, sizes: Option<&Sizes>) -> Result<Vec<Str
     Ok(puzzle.encoding_for_sizes(sizes)?.action_names())
 }
 
-/// The encoding of an array of boards.
-fn encoding_of(shape: &[usize], cells: &[i16]) -> Result<Box<dyn Encoding>> {
+/// The encoding of an array of boards, and how many values each board has.
+fn encoding_of(shape: &[usize], cells: &[i16]) -> Result<(Box<dyn Encoding>, usize)> {
     let encoding = encoding_with_shape(shape)?;
-    if shape[0].checked_mul(encoding.shape().iter().product()) != Some(cells.len()) {
-        let found = cells.len();
+    let (width, found) = (encoding.shape().iter().product(), cells.len());
+    if shape[0].checked_mul(width) != Some(found) {
         return Err(Error::input(format!("{found} values do not have the shape {shape:?}")));
     }
-    Ok(encoding)
+    Ok((encoding, width))
 }
 
+/// The error for one of the boards that the caller has given.
 pub(super) fn invalid_at(index: usize, why: String) -> Error {
     Error::input(why).at(format!("the board at index {index} is invalid"))
 }

@@ -3,10 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::grade::Storage;
-use super::{Cell, Claims, Column, Input, OutputRows, Table, Task, schema};
+use super::{Cell, Claims, Column, Input, OutputRows, Table, Task, in_parallel, schema};
 use crate::context::Context;
 use crate::platform::text::decode;
 use crate::puzzles::{BoardOptions, BulkPuzzle, InvalidBoard, Puzzles, TextList};
@@ -97,10 +95,7 @@ fn board_column(boards: &[&[u8]]) -> Column {
 
 fn why_invalid(puzzle: &dyn BulkPuzzle, board: &[u8]) -> Option<Message> {
     let InvalidBoard { reason, hint } = puzzle.check(board)?;
-    Some(match hint {
-        Some(hint) => Message::new(reason).with_cure(hint),
-        None => Message::new(reason),
-    })
+    Some(hint.into_iter().fold(Message::new(reason), Message::with_cure))
 }
 
 /// Does `task` for all rows. The table has `board`, then the task's columns.
@@ -124,7 +119,6 @@ pub(super) fn run(
     let is_slow = rows > SLOW_CHUNK_ROWS && operation.is_slow(&texts(boards, 0..Puzzles::SAMPLE));
     let chunk_rows = if is_slow { SLOW_CHUNK_ROWS } else { CHUNK_ROWS };
     let label = |start: usize| {
-        runtime.check_cancelled()?;
         let chunk = start..rows.min(start + chunk_rows);
         let boards = texts(boards, chunk.clone());
         let labelled = operation.apply(&Input {
@@ -140,9 +134,8 @@ pub(super) fn run(
             Some(row) => error.at(format_args!("index {}", start + row)),
             None => error,
         })?;
-        let invalid = labelled.invalid_rows().next();
-        let invalid =
-            invalid.and_then(|row| Some((start + row, why_invalid(&*puzzle, boards[row])?)));
+        let explain = |row: usize| Some((start + row, why_invalid(&*puzzle, boards[row])?));
+        let invalid = labelled.invalid_rows().next().and_then(explain);
         let mut parts = Vec::new();
         for rows in labelled.into_rows() {
             runtime.check_cancelled()?;
@@ -153,13 +146,8 @@ pub(super) fn run(
         runtime.emit(Event::Advance { work: chunk.len() as u64, rows: chunk.len() as u64 });
         Ok((parts, invalid))
     };
-    // One chunk is done on the caller's thread, which saves waking the workers.
-    let chunks = if rows <= chunk_rows {
-        vec![label(0)?]
-    } else {
-        let starts = (0..rows).into_par_iter().step_by(chunk_rows);
-        runtime.pool.install(|| starts.map(label).collect())?
-    };
+    // A table without rows still has one chunk, which gives its columns their types.
+    let chunks = in_parallel(runtime, (0..rows.max(1)).step_by(chunk_rows), label)?;
     let (parts, invalid): (Vec<_>, Vec<_>) = chunks.into_iter().unzip();
     let fields = [vec![schema::BOARD], operation.fields()].concat();
     let mut table = Table::new(fields, parts.into_iter().flatten().collect());

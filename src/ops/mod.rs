@@ -6,8 +6,8 @@ pub mod generate;
 pub mod grade;
 mod in_memory;
 mod operation;
-pub(crate) mod positions;
-pub(crate) mod resources;
+mod positions;
+mod resources;
 pub mod row_size;
 pub mod schema;
 pub mod show;
@@ -18,8 +18,11 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use generate::{CorpusPlan, GenerateOptions, Generator};
 pub use in_memory::TextColumn;
 pub(crate) use operation::{Cell, Claims, Input, Labelled, Operation, OutputRows, Task};
+pub(crate) use positions::{Class, PositionMap, Scope, canonical_forms, classes_along, walk};
+pub(crate) use resources::{ensure_memory, in_chunks, in_parallel};
 pub use schema::{DataType, Field};
 pub(crate) use table::{Column, NULL};
 pub use table::{ColumnValues, Table, Value};

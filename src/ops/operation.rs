@@ -6,8 +6,7 @@ use itertools::Itertools;
 
 use super::grade::Storage;
 use super::{Column, Field, Status, Tally};
-use crate::Outcome;
-use crate::puzzles::{BoardOptions, BulkPuzzle, MoveLimit};
+use crate::puzzles::{BoardOptions, BulkPuzzle, MoveLimit, Outcome};
 use crate::runtime::Result;
 use crate::runtime::options::Recorded;
 
@@ -56,11 +55,9 @@ impl<T> Claims<T> {
     pub const NONE: Self = Self { solution: None, moves: None, status: None };
 
     pub fn map<'a, U>(&'a self, mut convert: impl FnMut(&'a T) -> U) -> Claims<U> {
-        Claims {
-            solution: self.solution.as_ref().map(&mut convert),
-            moves: self.moves.as_ref().map(&mut convert),
-            status: self.status.as_ref().map(&mut convert),
-        }
+        let all = [&self.solution, &self.moves, &self.status];
+        let [solution, moves, status] = all.map(|claim| claim.as_ref().map(&mut convert));
+        Claims { solution, moves, status }
     }
 
     /// The judged columns, each with the name that it has by default.

@@ -7,10 +7,9 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use rayon::prelude::*;
 
-use super::resources::{ensure_memory, in_parallel};
-use crate::Outcome;
+use super::{ensure_memory, in_parallel};
 use crate::platform::memory::{AtomicWords, prefetch};
-use crate::puzzles::{Answers, BulkPuzzle, Sampler};
+use crate::puzzles::{Answers, BulkPuzzle, Outcome, Sampler, TextList};
 use crate::runtime::{Error, Result, Runtime};
 
 /// A slot's second word has the rest of the class above this many bits of value.
@@ -23,7 +22,7 @@ const LOOK_AHEAD: usize = 16;
 /// Among a billion positions, two share them at odds below 10^-8. That would leave one out, and
 /// never let one through twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Class {
+pub struct Class {
     /// Neither is 0, which marks an empty slot.
     high: u64,
     low: u64,
@@ -37,14 +36,16 @@ impl Class {
     }
 
     pub fn of_boards(puzzle: &dyn BulkPuzzle, boards: &[&[u8]]) -> Vec<Self> {
-        let mut canonical = Vec::new();
-        let class = |&board| {
-            canonical.clear();
-            puzzle.write_canonical(board, &mut canonical);
-            Self::new(&canonical)
-        };
-        boards.iter().map(class).collect()
+        canonical_forms(puzzle, boards).iter().map(Self::new).collect()
     }
+}
+
+/// The spelling that each board shares with its symmetric twins.
+pub fn canonical_forms(puzzle: &dyn BulkPuzzle, boards: &[&[u8]]) -> TextList {
+    let bytes = boards.iter().map(|board| board.len()).sum();
+    let mut forms = TextList::with_capacity(boards.len(), bytes);
+    boards.iter().for_each(|board| forms.push_with(|out| puzzle.write_canonical(board, out)));
+    forms
 }
 
 /// A number for each of some classes, in a table with linear probing and no locks.
@@ -52,7 +53,7 @@ impl Class {
 /// Where threads add the same class, it keeps the least of their numbers. The result therefore does
 /// not depend on which thread came first.
 #[derive(Default)]
-pub(crate) struct PositionMap {
+pub struct PositionMap {
     words: AtomicWords,
     len: AtomicUsize,
 }
@@ -108,8 +109,8 @@ impl PositionMap {
     /// Adds all `chunks` of classes with one number, on all threads.
     pub fn extend(&mut self, runtime: &Runtime, chunks: &[Vec<Class>], value: u64) -> Result<()> {
         self.reserve(runtime, chunks.iter().map(Vec::len).sum())?;
-        in_parallel(runtime, chunks, |classes| Ok(self.insert_all(classes, |_| value).len()))
-            .map(drop)
+        let add = |classes: &Vec<Class>| Ok(self.insert_all(classes, |_| value).len());
+        in_parallel(runtime, chunks, add).map(drop)
     }
 
     /// The number of each of `classes` that is there.
@@ -212,7 +213,7 @@ fn update(word: &AtomicU64, change: impl Fn(u64) -> u64) -> u64 {
 
 /// Which positions of a solution are visited.
 #[derive(Clone, Copy)]
-pub(crate) enum Scope<'a> {
+pub enum Scope<'a> {
     All,
     /// Those after the first that could be boards of a corpus, edge cases included.
     Boards(&'a dyn Sampler),
@@ -222,7 +223,7 @@ pub(crate) enum Scope<'a> {
 
 /// Calls `visit` with the row and the canonical spelling of each position along the solutions of
 /// `boards`, which have been `solved`.
-pub(crate) fn walk(
+pub fn walk(
     puzzle: &dyn BulkPuzzle,
     scope: Scope<'_>,
     boards: &[&[u8]],
@@ -252,11 +253,7 @@ pub(crate) fn walk(
 }
 
 /// The class of every position along the solutions, in order.
-pub(crate) fn classes_along(
-    puzzle: &dyn BulkPuzzle,
-    boards: &[&[u8]],
-    solved: &Answers,
-) -> Vec<Class> {
+pub fn classes_along(puzzle: &dyn BulkPuzzle, boards: &[&[u8]], solved: &Answers) -> Vec<Class> {
     let mut classes = Vec::new();
     walk(puzzle, Scope::All, boards, solved, |_, canonical| classes.push(Class::new(canonical)));
     classes

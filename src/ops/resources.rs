@@ -17,22 +17,18 @@ pub(crate) fn in_parallel<I: Send, T: Send>(
     work: impl Fn(I) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let items = Vec::from_iter(items);
+    let run = |item| runtime.check_cancelled().and_then(|()| work(item));
+    // One item is done on the caller's thread, which saves waking the workers.
+    if items.len() <= 1 {
+        return items.into_iter().map(run).collect();
+    }
     let first_failure = AtomicUsize::new(usize::MAX);
     let attempt = |(index, item)| {
-        if index > first_failure.load(Relaxed) {
-            return None;
-        }
-        let result = runtime.check_cancelled().and_then(|()| work(item));
+        let result = (index <= first_failure.load(Relaxed)).then(|| run(item))?;
         Some(result.inspect_err(|_| _ = first_failure.fetch_min(index, Relaxed)))
     };
-    // One item is done on the caller's thread, which saves waking the workers.
-    let results: Vec<_> = match items.len() {
-        0 | 1 => items.into_iter().enumerate().map(attempt).collect(),
-        _ => {
-            runtime.pool.install(|| Ok(items.into_par_iter().enumerate().map(attempt).collect()))?
-        }
-    };
-    results.into_iter().flatten().collect()
+    let results = items.into_par_iter().enumerate().map(attempt);
+    runtime.pool.install(|| Vec::from_par_iter(results).into_iter().flatten().collect())
 }
 
 /// Does `work` on all threads, for a few hundred of the boards at a time.

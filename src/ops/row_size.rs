@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
+use crate::context::Context;
 use crate::platform::text::{decode, trim};
-use crate::puzzles::BulkPuzzle;
-use crate::{BoardOptions, Context, PuzzleChoice};
+use crate::puzzles::{BoardOptions, BulkPuzzle, PuzzleChoice};
 
 /// No board has a longer side, so a larger number counts something else.
 const LONGEST_SIDE: f64 = 99.0;
@@ -52,12 +52,8 @@ pub enum SizeField {
 impl SizeField {
     /// The field that a column or a key of this name is, in any case.
     pub fn named(name: &[u8]) -> Option<Self> {
-        let names = [
-            ("size", Self::Size),
-            ("rows", Self::Rows),
-            ("columns", Self::Columns),
-            ("cols", Self::Columns),
-        ];
+        use SizeField::{Columns, Rows, Size};
+        let names = [("size", Size), ("rows", Rows), ("columns", Columns), ("cols", Columns)];
         let name = trim(name);
         let found = names.iter().find(|(known, _)| name.eq_ignore_ascii_case(known.as_bytes()));
         found.map(|&(_, field)| field)

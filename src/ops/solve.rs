@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Claims, Column, Field, Input, Labelled, Operation, Status, Table, Task, TextColumn, in_memory,
-    schema,
+    Claims, Column, Field, Input, Labelled, Operation, Status, Table, Task, TextColumn,
+    canonical_forms, in_memory, schema,
 };
 use crate::context::Context;
 use crate::puzzles::{
@@ -13,6 +13,9 @@ use crate::puzzles::{
 };
 use crate::runtime::options::options;
 use crate::runtime::{Error, Result};
+
+/// About how long a built-in prompt is.
+const PROMPT_BYTES: usize = 1200;
 
 options! {
     /// What [`solve`] finds out about each board.
@@ -49,7 +52,28 @@ options! {
 impl SolveOptions {
     /// Refuses options that make no sense together.
     pub(crate) fn check(&self) -> Result<()> {
-        check_prompt(self.prompt_style, self.prompt_template.as_ref())
+        if self.prompt_style.is_some() && self.prompt_template.is_some() {
+            return Err(Error::options("a prompt has either a built-in style or your own wording")
+                .with_cure("leave out {prompt_style} or {prompt_template}"));
+        }
+        Ok(())
+    }
+
+    /// The prompt that the three options ask for, if any.
+    pub(crate) fn chosen_prompt(&self) -> Option<Prompt> {
+        let style = self.prompt_style.or(self.prompt.then_some(PromptStyle::Plain));
+        self.prompt_template.clone().map(Prompt::Own).or(style.map(Prompt::BuiltIn))
+    }
+
+    /// The columns that follow `moves` and `status`.
+    pub(crate) fn optional_fields(&self) -> Vec<Field> {
+        let all = [
+            (self.solution, schema::SOLUTION),
+            (self.best_moves, schema::BEST_MOVES),
+            (self.canonical, schema::CANONICAL),
+            (self.chosen_prompt().is_some(), schema::PROMPT),
+        ];
+        all.into_iter().filter(|&(is_wanted, _)| is_wanted).map(|(_, field)| field).collect()
     }
 }
 
@@ -87,117 +111,52 @@ impl Task for SolveOptions {
     }
 
     fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation> {
-        let columns = LabelColumns {
-            outcome: true,
-            solution: self.solution,
-            best_moves: self.best_moves,
-            canonical: self.canonical,
-            prompt: choose_prompt(self.prompt, self.prompt_style, self.prompt_template.as_ref()),
-        };
-        Box::new(Solving { puzzle, limit: self.max_moves, columns })
+        Box::new(Labeller { puzzle, options: self.clone(), solves: true })
     }
 }
 
-struct Solving {
-    puzzle: Arc<dyn BulkPuzzle>,
-    limit: MoveLimit,
-    columns: LabelColumns,
+/// The operation of `solve`, which also labels the boards of `generate`.
+pub(super) struct Labeller {
+    pub puzzle: Arc<dyn BulkPuzzle>,
+    pub options: SolveOptions,
+    /// If not, there are no `moves` and `status`, and the boards must be valid.
+    pub solves: bool,
 }
 
-impl Operation for Solving {
+impl Operation for Labeller {
     fn fields(&self) -> Vec<Field> {
-        self.columns.fields()
+        let outcome = if self.solves { vec![schema::MOVES, schema::STATUS] } else { Vec::new() };
+        [outcome, self.options.optional_fields()].concat()
     }
 
     fn is_slow(&self, first_boards: &[&[u8]]) -> bool {
-        self.columns.prompt.is_some() || self.puzzle.is_slow(self.limit, first_boards)
+        let Self { puzzle, options, .. } = self;
+        options.chosen_prompt().is_some() || puzzle.is_slow(options.max_moves, first_boards)
     }
 
-    fn apply(&self, input: &Input<'_>) -> Result<Labelled> {
-        self.columns.fill(&*self.puzzle, input.boards, self.limit, input.on_progress)
-    }
-}
-
-/// Which columns are wanted.
-pub(crate) struct LabelColumns {
-    /// Without `moves` and `status` the boards are not solved, and must be valid.
-    pub outcome: bool,
-    pub solution: bool,
-    pub best_moves: bool,
-    pub canonical: bool,
-    pub prompt: Option<Prompt>,
-}
-
-/// The prompt that the three options ask for, if any.
-pub(super) fn choose_prompt(
-    is_wanted: bool,
-    style: Option<PromptStyle>,
-    template: Option<&PromptTemplate>,
-) -> Option<Prompt> {
-    let built_in = style.or(is_wanted.then_some(PromptStyle::Plain)).map(Prompt::BuiltIn);
-    template.cloned().map(Prompt::Own).or(built_in)
-}
-
-pub(super) fn check_prompt(
-    style: Option<PromptStyle>,
-    template: Option<&PromptTemplate>,
-) -> Result<()> {
-    if style.is_some() && template.is_some() {
-        return Err(Error::options("a prompt has either a built-in style or your own wording")
-            .with_cure("leave out {prompt_style} or {prompt_template}"));
-    }
-    Ok(())
-}
-
-impl LabelColumns {
-    pub fn fields(&self) -> Vec<Field> {
-        let all = [
-            (self.outcome, schema::MOVES),
-            (self.outcome, schema::STATUS),
-            (self.solution, schema::SOLUTION),
-            (self.best_moves, schema::BEST_MOVES),
-            (self.canonical, schema::CANONICAL),
-            (self.prompt.is_some(), schema::PROMPT),
-        ];
-        all.into_iter().filter(|&(is_wanted, _)| is_wanted).map(|(_, field)| field).collect()
-    }
-
-    /// Makes the columns, in the order of [`Self::fields`].
-    pub fn fill(
-        &self,
-        puzzle: &dyn BulkPuzzle,
-        boards: &[&[u8]],
-        limit: MoveLimit,
-        on_progress: &(dyn Fn(usize) + Sync),
-    ) -> Result<Labelled> {
-        let query =
-            Query { limit, solutions: self.solution, best_moves: self.best_moves, on_progress };
+    fn apply(&self, &Input { boards, on_progress, .. }: &Input<'_>) -> Result<Labelled> {
+        let Self { puzzle, options, solves } = self;
+        let SolveOptions { max_moves: limit, solution: solutions, best_moves, .. } = *options;
+        let query = Query { limit, solutions, best_moves, on_progress };
         let Answers { outcomes, solutions, best_moves } =
-            if self.outcome { puzzle.solve(boards, query)? } else { Answers::default() };
+            if *solves { puzzle.solve(boards, query)? } else { Answers::default() };
 
         let mut columns = Vec::new();
-        if self.outcome {
+        if *solves {
             let moves = outcomes.iter().map(|outcome| outcome.and_then(Outcome::moves));
             columns.extend([Column::integers(moves), Status::column(&outcomes)]);
         }
-        if self.solution {
+        if options.solution {
             columns.push(Column::Notation(solutions));
         }
-        if self.best_moves {
+        if options.best_moves {
             columns.push(Column::Notation(best_moves));
         }
-        if self.canonical {
-            let bytes = boards.iter().map(|board| board.len()).sum();
-            let mut spellings = TextList::with_capacity(boards.len(), bytes);
-            for board in boards {
-                spellings.push_with(|out| puzzle.write_canonical(board, out));
-            }
-            columns.push(Column::Notation(spellings));
+        if options.canonical {
+            columns.push(Column::Notation(canonical_forms(&**puzzle, boards)));
         }
-        if let Some(prompt) = &self.prompt {
-            const TYPICAL_PROMPT_BYTES: usize = 1200;
-            let mut prompts =
-                TextList::with_capacity(boards.len(), boards.len() * TYPICAL_PROMPT_BYTES);
+        if let Some(prompt) = &options.chosen_prompt() {
+            let mut prompts = TextList::with_capacity(boards.len(), boards.len() * PROMPT_BYTES);
             let mut writer = PromptWriter::new(prompt);
             for (row, board) in boards.iter().enumerate() {
                 match outcomes.get(row) {

@@ -3,10 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::positions::{PositionMap, classes_along};
 use super::{
-    Claims, Column, Field, Input, Labelled, Operation, OutputRows, Table, Task, TextColumn,
-    in_memory, schema,
+    Claims, Column, Field, Input, Labelled, Operation, OutputRows, PositionMap, Table, Tally, Task,
+    TextColumn, classes_along, in_memory, schema,
 };
 use crate::context::Context;
 use crate::puzzles::{BoardOptions, BulkPuzzle, MoveLimit, Query, TextList};
@@ -77,21 +76,12 @@ pub(crate) struct LaterSplit {
     pub positions: Arc<PositionMap>,
 }
 
-impl StepsOptions {
-    /// The operation that leaves out the positions of the splits before `split`.
-    pub(crate) fn operation_on(
-        &self,
-        puzzle: Arc<dyn BulkPuzzle>,
-        split: LaterSplit,
-    ) -> Box<dyn Operation> {
-        Box::new(Stepper { puzzle, limit: self.max_moves, later_split: Some(split) })
-    }
-}
-
-struct Stepper {
-    puzzle: Arc<dyn BulkPuzzle>,
-    limit: MoveLimit,
-    later_split: Option<LaterSplit>,
+/// The operation of `steps`.
+pub(crate) struct Stepper {
+    pub puzzle: Arc<dyn BulkPuzzle>,
+    pub limit: MoveLimit,
+    /// If the boards are of such a split, the positions of the splits before it are left out.
+    pub later_split: Option<LaterSplit>,
 }
 
 impl Operation for Stepper {
@@ -130,12 +120,9 @@ impl Operation for Stepper {
             next: Place::default(),
         };
         let OutputRows { columns, source_rows } = walk.window()?;
-        let mut labelled = Labelled::new(columns, solved.outcomes);
-        labelled.source_rows = source_rows;
-        labelled.more = Some(Box::new(walk));
-        labelled.tally.extra_rows = extra_rows;
-        labelled.tally.left_out = left_out;
-        Ok(labelled)
+        let tally = Tally { extra_rows, left_out, ..Tally::of(&solved.outcomes) };
+        let (outcomes, more) = (solved.outcomes, Box::new(walk));
+        Ok(Labelled { columns, source_rows, outcomes, tally, more: Some(more) })
     }
 }
 

@@ -10,9 +10,7 @@ use itertools::{Itertools, izip};
 use strum::{Display, EnumString, VariantArray};
 
 use super::encode::{invalid_at, zeros};
-use super::generate::{CorpusPlan, GenerateOptions, Generator};
-use super::resources::in_parallel;
-use super::{TextColumn, in_memory};
+use super::{CorpusPlan, GenerateOptions, Generator, TextColumn, in_memory, in_parallel};
 use crate::context::Context;
 use crate::platform::text::{decode, words};
 use crate::puzzles::{Encoding, MoveLimit, Query, TextList};
@@ -246,11 +244,8 @@ impl Environment {
 
         let (mut starts, mut boards) = (starts.iter(), TextList::default());
         for (game, &is_reset) in mask.iter().enumerate() {
-            boards.push(if is_reset {
-                starts.next().expect("one for each")
-            } else {
-                self.boards.get(game)
-            });
+            let start = if is_reset { starts.next() } else { None };
+            boards.push(start.unwrap_or_else(|| self.boards.get(game)));
         }
         let observation = self.observe(&boards)?;
         let mut games = Vec::with_capacity(mask.len());
@@ -350,7 +345,7 @@ impl Environment {
         let (games, actions) = (boards.len(), self.action_count());
         let width: usize = self.shape().iter().product();
         let (mut cells, mut distances) = (zeros(games, width)?, zeros(games, 1)?);
-        let (mut action_mask, mut best_actions) = (zeros(games, actions)?, zeros(games, actions)?);
+        let (mut legal, mut best) = (zeros(games, actions)?, zeros(games, actions)?);
         // Where boards are likely to need a search, even a few are worth sharing out.
         let has_deep_game = self.games.iter().zip(self.boards.iter()).any(|(game, board)| {
             i64::from(game.distance) > puzzle.limit_for(board, MoveLimit::Contest).into()
@@ -358,12 +353,10 @@ impl Environment {
         let share = games.div_ceil(4 * runtime.pool.threads());
         let group = if has_deep_game { share.clamp(4, GROUP) } else { GROUP };
         let positions = cells.chunks_mut(group * width).zip(distances.chunks_mut(group));
-        let masks =
-            action_mask.chunks_mut(group * actions).zip(best_actions.chunks_mut(group * actions));
+        let masks = legal.chunks_mut(group * actions).zip(best.chunks_mut(group * actions));
         let groups = izip!((0..).step_by(group), positions, masks);
         in_parallel(runtime, groups, |(first, (cells, distances), (legal, best))| {
-            let boards =
-                (first..first + distances.len()).map(|game| boards.get(game)).collect_vec();
+            let boards = (first..).take(distances.len()).map(|game| boards.get(game)).collect_vec();
             for (index, board) in boards.iter().enumerate() {
                 let encoded = self.encoding.encode(board, &mut cells[index * width..][..width]);
                 encoded.map_err(|why| invalid_at(first + index, why))?;
@@ -380,7 +373,7 @@ impl Environment {
             }
             Ok(())
         })?;
-        Ok(Observation { cells, distances, action_mask, best_actions })
+        Ok(Observation { cells, distances, action_mask: legal, best_actions: best })
     }
 
     fn check_started(&self) -> Result<()> {

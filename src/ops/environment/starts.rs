@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use crate::ops::encode::invalid_at;
-use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
+use crate::ops::{CorpusPlan, GenerateOptions, Generator};
 use crate::puzzles::{BoardKind, CountRange, Random, TextList};
 use crate::runtime::options::Recorded;
 use crate::runtime::{Error, Result};
@@ -69,9 +69,9 @@ impl Starts {
     /// From now on, runs on `context`.
     pub fn use_context(&mut self, context: &Context) -> Result<()> {
         if !self.plan.runtime.is_same_run(&context.runtime) {
-            let options =
-                GenerateOptions { seed: Some(self.plan.seed), ..self.plan.options.clone() };
-            self.plan = CorpusPlan::new(context, &options, None)?;
+            // With a seed, the new plan does not choose and report another.
+            self.plan.options.seed = Some(self.plan.seed);
+            self.plan = CorpusPlan::new(context, &self.plan.options, None)?;
         }
         Ok(())
     }
@@ -85,20 +85,18 @@ impl Starts {
             return Ok((starts.collect(), rows.end));
         }
         self.plan.seed = seed;
-        let (mut starts, mut drawn, mut fruitless) = (TextList::default(), TextList::default(), 0);
+        let (mut starts, mut fruitless) = (TextList::default(), 0);
         while starts.len() < count {
             self.plan.runtime.check_cancelled()?;
             let rows = (count - starts.len()).min(1024) as u64;
-            drawn.clear();
-            self.plan.draw_rows(row..row + rows, &mut drawn)?;
-            row += rows;
-            for board in drawn.iter() {
+            for board in self.plan.draw_rows(row..row + rows)?.iter() {
                 fruitless += 1;
                 if !self.is_solved(board) {
                     starts.push(board);
                     fruitless = 0;
                 }
             }
+            row += rows;
             if fruitless >= PATIENCE {
                 return Err(Error::options("every board that was drawn is already solved")
                     .with_cure("change {moves}, {knights} or {size}"));

@@ -12,8 +12,7 @@ use super::obstacles::{Obstacles, Refusal, Solutions};
 use super::plan::CorpusPlan;
 use super::stream::Group;
 use super::unique::{Chooser, FIRST_SOLVABLE, Picks};
-use crate::ops::positions::PositionMap;
-use crate::ops::resources::in_parallel;
+use crate::ops::{PositionMap, in_parallel};
 use crate::puzzles::BoardKind;
 use crate::report::counted;
 use crate::runtime::{Error, Message, Result};
@@ -154,8 +153,8 @@ impl Holdout<'_, '_> {
     /// gives up after a long run of draws without one.
     fn replace_alike(&mut self, split: usize, owed: &mut Owed) -> Result<()> {
         let Self { plan, chooser, obstacles, .. } = self;
-        let patience =
-            plan.options.rows.max(if plan.sampler.is_slow() { 1 << 12 } else { 1 << 20 });
+        let least_patience = if plan.sampler.is_slow() { 1 << 12 } else { 1 << 20 };
+        let patience = plan.options.rows.max(least_patience);
         let (mut spare, mut fruitless) = (Vec::new(), 0);
         while !owed.is_empty() && fruitless < patience {
             if chooser.drafts[split][FIRST_SOLVABLE].waiting.is_empty() {
@@ -194,9 +193,8 @@ impl Holdout<'_, '_> {
         let (plan, kind) = (self.plan, BoardKind::Moves(self.plan.request.moves));
         let (name, drawn) = (&plan.splits[split].name, plan.splits[split].len());
         let others = if plan.earlier.names.is_empty() { "" } else { " and the earlier corpus" };
-        let cause = format!(
-            "too few {kind} can be kept apart from the other splits{others}: {name} lacks {lacking}"
-        );
+        let cause = format!("too few {kind} can be kept apart from the other splits{others}");
+        let cause = format!("{cause}: {name} lacks {lacking}");
         let barred: u64 = solutions.iter().map(Solutions::meeting_earlier_corpus).sum();
         if 2 * barred > drawn {
             return Error::options(format!(
@@ -219,8 +217,8 @@ impl Holdout<'_, '_> {
         }
         for (split, planned) in plan.splits.iter().enumerate() {
             let count_in = |group| Ok(self.obstacles.count_on_solutions(group));
-            let count =
-                in_parallel(&plan.runtime, self.chooser.groups(split), count_in)?.iter().sum();
+            let counts = in_parallel(&plan.runtime, self.chooser.groups(split), count_in)?;
+            let count = counts.iter().sum();
             overlaps.push(count);
             if count > 0 {
                 let boards = format!("{} boards of {}", planned.len(), planned.name);

@@ -19,11 +19,10 @@ pub(crate) use plan::CorpusPlan;
 pub use splits::Splits;
 pub(crate) use splits::is_training;
 
-use super::{Column, Field, Labelled, Table, schema};
+use super::{Column, Field, Input, Labelled, Operation, Table, schema};
 use crate::context::Context;
-use crate::puzzles::{MoveLimit, TextList};
+use crate::puzzles::TextList;
 use crate::runtime::{Error, Event, Message, Result};
-use plan::TYPICAL_BOARD_BYTES;
 use unique::{Chooser, Selection};
 
 /// Generates a corpus in memory. The table has `id` (from 1), `board`, `moves` and `status`, then
@@ -94,11 +93,8 @@ impl Generator {
         let mut chooser = Chooser::new(&plan)?;
         let (on_splits, overlaps) = holdout::choose(&mut chooser)?;
         notes.extend(notes::on_shortfalls(&chooser));
-        let may_change_mix = notes::may_change_mix(&chooser);
-        let selection = Selection::new(chooser)?;
-        if may_change_mix {
-            notes.extend(notes::on_mix(&plan, &selection)?);
-        }
+        let selection = Selection::new(&mut chooser)?;
+        notes.extend(notes::on_mix(&chooser, &selection)?);
         notes.extend(on_splits);
         Ok(Self { plan, selection: Some(selection), overlaps, notes })
     }
@@ -127,12 +123,10 @@ impl Generator {
             }
             Ok(labelled.columns)
         };
-        let chunks = match (rows.end - rows.start).div_ceil(plan.chunk_rows()) {
-            0 | 1 => vec![chunk(0)?],
-            count => {
-                plan.runtime.pool.install(|| (0..count).into_par_iter().map(chunk).collect())?
-            }
-        };
+        // `in_parallel` would list the chunks first, and there may be too many for that.
+        let count = (rows.end - rows.start).div_ceil(plan.chunk_rows());
+        let all = || (0..count).into_par_iter().map(chunk).collect();
+        let chunks = if count <= 1 { vec![chunk(0)?] } else { plan.runtime.pool.install(all)? };
         let mut fields = self.fields();
         fields.extend(plan.options.split.is_some().then_some(schema::SPLIT));
         Ok(Table::new(fields, chunks))
@@ -148,25 +142,20 @@ impl Generator {
 
     /// The columns of [`Self::label`].
     pub(crate) fn fields(&self) -> Vec<Field> {
-        [vec![schema::ID, schema::BOARD], self.plan.options.columns().fields()].concat()
+        [vec![schema::ID, schema::BOARD], self.plan.labeller.fields()].concat()
     }
 
-    /// Appends the boards of `rows`, on the caller's thread.
-    pub(crate) fn boards(&self, rows: Range<u64>, boards: &mut TextList) -> Result<()> {
+    /// Makes the boards of `rows`, on the caller's thread.
+    pub(crate) fn boards(&self, rows: Range<u64>) -> Result<TextList> {
         self.plan.runtime.check_cancelled()?;
-        let Some(selection) = &self.selection else { return self.plan.draw_rows(rows, boards) };
-        selection.boards(&self.plan, rows, boards);
-        Ok(())
+        let Some(selection) = &self.selection else { return self.plan.draw_rows(rows) };
+        Ok(selection.boards(&self.plan, rows))
     }
 
     /// Makes the columns of `rows`, on the caller's thread.
     pub(crate) fn label(&self, rows: Range<u64>) -> Result<Labelled> {
-        let CorpusPlan { options, puzzle, .. } = &self.plan;
-        let count = (rows.end - rows.start) as usize;
-        let mut boards = TextList::with_capacity(count, count * TYPICAL_BOARD_BYTES);
-        self.boards(rows.clone(), &mut boards)?;
-        let mut labelled =
-            options.columns().fill(&**puzzle, &boards.to_slices(), MoveLimit::None, &|_| {})?;
+        let boards = self.boards(rows.clone())?;
+        let mut labelled = self.plan.labeller.apply(&Input::of_boards(&boards.to_slices()))?;
         let ids = rows.map(|row| row as i64 + 1).collect();
         labelled.columns.splice(..0, [Column::Integer(ids), Column::Notation(boards)]);
         Ok(labelled)

@@ -7,22 +7,17 @@ use itertools::Itertools;
 use super::plan::CorpusPlan;
 use super::stream::Group;
 use super::unique::{Chooser, EDGE_CASES, FIRST_SOLVABLE, Selection};
-use crate::ops::resources::in_parallel;
+use crate::ops::in_parallel;
 use crate::puzzles::{BoardId, BoardKind, CountRange, Random, TextList};
 use crate::report::counted;
 use crate::runtime::{Message, Result};
 
 /// Single depths in order, as ranges such as `1..8, 11`.
-fn depths(kinds: impl IntoIterator<Item = BoardKind>) -> String {
-    let mut runs: Vec<CountRange> = Vec::new();
-    for kind in kinds {
-        let BoardKind::Moves(depth) = kind else { continue };
-        match runs.last_mut() {
-            Some(run) if run.most + 1 == depth.least => run.most = depth.most,
-            _ => runs.push(depth),
-        }
-    }
-    runs.iter().join(", ")
+fn as_ranges(depths: impl IntoIterator<Item = CountRange>) -> String {
+    let join = |run: CountRange, next: CountRange| {
+        if run.most + 1 == next.least { Ok(run.union(next)) } else { Err((run, next)) }
+    };
+    depths.into_iter().coalesce(join).join(", ")
 }
 
 /// Says so if there are fewer rows than edge cases.
@@ -40,12 +35,12 @@ pub(super) fn on_repeats(plan: &CorpusPlan) -> Result<Option<Message>> {
         return Ok(None);
     }
     let mut scarce = Vec::new();
-    for kind in plan.strata() {
-        if has_too_few(plan, kind, rows)? {
-            scarce.push(kind);
+    for depth in plan.strata() {
+        if has_too_few(plan, BoardKind::Moves(depth), rows)? {
+            scarce.push(depth);
         }
     }
-    let depths = depths(scarce);
+    let depths = as_ranges(scarce);
     let note =
         format!("boards repeat at depth {depths}, where there are too few for {rows} rows each");
     let cure = "with {unique}, other depths make up the count instead";
@@ -80,13 +75,13 @@ pub(super) fn on_shortfalls(chooser: &Chooser<'_>) -> Vec<Message> {
         if plan.options.split.is_none() {
             for run in spent.chunk_by(|(_, one), (_, next)| one.len() == 0 && next.len() == 0) {
                 let boards = match run {
-                    [(kind, _)] => kind.to_string(),
-                    _ => format!("boards of {} moves", depths(run.iter().map(|&(kind, _)| kind))),
+                    [(depth, _)] => BoardKind::Moves(*depth).to_string(),
+                    _ => format!("boards of {} moves", as_ranges(run.iter().map(|one| one.0))),
                 };
                 notes.push(format!("{boards} ran out after {}", run[0].1.len()));
             }
         } else if !spent.is_empty() {
-            let depths = depths(spent.iter().map(|&(kind, _)| kind));
+            let depths = as_ranges(spent.iter().map(|&(depth, _)| depth));
             notes.push(format!("{} ran out of boards at depth {depths}", split.name));
         }
     }
@@ -100,41 +95,38 @@ pub(super) fn on_shortfalls(chooser: &Chooser<'_>) -> Vec<Message> {
     notes.into_iter().map(Message::new).collect()
 }
 
-/// Whether so many draws were repeats that the mix of boards may have changed. A balanced corpus
-/// whose depths ran out has a note already.
-pub(super) fn may_change_mix(chooser: &Chooser<'_>) -> bool {
-    let repeats: u64 = chooser.streams.iter().map(|stream| stream.drawn - stream.distinct).sum();
-    let has_run_out = chooser.drafts.iter().flatten().any(|picks| picks.is_spent);
-    let is_extension = !chooser.plan.earlier.names.is_empty();
-    !has_run_out && (repeats * 100 > chooser.plan.options.rows || is_extension)
-}
-
-/// Compares a sample of the chosen boards with plain draws, by the sampler's tags or else by optimum.
-pub(super) fn on_mix(plan: &CorpusPlan, selection: &Selection) -> Result<Option<Message>> {
+/// If so many draws were repeats that the mix may have changed, compares a sample of the chosen
+/// boards with plain draws, by the sampler's tags or else by optimum.
+pub(super) fn on_mix(chooser: &Chooser<'_>, selection: &Selection) -> Result<Option<Message>> {
     const MOST_NAMED: usize = 6;
+    let Chooser { plan, streams, drafts, .. } = chooser;
+    let repeats: u64 = streams.iter().map(|stream| stream.drawn - stream.distinct).sum();
+    let may_differ = repeats * 100 > plan.options.rows || !plan.earlier.names.is_empty();
+    // A balanced corpus whose depths ran out has a note already.
+    if !may_differ || drafts.iter().flatten().any(|picks| picks.is_spent) {
+        return Ok(None);
+    }
     let (rows, length) = (plan.options.rows, plan.chunk_rows() / 8);
     let sample = rows.min(8 * plan.chunk_rows());
-    let traits_of = |boards: TextList| -> Result<Vec<Trait>> {
+    // Counts the tags and optima of some plain boards (list 0) or chosen ones (list 1).
+    let count = |boards: TextList, list: usize| -> Result<_> {
         let optima = plan.optima(&boards.to_slices())?.into_iter().flatten().map(Trait::Optimum);
         let tags = boards.iter().flat_map(|board| plan.sampler.tags(board)).map(Trait::Tag);
-        Ok(tags.chain(optima).collect())
+        Ok(tags.chain(optima).counts_by(|found| (found, list)))
     };
     let chunks = in_parallel(&plan.runtime, (0..sample).step_by(length as usize), |start| {
-        let (mut plain, mut chosen) = (TextList::default(), TextList::default());
-        plan.draw_rows(start..sample.min(start + length), &mut plain)?;
-        for number in start..sample.min(start + length) {
+        let (numbers, mut chosen) = (start..sample.min(start + length), TextList::default());
+        for number in numbers.clone() {
             let mut random = Random::new(plan.seed, BoardKind::Unsolvable, !number);
             let row = if sample == rows { number } else { random.below(rows as usize) as u64 };
-            selection.boards(plan, row..row + 1, &mut chosen);
+            chosen.push(selection.boards(plan, row..row + 1).get(0));
         }
-        Ok([traits_of(plain)?, traits_of(chosen)?].map(|traits| traits.into_iter().counts()))
+        Ok([count(plan.draw_rows(numbers)?, 0)?, count(chosen, 1)?])
     })?;
     // For each tag and each optimum, how many plain and how many chosen boards have it.
     let mut counts = BTreeMap::<Trait, [u64; 2]>::new();
-    for (list, traits) in chunks.into_iter().flat_map(|lists| lists.into_iter().enumerate()) {
-        for (found, count) in traits {
-            counts.entry(found).or_default()[list] += count as u64;
-        }
+    for ((found, list), count) in chunks.into_iter().flatten().flatten() {
+        counts.entry(found).or_default()[list] += count as u64;
     }
 
     // A difference counts if it is a tenth, and 3.5 standard deviations.

@@ -9,8 +9,7 @@ use rayon::prelude::*;
 
 use super::plan::CorpusPlan;
 use super::stream::Group;
-use crate::ops::positions::{Class, PositionMap, Scope, walk};
-use crate::ops::resources::{ensure_memory, in_chunks, in_parallel};
+use crate::ops::{Class, PositionMap, Scope, ensure_memory, in_chunks, in_parallel, walk};
 use crate::puzzles::{MoveLimit, Query};
 use crate::runtime::{Event, Result};
 
@@ -29,7 +28,7 @@ pub(super) struct Solutions {
 impl Solutions {
     /// Follows boards of the split of this rank. `None` if there is no later split to meet.
     fn follow(plan: &CorpusPlan, rank: u64, boards: &[&[u8]]) -> Result<Option<Self>> {
-        let has_old_later = plan.earlier.last_rank > rank;
+        let has_old_later = plan.earlier.lists.last().is_some_and(|&(last, _)| last > rank);
         if !has_old_later && plan.splits[plan.splits.len() - 1].rank <= rank {
             return Ok(None);
         }
@@ -37,8 +36,9 @@ impl Solutions {
         let scope = if are_all_drawn { Scope::DrawnBoards } else { Scope::Boards };
         let query = Query { solutions: true, ..Query::moves(MoveLimit::None) };
         let solved = plan.puzzle.solve(boards, query)?;
-        let (mut found, mut all_rows, mut all_positions) =
-            (Self::default(), Vec::new(), Vec::new());
+        let optima = solved.outcomes.iter().map(|&outcome| outcome?.moves()).collect();
+        let mut found = Self { optima, ..Self::default() };
+        let (mut all_rows, mut all_positions) = (Vec::new(), Vec::new());
         walk(&*plan.puzzle, scope(&*plan.sampler), boards, &solved, |row, canonical| {
             // A class's hash decides its split, so most positions need not be kept.
             if plan.splits.get(plan.split_of(canonical)).is_some_and(|split| split.rank > rank) {
@@ -54,7 +54,6 @@ impl Solutions {
         let old_boards = all.filter(|&(.., old)| old > Some(rank));
         found.old_boards.extend(old_boards.map(|(row, &class, _)| (row, class)));
         found.positions.shrink_to_fit();
-        found.optima.extend(solved.outcomes.iter().map(|&outcome| outcome?.moves()));
         Ok(Some(found))
     }
 
@@ -94,10 +93,8 @@ impl<'a> Obstacles<'a> {
         for (rank, boards) in &plan.earlier.lists {
             let follow = |boards: &[&[u8]]| {
                 let found = Solutions::follow(plan, *rank, boards)?.unwrap_or_default();
-                Ok((
-                    found.positions,
-                    found.old_boards.into_iter().map(|(_, class)| class).collect(),
-                ))
+                let old_boards = found.old_boards.into_iter().map(|(_, class)| class);
+                Ok((found.positions, old_boards.collect()))
             };
             let (positions, old_boards): (Vec<_>, Vec<_>) =
                 in_chunks(&plan.runtime, boards, follow)?.into_iter().unzip();
@@ -188,9 +185,8 @@ impl<'a> Obstacles<'a> {
     /// Counts just these solutions through each held-out board.
     pub fn recount(&self, solutions: &[Solutions]) -> Result<()> {
         self.held_out.clear_values(&self.plan.runtime)?;
-        let count =
-            |one: &Solutions| Ok(self.held_out.update_all(&one.positions, |count| count + 1).len());
-        in_parallel(&self.plan.runtime, solutions, count).map(drop)
+        let count = |one: &Solutions| self.held_out.update_all(&one.positions, |count| count + 1);
+        in_parallel(&self.plan.runtime, solutions, |one| Ok(count(one).len())).map(drop)
     }
 
     /// How many of these boards lie on a solution that has been counted, or on an old one.

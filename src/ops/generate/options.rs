@@ -7,7 +7,7 @@ use strum::{Display, EnumString, VariantArray};
 use super::splits::Splits;
 use crate::admiral::Tier;
 use crate::camelot::Sizes;
-use crate::ops::solve::{LabelColumns, check_prompt, choose_prompt};
+use crate::ops::solve::SolveOptions;
 use crate::puzzles::{CountRange, PromptStyle, PromptTemplate, PuzzleName, Request};
 use crate::runtime::options::{choice_types, option_type, options};
 use crate::runtime::{Error, Result};
@@ -137,14 +137,12 @@ impl GenerateOptions {
 
     /// Reads a range for `moves` or `knights`: `5..12` with both ends included, `7`, or `any`.
     pub fn parse_range(text: &str) -> Result<RangeInclusive<u32>> {
-        let (least, most) =
-            text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
-        match (least.parse(), most.parse()) {
+        let ends = text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
+        let expected = "expected a number, or a range from low to high such as 5..12";
+        match (ends.0.parse(), ends.1.parse()) {
             _ if text == "any" => Ok(Self::ANY),
             (Ok(least), Ok(most)) if least <= most => Ok(least..=most),
-            _ => {
-                Err(Error::options("expected a number, or a range from low to high such as 5..12"))
-            }
+            _ => Err(Error::options(expected)),
         }
     }
 
@@ -159,13 +157,16 @@ impl GenerateOptions {
         self.unique || self.split.is_some()
     }
 
-    pub(crate) fn columns(&self) -> LabelColumns {
-        LabelColumns {
-            outcome: !self.no_labels,
+    /// The options with which `solve` would add the same columns.
+    pub(crate) fn labels(&self) -> SolveOptions {
+        SolveOptions {
             solution: self.solution,
             best_moves: self.best_moves,
             canonical: self.canonical,
-            prompt: choose_prompt(self.prompt, self.prompt_style, self.prompt_template.as_ref()),
+            prompt: self.prompt,
+            prompt_style: self.prompt_style,
+            prompt_template: self.prompt_template.clone(),
+            ..SolveOptions::default()
         }
     }
 
@@ -180,7 +181,7 @@ impl GenerateOptions {
             let cause = format!("{fraction} is not a fraction from 0 to 1");
             return refuse(&cause, "pass a share such as {unsolvable=0.1}");
         }
-        check_prompt(self.prompt_style, self.prompt_template.as_ref())?;
+        self.labels().check()?;
         if self.balanced && self.request().moves == CountRange::ANY {
             refuse("a balanced corpus needs a range of optima", "pass one such as {moves=5..12}")
         } else if self.no_labels && (self.solution || self.best_moves) {

@@ -7,15 +7,18 @@ use std::sync::Arc;
 use super::options::GenerateOptions;
 use super::splits::{Share, is_training};
 use crate::context::Context;
-use crate::ops::positions::{Class, PositionMap};
-use crate::ops::resources::in_chunks;
+use crate::ops::solve::Labeller;
+use crate::ops::{Class, PositionMap, in_chunks};
 use crate::puzzles::{
     BoardId, BoardKind, BulkPuzzle, CountRange, EdgeCase, EdgeCaseLimits, GaveUp, MoveLimit, Query,
     Request, Sampler, TextList,
 };
 use crate::runtime::{Error, ErrorKind, Event, Result, Runtime};
 
-pub(super) const TYPICAL_BOARD_BYTES: usize = 32;
+/// An empty list with room for `count` boards of a typical length.
+pub(super) fn room_for_boards(count: u64) -> TextList {
+    TextList::with_capacity(count as usize, count as usize * 32)
+}
 
 /// A corpus whose options have been checked, but of which no board has been drawn.
 pub(crate) struct CorpusPlan {
@@ -25,6 +28,8 @@ pub(crate) struct CorpusPlan {
     pub options: GenerateOptions,
     pub puzzle: Arc<dyn BulkPuzzle>,
     pub sampler: Box<dyn Sampler>,
+    /// Adds the columns that follow `board`.
+    pub(super) labeller: Labeller,
     pub seed: u64,
     pub request: Request,
     /// The share of unsolvable boards among the drawn ones, over which they are spread evenly.
@@ -60,11 +65,10 @@ impl PlannedSplit {
 pub(crate) struct EarlierCorpus {
     /// The names of its splits, in order.
     pub names: Vec<String>,
-    /// Its boards, with the rank of their split.
+    /// Its boards, with the rank of their split, in the order of those. No list is empty.
     pub(super) lists: Vec<(u64, TextList)>,
-    /// The rank of each of its boards, and the greatest of those.
+    /// The rank of each of its boards.
     pub(super) ranks: PositionMap,
-    pub(super) last_rank: u64,
     /// Whether it has boards that the sampler never draws, as some edge cases are.
     pub(super) has_undrawn_boards: bool,
 }
@@ -104,16 +108,14 @@ impl CorpusPlan {
         let (puzzle, sampler) =
             context.shared.sampler(puzzle, options.request(), knights, sizes, tables, &runtime)?;
         let other_sizes = options.size.is_none();
-        let limits = limits.unwrap_or(EdgeCaseLimits {
-            other_sizes,
-            unsolvable: true,
-            shared_squares: true,
-        });
+        let usual = EdgeCaseLimits { other_sizes, unsolvable: true, shared_squares: true };
+        let (limits, solves) = (limits.unwrap_or(usual), !options.no_labels);
         let plan = Self {
             runtime,
             program: Arc::clone(&context.program),
             options: options.clone(),
             edge_cases: if options.edge_cases { sampler.edge_cases(limits) } else { Vec::new() },
+            labeller: Labeller { puzzle: puzzle.clone(), options: options.labels(), solves },
             puzzle,
             sampler,
             // Short enough to type, and to pass through JSON unrounded.
@@ -147,11 +149,10 @@ impl CorpusPlan {
                 Ok(boards.iter().all(|board| self.sampler.may_draw(board)))
             })?;
             earlier.has_undrawn_boards |= are_drawn.contains(&false);
-            earlier.last_rank = earlier.last_rank.max(*rank);
         }
 
         if let Some(splits) = &mut self.options.split {
-            splits.sort(|name, place| rank_of(&earlier.names, name, place));
+            splits.sort(|name| rank_of(&earlier.names, name, 0));
         }
         self.splits = plan_splits(&self.options, &earlier.names);
         self.edge_cases.retain(|case| {
@@ -168,9 +169,9 @@ impl CorpusPlan {
             kinds.push(BoardKind::Moves(self.request.moves));
             // Among unique boards, deeper ones make up for shallow depths that have none.
             if !self.options.is_unique() {
-                kinds.push(self.stratum(0));
+                kinds.push(BoardKind::Moves(self.stratum(0)));
             }
-            kinds.push(self.stratum(self.stratum_count() - 1));
+            kinds.push(BoardKind::Moves(self.stratum(self.stratum_count() - 1)));
         }
         kinds.extend((self.unsolvable > Share::NONE).then_some(BoardKind::Unsolvable));
         for kind in kinds {
@@ -228,8 +229,8 @@ impl CorpusPlan {
         self.unsolvable > Share::NONE && self.unsolvable.of(drawn + 1) > self.unsolvable.of(drawn)
     }
 
-    /// The kinds of solvable board that take turns: each depth if balanced, or else just one.
-    pub(super) fn strata(&self) -> impl Iterator<Item = BoardKind> {
+    /// The optima of the solvable boards that take turns: each depth if balanced, or else all as one.
+    pub(super) fn strata(&self) -> impl Iterator<Item = CountRange> {
         (0..self.stratum_count()).map(|turn| self.stratum(turn))
     }
 
@@ -237,9 +238,9 @@ impl CorpusPlan {
         if self.request.balanced { self.request.moves.len() } else { 1 }
     }
 
-    fn stratum(&self, turn: u64) -> BoardKind {
+    fn stratum(&self, turn: u64) -> CountRange {
         let depth = CountRange::exactly(self.request.moves.least + turn as u32);
-        BoardKind::Moves(if self.request.balanced { depth } else { self.request.moves })
+        if self.request.balanced { depth } else { self.request.moves }
     }
 
     /// The id of the board that follows `drawn` others.
@@ -253,22 +254,23 @@ impl CorpusPlan {
             }
             solvable -= unsolvable;
         }
-        if !self.request.balanced {
-            return BoardId { kind: BoardKind::Moves(self.request.moves), number: solvable };
-        }
-        let strata = self.stratum_count();
-        BoardId { kind: self.stratum(solvable % strata), number: solvable / strata }
+        let (turn, number) = match self.stratum_count() {
+            1 => (0, solvable),
+            strata => (solvable % strata, solvable / strata),
+        };
+        BoardId { kind: BoardKind::Moves(self.stratum(turn)), number }
     }
 
-    /// Appends the boards of `rows`, counted from 0.
-    pub fn draw_rows(&self, rows: Range<u64>, boards: &mut TextList) -> Result<()> {
+    /// The boards of `rows`, counted from 0.
+    pub fn draw_rows(&self, rows: Range<u64>) -> Result<TextList> {
+        let mut boards = room_for_boards(rows.end - rows.start);
         let after_edge_cases = (self.edge_cases.len() as u64).clamp(rows.start, rows.end);
         for row in rows.start..after_edge_cases {
             boards.push(self.edge_cases[row as usize].board.as_bytes());
         }
         let first_drawn = self.first_drawn_row();
         let ids = (after_edge_cases..rows.end).map(|row| self.board_id(row - first_drawn));
-        self.draw_boards(&Vec::from_iter(ids), boards)
+        self.draw_boards(&Vec::from_iter(ids), &mut boards).map(|()| boards)
     }
 
     pub(super) fn draw_boards(&self, ids: &[BoardId], boards: &mut TextList) -> Result<()> {

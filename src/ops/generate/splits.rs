@@ -94,10 +94,9 @@ impl Splits {
         let whole = if are_whole { total } else { Share::ALL.0 };
         // Thirds may be written as 0.333333.
         if total == 0 || total.abs_diff(whole) > whole / 100_000 {
-            return Err(Error::options(format!(
-                "the shares add up to {}, and must add up to 1 or be whole numbers above 0",
-                Share(total)
-            )));
+            let rule = "must add up to 1 or be whole numbers above 0";
+            let cause = format!("the shares add up to {}, and {rule}", Share(total));
+            return Err(Error::options(cause));
         }
         by_name.last_mut().expect("the total is not 0").hashes.end = u64::MAX;
         Ok(Self { splits, whole, fills_first_only: false })
@@ -117,14 +116,10 @@ impl Splits {
         Some(Self { fills_first_only: true, ..self })
     }
 
-    /// Puts the splits in the order of their `rank`, which is given each name and its present place.
-    /// One that takes all the rows stays first.
-    pub(super) fn sort(&mut self, rank: impl Fn(&str, usize) -> u64) {
-        let mut splits: Vec<_> = self.splits.drain(..).enumerate().collect();
-        splits.sort_by_key(|(place, split)| {
-            (self.fills_first_only && *place > 0, rank(&split.name, *place))
-        });
-        self.splits.extend(splits.into_iter().map(|(_, split)| split));
+    /// Puts the splits in the order of their `rank`. Those of equal rank keep their order, and one
+    /// that takes all the rows stays first.
+    pub(super) fn sort(&mut self, rank: impl Fn(&str) -> u64) {
+        self.splits[usize::from(self.fills_first_only)..].sort_by_key(|split| rank(&split.name));
     }
 
     /// How many of `rows` each split gets. The odd rows go to the largest remainders.
@@ -170,9 +165,8 @@ fn check_name(name: &str) -> Result<()> {
 }
 
 fn not_a_share(found: impl fmt::Debug) -> Error {
-    Error::options(format!(
-        "expected fractions such as 0.9 and 0.1, or whole numbers such as 80 and 20, found {found:?}"
-    ))
+    let shares = "fractions such as 0.9 and 0.1, or whole numbers such as 80 and 20";
+    Error::options(format!("expected {shares}, found {found:?}"))
 }
 
 impl FromStr for Splits {

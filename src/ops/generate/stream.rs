@@ -8,9 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use super::plan::{CorpusPlan, TYPICAL_BOARD_BYTES};
-use crate::ops::positions::{Class, PositionMap};
-use crate::ops::resources::{ensure_memory, in_parallel};
+use super::plan::{CorpusPlan, room_for_boards};
+use crate::ops::{Class, PositionMap, canonical_forms, ensure_memory, in_parallel};
 use crate::puzzles::{BoardId, BoardKind, Drawn, GaveUp, Random, TextList};
 use crate::runtime::{Event, Result};
 
@@ -209,9 +208,9 @@ impl Draws {
         numbers: Range<u64>,
         first_failure: &AtomicU64,
     ) -> Result<Self> {
-        let (mut drawer, count) = (plan.sampler.drawer(), (numbers.end - numbers.start) as usize);
-        let boards = TextList::with_capacity(count, count * TYPICAL_BOARD_BYTES);
-        let mut draws = Self { boards, costs: Vec::with_capacity(count), ..Self::default() };
+        let (mut drawer, count) = (plan.sampler.drawer(), numbers.end - numbers.start);
+        let (boards, costs) = (room_for_boards(count), Vec::with_capacity(count as usize));
+        let mut draws = Self { boards, costs, ..Self::default() };
         if plan.sampler.patience(kind) == u64::MAX {
             // The draws need not be counted, so the sampler may work on many boards at once.
             let ids: Vec<_> = numbers.map(|number| BoardId { kind, number }).collect();
@@ -233,10 +232,9 @@ impl Draws {
     }
 
     fn classify(&mut self, plan: &CorpusPlan) {
-        self.canonical = TextList::with_capacity(self.costs.len(), self.boards.as_parts().0.len());
-        for board in self.boards.iter().take(self.costs.len()) {
-            self.canonical.push_with(|out| plan.puzzle.write_canonical(board, out));
-        }
+        // A board that the sampler gave up on has no cost, and gets no class.
+        let boards = &self.boards.to_slices()[..self.costs.len()];
+        self.canonical = canonical_forms(&*plan.puzzle, boards);
         self.classes = self.canonical.iter().map(Class::new).collect();
     }
 
@@ -276,8 +274,8 @@ impl Draws {
                 texts.push(self.boards.get(index));
             }
         }
-        let all = Group { texts: Arc::new(texts), rows: Vec::new() };
-        let splits = rows.into_iter().map(|rows| all.with_rows(rows)).collect();
+        let texts = Arc::new(texts);
+        let splits = rows.into_iter().map(|rows| Group { texts: texts.clone(), rows }).collect();
         Piece { splits, draws: self.classes.len() as u64, ..Piece::default() }
     }
 }

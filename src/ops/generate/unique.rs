@@ -5,10 +5,9 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::plan::CorpusPlan;
+use super::plan::{CorpusPlan, room_for_boards};
 use super::stream::{BYTES_BESIDE_TEXT, Group, Stream};
-use crate::ops::positions::{Class, PositionMap};
-use crate::ops::resources::ensure_memory;
+use crate::ops::{Class, PositionMap, ensure_memory};
 use crate::puzzles::{BoardKind, CountRange, TextList};
 use crate::runtime::{Error, Result};
 
@@ -42,7 +41,7 @@ impl Picks {
 struct Demand {
     kind: BoardKind,
     streams: Range<usize>,
-    /// The turns that they take among the boards of their kind.
+    /// The first of the turns that they take among the boards of their kind.
     first_turn: u64,
     total: u64,
 }
@@ -71,7 +70,8 @@ impl<'a> Chooser<'a> {
         seen.reserve(&plan.runtime, cases.len())?;
         let drawn = plan.options.rows - cases.len() as u64;
         let mut streams = vec![Stream::of_edge_cases(plan, cases, &seen)];
-        let kinds = std::iter::once(BoardKind::Unsolvable).chain(plan.strata());
+        let kinds =
+            std::iter::once(BoardKind::Unsolvable).chain(plan.strata().map(BoardKind::Moves));
         streams.extend(kinds.map(|kind| Stream::new(plan, kind, &optima)));
 
         let mut chooser = Self { plan, streams, seen, drafts: Vec::new() };
@@ -88,30 +88,25 @@ impl<'a> Chooser<'a> {
 
     /// Divides these drawn rows into the unsolvable ones and the others.
     fn demands(&self, drawn: Range<u64>) -> [Demand; 2] {
-        let (plan, last) = (self.plan, self.streams.len());
-        let unsolvable = plan.unsolvable.of(drawn.start)..plan.unsolvable.of(drawn.end);
+        let (share, moves) = (self.plan.unsolvable, BoardKind::Moves(self.plan.request.moves));
+        let unsolvable = share.of(drawn.start)..share.of(drawn.end);
         let solvable = drawn.start - unsolvable.start..drawn.end - unsolvable.end;
-        let demand = |kind, streams, Range { start, end }| Demand {
-            kind,
-            streams,
-            first_turn: start,
-            total: end - start,
+        let demand = |kind, streams, turns: Range<u64>| {
+            let (first_turn, total) = (turns.start, turns.end - turns.start);
+            Demand { kind, streams, first_turn, total }
         };
-        [
-            demand(BoardKind::Unsolvable, UNSOLVABLE..FIRST_SOLVABLE, unsolvable),
-            demand(BoardKind::Moves(plan.request.moves), FIRST_SOLVABLE..last, solvable),
-        ]
+        let unsolvable = demand(BoardKind::Unsolvable, UNSOLVABLE..FIRST_SOLVABLE, unsolvable);
+        [unsolvable, demand(moves, FIRST_SOLVABLE..self.streams.len(), solvable)]
     }
 
     /// Refuses more boards than are known to exist.
     fn check_supply(&self, drawn: u64) -> Result<()> {
         for Demand { kind, streams, total, .. } in self.demands(0..drawn) {
-            let supply =
-                self.streams[streams].iter().map(|one| one.classes).fold(0, u64::saturating_add);
+            let classes = self.streams[streams].iter().map(|stream| stream.classes);
+            let supply = classes.fold(0, u64::saturating_add);
             if supply < total {
-                let cause = format!(
-                    "asked for {total} different {kind}, but up to symmetry only {supply} can be drawn"
-                );
+                let asked = format!("asked for {total} different {kind}");
+                let cause = format!("{asked}, but up to symmetry only {supply} can be drawn");
                 return Err(Error::options(cause).with_cure("lower {rows} or widen {moves}"));
             }
         }
@@ -228,14 +223,11 @@ impl<'a> Chooser<'a> {
     pub fn fetch(&mut self, split: usize, stream: usize, draws: u64) -> Result<Option<u64>> {
         let (picks, stream) = (&mut self.drafts[split][stream], &mut self.streams[stream]);
         // The last few boards of a large corpus would take thousands of tiny batches.
-        let draws = draws.max(stream.drawn / 64);
+        let draws = draws.max(stream.drawn / 64).max(1);
         if picks.fetched == stream.pieces.len() {
             stream.draw(self.plan, &mut self.seen, draws)?;
         }
-        if picks.fetched == stream.pieces.len() {
-            return Ok(None);
-        }
-        let mut fetched = 0;
+        let (first, mut fetched) = (picks.fetched, 0);
         while fetched < draws
             && let Some(piece) = stream.pieces.get(picks.fetched)
         {
@@ -246,7 +238,7 @@ impl<'a> Chooser<'a> {
             picks.fetched += 1;
             fetched += piece.draws;
         }
-        Ok(Some(fetched))
+        Ok((picks.fetched > first).then_some(fetched))
     }
 
     fn shortage(&self, split: usize, demand: Demand, found: u64) -> Error {
@@ -256,9 +248,8 @@ impl<'a> Chooser<'a> {
         } else {
             let optima = streams.iter().filter_map(|stream| stream.failure?.optima);
             let draws = self.plan.fruitless_draws(kind, optima.reduce(CountRange::union));
-            format!(
-                "asked for {total} different {kind}, but found {found} and gave up after {draws}"
-            )
+            let asked = format!("asked for {total} different {kind}");
+            format!("{asked}, but found {found} and gave up after {draws}")
         };
         if self.plan.draws_for(split, total) > total {
             let name = &self.plan.splits[split].name;
@@ -276,8 +267,8 @@ struct BoardList {
 }
 
 impl BoardList {
-    fn new(picks: Picks) -> Self {
-        let (groups, mut starts) = (picks.chosen, vec![0]);
+    fn take_from(picks: &mut Picks) -> Self {
+        let (groups, mut starts) = (std::mem::take(&mut picks.chosen), vec![0]);
         groups.iter().for_each(|group| starts.push(starts[starts.len() - 1] + group.len()));
         Self { groups, starts }
     }
@@ -303,13 +294,14 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    pub fn new(mut chooser: Chooser<'_>) -> Result<Self> {
-        let lists = |draft: Vec<Picks>| draft.into_iter().map(BoardList::new).collect();
-        let splits = chooser.drafts.drain(..).map(lists).collect();
+    /// Takes the chosen boards out of the chooser's drafts.
+    pub fn new(chooser: &mut Chooser<'_>) -> Result<Self> {
+        let lists = |draft: &mut Vec<Picks>| draft.iter_mut().map(BoardList::take_from).collect();
+        let splits = chooser.drafts.iter_mut().map(lists).collect();
         let (mut selection, plan) = (Self { splits, changed: BTreeMap::new() }, chooser.plan);
         if plan.options.split.is_none() {
             for row in plan.first_drawn_row()..plan.options.rows.min(plan.edge_cases.len() as u64) {
-                selection.replace_by_edge_case(&chooser, row)?;
+                selection.replace_by_edge_case(chooser, row)?;
             }
         }
         Ok(selection)
@@ -317,33 +309,29 @@ impl Selection {
 
     /// If the edge case has also been drawn, its twin's row gets the board that it displaces.
     fn replace_by_edge_case(&mut self, chooser: &Chooser<'_>, row: u64) -> Result<()> {
-        let (plan, length) = (chooser.plan, chooser.plan.chunk_rows());
+        let plan = chooser.plan;
+        let (rows, length) = (plan.options.rows, plan.chunk_rows());
         let case = plan.edge_cases[row as usize].board.as_bytes();
         let class = Class::of_boards(&*plan.puzzle, &[case]);
-        let boards_of = |rows| {
-            let mut boards = TextList::default();
-            self.boards(plan, rows, &mut boards);
-            boards
-        };
         let find_twin = |chunk: u64| {
-            let boards = boards_of(chunk * length..plan.options.rows.min((chunk + 1) * length));
+            let boards = self.boards(plan, chunk * length..rows.min((chunk + 1) * length));
             let classes = Class::of_boards(&*plan.puzzle, &boards.to_slices());
             Some(chunk * length + classes.iter().position(|other| *other == class[0])? as u64)
         };
-        let chunks = (0..plan.options.rows.div_ceil(length)).into_par_iter();
+        let search = || Ok((0..rows.div_ceil(length)).into_par_iter().find_map_first(find_twin));
         if chooser.seen.get_all(&class).all(|number| number.is_some())
-            && let Some(twin) =
-                plan.runtime.pool.install(|| Ok(chunks.find_map_first(find_twin)))?
+            && let Some(twin) = plan.runtime.pool.install(search)?
         {
-            self.changed.insert(twin, boards_of(row..row + 1).get(0).to_vec());
+            self.changed.insert(twin, self.boards(plan, row..row + 1).get(0).to_vec());
         }
         self.changed.insert(row, case.to_vec());
         Ok(())
     }
 
-    /// Appends the boards of `rows`. In each split the edge cases come first. Then the strata take
+    /// The boards of `rows`. In each split the edge cases come first. Then the strata take
     /// turns for as long as each lasts, with the unsolvable boards spread among them.
-    pub fn boards(&self, plan: &CorpusPlan, rows: Range<u64>, out: &mut TextList) {
+    pub fn boards(&self, plan: &CorpusPlan, rows: Range<u64>) -> TextList {
+        let mut out = room_for_boards(rows.end - rows.start);
         for (split, lists) in self.splits.iter().enumerate() {
             let (own, rows) = (&plan.splits[split].rows, plan.splits[split].among(&rows));
             if rows.is_empty() {
@@ -361,6 +349,7 @@ impl Selection {
                 out.push(self.changed.get(&row).map_or(board, |changed| changed));
             }
         }
+        out
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use indexmap::IndexMap;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
 use super::folder::{Folder, FolderKind, FolderRequest, RECORD_FOLDER, Workspace};
 use super::inputs::InputFile;
@@ -18,14 +18,15 @@ use crate::context::Context;
 use crate::corpus::manifest::{self, Corpus, Counts, DataFile, Link, Manifest, Split, SplitFiles};
 use crate::corpus::{self, CARD, JoinedSplit, MANIFEST, StoredCorpus, card, join_splits};
 use crate::formats::FileType;
-use crate::ops::Tally;
-use crate::ops::generate::{CorpusPlan, GenerateOptions, Generator};
-use crate::ops::resources::{ensure_memory, in_parallel};
+use crate::ops::{CorpusPlan, GenerateOptions, Generator, Tally, ensure_memory, in_parallel};
 use crate::puzzles::{BoardOptions, BulkPuzzle, PuzzleChoice, TextList};
 use crate::report::counted;
 use crate::runtime::{Error, Event, Message, Result, Runtime, lock};
 use crate::storage::{Output, hexadecimal, sha256, shown, unless_standard};
 use tables::Written;
+
+/// A corpus that has been written, and the counts of its rows.
+type Generated = (Generator, Tally);
 
 /// Generates a corpus into a file or a folder, which appears whole or not at all. With splits, the
 /// folder has a file for each, `manifest.json`, and a data-set card in `README.md`.
@@ -57,15 +58,27 @@ pub fn generate_files(
     }
     files.check(&options)?;
     let limits = files.judge.map(|judge| test_set::edge_case_limits(judge, &options));
-    let plan = CorpusPlan::new(context, &options, limits)?;
+    let mut plan = CorpusPlan::new(context, &options, limits)?;
+    let mut link = None;
+    if let Some((folder, latest)) = files.extends.as_ref().zip(chain.last()) {
+        add_chain(context, &mut plan, &chain)?;
+        let (folder, sha256) = (folder.to_string_lossy().into(), latest.contents.hash());
+        link = Some(Link { folder, sha256 });
+    }
     // Each writer opens its output before it chooses boards, so that a bad path fails at once.
-    let mut details = Map::new();
     let (generator, tally) = match (files.judge, &options.split) {
         (Some(judge), _) => write_tests(plan, files, judge)?,
-        (None, Some(_)) => write_splits(context, plan, files, &chain, &mut details)?,
+        (None, Some(_)) => write_splits(plan, files, link)?,
         (None, None) => write_rows(plan, files)?,
     };
     generator.report_notes();
+    let mut details = Map::new();
+    if options.split.is_some() {
+        let splits = generator.plan.splits.iter().enumerate().map(|(index, split)| {
+            (&split.name, json!({ "rows": split.len(), "overlap": generator.overlaps.get(index) }))
+        });
+        details.insert("splits".into(), splits.collect());
+    }
     details.insert("seed".into(), generator.seed().into());
     Ok(Summary { details, ..Summary::new(context, started, options.puzzle.to_string(), tally) })
 }
@@ -105,14 +118,9 @@ impl CorpusFiles {
         })
     }
 
-    fn create_folder<'a>(
-        &self,
-        plan: &CorpusPlan,
-        request: FolderRequest<'a>,
-    ) -> Result<Folder<'a>> {
+    fn open_folder<'a>(&self, plan: &CorpusPlan, request: FolderRequest<'a>) -> Result<Folder<'a>> {
         let workspace = Workspace::open(&plan.runtime, self.folder()?, self.shard)?;
-        let request = FolderRequest { overwrite: self.write.overwrite, ..request };
-        Folder::create(workspace, request)
+        Folder::create(workspace, FolderRequest { overwrite: self.write.overwrite, ..request })
     }
 
     fn command(&self, plan: &CorpusPlan) -> String {
@@ -130,7 +138,7 @@ impl CorpusFiles {
 }
 
 /// Writes one table, or a folder of parts.
-fn write_rows(plan: CorpusPlan, files: &CorpusFiles) -> Result<(Generator, Tally)> {
+fn write_rows(plan: CorpusPlan, files: &CorpusFiles) -> Result<Generated> {
     let (shard, all_rows) = (files.shard.unwrap_or(Shard::WHOLE), 0..plan.options.rows);
     let count = match Destination::new(files.output.as_deref(), &files.write)? {
         Destination::Parts { count, .. } => count,
@@ -146,7 +154,7 @@ fn write_rows(plan: CorpusPlan, files: &CorpusFiles) -> Result<(Generator, Tally
     let file_type = files.file_type();
     let rows = Vec::from_iter(shard.split(count)?.iter().map(|part| part.of(all_rows.clone())));
     let request = FolderRequest::of_parts(files.settings(&plan), file_type, shard, count)?;
-    let folder = files.create_folder(&plan, request)?;
+    let folder = files.open_folder(&plan, request)?;
     let generator = Generator::from_plan(plan)?;
     let open = |part| folder.output(part, 0);
     let written = tables::write(&generator, file_type, &rows, &open, &|_, _| Ok(()))?;
@@ -158,20 +166,8 @@ fn total(tables: &[Written]) -> Tally {
     tables.iter().map(|table| &table.tally).sum()
 }
 
-/// `chain` has the corpora to extend. Each split's rows and overlap go to the summary's `details`.
-fn write_splits(
-    context: &Context,
-    mut plan: CorpusPlan,
-    files: &CorpusFiles,
-    chain: &[StoredCorpus],
-    details: &mut Map<String, Value>,
-) -> Result<(Generator, Tally)> {
-    let mut extends = None;
-    if let Some((folder, latest)) = files.extends.as_ref().zip(chain.last()) {
-        plan.extend(read_chain(context, &plan, chain)?)?;
-        extends =
-            Some(Link { folder: folder.to_string_lossy().into(), sha256: latest.contents.hash() });
-    }
+/// Writes a folder of splits, with its card and its manifest.
+fn write_splits(plan: CorpusPlan, files: &CorpusFiles, extends: Option<Link>) -> Result<Generated> {
     let parts = Shard::WHOLE.split(check_parts(files.write.parts.unwrap_or(1))?)?;
     let (file_type, mut names, mut rows) = (files.file_type(), Vec::new(), Vec::new());
     for split in &plan.splits {
@@ -182,10 +178,9 @@ fn write_splits(
             rows.push(part.of(split.rows.clone()));
         }
     }
-    let all_names = names.iter().map(String::as_str).chain([CARD, MANIFEST]).map(PathBuf::from);
-    let request =
-        FolderRequest::new(FolderKind::Corpus, files.settings(&plan), all_names.collect());
-    let folder = files.create_folder(&plan, request)?;
+    let all = names.iter().map(String::as_str).chain([CARD, MANIFEST]).map(PathBuf::from);
+    let request = FolderRequest::new(FolderKind::Corpus, files.settings(&plan), all.collect());
+    let folder = files.open_folder(&plan, request)?;
     let generator = Generator::from_plan(plan)?;
 
     let read_back = |file: usize, written: &mut Written| {
@@ -200,14 +195,14 @@ fn write_splits(
     };
 
     let (plan, mut splits) = (&generator.plan, IndexMap::new());
-    for split in 0..plan.splits.len() {
+    let tallies = Vec::from_iter(written.chunks(parts.len()).map(total));
+    for (split, tally) in tallies.iter().enumerate() {
         let own = split * parts.len()..(split + 1) * parts.len();
-        let tally = total(&written[own.clone()]);
         let files = match files.write.parts {
             Some(_) => SplitFiles::Parts { parts: own.map(data_file).collect(), rows: tally.rows },
             None => SplitFiles::Whole(data_file(own.start)),
         };
-        let (counts, overlap) = (Counts::of(&tally), generator.overlaps.get(split).copied());
+        let (counts, overlap) = (Counts::of(tally), generator.overlaps.get(split).copied());
         splits.insert(plan.splits[split].name.clone(), Split { files, counts, overlap });
     }
     let kept_apart = if plan.options.overlap { &["boards"][..] } else { &["boards", "solutions"] };
@@ -221,27 +216,21 @@ fn write_splits(
         splits,
     };
     let mut manifest = Manifest::new(&generator, files.command(plan));
-    open(names.len())?.save(card::of_corpus(&generator, &manifest.command, &corpus).as_bytes())?;
+    let card = card::of_corpus(&generator, &manifest.command, &corpus, &tallies);
+    open(names.len())?.save(card.as_bytes())?;
     manifest.corpus = Some(corpus.clone());
     open(names.len() + 1)?.save(manifest.text().as_bytes())?;
     folder.publish()?;
 
-    let mut counts = Map::new();
     for (name, split) in &corpus.splits {
         let place = if let [file] = split.files() { &file.name } else { name };
         plan.runtime.emit(Event::Note(&Message::new(format!("{place} has {} rows", split.rows()))));
-        counts.insert(name.clone(), json!({ "rows": split.rows(), "overlap": split.overlap }));
     }
-    details.insert("splits".into(), counts.into());
     Ok((generator, total(&written)))
 }
 
-/// The name and the boards of each split, from files that must have the hashes in their manifests.
-fn read_chain(
-    context: &Context,
-    plan: &CorpusPlan,
-    chain: &[StoredCorpus],
-) -> Result<Vec<(String, Vec<TextList>)>> {
+/// Makes `plan` extend the corpora of `chain`, whose files must have the hashes in their manifests.
+fn add_chain(context: &Context, plan: &mut CorpusPlan, chain: &[StoredCorpus]) -> Result<()> {
     let (runtime, puzzle) = (&plan.runtime, PuzzleChoice::Only(plan.options.puzzle));
     plan.begin_stage("reading the earlier corpus", None);
     let puzzles = context.puzzles(&BoardOptions { puzzle, ..BoardOptions::default() });
@@ -261,7 +250,8 @@ fn read_chain(
         let lists = in_parallel(runtime, &split.files, read_file)?;
         Ok((split.name, lists.into_iter().flatten().collect()))
     };
-    runtime.pool.install(|| in_parallel(runtime, join_splits(chain), read_split))
+    // Even a single file is read on the pool, since its hash is checked beside it.
+    plan.extend(runtime.pool.install(|| in_parallel(runtime, join_splits(chain), read_split))?)
 }
 
 fn check_hash(runtime: &Runtime, path: &Path, listed: &str) -> Result<()> {
@@ -269,9 +259,8 @@ fn check_hash(runtime: &Runtime, path: &Path, listed: &str) -> Result<()> {
     runtime.check_cancelled()?;
     let error = match found {
         Ok(found) if found == listed => return Ok(()),
-        Ok(_) => Error::input(format!(
-            "{name} has been changed: it does not have the SHA-256 that {MANIFEST} lists"
-        )),
+        Ok(_) => Error::input(format!("it does not have the SHA-256 that {MANIFEST} lists"))
+            .at(format!("{name} has been changed")),
         Err(error) => Error::io(format!("cannot read {name}"), error),
     };
     Err(error.with_cure("restore it, or make it again with the manifest's command"))
@@ -279,7 +268,7 @@ fn check_hash(runtime: &Runtime, path: &Path, listed: &str) -> Result<()> {
 
 /// A Kattis package may have no hidden names, so there the folder's record is not left behind. The
 /// next run knows those tests by their manifest.
-fn write_tests(plan: CorpusPlan, files: &CorpusFiles, judge: Judge) -> Result<(Generator, Tally)> {
+fn write_tests(plan: CorpusPlan, files: &CorpusFiles, judge: Judge) -> Result<Generated> {
     let (root, record) = (files.folder()?, files.folder()?.join(RECORD_FOLDER));
     let had_record = record.exists();
     let written = publish_tests(plan, files, judge);
@@ -289,16 +278,12 @@ fn write_tests(plan: CorpusPlan, files: &CorpusFiles, judge: Judge) -> Result<(G
     written
 }
 
-fn publish_tests(
-    plan: CorpusPlan,
-    files: &CorpusFiles,
-    judge: Judge,
-) -> Result<(Generator, Tally)> {
-    let names =
-        Vec::from_iter(test_set::file_names(judge, plan.options.rows).chain([MANIFEST.into()]));
-    let manifest_file = names.len() - 1;
+fn publish_tests(plan: CorpusPlan, files: &CorpusFiles, judge: Judge) -> Result<Generated> {
+    let mut names = Vec::from_iter(test_set::file_names(judge, plan.options.rows));
+    let manifest_file = names.len();
+    names.push(MANIFEST.into());
     let request = FolderRequest::new(FolderKind::Tests, files.settings(&plan), names);
-    let folder = files.create_folder(&plan, request)?;
+    let folder = files.open_folder(&plan, request)?;
     let generator = Generator::from_plan(plan)?;
     let save = |file, bytes: &[u8]| folder.output(file, 0)?.save(bytes);
     let (tests, tally) = test_set::write(judge, &generator, &save)?;

@@ -10,8 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::formats::writing::{Block, Encoder, TableSchema, TableWriter};
 use crate::formats::{self, FileType};
-use crate::ops::Tally;
-use crate::ops::generate::Generator;
+use crate::ops::{Generator, Tally};
 use crate::runtime::pipeline::{self, Assignment, Job};
 use crate::runtime::{Event, Result, lock};
 use crate::storage::Output;
@@ -80,7 +79,7 @@ fn batch_size(generator: &Generator, is_row_group: bool) -> Result<(u64, usize)>
     const SAMPLE_ROWS: u64 = 16;
     let plan = &generator.plan;
     let (rows, chunk_rows) = (plan.options.rows, plan.chunk_rows());
-    if rows <= chunk_rows || !(is_row_group || plan.options.columns().prompt.is_some()) {
+    if rows <= chunk_rows || !(is_row_group || plan.options.labels().chosen_prompt().is_some()) {
         return Ok((chunk_rows, 0));
     }
     // The last rows, since the first may be edge cases.

@@ -17,7 +17,7 @@ use crate::formats::reading::{InputTable, KeySurvey};
 use crate::formats::{ColumnRef, ColumnTypes, Format, JsonType, Layout, Quoting, ReadOptions};
 use crate::ops::grade::VerifyOptions;
 use crate::ops::solve::SolveOptions;
-use crate::ops::steps::StepsOptions;
+use crate::ops::steps::{Stepper, StepsOptions};
 use crate::ops::{Claims, Column, Input, Operation, Task};
 use crate::puzzles::{BulkPuzzle, NO_LIMIT, PuzzleChoice, Puzzles};
 use crate::runtime::{Error, ErrorKind, Result, Runtime, lock};
@@ -275,10 +275,8 @@ impl FileTask for VerifyOptions {
 
 impl FileTask for StepsOptions {
     fn prepare(&self, input: TaskInput<'_>) -> Result<(Box<dyn Operation>, Option<Judging>)> {
-        Ok(match input.run.splits.later_split(input.number) {
-            Some(split) => (self.operation_on(input.puzzle, split), None),
-            None => (self.operation(input.puzzle), None),
-        })
+        let later_split = input.run.splits.later_split(input.number);
+        Ok((Box::new(Stepper { puzzle: input.puzzle, limit: self.max_moves, later_split }), None))
     }
 
     fn split_policy(&self) -> SplitPolicy {

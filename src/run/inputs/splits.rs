@@ -15,9 +15,8 @@ use super::{FileTask, InputFile, Listing, Run, SplitPolicy};
 use crate::corpus::card::{StepsFile, of_steps};
 use crate::corpus::{StoredCorpus, join_splits};
 use crate::formats::{Compression, FileType, Format};
-use crate::ops::positions::{PositionMap, classes_along};
-use crate::ops::resources::{in_chunks, in_parallel};
 use crate::ops::steps::LaterSplit;
+use crate::ops::{PositionMap, classes_along, in_chunks, in_parallel};
 use crate::platform::text::decode;
 use crate::puzzles::Query;
 use crate::run::WriteOptions;
@@ -44,13 +43,12 @@ fn place_of(file: &Path) -> Option<PathBuf> {
 impl InputSplits {
     /// All the corpora among the inputs count as one, together with those that they extend.
     pub fn find(task: &dyn FileTask, listing: &Listing) -> Result<Self> {
-        if task.split_policy() != SplitPolicy::Separate {
-            return Ok(Self::default());
-        }
         let mut corpora = Vec::new();
-        for (corpus, _) in corpora_of(listing)? {
+        if task.split_policy() == SplitPolicy::Separate {
             let cure = "put that corpus beside it, under any name, or pass {overlap}";
-            corpora.extend(corpus.chain().map_err(|error| error.with_cure(cure))?);
+            for (corpus, _) in corpora_of(listing)? {
+                corpora.extend(corpus.chain().map_err(|error| error.with_cure(cure))?);
+            }
         }
         let splits = join_splits(&corpora);
         if splits.is_empty() {
@@ -91,7 +89,7 @@ impl InputSplits {
 
     /// `None` for an input that leaves nothing out.
     pub(super) fn later_split(&self, input: usize) -> Option<LaterSplit> {
-        let rank = Some(self.rank(input)).filter(|&rank| rank > 0)?;
+        let rank @ 1.. = self.rank(input) else { return None };
         let positions = self.shared.get().expect("the run compares its splits before it starts");
         Some(LaterSplit { rank, positions: Arc::clone(positions) })
     }
@@ -134,9 +132,8 @@ impl Run<'_> {
                     Ok(classes_along(puzzle, boards, &puzzle.solve(boards, query)?))
                 };
                 if rank == 0 {
-                    in_chunks(runtime, boards, |boards| {
-                        Ok(shared.update_all(&classes(boards)?, |_| 0).len())
-                    })?;
+                    let mark = |found: Vec<_>| shared.update_all(&found, |_| 0).len();
+                    in_chunks(runtime, boards, |boards| classes(boards).map(mark))?;
                 } else {
                     shared.extend(runtime, &in_chunks(runtime, boards, classes)?, rank.into())?;
                 }
