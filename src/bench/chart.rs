@@ -2,7 +2,7 @@
 
 use super::measurement::{Estimate, Measurement, Mode};
 use super::report::BenchReport;
-use crate::report::chart::{DataPoint, Legend, Plot, PlotStyle, RED, series_colour};
+use crate::report::chart::{DataPoint, Plot, PlotStyle, RED, SERIES_COLOURS};
 use crate::report::svg::Svg;
 use crate::report::{abbreviate, counted};
 
@@ -24,6 +24,7 @@ const PANEL_BOTTOM: f64 = PANEL_TOP + PANEL_SIDE;
 /// The room between a panel's edge and its first and last thread counts.
 const INSET: f64 = 14.0;
 const LEGEND_TOP: f64 = PANEL_BOTTOM + 62.0;
+const LINE_HEIGHT: f64 = 18.0;
 /// The least distance between the centres of two labels on the threads axis.
 const LABEL_SPACING: f64 = 13.0;
 /// Each workload is drawn this far to the right of the one before, so that error bars stay apart.
@@ -31,15 +32,13 @@ const SERIES_OFFSET: f64 = 2.5;
 
 pub fn svg(report: &BenchReport) -> String {
     let BenchReport { machine, workloads, .. } = report;
-    let axes = Axes::new(workloads);
+    let panels = Mode::ALL.map(|mode| Panel::new(workloads, mode));
+    let [fewest, most] = [panels[0].fewest, panels[0].most].map(|count| counted(count, "thread"));
     // The lines of text under the legends, with their colours.
-    let key = format!(
-        "The legends give boards a second and speed-up on {}. Error bars show the spread of the rounds.",
-        counted(axes.most, "thread")
-    );
-    let mut notes = vec![(key, GUIDE)];
+    let key = format!("The legends give boards a second and speed-up on {most}.");
+    let mut notes = vec![(key + " Error bars show the spread of the rounds.", GUIDE)];
     notes.extend(report.busy_note().map(|note| (format!("Note: {note}."), RED)));
-    let line_y = |line: usize| LEGEND_TOP + Legend::LINE_HEIGHT * line as f64 + 10.0;
+    let line_y = |line: usize| LEGEND_TOP + LINE_HEIGHT * line as f64 + 10.0;
     let width = LEFT_MARGIN + 3.0 * (PANEL_SIDE + PANEL_GAP) - PANEL_GAP / 2.0;
     let height = line_y(workloads.len() + notes.len());
     let mut svg = Svg::new(width as usize, height as usize, "Speed-up against threads");
@@ -47,25 +46,14 @@ pub fn svg(report: &BenchReport) -> String {
     svg.text((width / 2.0, 44.0), 12.0, GUIDE, &subtitle);
 
     let (x, y) = (20.0, PANEL_TOP + PANEL_SIDE / 2.0);
-    let y_title = format!("speed-up over {}", counted(axes.fewest, "thread"));
     svg.group(&format!(r#"transform="rotate(-90 {x} {y})""#), |svg| {
-        svg.text((x, y), 13.0, Svg::DARK, &y_title);
+        svg.text((x, y), 13.0, Svg::DARK, &format!("speed-up over {fewest}"));
     });
 
-    // On a crowded axis, a shifted point would seem to belong to another thread count.
-    let offset = if axes.most - axes.fewest < 8 { SERIES_OFFSET } else { 0.0 };
-    for (index, mode) in Mode::ALL.into_iter().enumerate() {
-        let left = LEFT_MARGIN + index as f64 * (PANEL_SIDE + PANEL_GAP);
-        let (right, top, bottom) = (left + PANEL_SIDE, PANEL_TOP, PANEL_BOTTOM);
-        let plot = Plot { left, right, top, bottom, scale: axes.scale, style: STYLE };
-        let (panel, legend) = (Panel { axes: &axes, mode, plot }, Legend::Dots((left, LEGEND_TOP)));
+    for panel in panels {
         panel.draw_axes(&mut svg);
         panel.draw_guides(&mut svg, machine.cores);
-        for (index, workload) in workloads.iter().enumerate() {
-            let shift = offset * (index as f64 - (workloads.len() - 1) as f64 / 2.0);
-            plot.draw_series(&mut svg, &panel.series(workload, shift), series_colour(index));
-            legend.draw_entry(&mut svg, index, series_colour(index), &panel.legend_text(workload));
-        }
+        panel.draw_workloads(&mut svg, workloads);
     }
     for (line, (note, colour)) in (workloads.len()..).zip(&notes) {
         svg.text((width / 2.0, line_y(line)), 12.0, colour, note);
@@ -73,19 +61,19 @@ pub fn svg(report: &BenchReport) -> String {
     svg.finish()
 }
 
-/// The linear scales that all panels share.
-struct Axes {
+/// The plot of one mode. All panels have the same linear scales.
+struct Panel {
+    mode: Mode,
+    plot: Plot,
     threads: Vec<usize>,
     fewest: usize,
     most: usize,
     /// The distance between grid lines, in speed-up.
     step: f64,
-    /// The speed-ups at the bottom and the top of a panel.
-    scale: (f64, f64),
 }
 
-impl Axes {
-    fn new(workloads: &[Measurement]) -> Self {
+impl Panel {
+    fn new(workloads: &[Measurement], mode: Mode) -> Self {
         let sweep = workloads.first().map_or(&[][..], |first| &first.sweep);
         let threads: Vec<_> = sweep.iter().map(|point| point.threads).collect();
         let [fewest, most] = [threads.first(), threads.last()].map(|end| *end.unwrap_or(&1));
@@ -99,27 +87,22 @@ impl Axes {
         }
         // A power of two, like the thread counts, that gives four to eight grid lines.
         let step = ((highest - lowest).max(1.0) / 4.0).log2().floor().exp2();
-        let bottom = (((lowest / step).ceil() - 1.0) * step).max(0.0);
-        Self { threads, fewest, most, step, scale: (bottom, highest + step / 4.0) }
+        let scale = ((((lowest / step).ceil() - 1.0) * step).max(0.0), highest + step / 4.0);
+        let left = LEFT_MARGIN + f64::from(mode as u8) * (PANEL_SIDE + PANEL_GAP);
+        let (right, top, bottom) = (left + PANEL_SIDE, PANEL_TOP, PANEL_BOTTOM);
+        let plot = Plot { left, right, top, bottom, scale, style: STYLE };
+        Self { mode, plot, threads, fewest, most, step }
     }
-}
 
-struct Panel<'a> {
-    axes: &'a Axes,
-    mode: Mode,
-    plot: Plot,
-}
-
-impl Panel<'_> {
     fn x(&self, threads: usize) -> f64 {
-        let Axes { fewest, most, .. } = *self.axes;
+        let Self { fewest, most, .. } = *self;
         let share =
             if most == fewest { 0.5 } else { (threads - fewest) as f64 / (most - fewest) as f64 };
         self.plot.left + INSET + share * (PANEL_SIDE - 2.0 * INSET)
     }
 
     fn draw_axes(&self, svg: &mut Svg) {
-        let Axes { step, scale: (bottom, top), .. } = *self.axes;
+        let (step, (bottom, top)) = (self.step, self.plot.scale);
         let (centre, _) = self.plot.centre();
         let title = match self.mode {
             Mode::InMemory => "Solving in memory",
@@ -133,7 +116,7 @@ impl Panel<'_> {
             self.plot.draw_grid_line(svg, speed_up, colour, &speed_up.to_string());
         }
         let mut last_label = f64::MIN;
-        for &threads in &self.axes.threads {
+        for &threads in &self.threads {
             let x = self.x(threads);
             svg.line(&[(x, PANEL_BOTTOM), (x, PANEL_BOTTOM + 4.0)], GUIDE, 1.0);
             if x - last_label >= LABEL_SPACING {
@@ -146,7 +129,7 @@ impl Panel<'_> {
 
     /// The ideal line, and where the machine's cores run out.
     fn draw_guides(&self, svg: &mut Svg, cores: usize) {
-        let Axes { fewest, most, .. } = *self.axes;
+        let Self { fewest, most, .. } = *self;
         let ideal = |threads| (self.x(threads), self.plot.y(threads as f64 / fewest as f64));
         let (key_x, key_y) = (self.plot.left + 36.0, PANEL_TOP + 24.0);
         svg.rectangle((key_x - 6.0, key_y - 9.0), (74.0, 18.0), "white");
@@ -162,13 +145,23 @@ impl Panel<'_> {
         }
     }
 
-    fn series(&self, workload: &Measurement, shift: f64) -> Vec<DataPoint> {
-        let points = workload.sweep.iter().filter_map(|point| {
-            let speed_up = workload.speed_up(point, self.mode)?;
-            let (x, interval) = (self.x(point.threads) + shift, Some(speed_up.interval()));
-            Some(DataPoint { x, value: speed_up.value, interval, is_on_line: true })
-        });
-        points.collect()
+    /// A series for each workload, and its entry in the legend under the plot.
+    fn draw_workloads(&self, svg: &mut Svg, workloads: &[Measurement]) {
+        // On a crowded axis, a shifted point would seem to belong to another thread count.
+        let offset = if self.most - self.fewest < 8 { SERIES_OFFSET } else { 0.0 };
+        for (index, workload) in workloads.iter().enumerate() {
+            let shift = offset * (index as f64 - (workloads.len() - 1) as f64 / 2.0);
+            let points = workload.sweep.iter().filter_map(|point| {
+                let speed_up = workload.speed_up(point, self.mode)?;
+                let (x, interval) = (self.x(point.threads) + shift, Some(speed_up.interval()));
+                Some(DataPoint { x, value: speed_up.value, interval, is_on_line: true })
+            });
+            let colour = SERIES_COLOURS[index % SERIES_COLOURS.len()];
+            self.plot.draw_series(svg, &Vec::from_iter(points), colour);
+            let (x, y) = (self.plot.left, LEGEND_TOP + LINE_HEIGHT * index as f64);
+            svg.circle((x + 4.0, y), 3.0, colour, colour);
+            svg.label((x + 14.0, y), &self.legend_text(workload));
+        }
     }
 
     fn legend_text(&self, workload: &Measurement) -> String {

@@ -17,7 +17,8 @@ use super::workload::Instance;
 use crate::contest::solver::scratch_folder;
 use crate::platform::{limits, process};
 use crate::puzzles::{Answers, Puzzles, Query, TextList};
-use crate::runtime::{Error, ErrorKind, Result, Scratch};
+use crate::runtime::{Error, ErrorKind, Result, Runtime, Scratch};
+use crate::storage::content::Content;
 use crate::{Context, Files, Format, PuzzleChoice, ReadOptions, SolveOptions, Summary};
 
 const CHUNK_ROWS: usize = 2048;
@@ -259,13 +260,7 @@ impl<'a> FileJob<'a> {
 
 /// XXH3 of a file, in hexadecimal.
 pub fn checksum(path: &Path) -> io::Result<String> {
-    let mut file = BufReader::with_capacity(1 << 18, File::open(path)?);
-    let mut hash = XxHash3_64::new();
-    while let length @ 1.. = file.fill_buf()?.len() {
-        hash.write(file.buffer());
-        file.consume(length);
-    }
-    Ok(format!("{:016x}", hash.finish()))
+    Ok(format!("{:016x}", Content::read(&Runtime::default(), &File::open(path)?)?.hash))
 }
 
 /// The command whose time is the floor: `dd` copying a file.

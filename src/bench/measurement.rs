@@ -300,10 +300,8 @@ impl Measurement {
         if let Some((efficiency, place)) = worst(&|point, mode| self.efficiency(point, mode))
             && efficiency > SUPERLINEAR
         {
-            notes.push(format!(
-                "{name} has a speed-up above the ideal ({place}), so the runs on the fewest \
-                 threads were probably disturbed; run it again"
-            ));
+            let cause = "the runs on the fewest threads were probably disturbed; run it again";
+            notes.push(format!("{name} has a speed-up above the ideal ({place}), so {cause}"));
         }
         notes
     }

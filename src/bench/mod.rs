@@ -8,7 +8,6 @@
 #![allow(missing_docs, reason = "only the hidden `internals` exports any of it")]
 
 pub mod chart;
-pub mod compare;
 pub mod jobs;
 pub mod measurement;
 pub mod report;
@@ -320,15 +319,12 @@ impl Observer for TableBuildsOnly {
     }
 }
 
-/// Runs `round` as often as fits in a few seconds, from `MIN_ROUNDS` to `most` times, and returns
-/// how often that was. `round` is told how many are expected in all.
-pub fn run_rounds<E>(
-    most: usize,
-    mut round: impl FnMut(usize) -> Result<(), E>,
-) -> Result<usize, E> {
+/// Runs a round as often as fits in a few seconds, from `MIN_ROUNDS` to `most` times, and returns
+/// how often that was. `run` is told how many are expected in all.
+pub fn run_rounds<E>(most: usize, mut run: impl FnMut(usize) -> Result<(), E>) -> Result<usize, E> {
     let (mut done, mut expected, started) = (0, MIN_ROUNDS, Instant::now());
     while done < expected {
-        round(expected)?;
+        run(expected)?;
         done += 1;
         let fitting = TIME_FOR_ROUNDS.div_duration_f64(started.elapsed()) * done as f64;
         expected = (fitting as usize).clamp(MIN_ROUNDS, most);

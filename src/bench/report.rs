@@ -55,10 +55,8 @@ impl BenchReport {
     /// Says so if other programs took the cores.
     pub fn busy_note(&self) -> Option<String> {
         let percent = 100.0 * self.cpu_share.filter(|&share| share < LEAST_QUIET_SHARE)?;
-        Some(format!(
-            "other programs took the cores: Muster got only {percent:.0}% of the CPU time, so \
-             these figures are too low"
-        ))
+        let effect = format!("only {percent:.0}% of the CPU time, so these figures are too low");
+        Some(format!("other programs took the cores: Muster got {effect}"))
     }
 
     /// Reads a report of any format so far.
@@ -205,7 +203,7 @@ pub struct Score {
 pub struct ScoredWorkload {
     pub name: String,
     pub rows: u64,
-    /// XXH3 of the boards and their answers.
+    /// XXH3 of the boards and their answers, which tells whether two scores are of the same work.
     pub checksum: String,
     pub single_thread: Timings,
     pub all_threads: Timings,
@@ -236,11 +234,6 @@ impl Score {
     pub fn two_lines(&self) -> String {
         let Self { single_thread, all_threads, .. } = self;
         format!("single-thread score: {single_thread:.0}\nall-threads score: {all_threads:.0}\n")
-    }
-
-    /// Scores with the same checksums come from the same boards, with the same answers.
-    pub fn checksums(&self) -> Vec<&str> {
-        self.workloads.iter().map(|workload| &workload.checksum[..]).collect()
     }
 
     pub fn noise_note(&self) -> Option<String> {

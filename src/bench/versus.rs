@@ -8,10 +8,11 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::workload::Instance;
-use crate::contest::solver::{AnswerKey, ExternalSolver, Failure, SolverRun};
+use crate::contest::solver::{ExternalSolver, Failure, SolverRun};
 use crate::contest::test_set::edge_cases_for;
+use crate::puzzles::EdgeCase;
 use crate::report::abbreviate;
-use crate::{Context, Judge, Result};
+use crate::{Judge, Result};
 
 const FIRST_STEP_BOARDS: u64 = 10;
 const LONG_ENOUGH: Duration = Duration::from_millis(500);
@@ -35,13 +36,7 @@ struct Finding {
     process_per_board: bool,
     /// The edge case on which it failed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    edge_case: Option<FailedCase>,
-}
-
-#[derive(Serialize)]
-struct FailedCase {
-    board: String,
-    purpose: &'static str,
+    edge_case: Option<EdgeCase>,
 }
 
 #[derive(Serialize)]
@@ -56,17 +51,16 @@ enum TrialResult {
 
 impl Versus {
     /// Returns `None` if no judge asks what this workload asks.
-    pub fn run(context: &Context, command: &str, instance: &Instance) -> Result<Option<Self>> {
+    pub fn run(command: &str, instance: &Instance) -> Result<Option<Self>> {
         let Some(format) = instance.workload.judge() else { return Ok(None) };
-        let solver = ExternalSolver::new(context, format, command)?;
-        let mut finding = time_workload(&solver, instance, format == Judge::Usaco)?;
+        let solver = ExternalSolver::new(&instance.context, format, command)?;
+        let mut finding = time_steps(&solver, instance, format == Judge::Usaco)?;
         if let TrialResult::Agrees { edge_cases: passed, .. } = &mut finding.result {
-            for case in edge_cases_for(context, format)? {
-                let run = attempt(&solver, &[case.board.as_bytes()], *passed, BASE_TIME_LIMIT)?;
+            for case in edge_cases_for(&instance.context, format)? {
+                let run = solver.attempt(&[case.board.as_bytes()], *passed, BASE_TIME_LIMIT)?;
                 if let Some(failure) = run.failure {
                     finding.result = TrialResult::Fails(failure);
-                    finding.edge_case =
-                        Some(FailedCase { board: case.board, purpose: case.purpose });
+                    finding.edge_case = Some(case);
                     break;
                 }
                 *passed += 1;
@@ -89,7 +83,7 @@ impl Versus {
             TrialResult::Fails(failure) if edge_case.is_some() => describe(failure, "edge case"),
             TrialResult::Fails(failure) => describe(failure, "board"),
         };
-        if let Some(FailedCase { board, purpose }) = edge_case {
+        if let Some(EdgeCase { board, purpose, .. }) = edge_case {
             text += &format!("\n    the edge case is {board}: {purpose}");
         }
         if *process_per_board {
@@ -120,21 +114,18 @@ fn describe(failure: &Failure, noun: &str) -> String {
     }
 }
 
-fn time_workload(
-    solver: &ExternalSolver,
-    instance: &Instance,
-    process_per_board: bool,
-) -> Result<Finding> {
-    let finding = |result| Ok(Finding { result, process_per_board, edge_case: None });
+/// `one_by_one` starts the solver once for each board.
+fn time_steps(solver: &ExternalSolver, instance: &Instance, one_by_one: bool) -> Result<Finding> {
+    let finding = |result| Ok(Finding { result, process_per_board: one_by_one, edge_case: None });
     let (mut rows, mut time_limit) = (instance.rows.min(FIRST_STEP_BOARDS), BASE_TIME_LIMIT);
     loop {
         let boards = instance.boards(0..rows)?;
-        let batch_size = if process_per_board { 1 } else { boards.len() };
+        let batch_size = if one_by_one { 1 } else { boards.len() };
         let mut time = Duration::ZERO;
         for (index, batch) in boards.to_slices().chunks(batch_size).enumerate() {
-            let run = attempt(solver, batch, index * batch_size, time_limit)?;
+            let run = solver.attempt(batch, index * batch_size, time_limit)?;
             if rows <= FIRST_STEP_BOARDS && reads_one_board(solver, batch, &run)? {
-                return time_workload(solver, instance, true);
+                return time_steps(solver, instance, true);
             } else if let Some(failure) = run.failure {
                 return finding(TrialResult::Fails(failure));
             }
@@ -157,20 +148,5 @@ fn reads_one_board(solver: &ExternalSolver, batch: &[&[u8]], run: &SolverRun) ->
     if solver.judge != Judge::Poj1178 || batch.len() == 1 || run.answers > 1 || has_hung {
         return Ok(false);
     }
-    Ok(attempt(solver, &batch[..1], 0, BASE_TIME_LIMIT)?.answers == 1)
-}
-
-/// Runs one process on `boards`, which follow `rows_before` others.
-fn attempt(
-    solver: &ExternalSolver,
-    boards: &[&[u8]],
-    rows_before: usize,
-    time_limit: Duration,
-) -> Result<SolverRun> {
-    let key = AnswerKey::new(solver.context, solver.judge, boards.iter().collect())?;
-    let mut run = solver.run(&solver.judge.input(boards), &key, time_limit)?;
-    if let Some(Failure::Disagrees { row, .. }) = &mut run.failure {
-        *row += rows_before;
-    }
-    Ok(run)
+    Ok(solver.attempt(&batch[..1], 0, BASE_TIME_LIMIT)?.answers == 1)
 }

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use itertools::Itertools;
 
-use super::engine::{Engine, Finish, file};
+use super::engine::{Engine, Finish};
 use crate::admiral::Tier;
 use crate::bench::jobs::{FileJob, ScratchFolder};
 use crate::bench::measurement::CpuUse;
 use crate::bench::report::{BenchReport, Machine};
 use crate::bench::versus::Versus;
 use crate::bench::workload::{Instance, Workload};
-use crate::bench::{Harness, chart, compare, sections};
+use crate::bench::{Harness, chart, sections};
 use crate::camelot::Size;
 use crate::report::document::Document;
 use crate::runtime::options::BriefHelp;
@@ -153,14 +153,16 @@ pub fn run(engine: &Engine, arguments: &Arguments, threads: &[usize]) -> Result<
         Ok(())
     };
     if let [a, b] = &arguments.compare[..] {
-        let mut comparison = compare::compare(a, b)?;
+        let mut comparison = sections::compare(a, b)?;
         save(markdown, || comparison.to_markdown())?;
         return print(comparison.take_text()).map(|()| Finish::Clean);
     }
 
     let (report, mut document) = measure(engine, arguments, threads, &mut print)?;
     // The notes go to standard error, and not among the tables.
-    sections::add_notes(&mut document, &report.notes);
+    if !report.notes.is_empty() {
+        document.section("Notes", &report.notes);
+    }
     document.take_text();
     sections::add_conclusion(&mut document, &report);
     save(json, || report.to_json())?;
@@ -215,7 +217,7 @@ fn measure(
         let measurement = engine.watch(|| harness.measure_workload(instance))?;
         sections::add_workload(&mut document, &measurement);
         if let Some(command) = &arguments.versus
-            && let Some(versus) = Versus::run(context, command, instance)?
+            && let Some(versus) = Versus::run(command, instance)?
         {
             document.quotation(&versus.describe());
             report.versus.push(versus);
@@ -241,17 +243,13 @@ fn setting_notes(machine: &Machine, threads: usize, is_on_disk: bool) -> Vec<Str
         notes.push("this is a debug build; measure one from `cargo build --release`".into());
     }
     if threads > cores {
-        notes.push(format!(
-            "there are more threads than cores ({threads} on {cores}), so the speed-up cannot go on \
-             rising; lower --threads"
-        ));
+        let cause = format!("there are more threads than cores ({threads} on {cores})");
+        notes.push(format!("{cause}, so the speed-up cannot go on rising; lower --threads"));
     }
     if is_on_disk {
-        notes.push(format!(
-            "/dev/shm is missing or has no room, so the files are in {} and the disk may be what \
-             is measured",
-            shown(&std::env::temp_dir())
-        ));
+        let folder = paths::shown(&std::env::temp_dir());
+        let cause = format!("/dev/shm is missing or has no room, so the files are in {folder}");
+        notes.push(format!("{cause} and the disk may be what is measured"));
     }
     notes
 }
@@ -259,9 +257,8 @@ fn setting_notes(machine: &Machine, threads: usize, is_on_disk: bool) -> Vec<Str
 impl Arguments {
     /// `None` if one of the files is `-`. The tables then go to standard error.
     fn open_stdout(&self, engine: &Engine) -> Result<Option<Output>> {
-        let named =
-            [&self.json, &self.markdown, &self.svg].into_iter().filter(|path| path.is_some());
-        let files: Vec<_> = named.map(file).collect();
+        let named = [&self.json, &self.markdown, &self.svg].into_iter().flatten();
+        let files = named.map(|path| paths::unless_standard(path)).collect_vec();
         let inputs = self.compare.iter().chain(&self.input.input).map(|path| Some(path.as_path()));
         ensure_distinct(&inputs.collect_vec(), &files)?;
         if files.contains(&None) {
@@ -301,14 +298,13 @@ impl Arguments {
     /// The tiers in the cache. If there is none, `small` is built only for a user who asked for it.
     fn tiers(&self, engine: &Engine) -> Vec<Tier> {
         let cache = &engine.context.shared.admiral_tables;
-        let mut tiers: Vec<_> =
-            Tier::ALL.into_iter().filter(|&tier| cache.size(tier).is_some()).collect();
+        let mut tiers =
+            Tier::ALL.into_iter().filter(|&tier| cache.size(tier).is_some()).collect_vec();
         if tiers.is_empty() && self.workload.contains(&Workload::AdmiralAny) {
             tiers.push(Tier::Small);
         } else if tiers.is_empty() {
-            engine.progress.note(
-                "admiral-any is left out, since the cache has no tables; `muster tables build small` adds it",
-            );
+            let cause = "admiral-any is left out, since the cache has no tables";
+            engine.progress.note(&format!("{cause}; `muster tables build small` adds it"));
         }
         tiers
     }

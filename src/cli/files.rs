@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::PossibleValuesParser;
 use strum::VariantArray;
 
 use super::engine::{Engine, Finish};
@@ -157,32 +157,23 @@ pub struct GenerateArguments {
     /// A judge's format makes a folder of NN.in and NN.ans [default: what the extension says, else csv]
     #[arg(long, help_heading = "Output", value_parser = any_format(Judge::VARIANTS))]
     #[arg(brief = "csv, tsv, jsonl, parquet, or a judge's format")]
-    format: Option<AnyFormat>,
+    format: Option<String>,
 
     #[command(flatten)]
     files: CorpusFiles,
 }
 
-/// What `--format` names.
-#[derive(Clone, Copy)]
-pub enum AnyFormat {
-    Rows(Format),
-    Tests(Judge),
-}
-
-/// Takes the formats of rows, and those of `judges`.
-pub fn any_format(judges: &[Judge]) -> impl TypedValueParser<Value = AnyFormat> + use<> {
+/// Takes the names of the formats of rows, and of `judges`.
+pub fn any_format(judges: &[Judge]) -> PossibleValuesParser {
     let formats = Format::VARIANTS.iter().map(Format::to_string);
-    let names = PossibleValuesParser::new(formats.chain(judges.iter().map(Judge::to_string)));
-    names.try_map(|name| name.parse().map(AnyFormat::Rows).or(name.parse().map(AnyFormat::Tests)))
+    PossibleValuesParser::new(formats.chain(judges.iter().map(Judge::to_string)))
 }
 
 pub fn generate(engine: &Engine, arguments: GenerateArguments) -> Result<Finish> {
     let GenerateArguments { options, format, mut files } = arguments;
-    match format {
-        Some(AnyFormat::Rows(format)) => files.write.format = Some(format),
-        Some(AnyFormat::Tests(judge)) => files.judge = Some(judge),
-        None => {}
+    if let Some(name) = format {
+        // No name is both a format of rows and a judge.
+        (files.write.format, files.judge) = (name.parse().ok(), name.parse().ok());
     }
     let summary = engine.watch(|| crate::generate_files(&engine.context, &options, &files))?;
     summary::print(&engine.progress, &summary);

@@ -7,9 +7,8 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::engine::{Engine, Finish, file};
-use crate::contest::folder::{Test, list_tests};
 use crate::contest::reader::BoardReader;
-use crate::contest::solver::ExternalSolver;
+use crate::contest::solver::{ExternalSolver, Test, list_tests};
 use crate::contest::validate::first_violation;
 use crate::formats::{Opened, TextStream};
 use crate::runtime::options::BriefHelp;
@@ -134,7 +133,8 @@ fn try_solver(engine: &Engine, flags: &Arguments, command: &str, folder: &Path) 
     let (total, mut accepted, mut slowest) = (tests.len(), 0, 0.0_f64);
     for test in &tests {
         let run = test.run(&solver, flags.time_limit.unwrap_or(DEFAULT_TIME_LIMIT))?;
-        let (name, seconds, verdict) = (name(test), run.time.as_secs_f64(), test.verdict(&run));
+        let (name, seconds) = (name(test), run.time.as_secs_f64());
+        let verdict = test.verdict(flags.judge, &run);
         accepted += usize::from(run.failure.is_none());
         slowest = slowest.max(seconds);
         stdout.write(format!("{name:width$}  {seconds:6.3} s  {verdict}\n").as_bytes())?;

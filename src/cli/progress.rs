@@ -175,9 +175,8 @@ impl Progress {
     /// Tells the user about `--resume`, if the run that is ending has a checkpoint.
     pub fn mention_resume(&self) {
         if self.is_resumable.load(Relaxed) {
-            self.print(
-                "The work so far is kept: the same command with --resume goes on from there.",
-            );
+            let cure = "the same command with --resume goes on from there";
+            self.print(&format!("The work so far is kept: {cure}."));
         }
     }
 }

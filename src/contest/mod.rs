@@ -2,8 +2,6 @@
 //! solvers.
 
 #[cfg(feature = "cli")]
-pub(crate) mod folder;
-#[cfg(feature = "cli")]
 pub(crate) mod reader;
 #[cfg(feature = "cli")]
 pub(crate) mod solver;
@@ -27,19 +25,9 @@ const SHIPS: usize = 21;
 const USACO_SQUARES_PER_LINE: usize = 16;
 
 /// An online judge whose input and output formats Muster knows.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+// The names are those of the judges and their problems.
+#[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -123,9 +111,8 @@ impl Judge {
         let (mut output, mut digits) = (Vec::new(), itoa::Buffer::new());
         for outcome in outcomes {
             let moves = outcome.and_then(Outcome::moves);
-            output.extend_from_slice(
-                moves.map_or(no_answer, |moves| digits.format(moves)).as_bytes(),
-            );
+            let answer = moves.map_or(no_answer, |moves| digits.format(moves));
+            output.extend_from_slice(answer.as_bytes());
             output.push(b'\n');
         }
         output

@@ -61,14 +61,8 @@ impl BoardReader {
             Judge::Usaco => Parser::Usaco(Usaco::default()),
             Judge::Hdu6171 => Parser::Hdu(Hdu::default()),
         };
-        Ok(Self {
-            judge,
-            source,
-            parser,
-            chunk: Buffer::default(),
-            lines_read: 0,
-            has_ended: false,
-        })
+        let chunk = Buffer::default();
+        Ok(Self { judge, source, parser, chunk, lines_read: 0, has_ended: false })
     }
 
     /// Stays on this thread, since waking a worker takes longer than solving a board.

@@ -1,5 +1,6 @@
 //! Runs somebody's own solver as a judge would: a shell command in a fresh folder, with its input
 //! both on standard input and in a file. `judge --against` and `bench --versus` share this.
+//! The former tries it on a folder of tests, and gives a verdict on each.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -13,11 +14,14 @@ use std::{env, io};
 
 use serde::Serialize;
 use wait_timeout::ChildExt;
+use walkdir::{DirEntry, WalkDir};
 
 use super::Judge;
+use super::reader::read_boards;
 use crate::platform::text::{decode, excerpt};
 use crate::puzzles::TextList;
 use crate::runtime::Scratch;
+use crate::storage::paths::{list_folder, shell_word, shown};
 use crate::{Context, Error, Result};
 
 const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
@@ -27,8 +31,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const OUTPUT_ALLOWANCE: u64 = 64 << 20;
 
 /// Some boards, and what a correct solver prints for them.
-pub struct AnswerKey {
-    pub boards: TextList,
+struct AnswerKey {
+    boards: TextList,
     output: Vec<u8>,
 }
 
@@ -51,12 +55,12 @@ pub enum Failure {
 }
 
 impl AnswerKey {
-    pub fn new(context: &Context, judge: Judge, boards: TextList) -> Result<Self> {
+    fn new(context: &Context, judge: Judge, boards: TextList) -> Result<Self> {
         Ok(Self { output: judge.solver(context)(&boards.to_slices())?, boards })
     }
 
     /// Where `printed` first differs from the correct output.
-    pub fn check(&self, printed: &[u8]) -> Option<Failure> {
+    fn check(&self, printed: &[u8]) -> Option<Failure> {
         let mut printed = answer_lines(printed);
         for (index, expected) in answer_lines(&self.output).enumerate() {
             let found = printed.next();
@@ -77,7 +81,7 @@ fn answer_lines(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 pub struct ExternalSolver<'a> {
-    pub context: &'a Context,
+    context: &'a Context,
     pub judge: Judge,
     command: &'a str,
     working_folder: WorkingFolder,
@@ -102,9 +106,19 @@ impl<'a> ExternalSolver<'a> {
         Ok(Self { context, judge, command, working_folder, scratch })
     }
 
+    /// Runs one process on valid `boards`, which follow `skipped` others.
+    pub fn attempt(&self, boards: &[&[u8]], skipped: usize, limit: Duration) -> Result<SolverRun> {
+        let key = AnswerKey::new(self.context, self.judge, boards.iter().collect())?;
+        let mut run = self.run(&self.judge.input(boards), &key, limit)?;
+        if let Some(Failure::Disagrees { row, .. }) = &mut run.failure {
+            *row += skipped;
+        }
+        Ok(run)
+    }
+
     /// As on USACO, the solver may read `camelot.in` and write `camelot.out`, or whatever else the
     /// puzzle is called. That file then counts instead of what it prints.
-    pub fn run(&self, input: &[u8], key: &AnswerKey, limit: Duration) -> Result<SolverRun> {
+    fn run(&self, input: &[u8], key: &AnswerKey, limit: Duration) -> Result<SolverRun> {
         let run = self.in_shell(input, key, limit);
         self.context.runtime.check_cancelled()?;
         run.map_err(|error| Error::io(format!("cannot run the solver with {}", SHELL[0]), error))
@@ -163,6 +177,102 @@ impl<'a> ExternalSolver<'a> {
     }
 }
 
+/// The `.in` files at any depth of a folder, other than hidden ones. Within each subfolder, the
+/// numbered ones go by number, and then the others by name.
+pub fn list_tests(folder: &Path) -> Result<Vec<PathBuf>> {
+    if folder.is_file() {
+        let cause = format!("{} is a file", shown(folder));
+        return Err(Error::input(cause).with_cure("pass its folder to {tests}"));
+    }
+    let is_visible = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let is_input = |path: &Path| path.extension().is_some_and(|extension| extension == "in");
+    let mut tests = Vec::new();
+    for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_visible) {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() || !is_input(entry.path()) => {}
+            Ok(entry) => tests.push(entry.into_path()),
+            Err(error) => {
+                let path = error.path().unwrap_or(folder).to_owned();
+                // A link that is broken, or leads back up, hides no test unless it is one itself.
+                let is_dead_end = error.loop_ancestor().is_some() || !path.exists();
+                if error.depth() == 0 || is_input(&path) || !is_dead_end {
+                    let cause =
+                        error.into_io_error().unwrap_or(io::Error::other("a loop of links"));
+                    return Err(Error::cannot("read", &path)(cause));
+                }
+            }
+        }
+    }
+    if tests.is_empty() {
+        let cause = format!("{} has no .in files", shown(folder));
+        return Err(Error::input(cause).with_cure("`muster generate --format` makes some"));
+    }
+    let number = |path: &Path| path.file_stem()?.to_str()?.parse::<u64>().ok();
+    tests.sort_by_cached_key(|path| {
+        (path.parent().map(Path::to_owned), number(path).unwrap_or(u64::MAX), path.clone())
+    });
+    Ok(tests)
+}
+
+/// A `.in` file, read and solved.
+pub struct Test {
+    pub path: PathBuf,
+    key: AnswerKey,
+}
+
+impl Test {
+    /// It needs no `.ans` file, but one that is there must be right.
+    pub fn load(context: &Context, judge: Judge, path: PathBuf) -> Result<Self> {
+        let key = AnswerKey::new(context, judge, read_boards(context, judge, Some(&path))?)?;
+        let answer_file = path.with_extension("ans");
+        if answer_file.exists() {
+            let answers = fs::read(&answer_file).map_err(Error::cannot("read", &answer_file))?;
+            if let Some(failure) = key.check(&answers) {
+                let cause = format!("{} is wrong: {}", shown(&answer_file), describe(&failure));
+                let [input, output] = [&path, &answer_file].map(|path| shell_word(&shown(path)));
+                let command = format!("muster judge {judge} {input} -o {output}");
+                let cure = format!("delete it, or correct it with `{command}`");
+                return Err(Error::input(cause).with_cure(cure));
+            }
+        }
+        Ok(Self { path, key })
+    }
+
+    pub fn run(&self, solver: &ExternalSolver<'_>, time_limit: Duration) -> Result<SolverRun> {
+        let input = fs::read(&self.path).map_err(Error::cannot("read", &self.path))?;
+        solver.run(&input, &self.key, time_limit)
+    }
+
+    /// The verdict and its reason. A wrong answer comes with the command that draws its board.
+    pub fn verdict(&self, judge: Judge, run: &SolverRun) -> String {
+        let Some(failure) = &run.failure else { return "accepted".into() };
+        let case = match failure {
+            Failure::Disagrees { row, .. } if self.key.boards.len() > 1 => format!(" --case {row}"),
+            Failure::Disagrees { .. } | Failure::PrintsExtra { .. } => String::new(),
+            _ => return describe(failure),
+        };
+        let show = format!("muster show --judge {judge} {}{case}", shell_word(&shown(&self.path)));
+        format!("wrong answer: {}\n    to see the solution: {show}", describe(failure))
+    }
+}
+
+fn describe(failure: &Failure) -> String {
+    match failure {
+        Failure::Disagrees { row, board, expected, found } => {
+            let found = found.as_ref().map_or("nothing".into(), |found| format!("\"{found}\""));
+            format!("case {row}, {}: expected {expected}, found {found}", excerpt(board.as_bytes()))
+        }
+        Failure::PrintsExtra { found } => format!("found \"{found}\" after the last answer"),
+        Failure::Crashes { status, stderr, .. } => {
+            format!("runtime error ({status}) {stderr}").trim_end().into()
+        }
+        Failure::Hangs { .. } => "time limit exceeded".into(),
+        Failure::PrintsTooMuch { .. } => "output limit exceeded".into(),
+    }
+}
+
 /// A new folder in `parent`, which is deleted when it is dropped or a signal stops the run.
 pub fn scratch_folder(context: &Context, parent: &Path) -> Result<Scratch> {
     let failed = |error| Error::io("cannot make a temporary folder", error).with_cure("set TMPDIR");
@@ -210,7 +320,7 @@ struct WorkingFolder {
     /// The current folder.
     original: PathBuf,
     /// The names of its entries that have a link.
-    linked: HashSet<OsString>,
+    linked: Vec<OsString>,
 }
 
 impl WorkingFolder {
@@ -221,16 +331,16 @@ impl WorkingFolder {
         fs::create_dir(&path)?;
         for component in current.components() {
             if let Component::Normal(next) = component {
-                for name in names_in(&original).filter(|name| name != next) {
-                    link(&original.join(&name), &path.join(&name))?;
+                // A folder that cannot be listed counts as empty.
+                for name in list_folder(&original).iter().flatten().filter(|&name| name != next) {
+                    link(&original.join(name), &path.join(name))?;
                 }
                 path.push(next);
                 fs::create_dir(&path)?;
             }
             original.push(component);
         }
-        let linked = names_in(&original).collect();
-        Ok(Self { path, original, linked })
+        Ok(Self { path, linked: list_folder(&original).unwrap_or_default(), original })
     }
 
     /// Removes all that a run has left, and leaves the names `reserved` free.
@@ -249,11 +359,6 @@ impl WorkingFolder {
         }
         missing.iter().try_for_each(|name| link(&self.original.join(name), &self.path.join(name)))
     }
-}
-
-/// A folder that cannot be listed counts as empty.
-fn names_in(folder: &Path) -> impl Iterator<Item = OsString> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name())
 }
 
 /// Symbolic links take a privilege on Windows. Without it, only files can be linked.

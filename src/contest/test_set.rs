@@ -93,30 +93,23 @@ struct WrittenTest {
     hashes: [String; 2],
 }
 
-/// The names of the files of `count` contest tests, which are numbered from 1.
-#[derive(Clone, Copy)]
-pub(crate) struct TestNames {
-    pub count: u64,
+/// The names of the input and of the answers of one of `count` tests, which are numbered from 1.
+fn test_files(number: u64, count: u64) -> [String; 2] {
+    let digits = count.to_string().len().max(2);
+    ["in", "ans"].map(|extension| format!("{number:0digits$}.{extension}"))
 }
 
-impl TestNames {
-    /// The names of a test's input and of its answers.
-    fn files(self, number: u64) -> [String; 2] {
-        let digits = self.count.to_string().len().max(2);
-        ["in", "ans"].map(|extension| format!("{number:0digits$}.{extension}"))
-    }
-
-    pub fn contains(self, name: &str) -> bool {
-        let number = name.split_once('.').and_then(|(stem, _)| stem.parse().ok());
-        let number = number.filter(|number| (1..=self.count).contains(number));
-        number.is_some_and(|number| self.files(number).iter().any(|file| file == name))
-    }
+/// Whether a folder of `count` tests has a file of this name.
+pub(crate) fn is_test_file(name: &str, count: u64) -> bool {
+    let number = name.split_once('.').and_then(|(stem, _)| stem.parse().ok());
+    let number = number.filter(|number| (1..=count).contains(number));
+    number.is_some_and(|number| test_files(number, count).iter().any(|file| file == name))
 }
 
 /// The input and the answers of each test, in turn.
 pub(crate) fn file_names(judge: Judge, rows: u64) -> impl Iterator<Item = PathBuf> {
-    let names = TestNames { count: rows.div_ceil(judge.boards_per_file()) };
-    (1..=names.count).flat_map(move |test| names.files(test).map(PathBuf::from))
+    let count = rows.div_ceil(judge.boards_per_file());
+    (1..=count).flat_map(move |test| test_files(test, count).map(PathBuf::from))
 }
 
 /// Hands each file to `save`, with its place among the [`file_names`].
@@ -127,10 +120,10 @@ pub(crate) fn write(
 ) -> Result<(Tests, Tally)> {
     let (plan, per_file) = (&generator.plan, judge.boards_per_file());
     let (runtime, rows) = (&plan.runtime, plan.options.rows);
-    let names = TestNames { count: rows.div_ceil(per_file) };
+    let count = rows.div_ceil(per_file);
     generator.report_start(rows);
 
-    let mut numbers = 1..=names.count;
+    let mut numbers = 1..=count;
     let assign = |test: &mut WrittenTest| {
         let Some(number) = numbers.next() else { return Ok(None) };
         test.number = number;
@@ -152,17 +145,17 @@ pub(crate) fn write(
     let (mut tally, mut sha256) = (Tally::default(), IndexMap::new());
     pipeline::run(runtime, assign, write_test, |test| {
         tally.add(&test.tally);
-        sha256.extend(names.files(test.number).into_iter().zip(test.hashes.clone()));
+        sha256.extend(test_files(test.number, count).into_iter().zip(test.hashes.clone()));
         runtime.emit(Event::Advance { work: test.tally.rows, rows: test.tally.rows });
         Ok(())
     })?;
     let edge_cases = (0..rows).zip(&plan.edge_cases).map(|(row, case)| PlacedEdgeCase {
-        file: names.files(row / per_file + 1)[0].clone(),
+        file: test_files(row / per_file + 1, count)[0].clone(),
         case: row % per_file + 1,
         purpose: case.purpose.into(),
     });
     let (edge_cases, counts) = (edge_cases.collect(), Counts::of(&tally));
-    Ok((Tests { judge: judge.to_string(), tests: names.count, edge_cases, counts, sha256 }, tally))
+    Ok((Tests { judge: judge.to_string(), tests: count, edge_cases, counts, sha256 }, tally))
 }
 
 /// Whether the folder is `data/sample` or `data/secret`, or lies within one.

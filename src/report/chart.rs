@@ -1,4 +1,4 @@
-//! The parts of a chart: colours, a plot with its grid and series, and a legend.
+//! The parts of a chart: colours, and a plot with its grid and series.
 
 use super::svg::{Point, Svg};
 
@@ -11,11 +11,9 @@ pub const PINK: &str = "#cc79a7";
 pub const SKY_BLUE: &str = "#56b4e9";
 pub const YELLOW: &str = "#f0e442";
 
-/// The colour of one of several series. Yellow is too pale for a line, so black and brown follow.
-pub fn series_colour(index: usize) -> &'static str {
-    let colours = [BLUE, ORANGE, GREEN, RED, PINK, SKY_BLUE, "#000000", "#8c6d31"];
-    colours[index % colours.len()]
-}
+/// The colours of several series. Yellow is too pale for a line, so black and brown follow.
+pub const SERIES_COLOURS: [&str; 8] =
+    [BLUE, ORANGE, GREEN, RED, PINK, SKY_BLUE, "#000000", "#8c6d31"];
 
 /// The sizes of a plot's marks and labels, in pixels.
 #[derive(Clone, Copy)]
@@ -90,32 +88,11 @@ impl Plot {
         svg.line(&line, colour, line_width);
         points.iter().for_each(|point| svg.circle(position(point), dot_radius, colour, colour));
     }
-}
 
-/// A column of colours with their meanings. Each variant holds the start of the first entry.
-#[derive(Clone, Copy)]
-pub enum Legend {
-    Dots(Point),
-    Squares(Point),
-}
-
-impl Legend {
-    /// The distance from one entry of [`Self::Dots`] to the next.
-    pub const LINE_HEIGHT: f64 = 18.0;
-
-    /// Draws the entry on `line`, counting down from 0.
-    pub fn draw_entry(self, svg: &mut Svg, line: usize, colour: &str, text: &str) {
-        match self {
-            Self::Dots((x, top)) => {
-                let y = top + Self::LINE_HEIGHT * line as f64;
-                svg.circle((x + 4.0, y), 3.0, colour, colour);
-                svg.label((x + 14.0, y), text);
-            }
-            Self::Squares((x, top)) => {
-                let y = top + 22.0 * line as f64;
-                svg.rectangle((x, y - 6.0), (12.0, 12.0), colour);
-                svg.label((x + 18.0, y), text);
-            }
-        }
+    /// An entry of a legend on the plot's right. `line` counts down from 0.
+    pub fn draw_legend_entry(&self, svg: &mut Svg, line: usize, colour: &str, text: &str) {
+        let (x, y) = (self.right + 20.0, self.top + 8.0 + 22.0 * line as f64);
+        svg.rectangle((x, y - 6.0), (12.0, 12.0), colour);
+        svg.label((x + 18.0, y), text);
     }
 }

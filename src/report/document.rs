@@ -17,16 +17,6 @@ pub struct Document {
     markdown: String,
 }
 
-/// Columns in titled groups. Cells are aligned to the right.
-#[derive(Default)]
-pub struct TextTable {
-    pub groups: Vec<ColumnGroup>,
-    /// One cell for each column of each group.
-    pub rows: Vec<Vec<String>>,
-    /// A last row with one cell for each group, or nothing.
-    pub footer: Vec<&'static str>,
-}
-
 /// A title, which may be empty, and the names of the columns under it.
 pub type ColumnGroup = (&'static str, &'static [&'static str]);
 
@@ -37,9 +27,17 @@ impl Document {
         self.markdown += &format!("{gap}{level} {}\n\n", escape(text));
     }
 
-    pub fn table(&mut self, table: &TextTable) {
-        self.text += &table.to_text();
-        self.markdown += &format!("\n{}\n", table.to_markdown());
+    /// Columns in titled groups, aligned to the right. Each row has a cell for each column, and
+    /// the footer has one for each group, or none at all.
+    pub fn table(&mut self, groups: &[ColumnGroup], rows: &[Vec<String>], footer: &[&str]) {
+        self.text += &text_table(groups, rows, footer);
+        self.markdown += &format!("\n{}\n", markdown_table(groups, rows, footer));
+    }
+
+    /// A heading and its notes.
+    pub fn section(&mut self, heading: &str, notes: &[impl AsRef<str>]) {
+        self.heading(heading);
+        notes.iter().for_each(|note| self.note(note.as_ref()));
     }
 
     pub fn note(&mut self, text: &str) {
@@ -101,43 +99,37 @@ fn align(rows: impl IntoIterator<Item = impl Into<Row>>, gap: u16) -> Vec<String
     table.lines().collect()
 }
 
-impl TextTable {
-    pub fn new(groups: &[ColumnGroup]) -> Self {
-        Self { groups: groups.into(), ..Self::default() }
+/// Each group is laid out as a block of lines, and the blocks are then set side by side.
+fn text_table(groups: &[ColumnGroup], rows: &[Vec<String>], footer: &[&str]) -> String {
+    let (mut blocks, mut columns) = (Vec::new(), 0..0);
+    for (index, &(title, names)) in groups.iter().enumerate() {
+        columns = columns.end..columns.end + names.len();
+        let cells = rows.iter().map(|row| row[columns.clone()].iter().into());
+        let body = align([Row::from(names)].into_iter().chain(cells), COLUMN_GAP);
+        let footer = footer.get(index).unwrap_or(&"");
+        let width = measure_text_width(&body[0]).max(footer.len()).max(title.len() + 4);
+        let title = match title {
+            "" => " ".repeat(width),
+            title => format!("{:-^width$}", format!(" {title} ")),
+        };
+        blocks.push(format!("{title}\n{}\n{footer}", body.join("\n")));
     }
+    let lines = align([blocks], GROUP_GAP);
+    let lines = lines.iter().map(|line| line.trim_end()).filter(|line| !line.is_empty());
+    lines.flat_map(|line| [line, "\n"]).collect()
+}
 
-    /// Each group is laid out as a block of lines, and the blocks are then set side by side.
-    fn to_text(&self) -> String {
-        let (mut blocks, mut columns) = (Vec::new(), 0..0);
-        for (index, &(title, names)) in self.groups.iter().enumerate() {
-            columns = columns.end..columns.end + names.len();
-            let rows = self.rows.iter().map(|row| row[columns.clone()].iter().into());
-            let body = align([Row::from(names)].into_iter().chain(rows), COLUMN_GAP);
-            let footer = self.footer.get(index).unwrap_or(&"");
-            let width = measure_text_width(&body[0]).max(footer.len()).max(title.len() + 4);
-            let title = match title {
-                "" => " ".repeat(width),
-                title => format!("{:-^width$}", format!(" {title} ")),
-            };
-            blocks.push(format!("{title}\n{}\n{footer}", body.join("\n")));
-        }
-        let lines = align([blocks], GROUP_GAP);
-        let lines = lines.iter().map(|line| line.trim_end()).filter(|line| !line.is_empty());
-        lines.flat_map(|line| [line, "\n"]).collect()
+fn markdown_table(groups: &[ColumnGroup], rows: &[Vec<String>], footer: &[&str]) -> String {
+    let (mut header, mut last_row) = (Vec::new(), Vec::new());
+    for (index, (title, names)) in groups.iter().enumerate() {
+        let colon = if title.is_empty() { "" } else { ": " };
+        header.push(format!("{title}{colon}{}", names[0]));
+        header.extend(names[1..].iter().map(|&name| name.into()));
+        last_row.extend(footer.get(index).map(|&cell| cell.into()));
+        last_row.resize(header.len(), String::new());
     }
-
-    fn to_markdown(&self) -> String {
-        let (mut header, mut footer) = (Vec::new(), Vec::new());
-        for (index, (title, names)) in self.groups.iter().enumerate() {
-            let colon = if title.is_empty() { "" } else { ": " };
-            header.push(format!("{title}{colon}{}", names[0]));
-            header.extend(names[1..].iter().map(|&name| name.into()));
-            footer.extend(self.footer.get(index).map(|&cell| cell.into()));
-            footer.resize(header.len(), String::new());
-        }
-        let footer = (!self.footer.is_empty()).then_some(footer);
-        markdown::table(&header, Alignment::Right, self.rows.iter().cloned().chain(footer))
-    }
+    let last_row = (!footer.is_empty()).then_some(last_row);
+    markdown::table(&header, Alignment::Right, rows.iter().cloned().chain(last_row))
 }
 
 #[cfg(test)]
@@ -149,11 +141,8 @@ mod tests {
         let cells = |cells: &[&str]| cells.iter().map(|&cell| cell.to_string()).collect::<Vec<_>>();
         let mut document = Document::default();
         document.heading("my_file");
-        document.table(&TextTable {
-            groups: vec![("", &["threads"]), ("one", &["rate", "±"])],
-            rows: vec![cells(&["1", "12.3k", "±1%"])],
-            footer: vec!["limit", "CPU"],
-        });
+        let groups: [ColumnGroup; 2] = [("", &["threads"]), ("one", &["rate", "±"])];
+        document.table(&groups, &[cells(&["1", "12.3k", "±1%"])], &["limit", "CPU"]);
         document.note(&format!("{} ends here", "x".repeat(73)));
         assert_eq!(
             document.take_text().replace(&"x".repeat(73), "x"),

@@ -10,16 +10,11 @@ use std::fmt::Display;
 
 /// A number in three digits: `950`, `12.3k`, `4.56M`.
 pub fn abbreviate(number: f64) -> String {
-    let (scale, suffix) = [(1e9, "G"), (1e6, "M"), (1e3, "k")]
-        .into_iter()
-        .find(|&(scale, _)| number >= 0.9995 * scale)
-        .unwrap_or((1.0, ""));
-    let number = number / scale;
-    let decimals = if number >= 99.95 || (suffix.is_empty() && number >= 9.995) {
-        0
-    } else {
-        1 + usize::from(number < 9.995)
-    };
+    let units = [(1e9, "G"), (1e6, "M"), (1e3, "k")];
+    let unit = units.into_iter().find(|&(scale, _)| number >= 0.9995 * scale);
+    let (number, suffix) = unit.map_or((number, ""), |(scale, suffix)| (number / scale, suffix));
+    let is_whole = number >= 99.95 || (suffix.is_empty() && number >= 9.995);
+    let decimals = if is_whole { 0 } else { 1 + usize::from(number < 9.995) };
     format!("{number:.decimals$}{suffix}")
 }
 

@@ -115,13 +115,14 @@ impl Request {
 }
 
 /// A board on which a typical wrong solver fails.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct EdgeCase {
     pub board: String,
     /// What it tests, as a phrase in lower case.
     pub purpose: &'static str,
     /// Whether it takes the place of a drawn board, instead of pushing the drawn boards down a row.
     /// New cases do, so that a seed keeps all its other rows. They come last in a list.
+    #[serde(skip)]
     pub replaces_drawn_board: bool,
 }
 

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::record::{Entry, FolderKind, Origin, Recipe, Record, record_folders};
-use crate::contest::test_set::TestNames;
+use crate::contest::test_set::is_test_file;
 use crate::corpus::manifest::{Corpus, Manifest};
 use crate::corpus::{CARD, MANIFEST};
 use crate::run::part_number;
@@ -75,12 +75,12 @@ fn in_manifest(runtime: &Runtime, root: &Path) -> Option<(FolderKind, Vec<Listed
     let of_tests = manifest.tests.iter().flat_map(|tests| &tests.sha256);
     let hashes: BTreeMap<_, _> =
         of_splits.chain(of_tests).map(|(name, hash)| (&name[..], &hash[..])).collect();
-    let tests = manifest.tests.as_ref().map(|tests| TestNames { count: tests.tests });
+    let tests = manifest.tests.as_ref().map(|tests| tests.tests);
     let check = |name: &str| {
         let file = root.join(name);
         let is_edited = match (hashes.get(name), tests) {
             (Some(&listed), _) => sha256(runtime, &file).ok().as_deref() != Some(listed),
-            (None, Some(tests)) if tests.contains(name) => is_newer(&file, &path),
+            (None, Some(count)) if is_test_file(name, count) => is_newer(&file, &path),
             (None, None) if name == CARD => is_newer(&file, &path),
             _ => return None,
         };

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::statistics::{Figures, Report, Series};
 use crate::ops::grade::{RewardKind, Verdict};
 use crate::platform::text::printable;
-use crate::report::chart::{self, DataPoint, Legend, Plot, PlotStyle};
+use crate::report::chart::{self, DataPoint, Plot, PlotStyle};
 use crate::report::svg::Svg;
 use crate::report::{counted, percent};
 
@@ -90,7 +90,7 @@ pub(super) fn render(report: &Report) -> String {
     };
     svg.text((CURVES.centre().0, axis_title_y), 13.0, Svg::DARK, "optimum (moves)");
     for (line, (name, colour, _)) in segments(&report.all.overall).rev().enumerate() {
-        legend(&BARS).draw_entry(&mut svg, line, colour, name);
+        BARS.draw_legend_entry(&mut svg, line, colour, name);
     }
     svg.label((8.0, HEIGHT as f64 - 12.0), &report.judged());
     svg.finish()
@@ -130,7 +130,7 @@ fn draw_curves(svg: &mut Svg, report: &Report, categories: &[Category]) {
     // Accuracy is first in the legend but drawn last, so that it lies on top where curves meet.
     for line in (1..curves.len()).chain([0]) {
         let (name, colour, points) = &curves[line];
-        legend(&CURVES).draw_entry(svg, line, colour, name);
+        CURVES.draw_legend_entry(svg, line, colour, name);
         CURVES.draw_series(svg, points, colour);
     }
 }
@@ -152,7 +152,7 @@ fn draw_group_curves(svg: &mut Svg, report: &Report, groups: &[(String, &Series)
         }
         CURVES.draw_series(svg, &accuracy(&categories), colour);
         let share = series.overall.share(Verdict::Correct).map(percent).unwrap_or_default();
-        legend(&CURVES).draw_entry(svg, index, colour, &format!("{name} {share}"));
+        CURVES.draw_legend_entry(svg, index, colour, &format!("{name} {share}"));
     }
     let unshown = report.groups.len() - groups.len();
     let notes = [
@@ -183,10 +183,6 @@ fn draw_group_bars(svg: &mut Svg, groups: &[(String, &Series)]) {
         let x = start + f64::from(percent) / 100.0 * (BARS.right - start);
         svg.text((x, y), 12.0, Svg::DARK, &format!("{percent}%"));
     }
-}
-
-fn legend(plot: &Plot) -> Legend {
-    Legend::Squares((plot.right + 20.0, plot.top + 8.0))
 }
 
 fn title(report: &Report, groups: &[(String, &Series)]) -> String {
