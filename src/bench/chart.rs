@@ -6,6 +6,9 @@ use crate::report::chart::{DataPoint, Plot, PlotStyle, RED, SERIES_COLOURS};
 use crate::report::svg::Svg;
 use crate::report::{abbreviate, counted};
 
+/// In the order of [`Mode::ALL`].
+const PANEL_TITLES: [&str; 3] = ["Solving in memory", "A file into parts", "A file into one file"];
+
 const GRID: &str = "#e4e7eb";
 const GUIDE: &str = "#7b8794";
 const STYLE: PlotStyle = PlotStyle {
@@ -87,7 +90,8 @@ impl Panel {
         }
         // A power of two, like the thread counts, that gives four to eight grid lines.
         let step = ((highest - lowest).max(1.0) / 4.0).log2().floor().exp2();
-        let scale = ((((lowest / step).ceil() - 1.0) * step).max(0.0), highest + step / 4.0);
+        let first_line = (((lowest / step).ceil() - 1.0) * step).max(0.0);
+        let scale = (first_line, highest + step / 4.0);
         let left = LEFT_MARGIN + f64::from(mode as u8) * (PANEL_SIDE + PANEL_GAP);
         let (right, top, bottom) = (left + PANEL_SIDE, PANEL_TOP, PANEL_BOTTOM);
         let plot = Plot { left, right, top, bottom, scale, style: STYLE };
@@ -104,11 +108,7 @@ impl Panel {
     fn draw_axes(&self, svg: &mut Svg) {
         let (step, (bottom, top)) = (self.step, self.plot.scale);
         let (centre, _) = self.plot.centre();
-        let title = match self.mode {
-            Mode::InMemory => "Solving in memory",
-            Mode::IntoParts => "A file into parts",
-            Mode::IntoOneFile => "A file into one file",
-        };
+        let title = PANEL_TITLES[self.mode as usize];
         svg.text((centre, PANEL_TOP - 16.0), 14.0, Svg::DARK, title);
         for line in 0..=((top - bottom) / step) as u32 {
             let speed_up = bottom + f64::from(line) * step;

@@ -18,7 +18,7 @@ use crate::contest::solver::scratch_folder;
 use crate::platform::{limits, process};
 use crate::puzzles::{Answers, Puzzles, Query, TextList};
 use crate::runtime::{Error, ErrorKind, Result, Runtime, Scratch};
-use crate::storage::content::Content;
+use crate::storage::Content;
 use crate::{Context, Files, Format, PuzzleChoice, ReadOptions, SolveOptions, Summary};
 
 const CHUNK_ROWS: usize = 2048;

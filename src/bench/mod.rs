@@ -9,13 +9,13 @@
 
 pub mod chart;
 pub mod jobs;
-pub mod measurement;
-pub mod report;
+mod measurement;
+mod report;
 pub mod sections;
 #[cfg(test)]
 mod tests;
-pub mod versus;
-pub mod workload;
+mod versus;
+mod workload;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -30,10 +30,11 @@ use crate::run::InputFile;
 use crate::runtime::{Error, Event, Message, Observer, Pool, Result};
 use crate::storage::shown;
 use crate::{Context, ContextOptions, Format, PuzzleChoice, SolveOptions};
-use jobs::{FileJob, InMemoryJob, NULL_DEVICE, ScratchFolder, Sink};
-use measurement::{CpuUse, Measurement, SweepPoint, Timings};
-use report::{Score, ScoredWorkload};
-use workload::{Instance, Workload};
+pub use jobs::{FileJob, InMemoryJob, NULL_DEVICE, ScratchFolder, Sink};
+pub use measurement::{CpuUse, Measurement, SweepPoint, Timings};
+pub use report::{BenchReport, Machine, Score, ScoredWorkload};
+pub use versus::Versus;
+pub use workload::{Instance, Workload};
 
 const MIN_ROUNDS: usize = 3;
 const TIME_FOR_ROUNDS: Duration = Duration::from_secs(7);

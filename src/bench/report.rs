@@ -4,7 +4,6 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sysinfo::{CpuRefreshKind, System};
@@ -161,13 +160,11 @@ impl Machine {
 
     /// Like `AMD EPYC, 16 cores allowed, 8 physical, 64 GiB`.
     pub fn hardware(&self) -> String {
-        let facts = [
-            Some(self.cpu.clone()),
-            Some(format!("{} allowed", counted(self.cores, "core"))),
-            self.physical_cores.map(|cores| format!("{cores} physical")),
-            self.memory_bytes.map(|bytes| format!("{:.0} GiB", bytes as f64 / f64::from(1 << 30))),
-        ];
-        facts.into_iter().flatten().join(", ")
+        let mut facts = vec![self.cpu.clone(), format!("{} allowed", counted(self.cores, "core"))];
+        facts.extend(self.physical_cores.map(|cores| format!("{cores} physical")));
+        let gibibytes = self.memory_bytes.map(|bytes| bytes as f64 / f64::from(1 << 30));
+        facts.extend(gibibytes.map(|size| format!("{size:.0} GiB")));
+        facts.join(", ")
     }
 
     /// Like `muster 0.2.0, avx512 kernel, rustc 1.95.0`.

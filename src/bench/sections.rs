@@ -7,10 +7,9 @@ use indicatif::{DecimalBytes, HumanBytes, HumanCount};
 use itertools::Itertools;
 
 use super::measurement::{Estimate, Measurement, Mode, SweepPoint, Timings};
-use super::report::{BenchReport, Score};
-use crate::report::document::{ColumnGroup, Document};
-use crate::report::{abbreviate, counted, milliseconds};
-use crate::storage::paths::shown;
+use super::report::{BenchReport, Score, ScoredWorkload};
+use crate::report::{ColumnGroup, Document, abbreviate, counted, milliseconds};
+use crate::storage::shown;
 use crate::{Error, Result};
 
 /// Stands in a cell whose job was not run.
@@ -66,15 +65,15 @@ pub fn add_conclusion(document: &mut Document, report: &BenchReport) {
         document.section(&format!("CPU share: {:.0}%", 100.0 * share), &[note]);
     }
     let Some(score) = &report.score else { return };
-    let rows = score.workloads.iter().map(|part| {
-        let rates = [&part.single_thread, &part.all_threads].map(|timings| timings.rate(part.rows));
-        [part.name.clone()].into_iter().chain(rates.into_iter().flat_map(rate_cells)).collect()
-    });
+    let row = |part: &ScoredWorkload| {
+        let cells = |timings: &Timings| rate_cells(timings.rate(part.rows));
+        [&[part.name.clone()][..], &cells(&part.single_thread), &cells(&part.all_threads)].concat()
+    };
     let rate: &[_] = &["boards/s", "±"];
     let groups = [("", &["workload"][..]), ("one thread", rate), ("all threads", rate)];
     let meaning = "the geometric mean of these rates in memory, in thousands";
     document.heading(&format!("Score, version {}: {meaning}", score.version));
-    document.table(&groups, &rows.collect_vec(), &[]);
+    document.table(&groups, &score.workloads.iter().map(row).collect_vec(), &[]);
     let [single, all] = score.estimates().map(|score| {
         format!("{} {}", HumanCount(score.value.round() as u64), score.plus_or_minus())
     });

@@ -97,8 +97,8 @@ impl Versus {
 fn describe(failure: &Failure, noun: &str) -> String {
     match failure {
         Failure::Disagrees { row, board, expected, found } => {
-            let found =
-                found.as_ref().map_or("nothing for it".into(), |text| format!("\"{text}\""));
+            let found = found.as_ref().map(|text| format!("\"{text}\""));
+            let found = found.as_deref().unwrap_or("nothing for it");
             let answers = format!("the answer is {expected}, and it printed {found}");
             format!("disagrees on {noun} {row}, {board}: {answers}")
         }

@@ -7,16 +7,14 @@ use itertools::Itertools;
 
 use super::engine::{Engine, Finish};
 use crate::admiral::Tier;
-use crate::bench::jobs::{FileJob, ScratchFolder};
-use crate::bench::measurement::CpuUse;
-use crate::bench::report::{BenchReport, Machine};
-use crate::bench::versus::Versus;
-use crate::bench::workload::{Instance, Workload};
-use crate::bench::{Harness, chart, sections};
+use crate::bench::{
+    BenchReport, CpuUse, FileJob, Harness, Instance, Machine, ScratchFolder, Versus, Workload,
+    chart, sections,
+};
 use crate::camelot::Size;
-use crate::report::document::Document;
+use crate::report::Document;
 use crate::runtime::options::BriefHelp;
-use crate::storage::{Output, ensure_distinct, shown};
+use crate::storage::{Output, ensure_distinct, shown, unless_standard};
 use crate::{ColumnSelector, Error, MoveLimit, PuzzleChoice, Result, SolveOptions};
 
 /// The room that the widest workload's input and results take in the scratch folder.
@@ -247,7 +245,7 @@ fn setting_notes(machine: &Machine, threads: usize, is_on_disk: bool) -> Vec<Str
         notes.push(format!("{cause}, so the speed-up cannot go on rising; lower --threads"));
     }
     if is_on_disk {
-        let folder = paths::shown(&std::env::temp_dir());
+        let folder = shown(&std::env::temp_dir());
         let cause = format!("/dev/shm is missing or has no room, so the files are in {folder}");
         notes.push(format!("{cause} and the disk may be what is measured"));
     }
@@ -258,7 +256,7 @@ impl Arguments {
     /// `None` if one of the files is `-`. The tables then go to standard error.
     fn open_stdout(&self, engine: &Engine) -> Result<Option<Output>> {
         let named = [&self.json, &self.markdown, &self.svg].into_iter().flatten();
-        let files = named.map(|path| paths::unless_standard(path)).collect_vec();
+        let files = named.map(|path| unless_standard(path)).collect_vec();
         let inputs = self.compare.iter().chain(&self.input.input).map(|path| Some(path.as_path()));
         ensure_distinct(&inputs.collect_vec(), &files)?;
         if files.contains(&None) {

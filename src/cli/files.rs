@@ -34,7 +34,7 @@ pub struct SolveArguments {
 }
 
 pub fn solve(engine: &Engine, SolveArguments { options, files }: SolveArguments) -> Result<Finish> {
-    run(engine, files, |files| crate::solve_files(&engine.context, files, &options))
+    run(engine, files, &|files| crate::solve_files(&engine.context, files, &options))
 }
 
 /// Write a row for each position on the way from every board to its goal, with its best moves
@@ -53,7 +53,7 @@ pub struct StepsArguments {
 }
 
 pub fn steps(engine: &Engine, StepsArguments { options, files }: StepsArguments) -> Result<Finish> {
-    run(engine, files, |files| crate::steps_files(&engine.context, files, &options))
+    run(engine, files, &|files| crate::steps_files(&engine.context, files, &options))
 }
 
 /// Judge a model's replies, or claimed solutions, counts and statuses, and give each row a reward
@@ -99,7 +99,7 @@ pub fn verify(engine: &Engine, mut arguments: VerifyArguments) -> Result<Finish>
     files.more_reports = reports.collect();
     files.group_by = arguments.group_by;
     let options = &arguments.options;
-    run(engine, arguments.files, |files| crate::verify_files(&engine.context, files, options))
+    run(engine, arguments.files, &|files| crate::verify_files(&engine.context, files, options))
 }
 
 #[derive(clap::Args)]
@@ -115,13 +115,12 @@ struct FileArguments {
     format: Option<Format>,
 }
 
+type Operation<'a> = &'a dyn Fn(&Files) -> Result<Summary>;
+
 /// Runs an operation behind the progress bar, and prints its summary.
-fn run(
-    engine: &Engine,
-    FileArguments { mut files, format }: FileArguments,
-    operation: impl FnOnce(&Files) -> Result<Summary>,
-) -> Result<Finish> {
-    files.write.format = format;
+fn run(engine: &Engine, arguments: FileArguments, operation: Operation<'_>) -> Result<Finish> {
+    let mut files = arguments.files;
+    files.write.format = arguments.format;
     files.chunk_bytes = test_setting("CHUNK_BYTES");
     files.checkpoint_interval = test_setting("CHECKPOINT_MS").map(Duration::from_millis);
     let operation = || operation(&files);

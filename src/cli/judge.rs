@@ -10,7 +10,7 @@ use super::engine::{Engine, Finish, file};
 use crate::contest::reader::BoardReader;
 use crate::contest::solver::{ExternalSolver, Test, list_tests};
 use crate::contest::validate::first_violation;
-use crate::formats::{Opened, TextStream};
+use crate::formats::Opened;
 use crate::runtime::options::BriefHelp;
 use crate::storage::{Output, ensure_distinct, shown};
 use crate::{Judge, Result};
@@ -93,8 +93,7 @@ fn answer(engine: &Engine, arguments: &Arguments) -> Result<Finish> {
         engine.progress.note(&Opened::terminal_note());
     }
     let is_line_buffered = arguments.line_buffered || input.file.is_terminal();
-    let source = TextStream::open(&context.runtime, &input, is_line_buffered)?;
-    let reader = BoardReader::new(arguments.judge, source)?;
+    let reader = BoardReader::open(context, arguments.judge, &input, is_line_buffered)?;
     if is_line_buffered {
         reader.answer_as_lines_arrive(context, &mut output)?;
     } else {

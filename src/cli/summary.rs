@@ -9,8 +9,7 @@ use crate::ops::Tally;
 use crate::ops::grade::Verdict;
 use crate::ops::grade::report::{Report, Series, Subject};
 use crate::platform::text::printable;
-use crate::report::document::wrap;
-use crate::report::{abbreviate, counted, percent};
+use crate::report::{abbreviate, counted, percent, wrap};
 
 const HISTOGRAM_LINES: usize = 8;
 const HISTOGRAM_WIDTH: usize = 30;

@@ -21,8 +21,8 @@ const DOS_END_OF_FILE: &[u8] = b"\x1A";
 
 /// All the boards of a judge's input. `None` is standard input.
 pub fn read_boards(context: &Context, judge: Judge, input: Option<&Path>) -> Result<TextList> {
-    let source = TextStream::open(&context.runtime, &Opened::new(input)?, false)?;
-    let (mut reader, mut boards) = (BoardReader::new(judge, source)?, TextList::default());
+    let mut reader = BoardReader::open(context, judge, &Opened::new(input)?, false)?;
+    let mut boards = TextList::default();
     while !reader.has_ended {
         reader.read(&mut boards)?;
     }
@@ -33,7 +33,9 @@ pub fn read_boards(context: &Context, judge: Judge, input: Option<&Path>) -> Res
 pub struct BoardReader {
     judge: Judge,
     source: TextStream,
-    parser: Parser,
+    /// What has been read of a board that spans lines. Only that of the judge is used.
+    usaco: Usaco,
+    hdu: Hdu,
     chunk: Buffer,
     lines_read: u64,
     has_ended: bool,
@@ -47,22 +49,19 @@ struct Batch {
 }
 
 impl BoardReader {
-    pub fn new(judge: Judge, mut source: TextStream) -> Result<Self> {
+    /// `by_line` is for an input whose writer waits for each answer.
+    pub fn open(context: &Context, judge: Judge, input: &Opened, by_line: bool) -> Result<Self> {
+        let mut source = TextStream::open(&context.runtime, input, by_line)?;
         let name = source.name.clone();
         // A line-buffered input is judged by what has come, since its writer may be waiting.
-        let head = source.peek(if source.is_line_buffered { 1 } else { Judge::HEAD_LENGTH });
+        let head = source.peek(if by_line { 1 } else { Judge::HEAD_LENGTH });
         let head = head.map_err(|error| error.locate(&name, 0))?;
         if let Some(other) = Judge::recognise(head).filter(|&other| other != judge) {
             return Err(Error::input(format!("{name} is in the format of {other}, not {judge}"))
                 .with_cure(format!("`muster judge {other}` reads it")));
         }
-        let parser = match judge {
-            Judge::Poj1178 => Parser::Poj(camelot::Board::lone_king(Size::STANDARD)),
-            Judge::Usaco => Parser::Usaco(Usaco::default()),
-            Judge::Hdu6171 => Parser::Hdu(Hdu::default()),
-        };
-        let chunk = Buffer::default();
-        Ok(Self { judge, source, parser, chunk, lines_read: 0, has_ended: false })
+        let (usaco, hdu, chunk) = Default::default();
+        Ok(Self { judge, source, usaco, hdu, chunk, lines_read: 0, has_ended: false })
     }
 
     /// Stays on this thread, since waking a worker takes longer than solving a board.
@@ -106,33 +105,28 @@ impl BoardReader {
         let read = self.source.next_chunk(Dialect::LINES, CHUNK_BYTES, u64::MAX, &mut self.chunk);
         let name = &self.source.name;
         read.map_err(|error| error.locate(name, self.lines_read))?;
+        // Each line of POJ's is parsed into this board, which saves an allocation.
+        let mut board = camelot::Board::lone_king(Size::STANDARD);
         for (_, line) in lines(self.chunk.bytes()) {
             self.lines_read += 1;
             let mut words = words(line, DOS_END_OF_FILE);
-            let parsed = match &mut self.parser {
-                Parser::Poj(board) => read_poj_line(line, board, boards),
-                Parser::Usaco(usaco) => words.try_for_each(|word| usaco.read_word(word)),
-                Parser::Hdu(hdu) => words.try_for_each(|word| hdu.read_word(word, boards)),
+            // Their errors give only the cause.
+            let parsed = match self.judge {
+                Judge::Poj1178 => read_poj_line(line, &mut board, boards),
+                Judge::Usaco => words.try_for_each(|word| self.usaco.read_word(word)),
+                Judge::Hdu6171 => words.try_for_each(|word| self.hdu.read_word(word, boards)),
             };
             parsed.map_err(|error| error.at(format_args!("{name}, line {}", self.lines_read)))?;
         }
         self.has_ended = self.chunk.is_empty();
-        let finished = match &self.parser {
-            Parser::Usaco(usaco) if self.has_ended => usaco.finish(boards),
-            Parser::Hdu(hdu) if self.has_ended => hdu.finish(),
+        let finished = match self.judge {
+            Judge::Usaco if self.has_ended => self.usaco.finish(boards),
+            Judge::Hdu6171 if self.has_ended => self.hdu.finish(),
             _ => Ok(()),
         };
         let line = self.lines_read;
         finished.map_err(|error| error.at(format_args!("{name} ends too soon, after line {line}")))
     }
-}
-
-/// Its errors give the cause; the caller adds the file and the line.
-enum Parser {
-    /// Each line is parsed into this board, which saves an allocation.
-    Poj(camelot::Board),
-    Usaco(Usaco),
-    Hdu(Hdu),
 }
 
 fn invalid(cause: impl Display) -> Error {

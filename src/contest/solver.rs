@@ -21,7 +21,7 @@ use super::reader::read_boards;
 use crate::platform::text::{decode, excerpt};
 use crate::puzzles::TextList;
 use crate::runtime::Scratch;
-use crate::storage::paths::{list_folder, shell_word, shown};
+use crate::storage::{list_folder, shell_word, shown};
 use crate::{Context, Error, Result};
 
 const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };

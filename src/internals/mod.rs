@@ -4,9 +4,7 @@
 pub mod properties;
 
 pub use crate::bench::jobs::{ScratchFolder, checksum, copy_command, peak_memory, time};
-pub use crate::bench::measurement::Timings;
-pub use crate::bench::run_rounds;
-pub use crate::bench::workload::Workload;
+pub use crate::bench::{Timings, Workload, run_rounds};
 
 use crate::platform::kernel::Kernel;
 use crate::puzzles::{MoveLimit, Query};

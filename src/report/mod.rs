@@ -2,11 +2,14 @@
 
 pub mod chart;
 #[cfg(feature = "cli")]
-pub mod document;
+mod document;
 pub mod markdown;
 pub mod svg;
 
 use std::fmt::Display;
+
+#[cfg(feature = "cli")]
+pub use document::{ColumnGroup, Document, wrap};
 
 /// A number in three digits: `950`, `12.3k`, `4.56M`.
 pub fn abbreviate(number: f64) -> String {
