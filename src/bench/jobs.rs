@@ -260,7 +260,7 @@ impl<'a> FileJob<'a> {
 
 /// XXH3 of a file, in hexadecimal.
 pub fn checksum(path: &Path) -> io::Result<String> {
-    Ok(format!("{:016x}", Content::read(&Runtime::default(), &File::open(path)?)?.hash))
+    Ok(format!("{:016x}", Content::read(&Runtime::default(), path)?.hash))
 }
 
 /// The command whose time is the floor: `dd` copying a file.
