@@ -103,7 +103,7 @@ fn the_report_fits_a_terminal_and_its_figures_follow_from_one_another() {
 #[test]
 fn the_score_alone_is_two_lines_from_the_same_boards() {
     let folder = without_tables();
-    let run = folder.run("bench --score --json a.json").ok();
+    let run = folder.run("bench --score --threads 1 --json a.json").ok();
     let score = &folder.json("a.json")["score"];
     let [single, all] = ["single_thread", "all_threads"].map(|key| number(&score[key]));
     run.prints(&format!("single-thread score: {single:.0}\nall-threads score: {all:.0}\n"));
@@ -187,6 +187,8 @@ fn the_users_own_file_is_timed_in_its_own_format() {
         (&"mine.jsonl".into(), &checksum.into())
     );
     assert_eq!([&workload["rows"], &workload["solving_alone_rows"]].map(number), [10.0, 5.0]);
+    folder.run("bench --compare a.json a.json --markdown both.md").ok();
+    assert!(folder.read("both.md").contains("mine.jsonl"));
 }
 
 #[cfg(unix)]

@@ -250,7 +250,9 @@ impl Model {
 
     /// The side outputs' working files are not copied, and stay for the run that they belong to.
     fn outcome_on_a_copy(&self, job: &Job, shard: u64, resume: bool) -> Outcome {
-        self.folder.shell("rm -rf copy; cp -a r copy; mv side kept; mkdir side").ok();
+        self.folder.copy("r", "copy");
+        std::fs::rename(self.folder.path("side"), self.folder.path("kept")).unwrap();
+        std::fs::create_dir(self.folder.path("side")).unwrap();
         let (outcome, _) = self.outcome(job, shard, "copy", resume);
         std::fs::remove_dir_all(self.folder.path("side")).unwrap();
         std::fs::rename(self.folder.path("kept"), self.folder.path("side")).unwrap();

@@ -179,8 +179,8 @@ fn a_kill_at_any_moment_mixes_no_generations_and_the_same_command_repairs_it() {
         ("solve in --solution", "solve in --resume --rejects bad.csv"),
         ("solve in --parts 3 --solution", "solve in --parts 2 --resume"),
         (
-            "generate admiral -n 9 --seed 1 --split a=0.5,b=0.5",
-            "generate admiral -n 9 --seed 2 --split a=1",
+            "generate admiral -n 9 --moves 4..6 --seed 1 --split a=0.5,b=0.5",
+            "generate admiral -n 9 --moves 4..6 --seed 2 --split a=1",
         ),
         (
             "generate camelot -n 2 --seed 1 --format usaco",
@@ -193,7 +193,7 @@ fn a_kill_at_any_moment_mixes_no_generations_and_the_same_command_repairs_it() {
         let (old, new) = (folder.contents("old"), folder.contents("new"));
         let command = format!("{command} -o r/");
         for after in 0.. {
-            folder.shell("rm -rf r; cp -a old r").ok();
+            folder.copy("old", "r");
             let killed = Fault::kill(after).run(&folder, &command);
             let left = folder.contents("r");
             let is_within = |whole: &&_| {

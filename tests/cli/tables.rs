@@ -1,4 +1,4 @@
-use std::io::{Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 
 use crate::workdir::*;
 
@@ -50,25 +50,39 @@ fn the_small_tier_solves_every_depth_and_a_limit_cuts_it_off() {
     );
 }
 
+/// Checks that a run replaces a damaged table, for `cause`, without waiting for the build.
+#[track_caller]
+fn assert_starts_to_rebuild(folder: &Workdir, arguments: &str, cause: &str, action: &str) {
+    let mut child = folder.command(arguments).spawn().unwrap();
+    let mut notes = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let has_begun = [cause, action].map(|text| notes.any(|note| note.contains(text)));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(has_begun, [true; 2], "{cause}, {action}");
+}
+
+/// Gives the folder the small tier as this very program builds it. The shared cache saves a
+/// build, unless an earlier program filled it.
+fn add_fresh_small_tier(folder: &Workdir) {
+    run("tables build small").ok();
+    for name in ["small.table", "shared.table"] {
+        let table = shared_cache().join(name);
+        if modified(&table) > modified(MUSTER) {
+            std::fs::copy(table, folder.path("cache").join(name)).unwrap();
+        }
+    }
+    folder.run("tables build small").ok();
+}
+
 #[test]
-fn a_table_is_built_once_and_never_trusted_when_damaged() {
+fn a_table_keeps_its_bytes_and_is_never_trusted_when_damaged() {
     let folder = with_own_cache();
     folder.run("tables check small").fails("muster tables build small");
     folder.run("tables layers").fails("muster tables build complete");
-    std::fs::create_dir(folder.path("cache")).unwrap();
-    folder.write("cache/small.partial", "what a killed build left");
-    // One file of the tier is cut short and the other is missing, so each way to a build is taken.
-    folder.write("cache/small.table", vec![0x55; 1 << 20]);
+    folder.write("deep.csv", DEEP).write("cache/small.table", vec![0x55; 1 << 20]);
+    let solve = "solve deep.csv --max-moves none";
+    assert_starts_to_rebuild(&folder, solve, "cut short", "building tables in");
 
-    let runs = std::thread::scope(|scope| {
-        [(); 2]
-            .map(|()| scope.spawn(|| assert_solves_deep_boards(&folder, "")))
-            .map(|run| run.join().unwrap())
-    });
-    for note in ["cut short", "building tables in", "adding a table"] {
-        assert_eq!(runs.iter().filter(|run| run.stderr.contains(note)).count(), 1, "{note}");
-    }
-    assert_eq!(folder.list("cache"), ["shared.lock", "shared.table", "small.lock", "small.table"]);
+    add_fresh_small_tier(&folder);
     assert!(folder.run("tables list").ok().stdout.contains("built, format 1"));
     folder.run("tables check small").ok().says("sound");
     assert_table_hash(&folder, "small", SMALL_SHA256);
@@ -98,29 +112,40 @@ fn a_table_is_built_once_and_never_trusted_when_damaged() {
 }
 
 #[test]
-fn a_stored_tier_gains_the_shared_table_or_does_without_it() {
+fn a_stored_tier_gains_the_shared_table_once_or_does_without_it() {
     let expected = assert_solves_deep_boards(&Workdir::new(), "").stdout;
     let folder = with_own_cache();
     let (small, shared) = (folder.path("cache/small.table"), folder.path("cache/shared.table"));
     // As in a cache that cannot be written.
     std::fs::create_dir_all(folder.path("cache/shared.lock")).unwrap();
     std::fs::copy(shared_cache().join("small.table"), &small).unwrap();
-    let written = || small.metadata().unwrap().modified().unwrap();
-    let copied = written();
+    let copied = modified(&small);
     folder.run("tables check small").ok();
     assert!(assert_solves_deep_boards(&folder, "").says("without the shared").stdout == expected);
 
     std::fs::remove_dir(folder.path("cache/shared.lock")).unwrap();
-    assert!(assert_solves_deep_boards(&folder, "").says("adding a table").stdout == expected);
+    // Every table is built in the same way, and this one is the quickest.
+    folder.write("cache/shared.partial", "what a killed build left");
+    folder.write("cache/shared.table", vec![0x55; 1 << 20]);
+    let runs = std::thread::scope(|scope| {
+        [(); 2]
+            .map(|()| scope.spawn(|| assert_solves_deep_boards(&folder, "")))
+            .map(|run| run.join().unwrap())
+    });
+    assert!(runs.iter().all(|run| run.stdout == expected));
+    for note in ["cut short", "adding a table"] {
+        assert_eq!(runs.iter().filter(|run| run.stderr.contains(note)).count(), 1, "{note}");
+    }
+    assert_eq!(folder.list("cache"), ["shared.lock", "shared.table", "small.table"]);
+    assert_table_hash(&folder, "shared", SHARED_SHA256);
 
     let mut file = std::fs::File::options().write(true).open(shared).unwrap();
     file.write_all(&vec![0x55; 50 << 20]).unwrap();
     drop(file);
     folder.pipe("solve", DEEP).fails("shared.table").says("muster tables build small");
     folder.run("tables check small").fails("shared.table");
-    folder.run("tables build small").ok().says("building it again");
-    assert_table_hash(&folder, "shared", SHARED_SHA256);
-    assert_eq!(written(), copied);
+    assert_starts_to_rebuild(&folder, "tables build small", "building it again", "adding a table");
+    assert_eq!(modified(&small), copied);
 }
 
 #[test]

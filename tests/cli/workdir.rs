@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
@@ -13,6 +14,10 @@ pub const NEAR: &str = "1/20/212/3333/44444/555555";
 /// The tests share one cache, so that the small tables are built once. It is never the user's.
 pub fn shared_cache() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
+}
+
+pub fn modified(path: impl AsRef<Path>) -> SystemTime {
+    path.as_ref().metadata().unwrap().modified().unwrap()
 }
 
 pub struct Workdir {
@@ -90,6 +95,26 @@ impl Workdir {
             (name, String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()).into())
         };
         files.map(read).collect()
+    }
+
+    /// Replaces the folder `to` with a copy of `from` that has the same times of modification.
+    #[cfg(target_os = "linux")]
+    pub fn copy(&self, from: &str, to: &str) {
+        let (from, to) = (self.path(from), self.path(to));
+        if to.exists() {
+            std::fs::remove_dir_all(&to).unwrap();
+        }
+        for entry in walkdir::WalkDir::new(&from).contents_first(true) {
+            let entry = entry.unwrap();
+            let copy = to.join(entry.path().strip_prefix(&from).unwrap());
+            if entry.file_type().is_dir() {
+                std::fs::create_dir_all(&copy).unwrap();
+            } else {
+                std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
+                std::fs::copy(entry.path(), &copy).unwrap();
+            }
+            std::fs::File::open(copy).unwrap().set_modified(modified(entry.path())).unwrap();
+        }
     }
 
     pub fn program(&self, program: &str) -> Command {

@@ -57,11 +57,12 @@ const FAR: i32 = 1_000_000;
 
 /// Knight distances from `start` to each square, where a knight may go `margin` squares off the board.
 fn jumps_from(start: Square, (rows, columns): Square, margin: i32) -> Vec<i32> {
-    let index = |(row, column): Square| ((row + margin) * 100 + column + margin) as usize;
+    let (height, width) = (rows + 2 * margin, columns + 2 * margin);
+    let index = |(row, column): Square| ((row + margin) * width + column + margin) as usize;
     let is_inside = |(row, column): Square| {
         (-margin..rows + margin).contains(&row) && (-margin..columns + margin).contains(&column)
     };
-    let (mut jumps, mut queue) = (vec![FAR; 100 * 100], VecDeque::from([(start, 0)]));
+    let (mut jumps, mut queue) = (vec![FAR; (height * width) as usize], VecDeque::from([(start, 0)]));
     while let Some((square, distance)) = queue.pop_front() {
         if is_inside(square) && jumps[index(square)] == FAR {
             jumps[index(square)] = distance;

@@ -35,9 +35,13 @@ pub(crate) fn solve_with_pickups_within(board: &Board, reach: u8) -> Option<u32>
         size.squares().map(|square| board.king.king_distance(square).into()).collect();
     let knights: Vec<_> =
         board.knights.iter().map(|&knight| knight_distances(size, knight)).collect();
+    let all_direct_to = |goal: usize| knights.iter().map(|knight| knight[goal]).sum::<u64>();
+    // The king can only add moves. With the knights' best goals first, most others need no search.
+    let mut goals: Vec<_> = size.squares().enumerate().collect();
+    goals.sort_by_cached_key(|&(goal, _)| all_direct_to(goal));
     let mut best = FAR;
-    for (goal, square) in size.squares().enumerate() {
-        let all_direct: u64 = knights.iter().map(|knight| knight[goal]).sum();
+    for (goal, square) in goals {
+        let all_direct = all_direct_to(goal);
         if all_direct >= best {
             continue;
         }
@@ -60,7 +64,8 @@ pub(super) fn knight_distances(size: Size, start: Square) -> Vec<u64> {
     let mut queue = VecDeque::from([start]);
     while let Some(from) = queue.pop_front() {
         let distance = distances[size.index(from)] + 1;
-        for to in JUMPS.map(|jump| from.offset(jump)) {
+        for jump in JUMPS {
+            let to = from.offset(jump);
             if size.contains(to) && distances[size.index(to)] == FAR {
                 distances[size.index(to)] = distance;
                 queue.push_back(to);

@@ -1,4 +1,4 @@
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
@@ -6,14 +6,18 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 
+use fearless_simd::dispatch;
+use foldhash::HashMap;
+
 use super::bit_table::BitTable;
 use super::builder::{Build, Found};
 use super::file::{Checksums, TableFile};
-use super::index::{Coordinates, INDEX, Merge, Pattern};
+use super::index::{Coordinates, INDEX, Merge, Pattern, Word};
+use super::shuffle::{Links, Shuffles};
 use super::*;
 use crate::admiral::tests::{assert_equals_reference, scrambled_boards};
 use crate::admiral::{batch, grid};
-use crate::platform::kernel::{Kernel, set_bits};
+use crate::platform::kernel::{Kernel, Lanes, set_bits};
 use crate::platform::mapping::Mapping;
 use crate::runtime::{Result, Runtime};
 
@@ -23,6 +27,9 @@ pub(super) const TINY: [Merge; 2] = [Merge([0, 1, 1, 1, 4, 5]), Merge([0, 1, 1, 
 
 /// One of that size in which the 3s count as 4s.
 const RELABELLED: Merge = Merge([0, 1, 1, 4, 4, 5]);
+
+/// One whose blocks have ten words, where those of the tiny ones have one.
+const WIDE: Merge = Merge([0, 1, 2, 3, 4, 4]);
 
 const TINY_TIER: [Merge; 3] = [TINY[0], RELABELLED, TINY[1]];
 
@@ -89,7 +96,7 @@ fn plain_search(merge: Merge, reach: u8) -> HashMap<u64, (Position, u8)> {
             .map(|cell| u64::from(merge.0[grid::ship(at.cells, cell) as usize]) << (3 * cell))
             .sum()
     };
-    let (mut depths, mut queue) = (HashMap::new(), VecDeque::from([(Position::CORE_GOAL, 0)]));
+    let (mut depths, mut queue) = (HashMap::default(), VecDeque::from([(Position::CORE_GOAL, 0)]));
     while let Some((at, depth)) = queue.pop_front() {
         depths.entry(merged(at)).or_insert_with(|| {
             queue.extend(
@@ -106,10 +113,12 @@ fn plain_search(merge: Merge, reach: u8) -> HashMap<u64, (Position, u8)> {
 #[test]
 fn the_builder_equals_a_plain_breadth_first_search_on_every_kernel() {
     // The light ships select the bit in the first, and the heavy ones in the next. The last relabels.
-    for (merge, orders) in [(Merge([0, 1, 2, 3, 4, 4]), 1260), (TINY[0], 126), (RELABELLED, 126)] {
+    for (merge, orders) in [(WIDE, 1260), (TINY[0], 126), (RELABELLED, 126)] {
         const REACH: u8 = 21;
         let (pattern, expected) = (Pattern::new(merge), plain_search(merge, REACH));
-        let mut tables = Kernel::available().into_iter().map(|kernel| {
+        // On wide blocks, the next test holds the other kernels to the quickest.
+        let kernels = Kernel::available().into_iter().rev();
+        let mut tables = kernels.take(if orders == 126 { usize::MAX } else { 1 }).map(|kernel| {
             let layers: Vec<_> = (0..99).map(|_| AtomicU64::new(0)).collect();
             let count = |found: &Found<'_>| {
                 let images = if INDEX.blocks[found.block].is_symmetric() { 1 } else { 2 };
@@ -134,6 +143,35 @@ fn the_builder_equals_a_plain_breadth_first_search_on_every_kernel() {
             counted[depth as usize] += 1;
         }
         assert_eq!(layers[..counted.len()], counted);
+    }
+}
+
+#[test]
+fn every_kernel_shuffles_wide_blocks_alike() {
+    let (mut rng, links) = (fastrand::Rng::with_seed(5), Links::new());
+    let mut moves: Vec<_> = links.by_block.iter().flatten().collect();
+    moves.sort_unstable_by_key(|link| (link.light, link.heavy));
+    moves.dedup_by_key(|link| (link.light, link.heavy));
+    for merge in [WIDE, Merge([0, 1, 1, 3, 4, 5])] {
+        let shuffles = Shuffles::new(&links, &Pattern::new(merge));
+        let mut random_block = || {
+            let mut block = vec![Lanes([0; 64]); shuffles.width.div_ceil(4)];
+            block.iter_mut().for_each(|lanes| rng.fill(&mut lanes.0));
+            block
+        };
+        for link in &moves {
+            let (block, earlier) = (random_block(), random_block());
+            let words: &[Word] = &bytemuck::cast_slice(&block)[..shuffles.width];
+            let mut unions = Kernel::available().into_iter().map(|kernel| {
+                let (mut buffer, mut union) = (block.clone(), earlier.clone());
+                dispatch!(kernel.level, simd => {
+                    shuffles.add(simd, link, words, &mut buffer, &mut union)
+                });
+                bytemuck::cast_slice::<_, u8>(&union).to_vec()
+            });
+            let first = unions.next().unwrap();
+            assert!(unions.all(|other| other == first));
+        }
     }
 }
 

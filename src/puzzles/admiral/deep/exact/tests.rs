@@ -112,8 +112,8 @@ fn the_census_counts_every_board_and_lists_the_deepest() {
         let boards = table.deepest_boards(depth, &Runtime::default()).unwrap();
         assert_eq!(boards.len() as u64, layers[usize::from(depth)]);
         assert!(boards.is_sorted_by(|a, b| a.0 < b.0));
-        let (cores, forced): (Vec<_>, Vec<_>) =
-            boards.iter().step_by(13).map(|board| board.core().unwrap()).unzip();
+        let sample = boards.iter().step_by(1 + boards.len() / 3000);
+        let (cores, forced): (Vec<_>, Vec<_>) = sample.map(|board| board.core().unwrap()).unzip();
         for (path, forced) in oracle_paths(&cores).iter().zip(forced) {
             assert_eq!(path.len() + u8::from(forced.is_some()), depth);
         }
