@@ -62,7 +62,8 @@ fn jumps_from(start: Square, (rows, columns): Square, margin: i32) -> Vec<i32> {
     let is_inside = |(row, column): Square| {
         (-margin..rows + margin).contains(&row) && (-margin..columns + margin).contains(&column)
     };
-    let (mut jumps, mut queue) = (vec![FAR; (height * width) as usize], VecDeque::from([(start, 0)]));
+    let (mut jumps, mut queue) =
+        (vec![FAR; (height * width) as usize], VecDeque::from([(start, 0)]));
     while let Some((square, distance)) = queue.pop_front() {
         if is_inside(square) && jumps[index(square)] == FAR {
             jumps[index(square)] = distance;
