@@ -67,9 +67,7 @@ pub fn solve_files(context: &Context, files: &Files, options: &SolveOptions) -> 
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn verify_files(context: &Context, files: &Files, options: &VerifyOptions) -> Result<Summary> {
-    let options =
-        VerifyOptions { counts_boards: files.reports().next().is_some(), ..options.clone() };
-    job::execute(context, files, &options)
+    job::execute(context, files, options)
 }
 
 /// Follows every board in some files to its goal, and writes its row once for each position on the

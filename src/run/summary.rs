@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use super::Files;
 use crate::context::Context;
-use crate::ops::grade::RewardKind;
 use crate::ops::grade::report::{Report, ReportFormat, Subject};
+use crate::ops::grade::{RewardKind, Verdict};
 use crate::ops::{Status, Tally};
 use crate::runtime::{Error, Message, Result, Runtime};
 use crate::storage::{Output, unless_standard};
@@ -81,7 +81,8 @@ impl Summary {
     /// Whether every board was valid and, for `verify`, every row correct.
     pub fn is_clean(&self) -> bool {
         self.invalid_rows() == 0
-            && (self.judged.is_none() || self.tally.scores.correct() == self.rows())
+            && (self.judged.is_none()
+                || self.tally.scores.overall.count(Verdict::Correct) == self.rows())
     }
 
     /// What the user could do about the invalid rows.

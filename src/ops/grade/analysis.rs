@@ -1,6 +1,6 @@
 //! Follows answers move by move: how far from the goal they end, and where they first go wrong.
 
-use itertools::izip;
+use itertools::{Itertools, izip};
 
 use super::scores::Grade;
 use super::verdict::{Attempt, Verdict};
@@ -28,98 +28,95 @@ struct Probe<'a> {
     limit: MoveLimit,
 }
 
-/// Answers each probe; `None` where the distance is past the probe's limit, or there is no way.
-fn distances(puzzle: &dyn BulkPuzzle, probes: &[Probe<'_>]) -> Result<Vec<Option<u32>>> {
-    let mut order: Vec<_> = (0..probes.len()).collect();
-    order.sort_by_key(|&index| probes[index].limit.resolve(0));
-    let mut distances = vec![None; probes.len()];
-    for group in order.chunk_by(|&one, &other| probes[one].limit == probes[other].limit) {
-        let mut positions = TextList::default();
-        for &index in group {
-            let Probe { play: Play { board, moves, .. }, played, .. } = probes[index];
-            positions.push_with(|out| puzzle.for_board(board).advance(board, moves, played, out));
-        }
-        let answers = puzzle.solve(&positions.to_slices(), Query::moves(probes[group[0]].limit))?;
-        for (&index, outcome) in group.iter().zip(answers.outcomes) {
-            distances[index] = outcome.and_then(Outcome::moves);
-        }
-    }
-    Ok(distances)
+/// The plays of a chunk's rows.
+pub(super) struct Analysis<'a> {
+    pub puzzle: &'a dyn BulkPuzzle,
+    pub plays: Vec<Play<'a>>,
 }
 
-/// Sets the `progress` reward of each play that is illegal or unfinished.
-pub(super) fn reward_progress<'a>(
-    puzzle: &dyn BulkPuzzle,
-    plays: &[Play<'a>],
-    grades: &mut [Grade],
-) -> Result<()> {
-    let probe = |&play: &Play<'a>| {
-        let falls_short =
-            matches!(grades[play.row].verdict, Verdict::Illegal | Verdict::Unfinished);
-        let limit = MoveLimit::AtMost(play.optimum?);
-        falls_short.then_some(Probe { play, played: play.attempt.legal_moves, limit })
-    };
-    let probes: Vec<_> = plays.iter().filter_map(probe).collect();
-    for (Probe { play, .. }, remaining) in probes.iter().zip(distances(puzzle, &probes)?) {
-        if let (Some(optimum @ 1..), Some(remaining)) = (play.optimum, remaining) {
-            let gained = optimum.saturating_sub(remaining);
-            grades[play.row].reward = f64::from(gained) / f64::from(optimum) / 2.0;
+impl<'a> Analysis<'a> {
+    /// Answers each probe; `None` where the distance is past its limit, or there is no way.
+    fn distances(&self, probes: &[Probe<'_>]) -> Result<Vec<Option<u32>>> {
+        let mut distances = vec![None; probes.len()];
+        let order = (0..probes.len()).sorted_by_key(|&index| probes[index].limit.resolve(0));
+        for (limit, group) in &order.chunk_by(|&index| probes[index].limit) {
+            let (group, mut positions) = (Vec::from_iter(group), TextList::default());
+            for &index in &group {
+                let Probe { play: Play { board, moves, .. }, played, .. } = probes[index];
+                let rules = self.puzzle.for_board(board);
+                positions.push_with(|out| rules.advance(board, moves, played, out));
+            }
+            let answers = self.puzzle.solve(&positions.to_slices(), Query::moves(limit))?;
+            for (&index, outcome) in group.iter().zip(answers.outcomes) {
+                distances[index] = outcome.and_then(Outcome::moves);
+            }
         }
+        Ok(distances)
     }
-    Ok(())
-}
 
-/// The columns `length`, `remaining` and `first_mistake`. They are null in rows without a play.
-pub(super) fn columns(
-    puzzle: &dyn BulkPuzzle,
-    plays: &[Play<'_>],
-    rows: usize,
-) -> Result<[Column; 3]> {
-    let at_end = |&play| Probe { play, played: play.attempt.legal_moves, limit: MoveLimit::None };
-    let remaining = distances(puzzle, &plays.iter().map(at_end).collect::<Vec<_>>())?;
-    let optimal_moves = count_optimal_moves(puzzle, plays, &remaining)?;
-    let mut cells = vec![[None; 3]; rows];
-    for (play, remaining, optimal) in izip!(plays, remaining, optimal_moves) {
-        let Attempt { legal_moves, has_illegal_move } = play.attempt;
-        let first_mistake = (optimal < legal_moves || has_illegal_move).then_some(optimal + 1);
-        cells[play.row] = [Some(legal_moves), remaining, first_mistake];
-    }
-    Ok([0, 1, 2].map(|column| Column::integers(cells.iter().map(|row| row[column]))))
-}
-
-/// For each play, the number of optimal moves that it starts with.
-///
-/// The first N moves are optimal exactly if they leave `optimum - N`. A move gains at most one, so
-/// lost ground is never made up, and a binary search finds the last such N. All plays take each
-/// step together, so that the solver gets whole batches.
-fn count_optimal_moves(
-    puzzle: &dyn BulkPuzzle,
-    plays: &[Play<'_>],
-    remaining: &[Option<u32>],
-) -> Result<Vec<u32>> {
-    // No move is optimal on an unsolvable board.
-    let optimum = |play: &Play<'_>| play.optimum.unwrap_or(0);
-    let (mut least, mut most) = (Vec::new(), Vec::new());
-    for (play, remaining) in plays.iter().zip(remaining) {
-        let length = play.attempt.legal_moves;
-        let is_optimal = remaining.is_some_and(|remaining| length + remaining == optimum(play));
-        least.push(if is_optimal { length } else { 0 });
-        most.push(if is_optimal { length } else { length.saturating_sub(1).min(optimum(play)) });
-    }
-    loop {
-        let open: Vec<_> = (0..plays.len()).filter(|&at| least[at] < most[at]).collect();
-        if open.is_empty() {
-            return Ok(least);
-        }
-        let halfway = |&at: &usize| {
-            let (play, played) = (plays[at], (least[at] + most[at]).div_ceil(2));
-            Probe { play, played, limit: MoveLimit::AtMost(optimum(&play) - played) }
+    /// Sets the `progress` reward of each play that is illegal or unfinished.
+    pub fn reward_progress(&self, grades: &mut [Grade]) -> Result<()> {
+        let probe = |&play: &Play<'a>| {
+            let falls_short =
+                matches!(grades[play.row].verdict, Verdict::Illegal | Verdict::Unfinished);
+            let limit = MoveLimit::AtMost(play.optimum?);
+            falls_short.then_some(Probe { play, played: play.attempt.legal_moves, limit })
         };
-        let probes: Vec<_> = open.iter().map(halfway).collect();
-        for (at, probe, distance) in izip!(open, &probes, distances(puzzle, &probes)?) {
-            match distance {
-                Some(_) => least[at] = probe.played,
-                None => most[at] = probe.played - 1,
+        let probes: Vec<_> = self.plays.iter().filter_map(probe).collect();
+        for (Probe { play, .. }, remaining) in probes.iter().zip(self.distances(&probes)?) {
+            if let (Some(optimum @ 1..), Some(remaining)) = (play.optimum, remaining) {
+                let gained = optimum.saturating_sub(remaining);
+                grades[play.row].reward = f64::from(gained) / f64::from(optimum) / 2.0;
+            }
+        }
+        Ok(())
+    }
+
+    /// The columns `length`, `remaining` and `first_mistake`. They are null without a play.
+    pub fn columns(&self, rows: usize) -> Result<[Column; 3]> {
+        let at_end =
+            |&play| Probe { play, played: play.attempt.legal_moves, limit: MoveLimit::None };
+        let remaining = self.distances(&self.plays.iter().map(at_end).collect::<Vec<_>>())?;
+        let optimal_moves = self.count_optimal_moves(&remaining)?;
+        let mut cells = vec![[None; 3]; rows];
+        for (play, remaining, optimal) in izip!(&self.plays, remaining, optimal_moves) {
+            let Attempt { legal_moves, has_illegal_move } = play.attempt;
+            let first_mistake = (optimal < legal_moves || has_illegal_move).then_some(optimal + 1);
+            cells[play.row] = [Some(legal_moves), remaining, first_mistake];
+        }
+        Ok([0, 1, 2].map(|column| Column::integers(cells.iter().map(|row| row[column]))))
+    }
+
+    /// For each play, the number of optimal moves that it starts with.
+    ///
+    /// The first N moves are optimal exactly if they leave `optimum - N`. A move gains at most one,
+    /// so lost ground is never made up, and a binary search finds the last such N. All plays take
+    /// each step together, so that the solver gets whole batches.
+    fn count_optimal_moves(&self, remaining: &[Option<u32>]) -> Result<Vec<u32>> {
+        // No move is optimal on an unsolvable board.
+        let optimum = |play: &Play<'_>| play.optimum.unwrap_or(0);
+        let (mut least, mut most) = (Vec::new(), Vec::new());
+        for (play, remaining) in self.plays.iter().zip(remaining) {
+            let (length, optimum) = (play.attempt.legal_moves, optimum(play));
+            let is_optimal = remaining.is_some_and(|remaining| length + remaining == optimum);
+            least.push(if is_optimal { length } else { 0 });
+            most.push(if is_optimal { length } else { length.saturating_sub(1).min(optimum) });
+        }
+        loop {
+            let open: Vec<_> = (0..least.len()).filter(|&at| least[at] < most[at]).collect();
+            if open.is_empty() {
+                return Ok(least);
+            }
+            let halfway = |&at: &usize| {
+                let (play, played) = (self.plays[at], (least[at] + most[at]).div_ceil(2));
+                Probe { play, played, limit: MoveLimit::AtMost(optimum(&play) - played) }
+            };
+            let probes: Vec<_> = open.iter().map(halfway).collect();
+            for (at, probe, distance) in izip!(open, &probes, self.distances(&probes)?) {
+                match distance {
+                    Some(_) => least[at] = probe.played,
+                    None => most[at] = probe.played - 1,
+                }
             }
         }
     }

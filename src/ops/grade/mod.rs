@@ -1,7 +1,6 @@
 //! `verify`: a verdict and a reward for what each row claims about its board.
 
 mod analysis;
-mod answers;
 mod extract;
 mod plan;
 #[cfg(any(test, fuzzing))]
@@ -19,6 +18,7 @@ use std::sync::Arc;
 
 use plan::Plan;
 pub(crate) use plan::{FirstRows, SampledColumn};
+use reply::ReplyColumn;
 pub(crate) use reply::Storage;
 pub(crate) use scores::Scores;
 pub use verdict::RewardKind;
@@ -65,18 +65,10 @@ options! {
         /// The puzzle, the default size and the tables.
         #[command(flatten)]
         pub boards: BoardOptions,
-        /// Counts the rows of each distinct board too, which a report needs for pass@k.
-        #[arg(skip)]
-        #[option(unlisted)]
-        pub(crate) counts_boards: bool,
-        /// What the input's first rows show.
+        /// What the input's first rows show, and what the run wants counted.
         #[arg(skip)]
         #[option(unlisted)]
         pub(crate) plan: Plan,
-        /// The group of the rows that name none of their own, if rows are counted by group.
-        #[arg(skip)]
-        #[option(unlisted)]
-        pub(crate) group: Option<String>,
     }
 }
 
@@ -110,9 +102,10 @@ pub fn verify(
 ) -> Result<Table> {
     let puzzle = in_memory::puzzle_of(context, boards, &options.boards);
     let cells = in_memory::texts(solutions, 0..solutions.rows().min(SAMPLED_REPLIES));
-    let columns = vec![SampledColumn { index: 1, cells, ..SampledColumn::default() }];
-    let rows = FirstRows { columns, solution: Some(1), ..FirstRows::default() };
-    let (_, options) = options.clone().planned(&rows, &*puzzle)?;
+    let mut options = options.clone();
+    options.check(true)?;
+    options.plan.reply = ReplyColumn::new(String::new(), None, options.samples);
+    options.fit_to_replies(&cells, &*puzzle);
     in_memory::run(context, &options, boards, Claims { solution: Some(solutions), ..Claims::NONE })
 }
 

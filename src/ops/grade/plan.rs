@@ -4,7 +4,8 @@
 //! answer lies unread beside a column that is judged in its place.
 
 use super::VerifyOptions;
-use super::reply::{Key, Member, ReplyColumn, Storage, other_reply};
+use super::extract::holds_only_moves;
+use super::reply::{Key, Member, ReplyColumn, Source, Storage, other_reply};
 use super::verdict::is_missing;
 use crate::ops::row_size::SizeField;
 use crate::ops::{Claims, DataType, Status, schema};
@@ -40,6 +41,10 @@ pub(crate) struct Plan {
     /// Whether the user has said which column is the board.
     is_board_named: bool,
     has_verdicts: bool,
+    /// Counts the rows of each distinct board too, which a report needs for pass@k.
+    pub counts_boards: bool,
+    /// The group of the rows that name none of their own, if rows are counted by group.
+    pub group: Option<String>,
 }
 
 /// A column that is not judged.
@@ -88,28 +93,22 @@ pub(crate) struct SampledColumn<'a> {
 }
 
 /// The first rows of an input, and the columns in them that the user named.
-#[derive(Default)]
 pub(crate) struct FirstRows<'a> {
+    pub puzzle: &'a dyn BulkPuzzle,
     /// All but one that holds only the boards.
     pub columns: Vec<SampledColumn<'a>>,
     pub boards: &'a [&'a [u8]],
     pub board_index: usize,
     pub is_board_named: bool,
     pub has_header: bool,
-    pub solution: Option<usize>,
-    /// The path to a part of each cell of `solution`.
+    pub named: Claims<usize>,
+    /// The path to a part of each cell of the named solution.
     pub path: Option<String>,
-    pub moves: Option<usize>,
 }
 
 impl VerifyOptions {
-    /// Chooses the columns to judge, and returns them with these options as they apply to them.
-    pub(crate) fn planned(
-        mut self,
-        rows: &FirstRows<'_>,
-        puzzle: &dyn BulkPuzzle,
-    ) -> Result<(Claims<usize>, Self)> {
-        let is_named = rows.solution.is_some() || rows.moves.is_some();
+    /// Fails if options contradict each other, or the user's naming of a column to judge.
+    pub(super) fn check(&self, is_named: bool) -> Result<()> {
         if self.extract && self.no_extract {
             let cure = "give {extract} or {no_extract}";
             return Err(Error::options("the options contradict each other").with_cure(cure));
@@ -117,89 +116,85 @@ impl VerifyOptions {
             let cure = "give {labels} without {solution_column}, {moves_column} and {extract}";
             return Err(Error::options("the options choose different columns").with_cure(cure));
         }
-        self.plan.is_board_named = rows.is_board_named;
-        self.plan.has_verdicts = rows.named("verdict").next().is_some();
+        Ok(())
+    }
 
-        let mut claims = Claims { solution: rows.solution, moves: rows.moves, status: None };
-        if !self.labels && rows.solution.is_none() && (!is_named || self.extract) {
-            claims.solution = rows.reply_column(puzzle);
+    /// Chooses the columns to judge, and fits these options to them.
+    pub(crate) fn choose_columns(&mut self, rows: &FirstRows<'_>) -> Result<Claims<usize>> {
+        let (mut claims, is_named) = (rows.named, rows.named != Claims::NONE);
+        self.check(is_named)?;
+        self.plan.is_board_named = rows.is_board_named;
+        self.plan.has_verdicts = rows.called("verdict").next().is_some();
+
+        if !self.labels && claims.solution.is_none() && (!is_named || self.extract) {
+            claims.solution = rows.reply_column();
+            self.plan.choice = claims.solution.map_or(Choice::Named, |_| Choice::Reply);
         }
         if let Some(index) = claims.solution {
-            self.plan_replies(rows, index, puzzle);
+            let column = rows.columns.iter().find(|column| column.index == index);
+            let name = column.map_or("", |column| &column.name);
+            let has_only_number = name.is_empty() && rows.columns.len() > 1;
+            let name = if has_only_number { (index + 1).to_string() } else { name.into() };
+            self.plan.reply = ReplyColumn::new(name, rows.path.clone(), self.samples);
+            self.fit_to_replies(column.map_or(rows.boards, |column| &column.cells), rows.puzzle);
         } else if !is_named && !self.extract {
             self.plan.choice = if self.labels { Choice::OnlyLabels } else { Choice::Labels };
-            claims = if rows.has_header { rows.labels()? } else { rows.unnamed_labels(puzzle) };
+            claims = if rows.has_header { rows.labels()? } else { rows.unnamed_labels() };
         }
-        self.plan_other_columns(rows, claims, puzzle)?;
+        let is_judged = |index| claims.iter().any(|(_, &judged)| judged == index);
+        for column in rows.columns.iter().filter(|column| !is_judged(column.index)) {
+            self.plan.add_other_column(column, rows)?;
+        }
 
         if claims == Claims::NONE || (self.extract && claims.solution.is_none()) {
+            let replies = "there is no column of replies, such as completion or response";
             let labels =
                 if self.extract { "" } else { ", and none named solution, moves or status" };
-            let cause =
-                format!("there is no column of replies, such as completion or response{labels}");
-            return Err(Error::input(cause).with_cure(CHOOSE));
+            return Err(Error::input(format!("{replies}{labels}")).with_cure(CHOOSE));
         }
         self.plan.others.iter().try_for_each(|other| self.plan.check_column(other))?;
-        Ok((claims, self))
+        Ok(claims)
     }
 
-    /// Learns how to read the replies in the column of this `index`.
-    fn plan_replies(&mut self, rows: &FirstRows<'_>, index: usize, puzzle: &dyn BulkPuzzle) {
-        let column = rows.columns.iter().find(|column| column.index == index);
-        let (name, cells) =
-            column.map_or(("", rows.boards), |column| (&column.name, &column.cells));
-        let has_only_number = name.is_empty() && rows.columns.len() > 1;
-        let name = if has_only_number { (index + 1).to_string() } else { name.into() };
-        let is_output = matches!(Key::of(name.as_bytes()), Key::Output | Key::Outputs);
-        let (plan, is_named) = (&mut self.plan, rows.solution.is_some());
-        plan.reply = ReplyColumn::new(name, rows.path.clone(), self.samples);
-        let profile = plan.reply.profile(cells, &|word| puzzle.is_move(word));
-        plan.storage = profile.storage;
+    /// Learns from the first `cells` of the plan's column of replies how to read them all.
+    pub(super) fn fit_to_replies(&mut self, cells: &[&[u8]], puzzle: &dyn BulkPuzzle) {
+        let (plan, is_move) = (&mut self.plan, &|word: &[u8]| puzzle.is_move(word));
+        // A bare cell holds only moves or a status.
+        let (mut filled, mut texts, mut bare, mut has_samples) = (0, 0, 0, false);
+        for cell in cells.iter().filter(|cell| !is_missing(trim(cell))) {
+            filled += 1;
+            let Ok(reply) = plan.reply.read(cell, Storage::Json, &[], is_move) else { continue };
+            let is_text = reply.source == Source::Text;
+            let is_string_list = cell[0] == b'[' && cell[1..].trim_ascii_start().starts_with(b"\"");
+            let has_only_moves = || reply.texts().all(|text| holds_only_moves(text, is_move));
+            texts += usize::from(is_text);
+            bare += usize::from((is_text || is_string_list) && has_only_moves());
+            has_samples |= !is_text && (reply.samples.len() > 1 || is_string_list);
+        }
+        // This decides only whether a cell that cannot be read stops the run, or earns nothing.
+        let is_json = filled > 0 && 2 * texts <= filled;
+        plan.storage = if is_json { Storage::Json } else { Storage::Text };
+        let is_named = plan.choice == Choice::Named;
+        let is_output = matches!(Key::of(plan.reply.name.as_bytes()), Key::Output | Key::Outputs);
+        if !is_named && is_output && bare > 0 {
+            plan.choice = Choice::ReplyOrKey;
+        }
         plan.is_empty_an_answer = is_named && !self.extract;
-        if !is_named {
-            let may_be_key = is_output && profile.has_bare_moves;
-            plan.choice = if may_be_key { Choice::ReplyOrKey } else { Choice::Reply };
-        }
-        self.samples |= profile.has_samples;
-        self.extract |= !self.no_extract && (!is_named || profile.has_prose);
-    }
-
-    /// Lists the columns that are not judged, but whose cells can change something.
-    fn plan_other_columns(
-        &mut self,
-        rows: &FirstRows<'_>,
-        judged: Claims<usize>,
-        puzzle: &dyn BulkPuzzle,
-    ) -> Result<()> {
-        let plan = &mut self.plan;
-        let is_judged = |index| judged.iter().any(|(_, &judged)| judged == index);
-        for column in rows.columns.iter().filter(|column| !is_judged(column.index)) {
-            let mut other = plan.other_column(column, column.index < rows.board_index);
-            if !rows.has_header && rows.is_canonical(column, puzzle) {
-                other.content = Content::Known;
-            }
-            if plan.may_be_board(&other) {
-                let mut pairs = column.cells.iter().zip(rows.boards);
-                pairs.try_for_each(|(cell, board)| check_position(cell, board, puzzle))?;
-            }
-            if plan.needs(&other) && !rows.is_another_models_reason(&other, &plan.reply.name) {
-                plan.others.push(other);
-            }
-        }
-        Ok(())
+        self.samples |= has_samples && (is_json || plan.reply.key.is_plural());
+        self.extract |= !self.no_extract && (!is_named || bare < filled);
     }
 }
 
 impl FirstRows<'_> {
     /// The columns that have this name, in any case.
-    pub fn named(&self, name: &str) -> impl Iterator<Item = &SampledColumn<'_>> {
+    pub fn called(&self, name: &str) -> impl Iterator<Item = &SampledColumn<'_>> {
         self.columns.iter().filter(move |column| column.name.eq_ignore_ascii_case(name))
     }
 
     /// The column that has a reply's name or a model's messages. Of several, it is the one that
     /// tells the most, and each row shows whether the others agree with it.
-    fn reply_column(&self, puzzle: &dyn BulkPuzzle) -> Option<usize> {
-        let is_move = |word: &[u8]| puzzle.is_move(word);
+    fn reply_column(&self) -> Option<usize> {
+        let is_move = |word: &[u8]| self.puzzle.is_move(word);
         let ranked = self.columns.iter().filter(|column| !column.is_known).filter_map(|column| {
             let key = Key::of(column.name.as_bytes());
             let replies = column.cells.iter().filter_map(|cell| other_reply(key, cell, &is_move));
@@ -221,7 +216,7 @@ impl FirstRows<'_> {
 
     fn labels(&self) -> Result<Claims<usize>> {
         let [solution, moves, status] = LABELS.map(|label| {
-            let mut columns = self.named(label);
+            let mut columns = self.called(label);
             match (columns.next(), columns.next()) {
                 (Some(one), Some(other)) => Err(rivalry(&one.title, &other.title)),
                 (column, _) => Ok(column.map(|column| column.index)),
@@ -231,20 +226,20 @@ impl FirstRows<'_> {
     }
 
     /// The columns that `solve` adds to a file without a header, known by their status words.
-    fn unnamed_labels(&self, puzzle: &dyn BulkPuzzle) -> Claims<usize> {
+    fn unnamed_labels(&self) -> Claims<usize> {
         let mut later = self.columns.iter().filter(|column| column.index >= self.board_index + 2);
         let status = later.rfind(|column| column.cells.iter().all(|cell| Status::is_name(cell)));
         let Some(&SampledColumn { index: status, .. }) = status else { return Claims::NONE };
         let next = self.columns.iter().find(|column| column.index == status + 1);
-        let solution = next.filter(|column| !column.is_known && !self.is_canonical(column, puzzle));
+        let solution = next.filter(|column| !column.is_known && !self.is_canonical(column));
         let solution = solution.map(|column| column.index);
         Claims { solution, moves: Some(status - 1), status: Some(status) }
     }
 
-    fn is_canonical(&self, column: &SampledColumn<'_>, puzzle: &dyn BulkPuzzle) -> bool {
+    fn is_canonical(&self, column: &SampledColumn<'_>) -> bool {
         column.cells.iter().zip(self.boards).all(|(cell, board)| {
             let mut canonical = Vec::new();
-            puzzle.write_canonical(board, &mut canonical);
+            self.puzzle.write_canonical(board, &mut canonical);
             *cell == canonical
         })
     }
@@ -253,6 +248,29 @@ impl FirstRows<'_> {
 impl Plan {
     pub fn judges_labels(&self) -> bool {
         matches!(self.choice, Choice::Labels | Choice::OnlyLabels)
+    }
+
+    /// Lists a column that is not judged, if its cells can change something.
+    fn add_other_column(&mut self, column: &SampledColumn<'_>, rows: &FirstRows<'_>) -> Result<()> {
+        let mut other = self.other_column(column, column.index < rows.board_index);
+        if !rows.has_header && rows.is_canonical(column) {
+            other.content = Content::Known;
+        }
+        if self.may_be_board(&other) {
+            let mut pairs = column.cells.iter().zip(rows.boards);
+            pairs.try_for_each(|(cell, board)| check_position(cell, board, rows.puzzle))?;
+        }
+        let is_needed = match self.choice {
+            _ if other.name == schema::POSITION.name => true,
+            Choice::OnlyLabels => false,
+            Choice::Labels => other.content != Content::Known,
+            Choice::ReplyOrKey => true,
+            Choice::Named | Choice::Reply => other.key != Key::LeftOut,
+        };
+        if is_needed && !rows.is_another_models_reason(&other, &self.reply.name) {
+            self.others.push(other);
+        }
+        Ok(())
     }
 
     fn other_column(&self, column: &SampledColumn<'_>, is_leading: bool) -> OtherColumn {
@@ -281,17 +299,6 @@ impl Plan {
             _ if are_row_numbers(name, &numbers, is_leading) => Content::Numbers,
             _ if numbers.iter().any(|number| number.fract() != 0.0) => Content::Numbers,
             _ => Content::Counts,
-        }
-    }
-
-    /// Whether the rows' cells in a column can change anything.
-    fn needs(&self, other: &OtherColumn) -> bool {
-        let is_position = other.name == schema::POSITION.name;
-        match self.choice {
-            Choice::OnlyLabels => is_position,
-            Choice::Labels => is_position || other.content != Content::Known,
-            Choice::ReplyOrKey => true,
-            Choice::Named | Choice::Reply => is_position || other.key != Key::LeftOut,
         }
     }
 

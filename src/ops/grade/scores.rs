@@ -4,11 +4,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Deserializer, Serialize};
-use strum::{Display, EnumCount};
 
 use super::reply::Ending;
-use super::verdict::Verdict;
-use crate::Outcome;
+use super::verdict::{Difficulty, Verdict};
 
 /// Rewards are summed as whole numbers of this many to 1, so that their order does not matter.
 const REWARD_UNITS: f64 = 1e6;
@@ -36,33 +34,6 @@ pub(crate) struct Scores {
     pub cut_off_reasons: BTreeMap<String, u64>,
 }
 
-/// What `solve` says of a valid board. Results are broken down by this.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub(crate) enum Difficulty {
-    #[strum(to_string = "{0}")]
-    Optimum(u32),
-    TooDifficult,
-    Unsolvable,
-}
-
-impl Difficulty {
-    pub fn optimum(self) -> Option<u32> {
-        if let Self::Optimum(optimum) = self { Some(optimum) } else { None }
-    }
-}
-
-impl From<Outcome> for Difficulty {
-    fn from(outcome: Outcome) -> Self {
-        match outcome {
-            Outcome::Solved(optimum) => Self::Optimum(optimum),
-            Outcome::TooDifficult => Self::TooDifficult,
-            Outcome::Unsolvable => Self::Unsolvable,
-        }
-    }
-}
-
 /// What one row has earned.
 #[derive(Clone, Copy)]
 pub(super) struct Grade {
@@ -87,12 +58,14 @@ impl Samples {
     }
 }
 
+type ByVerdict = [u64; Verdict::NAMES.len()];
+
 /// The verdicts and rewards of some rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct VerdictCounts {
     #[serde(deserialize_with = "pad_with_zeros")]
-    verdicts: [u64; Verdict::COUNT],
+    verdicts: ByVerdict,
     #[serde(rename = "reward")]
     reward_units: u64,
     /// The unreadable rows whose request failed.
@@ -102,7 +75,7 @@ pub(crate) struct VerdictCounts {
 }
 
 /// Checkpoints of format 1 leave off the last verdicts if no row had them.
-fn pad_with_zeros<'de, D: Deserializer<'de>>(from: D) -> Result<[u64; Verdict::COUNT], D::Error> {
+fn pad_with_zeros<'de, D: Deserializer<'de>>(from: D) -> Result<ByVerdict, D::Error> {
     let stored = Vec::<u64>::deserialize(from)?;
     Ok(std::array::from_fn(|verdict| stored.get(verdict).copied().unwrap_or(0)))
 }
@@ -235,21 +208,10 @@ impl Scores {
         Err(crate::Error::input(cause).with_cure("count them together with {group_by=none}"))
     }
 
-    /// Each group by name. There are none, rather than partial ones, in a run that has resumed
-    /// from a checkpoint without them.
-    pub fn groups(&self) -> Vec<(&String, &Self)> {
-        let rows: u64 = self.by_group.values().map(|group| group.overall.judged()).sum();
-        if rows == self.overall.judged() { self.by_group.iter().collect() } else { Vec::new() }
-    }
-
     /// The counts for each difficulty, in order. It is empty rather than partial in a run that has
     /// resumed from a checkpoint of format 1.
     pub fn by_difficulty(&self) -> &[(Difficulty, VerdictCounts)] {
         let rows: u64 = self.by_difficulty.iter().map(|(_, counts)| counts.judged()).sum();
         if rows == self.overall.judged() { &self.by_difficulty } else { &[] }
-    }
-
-    pub fn correct(&self) -> u64 {
-        self.overall.count(Verdict::Correct)
     }
 }

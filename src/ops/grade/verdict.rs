@@ -1,8 +1,8 @@
 //! What a row claims about its board in its `solution`, `moves` and `status` cells, and the verdict
 //! and the reward that this earns.
 
-use serde::Serialize;
-use strum::{Display, EnumCount, EnumString, VariantArray, VariantNames};
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator, VariantArray, VariantNames};
 
 use crate::Outcome;
 use crate::ops::{Cell, Claims};
@@ -17,9 +17,7 @@ const MISSING_VALUES: [&str; 10] =
     ["NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "\\N", "None", "nil", "missing"];
 
 /// The values of the `verdict` column, from best to worst. Checkpoints store counts in this order.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumCount, VariantArray, VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumIter, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Verdict {
     Correct,
@@ -32,7 +30,7 @@ pub(crate) enum Verdict {
 }
 
 impl Verdict {
-    pub const NAMES: &[&str] = <Self as VariantNames>::VARIANTS;
+    pub const NAMES: &[&str] = Self::VARIANTS;
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]
@@ -40,8 +38,7 @@ impl Verdict {
 
     /// All verdicts but `Invalid`, from best to worst.
     pub fn of_valid_boards() -> impl DoubleEndedIterator<Item = Self> {
-        let all = <Self as VariantArray>::VARIANTS.iter().copied();
-        all.filter(|&verdict| verdict != Self::Invalid)
+        Self::iter().filter(|&verdict| verdict != Self::Invalid)
     }
 }
 
@@ -66,9 +63,9 @@ pub enum RewardKind {
 impl RewardKind {
     /// The reward for a judgement, apart from any credit for getting closer to the goal.
     #[inline]
-    pub(super) fn score(self, judgement: Judgement<'_>) -> f64 {
-        let Judgement::Longer { length, optimum } = judgement else {
-            return f64::from(matches!(judgement, Judgement::Correct));
+    pub(super) fn score(self, (verdict, reason): Judgement<'_>) -> f64 {
+        let Reason::Longer { length, optimum } = reason else {
+            return f64::from(verdict == Verdict::Correct);
         };
         match self {
             Self::Binary => 0.0,
@@ -78,11 +75,11 @@ impl RewardKind {
     }
 }
 
-/// A verdict with its reason, which `Display` words for the `detail` column.
+pub(super) type Judgement<'a> = (Verdict, Reason<'a>);
+
+/// Why a verdict was given. `Display` words it for the `detail` column.
 #[derive(Clone, Copy, Debug, Display)]
-pub(super) enum Judgement<'a> {
-    #[strum(to_string = "")]
-    Correct,
+pub(super) enum Reason<'a> {
     #[strum(to_string = "{length} moves, and the optimum is {optimum}")]
     Longer { length: u32, optimum: u32 },
     #[strum(to_string = "the optimum is {optimum}")]
@@ -91,34 +88,43 @@ pub(super) enum Judgement<'a> {
     PastLimit { limit: u32 },
     #[strum(to_string = "the board is unsolvable")]
     Unsolvable,
-    /// A claim that fails whatever the optimum is.
-    #[strum(to_string = "{reason}")]
-    Rejected { verdict: Verdict, reason: &'a str },
+    /// One that does not depend on the optimum.
+    #[strum(to_string = "{0}")]
+    Other(&'a str),
 }
 
-impl Judgement<'_> {
+/// What `solve` says of a valid board. Results are broken down by this, and checkpoints store it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Difficulty {
+    #[strum(to_string = "{0}")]
+    Optimum(u32),
+    TooDifficult,
+    Unsolvable,
+}
+
+impl Difficulty {
+    /// What `solve` would say of the board under `limit`.
     #[inline]
-    pub fn verdict(&self) -> Verdict {
-        match self {
-            Self::Correct => Verdict::Correct,
-            Self::Longer { .. } => Verdict::Longer,
-            Self::OtherOptimum { .. } | Self::PastLimit { .. } | Self::Unsolvable => Verdict::Wrong,
-            Self::Rejected { verdict, .. } => *verdict,
+    pub(super) fn of(truth: Outcome, limit: u32) -> Self {
+        match truth {
+            Outcome::Solved(optimum) if optimum <= limit => Self::Optimum(optimum),
+            Outcome::Solved(_) | Outcome::TooDifficult => Self::TooDifficult,
+            Outcome::Unsolvable => Self::Unsolvable,
         }
     }
-}
 
-/// What `solve` would say of the board under `limit`.
-#[inline]
-pub(super) fn under_limit(truth: Outcome, limit: u32) -> Outcome {
-    truth.moves().map_or(truth, |optimum| Outcome::within(optimum, limit))
+    pub fn optimum(self) -> Option<u32> {
+        if let Self::Optimum(optimum) = self { Some(optimum) } else { None }
+    }
 }
 
 /// What one cell says.
 #[derive(Debug, PartialEq)]
 enum Claim {
     /// The board is too difficult, or unsolvable.
-    NoSolution(Outcome),
+    NoSolution(Difficulty),
     /// The status `solved`.
     Solved,
     /// The optimum is this.
@@ -137,28 +143,26 @@ impl Claim {
 
     #[cold]
     fn unreadable(expected: &str, cell: &[u8]) -> Self {
-        let found = excerpt(cell);
-        Self::Rejected(
-            Verdict::Unreadable,
-            format!("expected {expected}, found \"{found}\"").into(),
-        )
+        let reason = format!("expected {expected}, found \"{}\"", excerpt(cell));
+        Self::Rejected(Verdict::Unreadable, reason.into())
     }
 
     #[inline(always)]
     fn judge(&self, truth: Outcome, limit: u32) -> Judgement<'_> {
+        let is_true = match *self {
+            Self::Rejected(verdict, ref reason) => return (verdict, Reason::Other(reason)),
+            Self::NoSolution(said) => said == Difficulty::of(truth, limit),
+            Self::Solved => truth.moves().is_some(),
+            Self::Count(moves) | Self::Solution(moves) => truth == Outcome::Solved(moves),
+        };
         match (self, truth) {
-            (&Self::Rejected(verdict, ref reason), _) => Judgement::Rejected { verdict, reason },
-            (&Self::NoSolution(said), _) if said == under_limit(truth, limit) => Judgement::Correct,
-            (_, Outcome::TooDifficult) => Judgement::PastLimit { limit },
-            (_, Outcome::Unsolvable) => Judgement::Unsolvable,
-            (claim, Outcome::Solved(optimum)) => match *claim {
-                Self::Solved => Judgement::Correct,
-                Self::Count(moves) | Self::Solution(moves) if moves == optimum => {
-                    Judgement::Correct
-                }
-                Self::Solution(length) if length > optimum => Judgement::Longer { length, optimum },
-                _ => Judgement::OtherOptimum { optimum },
-            },
+            _ if is_true => (Verdict::Correct, Reason::Other("")),
+            (&Self::Solution(length), Outcome::Solved(optimum)) if length > optimum => {
+                (Verdict::Longer, Reason::Longer { length, optimum })
+            }
+            (_, Outcome::Solved(optimum)) => (Verdict::Wrong, Reason::OtherOptimum { optimum }),
+            (_, Outcome::TooDifficult) => (Verdict::Wrong, Reason::PastLimit { limit }),
+            (_, Outcome::Unsolvable) => (Verdict::Wrong, Reason::Unsolvable),
         }
     }
 }
@@ -187,10 +191,10 @@ impl RowClaims {
         let moves = cells.moves.flatten().and_then(read_count);
         let status = cells.status.flatten().and_then(read_status);
         let mut row = Self { solution: None, moves, status, attempt: None };
+        let lacks_count = cells.moves.is_some() && row.moves.is_none();
         if let Some(cell) = cells.solution {
             row.read_solution(puzzle, board, cell);
-        } else if cells.moves.is_some() && row.moves.is_none() && row.status == Some(Claim::Solved)
-        {
+        } else if lacks_count && row.status == Some(Claim::Solved) {
             // The status alone must not earn the reward for a count that was left out.
             row.moves = Some(Claim::unreadable("a number of moves", b""));
         }
@@ -219,10 +223,8 @@ impl RowClaims {
                 self.played(Claim::rejected(Verdict::Unfinished, error), length);
             }
             Err(SolutionError::Illegal(illegal)) => {
-                self.played(
-                    Claim::rejected(Verdict::Illegal, &illegal),
-                    illegal.number() as u32 - 1,
-                );
+                let legal_moves = illegal.number() as u32 - 1;
+                self.played(Claim::rejected(Verdict::Illegal, illegal), legal_moves);
             }
             Err(_) if is_missing(trim(text)) => self.lacks_solution(),
             Err(error) => {
@@ -266,13 +268,11 @@ impl RowClaims {
     /// If a claim exceeds `limit`, then `truth` must have been found without that limit.
     #[inline(always)]
     pub fn judge(&self, truth: Outcome, limit: u32) -> Judgement<'_> {
-        let reason = "the row claims nothing";
-        let mut worst = Judgement::Rejected { verdict: Verdict::Unreadable, reason };
+        let mut worst = (Verdict::Unreadable, Reason::Other("the row claims nothing"));
         let mut worst_verdict = Verdict::Correct;
-        for claim in self.iter() {
-            let judgement = claim.judge(truth, limit);
-            if judgement.verdict() >= worst_verdict {
-                (worst, worst_verdict) = (judgement, judgement.verdict());
+        for (verdict, reason) in self.iter().map(|claim| claim.judge(truth, limit)) {
+            if verdict >= worst_verdict {
+                (worst, worst_verdict) = ((verdict, reason), verdict);
             }
         }
         worst
@@ -284,12 +284,10 @@ pub(super) fn is_missing(text: &[u8]) -> bool {
 }
 
 fn read_no_solution(text: &[u8]) -> Option<Claim> {
-    let is = |word: &[u8]| text.eq_ignore_ascii_case(word);
-    if is(b"too_difficult") || is(b"too difficult") {
-        Some(Claim::NoSolution(Outcome::TooDifficult))
-    } else {
-        is(b"unsolvable").then_some(Claim::NoSolution(Outcome::Unsolvable))
+    if text.eq_ignore_ascii_case(b"too_difficult") || text.eq_ignore_ascii_case(b"too difficult") {
+        return Some(Claim::NoSolution(Difficulty::TooDifficult));
     }
+    text.eq_ignore_ascii_case(b"unsolvable").then_some(Claim::NoSolution(Difficulty::Unsolvable))
 }
 
 #[inline(always)]
@@ -303,11 +301,7 @@ fn read_count(cell: &[u8]) -> Option<Claim> {
 #[cold]
 fn read_unusual_count(cell: &[u8]) -> Option<Claim> {
     let text = trim(cell);
-    if is_missing(text) {
-        return None;
-    }
-    let claim = whole_number(text).map(Claim::Count).or_else(|| read_no_solution(text));
-    Some(claim.unwrap_or_else(|| Claim::unreadable("a number of moves", text)))
+    whole_number(text).map(Claim::Count).or_else(|| read_other(text, "a number of moves"))
 }
 
 #[inline(always)]
@@ -317,15 +311,19 @@ fn read_status(cell: &[u8]) -> Option<Claim> {
 
 #[cold]
 fn read_unusual_status(cell: &[u8]) -> Option<Claim> {
-    Some(match trim(cell) {
-        text if is_missing(text) => return None,
-        text if text.eq_ignore_ascii_case(b"solved") => Claim::Solved,
+    match trim(cell) {
+        text if text.eq_ignore_ascii_case(b"solved") => Some(Claim::Solved),
         text if text.eq_ignore_ascii_case(b"invalid") => {
-            Claim::rejected(Verdict::Wrong, "the board is valid")
+            Some(Claim::rejected(Verdict::Wrong, "the board is valid"))
         }
-        text => read_no_solution(text)
-            .unwrap_or_else(|| Claim::unreadable("solved, unsolvable or too_difficult", text)),
-    })
+        text => read_other(text, "solved, unsolvable or too_difficult"),
+    }
+}
+
+/// Reads a cell that is not what its column is `expected` to hold. A missing value is no claim.
+fn read_other(text: &[u8], expected: &str) -> Option<Claim> {
+    let unreadable = || Claim::unreadable(expected, text);
+    (!is_missing(text)).then(|| read_no_solution(text).unwrap_or_else(unreadable))
 }
 
 /// Reads a count that may be written as a float, such as `4.00` or `4e+00`. A number too large

@@ -1,5 +1,8 @@
-//! Grades a chunk of rows: finds the answer in each reply, judges it, and counts the results.
+//! Grades a chunk of rows: holds each to the plan, finds the answer in its reply, judges that, and
+//! counts the results.
 
+use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::Arc;
@@ -7,15 +10,18 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::VerifyOptions;
-use super::analysis::{self, Play};
-use super::answers::{Answers, RowReader};
+use super::analysis::{Analysis, Play};
+use super::extract::{answer, write_answer};
+use super::plan::{Choice, Content, OtherColumn, check_position};
+use super::reply::{Ending, Key, MAX_SAMPLES, Reply, Sample, Source, Storage, other_reply};
 use super::scores::{Grade, Samples, Scores};
-use super::verdict::{Judgement, RewardKind, RowClaims, Verdict, under_limit};
+use super::verdict::{Difficulty, Reason, RewardKind, RowClaims, Verdict, is_missing};
 use crate::Outcome;
 use crate::ops::{Cell, Claims, Column, Field, Input, Labelled, Operation, schema};
-use crate::platform::text::decode;
+use crate::platform::json;
+use crate::platform::text::{decode, trim};
 use crate::puzzles::{BulkPuzzle, MoveLimit, Query, TextList};
-use crate::runtime::Result;
+use crate::runtime::{Error, Result};
 
 /// The group of the rows whose cell is empty, in a column of groups that the user named.
 const UNNAMED_GROUP: &str = "(none)";
@@ -25,6 +31,28 @@ pub(super) struct Verifier {
     pub puzzle: Arc<dyn BulkPuzzle>,
     pub options: VerifyOptions,
 }
+
+/// The answers in a chunk of replies: one for each sample of each.
+#[derive(Default)]
+struct Answers {
+    /// Each as words with spaces between them; empty where none was found.
+    texts: TextList,
+    is_found: Vec<bool>,
+    /// Why a sample is not judged, where it is not.
+    endings: Vec<Option<Ending>>,
+    /// The input row of each.
+    source_rows: Vec<usize>,
+}
+
+impl Answers {
+    /// The value of each answer's row, from a value for each input row.
+    fn spread<T: Copy>(&self, by_row: &[T]) -> Vec<T> {
+        self.source_rows.iter().map(|&row| by_row[row]).collect()
+    }
+}
+
+/// A cell that is not judged, with its column.
+type OtherCell<'a> = (Cow<'a, OtherColumn>, &'a [u8]);
 
 /// The rows to judge: those of a chunk, or one for each of their samples.
 struct Rows<'a> {
@@ -65,19 +93,18 @@ impl Operation for Verifier {
     }
 
     fn apply(&self, input: &Input<'_>) -> Result<Labelled> {
-        let (options, puzzle) = (&self.options, &*self.puzzle);
+        let Self { options, puzzle } = self;
         let query = Query { on_progress: input.on_progress, ..Query::moves(options.max_moves) };
         let (boards, why_invalid, groups) = (input.boards, input.why_invalid, self.groups(input));
         let outcomes = puzzle.solve(boards, query)?.outcomes;
-        let reader = RowReader { input, options, puzzle };
         if options.plan.judges_labels() {
-            reader.check_labels()?;
+            self.check_labels(input)?;
             let (cells, answers) = (input.claims.map(Vec::as_slice), &Answers::default());
             return self.grade(Rows { boards, outcomes, cells, groups, why_invalid, answers });
         }
 
         // Each sample of a reply is a row to judge, but its board is solved only once.
-        let answers = reader.answers()?;
+        let answers = self.answers(input)?;
         let mut cells = input.claims.map(|cells| answers.spread(cells));
         let texts = answers.texts.iter().zip(&answers.is_found);
         let texts = texts.map(|(text, is_found)| is_found.then_some(text));
@@ -121,7 +148,8 @@ impl Verifier {
 
     /// Each row's group, which by default is its `model` even if the first rows have none.
     fn groups<'a>(&self, input: &Input<'a>) -> Option<Vec<Cell<'a>>> {
-        if input.groups.is_some() || self.options.group.is_none() || input.late_cells.is_empty() {
+        let has_default = self.options.plan.group.is_some();
+        if input.groups.is_some() || !has_default || input.late_cells.is_empty() {
             return input.groups.clone();
         }
         let model =
@@ -129,12 +157,127 @@ impl Verifier {
         Some((0..input.boards.len()).map(model).collect())
     }
 
+    /// Fails at a row that has something beside its labels that may be a model's answer.
+    fn check_labels(&self, input: &Input<'_>) -> Result<()> {
+        let plan = &self.options.plan;
+        if plan.others.is_empty() && input.late_cells.is_empty() {
+            return Ok(());
+        }
+        for row in (0..input.boards.len()).filter(|&row| !input.boards[row].is_empty()) {
+            let place = |error: Error| error.in_row(row);
+            for (other, cell) in self.other_cells(input, row).map_err(place)? {
+                plan.check_content(&other, trim(cell)).map_err(place)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the answer in each sample of each row.
+    fn answers(&self, input: &Input<'_>) -> Result<Answers> {
+        let Self { options, puzzle } = self;
+        let mut answers = Answers::default();
+        for (row, board) in input.boards.iter().enumerate() {
+            let cell = input.claims.solution.as_ref().and_then(|cells| cells[row]);
+            let reply = match self.reply(input, row, cell.unwrap_or_default()) {
+                Ok(reply) => reply,
+                // The row is malformed, and is reported as that.
+                Err(_) if board.is_empty() => Reply::silent(Source::Data),
+                Err(error) => return Err(error.in_row(row)),
+            };
+            let is_zero_moves =
+                options.plan.is_empty_an_answer && cell.is_some() && reply.source == Source::Text;
+            for Sample { text, mut ending } in reply.samples {
+                ending.take_if(|why| options.keep_cut_off && matches!(why, Ending::CutOff(_)));
+                let is_found = answers.texts.push_with(|out| match text {
+                    _ if ending.is_some() => false,
+                    None => is_zero_moves,
+                    Some(text) if options.no_extract => {
+                        out.extend_from_slice(text.as_bytes());
+                        true
+                    }
+                    Some(text) => write_answer(&text, &|word| puzzle.is_move(word), out).is_some(),
+                });
+                answers.is_found.push(is_found);
+                answers.endings.push(ending);
+                answers.source_rows.push(row);
+            }
+        }
+        Ok(answers)
+    }
+
+    /// The reply in the judged `cell` of a row, with what the row says of how it ended.
+    fn reply<'a>(&self, input: &Input<'a>, row: usize, cell: &'a [u8]) -> Result<Reply<'a>> {
+        let (plan, others) = (&self.options.plan, self.other_cells(input, row)?);
+        let filled = others.iter().filter(|(_, cell)| !cell.is_empty());
+        let members: Vec<_> = filled.map(|(other, cell)| other.member(cell)).collect();
+        let storage = (input.storage)(row).unwrap_or(plan.storage);
+        let mut reply =
+            plan.reply.read(cell, storage, &members, &|word| self.puzzle.is_move(word))?;
+        let has_failed =
+            reply.samples.iter().all(|one| matches!(one.ending, Some(Ending::Failed(_))));
+        if matches!(plan.choice, Choice::Reply | Choice::ReplyOrKey) && !has_failed {
+            self.check_rivals(&reply, &others)?;
+        }
+        if reply.samples.len() > MAX_SAMPLES {
+            let cause =
+                format!("the reply has more than {MAX_SAMPLES} samples, which is the limit");
+            return Err(Error::input(cause).with_cure("give each sample a row of its own"));
+        } else if reply.samples.len() > 1 && !self.options.samples {
+            let cause = "the reply has several samples, unlike most of the first ones";
+            return Err(Error::input(cause).with_cure("pass {samples}"));
+        }
+        if plan.storage == Storage::Json && !plan.is_empty_an_answer && is_missing(trim(cell)) {
+            reply.samples[0].ending.get_or_insert(Ending::Failed("there is no response".into()));
+        }
+        Ok(reply)
+    }
+
+    /// A row's cells that are not judged, once they have passed the checks of the first rows.
+    fn other_cells<'a>(&'a self, input: &Input<'a>, row: usize) -> Result<Vec<OtherCell<'a>>> {
+        let plan = &self.options.plan;
+        let cells = input.others.iter().map(|cells| cells[row].unwrap_or_default());
+        let mut others: Vec<_> = plan.others.iter().map(Cow::Borrowed).zip(cells).collect();
+        for (key, cell) in input.late_cells_of(row) {
+            let cell = cell.unwrap_or_default();
+            others.push((Cow::Owned(plan.late_column(key, cell)?), cell));
+        }
+        for (_, cell) in others.iter().filter(|(other, _)| plan.may_be_board(other)) {
+            check_position(cell, input.boards[row], &*self.puzzle)?;
+        }
+        Ok(others)
+    }
+
+    /// Fails if a cell has another reply or another answer than the column that was found.
+    fn check_rivals(&self, reply: &Reply<'_>, others: &[OtherCell<'_>]) -> Result<()> {
+        let is_move = &|word: &[u8]| self.puzzle.is_move(word);
+        let answer = |text: &str| answer(text, is_move);
+        let answers = LazyCell::new(|| reply.texts().filter_map(answer).collect::<Vec<_>>());
+        let is_own = |rival: Vec<u8>| answers.iter().any(|own| own.eq_ignore_ascii_case(&rival));
+        let is_silent = |reply: &Reply<'_>| reply.texts().next().is_none();
+        for (other, cell) in others {
+            let agrees = if other.content == Content::Known && !other.key.is_reply() {
+                true
+            } else if let Some(rival) = other_reply(other.key, cell, is_move) {
+                reply.includes([&rival].into_iter()) && is_silent(&rival) == is_silent(reply)
+            } else {
+                json::container(cell).is_some()
+                    || matches!(other.key, Key::LeftOut | Key::Sign(_))
+                    || ["target", "answer", "model"].contains(&other.name.as_str())
+                    || answer(&decode(cell)).is_none_or(is_own)
+            };
+            if !agrees {
+                return Err(self.options.plan.rivalry(other));
+            }
+        }
+        Ok(())
+    }
+
     fn grade(&self, mut rows: Rows<'_>) -> Result<Labelled> {
-        let (options, puzzle) = (&self.options, &*self.puzzle);
         self.solve_past_limit(&mut rows)?;
         let (mut grades, details, plays) = self.judge(&rows);
+        let (options, analysis) = (&self.options, Analysis { puzzle: &*self.puzzle, plays });
         if options.reward == RewardKind::Progress {
-            analysis::reward_progress(puzzle, &plays, &mut grades)?;
+            analysis.reward_progress(&mut grades)?;
         }
         let codes = grades.iter().map(|grade| grade.verdict as u8).collect();
         let mut columns = vec![
@@ -147,7 +290,7 @@ impl Verifier {
             columns.push(Column::Text(rows.answers.texts.clone()));
         }
         if options.analyze {
-            columns.extend(analysis::columns(puzzle, &plays, grades.len())?);
+            columns.extend(analysis.columns(grades.len())?);
         }
         let scores = self.scores_by_group(&rows, &grades);
         let mut labelled = Labelled::new(columns, rows.outcomes);
@@ -184,21 +327,20 @@ impl Verifier {
                 continue;
             };
             let (claims, limit) = (self.claims(rows, row), self.limit(board));
-            let reason;
-            let judgement = if let Some(Some(ending)) = rows.answers.endings.get(row) {
-                reason = ending.to_string();
-                Judgement::Rejected { verdict: Verdict::Unreadable, reason: &reason }
-            } else {
-                claims.judge(truth, limit)
+            let ending =
+                rows.answers.endings.get(row).and_then(Option::as_ref).map(Ending::to_string);
+            let (verdict, reason) = match &ending {
+                Some(ending) => (Verdict::Unreadable, Reason::Other(ending)),
+                None => claims.judge(truth, limit),
             };
             // Past the limit the optimum is known only for some answers, so grouping by it there
             // would sort the good answers from the bad.
-            let difficulty = Some(under_limit(truth, limit).into());
-            let (verdict, reward) = (judgement.verdict(), self.options.reward.score(judgement));
+            let difficulty = Some(Difficulty::of(truth, limit));
+            let reward = self.options.reward.score((verdict, reason));
             grades.push(Grade { difficulty, verdict, reward });
             details.push_with(|out| {
                 if verdict != Verdict::Correct {
-                    write!(out, "{judgement}").expect("writing to memory cannot fail");
+                    write!(out, "{reason}").expect("writing to memory cannot fail");
                 }
             });
 
@@ -214,7 +356,7 @@ impl Verifier {
 
     fn scores_by_group(&self, rows: &Rows<'_>, grades: &[Grade]) -> Scores {
         let (all, mut scores) = (Vec::from_iter(0..grades.len()), Scores::default());
-        match (&rows.groups, self.options.group.as_deref()) {
+        match (&rows.groups, self.options.plan.group.as_deref()) {
             (None, None) => return self.scores(rows, grades, &all),
             (None, Some(name)) => scores.add_group(name.into(), self.scores(rows, grades, &all)),
             (Some(names), default) => {
@@ -234,7 +376,7 @@ impl Verifier {
 
     fn scores(&self, rows: &Rows<'_>, grades: &[Grade], group: &[usize]) -> Scores {
         let mut scores = Scores::of(group.iter().map(|&row| grades[row]));
-        if rows.answers.endings.is_empty() && !self.options.counts_boards {
+        if rows.answers.endings.is_empty() && !self.options.plan.counts_boards {
             return scores;
         }
         let mut spelling = Vec::new();
@@ -243,7 +385,7 @@ impl Verifier {
             if let Some(Some(ending)) = rows.answers.endings.get(row) {
                 scores.count_ending(difficulty, ending);
             }
-            if self.options.counts_boards {
+            if self.options.plan.counts_boards {
                 // Written anew, so that two spellings of a board count as one board.
                 let (board, correct) = (rows.boards[row], u64::from(verdict == Verdict::Correct));
                 spelling.clear();

@@ -2,14 +2,12 @@
 
 use std::path::Path;
 
-use super::InputFile;
+use super::TaskInput;
 use crate::formats::columns::bare_name;
-use crate::formats::{ColumnRef, ColumnSelector, Layout};
+use crate::formats::{ColumnRef, ColumnSelector};
 use crate::ops::Claims;
 use crate::ops::grade::{FirstRows, SampledColumn, VerifyOptions};
 use crate::platform::text::decode;
-use crate::puzzles::BulkPuzzle;
-use crate::run::Files;
 use crate::runtime::{Error, Result};
 
 pub struct Judging {
@@ -21,24 +19,20 @@ pub struct Judging {
 }
 
 impl Judging {
-    pub fn new(
-        given: &VerifyOptions,
-        files: &Files,
-        (file, layout): (&InputFile, &Layout),
-        puzzle: &dyn BulkPuzzle,
-    ) -> Result<Self> {
+    pub fn new(given: &VerifyOptions, input: &TaskInput<'_>) -> Result<Self> {
+        let (files, layout, mut options) = (input.run.files, input.layout, given.clone());
+        options.plan.counts_boards = files.reports().next().is_some();
         if layout.has_no_columns() {
-            return Ok(Self { claims: Claims::NONE, group: None, options: given.clone() });
+            return Ok(Self { claims: Claims::NONE, group: None, options });
         }
         let find = |selector: &Option<ColumnSelector>| {
             selector.as_ref().map(|selector| layout.columns.find(selector)).transpose()
         };
-        let read = &files.read;
-        let (solution, moves, size) =
-            (find(&read.solution_column)?, find(&read.moves_column)?, find(&read.size_column)?);
+        let (solution, moves) = (&files.read.solution_column, &files.read.moves_column);
+        let named = Claims { solution: find(solution)?, moves: find(moves)?, status: None };
+        let size = find(&files.read.size_column)?;
 
-        let cells =
-            |index: usize| layout.sample.iter().map(move |row| row.get(index).unwrap_or_default());
+        let cells = |index| layout.sample.iter().map(move |row| row.get(index).unwrap_or_default());
         let names = layout.columns.names.as_ref();
         let column = |index: usize| SampledColumn {
             index,
@@ -47,32 +41,31 @@ impl Judging {
             cells: cells(index).collect(),
             is_known: index >= layout.stored_width() || size == Some(ColumnRef::whole(index)),
         };
-        let columns =
-            layout.sampled_columns().filter(|&index| layout.board != ColumnRef::whole(index));
-        let boards: Vec<_> = cells(layout.board.index)
-            .map(|cell| layout.board.within(cell).unwrap_or_default())
-            .collect();
+        let board = &layout.board;
+        let columns = layout.sampled_columns().filter(|&index| *board != ColumnRef::whole(index));
+        let boards = cells(board.index).map(|cell| board.within(cell).unwrap_or_default());
+        let boards: Vec<_> = boards.collect();
         let rows = FirstRows {
+            puzzle: &*input.puzzle,
             columns: columns.map(column).collect(),
             boards: &boards.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
-            board_index: layout.board.index,
-            is_board_named: read.column.is_some(),
+            board_index: board.index,
+            is_board_named: files.read.column.is_some(),
             has_header: layout.has_header,
-            solution: solution.as_ref().map(|column| column.index),
-            path: solution.as_ref().and_then(|column| column.path.clone()),
-            moves: moves.as_ref().map(|column| column.index),
+            named: named.map(|column| column.index),
+            path: named.solution.as_ref().and_then(|column| column.path.clone()),
         };
-        let (chosen, mut options) = given.clone().planned(&rows, puzzle)?;
-        let mut claims = chosen.map(|&index| ColumnRef::whole(index));
+        let mut claims = options.choose_columns(&rows)?.map(|&index| ColumnRef::whole(index));
         // The columns that the user named keep their paths.
-        (claims.solution, claims.moves) = (solution.or(claims.solution), moves.or(claims.moves));
+        claims.solution = named.solution.or(claims.solution);
+        claims.moves = named.moves.or(claims.moves);
 
         let group = match &files.group_by {
             Some(ColumnSelector::Name(name)) if name == "none" => None,
             Some(column) => Some(layout.columns.find(column)?),
             None => {
-                options.group = Some(default_group(files, file, given.counts_boards));
-                rows.named("model").next().map(|column| ColumnRef::whole(column.index))
+                options.plan.group = Some(default_group(input, options.plan.counts_boards));
+                rows.called("model").next().map(|column| ColumnRef::whole(column.index))
             }
         };
         Ok(Self { claims, group, options })
@@ -94,11 +87,11 @@ impl Judging {
     }
 }
 
-/// The input that the user named, which is `file` or a folder with it. A report counts each file
+/// The input that the user named, which is the file or a folder with it. A report counts each file
 /// apart, and joins those of a folder that turn out to answer different boards.
-fn default_group(files: &Files, file: &InputFile, has_report: bool) -> String {
-    let path = file.path.as_deref().unwrap_or(Path::new("-"));
-    let inputs = if has_report { &[] } else { &files.inputs[..] };
+fn default_group(TaskInput { run, number, .. }: &TaskInput<'_>, has_report: bool) -> String {
+    let path = run.listing.files[*number].path.as_deref().unwrap_or(Path::new("-"));
+    let inputs = if has_report { &[] } else { &run.files.inputs[..] };
     let named = inputs.iter().filter(|input| path.starts_with(input));
     let nearest = named.max_by_key(|input| input.as_os_str().len());
     nearest.map_or(path, AsRef::as_ref).display().to_string()

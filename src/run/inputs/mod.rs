@@ -264,9 +264,9 @@ impl FileTask for SolveOptions {}
 
 impl FileTask for VerifyOptions {
     fn prepare(&self, input: TaskInput<'_>) -> Result<(Box<dyn Operation>, Option<Judging>)> {
-        let (run, file) = (input.run, &input.run.listing.files[input.number]);
-        let mut judging = Judging::new(self, run.files, (file, input.layout), &*input.puzzle)?;
-        if let Some(first) = run.first.as_ref().and_then(|first| first.task.judging.as_ref()) {
+        let mut judging = Judging::new(self, &input)?;
+        if let Some(first) = input.run.first.as_ref().and_then(|first| first.task.judging.as_ref())
+        {
             judging.follow(&first.options)?;
         }
         Ok((judging.options.operation(input.puzzle), Some(judging)))

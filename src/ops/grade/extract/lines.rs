@@ -81,10 +81,9 @@ impl Line<'_> {
     fn spoils(&self, previous: &Self, is_move: IsMove<'_>) -> bool {
         let is_next_item =
             previous.number().is_some_and(|number| self.number() == number.checked_add(1));
-        let mut words = Words::new(self.text, is_move);
         let is_or =
             |word: &str| starts_with(word, "or") && !word[2..].starts_with(char::is_alphabetic);
-        is_next_item || words.next_word().is_some_and(is_or)
+        is_next_item || Words::new(self.text, is_move).next_word().is_some_and(is_or)
     }
 }
 
@@ -107,10 +106,9 @@ pub(super) fn first_lines<'a>(text: &'a str, is_move: IsMove<'_>) -> (&'a str, &
     let mut lines = filled_lines(text, is_move);
     let Some(first) = lines.next() else { return ("", text) };
     let mut last = first;
-    for line in lines {
-        if !line.continues(&last, text, is_move) && !line.spoils(&last, is_move) {
-            break;
-        }
+    while let Some(line) = lines.next()
+        && (line.continues(&last, text, is_move) || line.spoils(&last, is_move))
+    {
         last = line;
     }
     (&text[first.start..last.end()], &text[last.end()..])
@@ -130,10 +128,9 @@ pub(super) fn last_moves<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a s
 fn last_run<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a str> {
     let mut lines = filled_lines(text, is_move).rev();
     let mut first = lines.find(|line| line.is_answer)?;
-    for line in lines {
-        if !line.is_answer || !first.continues(&line, text, is_move) {
-            break;
-        }
+    while let Some(line) = lines.next().filter(|line| line.is_answer)
+        && first.continues(&line, text, is_move)
+    {
         first = line;
     }
     Some(first_lines(&text[first.start..], is_move).0)
@@ -141,9 +138,8 @@ fn last_run<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a str> {
 
 /// The content of the last closed code fence that holds only moves, and where that content ends.
 fn last_fence<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<(&'a str, usize)> {
-    let is_start_of_run = |&at: &usize| !text[..at].ends_with('`');
-    let fences: Vec<_> =
-        memmem::find_iter(text.as_bytes(), "```").filter(is_start_of_run).collect();
+    let marks = memmem::find_iter(text.as_bytes(), "```");
+    let fences: Vec<_> = marks.filter(|&at| !text[..at].ends_with('`')).collect();
     fences.chunks_exact(2).rev().find_map(|pair| {
         let block = text[pair[0]..pair[1]].trim_start_matches('`');
         let code = match block.split_once('\n') {
@@ -216,8 +212,10 @@ fn is_remark(rest: &str, is_move: IsMove<'_>) -> bool {
     let is_count = first.parse::<u32>().is_ok()
         && words.get(1).is_some_and(|unit| unit.starts_with("move") || unit.starts_with("step"));
     let start = unformatted(rest);
+    // Moves are written in capitals, and a remark of one word is not.
+    let is_capitals = || start.contains(char::is_uppercase) && !start.contains(char::is_lowercase);
     let is_set_apart = match start.chars().next() {
-        Some('(' | '[' | '（') => words.len() > 1 || !looks_like_move(start),
+        Some('(' | '[' | '（') => words.len() > 1 || !is_capitals(),
         Some('.' | '!' | '。') => !start.starts_with(".."),
         Some(',' | ';' | '-' | '–' | '—' | '\n') => {
             let is_list_item =
@@ -228,11 +226,6 @@ fn is_remark(rest: &str, is_move: IsMove<'_>) -> bool {
         None => true,
     };
     is_set_apart || is_count || (OPENINGS.contains(&first) && words.len() > 1)
-}
-
-/// Moves are written in capitals, and a remark of one word is not.
-fn looks_like_move(text: &str) -> bool {
-    text.contains(char::is_uppercase) && !text.contains(char::is_lowercase)
 }
 
 /// Whether what follows a line's last move is nothing, or a remark that is all in brackets.

@@ -51,8 +51,11 @@ pub(super) struct SignSearch {
 }
 
 impl SignSearch {
+    /// The search among the members of `object`, which may show that an API made it.
     pub fn within(self, object: &Object<'_>) -> Self {
-        Self { is_from_api: object.is_from_api(), ..self }
+        let has_items = |output: &[u8]| output[0] == b'[' && output.get(1) != Some(&b'"');
+        let is_marked = object.get("object").is_some() || object.speaker().is_some();
+        Self { is_from_api: is_marked || object.get("output").is_some_and(has_items), ..self }
     }
 
     /// Applies the signs among `members` and within them. Returns whether there was any reason for

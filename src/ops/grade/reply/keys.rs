@@ -111,25 +111,20 @@ impl Sign {
         // Flattened objects give names such as `response.status` and `error.message`.
         let mut steps = name.rsplit(|&byte| byte == b'.');
         let last = steps.clone().next()?;
-        Some(if reason.ends_with("finish") {
-            Self::FinishReason
-        } else if reason.ends_with("stop") && name.contains(&b'_') {
-            Self::StopReason
-        } else if ["stop", "done", "completion"].iter().any(|word| reason.ends_with(word))
-            || ["stoptype", "incompletedetail"].iter().any(|word| singular.ends_with(word))
-        {
-            Self::OtherReason
-        } else if singular.ends_with("statuscode") {
-            Self::StatusCode
-        } else if last.eq_ignore_ascii_case(b"status") {
-            Self::Status
-        } else if last.eq_ignore_ascii_case(b"done") || last.eq_ignore_ascii_case(b"finished") {
-            Self::Done
-        } else if reason == "block" || steps.any(|step| step.eq_ignore_ascii_case(b"error")) {
-            Self::Error
-        } else {
-            return None;
-        })
+        let is_last = |word: &[u8]| last.eq_ignore_ascii_case(word);
+        let is_in_error = steps.any(|step| step.eq_ignore_ascii_case(b"error"));
+        let ends_in = |text: &str, words: &[&str]| words.iter().any(|word| text.ends_with(word));
+        let rules = [
+            (Self::FinishReason, reason.ends_with("finish")),
+            (Self::StopReason, reason.ends_with("stop") && name.contains(&b'_')),
+            (Self::OtherReason, ends_in(reason, &["stop", "done", "completion"])),
+            (Self::OtherReason, ends_in(singular, &["stoptype", "incompletedetail"])),
+            (Self::StatusCode, singular.ends_with("statuscode")),
+            (Self::Status, is_last(b"status")),
+            (Self::Done, is_last(b"done") || is_last(b"finished")),
+            (Self::Error, reason == "block" || is_in_error),
+        ];
+        rules.into_iter().find_map(|(sign, applies)| applies.then_some(sign))
     }
 }
 
@@ -285,14 +280,6 @@ impl<'a> Object<'a> {
             || self.get("thought") == Some(b"true")
             || phase.is_some_and(|phase| phase == "commentary" || phase == "analysis")
             || self.word("type").is_some_and(|name| topics(name.as_bytes()).any(is_no_text))
-    }
-
-    /// Whether an API made it, so that its `status` is that of the request.
-    pub fn is_from_api(&self) -> bool {
-        let has_items = |output: &[u8]| output[0] == b'[' && output.get(1) != Some(&b'"');
-        self.get("object").is_some()
-            || self.speaker().is_some()
-            || self.get("output").is_some_and(has_items)
     }
 }
 

@@ -17,11 +17,10 @@ pub(super) use keys::{Key, Member};
 pub(super) use walk::{MAX_SAMPLES, Reply, Source};
 use walk::{Syntax, Unplaced, Walk, has_own_answer};
 
-use super::extract::{IsMove, holds_only_moves};
-use super::verdict::is_missing;
+use super::extract::IsMove;
 use crate::ops::Status;
 use crate::platform::json::{self, container};
-use crate::platform::text::{decode, excerpt, printable, trim};
+use crate::platform::text::{decode, excerpt, printable};
 use crate::runtime::{Error, Result};
 
 /// Who wrote a cell that looks like data.
@@ -91,7 +90,7 @@ impl ReplyColumn {
         let (walk, mut search) = (Walk { is_move, depth: 0 }, SignSearch::default());
         let mut reply = match &self.path {
             Some(path) => self.read_path(cell, path, storage, walk, &mut search)?,
-            None => self.read_text(decode(cell), storage, walk)?,
+            None => self.parse(decode(cell), storage, walk)?,
         };
         if let Some(member) = row.iter().find(|member| member.hides_reason()) {
             let name = excerpt(&member.name);
@@ -129,7 +128,7 @@ impl ReplyColumn {
         let text = value.and_then(json::cell).map(|text| decode(&text).into_owned());
         let is_nested = value.is_some_and(|value| matches!(value[0], b'[' | b'{'));
         let storage = if is_nested { Storage::Nested } else { storage };
-        let mut reply = self.read_text(text.unwrap_or_default().into(), storage, walk)?;
+        let mut reply = self.parse(text.unwrap_or_default().into(), storage, walk)?;
         for (object, taken) in parents.iter().rev() {
             let members = object.members.iter().enumerate();
             let others = members.filter(|&(at, _)| Some(at) != *taken).map(|(_, member)| member);
@@ -144,12 +143,7 @@ impl ReplyColumn {
         Ok(reply)
     }
 
-    fn read_text<'a>(
-        &self,
-        text: Cow<'a, str>,
-        storage: Storage,
-        walk: Walk<'_>,
-    ) -> Result<Reply<'a>> {
+    fn parse<'a>(&self, text: Cow<'a, str>, storage: Storage, walk: Walk<'_>) -> Result<Reply<'a>> {
         if storage == Storage::Text && !self.key.is_plural() {
             let is_empty = text.trim().is_empty();
             let mut reply = walk.written_by_model(text, Source::Text);
@@ -198,40 +192,4 @@ impl ReplyColumn {
         let path = shown(&([&self.name].into_iter().chain(&self.path).join(".") + &path));
         format!("name the model's text by its dotted path, as in {{solution_column={path}}}")
     }
-
-    /// What the column's first cells show.
-    pub fn profile(&self, cells: &[&[u8]], is_move: IsMove<'_>) -> ReplyProfile {
-        let (mut filled, mut texts, mut profile) = (0, 0, ReplyProfile::default());
-        for cell in cells.iter().filter(|cell| !is_missing(trim(cell))) {
-            filled += 1;
-            let Ok(reply) = self.read(cell, Storage::Json, &[], is_move) else {
-                profile.has_prose = true;
-                continue;
-            };
-            let is_text = reply.source == Source::Text;
-            let is_string_list = cell[0] == b'[' && cell[1..].trim_ascii_start().starts_with(b"\"");
-            let is_bare = (is_text || is_string_list)
-                && reply.texts().all(|text| holds_only_moves(text, is_move));
-            texts += usize::from(is_text);
-            profile.has_samples |= !is_text && (reply.samples.len() > 1 || is_string_list);
-            profile.has_bare_moves |= is_bare;
-            profile.has_prose |= !is_bare;
-        }
-        // This decides only whether a cell that cannot be read stops the run, or earns nothing.
-        if filled > 0 && 2 * texts <= filled {
-            profile.storage = Storage::Json;
-        }
-        profile.has_samples &= profile.storage == Storage::Json || self.key.is_plural();
-        profile
-    }
-}
-
-/// What the first cells of a column of replies show.
-#[derive(Default)]
-pub(super) struct ReplyProfile {
-    pub storage: Storage,
-    pub has_samples: bool,
-    /// Whether some hold only moves or a status, and whether some hold more.
-    pub has_bare_moves: bool,
-    pub has_prose: bool,
 }

@@ -369,7 +369,7 @@ impl<'a> Syntax<'a> {
         } else if has_key && inside.contains("\":") {
             let starts_with_value = json::value_end(text.as_bytes(), 0).is_ok();
             if starts_with_value { Self::Prose } else { Self::BrokenJson }
-        } else if is_python(text, is_move) {
+        } else if text.ends_with([']', '}', ')']) && is_python(text, is_move) {
             Self::Python
         } else if is_bracketed && !text.starts_with("{'") && !is_one_answer() {
             Self::List
@@ -379,13 +379,11 @@ impl<'a> Syntax<'a> {
     }
 }
 
-/// Whether `text` is like `[{'role': ...}]` or `ChatCompletion(id=...)`, and is no plain answer.
+/// Whether `text` starts like `[{'role': ...}]` or `ChatCompletion(id=...)`, and is no plain answer.
 fn is_python(text: &str, is_move: IsMove<'_>) -> bool {
     let is_name = |byte: char| byte.is_ascii_alphanumeric() || byte == '_';
     let unlisted = text.trim_start_matches('[');
-    if !text.ends_with([']', '}', ')']) {
-        false
-    } else if let Some(members) = unlisted.strip_prefix("{'") {
+    if let Some(members) = unlisted.strip_prefix("{'") {
         let has = |key: &str| members.starts_with(key) || members.contains(&format!(" '{key}"));
         ["role':", "type':"].into_iter().any(has)
             || !["answer':", "solution':", "moves':"].into_iter().any(has)

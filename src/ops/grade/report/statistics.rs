@@ -8,8 +8,8 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use crate::ops::grade::scores::{Difficulty, Samples, Scores, VerdictCounts};
-use crate::ops::grade::verdict::{RewardKind, Verdict};
+use crate::ops::grade::scores::{Samples, Scores, VerdictCounts};
+use crate::ops::grade::verdict::{Difficulty, RewardKind, Verdict};
 
 /// 95% of a normal distribution lies within this many standard deviations of its mean.
 const Z_95: f64 = 1.959_963_984_540_054;
@@ -36,7 +36,10 @@ pub(crate) struct Report {
 
 impl Report {
     pub fn new(scores: &Scores, subject: Subject) -> Self {
-        let groups = by_model(scores, &subject.inputs);
+        // A run that has resumed from a checkpoint without groups gets none, not partial ones.
+        let grouped: u64 = scores.by_group.values().map(|group| group.overall.judged()).sum();
+        let is_whole = grouped == scores.overall.judged();
+        let groups = if is_whole { by_model(scores, &subject.inputs) } else { Vec::new() };
         let difference = match &groups[..] {
             [(_, first), (_, second)] => Difference::between(first, second),
             _ => None,
@@ -72,7 +75,7 @@ type Group<'a> = (String, Cow<'a, Scores>);
 fn by_model<'a>(scores: &'a Scores, inputs: &[String]) -> Vec<Group<'a>> {
     let places: HashMap<_, _> = inputs.iter().map(Path::new).zip(0..).collect();
     let (mut files, mut others) = (vec![Vec::new(); inputs.len()], Vec::new());
-    for (name, group) in scores.groups() {
+    for (name, group) in &scores.by_group {
         match Path::new(name).ancestors().find_map(|folder| places.get(folder)) {
             Some(&place) => files[place].push((Path::new(name), group)),
             None => others.push((name.clone(), Cow::Borrowed(group))),
@@ -104,9 +107,8 @@ fn join<'a>(folder: &Path, files: &[(&Path, &'a Scores)]) -> Vec<Group<'a>> {
             None => groups.push((path.display().to_string(), Cow::Borrowed(scores))),
         }
     }
-    groups
-        .extend(children.into_iter().flat_map(|(child, files)| join(&folder.join(child), &files)));
-    groups
+    let within = children.into_iter().flat_map(|(child, files)| join(&folder.join(child), &files));
+    groups.into_iter().chain(within).collect()
 }
 
 /// Some rows with valid boards, such as those of one optimum.
@@ -119,11 +121,8 @@ pub(crate) struct Figures {
 }
 
 impl Figures {
-    fn add(&mut self, other: &Self) {
-        self.counts.add(&other.counts);
-        for (&result, boards) in &other.results {
-            *self.results.entry(result).or_default() += boards;
-        }
+    fn count(&mut self, result: (u64, u64), boards: u64) {
+        *self.results.entry(result).or_default() += boards;
     }
 
     pub fn rows(&self) -> u64 {
@@ -223,14 +222,13 @@ impl Series {
         let mut by_difficulty: BTreeMap<_, _> =
             scores.by_difficulty().iter().map(|&(key, counts)| (key, figures(counts))).collect();
         let mut boards: HashMap<&str, Samples> = HashMap::new();
-        for (board, &samples) in
-            scores.by_group.values().chain([scores]).flat_map(|of| &of.by_board)
-        {
+        let parts = scores.by_group.values().chain([scores]);
+        for (board, &samples) in parts.flat_map(|part| &part.by_board) {
             boards.entry(board).and_modify(|sum| sum.add(samples)).or_insert(samples);
         }
         for Samples { difficulty, rows, correct } in boards.into_values() {
             for figures in by_difficulty.get_mut(&difficulty).into_iter().chain([&mut overall]) {
-                *figures.results.entry((rows, correct)).or_default() += 1;
+                figures.count((rows, correct), 1);
             }
         }
         Self { k_values: Some(overall.k_values()), overall, by_difficulty }
@@ -247,7 +245,10 @@ impl Series {
     pub fn ranges(&self, most: u32, all: &Self) -> Vec<(String, Figures)> {
         let sum = |range| {
             let mut sum = Figures::default();
-            self.by_difficulty.range(range).for_each(|(_, figures)| sum.add(figures));
+            for (_, figures) in self.by_difficulty.range(range) {
+                sum.counts.add(&figures.counts);
+                figures.results.iter().for_each(|(&result, &boards)| sum.count(result, boards));
+            }
             sum
         };
         let optima = all.by_difficulty.keys().filter_map(|difficulty| difficulty.optimum());

@@ -1,6 +1,7 @@
 use super::*;
 use crate::ops::Tally;
-use crate::ops::grade::scores::{Difficulty, Grade, Samples, Scores};
+use crate::ops::grade::scores::{Grade, Samples, Scores};
+use crate::ops::grade::verdict::Difficulty;
 
 /// The scores of boards, each given as its optimum, its rows and how many of those are correct.
 fn scores(boards: &[(u32, u64, u64)]) -> Scores {
@@ -83,7 +84,10 @@ fn counts_of_format_1_load_and_give_no_partial_breakdown() {
     let stored = r#"{"rows": 4, "verdicts": [3, 1], "reward": 3500000}"#;
     let mut resumed = serde_json::from_str::<Tally>(stored).unwrap().scores;
     resumed.add(&scores(&[(2, 4, 1)]));
-    assert_eq!((resumed.correct(), resumed.overall.mean_reward()), (4, Some(0.75)));
+    assert_eq!(
+        (resumed.overall.count(Verdict::Correct), resumed.overall.mean_reward()),
+        (4, Some(0.75))
+    );
     assert!(resumed.by_difficulty().is_empty());
 }
 
