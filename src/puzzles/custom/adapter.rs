@@ -1,4 +1,7 @@
-//! A user's puzzle as the engine sees it: chunks of boards as text.
+//! A user's puzzle as the engine sees it: chunks of boards as text, and random boards by optimum.
+//!
+//! With a table those are uniform. Without one they are the puzzle's own random boards, where
+//! enough of them have the optimum. For a rare optimum, a random board is moved until it has it.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -8,16 +11,15 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::checks::{self, Moves};
-use super::{MAX_DISTANCE, Puzzle};
+use super::{MAX_DISTANCE, Moves, Puzzle, best_moves, check_board, check_sample, distance};
 use crate::platform::text::{excerpt, printable, trim};
 use crate::puzzles::{
-    Answers, BoardKind, BulkPuzzle, CountRange, Depict, Describe, Diagram, Ink, InvalidBoard,
-    Likeness, MoveLimit, NO_LIMIT, Outcome, ParseMoveError, Query, Random, Replay, Rules, Sampler,
-    SinglePuzzle, Wording,
+    Answers, BoardKind, BulkPuzzle, CountRange, Depict, Describe, Diagram, Draw, Drawn, EdgeCase,
+    EdgeCaseLimits, GaveUp, Ink, InvalidBoard, Likeness, MoveLimit, NO_LIMIT, Outcome,
+    ParseMoveError, Query, Random, Replay, Rules, Sampler, SinglePuzzle, Wording,
 };
 use crate::report::svg::Svg;
-use crate::runtime::{Error, ErrorKind, Result, Runtime};
+use crate::runtime::{Error, ErrorKind, Message, Result, Runtime};
 
 /// The boards that are solved at the start, for the examples in prompts.
 const EXAMPLE_BOARDS: u64 = 2;
@@ -27,6 +29,13 @@ const EXAMPLE_MOVES: usize = 3;
 const SHAPE_BOARDS: u64 = 64;
 /// A picture of a longer solution shows only its start.
 const MOST_PANELS: usize = 256;
+/// The random boards that are tried before one is moved to the wanted optimum.
+const DRAWS_BEFORE_WALK: u64 = 64;
+/// The fruitless draws and steps after which a kind of board is given up.
+const PATIENCE: u64 = 200_000;
+/// The same for each board that a table has to draw from. By then, the chance of having missed a
+/// given board is far below 10^-15.
+const PATIENCE_PER_LISTED_BOARD: u64 = 1000;
 
 /// A user's puzzle that has passed the checks, without its types.
 pub(crate) struct CustomPuzzle {
@@ -39,7 +48,7 @@ type ForRun = dyn Fn(&Runtime) -> (Arc<dyn SinglePuzzle>, Box<dyn Sampler>) + Se
 
 impl CustomPuzzle {
     pub fn new<P: Puzzle>(runtime: &Runtime, puzzle: P) -> Result<Self> {
-        checks::check_sample(runtime, &puzzle)?;
+        check_sample(runtime, &puzzle)?;
         let puzzle = Arc::new(puzzle);
         let texts = Arc::new(Adapter::new(&puzzle, &Arc::default(), runtime).find_texts()?);
         let for_run = move |runtime: &Runtime| {
@@ -50,16 +59,16 @@ impl CustomPuzzle {
     }
 }
 
-pub(super) struct Adapter<P> {
-    pub puzzle: Arc<P>,
-    pub texts: Arc<Texts>,
-    pub runtime: Runtime,
+struct Adapter<P> {
+    puzzle: Arc<P>,
+    texts: Arc<Texts>,
+    runtime: Runtime,
 }
 
 /// What is worked out once from a puzzle's words and boards.
 #[derive(Default)]
-pub(super) struct Texts {
-    pub rules_and_notation: String,
+struct Texts {
+    rules_and_notation: String,
     /// Boards near a goal with their solutions, of which there is at least one.
     examples: Vec<(String, String)>,
     /// The [`shape`] of some boards.
@@ -76,7 +85,7 @@ fn shape(text: &[u8]) -> Vec<u8> {
     text.iter().map(class).collect()
 }
 
-pub(super) fn append(value: &impl Display, out: &mut Vec<u8>) {
+fn append(value: &impl Display, out: &mut Vec<u8>) {
     write!(out, "{value}").expect("boards and moves print without an error");
 }
 
@@ -110,8 +119,8 @@ impl<P: Puzzle> Adapter<P> {
             // Random boards are seldom near a goal, so the sample may have had none of these.
             for played in path.len().saturating_sub(EXAMPLE_MOVES)..path.len() {
                 let board = path[..played].last().map_or(&start, |(_, board)| board);
-                checks::check_board(&*self.puzzle, board)?;
-                checks::check_board(&*self.puzzle, &path[played].1)?;
+                check_board(&*self.puzzle, board)?;
+                check_board(&*self.puzzle, &path[played].1)?;
                 examples.push((board.to_string(), spaced(&path[played..]).to_string()));
             }
         }
@@ -131,7 +140,7 @@ impl<P: Puzzle> Adapter<P> {
         for left in (1..=moves).rev() {
             self.runtime.check_cancelled()?;
             let board = path.last().map_or(start, |(_, board)| board);
-            path.extend(checks::best_moves(&*self.puzzle, board, left, 1)?);
+            path.extend(best_moves(&*self.puzzle, board, left, 1)?);
         }
         Ok(path)
     }
@@ -159,7 +168,7 @@ impl<P: Puzzle> BulkPuzzle for Adapter<P> {
         for (outcome, board) in answers.outcomes.iter_mut().zip(&boards) {
             let Some(board) = board else { continue };
             self.runtime.check_cancelled()?;
-            *outcome = Some(Outcome::of(checks::distance(puzzle, board)?, limit));
+            *outcome = Some(Outcome::of(distance(puzzle, board)?, limit));
         }
         if !query.solutions && !query.best_moves {
             return Ok(answers);
@@ -173,7 +182,7 @@ impl<P: Puzzle> BulkPuzzle for Adapter<P> {
                 answers.solutions.push_with(|out| append(&spaced(&path), out));
             }
             if query.best_moves {
-                let find = |(board, moves)| checks::best_moves(puzzle, board, moves, usize::MAX);
+                let find = |(board, moves)| best_moves(puzzle, board, moves, usize::MAX);
                 let best = solved.map(find).transpose()?.unwrap_or_default();
                 answers.best_moves.push_with(|out| append(&spaced(&best), out));
             }
@@ -290,5 +299,141 @@ impl<P: Puzzle> Rules for Adapter<P> {
 
     fn write(board: &P::Board, out: &mut Vec<u8>) {
         append(board, out);
+    }
+}
+
+/// A board and the number of draws that it took, unless the patience ran out.
+type Found<P> = Result<(<P as Puzzle>::Board, u64), GaveUp>;
+
+impl<P: Puzzle> Adapter<P> {
+    /// A solvable board with its optimum in `wanted`.
+    fn draw_solvable(&self, wanted: CountRange, random: &mut Random) -> Result<Found<P>> {
+        let mut failure = GaveUp { kind: BoardKind::Moves(wanted), optima: None };
+        if let Some(table) = self.puzzle.table() {
+            let boards = table.within(wanted);
+            let board = boards.get(random.below(boards.len()));
+            return Ok(board.map(|board| (board.clone(), 1)).ok_or(failure));
+        }
+        let (mut draws, mut next_walk) = (0, DRAWS_BEFORE_WALK);
+        while draws < PATIENCE {
+            self.runtime.check_cancelled()?;
+            draws += 1;
+            let mut board = self.puzzle.random_board(random);
+            let Some(mut optimum) = distance(&*self.puzzle, &board)? else { continue };
+            if draws >= next_walk && !wanted.contains(optimum) {
+                let target = target_of_walk(wanted, optimum, random);
+                while optimum != target
+                    && let Some(nearer) = self.step_towards(target, &board, optimum, random)?
+                {
+                    (board, optimum) = nearer;
+                    draws += 1;
+                }
+                next_walk = draws + DRAWS_BEFORE_WALK;
+            }
+            if wanted.contains(optimum) {
+                return Ok(Ok((board, draws)));
+            }
+            let reached = CountRange::exactly(optimum);
+            failure.optima = Some(failure.optima.unwrap_or(reached).union(reached));
+        }
+        Ok(Err(failure))
+    }
+
+    /// A random one of the boards a move away whose optimum is nearer to `target`, with that optimum.
+    fn step_towards(
+        &self,
+        target: u32,
+        board: &P::Board,
+        optimum: u32,
+        random: &mut Random,
+    ) -> Result<Option<(P::Board, u32)>> {
+        self.runtime.check_cancelled()?;
+        let mut moves = self.puzzle.moves(board);
+        random.shuffle(&mut moves);
+        for (_, next) in moves {
+            if let Some(after) = distance(&*self.puzzle, &next)?
+                && after.abs_diff(target) < optimum.abs_diff(target)
+            {
+                return Ok(Some((next, after)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// All the boards of a kind, if the puzzle's table has them.
+    fn listed(&self, kind: BoardKind) -> Option<&[P::Board]> {
+        let BoardKind::Moves(moves) = kind else { return None };
+        Some(self.puzzle.table()?.within(moves))
+    }
+
+    fn draw_unsolvable(&self, random: &mut Random) -> Result<(P::Board, u64)> {
+        for draws in 1..=PATIENCE {
+            self.runtime.check_cancelled()?;
+            let board = self.puzzle.random_board(random);
+            if self.puzzle.distance(&board).is_none() {
+                return Ok((board, draws));
+            }
+        }
+        let cause = format!("none of {PATIENCE} random boards of {} is unsolvable", P::NAME);
+        Err(Error::options(cause)
+            .with_cure("leave out {unsolvable}, or let `random_board` give such boards too"))
+    }
+}
+
+/// The end of `wanted` that is nearest to `optimum`, or by halving chances one further in.
+fn target_of_walk(wanted: CountRange, optimum: u32, random: &mut Random) -> u32 {
+    let mut inwards = 0;
+    while inwards < wanted.most - wanted.least && random.below(2) == 0 {
+        inwards += 1;
+    }
+    if optimum > wanted.most { wanted.most - inwards } else { wanted.least + inwards }
+}
+
+impl<P: Puzzle> Sampler for Adapter<P> {
+    fn impossible(&self, kind: BoardKind) -> Option<Message> {
+        kind.beyond(self.puzzle.table().map_or(MAX_DISTANCE, |table| table.greatest_distance()))
+    }
+
+    fn classes(&self, kind: BoardKind) -> Option<u64> {
+        let is_canonical = |board: &&P::Board| self.puzzle.canonical(board) == **board;
+        Some(self.listed(kind)?.iter().filter(is_canonical).count() as u64)
+    }
+
+    fn most_boards(&self, kind: BoardKind) -> u64 {
+        self.listed(kind).map_or(u64::MAX, |boards| boards.len() as u64)
+    }
+
+    // It has an end even with a table, since a wrong `canonical` would miscount the classes.
+    fn patience(&self, kind: BoardKind) -> u64 {
+        self.most_boards(kind).checked_mul(PATIENCE_PER_LISTED_BOARD).unwrap_or(PATIENCE)
+    }
+
+    fn is_slow(&self) -> bool {
+        self.puzzle.table().is_none()
+    }
+
+    fn rules_and_notation(&self) -> &str {
+        &self.texts.rules_and_notation
+    }
+
+    fn edge_cases(&self, _limits: EdgeCaseLimits) -> Vec<EdgeCase> {
+        Vec::new()
+    }
+
+    fn drawer(&self) -> Box<dyn Draw + '_> {
+        Box::new(self)
+    }
+}
+
+impl<P: Puzzle> Draw for &Adapter<P> {
+    fn draw(&mut self, kind: BoardKind, random: &mut Random, out: &mut Vec<u8>) -> Result<Drawn> {
+        let drawn = match kind {
+            BoardKind::Moves(moves) => self.draw_solvable(moves, random)?,
+            BoardKind::Unsolvable => Ok(self.draw_unsolvable(random)?),
+        };
+        Ok(drawn.map_or_else(Drawn::GaveUp, |(board, draws)| {
+            append(&board, out);
+            Drawn::After(draws)
+        }))
     }
 }

@@ -7,8 +7,7 @@ use std::hash::Hash;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::MAX_DISTANCE;
-use super::checks::{check_undoable, fault};
+use super::{MAX_DISTANCE, check_undoable, fault};
 use crate::platform::memory;
 use crate::puzzles::{CountRange, Random};
 use crate::runtime::{Error, ErrorKind, Event, Result, Runtime};
@@ -30,6 +29,8 @@ pub struct DistanceTable<B> {
     boards: Vec<B>,
     /// Where the boards of each distance start, and then where the last ones end.
     layer_starts: Vec<usize>,
+    /// The search fails beyond this.
+    most_boards: usize,
 }
 
 impl<B: Eq + Hash> DistanceTable<B> {
@@ -70,10 +71,10 @@ impl<B: Clone + Eq + Hash + Display + Send + Sync> DistanceTable<B> {
         moves: impl Fn(&B) -> Vec<(M, B)> + Sync,
         most_boards: usize,
     ) -> Result<Self> {
-        let mut table =
-            Self { distances: HashMap::default(), boards: Vec::new(), layer_starts: vec![0] };
+        let (distances, boards) = Default::default();
+        let mut table = Self { distances, boards, layer_starts: vec![0], most_boards };
         for goal in goals {
-            table.insert(goal, 0, most_boards)?;
+            table.insert(goal, 0)?;
         }
         let Some(goal) = table.boards.first() else {
             return Err(Error::new(ErrorKind::Puzzle, "a table needs at least one goal"));
@@ -84,18 +85,28 @@ impl<B: Clone + Eq + Hash + Display + Send + Sync> DistanceTable<B> {
                 "it is a goal and has no moves, so the moves that lead to it cannot be undone";
             return Err(fault(goal, rule).with_cure("allow moves from a goal, or use no table"));
         }
-        let searched = runtime.pool.install(|| table.search(runtime, &moves, most_boards));
+        let expand = |table: &Self, boards: &[B]| {
+            runtime.check_cancelled()?;
+            let mut found = Vec::new();
+            for board in boards {
+                for (step, next) in moves(board) {
+                    check_undoable(board, &step, &next, &moves(&next))?;
+                    if !table.distances.contains_key(&next) {
+                        found.push(next);
+                    }
+                }
+            }
+            Ok(found)
+        };
+        runtime.emit(Event::Waiting { task: "building the table of distances", fraction: None });
+        let searched = runtime.pool.install(|| table.search(&expand));
         runtime.emit(Event::WaitEnded);
         searched.map(|()| table)
     }
 
-    fn search<M: Display>(
-        &mut self,
-        runtime: &Runtime,
-        moves: &(impl Fn(&B) -> Vec<(M, B)> + Sync),
-        most_boards: usize,
-    ) -> Result<()> {
-        runtime.emit(Event::Waiting { task: "building the table of distances", fraction: None });
+    /// `expand` gives the boards one move from some others that are not in the table yet, with
+    /// repeats.
+    fn search(&mut self, expand: impl Fn(&Self, &[B]) -> Result<Vec<B>> + Sync) -> Result<()> {
         let (mut layer, mut distance) = (0..self.boards.len(), 0);
         while !layer.is_empty() {
             if distance > MAX_DISTANCE {
@@ -105,13 +116,10 @@ impl<B: Clone + Eq + Hash + Display + Send + Sync> DistanceTable<B> {
             self.layer_starts.push(layer.end);
             for start in layer.clone().step_by(ROUND_BOARDS) {
                 let round = &self.boards[start..layer.end.min(start + ROUND_BOARDS)];
-                let expand = |piece: &[B]| {
-                    runtime.check_cancelled()?;
-                    self.expand(piece, moves)
-                };
-                for found in round.par_chunks(PIECE_BOARDS).map(expand).collect::<Vec<_>>() {
+                let pieces = round.par_chunks(PIECE_BOARDS).map(|piece| expand(self, piece));
+                for found in pieces.collect::<Vec<_>>() {
                     for board in found? {
-                        self.insert(board, distance + 1, most_boards)?;
+                        self.insert(board, distance + 1)?;
                     }
                 }
             }
@@ -120,26 +128,8 @@ impl<B: Clone + Eq + Hash + Display + Send + Sync> DistanceTable<B> {
         Ok(())
     }
 
-    /// The boards one move from `boards` that are not in the table yet, with repeats.
-    fn expand<M: Display>(
-        &self,
-        boards: &[B],
-        moves: impl Fn(&B) -> Vec<(M, B)>,
-    ) -> Result<Vec<B>> {
-        let mut found = Vec::new();
-        for board in boards {
-            for (step, next) in moves(board) {
-                check_undoable(board, &step, &next, &moves(&next))?;
-                if !self.distances.contains_key(&next) {
-                    found.push(next);
-                }
-            }
-        }
-        Ok(found)
-    }
-
     /// Adds `board`, unless it is there already.
-    fn insert(&mut self, board: B, distance: u32, most_boards: usize) -> Result<()> {
+    fn insert(&mut self, board: B, distance: u32) -> Result<()> {
         let count = self.boards.len();
         let has_room = (count < self.boards.capacity() || self.double(&board))
             && self.distances.try_reserve(1).is_ok();
@@ -147,7 +137,7 @@ impl<B: Clone + Eq + Hash + Display + Send + Sync> DistanceTable<B> {
             return Err(too_large("the free memory", count, distance));
         }
         if let Entry::Vacant(entry) = self.distances.entry(board) {
-            if count == most_boards {
+            if count == self.most_boards {
                 return Err(too_large("the memory that a table may take", count, distance));
             }
             self.boards.push(entry.key().clone());

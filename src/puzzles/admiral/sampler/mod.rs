@@ -5,8 +5,7 @@
 //! solvable boards until one has the right depth. Which way is taken depends on the depths alone,
 //! so every tier gives the same boards.
 
-mod extension;
-mod lists;
+mod rare;
 
 use std::sync::Arc;
 
@@ -23,7 +22,7 @@ use crate::puzzles::{
     Request, Sampler, TextList,
 };
 use crate::runtime::{Message, Result};
-use lists::{LAYERS, Lists, boards_within, depths, is_extended, is_listed};
+use rare::{LAYERS, Lists, boards_within, depths, extend_all, is_extended, is_listed};
 
 /// The ships other than the flagship. The last two are the 5s that a solvable board has in its corners.
 const FLEET: [u8; 20] = [1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 5, 5, 5, 5, 5, 5];
@@ -73,7 +72,7 @@ impl AdmiralSampler {
         } else if is_listed(moves) {
             Ok(*self.lists.pick(moves, random))
         } else if is_extended(moves) {
-            Ok(extension::draw_all(&self.admiral, &self.lists, [(moves, random)])?[0])
+            Ok(extend_all(&self.admiral, &self.lists, [(moves, random)])?[0])
         } else {
             self.draw_until_fit(moves, random)
         }
@@ -185,10 +184,8 @@ impl Sampler for AdmiralSampler {
     }
 
     fn most_boards(&self, kind: BoardKind) -> u64 {
-        match kind {
-            BoardKind::Moves(moves) => boards_within(moves),
-            BoardKind::Unsolvable => u64::MAX,
-        }
+        let BoardKind::Moves(moves) = kind else { return u64::MAX };
+        boards_within(moves)
     }
 
     fn patience(&self, kind: BoardKind) -> u64 {
@@ -249,7 +246,7 @@ impl Draw for &AdmiralSampler {
         };
         let mut requests: Vec<_> = ids.iter().filter_map(to_extend).collect();
         let requests = requests.iter_mut().map(|(moves, random)| (*moves, random));
-        let mut extended = extension::draw_all(&self.admiral, &self.lists, requests)?.into_iter();
+        let mut extended = extend_all(&self.admiral, &self.lists, requests)?.into_iter();
         for ids in ids.chunks(PICKS_AT_ONCE) {
             let mut picks = [None; PICKS_AT_ONCE];
             for (pick, id) in picks.iter_mut().zip(ids) {

@@ -32,22 +32,21 @@ pub(crate) struct CamelotSampler {
 }
 
 impl CamelotSampler {
-    /// By default a board has anything from no knights to as many as fit.
+    /// With [`CountRange::ANY`], a board has anything from no knights to as many as fit.
     pub fn new(
         runtime: &Runtime,
         request: Request,
         sizes: &Sizes,
-        knights: Option<CountRange>,
+        knights: CountRange,
     ) -> Result<Self> {
         let is_contest = sizes.is_contest;
         let mut sizes = sizes.as_slice().to_vec();
         sizes.sort_by_key(|size| size.area());
-        if let Some(knights) = knights {
+        if knights != CountRange::ANY {
             check_room(sizes[sizes.len() - 1], knights.most)?;
             sizes.retain(|size| !is_contest || size.area() > knights.least as usize);
             check_room(sizes[0], knights.least)?;
         }
-        let knights = knights.unwrap_or(CountRange::ANY);
         let spaces = sizes.iter().map(|&size| Space::new(size, knights)).collect();
         // Drawn boards carry their size, unless it is the standard one.
         let camelot = Arc::new(Camelot::new(runtime, Size::STANDARD));

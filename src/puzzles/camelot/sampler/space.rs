@@ -179,17 +179,11 @@ impl Space {
     /// The number of ways to place the pieces, at most `u64::MAX`.
     pub fn boards(&self, kind: BoardKind) -> u64 {
         let (knights, area) = (self.knights_for(kind), self.size.area() as u64);
-        let (mut placements, mut total) = (1u64, 0u64);
-        for count in 0..=knights.most {
-            placements = placements.saturating_mul(area - u64::from(count));
-            if count >= knights.least || placements == u64::MAX {
-                total = total.saturating_add(placements);
-            }
-            if total == u64::MAX {
-                break;
-            }
-        }
-        total
+        let placements = |count: u32| {
+            (0..=u64::from(count)).try_fold(1u64, |ways, taken| ways.checked_mul(area - taken))
+        };
+        let add = |total: u64, count| total.checked_add(placements(count)?);
+        (knights.least..=knights.most).try_fold(0, add).unwrap_or(u64::MAX)
     }
 
     /// About a second's worth of draws. A draw costs a vector for each knight and each 64 squares,

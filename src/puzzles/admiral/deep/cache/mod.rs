@@ -63,7 +63,8 @@ impl TableCache {
     /// for as long as their files stay the same. An error is not kept.
     pub fn obtain(&self, tier: Option<Tier>, runtime: &Runtime) -> Result<Arc<OpenTier>> {
         let tier = tier.unwrap_or_else(|| self.best_tier());
-        let tables = self.slots[tier as usize].get_or_fill(runtime, || self.fill(tier, runtime))?;
+        let current = self.slots[tier as usize].current();
+        let tables = current.map_or_else(|| self.fill_slot(tier, runtime), Ok)?;
         self.is_on_large.store(tier == Tier::Large, SeqCst);
         Ok(tables)
     }
@@ -143,9 +144,22 @@ impl TableCache {
         TableFile::open(&path, part)
     }
 
+    /// Puts new tables in the tier's slot, unless another run does so first.
+    fn fill_slot(&self, tier: Tier, runtime: &Runtime) -> Result<Arc<OpenTier>> {
+        let slot = &self.slots[tier as usize];
+        let _claim = slot.try_claim().map_or_else(|| wait_for(runtime, || slot.try_claim()), Ok)?;
+        if let Some(tables) = slot.current() {
+            return Ok(tables);
+        }
+        // Windows cannot replace a file that is mapped.
+        *lock(&slot.tables) = None;
+        let tables = Arc::new(self.load(tier, runtime)?);
+        Ok(lock(&slot.tables).insert(tables).clone())
+    }
+
     /// Opens or builds the files of a tier. Only the small one is cheap enough to build for one
     /// process.
-    fn fill(&self, tier: Tier, runtime: &Runtime) -> Result<OpenTier> {
+    fn load(&self, tier: Tier, runtime: &Runtime) -> Result<OpenTier> {
         let own = match self.open_or_build(tier.into(), runtime) {
             // Building in memory is no cure for a cancellation or a shortage of memory.
             Err(error) if tier == Tier::Small && error.kind() == ErrorKind::Table => {
@@ -199,9 +213,8 @@ impl TableCache {
         require_room(part, &path, 0)?;
 
         let mut partial = PartialFile::create(&path, runtime)?;
-        let action =
-            if part == Part::Shared { "adding a table to those" } else { "building tables" };
-        note(runtime, format!("{action} in {}, once", path.parent().unwrap_or(&path).display()));
+        let task = if part == Part::Shared { "adding a table to those" } else { "building tables" };
+        note(runtime, format!("{task} in {}, once", path.parent().unwrap_or(&path).display()));
         write_part(part, &path, runtime, |data| partial.append(data))?;
         // Where the lock does not reach, another machine may have finished first. Replacing its
         // file on a network file system would stop the runs that have it open.
@@ -227,25 +240,7 @@ struct Slot {
 }
 
 impl Slot {
-    /// The tables in the slot if they are still those of their file, or else those of `fill`.
-    fn get_or_fill(
-        &self,
-        runtime: &Runtime,
-        fill: impl FnOnce() -> Result<OpenTier>,
-    ) -> Result<Arc<OpenTier>> {
-        if let Some(tables) = self.current() {
-            return Ok(tables);
-        }
-        let _claim = self.try_claim().map_or_else(|| wait_for(runtime, || self.try_claim()), Ok)?;
-        if let Some(tables) = self.current() {
-            return Ok(tables);
-        }
-        // Windows cannot replace a file that is mapped.
-        *lock(&self.tables) = None;
-        let tables = Arc::new(fill()?);
-        Ok(lock(&self.tables).insert(tables).clone())
-    }
-
+    /// The tables in the slot, if they are still those of their files.
     fn current(&self) -> Option<Arc<OpenTier>> {
         let tables = lock(&self.tables).clone();
         tables.filter(|tables| tables.files.iter().all(|file| file.is_current()))
