@@ -41,7 +41,8 @@ impl Engine {
             .map_err(|error| error.at("MUSTER_KERNEL"))?
             .for_run(progress.clone());
         crate::platform::mapping::survive_bus_errors();
-        crate::formats::reading::hide_handled_panics();
+        #[cfg(feature = "parquet")]
+        crate::formats::parquet::panics::hide_handled_panics();
         let engine = Self { context, progress, signal: Arc::default() };
         #[cfg(unix)]
         engine.watch_signals()?;

@@ -1,14 +1,14 @@
 //! Columns with their names and types, and reading one column out of a chunk.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
 
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::rows::Rows;
+use super::Rows;
 use crate::ops::Cell;
 use crate::platform::json;
 use crate::platform::text::{decode, excerpt, trim};
@@ -16,13 +16,15 @@ use crate::puzzles::TextList;
 use crate::runtime::{Error, Result};
 
 /// A column of an input file.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, strum::Display)]
 #[serde(untagged)]
 pub enum ColumnSelector {
     /// By its name. This may be a dotted path into a nested value or into JSON as text, with
     /// numbers for list items: `choices.0.message.content`.
+    #[strum(transparent)]
     Name(String),
     /// By its place, counting from 1.
+    #[strum(transparent)]
     Number(usize),
 }
 
@@ -90,11 +92,8 @@ impl Columns {
     pub fn called(&self, name: &str) -> Vec<usize> {
         let name = bare_name(name.as_bytes());
         let exact = self.matching(|other| decode(other).as_bytes() == name);
-        if exact.is_empty() {
-            self.matching(|other| other.eq_ignore_ascii_case(name))
-        } else {
-            exact
-        }
+        let in_any_case = |other: &[u8]| other.eq_ignore_ascii_case(name);
+        if exact.is_empty() { self.matching(in_any_case) } else { exact }
     }
 
     /// A column's name for a message, if it has one.
@@ -114,11 +113,6 @@ impl Columns {
         column.path.iter().fold(name, |name, path| format!("{name}.{path}"))
     }
 
-    /// The first few names, for a message.
-    pub fn list(&self) -> String {
-        self.names.iter().flatten().take(12).map(|name| excerpt(trim(name))).join(", ")
-    }
-
     pub fn find(&self, selector: &ColumnSelector) -> Result<ColumnRef> {
         let name = match selector {
             &ColumnSelector::Number(number) if (1..=self.width).contains(&number) => {
@@ -136,24 +130,22 @@ impl Columns {
             return Err(Error::input(problem).with_cure("give the column's number"));
         }
         match self.called(name)[..] {
-            [only] => Ok(ColumnRef::whole(only)),
+            [] => {}
+            [only] => return Ok(ColumnRef::whole(only)),
             [first, second, ..] => {
                 let both = format!("columns {} and {}", self.describe(first), second + 1);
-                Err(Error::input(format!("{both} have one name")).with_cure("give the number"))
+                let error = Error::input(format!("{both} have one name"));
+                return Err(error.with_cure("give the number"));
             }
-            [] => self.find_path(name).ok_or_else(|| {
-                let names = self.list();
-                Error::input(format!("there is no column \"{shown}\"; the columns are {names}"))
-            }),
         }
-    }
-
-    /// The column with the longest name that starts the dotted `path`.
-    fn find_path(&self, path: &str) -> Option<ColumnRef> {
-        path.rmatch_indices('.').find_map(|(dot, _)| {
-            let index = *self.called(&path[..dot]).first()?;
-            Some(ColumnRef { index, path: Some(path[dot + 1..].into()) })
-        })
+        // The column with the longest name that starts the dotted path.
+        for (dot, _) in name.rmatch_indices('.') {
+            if let Some(&index) = self.called(&name[..dot]).first() {
+                return Ok(ColumnRef { index, path: Some(name[dot + 1..].into()) });
+            }
+        }
+        let names = self.names.iter().flatten().take(12).map(|name| excerpt(trim(name))).join(", ");
+        Err(Error::input(format!("there is no column \"{shown}\"; the columns are {names}")))
     }
 }
 
@@ -265,17 +257,6 @@ impl UsedNames {
     pub fn claim_for_displaced(&mut self, name: &[u8]) -> String {
         self.claim(&format!("input_{}", decode(bare_name(name))))
     }
-
-    /// Names for `width` carried columns in JSON or Parquet, where each needs one of its own.
-    pub fn distinct(&mut self, names: &[Vec<u8>], width: usize) -> Vec<String> {
-        let mut seen = HashSet::new();
-        let name = |column: usize| match names.get(column).filter(|name| !name.is_empty()) {
-            Some(name) if seen.insert(name) => decode(name).into_owned(),
-            Some(name) => self.claim(&decode(name)),
-            None => self.claim(&format!("column_{}", column + 1)),
-        };
-        (0..width).map(name).collect()
-    }
 }
 
 /// The type that holds all the values of a JSON key so far without changing any, for an output
@@ -301,21 +282,17 @@ impl JsonType {
             b"true" | b"false" => Self::Boolean,
             b"NaN" | b"Infinity" | b"-Infinity" | b"-0" => Self::Float,
             [b'0'..=b'9' | b'-', rest @ ..] if rest.iter().all(u8::is_ascii_digit) => {
-                Self::of_integer(value)
+                if value.len() <= f64::DIGITS as usize {
+                    return Self::Integer;
+                }
+                match decode(value).parse::<i64>() {
+                    Ok(integer) if integer as f64 as i128 == integer.into() => Self::Integer,
+                    Ok(_) => Self::LongInteger,
+                    Err(_) => Self::Text,
+                }
             }
             [b'0'..=b'9' | b'-', ..] if fits_double(value) => Self::Float,
             _ => Self::Text,
-        }
-    }
-
-    fn of_integer(digits: &[u8]) -> Self {
-        if digits.len() <= f64::DIGITS as usize {
-            return Self::Integer;
-        }
-        match str::from_utf8(digits).ok().and_then(|digits| digits.parse::<i64>().ok()) {
-            Some(integer) if integer as f64 as i128 == integer.into() => Self::Integer,
-            Some(_) => Self::LongInteger,
-            None => Self::Text,
         }
     }
 
@@ -337,9 +314,9 @@ fn fits_double(number: &[u8]) -> bool {
     if number.len() <= f64::DIGITS as usize && !has_exponent {
         return true;
     }
-    let Ok(number) = str::from_utf8(number) else { return false };
+    let number = decode(number);
     let Ok(value) = number.parse::<f64>() else { return false };
-    let digits = significant_digits(number);
+    let digits = significant_digits(&number);
     // Most writers give the shortest digits that read back. C's `%.17g` gives more.
     let rounded = || format!("{value:.*e}", digits.len().saturating_sub(1).min(40));
     value.is_finite()

@@ -32,6 +32,10 @@ pub enum Format {
 }
 
 impl Format {
+    /// All the extensions, for a message.
+    pub(crate) const EXTENSIONS: &str =
+        ".parquet, and .csv, .tsv, .jsonl with or without .gz or .zst";
+
     /// Whether it is lines of text, which can be written one by one and compressed as a whole.
     /// A binary format compresses its own parts.
     pub(crate) fn is_text(self) -> bool {
@@ -49,11 +53,6 @@ impl Format {
             "ndjson" => Some(Self::Jsonl),
             extension => extension.parse().ok(),
         }
-    }
-
-    /// All the extensions, for a message.
-    pub(crate) fn list_extensions() -> &'static str {
-        ".parquet, and .csv, .tsv, .jsonl with or without .gz or .zst"
     }
 
     /// The byte between two cells of an output.
@@ -79,26 +78,6 @@ pub(crate) fn has_foreign_name(path: &Path) -> bool {
     FOREIGN_EXTENSIONS.contains(&&plain_extension(path)[..])
 }
 
-/// Fails if a reader who went by the name could not open what is written in the format `given`.
-fn check_writable_name(path: &Path, given: Option<Format>) -> Result<()> {
-    let extension = plain_extension(path);
-    let is_other_text = ["json", "xml", "html"].contains(&&extension[..])
-        && (extension != "json" || given != Some(Format::Jsonl));
-    if has_foreign_name(path) || is_other_text {
-        let cause =
-            format!("{} is named as .{extension}, which Muster does not write", shown(path));
-        let cure = format!("it writes {}", Format::list_extensions());
-        return Err(Error::options(cause).with_cure(cure));
-    }
-    if let (Some(given), Some(named)) = (given, Format::of_name(path))
-        && given.is_text() != named.is_text()
-    {
-        let cause = format!("the name {} says {named}, and not {given}", shown(path));
-        return Err(Error::options(cause).with_cure("change the name, or leave out {format}"));
-    }
-    Ok(())
-}
-
 /// A format with its compression.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FileType {
@@ -107,17 +86,31 @@ pub(crate) struct FileType {
 }
 
 impl FileType {
-    /// The type of the output file `path`, where the options leave it open.
+    /// The type of the output file `path`, where the options leave it open. Fails if a reader who
+    /// went by the name could not open it.
     pub fn of_output(
         path: &Path,
         format: Option<Format>,
         compression: Option<Compression>,
     ) -> Result<Self> {
-        check_writable_name(path, format)?;
+        let (name, extension) = (shown(path), plain_extension(path));
+        let is_other_text = ["json", "xml", "html"].contains(&&extension[..])
+            && (extension != "json" || format != Some(Format::Jsonl));
+        if has_foreign_name(path) || is_other_text {
+            let cause = format!("{name} is named as .{extension}, which Muster does not write");
+            let cure = format!("it writes {}", Format::EXTENSIONS);
+            return Err(Error::options(cause).with_cure(cure));
+        }
+        if let (Some(given), Some(named)) = (format, Format::of_name(path))
+            && given.is_text() != named.is_text()
+        {
+            let cause = format!("the name {name} says {named}, and not {given}");
+            return Err(Error::options(cause).with_cure("change the name, or leave out {format}"));
+        }
         let format = format.or(Format::of_name(path)).unwrap_or_default();
         let named = Compression::of_name(path);
         if named.is_some() && !format.is_text() {
-            let cause = format!("{} would be {format} inside an archive", shown(path));
+            let cause = format!("{name} would be {format} inside an archive");
             let cure = format!("end the name with .{format}; {{compress}} chooses its codec");
             return Err(Error::options(cause).with_cure(cure));
         }
@@ -125,7 +118,7 @@ impl FileType {
             && format.is_text()
             && named != compression
         {
-            let cause = format!("the name {} does not say {asked}", shown(path));
+            let cause = format!("the name {name} does not say {asked}");
             let cure = format!("end it with .{}, or leave out {{compress}}", asked.extension());
             return Err(Error::options(cause).with_cure(cure));
         }
@@ -140,13 +133,9 @@ impl FileType {
         }
     }
 
-    /// `name` with the extensions that `format` and `compression` ask for.
-    pub fn rename(
-        name: &Path,
-        format: Option<Format>,
-        compression: Option<Compression>,
-    ) -> PathBuf {
-        if format.is_none() && compression.is_none() {
+    /// `name` with the extensions that `format` and `compress` ask for.
+    pub fn rename(name: &Path, format: Option<Format>, compress: Option<Compression>) -> PathBuf {
+        if format.is_none() && compress.is_none() {
             return name.into();
         }
         let mut renamed = Compression::strip(name);
@@ -158,10 +147,10 @@ impl FileType {
             }
             renamed.as_mut_os_string().push(format!(".{format}"));
         }
-        if let Some(compression) = compression.or(Compression::of_name(name))
+        if let Some(compress) = compress.or(Compression::of_name(name))
             && Format::of_name(&renamed).is_none_or(Format::is_text)
         {
-            renamed.as_mut_os_string().push(format!(".{}", compression.extension()));
+            renamed.as_mut_os_string().push(format!(".{}", compress.extension()));
         }
         renamed
     }
@@ -277,37 +266,33 @@ pub(super) fn is_parquet(head: &[u8]) -> bool {
         || matches!(head, [b'P', b'A', b'R', b'1' | b'E', _, _, _, 0, ..])
 }
 
-/// The first bytes of files that Muster cannot read as text, what each is, and what to do about it.
-const UNREADABLE: [(&[u8], &str, &str); 9] = [
-    (b"\xD0\xCF\x11\xE0", "an Excel workbook", "save the sheet as CSV"),
-    (b"ARROW1\0", "an Arrow file", "save it as Parquet first"),
-    (b"Obj\x01", "an Avro file", "save it as Parquet first"),
-    (b"\x93NUMPY", "a NumPy array", "pass it to `muster.solve` in Python"),
-    (b"SQLite format 3\0", "an SQLite database", "export the table as CSV"),
-    (b"\x04\x22\x4D\x18", "compressed with LZ4", "pipe it in through `lz4 -dc`"),
-    (b"\xFD7zXZ", "compressed with xz", "pipe it in through `xz -dc`"),
-    (b"\xFF\xFE\0\0", "UTF-32 text", "convert it with `iconv -f utf-32 -t utf-8`"),
-    (b"\0\0\xFE\xFF", "UTF-32 text", "convert it with `iconv -f utf-32 -t utf-8`"),
-];
-
 /// What the file is and what to do about it, if Muster cannot read it as a stream of text.
 pub(super) fn unreadable_format(head: &[u8]) -> Option<(&'static str, &'static str)> {
     let is_orc = matches!(head, [b'O', b'R', b'C', ..0x20, ..])
         && (!b"\t\n\r".contains(&head[3]) || head.contains(&0));
     let is_tar = head.get(257..263) == Some(b"ustar\0") || head.get(257..264) == Some(b"ustar  ");
-    if let Some(&(_, name, cure)) = UNREADABLE.iter().find(|(start, ..)| head.starts_with(start)) {
-        Some((name, cure))
-    } else if matches!(head, [b'P', b'K', 3 | 5 | 7, ..]) {
-        Some(("an Excel workbook or a zip archive", "save the sheet as CSV, or unzip it"))
-    } else if matches!(head, [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..]) {
-        Some(("compressed with bzip2", "pipe it in through `bzip2 -dc`"))
-    } else if is_orc {
-        Some(("an ORC file", "save it as Parquet first"))
-    } else if is_tar {
-        Some(("a tar archive", "unpack it with `tar -xf`, and give the folder"))
-    } else if is_parquet(head) {
-        Some(("Parquet in a pipe or an archive", "give the Parquet file itself, by its name"))
-    } else {
-        None
-    }
+    let starts = |signature: &[u8]| head.starts_with(signature);
+    let is_bzip2 = matches!(head, [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..]);
+    Some(match head {
+        _ if starts(b"\xD0\xCF\x11\xE0") => ("an Excel workbook", "save the sheet as CSV"),
+        _ if starts(b"ARROW1\0") => ("an Arrow file", "save it as Parquet first"),
+        _ if starts(b"Obj\x01") => ("an Avro file", "save it as Parquet first"),
+        _ if starts(b"\x93NUMPY") => ("a NumPy array", "pass it to `muster.solve` in Python"),
+        _ if starts(b"SQLite format 3\0") => ("an SQLite database", "export the table as CSV"),
+        _ if starts(b"\x04\x22\x4D\x18") => ("compressed with LZ4", "pipe it in through `lz4 -dc`"),
+        _ if starts(b"\xFD7zXZ") => ("compressed with xz", "pipe it in through `xz -dc`"),
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
+            ("UTF-32 text", "convert it with `iconv -f utf-32 -t utf-8`")
+        }
+        [b'P', b'K', 3 | 5 | 7, ..] => {
+            ("an Excel workbook or a zip archive", "save the sheet as CSV, or unzip it")
+        }
+        _ if is_bzip2 => ("compressed with bzip2", "pipe it in through `bzip2 -dc`"),
+        _ if is_orc => ("an ORC file", "save it as Parquet first"),
+        _ if is_tar => ("a tar archive", "unpack it with `tar -xf`, and give the folder"),
+        _ if is_parquet(head) => {
+            ("Parquet in a pipe or an archive", "give the Parquet file itself, by its name")
+        }
+        _ => return None,
+    })
 }

@@ -7,21 +7,18 @@ use std::ops::Range;
 use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 
-use super::columns::JsonType;
-use super::format::Format;
-use super::layout::{Layout, MAX_COLUMNS, too_many_columns};
-use super::opened::LineError;
-use super::reading::{KeySurvey, ReadRequest};
-use super::records::{BYTE_ORDER_MARK, Dialect, RECORD_LIMIT, count_lines, lines};
-use super::rows::{
-    CellKind, CellSpan, ChunkText, LateSpan, Record, RecordForm, Rows, Span, looks_like_size,
+use super::layout::too_many_columns;
+use super::records::{BYTE_ORDER_MARK, RECORD_LIMIT, count_lines};
+use super::rows::{ChunkText, LateSpan};
+use super::{
+    CellKind, CellSpan, Dialect, Format, JsonType, KeySurvey, Layout, LineError, LineResult,
+    MAX_COLUMNS, ReadRequest, Record, RecordForm, Rows, Span, TextStream, lines, looks_like_size,
 };
-use super::stream::TextStream;
 use crate::platform::buffer::Buffer;
 use crate::platform::json::{self, Scanned};
 use crate::platform::text::{excerpt, skip};
 use crate::puzzles::InvalidBoard;
-use crate::runtime::{Error, Result, Runtime};
+use crate::runtime::{Error, Result};
 
 /// Every row gets a cell for each key, so a file whose keys are data would grow as its square.
 pub const MAX_LATE_KEYS: usize = 1 << 12;
@@ -113,6 +110,8 @@ struct Splitting<'a> {
     problem: Option<String>,
     /// Its members whose keys are late, up to one more than there may be.
     late: Vec<(Key, CellSpan)>,
+    /// Those of the lines before it.
+    placed: &'a mut Vec<LateSpan>,
 }
 
 impl JsonSplitter {
@@ -128,7 +127,7 @@ impl JsonSplitter {
     }
 
     /// Splits `rows.text`.
-    pub fn split(&self, rows: &mut Rows) -> Result<(), LineError> {
+    pub fn split(&self, rows: &mut Rows) -> LineResult {
         let width = self.columns.len();
         let length = rows.begin(width);
         let bytes = rows.text.bytes();
@@ -137,6 +136,7 @@ impl JsonSplitter {
             splitter: self,
             chunk: ChunkText { bytes, decoded: &mut rows.decoded },
             late: Vec::new(),
+            placed: &mut rows.late,
             known_keys: Vec::new(),
             may_have_sizes: !self.defaults.is_empty(),
             form: RecordForm::Object,
@@ -169,7 +169,7 @@ impl JsonSplitter {
                 splitting.form = RecordForm::Cells;
                 splitting.late.clear();
             } else if !splitting.late.is_empty() {
-                let checked = splitting.place_late_cells(row, cells, &mut rows.late);
+                let checked = splitting.place_late_cells(row, cells);
                 checked.map_err(|error| LineError::new(rows.lines - 1, error))?;
             }
             for &(column, default) in &defaults {
@@ -228,7 +228,7 @@ impl Splitting<'_> {
 
     /// Makes the next key the known one of this `member`, or reads the object's end and returns false.
     #[inline(never)]
-    fn read_key(&mut self, text: &[u8], from: usize, member: usize) -> Result<bool, usize> {
+    fn read_key(&mut self, text: &[u8], from: usize, member: usize) -> Scanned<bool> {
         let has_mark = member == 0 && text[from..].starts_with(BYTE_ORDER_MARK);
         let at = json::skip_space(text, from + if has_mark { BYTE_ORDER_MARK.len() } else { 0 });
         let next = json::skip_space(text, at + 1);
@@ -261,12 +261,7 @@ impl Splitting<'_> {
 
     /// A string's escapes are decoded only if its key is late or its `column` is read.
     #[inline(always)]
-    fn value(
-        &mut self,
-        text: &[u8],
-        start: usize,
-        column: usize,
-    ) -> Result<(usize, CellSpan), usize> {
+    fn value(&mut self, text: &[u8], start: usize, column: usize) -> Scanned<(usize, CellSpan)> {
         if text.get(start) != Some(&b'"') {
             let end = json::value_end(text, start)?;
             let cell = match text[start] {
@@ -286,14 +281,9 @@ impl Splitting<'_> {
         Ok((end, CellSpan { text: span, kind: CellKind::String }))
     }
 
-    /// Moves the late members of a whole object to `late`, and to their columns if they have any.
+    /// Moves the late members of a whole object to `placed`, and to their columns if they have any.
     #[inline(never)]
-    fn place_late_cells(
-        &mut self,
-        row: usize,
-        cells: &mut [CellSpan],
-        late: &mut Vec<LateSpan>,
-    ) -> Result<()> {
+    fn place_late_cells(&mut self, row: usize, cells: &mut [CellSpan]) -> Result<()> {
         for (count, &(key, value)) in self.late.iter().enumerate() {
             match cells.get_mut(key.column) {
                 _ if count == MAX_COLUMNS => return Err(too_many_columns()),
@@ -302,7 +292,7 @@ impl Splitting<'_> {
                 None if self.splitter.carries_late_keys => self.form = RecordForm::LooseObject,
                 None => return Err(no_column_for(&excerpt(self.chunk.get(key.name)))),
             }
-            late.push(LateSpan { row: row as u32, key: key.name, value });
+            self.placed.push(LateSpan { row: row as u32, key: key.name, value });
         }
         let (mut keys, mut seen) = (self.late.iter().map(|(key, _)| key.name), HashSet::new());
         if keys.len() > 1
@@ -325,45 +315,29 @@ pub struct KeyFinder<'a> {
     known: IndexSet<&'a [u8]>,
     /// Each known key as it is usually written, with its quotes and its colon.
     written: Vec<Vec<u8>>,
-    finds_types: bool,
-}
-
-/// What some lines have.
-struct Found {
-    /// The types of the known keys.
-    types: Vec<JsonType>,
-    late: IndexMap<Vec<u8>, JsonType>,
+    /// Whether to find the types too.
+    typed: bool,
 }
 
 impl<'a> KeyFinder<'a> {
-    pub fn new(layout: &'a Layout, finds_types: bool) -> Self {
+    pub fn new(layout: &'a Layout, typed: bool) -> Self {
         let known: IndexSet<_> = layout.columns.names.iter().flatten().map(Vec::as_slice).collect();
         let write = |key: &&[u8]| serde_json::Value::from(String::from_utf8_lossy(key)).to_string();
         let written = known.iter().map(|key| (write(key) + ":").into_bytes()).collect();
-        Self { known, written, finds_types }
-    }
-
-    /// For an input that cannot be read twice: the types in its first lines, and no more keys.
-    pub fn in_head(&self, head: &[u8]) -> KeySurvey {
-        KeySurvey { late_keys: Vec::new(), types: self.in_lines(head).types }
+        Self { known, written, typed }
     }
 
     /// Reads all the rest of `stream`, which has `lines_before` it.
-    pub fn in_file(
-        &self,
-        runtime: &Runtime,
-        mut stream: TextStream,
-        mut lines_before: u64,
-    ) -> Result<KeySurvey> {
+    pub fn in_file(&self, mut stream: TextStream, mut lines_before: u64) -> Result<KeySurvey> {
         let mut all = self.in_lines(b"");
-        let size = RECORD_LIMIT.min(4 * runtime.pool.threads() * PART_BYTES);
+        let size = RECORD_LIMIT.min(4 * stream.runtime.pool.threads() * PART_BYTES);
         let mut chunk = Buffer::default();
         while stream.remaining() != Some(0) {
             let read = stream.next_chunk(Dialect::LINES, size, u64::MAX, &mut chunk);
             read.map_err(|error| error.locate(&stream.name, lines_before))?;
             lines_before += count_lines(chunk.bytes());
             let found = rayon::iter::split(chunk.bytes(), halve).map(|part| self.in_lines(part));
-            for found in runtime.pool.install(|| Ok(found.collect::<Vec<_>>()))? {
+            for found in stream.runtime.pool.install(|| Ok(found.collect::<Vec<_>>()))? {
                 all.types.iter_mut().zip(found.types).for_each(|(all, one)| *all = all.join(one));
                 found.late.into_iter().for_each(|(key, one)| all.add_late(key, one));
             }
@@ -375,13 +349,12 @@ impl<'a> KeyFinder<'a> {
                 return Err(Error::input(cause).with_cure("{format=jsonl} keeps them"));
             }
         }
-        all.types.extend(all.late.values());
-        Ok(KeySurvey { late_keys: all.late.into_keys().collect(), types: all.types })
+        Ok(all)
     }
 
-    fn in_lines(&self, text: &[u8]) -> Found {
+    pub fn in_lines(&self, text: &[u8]) -> KeySurvey {
         let types = vec![JsonType::Null; self.known.len()];
-        let mut found = Found { types, late: IndexMap::new() };
+        let mut found = KeySurvey { types, late: IndexMap::new() };
         for (_, line) in lines(text) {
             if self.is_usual(line, &found.types) {
                 continue;
@@ -390,8 +363,7 @@ impl<'a> KeyFinder<'a> {
             let mut is_object = None;
             let mut is_object = || *is_object.get_or_insert_with(|| object(line).is_some());
             for (place, (key, value)) in json::members(unpadded(line)).enumerate() {
-                let value_type =
-                    if self.finds_types { JsonType::of(value) } else { JsonType::Null };
+                let value_type = if self.typed { JsonType::of(value) } else { JsonType::Null };
                 // Most objects have the first keys, in their order.
                 let is_in_place = self.known.get_index(place) == Some(&&*key);
                 let column = if is_in_place { Some(place) } else { self.known.get_index_of(&*key) };
@@ -426,7 +398,7 @@ impl<'a> KeyFinder<'a> {
             }
             let start = json::skip_space(line, key + written.len());
             let Ok(end) = json::value_end(line, start) else { return false };
-            if self.finds_types && known_type.join(JsonType::of(&line[start..end])) != known_type {
+            if self.typed && known_type.join(JsonType::of(&line[start..end])) != known_type {
                 return false;
             }
             if line.get(end) == Some(&b'}') {
@@ -441,15 +413,13 @@ impl<'a> KeyFinder<'a> {
 /// Divides a long text at a line break near its middle.
 fn halve(text: &[u8]) -> (&[u8], Option<&[u8]>) {
     let middle = text.len() / 2;
-    match memchr::memchr2(b'\n', b'\r', &text[middle..]) {
-        Some(at) if text.len() > PART_BYTES => {
-            (&text[..middle + at], Some(&text[middle + at + 1..]))
-        }
+    match memchr::memchr2(b'\n', b'\r', &text[middle..]).map(|at| middle + at) {
+        Some(at) if text.len() > PART_BYTES => (&text[..at], Some(&text[at + 1..])),
         _ => (text, None),
     }
 }
 
-impl Found {
+impl KeySurvey {
     fn add_late(&mut self, key: Vec<u8>, value_type: JsonType) {
         let joined = self.late.entry(key).or_default();
         *joined = joined.join(value_type);

@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::columns::{ColumnRef, Columns};
-use super::format::Format;
-use super::records::{Dialect, NO_DELIMITER, Quoting};
+use super::records::NO_DELIMITER;
+use super::{ColumnRef, Columns, Dialect, Format, Quoting};
 use crate::platform::text::trim;
 use crate::puzzles::{Likeness, TextList};
 use crate::runtime::{Error, Message};

@@ -11,7 +11,6 @@ mod escaping;
 mod format;
 mod jsonl;
 mod layout;
-mod opened;
 #[cfg(feature = "parquet")]
 pub(crate) mod parquet;
 pub mod reading;
@@ -24,27 +23,36 @@ pub mod writing;
 use std::sync::Arc;
 
 pub use columns::ColumnSelector;
-pub(crate) use columns::{ColumnRef, ColumnTypes, JsonType, UsedNames, folded};
+pub(crate) use columns::{ColumnRef, ColumnTypes, Columns, JsonType, UsedNames, bare_name, folded};
 pub(crate) use detection::board_column::BoardRivals;
 pub(crate) use escaping::Escaping;
 pub use format::{Compression, Format};
 pub(crate) use format::{FileType, has_foreign_name};
-pub(crate) use layout::{Layout, MAX_COLUMNS, SAMPLE_ROWS};
-pub(crate) use opened::{Line, LineError, Opened, read_error};
+pub(crate) use layout::{Access, Layout, MAX_COLUMNS, SAMPLE_ROWS, SampleRow};
 pub use reading::ReadOptions;
+pub(crate) use reading::{
+    Chunk, ChunkSize, ChunkStart, Chunker, Decoder, DetectContext, Handover, InputTable, KeySurvey,
+    ReadRequest, Reader, Reading, RowPosition, SectionStart,
+};
 pub use records::Quoting;
-pub(crate) use records::{Dialect, lines};
-pub(crate) use rows::{Rows, looks_like_size};
-pub(crate) use stream::TextStream;
+pub(crate) use records::{Dialect, Line, LineError, LineResult, lines};
+pub(crate) use rows::{CellKind, CellSpan, Record, RecordForm, Rows, Span, looks_like_size};
+pub(crate) use stream::{Opened, TextStream, read_error};
+pub(crate) use writing::{Appended, Block, Carried, ChunkHints, Encoder, TableSchema, TableWriter};
 
 pub(crate) use crate::platform::json;
 use crate::runtime::{Error, Result};
-use reading::{DetectContext, InputTable};
-use writing::{Encoder, TableSchema};
 
 /// Opens an input in the format that its first bytes show, and finds its layout.
 pub(crate) fn open(opened: Opened, context: &DetectContext<'_>) -> Result<InputTable> {
-    refuse_cut_to_nothing(&opened)?;
+    // An archive or a binary format has a header even without rows, so an empty one lost its content.
+    if let Some(path) = &opened.path
+        && (Compression::of_name(path).is_some() || Format::of_name(path) == Some(Format::Parquet))
+        && opened.file.metadata().is_ok_and(|file| file.is_file() && file.len() == 0)
+    {
+        let cause = format!("{} is empty, which a whole file of its kind never is", opened.name);
+        return Err(Error::input(cause).with_cure("write it again, or remove it"));
+    }
     if !opened.is_parquet() {
         return text::open(opened, context);
     }
@@ -52,18 +60,6 @@ pub(crate) fn open(opened: Opened, context: &DetectContext<'_>) -> Result<InputT
     return parquet::open(opened, context);
     #[cfg(not(feature = "parquet"))]
     Err(no_parquet().at(opened.name))
-}
-
-/// An archive or a binary format has a header even without rows, so an empty one lost its content.
-fn refuse_cut_to_nothing(opened: &Opened) -> Result<()> {
-    let Some(path) = opened.path.as_deref() else { return Ok(()) };
-    let has_header =
-        Compression::of_name(path).is_some() || Format::of_name(path) == Some(Format::Parquet);
-    if has_header && opened.file.metadata().is_ok_and(|file| file.is_file() && file.len() == 0) {
-        let cause = format!("{} is empty, which a whole file of its kind never is", opened.name);
-        return Err(Error::input(cause).with_cure("write it again, or remove it"));
-    }
-    Ok(())
 }
 
 /// For a file that [`open`] refuses: whether it is data with a fault, and not some other kind of file.

@@ -3,19 +3,16 @@
 //! A [`Reader`] starts a section of an input. Its [`Chunker`] hands out chunks in order, and
 //! workers turn those into [`Rows`] at the same time, through its [`Decoder`].
 
-use std::cell::Cell;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
-use super::columns::{ColumnSelector, JsonType};
-use super::format::{Compression, Format};
-use super::layout::{BoardLikeness, Layout};
-use super::opened::{LineError, Opened};
-use super::records::Quoting;
-use super::rows::Rows;
-use super::stream::TextStream;
-use super::writing::ChunkHints;
+use indexmap::IndexMap;
+
+use super::layout::BoardLikeness;
+use super::{
+    ChunkHints, ColumnSelector, Compression, Format, JsonType, Layout, LineResult, Opened, Quoting,
+    Rows, TextStream,
+};
 use crate::platform::buffer::Buffer;
 use crate::puzzles::BulkPuzzle;
 use crate::runtime::options::{choice_types, option_type, options};
@@ -63,12 +60,7 @@ options! {
 choice_types!(Quoting, Format, Compression);
 // The delimiter is the only option that is a byte. Checkpoints store its number.
 option_type!(u8, Text, ReadOptions::parse_delimiter);
-option_type!(ColumnSelector, Column, str::parse::<ColumnSelector>, |column: &ColumnSelector| {
-    match column {
-        ColumnSelector::Name(name) => name.clone(),
-        ColumnSelector::Number(number) => number.to_string(),
-    }
-});
+option_type!(ColumnSelector, Column, str::parse::<ColumnSelector>, ColumnSelector::to_string);
 
 impl ReadOptions {
     /// Reads a value for `delimiter`: one character, or `tab`.
@@ -102,21 +94,16 @@ pub(crate) struct InputTable {
 /// What the rows of JSON Lines hold beyond what their layout says.
 #[derive(Clone, Default)]
 pub(crate) struct KeySurvey {
-    /// The keys that are not among the columns, in the order in which they first come.
-    pub late_keys: Vec<Vec<u8>>,
-    /// One for each column and then each late key. All are null unless they were asked for.
+    /// The type of each column. All types are null unless they were asked for.
     pub types: Vec<JsonType>,
+    /// The keys that are not among the columns, in the order in which they first come.
+    pub late: IndexMap<Vec<u8>, JsonType>,
 }
 
 pub(crate) trait Reader: Send {
     /// For a format whose rows name their own columns. It may take a pass over the whole file.
-    fn survey_keys(
-        &mut self,
-        _runtime: &Runtime,
-        _opened: &Opened,
-        _layout: &Layout,
-        _finds_types: bool,
-    ) -> Result<KeySurvey> {
+    /// The types are found only for an output that is `typed`.
+    fn survey_keys(&mut self, _: &Opened, _: &Layout, _typed: bool) -> Result<KeySurvey> {
         Ok(KeySurvey::default())
     }
 
@@ -185,7 +172,7 @@ pub(crate) struct Reading {
 /// Divides a section into chunks. It reads their bytes too if that can be done only in order.
 pub(crate) trait Chunker: Send {
     /// Makes `chunk` the next one. There is always a first, and the caller stops after the last.
-    fn next(&mut self, chunk: &mut Chunk) -> Result<ChunkSize, LineError>;
+    fn next(&mut self, chunk: &mut Chunk) -> LineResult<ChunkSize>;
 
     /// The offset of the input's end, or an estimate of it.
     fn end_offset(&self) -> Option<u64>;
@@ -199,11 +186,11 @@ pub(crate) struct ChunkSize {
 
 pub(crate) trait Decoder: Send + Sync {
     /// Reads the chunk unless the chunker has, and sets [`Chunk::found`].
-    fn load(&self, chunk: &mut Chunk) -> Result<(), LineError>;
+    fn load(&self, chunk: &mut Chunk) -> LineResult;
 
     /// Fills [`Chunk::rows`] with the chunk's next rows, and returns the length of offsets that
     /// they take. Returns `None` after the last.
-    fn next_rows(&self, chunk: &mut Chunk) -> Result<Option<u64>, LineError>;
+    fn next_rows(&self, chunk: &mut Chunk) -> LineResult<Option<u64>>;
 
     /// The chunk's bytes as the file has them, with their place there, if they are in memory.
     fn stored_bytes<'c>(&self, _chunk: &'c Chunk) -> Option<(u64, &'c [u8])> {
@@ -241,27 +228,4 @@ pub(crate) enum ChunkStart {
     Guess,
     /// The same, where a wrong guess would waste a whole part.
     CarefulGuess,
-}
-
-thread_local! {
-    static IS_DECODING: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Runs a step of another crate's decoder, which may panic on damaged data; then it gives `None`.
-pub(super) fn catch_decoder_panic<T>(step: impl FnOnce() -> T) -> Option<T> {
-    IS_DECODING.set(true);
-    let result = catch_unwind(AssertUnwindSafe(step));
-    IS_DECODING.set(false);
-    result.ok()
-}
-
-/// Keeps the panics that [`catch_decoder_panic`] turns into errors from the process's panic hook.
-#[cfg(feature = "cli")]
-pub fn hide_handled_panics() {
-    let usual_hook = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !IS_DECODING.get() {
-            usual_hook(panic);
-        }
-    }));
 }

@@ -1,10 +1,12 @@
-//! How text divides into lines and records, found without splitting them into cells.
+//! How text divides into lines and records, found without splitting them into cells, and the
+//! places of faults in it.
+
+use std::fmt;
 
 use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr, memrchr2};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray};
 
-use super::opened::LineError;
 use crate::runtime::Error;
 
 pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
@@ -129,38 +131,96 @@ fn last_line_end(bytes: &[u8]) -> Option<usize> {
 /// break it opens a quoted cell, or closes one: it toggles. After anything else it closes one or is
 /// plain text, and either way what follows is outside quotes. So it is enough to count the toggles
 /// since the last run of that second kind.
-fn last_csv_end(mut bytes: &[u8], delimiter: u8) -> Option<usize> {
-    let mut toggles = Vec::new();
-    loop {
-        toggles.clear();
-        let mut known_outside = 0;
-        let mut run_start = bytes.len();
-        while let Some(last_quote) = memrchr(b'"', &bytes[..run_start]) {
-            let before_run = bytes[..last_quote].iter().rposition(|&byte| byte != b'"');
-            run_start = before_run.map_or(0, |at| at + 1);
-            if (last_quote + 1 - run_start).is_multiple_of(2) {
-                continue;
-            }
-            if before_run.is_some_and(|at| !ends_cell(bytes[at], delimiter)) {
-                known_outside = run_start;
-                break;
-            }
-            toggles.push(run_start);
+fn last_csv_end(bytes: &[u8], delimiter: u8) -> Option<usize> {
+    let line_end = |start, end| Some(start + last_line_end(&bytes[start..end])?);
+    // The last line ends that are an even and an odd number of toggles after `end`.
+    let (mut even, mut odd) = (None, None);
+    let (mut end, mut run_start) = (bytes.len(), bytes.len());
+    while let Some(last_quote) = memrchr(b'"', &bytes[..run_start]) {
+        let before_run = bytes[..last_quote].iter().rposition(|&byte| byte != b'"');
+        run_start = before_run.map_or(0, |at| at + 1);
+        if (last_quote + 1 - run_start).is_multiple_of(2) {
+            continue;
         }
-        // The stretches between toggles are outside and inside in turn, and are listed last first.
-        toggles.push(known_outside);
-        let mut end = bytes.len();
-        for (toggles_before, &start) in (0..toggles.len()).rev().zip(&toggles) {
-            if toggles_before % 2 == 0
-                && let Some(found) = last_line_end(&bytes[start..end])
-            {
-                return Some(start + found);
+        even = even.or_else(|| line_end(run_start, end));
+        end = run_start;
+        if before_run.is_none_or(|at| ends_cell(bytes[at], delimiter)) {
+            (even, odd) = (odd, even);
+        } else if even.is_some() {
+            return even;
+        } else {
+            odd = None;
+        }
+    }
+    even.or_else(|| line_end(0, end))
+}
+
+/// A line of text, or a row of a binary format.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Line {
+    /// How many come before it.
+    pub index: u64,
+    #[serde(rename = "is_parquet_row")]
+    pub is_row: bool,
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", if self.is_row { "row" } else { "line" }, self.index + 1)
+    }
+}
+
+/// An error at a line of a chunk. Workers cannot know how many lines come before their chunk.
+#[derive(Debug)]
+pub(crate) struct LineError {
+    /// How many lines of the chunk come before it; `None` if it is not about a line.
+    pub line: Option<u64>,
+    pub error: Error,
+}
+
+pub(crate) type LineResult<T = ()> = Result<T, LineError>;
+
+impl LineError {
+    pub fn new(line: u64, error: Error) -> Self {
+        Self { line: Some(line), error }
+    }
+
+    /// The same error, counted from `lines` further up.
+    pub fn after(self, lines: u64) -> Self {
+        Self { line: self.line.map(|line| line + lines), ..self }
+    }
+
+    /// The error with its place, in the chunk of text `input` that follows `lines_before`.
+    pub fn locate(self, input: &str, lines_before: u64) -> Error {
+        self.locate_from(input, Line { index: lines_before, is_row: false })
+    }
+
+    pub(super) fn locate_from(self, input: &str, first: Line) -> Error {
+        let Some(line) = self.line else { return self.error };
+        self.error.at(format_args!("{input}, {}", Line { index: first.index + line, ..first }))
+    }
+}
+
+impl From<Error> for LineError {
+    fn from(error: Error) -> Self {
+        Self { line: None, error }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_record_ends_at_the_same_place_from_either_side() {
+        let dialect = Dialect { delimiter: b',', quoting: Quoting::Csv };
+        for length in 0..=8 {
+            for number in 0..4usize.pow(length) {
+                let byte = |place| b"a,\"\n"[number / 4usize.pow(place) % 4];
+                let text: Vec<u8> = (0..length).map(byte).collect();
+                let forwards = record_ends(&text, dialect).last();
+                assert_eq!(last_record_end(&text, dialect), forwards, "{}", text.escape_ascii());
             }
-            end = start;
         }
-        if known_outside == 0 {
-            return None;
-        }
-        bytes = &bytes[..known_outside];
     }
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::opened::LineError;
 use super::records::{NO_DELIMITER, count_lines};
+use super::{LineError, LineResult};
 use crate::ops::Cell;
 use crate::platform::buffer::Buffer;
 use crate::puzzles::InvalidBoard;
@@ -218,7 +218,7 @@ impl Rows {
         self.text.len() - PADDING
     }
 
-    pub(super) fn finish(&mut self) -> Result<(), LineError> {
+    pub(super) fn finish(&mut self) -> LineResult {
         self.text.extend(&self.decoded);
         self.text.extend(&[0; PADDING]);
         let too_large = || Error::input("the cells from here on are too large to read");

@@ -1,18 +1,93 @@
-//! An input as a stream of plain bytes: decompressed, UTF-8 if it was UTF-16, without a byte-order mark.
+//! An open input, and its text as a stream of plain bytes: decompressed, UTF-8 if it was UTF-16,
+//! and without a byte-order mark.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use encoding_rs::{Decoder, DecoderResult, UTF_16BE, UTF_16LE};
 
-use super::format::{ByteReader, Compression, SIGNATURE_LENGTH, unreadable_format};
-use super::opened::{LineError, Opened, read_error};
-use super::records::{self, BYTE_ORDER_MARK, Dialect, RECORD_LIMIT, last_record_end};
+use super::format::{ByteReader, Compression, SIGNATURE_LENGTH, is_parquet, unreadable_format};
+use super::records::{self, BYTE_ORDER_MARK, Dialect, Line, LineError, LineResult, RECORD_LIMIT};
 use crate::platform::buffer::Buffer;
 use crate::platform::files;
+use crate::platform::text::printable;
 use crate::runtime::{Error, Result, Runtime};
+use crate::storage::FileVersion;
+
+/// An open input, before anything is read from it.
+pub(crate) struct Opened {
+    /// The input's name in messages.
+    pub name: String,
+    /// `None` for standard input.
+    pub path: Option<PathBuf>,
+    pub file: Arc<File>,
+    /// `None` for a pipe or a device.
+    pub version: Option<FileVersion>,
+}
+
+impl Opened {
+    /// Opens a file, or standard input for `None`.
+    pub fn new(path: Option<&Path>) -> Result<Self> {
+        let name = path.map_or("standard input".into(), |path| printable(&path.to_string_lossy()));
+        let open = || {
+            let file = path.map_or_else(files::standard_input, File::open)?;
+            let metadata = files::has_metadata(&file).then(|| file.metadata()).transpose()?;
+            // The files of /proc claim to be empty, so those that do are read like pipes.
+            let version =
+                metadata.as_ref().and_then(FileVersion::of).filter(|version| version.length > 0);
+            Ok((Arc::new(file), version))
+        };
+        let (file, version) =
+            open().map_err(|error| Error::io(format!("cannot open {name}"), error))?;
+        Ok(Self { name, path: path.map(PathBuf::from), file, version })
+    }
+
+    /// Whether it is a regular file that starts as Parquet does.
+    pub(super) fn is_parquet(&self) -> bool {
+        let Some(version) = self.version else { return false };
+        let head = &mut [0; 8][..version.length.min(8) as usize];
+        files::peek_at(&self.file, head, 0).is_ok() && is_parquet(head)
+    }
+
+    /// What to tell a user whose input is the keyboard.
+    pub fn terminal_note() -> String {
+        let end_key = if cfg!(windows) { "Ctrl-Z" } else { "Ctrl-D" };
+        format!("reading from the terminal; end with {end_key}, or give a file")
+    }
+
+    /// Fails if the file is not as it was when it was opened.
+    pub fn check_unchanged(&self) -> Result<()> {
+        let Some(version) = self.version else { return Ok(()) };
+        let metadata = self.file.metadata().map_err(|error| read_error(&self.name, error))?;
+        if FileVersion::of(&metadata) == Some(version) { Ok(()) } else { Err(self.changed()) }
+    }
+
+    /// The error with its place, in the chunk that starts at the line `first`.
+    pub fn locate(&self, error: LineError, first: Line) -> Error {
+        // A file that was cut in the middle of a record is not at fault itself.
+        self.check_unchanged().err().unwrap_or_else(|| error.locate_from(&self.name, first))
+    }
+
+    pub fn changed(&self) -> Error {
+        changed(&self.name)
+    }
+}
+
+fn changed(name: &str) -> Error {
+    Error::input(format!("{name} was cut or changed while it was being read"))
+        .with_cure("run again once nothing is writing to it")
+}
+
+/// The error for a failed read of a file whose length is known.
+pub(crate) fn read_error(name: &str, error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => changed(name),
+        _ => Error::io(format!("cannot read {name}"), error),
+    }
+}
 
 pub(crate) struct TextStream {
     pub name: String,
@@ -21,7 +96,7 @@ pub(crate) struct TextStream {
     /// Where the text starts in the file, if it is stored as it is and so can be read by position.
     pub(super) stored_start: Option<u64>,
     reader: ByteReader,
-    runtime: Runtime,
+    pub(super) runtime: Runtime,
     /// Bytes that have been read but not consumed.
     pending: Buffer,
     /// How many plain bytes have been consumed.
@@ -41,18 +116,14 @@ impl TextStream {
             None => Box::new(Pipe { file: Arc::clone(&input.file), runtime: runtime.clone() }),
         };
         let stored = input.version.map(|version| (Arc::clone(&input.file), version.length));
-        Ok(Self { stored, ..Self::new(runtime, &input.name, reader, is_line_buffered)? })
+        Self { is_line_buffered, stored, ..Self::new(runtime, &input.name, reader) }.decoded()
     }
 
-    pub fn new(
-        runtime: &Runtime,
-        name: &str,
-        reader: ByteReader,
-        is_line_buffered: bool,
-    ) -> Result<Self> {
-        let mut stream = Self {
+    /// The bytes of `reader` as they are.
+    pub fn new(runtime: &Runtime, name: &str, reader: ByteReader) -> Self {
+        Self {
             name: name.into(),
-            is_line_buffered,
+            is_line_buffered: false,
             stored_start: None,
             reader,
             runtime: runtime.clone(),
@@ -62,38 +133,36 @@ impl TextStream {
             follows_return: false,
             compression: None,
             stored: None,
-        };
-        stream.add_decoders().map_err(|error| error.locate(name, 0))?;
-        Ok(stream)
+        }
     }
 
-    fn add_decoders(&mut self) -> Result<(), LineError> {
+    /// Adds the decoders that its first bytes call for.
+    pub fn decoded(mut self) -> Result<Self> {
         // A line-buffered input is judged by the bytes that have come.
         let head_length = if self.is_line_buffered { 1 } else { SIGNATURE_LENGTH };
         // Twice, since pipelines do compress what is compressed already.
         for _ in 0..2 {
-            let Some(compression) = Compression::of_head(self.peek(head_length)?) else { break };
+            let Some(compression) = Compression::of_head(self.head(head_length)?) else { break };
             self.compression = Some(compression);
             let plain = compression.decompress(self.take_reader());
             self.reader = plain.map_err(|error| read_error(&self.name, error))?;
         }
-        if let Some((format, cure)) = unreadable_format(self.peek(head_length)?) {
-            return Err(Error::input(format!("{} is {format}", self.name)).with_cure(cure).into());
+        if let Some((format, cure)) = unreadable_format(self.head(head_length)?) {
+            return Err(Error::input(format!("{} is {format}", self.name)).with_cure(cure));
         }
         let utf16 = match self.pending.bytes() {
             [0xFF, 0xFE, ..] | [1..0x80, 0, 1..0x80, 0, ..] => UTF_16LE,
             [0xFE, 0xFF, ..] | [0, 1..0x80, 0, 1..0x80, ..] => UTF_16BE,
             head => {
-                let mark =
-                    if head.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+                let mark = head.strip_prefix(BYTE_ORDER_MARK).map_or(0, |_| BYTE_ORDER_MARK.len());
                 self.pending.skip(mark);
                 self.stored_start = self.compression.is_none().then_some(mark as u64);
-                return Ok(());
+                return Ok(self);
             }
         };
         let (stored, decoder) = (BufReader::new(self.take_reader()), utf16.new_decoder());
         self.reader = Box::new(Utf16 { stored, decoder, state: Utf16State::Reading });
-        Ok(())
+        Ok(self)
     }
 
     /// All the bytes not yet consumed, for a decoder to read.
@@ -101,11 +170,8 @@ impl TextStream {
         let head = Cursor::new(self.pending.bytes().to_vec());
         self.pending.clear();
         let rest = std::mem::replace(&mut self.reader, Box::new(io::empty()));
-        if std::mem::take(&mut self.has_ended) {
-            Box::new(head)
-        } else {
-            Box::new(head.chain(rest))
-        }
+        let has_ended = std::mem::take(&mut self.has_ended);
+        if has_ended { Box::new(head) } else { Box::new(head.chain(rest)) }
     }
 
     pub fn offset(&self) -> u64 {
@@ -129,7 +195,7 @@ impl TextStream {
     }
 
     /// Reads once, asking for `wanted` bytes. An error's line counts from the first pending byte.
-    fn read_some(&mut self, wanted: usize) -> Result<(), LineError> {
+    fn read_some(&mut self, wanted: usize) -> LineResult {
         let result = self.reader.read(self.pending.room(wanted.clamp(1 << 12, 1 << 20)));
         self.runtime.check_cancelled()?;
         match result {
@@ -157,10 +223,16 @@ impl TextStream {
     }
 
     /// The next bytes, which stay unconsumed: at least `length` of them, unless the input ends.
-    pub fn peek(&mut self, length: usize) -> Result<&[u8], LineError> {
+    pub fn peek(&mut self, length: usize) -> LineResult<&[u8]> {
         while self.pending.len() < length && !self.has_ended {
             self.read_some(length - self.pending.len())?;
         }
+        Ok(self.pending.bytes())
+    }
+
+    /// [`Self::peek`] at the start of the input, where the line of a fault is known.
+    pub fn head(&mut self, length: usize) -> Result<&[u8]> {
+        self.peek(length).map(drop).map_err(|error| error.locate(&self.name, 0))?;
         Ok(self.pending.bytes())
     }
 
@@ -199,7 +271,7 @@ impl TextStream {
         size: usize,
         stop: u64,
         chunk: &mut Buffer,
-    ) -> Result<(), LineError> {
+    ) -> LineResult {
         let room = usize::try_from(stop.saturating_sub(self.offset)).unwrap_or(usize::MAX);
         let length = if self.is_line_buffered {
             self.arrived_length(dialect)?
@@ -224,12 +296,7 @@ impl TextStream {
         Ok(count)
     }
 
-    fn chunk_length(
-        &mut self,
-        dialect: Dialect,
-        size: usize,
-        room: usize,
-    ) -> Result<usize, LineError> {
+    fn chunk_length(&mut self, dialect: Dialect, size: usize, room: usize) -> LineResult<usize> {
         let mut window = size.min(room);
         loop {
             // One byte more tells the end of the input, and a CR from a CRLF.
@@ -238,7 +305,7 @@ impl TextStream {
             let end = if window > size {
                 records::record_ends(seen, dialect).next()
             } else {
-                last_record_end(seen, dialect).filter(|_| bytes.len() > window)
+                records::last_record_end(seen, dialect).filter(|_| bytes.len() > window)
             };
             match end {
                 Some(end) => return Ok(records::past_line_feed(bytes, end)),
@@ -251,12 +318,12 @@ impl TextStream {
     }
 
     /// The length of the whole records that have arrived, waiting only if there is none.
-    fn arrived_length(&mut self, dialect: Dialect) -> Result<usize, LineError> {
+    fn arrived_length(&mut self, dialect: Dialect) -> LineResult<usize> {
         if self.follows_return && self.peek(1)?.starts_with(b"\n") {
             self.consume(1);
         }
         loop {
-            match last_record_end(self.pending.bytes(), dialect) {
+            match records::last_record_end(self.pending.bytes(), dialect) {
                 Some(end) => return Ok(end),
                 None if self.has_ended => return Ok(self.pending.len()),
                 None if self.pending.len() > RECORD_LIMIT => return Err(records::record_too_long()),

@@ -3,14 +3,13 @@
 //! Workers turn carried cells and typed columns into blocks of bytes at the same time, through an
 //! [`Encoder`]. A [`TableWriter`] then has only to append the blocks in order.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use super::columns::{ColumnTypes, Columns, UsedNames, folded};
-use super::escaping::Escaping;
-use super::format::Format;
-use super::rows::Rows;
+use super::{ColumnTypes, Columns, Escaping, Format, Rows, UsedNames, folded};
 use crate::ops::{Column, DataType, Field};
 use crate::platform::buffer::Buffer;
+use crate::platform::text::decode;
 use crate::runtime::Result;
 use crate::storage::Output;
 
@@ -164,12 +163,17 @@ impl<'a> TableSchema<'a> {
         Some(names)
     }
 
-    /// A distinct name for every carried column and every added one.
+    /// The names of all the columns in JSON or Parquet, where each needs one of its own.
     pub(super) fn distinct_names(&self) -> Vec<String> {
         let carried = self.carried_names().unwrap_or_default();
-        let mut names = self.used_names(&carried).distinct(&carried, self.carried.width);
-        names.extend(self.added.iter().map(|(name, _)| name.clone()));
-        names
+        let (mut used, mut seen) = (self.used_names(&carried), HashSet::new());
+        let name = |column: usize| match carried.get(column).filter(|name| !name.is_empty()) {
+            Some(name) if seen.insert(name) => decode(name).into_owned(),
+            Some(name) => used.claim(&decode(name)),
+            None => used.claim(&format!("column_{}", column + 1)),
+        };
+        let added = self.added.iter().map(|(name, _)| name.clone());
+        (0..self.carried.width).map(name).chain(added).collect()
     }
 
     fn used_names(&self, carried: &[Vec<u8>]) -> UsedNames {

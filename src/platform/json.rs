@@ -7,7 +7,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub type Scanned = Result<usize, usize>;
+use super::text::decode;
+
+pub type Scanned<T = usize> = Result<T, usize>;
 
 #[inline(always)]
 pub fn skip_space(text: &[u8], mut at: usize) -> usize {
@@ -19,19 +21,15 @@ pub fn skip_space(text: &[u8], mut at: usize) -> usize {
 
 /// The end of a string, and whether it has escapes.
 #[inline(always)]
-pub fn string_end(text: &[u8], start: usize) -> Result<(usize, bool), usize> {
-    let mut at = start + 1;
-    let mut has_escapes = false;
+pub fn string_end(text: &[u8], start: usize) -> Scanned<(usize, bool)> {
+    let is_hex = |digits: &[u8; 4]| digits.iter().all(u8::is_ascii_hexdigit);
+    let (mut at, mut has_escapes) = (start + 1, false);
     loop {
         at = next_special(text, at);
         match text.get(at..).unwrap_or_default() {
             [b'"', ..] => return Ok((at + 1, has_escapes)),
             [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => at += 2,
-            [b'\\', b'u', rest @ ..]
-                if rest.get(..4).is_some_and(|hex| hex.iter().all(u8::is_ascii_hexdigit)) =>
-            {
-                at += 6;
-            }
+            [b'\\', b'u', rest @ ..] if rest.first_chunk().is_some_and(is_hex) => at += 6,
             _ => return Err(at),
         }
         has_escapes = true;
@@ -137,7 +135,7 @@ fn any_end<const CHECKS_STRINGS: bool>(text: &[u8], start: usize) -> Scanned {
 }
 
 /// The key that starts at `start`, with its quotes, and where its value starts.
-pub fn key(text: &[u8], start: usize) -> Result<(Range<usize>, usize), usize> {
+pub fn key(text: &[u8], start: usize) -> Scanned<(Range<usize>, usize)> {
     if text.get(start) != Some(&b'"') {
         return Err(start);
     }
@@ -154,10 +152,9 @@ fn container_end<const CHECKS_STRINGS: bool>(text: &[u8], mut at: usize) -> Scan
     let mut closers = smallvec::SmallVec::<[u8; 16]>::new();
     loop {
         // A value starts at `at`.
-        let mut has_just_opened = false;
-        if let Some(&opener @ (b'[' | b'{')) = text.get(at) {
-            closers.push(if opener == b'[' { b']' } else { b'}' });
-            has_just_opened = true;
+        let mut has_just_opened = matches!(text.get(at), Some(b'[' | b'{'));
+        if has_just_opened {
+            closers.push(if text[at] == b'[' { b']' } else { b'}' });
             at += 1;
         } else {
             at = scalar_end::<CHECKS_STRINGS>(text, at)?;
@@ -254,10 +251,7 @@ pub fn unquote(string: &[u8]) -> Cow<'_, [u8]> {
 /// The text of a valid value, if it is a string.
 pub fn string(value: &[u8]) -> Option<String> {
     let text = (value.first()? == &b'"').then(|| unquote(value).into_owned())?;
-    Some(
-        String::from_utf8(text)
-            .unwrap_or_else(|error| super::text::decode(error.as_bytes()).into()),
-    )
+    Some(String::from_utf8(text).unwrap_or_else(|error| decode(error.as_bytes()).into()))
 }
 
 /// A valid value as a cell: a string's text, `None` for null, and anything else as it is written.

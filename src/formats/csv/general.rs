@@ -6,9 +6,11 @@
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
-use crate::formats::opened::LineError;
-use crate::formats::records::{BYTE_ORDER_MARK, NO_DELIMITER, Quoting, closing_quote, count_lines};
-use crate::formats::rows::{CellKind, CellSpan, ChunkText, Record, RecordForm, Rows, Span};
+use crate::formats::records::{BYTE_ORDER_MARK, NO_DELIMITER, closing_quote, count_lines};
+use crate::formats::rows::ChunkText;
+use crate::formats::{
+    CellKind, CellSpan, LineError, LineResult, Quoting, Record, RecordForm, Rows, Span,
+};
 use crate::platform::kernel::Kernel;
 use crate::platform::text::skip;
 use crate::puzzles::InvalidBoard;
@@ -57,22 +59,19 @@ impl CsvSplitter {
 }
 
 #[inline(always)]
-pub fn split<S: Simd>(
-    simd: S,
-    splitter: &CsvSplitter,
-    rows: &mut Rows,
-    length: usize,
-) -> Result<(), LineError> {
+pub fn split<S: Simd>(simd: S, splitter: &CsvSplitter, rows: &mut Rows) -> LineResult {
+    let length = rows.begin(splitter.width);
     let bytes = rows.text.bytes();
     let text = ChunkText { bytes, decoded: &mut rows.decoded };
-    let mut scanner = Scanner { simd, splitter, text, length, next_block: 0, marks: 0 };
+    let (text_after_quote, next_block, marks) = (&mut rows.text_after_quote, 0, 0);
+    let mut scanner = Scanner { simd, splitter, text, length, next_block, marks, text_after_quote };
     let mut start = 0;
     while start < length {
         let first_cell = rows.cells.len();
         let mut surplus = Surplus::default();
         let (mut is_regular, mut is_plain, mut line_breaks, mut from) = (true, true, 0, start);
         let end = loop {
-            let field = scanner.field(from, &mut rows.text_after_quote)?;
+            let field = scanner.field(from)?;
             if rows.cells.len() - first_cell < splitter.width {
                 rows.cells.push(field.cell);
             } else {
@@ -184,6 +183,8 @@ struct Scanner<'a, S: Simd> {
     next_block: usize,
     /// The delimiters, quotes and line breaks of the current block that have not been visited.
     marks: u64,
+    /// See [`Rows::text_after_quote`].
+    text_after_quote: &'a mut Option<usize>,
 }
 
 impl<S: Simd> Scanner<'_, S> {
@@ -212,13 +213,9 @@ impl<S: Simd> Scanner<'_, S> {
         at
     }
 
-    /// Reads the field that starts at `from`, and notes it if it is the first with `text_after_quote`.
+    /// Reads the field that starts at `from`.
     #[inline(always)]
-    fn field(
-        &mut self,
-        from: usize,
-        text_after_quote: &mut Option<usize>,
-    ) -> Result<ScannedCell, LineError> {
+    fn field(&mut self, from: usize) -> LineResult<ScannedCell> {
         let (bytes, quoting) = (self.text.bytes, self.splitter.quoting);
         let first_mark = self.next_mark();
         if bytes[from] != b'"' || quoting == Quoting::None {
@@ -256,7 +253,7 @@ impl<S: Simd> Scanner<'_, S> {
             if line_breaks > 0 {
                 return Err(unclosed(&bytes[..from], "runs on into later rows"));
             }
-            text_after_quote.get_or_insert(from);
+            self.text_after_quote.get_or_insert(from);
         }
         let cell = self.unescape(&bytes[from + 1..closing], &bytes[closing + 1..end]);
         let has_backslashes = quoting == Quoting::Backslash && bytes[from..end].contains(&b'\\');

@@ -9,11 +9,10 @@ use std::sync::Arc;
 use fearless_simd::dispatch;
 use memchr::memmem;
 
-use super::layout::{DetectedQuoting, Layout};
-use super::opened::LineError;
-use super::reading::ReadRequest;
-use super::records::{BYTE_ORDER_MARK, Dialect, Quoting, closing_quote, lines};
-use super::rows::{CellIndex, CellKind, Rows};
+use super::layout::DetectedQuoting;
+use super::records::{BYTE_ORDER_MARK, closing_quote};
+use super::rows::CellIndex;
+use super::{CellKind, Dialect, Layout, LineError, LineResult, Quoting, ReadRequest, Rows, lines};
 use crate::platform::kernel::Kernel;
 use crate::puzzles::{BulkPuzzle, InvalidBoard};
 use crate::runtime::Error;
@@ -22,7 +21,7 @@ use general::{Header, QUOTE_HINT};
 
 impl CsvSplitter {
     /// Splits `rows.text`, with vectors if it is an ordinary chunk.
-    pub fn split(&self, rows: &mut Rows) -> Result<(), LineError> {
+    pub fn split(&self, rows: &mut Rows) -> LineResult {
         let length = rows.begin(self.width);
         if dispatch!(self.kernel.level, simd => vector::split(simd, self, rows, length)) {
             rows.index = CellIndex::Grid;
@@ -35,13 +34,12 @@ impl CsvSplitter {
         self.split_in_general(rows)
     }
 
-    pub fn split_in_general(&self, rows: &mut Rows) -> Result<(), LineError> {
-        let length = rows.begin(self.width);
-        dispatch!(self.kernel.level, simd => general::split(simd, self, rows, length))?;
+    pub fn split_in_general(&self, rows: &mut Rows) -> LineResult {
+        dispatch!(self.kernel.level, simd => general::split(simd, self, rows))?;
         self.finish(rows)
     }
 
-    fn finish(&self, rows: &mut Rows) -> Result<(), LineError> {
+    fn finish(&self, rows: &mut Rows) -> LineResult {
         rows.delimiter = Some(self.delimiter);
         rows.lines += rows.len() as u64 + rows.skipped + rows.repeated_headers;
         rows.finish()
@@ -58,7 +56,7 @@ impl CsvSplitter {
 }
 
 /// Splits a few records, to see what their quotes do. It gives no rows if they have none.
-pub(super) fn try_quotes(text: &[u8], dialect: Dialect, width: usize) -> Result<Rows, LineError> {
+pub(super) fn try_quotes(text: &[u8], dialect: Dialect, width: usize) -> LineResult<Rows> {
     let (Dialect { delimiter, quoting }, mut rows) = (dialect, Rows::default());
     if text.contains(&b'"') {
         let (kernel, output_delimiter, header) = (Kernel::default(), delimiter, None);
@@ -92,7 +90,7 @@ impl CsvParser {
         Self { splitter, board_column, may_spill, detected_quoting, puzzle: request.puzzle.clone() }
     }
 
-    pub fn parse(&self, rows: &mut Rows) -> Result<(), LineError> {
+    pub fn parse(&self, rows: &mut Rows) -> LineResult {
         if let Err(LineError { line, mut error }) = self.splitter.split(rows) {
             if let Some(detected) = self.detected_quoting {
                 error = error.with_cure(detected.cure("close it", rows));

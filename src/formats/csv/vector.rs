@@ -17,8 +17,9 @@ use fearless_simd::u8x64;
 
 use super::general::CsvSplitter;
 use crate::formats::escaping::FORMULA_MARKS;
-use crate::formats::records::{Quoting, count_lines};
-use crate::formats::rows::{ChunkText, Record, RecordForm, Rows, Span};
+use crate::formats::records::count_lines;
+use crate::formats::rows::ChunkText;
+use crate::formats::{Quoting, Record, RecordForm, Rows, Span};
 use crate::platform::text::skip;
 
 /// A longer chunk has a huge record in it, whose list of cells could be four times as long.

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::formats::columns::{ColumnRef, Columns, bare_name};
-use crate::formats::format::Format;
-use crate::formats::layout::{BoardLikeness, Layout, MAX_COLUMNS, SampleRow, too_many_columns};
-use crate::formats::reading::DetectContext;
+use crate::formats::layout::{BoardLikeness, too_many_columns};
 use crate::formats::rows::{LateCell, is_spaced_quote};
+use crate::formats::{
+    ColumnRef, Columns, DetectContext, Format, Layout, MAX_COLUMNS, SampleRow, bare_name,
+};
 use crate::ops::Status;
 use crate::platform::json;
 use crate::platform::text::{decode, excerpt, trim};
@@ -183,7 +183,7 @@ fn whole_places(rows: &[SampleRow], width: usize) -> Vec<Place> {
     let mut places = Places::default();
     for row in rows {
         for column in 0..row.width().min(width) {
-            places.count((0, column, ""), row.likeness_of(column));
+            places.count(0, column, row.likeness_of(column));
         }
     }
     places.into_list()
@@ -191,73 +191,71 @@ fn whole_places(rows: &[SampleRow], width: usize) -> Vec<Place> {
 
 pub fn has_nested_board(container: &[u8], likeness: BoardLikeness<'_>) -> bool {
     let mut places = Places::default();
-    places.search(container, (1, 0), &mut String::new(), likeness);
-    !places.0.is_empty()
+    places.search(container, 1, 0, likeness);
+    !places.found.is_empty()
 }
 
 /// The places inside `columns`, from the shallowest.
 fn nested_places(rows: &[SampleRow], columns: &[usize], likeness: BoardLikeness<'_>) -> Vec<Place> {
-    let (mut places, mut path) = (Places::default(), String::new());
+    let mut places = Places::default();
     for row in rows {
         for &column in columns.iter().take_while(|&&column| column < row.width()) {
-            places.search(row.get(column).unwrap_or_default(), (1, column), &mut path, likeness);
+            places.search(row.get(column).unwrap_or_default(), 1, column, likeness);
         }
     }
     places.into_list()
 }
 
-/// For each depth, column and path: how many boards it has, and the likeness of the surest.
 #[derive(Default)]
-struct Places(BTreeMap<(usize, usize, String), (usize, Likeness)>);
+struct Places {
+    /// For each depth, column and path: how many boards it has, and the likeness of the surest.
+    found: BTreeMap<(usize, usize, String), (usize, Likeness)>,
+    /// The way to the value that is being searched.
+    path: String,
+}
 
 impl Places {
-    fn count(&mut self, (depth, column, path): (usize, usize, &str), likeness: Likeness) {
+    fn count(&mut self, depth: usize, column: usize, likeness: Likeness) {
         // A key named `board` counts whatever it holds, as a column does.
-        if likeness == Likeness::None && !ends_in_key(path, "board") {
+        if likeness == Likeness::None && !ends_in_key(&self.path, "board") {
             return;
         }
-        let (boards, surest) = self.0.entry((depth, column, path.into())).or_default();
+        let (boards, surest) = self.found.entry((depth, column, self.path.clone())).or_default();
         *boards += usize::from(likeness > Likeness::None);
         *surest = likeness.max(*surest);
-        if depth > 0 && self.0.len() > MAX_PLACES {
-            self.0.pop_last();
+        if depth > 0 && self.found.len() > MAX_PLACES {
+            self.found.pop_last();
         }
     }
 
-    /// Counts the boards in a JSON `container`. `path` leads to it, and ends in a dot if not empty.
-    fn search(
-        &mut self,
-        container: &[u8],
-        (depth, column): (usize, usize),
-        path: &mut String,
-        likeness: BoardLikeness<'_>,
-    ) {
-        let start = path.len();
+    /// Counts the boards in a JSON `container`. The path leads to it, and ends in a dot if not empty.
+    fn search(&mut self, container: &[u8], depth: usize, column: usize, likeness: BoardLikeness) {
+        let start = self.path.len();
         for (index, (key, value)) in json::items(container).enumerate() {
             let is_list_item = key.is_empty();
             if is_list_item {
-                path.push_str(itoa::Buffer::new().format(index));
+                self.path.push_str(itoa::Buffer::new().format(index));
             } else {
-                path.push_str(&decode(&json::unquote(key)));
+                self.path.push_str(&decode(&json::unquote(key)));
             }
             if matches!(value, [b'{' | b'[', ..]) {
                 // A board may be written as a list.
                 let may_be_board = value[0] == b'[' && value.len() <= LONGEST_LIST_BOARD;
                 if may_be_board && likeness(value) > Likeness::None {
-                    self.count((depth, column, path), likeness(value));
+                    self.count(depth, column, likeness(value));
                 }
                 if depth < MAX_DEPTH {
-                    path.push('.');
-                    self.search(value, (depth + 1, column), path, likeness);
+                    self.path.push('.');
+                    self.search(value, depth + 1, column, likeness);
                 }
             } else {
                 match likeness(&json::cell(value).unwrap_or_default()) {
                     // A square in a list is one piece of a board, or of a path.
                     Likeness::Weak if is_list_item => {}
-                    found => self.count((depth, column, path), found),
+                    found => self.count(depth, column, found),
                 }
             }
-            path.truncate(start);
+            self.path.truncate(start);
         }
     }
 
@@ -266,7 +264,7 @@ impl Places {
             let column = ColumnRef { index, path: (depth > 0).then_some(path) };
             Place { column, depth, boards, likeness }
         };
-        self.0.into_iter().map(place).collect()
+        self.found.into_iter().map(place).collect()
     }
 }
 
@@ -298,8 +296,8 @@ impl BoardRivals {
             return false;
         }
         let (cell, mut places) = (late.cell.unwrap_or_default(), Places::default());
-        places.count((0, 0, ""), likeness(cell));
-        places.search(cell, (1, 0), &mut String::new(), likeness);
+        places.count(0, 0, likeness(cell));
+        places.search(cell, 1, 0, likeness);
         places.into_list().iter().any(|place| {
             if place.has_key("board") {
                 return place.depth <= self.depth;

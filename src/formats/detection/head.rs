@@ -5,9 +5,8 @@ use csv_core::{ReadFieldResult, ReaderBuilder};
 use indexmap::IndexSet;
 
 use crate::formats::jsonl::{self, MAX_LATE_KEYS};
-use crate::formats::layout::{MAX_COLUMNS, SampleRow};
-use crate::formats::reading::DetectContext;
-use crate::formats::records::{NO_DELIMITER, Quoting, closing_quote, lines, past_line_feed};
+use crate::formats::records::{NO_DELIMITER, closing_quote, past_line_feed};
+use crate::formats::{DetectContext, MAX_COLUMNS, Quoting, SampleRow, lines};
 use crate::platform::json;
 use crate::platform::text::{skip, trim};
 use crate::puzzles::Likeness;

@@ -2,19 +2,15 @@
 
 pub mod board_column;
 mod head;
-mod header;
 mod table;
 
 use super::csv::{find_quoted_cell, try_quotes};
-use super::format::Format;
-use super::layout::{Access, DetectedQuoting, Layout, SAMPLE_ROWS, SampleRow};
-use super::opened::LineError;
-use super::reading::DetectContext;
-use super::records::{
-    Dialect, Quoting, RECORD_LIMIT, count_lines, last_record_end, record_too_long,
+use super::layout::DetectedQuoting;
+use super::records::{RECORD_LIMIT, count_lines, last_record_end, record_too_long};
+use super::{
+    Access, CellKind, DetectContext, Dialect, Format, Layout, LineError, LineResult, Quoting,
+    SAMPLE_ROWS, SampleRow, TextStream,
 };
-use super::rows::CellKind;
-use super::stream::TextStream;
 use crate::platform::text::excerpt;
 use crate::puzzles::Likeness;
 use crate::runtime::{Error, ErrorKind, Message, Result};
@@ -56,7 +52,7 @@ fn usual_dialect(context: &DetectContext<'_>) -> Dialect {
     Dialect { delimiter: b',', quoting }
 }
 
-fn in_heads(stream: &mut TextStream, context: &DetectContext<'_>) -> Result<Detected, LineError> {
+fn in_heads(stream: &mut TextStream, context: &DetectContext<'_>) -> LineResult<Detected> {
     let (usual, mut heads) = (usual_dialect(context), HEADS.into_iter());
     loop {
         let (size, max_records) = heads.next().expect("the last head is never passed over");
@@ -70,7 +66,13 @@ fn in_heads(stream: &mut TextStream, context: &DetectContext<'_>) -> Result<Dete
             continue;
         }
         let dialect = detected.as_ref().map_or(usual, Layout::dialect);
-        check_last_record(head, dialect)?;
+        // A first row that never ends must not pass for a file without boards.
+        let (before, last) = bytes.split_at(last_record_end(bytes, dialect).unwrap_or(0));
+        if last.len() > RECORD_LIMIT {
+            return Err(record_too_long().after(count_lines(before)));
+        } else if is_whole {
+            try_quotes(last, dialect, 1).map_err(|error| error.after(count_lines(before)))?;
+        }
         if !matches!(detected, Ok(Layout { format: Format::Jsonl, .. }))
             && let Some(advice) = other_delimiter(Head { quoting: dialect.quoting, ..head })
         {
@@ -81,17 +83,6 @@ fn in_heads(stream: &mut TextStream, context: &DetectContext<'_>) -> Result<Dete
         }
         return Ok(detected);
     }
-}
-
-/// A first row that never ends must not pass for a file without boards.
-fn check_last_record(head: Head<'_>, dialect: Dialect) -> Result<(), LineError> {
-    let (before, last) = head.bytes.split_at(last_record_end(head.bytes, dialect).unwrap_or(0));
-    if last.len() > RECORD_LIMIT {
-        return Err(record_too_long().after(count_lines(before)));
-    } else if head.is_whole {
-        try_quotes(last, dialect, 1).map_err(|error| error.after(count_lines(before)))?;
-    }
-    Ok(())
 }
 
 /// For a head without boards: a rarer delimiter under which it has some, if there is one.
@@ -119,10 +110,7 @@ fn other_delimiter(head: Head<'_>) -> Option<Message> {
 }
 
 /// Waits for no more than the first row.
-fn as_lines_arrive(
-    stream: &mut TextStream,
-    context: &DetectContext<'_>,
-) -> Result<Detected, LineError> {
+fn as_lines_arrive(stream: &mut TextStream, context: &DetectContext<'_>) -> LineResult<Detected> {
     let (dialect, mut arrived) = (usual_dialect(context), 0);
     loop {
         let bytes = stream.peek(arrived + 1)?;
@@ -204,7 +192,7 @@ fn fit(head: Head<'_>, layout: &Layout, quoting: Quoting) -> Fit {
 }
 
 /// Checks the quotes of the lines above the rows, and notes which names of the header have any.
-fn read_header_quotes(above_rows: &[u8], layout: &mut Layout) -> Result<(), LineError> {
+fn read_header_quotes(above_rows: &[u8], layout: &mut Layout) -> LineResult {
     let (dialect, width) = (layout.dialect(), layout.columns.width);
     // A quote in a title must not run on into the rows.
     try_quotes(above_rows, dialect, 1)?;

@@ -16,6 +16,7 @@ mod footer;
 mod input;
 mod joining;
 mod pages;
+pub(crate) mod panics;
 #[cfg(any(test, fuzzing))]
 pub mod properties;
 mod reader;

@@ -18,8 +18,8 @@ use parquet::schema::types::ColumnDescPtr;
 
 use super::encodings::{HybridDecoder, Thrift, bit_width, encode_hybrid};
 use super::entries::Values;
+use super::panics::catch_decoder_panic;
 use super::{ParquetError, Result, malformed, over_limit};
-use crate::formats::reading::catch_decoder_panic;
 use crate::platform::files::read_exact_at;
 use crate::platform::text::printable;
 use crate::runtime::{Error, lock};

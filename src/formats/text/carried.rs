@@ -1,11 +1,12 @@
 //! Writes the input's part of each row of text: its record as it came, or else cell by cell.
 
-use crate::formats::columns::{ColumnTypes, JsonType, UsedNames, folded};
-use crate::formats::escaping::{Escaping, delimited_cell, json_string};
-use crate::formats::format::Format;
-use crate::formats::jsonl;
-use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Rows, Span};
-use crate::formats::writing::{Carried, TableSchema};
+use itertools::Itertools;
+
+use crate::formats::escaping::{delimited_cell, json_string};
+use crate::formats::{
+    Carried, CellKind, CellSpan, ColumnTypes, Escaping, Format, JsonType, Record, RecordForm, Rows,
+    Span, TableSchema, UsedNames, folded, jsonl,
+};
 use crate::platform::buffer::Buffer;
 use crate::platform::json;
 
@@ -120,9 +121,7 @@ impl<'a> CarriedWriter<'a> {
         if format.is_json {
             // An object's keys may be in any order.
             writer.copied_form = format.displaced.is_empty().then_some(RecordForm::Object);
-            for place in
-                (0..projection.len()).filter(|&place| projection[place] >= Some(rows.width))
-            {
+            for place in projection.iter().positions(|&column| column >= Some(rows.width)) {
                 writer.json_cell(0, place, &mut tail);
                 writer.constants.push(place);
             }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::formats::rows::{CellKind, CellSpan, Record, RecordForm, Rows};
+use crate::formats::{CellKind, CellSpan, Record, RecordForm, Rows};
 use crate::ops::NULL;
 use crate::platform::buffer::{Buffer, copy_short};
 

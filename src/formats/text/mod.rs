@@ -2,9 +2,8 @@
 //! or compressed.
 
 mod carried;
-pub mod chunker;
 mod fast_path;
-mod reader;
+pub mod reader;
 mod writer;
 
 pub(super) use reader::{open, starts_with_boards};

@@ -7,11 +7,10 @@ use itertools::Itertools;
 
 use super::carried::{CarriedWriter, RowFormat};
 use super::fast_path::{FastPath, Piece};
-use crate::formats::escaping::{Escaping, delimited_cell, json_string, quoted_cell};
-use crate::formats::format::{FileType, Format};
-use crate::formats::rows::RecordForm;
-use crate::formats::writing::{
-    Appended, Block, Carried, ChunkHints, Encoder, TableSchema, TableWriter,
+use crate::formats::escaping::{delimited_cell, json_string, quoted_cell};
+use crate::formats::{
+    Appended, Block, Carried, ChunkHints, Compression, Encoder, Escaping, FileType, Format,
+    RecordForm, TableSchema, TableWriter,
 };
 use crate::ops::{Column, DataType, NULL};
 use crate::platform::buffer::Buffer;
@@ -24,12 +23,11 @@ const COMMON_COUNTS: i64 = 256;
 const FULL_BLOCK_BYTES: usize = 8 << 20;
 
 pub(crate) struct TextEncoder {
-    file_type: FileType,
+    hints: ChunkHints,
+    compression: Option<Compression>,
     format: RowFormat,
     /// Empty if the output has none.
     header: Vec<u8>,
-    /// The length of the carried columns' keys in JSON.
-    key_bytes: usize,
     /// The prefixes of the carried columns, as far as they are short.
     cell_prefixes: Vec<Piece>,
     /// For each added column of integers, its prefix with null, then with each common count.
@@ -69,22 +67,24 @@ impl TextEncoder {
             counts[place] = (NULL..COMMON_COUNTS).map_while(piece).collect();
         }
         let keys = schema.carried.names.iter().flatten();
-        let (header, key_bytes) = match file_type.format {
+        let (header, row_overhead) = match file_type.format {
             Format::Jsonl => (Vec::new(), keys.map(Vec::len).sum()),
             delimited => (header_line(delimited, schema), 0),
         };
-        Self { file_type, format, header, key_bytes, cell_prefixes, counts }
+        let mut hints = ChunkHints { format: file_type.format, row_overhead, ..Default::default() };
+        hints.carried_columns = carried.len();
+        Self { hints, compression: file_type.compression, format, header, cell_prefixes, counts }
     }
 
     /// Each block is compressed on its own.
     fn compress(&self, text: &mut Buffer) -> Result<()> {
-        let compressed = self.file_type.compression.map_or(Ok(()), |kind| kind.compress(text));
+        let compressed = self.compression.map_or(Ok(()), |kind| kind.compress(text));
         compressed.map_err(|error| Error::io("cannot compress the output", error))
     }
 
     /// What comes before each value of an added column.
     fn prefix(&self, place: usize) -> &[u8] {
-        &self.format.prefixes[self.format.prefixes.len() - self.counts.len() + place]
+        &self.format.prefixes[self.hints.carried_columns + place]
     }
 
     /// The usual values of an added column, each with its prefix, and each word with `after` too.
@@ -120,39 +120,6 @@ impl TextEncoder {
         let endings =
             self.pieces(1, &columns[1], if is_json { b"}\n" } else { b"\n" }).into_owned();
         Some(FastPath { rows, form, cell_prefixes, is_json, counts, count_pieces, codes, endings })
-    }
-
-    /// Returns how many carried formulas it has escaped.
-    fn encode(&self, carried: Option<Carried<'_>>, columns: &[Column], out: &mut Buffer) -> u64 {
-        let mut carried = carried.map(|carried| CarriedWriter::new(&self.format, carried));
-        let fast_path = carried.as_ref().and_then(|carried| self.fast_path(carried, columns));
-        let pieces: Vec<_> =
-            (0..columns.len()).map(|at| self.pieces(at, &columns[at], b"")).collect();
-        let (mut row, rows) = (0, columns.first().map_or(0, Column::len));
-        while row < rows {
-            if let Some(appended @ 1..) = fast_path.as_ref().map(|path| path.append(row, out)) {
-                row += appended;
-                continue;
-            }
-            // The first member of an object has no comma before it.
-            let is_empty_object = carried.as_mut().is_some_and(|carried| !carried.write(row, out));
-            if is_empty_object {
-                out.extend(&self.prefix(0)[1..]);
-                self.value(&columns[0], row, out);
-            }
-            for place in usize::from(is_empty_object)..columns.len() {
-                if self.usual_value(&columns[place], &pieces[place], row, out).is_none() {
-                    out.extend(self.prefix(place));
-                    self.value(&columns[place], row, out);
-                }
-            }
-            if self.format.is_json {
-                out.push(b'}');
-            }
-            out.push(b'\n');
-            row += 1;
-        }
-        carried.map_or(0, |carried| carried.escaped)
     }
 
     /// Writes a row's value with its prefix, or gives `None` if its column's `pieces` lack it.
@@ -207,13 +174,7 @@ impl TextEncoder {
 
 impl Encoder for TextEncoder {
     fn chunk_hints(&self) -> ChunkHints {
-        ChunkHints {
-            format: self.file_type.format,
-            has_row_groups: false,
-            copies_row_groups: false,
-            carried_columns: self.format.prefixes.len() - self.counts.len(),
-            row_overhead: self.key_bytes,
-        }
+        self.hints
     }
 
     fn begin(&self, block: &mut Block) {
@@ -226,8 +187,37 @@ impl Encoder for TextEncoder {
         columns: &[Column],
         block: &mut Block,
     ) -> Result<Appended> {
-        let escaped_formulas = self.encode(carried, columns, &mut block.text);
-        Ok(Appended { is_full: block.text.len() >= FULL_BLOCK_BYTES, escaped_formulas })
+        let out = &mut block.text;
+        let mut carried = carried.map(|carried| CarriedWriter::new(&self.format, carried));
+        let fast_path = carried.as_ref().and_then(|carried| self.fast_path(carried, columns));
+        let pieces: Vec<_> =
+            (0..columns.len()).map(|at| self.pieces(at, &columns[at], b"")).collect();
+        let (mut row, rows) = (0, columns.first().map_or(0, Column::len));
+        while row < rows {
+            if let Some(appended @ 1..) = fast_path.as_ref().map(|path| path.append(row, out)) {
+                row += appended;
+                continue;
+            }
+            // The first member of an object has no comma before it.
+            let is_empty_object = carried.as_mut().is_some_and(|carried| !carried.write(row, out));
+            if is_empty_object {
+                out.extend(&self.prefix(0)[1..]);
+                self.value(&columns[0], row, out);
+            }
+            for place in usize::from(is_empty_object)..columns.len() {
+                if self.usual_value(&columns[place], &pieces[place], row, out).is_none() {
+                    out.extend(self.prefix(place));
+                    self.value(&columns[place], row, out);
+                }
+            }
+            if self.format.is_json {
+                out.push(b'}');
+            }
+            out.push(b'\n');
+            row += 1;
+        }
+        let escaped_formulas = carried.map_or(0, |carried| carried.escaped);
+        Ok(Appended { is_full: out.len() >= FULL_BLOCK_BYTES, escaped_formulas })
     }
 
     fn seal(&self, block: &mut Block) -> Result<()> {

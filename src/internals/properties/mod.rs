@@ -8,7 +8,7 @@ mod reader;
 
 #[cfg(fuzzing)]
 pub use {
-    self::parquet::parquet, crate::formats::reading::hide_handled_panics,
+    self::parquet::parquet, crate::formats::parquet::panics::hide_handled_panics,
     crate::ops::grade::properties::extraction, detection::detection, notation::notation,
     reader::reader,
 };
@@ -22,7 +22,7 @@ type Row = Vec<Vec<u8>>;
 
 /// `None` if the bytes pass for a kind of file that Muster refuses.
 fn source(bytes: &[u8]) -> Option<TextStream> {
-    TextStream::new(&Runtime::default(), "", Box::new(Cursor::new(bytes.to_vec())), false).ok()
+    TextStream::new(&Runtime::default(), "", Box::new(Cursor::new(bytes.to_vec()))).decoded().ok()
 }
 
 fn read_with_csv_crate(bytes: &[u8], delimiter: u8) -> Vec<Row> {

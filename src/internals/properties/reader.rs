@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::{Row, read_with_csv_crate, source};
 use crate::formats::columns::Columns;
 use crate::formats::csv::CsvSplitter;
-use crate::formats::reading::ChunkStart;
-use crate::formats::text::chunker::PlainFile;
+use crate::formats::reading::{Chunk, ChunkStart};
+use crate::formats::text::reader::PlainFile;
 use crate::formats::writing::{Block, Carried, TableSchema};
 use crate::formats::{self, Dialect, FileType, LineError, Quoting, Rows, lines};
 use crate::ops::{Column, DataType};
@@ -96,16 +96,19 @@ fn chunks_by_position(bytes: &[u8], dialect: Dialect, size: usize) -> Vec<Vec<u8
     let (name, file, look_back) = (String::new(), Arc::new(file), size.into());
     let plain = PlainFile { name, file, mark_length: 0, rows: 0..length, dialect, look_back };
 
-    let (mut chunks, mut chunk, mut confirmed) = (Vec::new(), Buffer::default(), 0);
+    let (mut chunks, mut chunk, mut confirmed) = (Vec::new(), Chunk::default(), 0);
     for start in (0..length).step_by(size) {
-        let nominal = start..length.min(start + size as u64);
-        let mut read = |start| plain.read_chunk(start, &nominal, &mut chunk).unwrap();
+        chunk.nominal = start..length.min(start + size as u64);
+        let mut read = |start| {
+            chunk.start = start;
+            plain.read_chunk(&mut chunk).unwrap()
+        };
         let Some(mut offsets) = read(ChunkStart::Guess) else { continue };
         if offsets.start != confirmed {
             offsets = read(ChunkStart::Confirmed(confirmed)).unwrap();
         }
         confirmed = offsets.end;
-        chunks.push(chunk.bytes().to_vec());
+        chunks.push(chunk.rows.text.bytes().to_vec());
     }
     chunks
 }

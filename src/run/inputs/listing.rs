@@ -72,7 +72,7 @@ impl Listing {
             Ok(listing)
         } else if listing.faults.is_empty() {
             Err(Error::input(format!("there are no data files in {}", shown(&paths[0])))
-                .with_cure(format!("Muster looks for {}", Format::list_extensions())))
+                .with_cure(format!("Muster looks for {}", Format::EXTENSIONS)))
         } else {
             Err(listing.failure(runtime, Vec::new()))
         }

@@ -141,13 +141,13 @@ impl<'a> Run<'a> {
         let InputTable { opened, layout, reader } = &mut table;
         let output = self.output_format.or_else(|| Format::of_name(&file.relative));
         let has_types = output.is_some_and(|format| !format.is_text());
-        let mut types = Vec::new();
+        let mut types = Vec::<JsonType>::new();
         if self.needs_all_keys(layout, output) {
             let known = lock(&self.surveys).get(&input).cloned();
-            let read = || reader.survey_keys(self.runtime, opened, layout, has_types);
+            let read = || reader.survey_keys(opened, layout, has_types);
             let survey = known.map_or_else(read, Ok)?;
-            survey.late_keys.iter().for_each(|key| layout.add_late_column(key.clone()));
-            types.clone_from(&survey.types);
+            survey.late.keys().for_each(|key| layout.add_late_column(key.clone()));
+            types.extend(survey.types.iter().chain(survey.late.values()));
             lock(&self.surveys).insert(input, survey);
         }
         if !layout.is_empty() {
