@@ -159,12 +159,7 @@ pub(crate) struct SampleRow {
 }
 
 impl SampleRow {
-    pub(super) fn new<T: AsRef<[u8]>>(
-        place: Range<usize>,
-        cells: impl Iterator<Item = T>,
-        likeness: BoardLikeness<'_>,
-    ) -> Self {
-        let cells: TextList = cells.collect();
+    pub(super) fn new(place: Range<usize>, cells: TextList, likeness: BoardLikeness<'_>) -> Self {
         let likeness = |cell: &[u8]| if cell.is_empty() { Likeness::None } else { likeness(cell) };
         Self { place, likenesses: cells.iter().map(likeness).collect(), cells }
     }

@@ -4,7 +4,7 @@
 //! into [`Rows`], and [`text`] has the reader and the writer that they share. [`detection`] finds
 //! an input's [`Layout`].
 
-pub mod columns;
+mod columns;
 pub mod csv;
 pub mod detection;
 mod escaping;
@@ -13,12 +13,12 @@ mod jsonl;
 mod layout;
 #[cfg(feature = "parquet")]
 pub(crate) mod parquet;
-pub mod reading;
+mod reading;
 pub mod records;
 mod rows;
 mod stream;
 pub mod text;
-pub mod writing;
+mod writing;
 
 use std::sync::Arc;
 
@@ -38,7 +38,9 @@ pub use records::Quoting;
 pub(crate) use records::{Dialect, Line, LineError, LineResult, lines};
 pub(crate) use rows::{CellKind, CellSpan, Record, RecordForm, Rows, Span, looks_like_size};
 pub(crate) use stream::{Opened, TextStream, read_error};
-pub(crate) use writing::{Appended, Block, Carried, ChunkHints, Encoder, TableSchema, TableWriter};
+pub(crate) use writing::{
+    Appended, Block, Carried, CarriedSource, ChunkHints, Encoder, TableSchema, TableWriter,
+};
 
 pub(crate) use crate::platform::json;
 use crate::runtime::{Error, Result};

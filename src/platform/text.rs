@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 /// The length of the space that `text` starts with, or 0. Non-breaking and zero-width ones count.
 #[inline]
-pub(crate) fn space_len(text: &[u8]) -> usize {
+pub fn space_len(text: &[u8]) -> usize {
     match text {
         [b' ' | b'\t'..=b'\r' | 0xA0, ..] => 1,
         [0xC2, 0xA0, ..] => 2,
@@ -15,7 +15,7 @@ pub(crate) fn space_len(text: &[u8]) -> usize {
 
 /// Drops leading spaces and leading bytes that are among `separators`.
 #[inline(always)]
-pub(crate) fn skip<'a>(text: &'a [u8], separators: &[u8]) -> &'a [u8] {
+pub fn skip<'a>(text: &'a [u8], separators: &[u8]) -> &'a [u8] {
     // Parsers call this between all tokens, and usually there is nothing to skip.
     match text.first() {
         Some(first) if !first.is_ascii_alphanumeric() => skip_some(text, separators),
@@ -35,7 +35,7 @@ fn skip_some<'a>(mut text: &'a [u8], separators: &[u8]) -> &'a [u8] {
 }
 
 /// Drops the spaces at both ends.
-pub(crate) fn trim(text: &[u8]) -> &[u8] {
+pub fn trim(text: &[u8]) -> &[u8] {
     let mut text = skip(text, b"");
     if text.last().is_some_and(u8::is_ascii_graphic) {
         return text;
@@ -52,10 +52,7 @@ pub(crate) fn trim(text: &[u8]) -> &[u8] {
 }
 
 /// The words of `text`, between spaces and `separators`.
-pub(crate) fn words<'a>(
-    mut text: &'a [u8],
-    separators: &'a [u8],
-) -> impl Iterator<Item = &'a [u8]> {
+pub fn words<'a>(mut text: &'a [u8], separators: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
     std::iter::from_fn(move || {
         text = skip(text, separators);
         let ends_word = |at: usize| {
@@ -73,13 +70,13 @@ pub(crate) fn words<'a>(
 }
 
 /// Whether a byte may be part of a word, in any language.
-pub(crate) fn is_letter(byte: u8) -> bool {
+pub fn is_letter(byte: u8) -> bool {
     byte.is_ascii_alphabetic() || !byte.is_ascii()
 }
 
 /// Reads the digits that `text` starts with. A number too large for a `u32` becomes `u32::MAX`.
 #[inline]
-pub(crate) fn leading_number(mut text: &[u8]) -> Option<(u32, &[u8])> {
+pub fn leading_number(mut text: &[u8]) -> Option<(u32, &[u8])> {
     let mut number = None;
     while let [digit @ b'0'..=b'9', rest @ ..] = text {
         let tens = number.unwrap_or(0u32).saturating_mul(10);
@@ -90,13 +87,13 @@ pub(crate) fn leading_number(mut text: &[u8]) -> Option<(u32, &[u8])> {
 }
 
 /// Reads bytes as UTF-8 or, if they are not, as Windows-1252.
-pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     std::str::from_utf8(bytes)
         .map_or_else(|_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0, Cow::from)
 }
 
 /// The start of `bytes`, short and with control characters escaped, for a message.
-pub(crate) fn excerpt(bytes: &[u8]) -> String {
+pub fn excerpt(bytes: &[u8]) -> String {
     const CHARACTERS: usize = 40;
     let mut end = bytes.len().min(4 * CHARACTERS + 4);
     while end > 4 * CHARACTERS && bytes.get(end).is_some_and(|byte| byte & 0xC0 == 0x80) {
@@ -110,7 +107,7 @@ pub(crate) fn excerpt(bytes: &[u8]) -> String {
 }
 
 /// Escapes the characters that would act on a terminal instead of showing.
-pub(crate) fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}') {

@@ -67,7 +67,7 @@ impl Head<'_> {
                 && (self.is_whole || start < self.bytes.len())
             {
                 let texts = cell_ends.windows(2).map(|ends| &text[ends[0]..ends[1]]);
-                records.push(SampleRow::new(place, texts, self.context.likeness));
+                records.push(SampleRow::new(place, texts.collect(), self.context.likeness));
                 cells += cell_ends.len();
             }
             cell_ends.truncate(1);
@@ -93,7 +93,7 @@ impl Head<'_> {
                 members.into_iter().for_each(|(column, value)| values[column] = value);
                 let texts = values.into_iter().map(|value| json::cell(value).unwrap_or_default());
                 let place = start..start + line.len();
-                records.push(SampleRow::new(place, texts, self.context.likeness));
+                records.push(SampleRow::new(place, texts.collect(), self.context.likeness));
                 cells += keys.len();
             }
         }

@@ -19,11 +19,10 @@ use super::joining::{self, JoinedInput, LeafSource, StoredLeaf, store_indexes, s
 use super::value_text::{CellParser, ValueWriter};
 use super::writer::ParquetWriter;
 use super::{FileSchema, Meaning, Node, Pairs, RowGroup, ValueType, encoding_error, schema};
-use crate::formats::rows::{CellKind, CellSpan, RecordForm};
-use crate::formats::writing::{
-    Appended, Block, Carried, ChunkHints, Encoder, TableSchema, TableWriter,
+use crate::formats::{
+    Appended, Block, Carried, CellKind, CellSpan, ChunkHints, Compression, Encoder, Format,
+    RecordForm, Rows, TableSchema, TableWriter,
 };
-use crate::formats::{Compression, Format, Rows};
 use crate::ops::{Column, DataType, NULL};
 use crate::platform::buffer::Buffer;
 use crate::platform::text::{decode, excerpt};

@@ -15,8 +15,7 @@ use super::input::{
     is_julian, json_at,
 };
 use super::{FileSchema, Meaning, Node, Pairs, Shape, ValueType, arrow_hints};
-use crate::formats::writing::CarriedSource;
-use crate::formats::{ColumnTypes, JsonType};
+use crate::formats::{CarriedSource, ColumnTypes, JsonType};
 use crate::platform::text::excerpt;
 use crate::runtime::{Error, Result};
 

@@ -11,14 +11,12 @@ use super::column_reader::ColumnReader;
 use super::entries::{ENTRY_BYTES, WRONG_ROW_COUNT};
 use super::pages::check_memory;
 use super::{Node, Pages, ParquetError, ParquetFile, TypedRows, malformed};
-use crate::formats::columns::{ColumnTypes, Columns};
 use crate::formats::detection::board_column::{find_boards, lacks_boards};
-use crate::formats::layout::SampleRow;
-use crate::formats::reading::{
-    Chunk, ChunkSize, ChunkStart, Chunker, Decoder, DetectContext, InputTable, ReadRequest, Reader,
-    Reading, RowPosition, SectionStart,
+use crate::formats::{
+    Chunk, ChunkSize, ChunkStart, Chunker, ColumnTypes, Columns, Decoder, DetectContext, Format,
+    InputTable, Layout, Line, LineError, Opened, ReadRequest, Reader, Reading, RowPosition, Rows,
+    SAMPLE_ROWS, SampleRow, SectionStart,
 };
-use crate::formats::{Format, Layout, Line, LineError, Opened, Rows, SAMPLE_ROWS};
 use crate::runtime::{Error, Result};
 
 /// How many rows are decoded and labelled at once.
@@ -79,7 +77,7 @@ fn sample(
             typed.fill(&request, &mut rows).map_err(|error| opened.locate(error, first))?;
             for row in 0..rows.len() {
                 let cells = (0..rows.width).map(|column| rows.text(row, column));
-                sample.push(SampleRow::new(0..0, cells, context.likeness));
+                sample.push(SampleRow::new(0..0, cells.collect(), context.likeness));
                 bytes += typed.row_bytes(typed.rows.start + row);
                 if bytes >= most.bytes {
                     return Ok(sample);

@@ -11,8 +11,7 @@ use super::input::{is_from_spark, is_julian};
 use super::schema::TIME_ZONE;
 use super::value_type::{NANOS_PER_DAY, NANOS_PER_SECOND, float, sign_extended};
 use super::{Meaning, Node, Pairs, ValueType};
-use crate::formats::JsonType;
-use crate::formats::rows::CellKind;
+use crate::formats::{CellKind, JsonType};
 use crate::platform::buffer::Buffer;
 
 /// From these nanoseconds since 1970 on, Spark's old calendar and its new one agree on dates

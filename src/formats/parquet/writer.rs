@@ -11,7 +11,7 @@ use super::footer::{FooterWriter, MAGIC, check_length};
 use super::joining::LeafSource;
 use super::pages::byte_range;
 use super::{ParquetError, ParquetFile, encoding_error};
-use crate::formats::writing::{Block, TableWriter};
+use crate::formats::{Block, TableWriter};
 use crate::runtime::{Error, Result};
 use crate::storage::Output;
 

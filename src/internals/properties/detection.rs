@@ -2,10 +2,9 @@
 
 use super::{read_with_csv_crate, source};
 use crate::camelot::{self, Size};
-use crate::formats::Layout;
 use crate::formats::detection::detect;
-use crate::formats::reading::DetectContext;
 use crate::formats::records::{NO_DELIMITER, count_lines};
+use crate::formats::{DetectContext, Layout};
 use crate::{BoardOptions, Context, ReadOptions, admiral};
 
 /// Detection ends with a layout or an error, and takes no valid board for a title or a header.

@@ -4,12 +4,12 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::{Row, read_with_csv_crate, source};
-use crate::formats::columns::Columns;
 use crate::formats::csv::CsvSplitter;
-use crate::formats::reading::{Chunk, ChunkStart};
 use crate::formats::text::reader::PlainFile;
-use crate::formats::writing::{Block, Carried, TableSchema};
-use crate::formats::{self, Dialect, FileType, LineError, Quoting, Rows, lines};
+use crate::formats::{
+    self, Block, Carried, Chunk, ChunkStart, Columns, Dialect, FileType, LineError, Quoting, Rows,
+    TableSchema, lines,
+};
 use crate::ops::{Column, DataType};
 use crate::platform::buffer::Buffer;
 use crate::platform::kernel::Kernel;

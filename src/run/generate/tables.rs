@@ -8,8 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use sha2::{Digest, Sha256};
 
-use crate::formats::writing::{Block, Encoder, TableSchema, TableWriter};
-use crate::formats::{self, FileType};
+use crate::formats::{self, Block, Encoder, FileType, TableSchema, TableWriter};
 use crate::ops::{Generator, Tally};
 use crate::runtime::pipeline::{self, Assignment, Job};
 use crate::runtime::{Event, Result, lock};

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::formats::columns::{ColumnTypes, Columns, JsonType, bare_name, folded};
-use crate::formats::reading::InputTable;
-use crate::formats::writing::{CarriedSource, Encoder, TableSchema};
-use crate::formats::{self, Compression, FileType, Format, Layout, MAX_COLUMNS};
+use crate::formats::{
+    self, CarriedSource, ColumnTypes, Columns, Compression, Encoder, FileType, Format, InputTable,
+    JsonType, Layout, MAX_COLUMNS, TableSchema, bare_name, folded,
+};
 use crate::ops::{DataType, schema};
 use crate::run::{Destination, Run};
 use crate::runtime::{Error, Result};

@@ -4,11 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::contest::Judge;
-use crate::formats::reading::{
-    Chunk, ChunkStart, DetectContext, InputTable, ReadRequest, Reading, SectionStart,
+use crate::formats::{
+    self, Chunk, ChunkHints, ChunkStart, DetectContext, InputTable, Line, Opened, ReadOptions,
+    ReadRequest, Reading, SectionStart, lines,
 };
-use crate::formats::writing::ChunkHints;
-use crate::formats::{self, Line, Opened, ReadOptions, lines};
 use crate::puzzles::{BulkPuzzle, Puzzles, TextList};
 use crate::runtime::{Error, Result, Runtime};
 use crate::storage::{FileVersion, shown};

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use super::TaskInput;
-use crate::formats::columns::bare_name;
-use crate::formats::{ColumnRef, ColumnSelector};
+use crate::formats::{ColumnRef, ColumnSelector, bare_name};
 use crate::ops::Claims;
 use crate::ops::grade::{FirstRows, SampledColumn, VerifyOptions};
 use crate::platform::text::decode;

@@ -13,8 +13,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::{Destination, Files, Settings};
-use crate::formats::reading::{InputTable, KeySurvey};
-use crate::formats::{ColumnRef, ColumnTypes, Format, JsonType, Layout, Quoting, ReadOptions};
+use crate::formats::{
+    ColumnRef, ColumnTypes, Format, InputTable, JsonType, KeySurvey, Layout, Quoting, ReadOptions,
+};
 use crate::ops::grade::VerifyOptions;
 use crate::ops::solve::SolveOptions;
 use crate::ops::steps::{Stepper, StepsOptions};

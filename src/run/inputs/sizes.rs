@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::{PreparedTask, Run};
-use crate::formats::columns::{Columns, bare_name};
-use crate::formats::{ColumnRef, Layout, Rows, json, looks_like_size};
+use crate::formats::{ColumnRef, Columns, Layout, Rows, bare_name, json, looks_like_size};
 use crate::ops::row_size::{RowSize, SizeField, may_be_size};
 use crate::platform::text::excerpt;
 use crate::puzzles::{BulkPuzzle, TextList};

@@ -7,9 +7,7 @@ use std::sync::Arc;
 use itertools::{Either, Itertools};
 
 use super::section::{ChunkReport, OpenSection};
-use crate::formats::LineError;
-use crate::formats::reading::{Chunk, Chunker};
-use crate::formats::writing::{Block, Carried};
+use crate::formats::{Block, Carried, Chunk, Chunker, LineError};
 use crate::ops::{Column, OutputRows};
 use crate::runtime::{ErrorKind, Event, Result};
 

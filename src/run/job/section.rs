@@ -6,8 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use super::plan::Section;
-use crate::formats::reading::{Chunker, Decoder, Handover, InputTable, ReadRequest, SectionStart};
-use crate::formats::{BoardRivals, ColumnRef, Layout, Line, Opened, Rows};
+use crate::formats::{
+    BoardRivals, Chunker, ColumnRef, Decoder, Handover, InputTable, Layout, Line, Opened,
+    ReadRequest, Rows, SectionStart,
+};
 use crate::ops::grade::Storage;
 use crate::ops::{Claims, Input, Labelled, Tally};
 use crate::puzzles::InvalidBoard;
