@@ -1,6 +1,7 @@
 //! Follows answers move by move: how far from the goal they end, and where they first go wrong.
 
-use itertools::{Itertools, izip};
+use foldhash::HashMap;
+use itertools::izip;
 
 use super::scores::Grade;
 use super::verdict::{Attempt, Verdict};
@@ -10,7 +11,6 @@ use crate::puzzles::{BulkPuzzle, MoveLimit, Query, TextList};
 use crate::runtime::Result;
 
 /// A row's moves, with what is known about them and about its board.
-#[derive(Clone, Copy)]
 pub(super) struct Play<'a> {
     pub row: usize,
     pub board: &'a [u8],
@@ -20,13 +20,9 @@ pub(super) struct Play<'a> {
     pub optimum: Option<u32>,
 }
 
-/// Asks for the distance to the goal after the first `played` moves of a play.
-struct Probe<'a> {
-    play: Play<'a>,
-    played: u32,
-    /// A greater distance is of no interest, which spares Admiral its deep search.
-    limit: MoveLimit,
-}
+/// Asks for the distance to the goal after this many moves of a play. One past the limit is of no
+/// interest, which spares Admiral its deep search.
+type Probe = (u32, MoveLimit);
 
 /// The plays of a chunk's rows.
 pub(super) struct Analysis<'a> {
@@ -34,20 +30,20 @@ pub(super) struct Analysis<'a> {
     pub plays: Vec<Play<'a>>,
 }
 
-impl<'a> Analysis<'a> {
-    /// Answers each probe; `None` where the distance is past its limit, or there is no way.
-    fn distances(&self, probes: &[Probe<'_>]) -> Result<Vec<Option<u32>>> {
-        let mut distances = vec![None; probes.len()];
-        let order = (0..probes.len()).sorted_by_key(|&index| probes[index].limit.resolve(0));
-        for (limit, group) in &order.chunk_by(|&index| probes[index].limit) {
-            let (group, mut positions) = (Vec::from_iter(group), TextList::default());
-            for &index in &group {
-                let Probe { play: Play { board, moves, .. }, played, .. } = probes[index];
-                let rules = self.puzzle.for_board(board);
-                positions.push_with(|out| rules.advance(board, moves, played, out));
-            }
-            let answers = self.puzzle.solve(&positions.to_slices(), Query::moves(limit))?;
-            for (&index, outcome) in group.iter().zip(answers.outcomes) {
+impl Analysis<'_> {
+    /// Answers one probe for each play; `None` where there is no probe, or no way within its limit.
+    fn distances(&self, probes: impl Iterator<Item = Option<Probe>>) -> Result<Vec<Option<u32>>> {
+        let mut batches: HashMap<_, (Vec<_>, TextList)> = HashMap::default();
+        for (index, &Play { board, moves, .. }, probe) in izip!(0.., &self.plays, probes) {
+            let Some((played, limit)) = probe else { continue };
+            let (indices, boards) = batches.entry(limit).or_default();
+            indices.push(index);
+            boards.push_with(|out| self.puzzle.for_board(board).advance(board, moves, played, out));
+        }
+        let mut distances = vec![None; self.plays.len()];
+        for (limit, (indices, boards)) in batches {
+            let answers = self.puzzle.solve(&boards.to_slices(), Query::moves(limit))?;
+            for (index, outcome) in indices.into_iter().zip(answers.outcomes) {
                 distances[index] = outcome.and_then(Outcome::moves);
             }
         }
@@ -56,14 +52,11 @@ impl<'a> Analysis<'a> {
 
     /// Sets the `progress` reward of each play that is illegal or unfinished.
     pub fn reward_progress(&self, grades: &mut [Grade]) -> Result<()> {
-        let probe = |&play: &Play<'a>| {
-            let falls_short =
-                matches!(grades[play.row].verdict, Verdict::Illegal | Verdict::Unfinished);
-            let limit = MoveLimit::AtMost(play.optimum?);
-            falls_short.then_some(Probe { play, played: play.attempt.legal_moves, limit })
-        };
-        let probes: Vec<_> = self.plays.iter().filter_map(probe).collect();
-        for (Probe { play, .. }, remaining) in probes.iter().zip(self.distances(&probes)?) {
+        let probes = self.plays.iter().map(|&Play { row, attempt, optimum, .. }| {
+            let falls_short = matches!(grades[row].verdict, Verdict::Illegal | Verdict::Unfinished);
+            falls_short.then_some((attempt.legal_moves, MoveLimit::AtMost(optimum?)))
+        });
+        for (play, remaining) in self.plays.iter().zip(self.distances(probes)?) {
             if let (Some(optimum @ 1..), Some(remaining)) = (play.optimum, remaining) {
                 let gained = optimum.saturating_sub(remaining);
                 grades[play.row].reward = f64::from(gained) / f64::from(optimum) / 2.0;
@@ -74,9 +67,8 @@ impl<'a> Analysis<'a> {
 
     /// The columns `length`, `remaining` and `first_mistake`. They are null without a play.
     pub fn columns(&self, rows: usize) -> Result<[Column; 3]> {
-        let at_end =
-            |&play| Probe { play, played: play.attempt.legal_moves, limit: MoveLimit::None };
-        let remaining = self.distances(&self.plays.iter().map(at_end).collect::<Vec<_>>())?;
+        let ends = self.plays.iter().map(|play| Some((play.attempt.legal_moves, MoveLimit::None)));
+        let remaining = self.distances(ends)?;
         let optimal_moves = self.count_optimal_moves(&remaining)?;
         let mut cells = vec![[None; 3]; rows];
         for (play, remaining, optimal) in izip!(&self.plays, remaining, optimal_moves) {
@@ -93,31 +85,28 @@ impl<'a> Analysis<'a> {
     /// so lost ground is never made up, and a binary search finds the last such N. All plays take
     /// each step together, so that the solver gets whole batches.
     fn count_optimal_moves(&self, remaining: &[Option<u32>]) -> Result<Vec<u32>> {
-        // No move is optimal on an unsolvable board.
-        let optimum = |play: &Play<'_>| play.optimum.unwrap_or(0);
         let (mut least, mut most) = (Vec::new(), Vec::new());
         for (play, remaining) in self.plays.iter().zip(remaining) {
-            let (length, optimum) = (play.attempt.legal_moves, optimum(play));
+            // No move is optimal on an unsolvable board.
+            let (length, optimum) = (play.attempt.legal_moves, play.optimum.unwrap_or(0));
             let is_optimal = remaining.is_some_and(|remaining| length + remaining == optimum);
             least.push(if is_optimal { length } else { 0 });
             most.push(if is_optimal { length } else { length.saturating_sub(1).min(optimum) });
         }
-        loop {
-            let open: Vec<_> = (0..least.len()).filter(|&at| least[at] < most[at]).collect();
-            if open.is_empty() {
-                return Ok(least);
-            }
-            let halfway = |&at: &usize| {
-                let (play, played) = (self.plays[at], (least[at] + most[at]).div_ceil(2));
-                Probe { play, played, limit: MoveLimit::AtMost(optimum(&play) - played) }
-            };
-            let probes: Vec<_> = open.iter().map(halfway).collect();
-            for (at, probe, distance) in izip!(open, &probes, self.distances(&probes)?) {
+        let halfway = |least: u32, most: u32| (least + most).div_ceil(2);
+        while least != most {
+            let probes = izip!(&least, &most, &self.plays).map(|(&least, &most, play)| {
+                let (played, optimum) = (halfway(least, most), play.optimum?);
+                (least < most).then(|| (played, MoveLimit::AtMost(optimum - played)))
+            });
+            for (distance, least, most) in izip!(self.distances(probes)?, &mut least, &mut most) {
                 match distance {
-                    Some(_) => least[at] = probe.played,
-                    None => most[at] = probe.played - 1,
+                    Some(_) => *least = halfway(*least, *most),
+                    None if least < most => *most = halfway(*least, *most) - 1,
+                    None => {}
                 }
             }
         }
+        Ok(least)
     }
 }

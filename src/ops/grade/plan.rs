@@ -39,7 +39,7 @@ pub(crate) struct Plan {
     /// The columns that each row is checked by.
     pub others: Vec<OtherColumn>,
     /// Whether the user has said which column is the board.
-    is_board_named: bool,
+    pub is_board_named: bool,
     has_verdicts: bool,
     /// Counts the rows of each distinct board too, which a report needs for pass@k.
     pub counts_boards: bool,
@@ -99,7 +99,6 @@ pub(crate) struct FirstRows<'a> {
     pub columns: Vec<SampledColumn<'a>>,
     pub boards: &'a [&'a [u8]],
     pub board_index: usize,
-    pub is_board_named: bool,
     pub has_header: bool,
     pub named: Claims<usize>,
     /// The path to a part of each cell of the named solution.
@@ -123,7 +122,6 @@ impl VerifyOptions {
     pub(crate) fn choose_columns(&mut self, rows: &FirstRows<'_>) -> Result<Claims<usize>> {
         let (mut claims, is_named) = (rows.named, rows.named != Claims::NONE);
         self.check(is_named)?;
-        self.plan.is_board_named = rows.is_board_named;
         self.plan.has_verdicts = rows.called("verdict").next().is_some();
 
         if !self.labels && claims.solution.is_none() && (!is_named || self.extract) {

@@ -22,7 +22,7 @@ pub(crate) struct Scores {
     #[serde(flatten)]
     pub overall: VerdictCounts,
     /// The rows with valid boards, sorted by difficulty. Checkpoints of format 1 lack these.
-    by_difficulty: Vec<(Difficulty, VerdictCounts)>,
+    pub(super) by_difficulty: Vec<(Difficulty, VerdictCounts)>,
     /// Each distinct board, but only in a run with a report, since this grows with the input. The
     /// boards of a group are in that group alone.
     pub(super) by_board: HashMap<Box<str>, Samples>,
@@ -206,12 +206,5 @@ impl Scores {
         }
         let cause = format!("the rows are in more than {MAX_GROUPS} groups, which is the limit");
         Err(crate::Error::input(cause).with_cure("count them together with {group_by=none}"))
-    }
-
-    /// The counts for each difficulty, in order. It is empty rather than partial in a run that has
-    /// resumed from a checkpoint of format 1.
-    pub fn by_difficulty(&self) -> &[(Difficulty, VerdictCounts)] {
-        let rows: u64 = self.by_difficulty.iter().map(|(_, counts)| counts.judged()).sum();
-        if rows == self.overall.judged() { &self.by_difficulty } else { &[] }
     }
 }

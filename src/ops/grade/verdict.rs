@@ -141,12 +141,6 @@ impl Claim {
         Self::Rejected(verdict, reason.to_string().into())
     }
 
-    #[cold]
-    fn unreadable(expected: &str, cell: &[u8]) -> Self {
-        let reason = format!("expected {expected}, found \"{}\"", excerpt(cell));
-        Self::Rejected(Verdict::Unreadable, reason.into())
-    }
-
     #[inline(always)]
     fn judge(&self, truth: Outcome, limit: u32) -> Judgement<'_> {
         let is_true = match *self {
@@ -196,7 +190,8 @@ impl RowClaims {
             row.read_solution(puzzle, board, cell);
         } else if lacks_count && row.status == Some(Claim::Solved) {
             // The status alone must not earn the reward for a count that was left out.
-            row.moves = Some(Claim::unreadable("a number of moves", b""));
+            let reason = "expected a number of moves, found \"\"";
+            row.moves = Some(Claim::rejected(Verdict::Unreadable, reason));
         }
         row
     }
@@ -322,7 +317,8 @@ fn read_unusual_status(cell: &[u8]) -> Option<Claim> {
 
 /// Reads a cell that is not what its column is `expected` to hold. A missing value is no claim.
 fn read_other(text: &[u8], expected: &str) -> Option<Claim> {
-    let unreadable = || Claim::unreadable(expected, text);
+    let reason = || format!("expected {expected}, found \"{}\"", excerpt(text));
+    let unreadable = || Claim::rejected(Verdict::Unreadable, reason());
     (!is_missing(text)).then(|| read_no_solution(text).unwrap_or_else(unreadable))
 }
 

@@ -68,13 +68,9 @@ struct Rows<'a> {
 
 impl Operation for Verifier {
     fn fields(&self) -> Vec<Field> {
-        let mut fields = vec![schema::OPTIMUM, schema::VERDICT, schema::REWARD, schema::DETAIL];
-        if self.repeats_rows() {
-            fields.insert(0, schema::SAMPLE);
-        }
-        if self.options.extract {
-            fields.push(schema::ANSWER);
-        }
+        let mut fields = Vec::from_iter(self.repeats_rows().then_some(schema::SAMPLE));
+        fields.extend([schema::OPTIMUM, schema::VERDICT, schema::REWARD, schema::DETAIL]);
+        fields.extend(self.options.extract.then_some(schema::ANSWER));
         if self.options.analyze {
             fields.extend([schema::LENGTH, schema::REMAINING, schema::FIRST_MISTAKE]);
         }
@@ -136,14 +132,11 @@ impl Verifier {
         self.options.analyze || self.options.reward == RewardKind::Progress
     }
 
-    #[inline]
-    fn limit(&self, board: &[u8]) -> u32 {
-        self.puzzle.limit_for(board, self.options.max_moves)
-    }
-
+    /// What a row claims, and the limit on its board's moves.
     #[inline(always)]
-    fn claims(&self, rows: &Rows<'_>, row: usize) -> RowClaims {
-        RowClaims::read(&*self.puzzle, rows.boards[row], rows.cells.map(|cells| cells[row]))
+    fn read(&self, rows: &Rows<'_>, row: usize) -> (RowClaims, u32) {
+        let claims = RowClaims::read(&*self.puzzle, rows.boards[row], rows.cells.map(|of| of[row]));
+        (claims, self.puzzle.limit_for(rows.boards[row], self.options.max_moves))
     }
 
     /// Each row's group, which by default is its `model` even if the first rows have none.
@@ -191,10 +184,7 @@ impl Verifier {
                 let is_found = answers.texts.push_with(|out| match text {
                     _ if ending.is_some() => false,
                     None => is_zero_moves,
-                    Some(text) if options.no_extract => {
-                        out.extend_from_slice(text.as_bytes());
-                        true
-                    }
+                    Some(text) if options.no_extract => out.write_all(text.as_bytes()).is_ok(),
                     Some(text) => write_answer(&text, &|word| puzzle.is_move(word), out).is_some(),
                 });
                 answers.is_found.push(is_found);
@@ -254,22 +244,16 @@ impl Verifier {
         let answers = LazyCell::new(|| reply.texts().filter_map(answer).collect::<Vec<_>>());
         let is_own = |rival: Vec<u8>| answers.iter().any(|own| own.eq_ignore_ascii_case(&rival));
         let is_silent = |reply: &Reply<'_>| reply.texts().next().is_none();
-        for (other, cell) in others {
-            let agrees = if other.content == Content::Known && !other.key.is_reply() {
-                true
-            } else if let Some(rival) = other_reply(other.key, cell, is_move) {
-                reply.includes([&rival].into_iter()) && is_silent(&rival) == is_silent(reply)
-            } else {
-                json::container(cell).is_some()
-                    || matches!(other.key, Key::LeftOut | Key::Sign(_))
-                    || ["target", "answer", "model"].contains(&other.name.as_str())
-                    || answer(&decode(cell)).is_none_or(is_own)
-            };
-            if !agrees {
-                return Err(self.options.plan.rivalry(other));
-            }
-        }
-        Ok(())
+        let agrees = |(other, cell): &OtherCell<'_>| match other_reply(other.key, cell, is_move) {
+            Some(rival) => reply.includes([&rival]) && is_silent(&rival) == is_silent(reply),
+            None if json::container(cell).is_some() => true,
+            None if matches!(other.key, Key::LeftOut | Key::Sign(_)) => true,
+            None if ["target", "answer", "model"].contains(&other.name.as_str()) => true,
+            None => answer(&decode(cell)).is_none_or(is_own),
+        };
+        let is_known = |(of, _): &OtherCell<'_>| of.content == Content::Known && !of.key.is_reply();
+        let rival = others.iter().find(|other| !is_known(other) && !agrees(other));
+        rival.map_or(Ok(()), |(other, _)| Err(self.options.plan.rivalry(other)))
     }
 
     fn grade(&self, mut rows: Rows<'_>) -> Result<Labelled> {
@@ -286,9 +270,7 @@ impl Verifier {
             Column::Float(grades.iter().map(|grade| grade.reward).collect()),
             Column::Text(details),
         ];
-        if options.extract {
-            columns.push(Column::Text(rows.answers.texts.clone()));
-        }
+        columns.extend(options.extract.then(|| Column::Text(rows.answers.texts.clone())));
         if options.analyze {
             columns.extend(analysis.columns(grades.len())?);
         }
@@ -302,9 +284,8 @@ impl Verifier {
     /// solution that is longer than the limit may still be optimal.
     fn solve_past_limit(&self, rows: &mut Rows<'_>) -> Result<()> {
         let needs_optimum = |&row: &usize| {
-            let claims = self.claims(rows, row);
-            claims.exceed(self.limit(rows.boards[row]))
-                || (self.follows_moves() && claims.attempt.is_some())
+            let (claims, limit) = self.read(rows, row);
+            claims.exceed(limit) || (self.follows_moves() && claims.attempt.is_some())
         };
         let too_difficult = rows.outcomes.iter().positions(|&of| of == Some(Outcome::TooDifficult));
         let needed: Vec<_> = too_difficult.filter(needs_optimum).collect();
@@ -326,9 +307,9 @@ impl Verifier {
                 details.push((rows.why_invalid)(row).as_bytes());
                 continue;
             };
-            let (claims, limit) = (self.claims(rows, row), self.limit(board));
-            let ending =
-                rows.answers.endings.get(row).and_then(Option::as_ref).map(Ending::to_string);
+            let (claims, limit) = self.read(rows, row);
+            let ending = rows.answers.endings.get(row).and_then(Option::as_ref);
+            let ending = ending.map(Ending::to_string);
             let (verdict, reason) = match &ending {
                 Some(ending) => (Verdict::Unreadable, Reason::Other(ending)),
                 None => claims.judge(truth, limit),

@@ -21,6 +21,7 @@ impl Judging {
     pub fn new(given: &VerifyOptions, input: &TaskInput<'_>) -> Result<Self> {
         let (files, layout, mut options) = (input.run.files, input.layout, given.clone());
         options.plan.counts_boards = files.reports().next().is_some();
+        options.plan.is_board_named = files.read.column.is_some();
         if layout.has_no_columns() {
             return Ok(Self { claims: Claims::NONE, group: None, options });
         }
@@ -49,7 +50,6 @@ impl Judging {
             columns: columns.map(column).collect(),
             boards: &boards.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
             board_index: board.index,
-            is_board_named: files.read.column.is_some(),
             has_header: layout.has_header,
             named: named.map(|column| column.index),
             path: named.solution.as_ref().and_then(|column| column.path.clone()),

@@ -206,9 +206,7 @@ fn is_remark(rest: &str, is_move: IsMove<'_>) -> bool {
     }
     let Some(first) = words.first().map(String::as_str) else { return false };
     let casts_doubt = |word: &str| DOUBTS.contains(&word) || OMISSIONS.contains(&word);
-    if CONTINUATIONS.contains(&first) || words.iter().any(|word| casts_doubt(word)) {
-        return false;
-    }
+    let alters_it = CONTINUATIONS.contains(&first) || words.iter().any(|word| casts_doubt(word));
     let is_count = first.parse::<u32>().is_ok()
         && words.get(1).is_some_and(|unit| unit.starts_with("move") || unit.starts_with("step"));
     let start = unformatted(rest);
@@ -225,7 +223,7 @@ fn is_remark(rest: &str, is_move: IsMove<'_>) -> bool {
         Some(mark) => is_emoji(mark),
         None => true,
     };
-    is_set_apart || is_count || (OPENINGS.contains(&first) && words.len() > 1)
+    !alters_it && (is_set_apart || is_count || (OPENINGS.contains(&first) && words.len() > 1))
 }
 
 /// Whether what follows a line's last move is nothing, or a remark that is all in brackets.

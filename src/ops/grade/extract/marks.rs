@@ -44,12 +44,9 @@ pub(super) fn last_marked<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<Mark
             .or_else(|| after_weak_label(text, is_move).map(Marked::Answer))
     };
     let Some((content, after)) = last_element(text, is_move) else { return without_element(text) };
-    if let Some(later) = last_box_or_label(after, true, is_move) {
-        return Some(later);
-    }
     // An element may hold a sentence that has the answer in a box, or after a label.
-    let within = if starts_answer(content, is_move) { None } else { without_element(content) };
-    within.or(Some(Marked::Answer(content)))
+    let within = || if starts_answer(content, is_move) { None } else { without_element(content) };
+    last_box_or_label(after, true, is_move).or_else(within).or(Some(Marked::Answer(content)))
 }
 
 /// The content of the last `<answer>` element, and all that follows the content.
@@ -175,11 +172,10 @@ fn mark_at<'a>(before: &str, rest: &'a str) -> Option<(&'a str, Mark)> {
 /// What follows the `verb` that `text` starts with, and any colon.
 fn after_verb<'a>(text: &'a str, verb: &str) -> Option<&'a str> {
     let text = text.trim_start_matches(AROUND_LABEL);
-    if !starts_with(text, verb) || text[verb.len()..].starts_with(char::is_alphanumeric) {
-        return None;
-    }
-    let content = &text[verb.len()..];
-    Some(content.trim_start_matches(AROUND_LABEL).strip_prefix([':', '：']).unwrap_or(content))
+    let content = text.get(verb.len()..)?;
+    let is_verb = starts_with(text, verb) && !content.starts_with(char::is_alphanumeric);
+    let after_colon = || content.trim_start_matches(AROUND_LABEL).strip_prefix([':', '：']);
+    is_verb.then(|| after_colon().unwrap_or(content))
 }
 
 /// What follows the first "is" of a sentence, unless that is the example of Muster's own prompt.

@@ -130,13 +130,19 @@ fn final_channel(text: &str) -> &str {
 
 /// Puts a line break in the place of each token such as `<|im_end|>`.
 fn without_special_tokens(text: &str) -> Cow<'_, str> {
+    let token_at = |at| Some((at..at + token_length(&text[at..])?, "\n".into()));
+    edited(text, memchr_iter(b'<', text.as_bytes()).filter_map(token_at))
+}
+
+/// A span of a text, and what takes its place.
+type Edit = (Range<usize>, Cow<'static, str>);
+
+/// Makes `edits`, which are in order and do not overlap.
+fn edited(text: &str, edits: impl Iterator<Item = Edit>) -> Cow<'_, str> {
     let (mut kept, mut copied_to) = (String::new(), 0);
-    for at in memchr_iter(b'<', text.as_bytes()) {
-        if let Some(length) = token_length(&text[at..]) {
-            kept.push_str(&text[copied_to..at]);
-            kept.push('\n');
-            copied_to = at + length;
-        }
+    for (span, replacement) in edits {
+        kept.extend([&text[copied_to..span.start], &replacement]);
+        copied_to = span.end;
     }
     if copied_to == 0 { text.into() } else { (kept + &text[copied_to..]).into() }
 }
@@ -185,40 +191,31 @@ pub(super) fn is_answer_key(key: &[u8]) -> bool {
 /// Puts an `<answer>` element in the place of each JSON object that has an answer, and a plain word
 /// in the place of each other one. Only their keys mark an answer: their strings may be drafts.
 fn objects_as_elements<'a>(text: &'a str, is_move: IsMove<'_>) -> Cow<'a, str> {
-    let (mut kept, mut copied_to, mut read_to) = (String::new(), 0, 0);
-    for at in memchr_iter(b'{', text.as_bytes()) {
+    let mut read_to = 0;
+    let object_at = |at: usize| {
         if at < read_to || !text[at + 1..].trim_start().starts_with('"') {
-            continue;
+            return None;
         }
-        let (end, answer) = match json::value_end(text.as_bytes(), at) {
-            Ok(end) => (end, answer_of(&text.as_bytes()[at..end], is_move)),
-            Err(fault) if fault < text.len() => {
-                read_to = fault;
-                continue;
-            }
-            Err(_) => (text.len(), None),
+        let scanned = json::value_end(text.as_bytes(), at);
+        read_to = scanned.unwrap_or_else(|fault| fault.min(text.len()));
+        let answer = match scanned {
+            Ok(end) => answer_of(&text.as_bytes()[at..end], is_move),
+            Err(fault) if fault < text.len() => return None,
+            Err(_) => None,
         };
-        kept.push_str(&text[copied_to..at]);
-        match answer {
-            Some(answer) => kept.extend(["\n<answer>", &answer, "</answer>\n"]),
-            None => kept.push_str(" JSON "),
-        }
-        (copied_to, read_to) = (end, end);
-    }
-    if copied_to == 0 { text.into() } else { (kept + &text[copied_to..]).into() }
+        let element = |answer| format!("\n<answer>{answer}</answer>\n").into();
+        Some((at..read_to, answer.map_or(" JSON ".into(), element)))
+    };
+    edited(text, memchr_iter(b'{', text.as_bytes()).filter_map(object_at))
 }
 
 /// The last `answer`, `solution` or `moves` that is a string or a list of them.
 fn answer_of(object: &[u8], is_move: IsMove<'_>) -> Option<String> {
     let mut last = None;
     for (key, value) in json::members(object).filter(|(key, _)| is_answer_key(key)) {
-        let text = if value[0] == b'[' {
-            let items: Option<Vec<_>> =
-                json::items(value).map(|(_, item)| json::string(item)).collect();
-            items.map(|items| items.join(" "))
-        } else {
-            json::string(value)
-        };
+        let items = || json::items(value).map(|(_, item)| json::string(item));
+        let list = || Some(items().collect::<Option<Vec<_>>>()?.join(" "));
+        let text = if value[0] == b'[' { list() } else { json::string(value) };
         let Some(text) = text.filter(|text| text.parse::<u32>().is_err()) else { continue };
         // Beside another answer, a `solution` in words explains that one.
         let is_explanation = !key.eq_ignore_ascii_case(b"answer") && !starts_answer(&text, is_move);

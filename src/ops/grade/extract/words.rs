@@ -208,11 +208,9 @@ pub(super) fn after_answer<'a>(text: &'a str, is_move: IsMove<'_>) -> Option<&'a
 /// Whether `text` starts with a move or a status. A move with a question mark is still one here,
 /// so that a doubtful last answer does not bring back an earlier one.
 pub(super) fn starts_answer(text: &str, is_move: IsMove<'_>) -> bool {
-    let is_start = |word: &str| {
-        word.split(['?', '/', '|', '<']).next().is_some_and(|start| is_whole(start, is_move))
-    };
-    Words::new(text, is_move).next_word().is_some_and(is_start)
-        || after_answer(text, is_move).is_some()
+    let mut words = Words::new(text, is_move);
+    let start = words.next_word().and_then(|word| word.split(['?', '/', '|', '<']).next());
+    start.is_some_and(|start| is_whole(start, is_move)) || after_answer(text, is_move).is_some()
 }
 
 /// The number of the list item that `text` starts with, and the length of its mark.

@@ -71,13 +71,11 @@ impl SignSearch {
             _ => matches!(member.value.trim_ascii_end(), [.., b']' | b'}']),
         };
         let mut members: Vec<_> = members.filter(may_tell).collect();
-        members.sort_by_key(|member| member.key.sign().unwrap_or(Sign::OtherReason));
+        members.sort_by_key(|member| member.key.try_as_sign().unwrap_or(Sign::OtherReason));
         let (mut has_reason, mut has_finish_reason) = (false, false);
         for &Member { key, value, .. } in members {
-            if has_finish_reason && key == Key::Sign(Sign::StopReason) {
-                continue;
-            }
-            let is_reason = self.visit(key.sign(), value, samples);
+            let is_stop_string = has_finish_reason && key == Key::Sign(Sign::StopReason);
+            let is_reason = !is_stop_string && self.visit(key.try_as_sign(), value, samples);
             has_finish_reason |= is_reason && key == Key::Sign(Sign::FinishReason);
             has_reason |= is_reason;
         }

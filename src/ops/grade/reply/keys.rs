@@ -11,7 +11,7 @@ use crate::platform::text::decode;
 /// Deeper values are not read, which bounds both the stack and the passes over a reply.
 pub(super) const MAX_DEPTH: usize = 24;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumTryAs)]
 pub enum Key {
     Reply,
     Replies,
@@ -85,10 +85,6 @@ impl Key {
             None if is_about(Topic::Metadata) || is_about(Topic::Id) => Self::Metadata,
             None => Self::Other,
         }
-    }
-
-    pub(super) fn sign(self) -> Option<Sign> {
-        if let Self::Sign(sign) = self { Some(sign) } else { None }
     }
 
     pub fn is_reason(self) -> bool {
@@ -304,31 +300,30 @@ pub(super) struct Leaf {
 /// The strings of a valid value that is under `key`, but for those that are left out, that are
 /// metadata or that only say what an object is.
 pub(super) fn leaves(key: Key, value: &[u8]) -> Vec<Leaf> {
-    fn collect(key: Key, value: &[u8], path: String, depth: usize, found: &mut Vec<Leaf>) {
+    fn collect(key: Key, value: &[u8], path: &str, depth: usize, found: &mut Vec<Leaf>) {
         if matches!(key, Key::LeftOut | Key::Metadata | Key::Role | Key::Type | Key::Sign(_)) {
             return;
         }
+        let leaf = |text| Leaf { path: path.into(), key, text };
         match value[0] {
-            b'[' | b'{' if depth == MAX_DEPTH => {
-                found.push(Leaf { path, key, text: decode(value).into() })
-            }
+            b'[' | b'{' if depth == MAX_DEPTH => found.push(leaf(decode(value).into())),
             b'[' => {
                 for (index, (_, item)) in json::items(value).enumerate() {
-                    collect(key, item, format!("{path}.{index}"), depth + 1, found);
+                    collect(key, item, &format!("{path}.{index}"), depth + 1, found);
                 }
             }
             b'{' => {
                 let object = Object::of(value);
                 let members = if object.is_left_out() { &[] } else { &object.members[..] };
                 for Member { name, key, value } in members {
-                    collect(*key, value, format!("{path}.{}", step(name)), depth + 1, found);
+                    collect(*key, value, &format!("{path}.{}", step(name)), depth + 1, found);
                 }
             }
-            _ => found.extend(string(value).map(|text| Leaf { path, key, text })),
+            _ => found.extend(string(value).map(leaf)),
         }
     }
     let mut found = Vec::new();
-    collect(key, value, String::new(), 0, &mut found);
+    collect(key, value, "", 0, &mut found);
     found
 }
 

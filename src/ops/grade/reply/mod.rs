@@ -164,22 +164,20 @@ impl ReplyColumn {
                 Err(_) if storage != Storage::Nested && has_own_answer(value) => {
                     return Ok(Reply::text(text));
                 }
-                Err(place) => ("has text that may or may not be the model's", self.cure(place)),
+                Err(place) => ("has text that may or may not be the model's", &*self.cure(place)),
             },
-            Syntax::BrokenJson => ("is not valid JSON", "store the whole reply".into()),
-            Syntax::Python => {
-                ("is what Python prints, not JSON", "store it with json.dumps".into())
-            }
+            Syntax::BrokenJson => ("is not valid JSON", "store the whole reply"),
+            Syntax::Python => ("is what Python prints, not JSON", "store it with json.dumps"),
             Syntax::List => (
                 "is a list that is not JSON, so its samples cannot be told apart",
-                "export it with to_json, or as JSONL or Parquet".into(),
+                "export it with to_json, or as JSONL or Parquet",
             ),
         };
         if storage == Storage::Text {
             return Ok(walk.written_by_model(text, Source::Text));
         }
         let cause = format!("the reply {problem}: {}", excerpt(text.as_bytes()));
-        Err(Error::input(cause).with_cure(cure))
+        Err(Error::input(cause).with_cure(cure.to_string()))
     }
 
     fn cure(&self, Unplaced(path): Unplaced) -> String {

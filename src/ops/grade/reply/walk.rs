@@ -4,6 +4,7 @@
 //! and calls of tools. Text that it cannot place is an error, since it may be the real reply.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::fmt::Display;
 
@@ -58,12 +59,9 @@ impl<'a> Reply<'a> {
     }
 
     /// Whether each text of the `others` is one of its own.
-    pub fn includes<'o>(&self, others: impl Iterator<Item = &'o Reply<'o>>) -> bool {
-        let mut texts = others.flat_map(Reply::texts).peekable();
-        texts.peek().is_none() || {
-            let own: HashSet<_> = self.texts().collect();
-            texts.all(|text| own.contains(text))
-        }
+    pub fn includes<'o>(&self, others: impl IntoIterator<Item = &'o Reply<'o>>) -> bool {
+        let own = LazyCell::new(|| self.texts().collect::<HashSet<_>>());
+        others.into_iter().flat_map(Reply::texts).all(|text| own.contains(text))
     }
 }
 
@@ -227,9 +225,8 @@ impl Walk<'_> {
 
         let may_be_one = !key.is_plural() && !items.is_empty();
         let is_typed_part = |item: &Object<'_>| {
-            item.is_typed_as_text() == Some(true)
-                || item.get("thought").is_some()
-                || item.is_left_out()
+            let is_thought = item.get("thought").is_some();
+            is_thought || item.is_typed_as_text() == Some(true) || item.is_left_out()
         };
         // Gemini's parts may have nothing but their text.
         let is_bare_part = |item: &Object<'_>| {
@@ -263,10 +260,8 @@ impl Walk<'_> {
     }
 
     fn conversation(self, turns: &[Object<'_>]) -> Walked {
-        let is_odd = |turn: &Object<'_>| {
-            turn.json != b"null" && turn.speaker().is_none() && turn.get("type").is_none()
-        };
-        if let Some(odd) = turns.iter().position(is_odd) {
+        let is_known = |turn: &Object<'_>| turn.speaker().is_some() || turn.get("type").is_some();
+        if let Some(odd) = turns.iter().position(|turn| turn.json != b"null" && !is_known(turn)) {
             return Err(Unplaced::likeliest(turns[odd].json).within(odd));
         }
         let mut reply = match last_answer(turns) {

@@ -56,6 +56,18 @@ struct Category {
     width: f64,
 }
 
+impl Category {
+    /// Its point on a curve, whose line joins the categories that have an optimum.
+    fn point(&self, value: Option<f64>) -> Option<DataPoint> {
+        Some(DataPoint { x: self.x, value: value?, interval: None, is_on_line: self.is_range })
+    }
+
+    fn accuracy(&self) -> Option<DataPoint> {
+        let point = self.point(self.figures.share(Verdict::Correct))?;
+        Some(DataPoint { interval: self.figures.interval(), ..point })
+    }
+}
+
 fn categories(series: &Series, all: &Series) -> Vec<Category> {
     let (categories, named) = (series.ranges(MOST_RANGES, all), all.without_optimum().count());
     let (ranges, plot_width) = (categories.len() - named, CURVES.right - CURVES.left);
@@ -111,21 +123,18 @@ fn draw_axes(svg: &mut Svg, plot: &Plot, step: usize, categories: &[Category]) {
     }
 }
 
-fn accuracy(categories: &[Category]) -> Vec<DataPoint> {
-    curve(categories, |figures| figures.share(Verdict::Correct), Figures::interval)
-}
-
 fn draw_curves(svg: &mut Svg, report: &Report, categories: &[Category]) {
-    let mut curves = vec![("correct, 95% interval".into(), chart::BLUE, accuracy(categories))];
+    let accuracy: Vec<_> = categories.iter().filter_map(Category::accuracy).collect();
+    let mut curves = vec![("correct, 95% interval".into(), chart::BLUE, accuracy)];
     let reward = report.subject.reward;
     // The mean binary reward is the accuracy itself.
     if reward != RewardKind::Binary {
-        let rewards = curve(categories, |figures| figures.counts.mean_reward(), |_| None);
-        curves.push((format!("mean {reward} reward"), chart::ORANGE, rewards));
+        let rewards = categories.iter().filter_map(|at| at.point(at.figures.counts.mean_reward()));
+        curves.push((format!("mean {reward} reward"), chart::ORANGE, rewards.collect()));
     }
     if let Some(k) = report.all.headline_k() {
-        let passes = curve(categories, |figures| figures.pass_at(k), |_| None);
-        curves.push((format!("pass@{k}"), chart::GREEN, passes));
+        let passes = categories.iter().filter_map(|at| at.point(at.figures.pass_at(k)));
+        curves.push((format!("pass@{k}"), chart::GREEN, passes.collect()));
     }
     // Accuracy is first in the legend but drawn last, so that it lies on top where curves meet.
     for line in (1..curves.len()).chain([0]) {
@@ -150,7 +159,8 @@ fn draw_group_curves(svg: &mut Svg, report: &Report, groups: &[(String, &Series)
             let line: Vec<_> = ranges.filter_map(point).collect();
             svg.group(r#"stroke-dasharray="4 4""#, |svg| svg.line(&line, colour, 1.5));
         }
-        CURVES.draw_series(svg, &accuracy(&categories), colour);
+        let accuracy: Vec<_> = categories.iter().filter_map(Category::accuracy).collect();
+        CURVES.draw_series(svg, &accuracy, colour);
         let share = series.overall.share(Verdict::Correct).map(percent).unwrap_or_default();
         CURVES.draw_legend_entry(svg, index, colour, &format!("{name} {share}"));
     }
@@ -189,7 +199,7 @@ fn title(report: &Report, groups: &[(String, &Series)]) -> String {
     let (overall, accuracy) = (&report.all.overall, report.all.overall.share(Verdict::Correct));
     let (rows, boards) = (counted(overall.rows(), "answer"), counted(overall.boards(), "board"));
     if let (Some(difference), [(first, _), (second, _)]) = (report.difference, groups) {
-        format!("{first} minus {second}: {}", difference.describe())
+        difference.describe(first, second)
     } else if report.compares_groups() {
         format!("{rows} to {boards}, in {} groups", report.groups.len())
     } else if let (Some(share), Some((low, high))) = (accuracy, overall.interval()) {
@@ -198,19 +208,6 @@ fn title(report: &Report, groups: &[(String, &Series)]) -> String {
     } else {
         "No row has a valid board".into()
     }
-}
-
-/// A point for each category with a value. The line joins those that have an optimum.
-fn curve(
-    categories: &[Category],
-    value: impl Fn(&Figures) -> Option<f64>,
-    interval: impl Fn(&Figures) -> Option<(f64, f64)>,
-) -> Vec<DataPoint> {
-    let point = |&Category { is_range, ref figures, x, .. }: &Category| {
-        let (value, interval) = (value(figures)?, interval(figures));
-        Some(DataPoint { x, value, interval, is_on_line: is_range })
-    };
-    categories.iter().filter_map(point).collect()
 }
 
 fn draw_bar(svg: &mut Svg, category: &Category) {

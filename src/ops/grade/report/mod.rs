@@ -5,6 +5,7 @@ mod statistics;
 #[cfg(test)]
 mod tests;
 
+use std::iter::once;
 use std::path::Path;
 
 use serde::{Serialize, Serializer};
@@ -34,10 +35,9 @@ pub(crate) enum ReportFormat {
 impl ReportFormat {
     pub fn of(path: &Path) -> Result<Self> {
         let format = path.extension().and_then(|extension| extension.to_str()?.parse().ok());
-        format.ok_or_else(|| {
-            Error::options(format!("cannot tell the format of the report {}", path.display()))
-                .with_cure("give {report} a name that ends in .json, .md or .svg")
-        })
+        let cause = format!("cannot tell the format of the report {}", path.display());
+        let cure = "give {report} a name that ends in .json, .md or .svg";
+        format.ok_or_else(|| Error::options(cause).with_cure(cure))
     }
 }
 
@@ -109,20 +109,25 @@ impl Report {
                  The chance that one or more of k answers to a board are correct. A cell is empty \
                  if one of its boards has fewer than k rows.\n\n"
             );
-            text += &table("Optimum", lines, |figures| {
-                let cell = |&k| (format!("pass@{k}"), figures.pass_at(k).map(percent));
-                k_values.iter().map(cell).collect()
+            let headings = k_values.iter().map(|k| format!("pass@{k}"));
+            let headings: Vec<_> = once("Optimum".into()).chain(headings).collect();
+            let rows = lines.map(|(name, figures)| {
+                let cell = |&k| figures.pass_at(k).map(percent).unwrap_or_default();
+                once(name).chain(k_values.iter().map(cell)).collect()
             });
+            text += &markdown::table(&headings, Alignment::NamesThenNumbers, rows);
         }
         text
     }
 
     fn accuracy_table<'a>(&self, title: &str, lines: impl Iterator<Item = Line<'a>>) -> String {
         let all = &self.all.overall.counts;
-        table(title, lines, |figures| {
+        // Each cell of a line, with its heading.
+        let cells = |(name, figures): Line<'_>| {
             let counts = &figures.counts;
             let count = |heading: &str, count: u64| (heading.into(), Some(count.to_string()));
-            let mut cells = vec![count("Rows", figures.rows()), count("Boards", figures.boards())];
+            let mut cells = vec![(title.to_string(), Some(name))];
+            cells.extend([count("Rows", figures.rows()), count("Boards", figures.boards())]);
             for verdict in Verdict::of_valid_boards() {
                 cells.push(count(&format!("`{}`", verdict.name()), counts.count(verdict)));
             }
@@ -135,28 +140,15 @@ impl Report {
             cells.push(("Accuracy".into(), figures.share(Verdict::Correct).map(percent)));
             cells.push(("95% interval".into(), figures.interval().map(range)));
             cells.push((format!("Mean `{}` reward", self.subject.reward), reward));
-            cells
-        })
+            cells.into_iter().map(|(heading, cell)| (heading, cell.unwrap_or_default())).unzip()
+        };
+        let (headings, _): (Vec<_>, Vec<_>) = cells((String::new(), &Figures::default()));
+        markdown::table(&headings, Alignment::NamesThenNumbers, lines.map(|line| cells(line).1))
     }
 }
 
 /// The name and the figures of one line of a table.
 type Line<'a> = (String, &'a Figures);
-
-/// A Markdown table. `cells` gives each cell of a line with its heading.
-fn table<'a>(
-    title: &str,
-    lines: impl Iterator<Item = Line<'a>>,
-    cells: impl Fn(&Figures) -> Vec<(String, Option<String>)>,
-) -> String {
-    let mut headings = vec![title.to_string()];
-    headings.extend(cells(&Figures::default()).into_iter().map(|(heading, _)| heading));
-    let row = |(name, figures)| {
-        let cells = cells(figures).into_iter().map(|(_, cell)| cell.unwrap_or_default());
-        [name].into_iter().chain(cells).collect()
-    };
-    markdown::table(&headings, Alignment::NamesThenNumbers, lines.map(row))
-}
 
 /// Adds the keys `overall` and `by_optimum` to a JSON object.
 fn with_series(mut object: Value, series: &Series) -> Value {

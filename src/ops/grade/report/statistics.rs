@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 use crate::ops::grade::scores::{Samples, Scores, VerdictCounts};
 use crate::ops::grade::verdict::{Difficulty, RewardKind, Verdict};
+use crate::report::counted;
 
 /// 95% of a normal distribution lies within this many standard deviations of its mean.
 const Z_95: f64 = 1.959_963_984_540_054;
@@ -40,10 +41,8 @@ impl Report {
         let grouped: u64 = scores.by_group.values().map(|group| group.overall.judged()).sum();
         let is_whole = grouped == scores.overall.judged();
         let groups = if is_whole { by_model(scores, &subject.inputs) } else { Vec::new() };
-        let difference = match &groups[..] {
-            [(_, first), (_, second)] => Difference::between(first, second),
-            _ => None,
-        };
+        let pair = groups.iter().map(|(_, scores)| scores).collect_tuple();
+        let difference = pair.and_then(|(first, second)| Difference::between(first, second));
         let mut all = Series::new(scores);
         if groups.len() > 1 {
             all.k_values = None;
@@ -58,8 +57,7 @@ impl Report {
 
     /// The paired difference of two groups, in words.
     pub fn difference(&self) -> Option<String> {
-        let difference = self.difference?.describe();
-        Some(format!("{} minus {}: {difference}", self.groups[0].0, self.groups[1].0))
+        Some(self.difference?.describe(&self.groups[0].0, &self.groups[1].0))
     }
 
     /// The columns that were judged, in words.
@@ -148,16 +146,13 @@ impl Figures {
     /// The ends of Wilson's 95% interval for the share correct. It is `None` unless the run counted
     /// boards, because it would be too narrow if they repeat.
     pub fn interval(&self) -> Option<(f64, f64)> {
-        if self.results.is_empty() {
-            return None;
-        }
         let share = self.share(Verdict::Correct)?;
         let weight = Z_95 * Z_95 / self.effective_rows(share);
         let centre = (share + weight / 2.0) / (1.0 + weight);
         let radius = (weight * (share * (1.0 - share) + weight / 4.0)).sqrt() / (1.0 + weight);
         let low = if share == 0.0 { 0.0 } else { centre - radius };
         let high = if share == 1.0 { 1.0 } else { centre + radius };
-        Some((low, high))
+        (self.boards() > 0).then_some((low, high))
     }
 
     /// The number of independent rows that would measure `share` as well as these do. Answers to
@@ -219,8 +214,11 @@ impl Series {
     pub(super) fn new(scores: &Scores) -> Self {
         let figures = |counts| Figures { counts, results: BTreeMap::new() };
         let mut overall = figures(scores.overall);
+        // A run that has resumed from a checkpoint of format 1 gets none, not a partial breakdown.
+        let rows: u64 = scores.by_difficulty.iter().map(|(_, counts)| counts.judged()).sum();
+        let known = if rows == overall.rows() { &scores.by_difficulty[..] } else { &[] };
         let mut by_difficulty: BTreeMap<_, _> =
-            scores.by_difficulty().iter().map(|&(key, counts)| (key, figures(counts))).collect();
+            known.iter().map(|&(key, counts)| (key, figures(counts))).collect();
         let mut boards: HashMap<&str, Samples> = HashMap::new();
         let parts = scores.by_group.values().chain([scores]);
         for (board, &samples) in parts.flat_map(|part| &part.by_board) {
@@ -297,18 +295,15 @@ impl Difference {
         let centre = sum / (boards + 2.0);
         let variance = (squares + 2.0) / (boards + 2.0) - centre * centre;
         let radius = Z_95 * (variance / (boards + 2.0)).sqrt();
-        (!differences.is_empty()).then(|| Self {
-            boards: differences.len() as u64,
-            estimate: sum / boards,
-            interval: ((centre - radius).max(-1.0), (centre + radius).min(1.0)),
-        })
+        let interval = ((centre - radius).max(-1.0), (centre + radius).min(1.0));
+        (boards > 0.0).then_some(Self { boards: boards as u64, estimate: sum / boards, interval })
     }
 
-    /// Like `+4.2 points (95% interval -1.0 to +9.3) on 240 shared boards`.
-    pub fn describe(&self) -> String {
-        let [estimate, low, high] =
-            [self.estimate, self.interval.0, self.interval.1].map(|share| 100.0 * share);
-        let boards = crate::report::counted(self.boards, "shared board");
-        format!("{estimate:+.1} points (95% interval {low:+.1} to {high:+.1}) on {boards}")
+    /// Like `a minus b: +4.2 points (95% interval -1.0 to +9.3) on 240 shared boards`.
+    pub(super) fn describe(self, first: &str, second: &str) -> String {
+        let Self { boards, estimate, interval: (low, high) } = self;
+        let [estimate, low, high] = [estimate, low, high].map(|share| 100.0 * share);
+        let points = format!("{estimate:+.1} points (95% interval {low:+.1} to {high:+.1})");
+        format!("{first} minus {second}: {points} on {}", counted(boards, "shared board"))
     }
 }

@@ -88,7 +88,7 @@ fn counts_of_format_1_load_and_give_no_partial_breakdown() {
         (resumed.overall.count(Verdict::Correct), resumed.overall.mean_reward()),
         (4, Some(0.75))
     );
-    assert!(resumed.by_difficulty().is_empty());
+    assert!(Series::new(&resumed).by_difficulty.is_empty());
 }
 
 #[test]
