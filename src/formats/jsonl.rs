@@ -115,7 +115,8 @@ struct Splitting<'a> {
 }
 
 impl JsonSplitter {
-    pub fn new(layout: &Layout, request: &ReadRequest<'_>) -> Self {
+    pub fn new(request: &ReadRequest<'_>) -> Self {
+        let layout = request.layout;
         Self {
             columns: layout.stored_names().iter().cloned().zip(0..).collect(),
             board_column: layout.board.index,

@@ -107,16 +107,13 @@ pub(crate) trait Reader: Send {
         Ok(KeySurvey::default())
     }
 
-    fn start(
-        self: Box<Self>,
-        opened: &Opened,
-        layout: &Layout,
-        request: &ReadRequest<'_>,
-    ) -> Result<Reading>;
+    fn start(self: Box<Self>, request: &ReadRequest<'_>) -> Result<Reading>;
 }
 
 pub(crate) struct ReadRequest<'a> {
     pub runtime: &'a Runtime,
+    pub opened: &'a Opened,
+    pub layout: &'a Layout,
     /// Picks the section out of the offsets of all the rows. `None` reads them all.
     pub share: Option<&'a dyn Fn(Range<u64>) -> Range<u64>>,
     pub start: SectionStart,

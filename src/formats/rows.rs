@@ -306,21 +306,17 @@ impl Rows {
     /// The values of the keys that the sample lacks, in order of rows. They are the same for every
     /// output, whether or not it gives the keys columns.
     pub fn late_cells(&self) -> impl Iterator<Item = LateCell<'_>> {
-        self.late_cells_from(0)
+        self.late.iter().map(|late| self.late_cell(late))
     }
 
     /// The [`Self::late_cells`] of one row.
     pub fn late_cells_of(&self, row: usize) -> impl Iterator<Item = LateCell<'_>> {
-        self.late_cells_from(row).take_while(move |late| late.row == row)
+        let onward = &self.late[self.late.partition_point(|late| (late.row as usize) < row)..];
+        onward.iter().map(|late| self.late_cell(late)).take_while(move |late| late.row == row)
     }
 
-    fn late_cells_from(&self, first_row: usize) -> impl Iterator<Item = LateCell<'_>> {
-        let start = self.late.partition_point(|late| (late.row as usize) < first_row);
-        self.late[start..].iter().map(|&LateSpan { row, key, value }| LateCell {
-            row: row as usize,
-            key: self.text_at(key),
-            cell: self.cell_at(value),
-        })
+    fn late_cell(&self, &LateSpan { row, key, value }: &LateSpan) -> LateCell<'_> {
+        LateCell { row: row as usize, key: self.text_at(key), cell: self.cell_at(value) }
     }
 
     /// The text of every cell in one column.

@@ -161,7 +161,7 @@ impl TextStream {
             }
         };
         let (stored, decoder) = (BufReader::new(self.take_reader()), utf16.new_decoder());
-        self.reader = Box::new(Utf16 { stored, decoder, state: Utf16State::Reading });
+        self.reader = Box::new(Utf16 { stored, decoder, end: None });
         Ok(self)
     }
 
@@ -337,40 +337,32 @@ impl TextStream {
 struct Utf16 {
     stored: BufReader<ByteReader>,
     decoder: Decoder,
-    state: Utf16State,
+    /// How it has ended. The text before a fault is handed over first, so that its line can be told.
+    end: Option<Result<(), BrokenCharacter>>,
 }
 
-#[derive(PartialEq)]
-enum Utf16State {
-    Reading,
-    Ended,
-    /// The text before the fault is handed over first, so that the fault's line can be told.
-    Broken,
-}
-
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("the UTF-16 text has half a character, so it is cut off or damaged")]
 struct BrokenCharacter;
 
 impl Read for Utf16 {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.state == Utf16State::Reading {
+        loop {
+            if let Some(end) = self.end {
+                return end.map(|()| 0).map_err(io::Error::other);
+            }
             let stored = self.stored.fill_buf()?;
             let (result, read, written) =
                 self.decoder.decode_to_utf8_without_replacement(stored, buffer, stored.is_empty());
             self.stored.consume(read);
             match result {
-                DecoderResult::Malformed(..) => self.state = Utf16State::Broken,
-                DecoderResult::InputEmpty if read == 0 => self.state = Utf16State::Ended,
+                DecoderResult::Malformed(..) => self.end = Some(Err(BrokenCharacter)),
+                DecoderResult::InputEmpty if read == 0 => self.end = Some(Ok(())),
                 _ => {}
             }
             if written > 0 {
                 return Ok(written);
             }
-        }
-        match self.state {
-            Utf16State::Broken => Err(io::Error::other(BrokenCharacter)),
-            _ => Ok(0),
         }
     }
 }

@@ -77,15 +77,15 @@ pub(super) struct CsvParser {
 }
 
 impl CsvParser {
-    pub fn new(layout: &Layout, request: &ReadRequest<'_>) -> Self {
+    pub fn new(request: &ReadRequest<'_>) -> Self {
+        let ReadRequest { runtime, layout, output, .. } = *request;
         let Layout { may_spill, detected_quoting, .. } = *layout;
         let (width, board_column) = (layout.stored_width(), layout.board.index);
         let names = layout.stored_names().to_vec();
         let header =
             layout.header_record.clone().map(|record| Header { record, names, board_column });
         let Dialect { delimiter, quoting } = layout.dialect();
-        let (kernel, output_delimiter) =
-            (request.runtime.kernel, request.output.format.delimiter());
+        let (kernel, output_delimiter) = (runtime.kernel, output.format.delimiter());
         let splitter = CsvSplitter { kernel, width, delimiter, quoting, output_delimiter, header };
         Self { splitter, board_column, may_spill, detected_quoting, puzzle: request.puzzle.clone() }
     }

@@ -126,10 +126,8 @@ fn candidates(columns: &Columns, rows: &[SampleRow], likeness: BoardLikeness) ->
         let canonical = columns.matching(|name| name == b"canonical" || name == b"canonical_2");
         let holds_statuses =
             |&column: &usize| rows.iter().all(|row| row.get(column).is_some_and(Status::is_name));
-        let first_added = match columns.names {
-            Some(_) => None,
-            None => (places[0].column.index + 1..columns.width).find(holds_statuses),
-        };
+        let mut later = places[0].column.index + 1..columns.width;
+        let first_added = if columns.names.is_none() { later.find(holds_statuses) } else { None };
         places.retain(|place| {
             let index = place.column.index;
             let is_added = first_added.is_some_and(|first| index >= first);
@@ -298,13 +296,9 @@ impl BoardRivals {
         let (cell, mut places) = (late.cell.unwrap_or_default(), Places::default());
         places.count(0, 0, likeness(cell));
         places.search(cell, 1, 0, likeness);
-        places.into_list().iter().any(|place| {
-            if place.has_key("board") {
-                return place.depth <= self.depth;
-            }
-            let is_as_good =
-                place.depth < self.depth || (place.depth == self.depth && !self.is_named);
-            is_as_good && place.likeness == Likeness::Strong
+        places.into_list().iter().filter(|place| place.depth <= self.depth).any(|place| {
+            let is_as_good = place.depth < self.depth || !self.is_named;
+            place.has_key("board") || (is_as_good && place.likeness == Likeness::Strong)
         })
     }
 }

@@ -144,21 +144,13 @@ struct DelimiterFit {
     divided_records: usize,
 }
 
-impl DelimiterFit {
-    fn of(records: &[SampleRow], name: &str) -> Self {
-        let divided = || records.iter().filter(|record| record.width() > 1);
-        let has_name = |record: &SampleRow| {
-            record.cells().any(|cell| trim(cell).eq_ignore_ascii_case(name.as_bytes()))
-        };
-        let score = |record: &SampleRow| {
-            usize::from(record.has_board()) + usize::from(record.likeness() == Likeness::Strong)
-        };
-        Self {
-            finds_name: divided().take(FIRST_LINES).any(has_name),
-            boards: divided().map(score).sum(),
-            divided_records: divided().count(),
-        }
-    }
+fn delimiter_fit(records: &[SampleRow], name: &str) -> DelimiterFit {
+    let divided = || records.iter().filter(|record| record.width() > 1);
+    let mut first_cells = divided().take(FIRST_LINES).flat_map(SampleRow::cells);
+    let finds_name = first_cells.any(|cell| trim(cell).eq_ignore_ascii_case(name.as_bytes()));
+    let boards = divided().filter(|record| record.has_board()).count();
+    let sure_boards = divided().filter(|record| record.likeness() == Likeness::Strong).count();
+    DelimiterFit { finds_name, boards: boards + sure_boards, divided_records: divided().count() }
 }
 
 /// The records of R's `write.table`, which has one space between cells. Boards and prose have
@@ -209,7 +201,7 @@ pub fn choose_delimiter(head: &Head<'_>, name: &str) -> (u8, Vec<SampleRow>) {
     let present = DELIMITERS.iter().filter(|delimiter| head.bytes.contains(delimiter));
     let readings = present.map(|&delimiter| {
         let records = head.records(delimiter);
-        (DelimiterFit::of(&records, name), delimiter, records)
+        (delimiter_fit(&records, name), delimiter, records)
     });
     let undivided = || (NO_DELIMITER, head.records(NO_DELIMITER));
     let best = readings.max_by_key(|(fit, ..)| *fit);

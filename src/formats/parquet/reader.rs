@@ -14,7 +14,7 @@ use super::{Node, Pages, ParquetError, ParquetFile, TypedRows, malformed};
 use crate::formats::detection::board_column::{find_boards, lacks_boards};
 use crate::formats::{
     Chunk, ChunkSize, ChunkStart, Chunker, ColumnTypes, Columns, Decoder, DetectContext, Format,
-    InputTable, Layout, Line, LineError, Opened, ReadRequest, Reader, Reading, RowPosition, Rows,
+    InputTable, Line, LineError, Opened, ReadRequest, Reader, Reading, RowPosition, Rows,
     SAMPLE_ROWS, SampleRow, SectionStart,
 };
 use crate::runtime::{Error, Result};
@@ -89,7 +89,7 @@ fn sample(
 }
 
 impl Reader for ParquetFile {
-    fn start(self: Box<Self>, _: &Opened, _: &Layout, request: &ReadRequest) -> Result<Reading> {
+    fn start(self: Box<Self>, request: &ReadRequest<'_>) -> Result<Reading> {
         let mut rest = request.share.map_or(0..self.rows(), |share| share(0..self.rows()));
         if let SectionStart::At(position) = request.start {
             rest.start = position.offset;

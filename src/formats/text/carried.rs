@@ -171,9 +171,8 @@ impl<'a> CarriedWriter<'a> {
             }
         } else if !is_json {
             for place in places {
-                let is_plain =
-                    is_plain && !has_formula && self.projection[place] < Some(rows.width);
-                self.delimited_cell(row, place, is_plain, out);
+                let is_own = self.projection[place] < Some(rows.width);
+                self.delimited_cell(row, place, is_plain && is_own && !has_formula, out);
             }
         } else if matches!(form, RecordForm::Object | RecordForm::LooseObject) {
             return self.write_object(row, out);

@@ -80,19 +80,15 @@ impl Reader for TextStream {
         finder.in_file(self.reopen_at(opened, self.offset())?, layout.lines_before)
     }
 
-    fn start(
-        mut self: Box<Self>,
-        opened: &Opened,
-        layout: &Layout,
-        request: &ReadRequest<'_>,
-    ) -> Result<Reading> {
-        let (piece, chunk_bytes) = sizes(layout, request);
+    fn start(mut self: Box<Self>, request: &ReadRequest<'_>) -> Result<Reading> {
+        let ReadRequest { opened, layout, .. } = *request;
+        let (piece, chunk_bytes) = sizes(request);
         let dialect = layout.dialect();
         let is_worth_seeking = chunk_bytes >= request.chunk_bytes.unwrap_or(1 << 12);
         let plain = if is_worth_seeking { self.plain_file(opened, dialect) } else { None };
         let end = match &plain {
             Some(plain) => plain.rows.end,
-            None if request.share.is_some() => self.decoded_length(opened, request)?,
+            None if request.share.is_some() => self.decoded_length(request)?,
             None => u64::MAX,
         };
         let section = request.share.map_or(self.offset()..end, |share| share(self.offset()..end));
@@ -118,8 +114,8 @@ impl Reader for TextStream {
             Box::new(InOrder { stream: Some(stream), dialect, chunk_bytes, stop, handover })
         };
         let splitter = match layout.format {
-            Format::Jsonl => Splitter::Json(JsonSplitter::new(layout, request)),
-            _ => Splitter::Csv(CsvParser::new(layout, request)),
+            Format::Jsonl => Splitter::Json(JsonSplitter::new(request)),
+            _ => Splitter::Csv(CsvParser::new(request)),
         };
         let decoder = Box::new(TextDecoder { plain, dialect, splitter, piece });
         Ok(Reading { start, chunker, decoder })
@@ -128,12 +124,12 @@ impl Reader for TextStream {
 
 /// How much of a chunk is split and labelled at once, if that is less than all of it; and how
 /// many bytes are read and written at once.
-fn sizes(layout: &Layout, request: &ReadRequest<'_>) -> (Option<PieceSize>, usize) {
+fn sizes(request: &ReadRequest<'_>) -> (Option<PieceSize>, usize) {
     const BYTES_PER_CELL: usize = 16;
     const SHORTEST_ROW: usize = 2;
     let usual =
         request.chunk_bytes.unwrap_or(if request.is_slow { SLOW_CHUNK_BYTES } else { CHUNK_BYTES });
-    let output = request.output;
+    let ReadRequest { layout, output, .. } = *request;
     let empty_row =
         BYTES_PER_CELL * layout.columns.width.max(output.carried_columns) + output.row_overhead;
     let bytes = usual.min(SHORTEST_ROW * MAX_PADDED_BYTES / empty_row).max(1);
@@ -185,11 +181,11 @@ impl TextStream {
     }
 
     /// Reads a compressed input once more, since nothing else tells its length.
-    fn decoded_length(&self, opened: &Opened, request: &ReadRequest<'_>) -> Result<u64> {
+    fn decoded_length(&self, request: &ReadRequest<'_>) -> Result<u64> {
         if let Some(length) = lock(&request.handover).length {
             return Ok(length);
         }
-        let length = self.reopen_at(opened, u64::MAX)?.offset();
+        let length = self.reopen_at(request.opened, u64::MAX)?.offset();
         Ok(*lock(&request.handover).length.insert(length))
     }
 }

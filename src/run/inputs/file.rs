@@ -90,6 +90,8 @@ impl InputFile {
         let puzzle = puzzles.get(layout.with_first_boards(|boards| puzzles.choose(boards)));
         let is_board = |column| column == layout.board.index;
         let request = ReadRequest {
+            opened: &opened,
+            layout: &layout,
             runtime,
             share: None,
             start: SectionStart::Scan,
@@ -101,7 +103,7 @@ impl InputFile {
             output: ChunkHints { format: layout.format, ..ChunkHints::default() },
             handover: Default::default(),
         };
-        let Reading { start, mut chunker, decoder } = reader.start(&opened, &layout, &request)?;
+        let Reading { start, mut chunker, decoder } = reader.start(&request)?;
         let mut next = start.expect("a whole file starts at its first row");
         let (mut chunk, is_row) = (Chunk::default(), !layout.format.is_text());
         // While the chunk has rows left, whether it is the last.

@@ -79,6 +79,8 @@ impl<'a> OpenSection<'a> {
         let (is_text, share) = (layout.format.is_text(), |whole| section.of(whole));
         let added_row_bytes = || layout.with_first_boards(|boards| task.added_row_bytes(boards));
         let request = ReadRequest {
+            opened: &opened,
+            layout: &layout,
             runtime: run.runtime,
             share: if section.is_whole() { None } else { Some(&share) },
             start,
@@ -90,7 +92,7 @@ impl<'a> OpenSection<'a> {
             output,
             handover,
         };
-        let reading = reader.start(&opened, &layout, &request)?;
+        let reading = reader.start(&request)?;
 
         if !task.is_detected && !layout.sample.is_empty() {
             let choice = task.choice;
