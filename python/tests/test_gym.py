@@ -1,6 +1,8 @@
 import copy
 import itertools
+import json
 import pickle
+from pathlib import Path
 
 import gymnasium
 import muster
@@ -153,6 +155,20 @@ def test_a_copy_plays_on_alike(name, options, make, duplicate):
         twin = duplicate(env)
         assert data_equivalence(play(twin, info, 12), play(env, info, 12), exact=True)
         assert data_equivalence(twin.reset(), env.reset(), exact=True)
+
+
+@pytest.mark.parametrize("name", ["admiral", "camelot", "admiral-vector"])
+def test_an_environment_that_version_0_2_pickled_plays_on_as_it_did_there(name):
+    def boards(cells):
+        return muster.decode(cells if name.endswith("vector") else cells[None])
+
+    folder = Path(__file__).parents[2] / "tests" / "stored" / "environments-1"
+    env = pickle.loads((folder / f"{name}.pickle").read_bytes())
+    expected = json.loads((folder / "continuations.json").read_text())[name]
+    for action, after, reward in expected["steps"]:
+        cells, earned, *_ = env.step(np.asarray(action))
+        assert (boards(cells), np.asarray(earned).tolist()) == (after, reward)
+    assert boards(env.reset()[0]) == expected["next_start"]
 
 
 def test_a_state_of_version_1_is_read_and_a_later_one_refused():
