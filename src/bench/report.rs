@@ -167,7 +167,7 @@ impl Machine {
         facts.join(", ")
     }
 
-    /// Like `muster 0.2.0, avx512 kernel, rustc 1.95.0`.
+    /// Like `muster 0.3.0, avx512 kernel, rustc 1.95.0`.
     pub fn build(&self) -> String {
         let Self { version, kernel, compiler, debug_build, .. } = self;
         let compiler = compiler.split(" (").next().unwrap_or_default();

@@ -5,9 +5,8 @@ use indicatif::HumanCount;
 
 use super::progress::Progress;
 use crate::Summary;
-use crate::ops::Tally;
-use crate::ops::grade::Verdict;
 use crate::ops::grade::report::{Report, Series, Subject};
+use crate::ops::{Tally, Verdict};
 use crate::platform::text::printable;
 use crate::report::{abbreviate, counted, percent, wrap};
 

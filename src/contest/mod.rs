@@ -15,10 +15,11 @@ use std::io::Write;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::camelot::{self, Size, Square};
+use crate::context::Context;
 use crate::platform::text::words;
-use crate::puzzles::{MoveLimit, Query};
-use crate::{BoardOptions, Context, Outcome, PuzzleChoice, PuzzleName, Result, admiral};
+use crate::puzzles::camelot::{self, Size, Square};
+use crate::puzzles::{BoardOptions, MoveLimit, Outcome, PuzzleChoice, PuzzleName, Query, admiral};
+use crate::runtime::Result;
 
 /// The number of ships on an Admiral board, the flagship included.
 const SHIPS: usize = 21;

@@ -6,14 +6,14 @@ use std::fmt::Display;
 use std::path::Path;
 
 use super::{Judge, SHIPS};
-use crate::camelot::{self, MAX_KNIGHTS, Size};
+use crate::context::Context;
 use crate::formats::{Dialect, Opened, TextStream, lines};
 use crate::platform::buffer::Buffer;
 use crate::platform::text::{excerpt, leading_number, words};
-use crate::puzzles::TextList;
-use crate::runtime::pipeline;
+use crate::puzzles::camelot::{self, MAX_KNIGHTS, Size};
+use crate::puzzles::{TextList, admiral};
+use crate::runtime::{Error, Event, Result, pipeline};
 use crate::storage::Output;
-use crate::{Context, Error, Event, Result, admiral};
 
 const CHUNK_BYTES: usize = 1 << 16;
 /// The end-of-file mark of DOS, which old test files still carry. It counts as white space.

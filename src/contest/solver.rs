@@ -18,11 +18,11 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::Judge;
 use super::reader::read_boards;
+use crate::context::Context;
 use crate::platform::text::{decode, excerpt};
 use crate::puzzles::TextList;
-use crate::runtime::Scratch;
+use crate::runtime::{Error, Result, Scratch};
 use crate::storage::{list_folder, shell_word, shown};
-use crate::{Context, Error, Result};
 
 const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -333,7 +333,7 @@ impl WorkingFolder {
             if let Component::Normal(next) = component {
                 // A folder that cannot be listed counts as empty.
                 for name in list_folder(&original).iter().flatten().filter(|&name| name != next) {
-                    link(&original.join(name), &path.join(name))?;
+                    link(original.join(name), path.join(name))?;
                 }
                 path.push(next);
                 fs::create_dir(&path)?;
@@ -357,16 +357,16 @@ impl WorkingFolder {
                 fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()))?;
             }
         }
-        missing.iter().try_for_each(|name| link(&self.original.join(name), &self.path.join(name)))
+        missing.iter().try_for_each(|name| link(self.original.join(name), self.path.join(name)))
     }
 }
 
 /// Symbolic links take a privilege on Windows. Without it, only files can be linked.
 #[cfg(windows)]
-fn link(target: &Path, link: &Path) -> io::Result<()> {
+fn link(target: PathBuf, link: PathBuf) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
 
-    let made = if target.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) };
-    let _ = made.or_else(|_| fs::hard_link(target, link));
+    let symlink = if target.is_dir() { symlink_dir } else { symlink_file };
+    let _ = symlink(&target, &link).or_else(|_| fs::hard_link(&target, &link));
     Ok(())
 }

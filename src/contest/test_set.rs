@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
 use super::Judge;
-use crate::camelot::{Size, Sizes};
 use crate::context::Context;
 use crate::corpus::manifest::{Counts, PlacedEdgeCase, Tests};
 use crate::ops::{CorpusPlan, GenerateOptions, Generator, Tally};
+use crate::puzzles::camelot::{Size, Sizes};
 use crate::puzzles::{EdgeCase, EdgeCaseLimits, MoveLimit, Query};
 use crate::runtime::{Error, Event, Result, pipeline};
 use crate::storage::hexadecimal;

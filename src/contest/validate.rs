@@ -10,8 +10,9 @@ use std::path::Path;
 
 use super::Judge;
 use crate::platform::text::excerpt;
+use crate::puzzles::{admiral, camelot};
+use crate::runtime::{Error, Result};
 use crate::storage::shown;
-use crate::{Error, Result, admiral, camelot};
 
 const MAX_COLUMNS: usize = 26;
 const TRIANGLE_ROWS: usize = 6;

@@ -3,9 +3,9 @@
 use itertools::izip;
 
 use super::{TextColumn, in_memory, in_parallel};
-use crate::camelot::Sizes;
 use crate::context::Context;
 use crate::platform::text;
+use crate::puzzles::camelot::Sizes;
 use crate::puzzles::{
     BoardOptions, Children, Encoding, PuzzleChoice, PuzzleName, encoding_with_shape,
 };

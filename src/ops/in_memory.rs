@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::grade::Storage;
-use super::{Cell, Claims, Column, Input, OutputRows, Table, Task, in_parallel, schema};
+use super::{Cell, Claims, Column, Input, OutputRows, Storage, Table, Task, in_parallel, schema};
 use crate::context::Context;
 use crate::platform::text::decode;
 use crate::puzzles::{BoardOptions, BulkPuzzle, InvalidBoard, Puzzles, TextList};

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::grade::Storage;
 use super::{Column, Field, Status, Tally};
 use crate::puzzles::{BoardOptions, BulkPuzzle, MoveLimit, Outcome};
 use crate::runtime::Result;
@@ -66,6 +65,18 @@ impl<T> Claims<T> {
             .into_iter()
             .filter_map(|(name, value)| Some((name, value.as_ref()?)))
     }
+}
+
+/// Who wrote a cell that looks like data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Storage {
+    /// The model. Nothing that it can write stops a run.
+    #[default]
+    Text,
+    /// A program, as text. What the walk cannot read stops the run.
+    Json,
+    /// A program, as a list or an object of the file's own format.
+    Nested,
 }
 
 /// A chunk of rows.

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
-use super::Column;
-use super::grade::Scores;
-use crate::Outcome;
+use super::{Column, Scores};
+use crate::puzzles::Outcome;
 use crate::runtime::Message;
 
 /// The values of the `status` column.

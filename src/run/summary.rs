@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 
 use super::Files;
 use crate::context::Context;
+use crate::ops::grade::RewardKind;
 use crate::ops::grade::report::{Report, ReportFormat, Subject};
-use crate::ops::grade::{RewardKind, Verdict};
-use crate::ops::{Status, Tally};
+use crate::ops::{Status, Tally, Verdict};
 use crate::runtime::{Error, Message, Result, Runtime};
 use crate::storage::{Output, unless_standard};
 

@@ -219,9 +219,9 @@ macro_rules! option_type {
             const KIND: $crate::runtime::options::ValueKind =
                 $crate::runtime::options::ValueKind::$kind;
 
-            fn from_text(text: &std::ffi::OsStr) -> $crate::Result<Self> {
+            fn from_text(text: &std::ffi::OsStr) -> $crate::runtime::Result<Self> {
                 $parse(&*text.to_string_lossy())
-                    .map_err(|error| $crate::Error::options(error.to_string()))
+                    .map_err(|error| $crate::runtime::Error::options(error.to_string()))
             }
 
             fn to_text(&self) -> String {

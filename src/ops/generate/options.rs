@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 use strum::{Display, EnumString, VariantArray};
 
 use super::splits::Splits;
-use crate::admiral::Tier;
-use crate::camelot::Sizes;
 use crate::ops::solve::SolveOptions;
+use crate::puzzles::admiral::Tier;
+use crate::puzzles::camelot::Sizes;
 use crate::puzzles::{CountRange, PromptStyle, PromptTemplate, PuzzleName, Request};
 use crate::runtime::options::{choice_types, option_type, options};
 use crate::runtime::{Error, Result};

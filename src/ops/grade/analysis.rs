@@ -3,11 +3,10 @@
 use foldhash::HashMap;
 use itertools::izip;
 
-use super::scores::Grade;
-use super::verdict::{Attempt, Verdict};
-use crate::Outcome;
-use crate::ops::Column;
-use crate::puzzles::{BulkPuzzle, MoveLimit, Query, TextList};
+use super::verdict::Attempt;
+use crate::ops::scores::Grade;
+use crate::ops::{Column, Verdict};
+use crate::puzzles::{BulkPuzzle, MoveLimit, Outcome, Query, TextList};
 use crate::runtime::Result;
 
 /// A row's moves, with what is known about them and about its board.

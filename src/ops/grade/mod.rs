@@ -8,7 +8,6 @@ pub mod properties;
 mod reply;
 #[cfg(feature = "files")]
 pub(crate) mod report;
-mod scores;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -19,10 +18,7 @@ use std::sync::Arc;
 use plan::Plan;
 pub(crate) use plan::{FirstRows, SampledColumn};
 use reply::ReplyColumn;
-pub(crate) use reply::Storage;
-pub(crate) use scores::Scores;
 pub use verdict::RewardKind;
-pub(crate) use verdict::Verdict;
 use verifier::Verifier;
 
 use super::{Claims, Operation, Table, Task, TextColumn, in_memory};

@@ -5,10 +5,10 @@
 
 use super::VerifyOptions;
 use super::extract::holds_only_moves;
-use super::reply::{Key, Member, ReplyColumn, Source, Storage, other_reply};
+use super::reply::{Key, Member, ReplyColumn, Source, other_reply};
 use super::verdict::is_missing;
 use crate::ops::row_size::SizeField;
-use crate::ops::{Claims, DataType, Status, schema};
+use crate::ops::{Claims, DataType, Status, Storage, schema};
 use crate::platform::text::{decode, excerpt, trim};
 use crate::puzzles::BulkPuzzle;
 use crate::runtime::{Error, Result};

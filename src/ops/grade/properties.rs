@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::extract;
-use super::reply::{ReplyColumn, Sample, Storage};
+use super::reply::{ReplyColumn, Sample};
+use crate::ops::Storage;
 use crate::{admiral, camelot};
 
 pub(super) fn is_move(word: &[u8]) -> bool {

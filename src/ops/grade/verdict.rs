@@ -1,13 +1,12 @@
 //! What a row claims about its board in its `solution`, `moves` and `status` cells, and the verdict
 //! and the reward that this earns.
 
-use serde::{Deserialize, Serialize};
-use strum::{Display, EnumIter, EnumString, IntoEnumIterator, VariantArray, VariantNames};
+use serde::Serialize;
+use strum::{Display, EnumString, VariantArray};
 
-use crate::Outcome;
-use crate::ops::{Cell, Claims};
+use crate::ops::{Cell, Claims, Difficulty, Verdict};
 use crate::platform::text::{excerpt, leading_number, trim};
-use crate::puzzles::{BulkPuzzle, SolutionError};
+use crate::puzzles::{BulkPuzzle, Outcome, SolutionError};
 
 /// What the plain prompt asks for on a board that is already solved.
 const NO_MOVES: &[u8] = b"no moves";
@@ -15,32 +14,6 @@ const NO_MOVES: &[u8] = b"no moves";
 /// How R, pandas, databases, spreadsheets and Julia write a missing value, in any case.
 const MISSING_VALUES: [&str; 10] =
     ["NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "\\N", "None", "nil", "missing"];
-
-/// The values of the `verdict` column, from best to worst. Checkpoints store counts in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumIter, VariantNames)]
-#[strum(serialize_all = "snake_case")]
-pub(crate) enum Verdict {
-    Correct,
-    Longer,
-    Wrong,
-    Illegal,
-    Unfinished,
-    Unreadable,
-    Invalid,
-}
-
-impl Verdict {
-    pub const NAMES: &[&str] = Self::VARIANTS;
-
-    pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize]
-    }
-
-    /// All verdicts but `Invalid`, from best to worst.
-    pub fn of_valid_boards() -> impl DoubleEndedIterator<Item = Self> {
-        Self::iter().filter(|&verdict| verdict != Self::Invalid)
-    }
-}
 
 /// How `verify` turns a verdict into a reward. Under each, `correct` earns 1.
 #[derive(
@@ -91,33 +64,6 @@ pub(super) enum Reason<'a> {
     /// One that does not depend on the optimum.
     #[strum(to_string = "{0}")]
     Other(&'a str),
-}
-
-/// What `solve` says of a valid board. Results are broken down by this, and checkpoints store it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub(crate) enum Difficulty {
-    #[strum(to_string = "{0}")]
-    Optimum(u32),
-    TooDifficult,
-    Unsolvable,
-}
-
-impl Difficulty {
-    /// What `solve` would say of the board under `limit`.
-    #[inline]
-    pub(super) fn of(truth: Outcome, limit: u32) -> Self {
-        match truth {
-            Outcome::Solved(optimum) if optimum <= limit => Self::Optimum(optimum),
-            Outcome::Solved(_) | Outcome::TooDifficult => Self::TooDifficult,
-            Outcome::Unsolvable => Self::Unsolvable,
-        }
-    }
-
-    pub fn optimum(self) -> Option<u32> {
-        if let Self::Optimum(optimum) = self { Some(optimum) } else { None }
-    }
 }
 
 /// What one cell says.

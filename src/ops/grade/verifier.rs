@@ -13,14 +13,16 @@ use super::VerifyOptions;
 use super::analysis::{Analysis, Play};
 use super::extract::{answer, write_answer};
 use super::plan::{Choice, Content, OtherColumn, check_position};
-use super::reply::{Ending, Key, MAX_SAMPLES, Reply, Sample, Source, Storage, other_reply};
-use super::scores::{Grade, Samples, Scores};
-use super::verdict::{Difficulty, Reason, RewardKind, RowClaims, Verdict, is_missing};
-use crate::Outcome;
-use crate::ops::{Cell, Claims, Column, Field, Input, Labelled, Operation, schema};
+use super::reply::{Key, MAX_SAMPLES, Reply, Sample, Source, other_reply};
+use super::verdict::{Reason, RewardKind, RowClaims, is_missing};
+use crate::ops::scores::{Grade, Samples, Scores};
+use crate::ops::{
+    Cell, Claims, Column, Difficulty, Ending, Field, Input, Labelled, Operation, Storage, Verdict,
+    schema,
+};
 use crate::platform::json;
 use crate::platform::text::{decode, trim};
-use crate::puzzles::{BulkPuzzle, MoveLimit, Query, TextList};
+use crate::puzzles::{BulkPuzzle, MoveLimit, Outcome, Query, TextList};
 use crate::runtime::{Error, Result};
 
 /// The group of the rows whose cell is empty, in a column of groups that the user named.

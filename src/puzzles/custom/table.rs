@@ -99,7 +99,7 @@ impl<B: Clone + Eq + Hash + Display + Send + Sync> DistanceTable<B> {
             Ok(found)
         };
         runtime.emit(Event::Waiting { task: "building the table of distances", fraction: None });
-        let searched = runtime.pool.install(|| table.search(&expand));
+        let searched = runtime.pool.install(|| table.search(expand));
         runtime.emit(Event::WaitEnded);
         searched.map(|()| table)
     }

@@ -10,8 +10,7 @@ use twox_hash::XxHash3_64;
 
 use super::identity::{FileEnds, Identity, hash_listing};
 use super::{Checkpoint, Cursor, OutputProgress, RunProgress};
-use crate::ops::grade::Verdict;
-use crate::ops::{Status, Tally};
+use crate::ops::{Status, Tally, Verdict};
 use crate::run::{InputFile, Run, Settings};
 use crate::runtime::Message;
 

@@ -129,9 +129,10 @@ fn divide_into_parts(files: &[InputFile], inputs: &[usize], count: u64) -> Vec<V
             continue;
         }
         let within_file = |edge: usize| edges[edge].clamp(start, end) - start;
-        for number in part_at(start)..=part_at(end - 1) {
+        let first = part_at(start);
+        for (number, sections) in (first..).zip(&mut parts[first..=part_at(end - 1)]) {
             let part = within_file(number)..within_file(number + 1);
-            parts[number].push(Section { input, part, out_of: end - start });
+            sections.push(Section { input, part, out_of: end - start });
         }
     }
     parts

@@ -10,8 +10,7 @@ use crate::formats::{
     BoardRivals, Chunker, ColumnRef, Decoder, Handover, InputTable, Layout, Line, Opened,
     ReadRequest, Rows, SectionStart,
 };
-use crate::ops::grade::Storage;
-use crate::ops::{Claims, Input, Labelled, Tally};
+use crate::ops::{Claims, Input, Labelled, Storage, Tally};
 use crate::puzzles::InvalidBoard;
 use crate::run::checkpoint::{Cursor, Diagnostic, DiagnosticKind, MAX_INVALID_ROWS_NAMED};
 use crate::run::inputs::{PreparedTask, Projection, Run, SizeColumns};

@@ -8,9 +8,7 @@ use super::*;
 use crate::runtime::Pool;
 
 fn runtime(threads: usize) -> Runtime {
-    let mut runtime = Runtime::default();
-    runtime.pool = Arc::new(Pool::new(threads));
-    runtime
+    Runtime { pool: Arc::new(Pool::new(threads)), ..Runtime::default() }
 }
 
 #[test]

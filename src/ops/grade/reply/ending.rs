@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use memchr::memchr;
 
 use super::keys::{Key, MAX_DEPTH, Member, Object, Sign, leaves};
+use crate::ops::Ending;
 use crate::ops::grade::verdict::is_missing;
 use crate::platform::json::{self, container};
 use crate::platform::text::{decode, excerpt, trim};
@@ -16,17 +17,6 @@ pub struct Sample<'a> {
     pub text: Option<Cow<'a, str>>,
     /// `None` if it finished.
     pub ending: Option<Ending>,
-}
-
-/// Why a reply is not whole. `Display` words it for the `detail` column.
-#[derive(Clone, Debug, PartialEq, strum::Display)]
-pub enum Ending {
-    /// With the API's message.
-    #[strum(to_string = "the request failed: {0}")]
-    Failed(String),
-    /// With the API's reason for stopping.
-    #[strum(to_string = "the reply was cut off: {0}")]
-    CutOff(String),
 }
 
 /// Gives any `ending` to each sample. A sample's first stays, but a failure counts for more than

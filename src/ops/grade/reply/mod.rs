@@ -10,30 +10,18 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 
+pub(super) use ending::Sample;
 use ending::SignSearch;
-pub(super) use ending::{Ending, Sample};
 use keys::Object;
 pub(super) use keys::{Key, Member};
 pub(super) use walk::{MAX_SAMPLES, Reply, Source};
 use walk::{Syntax, Unplaced, Walk, has_own_answer};
 
 use super::extract::IsMove;
-use crate::ops::Status;
+use crate::ops::{Ending, Status, Storage};
 use crate::platform::json::{self, container};
 use crate::platform::text::{decode, excerpt, printable};
 use crate::runtime::{Error, Result};
-
-/// Who wrote a cell that looks like data.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Storage {
-    /// The model. Nothing that it can write stops a run.
-    #[default]
-    Text,
-    /// A program, as text. What the walk cannot read stops the run.
-    Json,
-    /// A program, as a list or an object of the file's own format.
-    Nested,
-}
 
 /// A column of replies.
 #[derive(Clone, Debug, Default)]

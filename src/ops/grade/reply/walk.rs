@@ -10,8 +10,9 @@ use std::fmt::Display;
 
 use itertools::Itertools;
 
-use super::ending::{Ending, Sample, SignSearch, end};
+use super::ending::{Sample, SignSearch, end};
 use super::keys::{Key, Leaf, MAX_DEPTH, Member, Object, Speaker, leaves, step};
+use crate::ops::Ending;
 use crate::ops::grade::extract::{self, IsMove};
 use crate::platform::json;
 use crate::platform::text::{decode, excerpt};

@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::statistics::{Figures, Report, Series};
-use crate::ops::grade::{RewardKind, Verdict};
+use crate::ops::Verdict;
+use crate::ops::grade::RewardKind;
 use crate::platform::text::printable;
 use crate::report::chart::{self, DataPoint, Plot, PlotStyle};
 use crate::report::svg::Svg;

@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 use statistics::{Difference, Figures};
 pub(crate) use statistics::{Report, Series, Subject};
 
-use super::Verdict;
+use crate::ops::Verdict;
 use crate::report::markdown::{self, Alignment, escape};
 use crate::report::percent;
 use crate::runtime::{Error, Result};

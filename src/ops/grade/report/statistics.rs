@@ -8,8 +8,9 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use crate::ops::grade::scores::{Samples, Scores, VerdictCounts};
-use crate::ops::grade::verdict::{Difficulty, RewardKind, Verdict};
+use crate::ops::grade::verdict::RewardKind;
+use crate::ops::scores::{Samples, Scores, VerdictCounts};
+use crate::ops::{Difficulty, Verdict};
 use crate::report::counted;
 
 /// 95% of a normal distribution lies within this many standard deviations of its mean.

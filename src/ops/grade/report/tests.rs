@@ -1,7 +1,6 @@
 use super::*;
-use crate::ops::Tally;
-use crate::ops::grade::scores::{Grade, Samples, Scores};
-use crate::ops::grade::verdict::Difficulty;
+use crate::ops::scores::{Grade, Samples, Scores};
+use crate::ops::{Difficulty, Tally};
 
 /// The scores of boards, each given as its optimum, its rows and how many of those are correct.
 fn scores(boards: &[(u32, u64, u64)]) -> Scores {

@@ -1,12 +1,13 @@
-//! What `verify` has counted. Checkpoints store all of this, so a field keeps its stored name and
-//! a new one needs a default.
+//! The verdicts of `verify`, and its counts of them. Checkpoints store all of this, so a field keeps
+//! its stored name and a new one needs a default.
 
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Deserializer, Serialize};
+use strum::{Display, EnumIter, IntoEnumIterator, VariantNames};
 
-use super::reply::Ending;
-use super::verdict::{Difficulty, Verdict};
+use crate::puzzles::Outcome;
+use crate::runtime::{Error, Result};
 
 /// Rewards are summed as whole numbers of this many to 1, so that their order does not matter.
 const REWARD_UNITS: f64 = 1e6;
@@ -14,6 +15,70 @@ const REWARD_UNITS: f64 = 1e6;
 /// The reasons for stopping are counted only for this many words: the first in alphabetical order,
 /// which are the same in whatever order the rows come.
 const MAX_REASONS: usize = 32;
+
+/// The values of the `verdict` column, from best to worst. Checkpoints store counts in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumIter, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Verdict {
+    Correct,
+    Longer,
+    Wrong,
+    Illegal,
+    Unfinished,
+    Unreadable,
+    Invalid,
+}
+
+impl Verdict {
+    pub const NAMES: &[&str] = Self::VARIANTS;
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+
+    /// All verdicts but `Invalid`, from best to worst.
+    pub fn of_valid_boards() -> impl DoubleEndedIterator<Item = Self> {
+        Self::iter().filter(|&verdict| verdict != Self::Invalid)
+    }
+}
+
+/// What `solve` says of a valid board. Results are broken down by this, and checkpoints store it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Difficulty {
+    #[strum(to_string = "{0}")]
+    Optimum(u32),
+    TooDifficult,
+    Unsolvable,
+}
+
+impl Difficulty {
+    /// What `solve` would say of the board under `limit`.
+    #[inline]
+    pub(super) fn of(truth: Outcome, limit: u32) -> Self {
+        match truth {
+            Outcome::Solved(optimum) if optimum <= limit => Self::Optimum(optimum),
+            Outcome::Solved(_) | Outcome::TooDifficult => Self::TooDifficult,
+            Outcome::Unsolvable => Self::Unsolvable,
+        }
+    }
+
+    pub fn optimum(self) -> Option<u32> {
+        if let Self::Optimum(optimum) = self { Some(optimum) } else { None }
+    }
+}
+
+/// Why a reply is not whole. `Display` words it for the `detail` column.
+#[derive(Clone, Debug, PartialEq, Display)]
+pub enum Ending {
+    /// With the API's message.
+    #[strum(to_string = "the request failed: {0}")]
+    Failed(String),
+    /// With the API's reason for stopping.
+    #[strum(to_string = "the reply was cut off: {0}")]
+    CutOff(String),
+}
 
 /// The verdicts and rewards of a run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -198,13 +263,13 @@ impl Scores {
 
     /// Fails if a column has given too many groups. Each of the `inputs` may be one too.
     #[cfg(feature = "files")]
-    pub fn check_groups(&self, inputs: usize) -> crate::Result<()> {
+    pub fn check_groups(&self, inputs: usize) -> Result<()> {
         /// Each group has counts for each difficulty, in memory and in a report.
         const MAX_GROUPS: usize = 10_000;
         if self.by_group.len() <= MAX_GROUPS + inputs {
             return Ok(());
         }
         let cause = format!("the rows are in more than {MAX_GROUPS} groups, which is the limit");
-        Err(crate::Error::input(cause).with_cure("count them together with {group_by=none}"))
+        Err(Error::input(cause).with_cure("count them together with {group_by=none}"))
     }
 }
