@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Cell, Claims, Column, Input, OutputRows, Storage, Table, Task, in_parallel, schema};
+use super::{Author, Cell, Claims, Column, Input, OutputRows, Table, Task, in_parallel, schema};
 use crate::context::Context;
 use crate::platform::text::decode;
 use crate::puzzles::{BoardOptions, BulkPuzzle, InvalidBoard, Puzzles, TextList};
@@ -122,9 +122,9 @@ pub(super) fn run(
         let boards = texts(boards, chunk.clone());
         let labelled = operation.apply(&Input {
             claims: claims.map(|&column| cells(column, chunk.clone())),
-            storage: &|row| {
+            author: &|row| {
                 let is_json = claims.solution?.is_json(start + row)?;
-                Some(if is_json { Storage::Nested } else { Storage::Text })
+                Some(if is_json { Author::Nested } else { Author::Text })
             },
             why_invalid: &|row| puzzle.check(boards[row]).map(|why| why.reason).unwrap_or_default(),
             ..Input::of_boards(&boards)

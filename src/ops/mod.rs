@@ -21,7 +21,7 @@ mod tests;
 
 pub(crate) use generate::{CorpusPlan, GenerateOptions, Generator};
 pub use in_memory::TextColumn;
-pub(crate) use operation::{Cell, Claims, Input, Labelled, Operation, OutputRows, Storage, Task};
+pub(crate) use operation::{Author, Cell, Claims, Input, Labelled, Operation, OutputRows, Task};
 pub(crate) use positions::{Class, PositionMap, Scope, canonical_forms, classes_along, walk};
 pub(crate) use resources::{ensure_memory, in_chunks, in_parallel};
 pub use schema::{DataType, Field};

@@ -22,7 +22,8 @@ pub(crate) trait Task: Recorded + Sync {
     fn operation(&self, puzzle: Arc<dyn BulkPuzzle>) -> Box<dyn Operation>;
 }
 
-/// A [`Task`] for one puzzle. The same one serves memory and every file format.
+/// A [`Task`] for one puzzle: `Labeller` for `solve`, `Verifier` for `verify` and `Stepper` for
+/// `steps`. The same one serves memory and every file format.
 pub(crate) trait Operation: Send + Sync {
     /// The columns that it adds, in order.
     fn fields(&self) -> Vec<Field>;
@@ -69,7 +70,7 @@ impl<T> Claims<T> {
 
 /// Who wrote a cell that looks like data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Storage {
+pub(crate) enum Author {
     /// The model. Nothing that it can write stops a run.
     #[default]
     Text,
@@ -91,7 +92,7 @@ pub(crate) struct Input<'a> {
     /// The group that each row is counted in.
     pub groups: Option<Vec<Cell<'a>>>,
     /// Who wrote the solution of the row of this number, if its type shows that.
-    pub storage: &'a dyn Fn(usize) -> Option<Storage>,
+    pub author: &'a dyn Fn(usize) -> Option<Author>,
     /// Why the row of this number is invalid. It may be for its shape rather than its board.
     pub why_invalid: &'a dyn Fn(usize) -> String,
     /// Called with the number of slow rows just finished, ahead of the rest of the chunk.
@@ -107,7 +108,7 @@ impl<'a> Input<'a> {
             others: Vec::new(),
             late_cells: Vec::new(),
             groups: None,
-            storage: &|_| None,
+            author: &|_| None,
             why_invalid: &|_| String::new(),
             on_progress: &|_| {},
         }

@@ -65,7 +65,7 @@ impl SolveOptions {
         self.prompt_template.clone().map(Prompt::Own).or(style.map(Prompt::BuiltIn))
     }
 
-    /// The columns that follow `moves` and `status`.
+    /// The columns that were asked for, which follow `moves` and `status`.
     pub(crate) fn optional_fields(&self) -> Vec<Field> {
         let all = [
             (self.solution, schema::SOLUTION),

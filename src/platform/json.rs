@@ -1,7 +1,7 @@
 //! Finds where JSON values end, checking their syntax without building them.
 //!
 //! `serde_json` cannot do this job, since it refuses the `NaN` and `Infinity` that Python writes.
-//! Each function takes the place where a value starts, and returns the place after it or else the
+//! Each scanner takes the place where a value starts, and returns the place after it or else the
 //! place of the first byte that is wrong. The text must be UTF-8.
 
 use std::borrow::Cow;

@@ -1,5 +1,5 @@
-//! The list of puzzles, and how their boards are told apart. The rest of the engine reaches a
-//! puzzle only through here.
+//! The list of puzzles, and how their boards are told apart. Solving and grading reach a puzzle
+//! only through here.
 
 pub mod admiral;
 pub mod camelot;
@@ -302,7 +302,7 @@ impl Puzzles {
 
     /// The fewest moves that `limit` stands for in any of the puzzles.
     pub fn least_limit(&self, limit: MoveLimit) -> u32 {
-        self.iter().map(|puzzle| limit.resolve(puzzle.default_limit())).min().unwrap_or_default()
+        self.iter().map(|puzzle| limit.resolve(puzzle.contest_limit())).min().unwrap_or_default()
     }
 
     /// How much `text` looks like a board of a puzzle that the user's choice leaves open.

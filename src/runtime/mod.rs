@@ -1,6 +1,6 @@
 //! What every long computation needs: threads, a kernel, progress, cancellation and clean-up.
 //!
-//! The library has no process-wide state. Code that runs for long is handed a [`Runtime`].
+//! Runs share no settings. Code that runs for long is handed a [`Runtime`].
 
 mod error;
 mod events;

@@ -1,7 +1,8 @@
 //! Declares each option once, as a field of a struct.
 //!
 //! The command line's flag, Python's keyword, and the entry in checkpoints and in a manifest's
-//! command all come from that field. The last three go through [`Options::entries`].
+//! command all come from that field. The last three go through [`Options::entries`]. Only Python's
+//! type annotations are written again, in `_options.py`.
 
 use std::ffi::OsStr;
 use std::fmt::Display;

@@ -20,8 +20,8 @@ use crate::formats::{
 use crate::runtime::{Error, Result};
 
 /// How many rows are decoded and labelled at once.
-const BATCH: Limits = Limits { rows: 4096, bytes: 256 << 10 };
-const SLOW_BATCH: Limits = Limits { rows: 512, bytes: 64 << 10 };
+const LIMITS: Limits = Limits { rows: 4096, bytes: 256 << 10 };
+const SLOW_LIMITS: Limits = Limits { rows: 512, bytes: 64 << 10 };
 /// The most that the output may add to the rows of a batch.
 const ADDED_BYTES: usize = 4 << 20;
 /// A batch may have this much of each leaf column, so that even wide rows come several at a time.
@@ -72,7 +72,7 @@ fn sample(
     let mut slices = Slices::new(file, 0..file.rows().min(most.rows as u64));
     let (mut sample, mut rows, mut bytes) = (Vec::new(), Rows::default(), 0);
     while let Some(mut slice) = slices.next()? {
-        while let Some(typed) = slice.next(Limits { rows: SAMPLE_ROWS, ..BATCH })? {
+        while let Some(typed) = slice.next(Limits { rows: SAMPLE_ROWS, ..LIMITS })? {
             let first = Line { index: sample.len() as u64, is_row: true };
             typed.fill(&request, &mut rows).map_err(|error| opened.locate(error, first))?;
             for row in 0..rows.len() {
@@ -95,9 +95,9 @@ impl Reader for ParquetFile {
             rest.start = position.offset;
         }
         let start = Some(RowPosition { offset: rest.start, lines: rest.start });
-        let (mut slices, mut limits, output) = (Slices::new(&self, rest), BATCH, request.output);
+        let (mut slices, mut limits, output) = (Slices::new(&self, rest), LIMITS, request.output);
         if request.is_slow {
-            (slices.divisor, limits) = (SLOW_DIVISOR, SLOW_BATCH);
+            (slices.divisor, limits) = (SLOW_DIVISOR, SLOW_LIMITS);
         }
         // The columns that only other inputs have take room too.
         let added = request.added_row_bytes + output.row_overhead + output.carried_columns;

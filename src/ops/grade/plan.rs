@@ -8,7 +8,7 @@ use super::extract::holds_only_moves;
 use super::reply::{Key, Member, ReplyColumn, Source, other_reply};
 use super::verdict::is_missing;
 use crate::ops::row_size::SizeField;
-use crate::ops::{Claims, DataType, Status, Storage, schema};
+use crate::ops::{Author, Claims, DataType, Status, schema};
 use crate::platform::text::{decode, excerpt, trim};
 use crate::puzzles::BulkPuzzle;
 use crate::runtime::{Error, Result};
@@ -33,7 +33,7 @@ pub(super) enum Choice {
 pub(crate) struct Plan {
     pub(super) choice: Choice,
     pub(super) reply: ReplyColumn,
-    pub(super) storage: Storage,
+    pub(super) author: Author,
     /// Whether an empty cell is a claim of zero moves, and not a reply without an answer.
     pub(super) is_empty_an_answer: bool,
     /// The columns that each row is checked by.
@@ -161,7 +161,7 @@ impl VerifyOptions {
         let (mut filled, mut texts, mut bare, mut has_samples) = (0, 0, 0, false);
         for cell in cells.iter().filter(|cell| !is_missing(trim(cell))) {
             filled += 1;
-            let Ok(reply) = plan.reply.read(cell, Storage::Json, &[], is_move) else { continue };
+            let Ok(reply) = plan.reply.read(cell, Author::Json, &[], is_move) else { continue };
             let is_text = reply.source == Source::Text;
             let is_string_list = cell[0] == b'[' && cell[1..].trim_ascii_start().starts_with(b"\"");
             let has_only_moves = || reply.texts().all(|text| holds_only_moves(text, is_move));
@@ -171,7 +171,7 @@ impl VerifyOptions {
         }
         // This decides only whether a cell that cannot be read stops the run, or earns nothing.
         let is_json = filled > 0 && 2 * texts <= filled;
-        plan.storage = if is_json { Storage::Json } else { Storage::Text };
+        plan.author = if is_json { Author::Json } else { Author::Text };
         let is_named = plan.choice == Choice::Named;
         let is_output = matches!(Key::of(plan.reply.name.as_bytes()), Key::Output | Key::Outputs);
         if !is_named && is_output && bare > 0 {
@@ -179,6 +179,7 @@ impl VerifyOptions {
         }
         plan.is_empty_an_answer = is_named && !self.extract;
         self.samples |= has_samples && (is_json || plan.reply.key.is_plural());
+        // Extraction turns itself on, unless the user named a column that holds only bare moves.
         self.extract |= !self.no_extract && (!is_named || bare < filled);
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::extract;
 use super::reply::{ReplyColumn, Sample};
-use crate::ops::Storage;
+use crate::ops::Author;
 use crate::{admiral, camelot};
 
 pub(super) fn is_move(word: &[u8]) -> bool {
@@ -14,8 +14,8 @@ pub(super) fn is_move(word: &[u8]) -> bool {
 }
 
 /// The answer in each sample of a cell, with the moves of both puzzles; `None` if it stops a run.
-fn answers(cell: &[u8], storage: Storage) -> Option<Vec<Option<String>>> {
-    let reply = ReplyColumn::default().read(cell, storage, &[], &is_move).ok()?;
+fn answers(cell: &[u8], author: Author) -> Option<Vec<Option<String>>> {
+    let reply = ReplyColumn::default().read(cell, author, &[], &is_move).ok()?;
     let answer = |sample: Sample<'_>| {
         let text = sample.text.filter(|_| sample.ending.is_none())?;
         Some(String::from_utf8(extract::answer(&text, &is_move)?).expect("an answer is UTF-8"))
@@ -25,7 +25,7 @@ fn answers(cell: &[u8], storage: Storage) -> Option<Vec<Option<String>>> {
 
 /// The answer in what a model wrote.
 pub(super) fn answer(reply: impl AsRef<[u8]>) -> Option<String> {
-    let mut answers = answers(reply.as_ref(), Storage::Text).expect("no text stops a run");
+    let mut answers = answers(reply.as_ref(), Author::Text).expect("no text stops a run");
     assert_eq!(answers.len(), 1, "no text is several samples");
     answers.remove(0)
 }
@@ -95,7 +95,7 @@ pub(super) fn in_every_shape(reasoning: &str, text: &str) -> Vec<Value> {
 
 /// Panics if reading `reply` breaks a promise.
 pub fn extraction(reply: &[u8]) {
-    assert!(answers(reply, Storage::Json).is_none_or(|answers| !answers.is_empty()));
+    assert!(answers(reply, Author::Json).is_none_or(|answers| !answers.is_empty()));
     if let Some(found) = answer(reply) {
         assert!(found.len() <= 3 * reply.len());
         assert_eq!(found, found.split_whitespace().collect::<Vec<_>>().join(" "));
@@ -119,7 +119,7 @@ pub fn extraction(reply: &[u8]) {
     );
 
     // In every shape the text is read as it would be on its own, and the reasoning is not read.
-    let read = |shape: Value| answers(shape.to_string().as_bytes(), Storage::Json);
+    let read = |shape: Value| answers(shape.to_string().as_bytes(), Author::Json);
     let alone = answer(&text);
     for shape in in_every_shape("<answer>UR</answer>", &text) {
         assert_eq!(read(shape), Some(vec![alone.clone()]));

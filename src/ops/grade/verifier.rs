@@ -17,7 +17,7 @@ use super::reply::{Key, MAX_SAMPLES, Reply, Sample, Source, other_reply};
 use super::verdict::{Reason, RewardKind, RowClaims, is_missing};
 use crate::ops::scores::{Grade, Samples, Scores};
 use crate::ops::{
-    Cell, Claims, Column, Difficulty, Ending, Field, Input, Labelled, Operation, Storage, Verdict,
+    Author, Cell, Claims, Column, Difficulty, Ending, Field, Input, Labelled, Operation, Verdict,
     schema,
 };
 use crate::platform::json;
@@ -36,7 +36,7 @@ pub(super) struct Verifier {
 
 /// The answers in a chunk of replies: one for each sample of each.
 #[derive(Default)]
-struct Answers {
+struct FoundAnswers {
     /// Each as words with spaces between them; empty where none was found.
     texts: TextList,
     is_found: Vec<bool>,
@@ -46,7 +46,7 @@ struct Answers {
     source_rows: Vec<usize>,
 }
 
-impl Answers {
+impl FoundAnswers {
     /// The value of each answer's row, from a value for each input row.
     fn spread<T: Copy>(&self, by_row: &[T]) -> Vec<T> {
         self.source_rows.iter().map(|&row| by_row[row]).collect()
@@ -57,7 +57,7 @@ impl Answers {
 type OtherCell<'a> = (Cow<'a, OtherColumn>, &'a [u8]);
 
 /// The rows to judge: those of a chunk, or one for each of their samples.
-struct Rows<'a> {
+struct RowsToJudge<'a> {
     boards: &'a [&'a [u8]],
     /// What `solve` says of each board.
     outcomes: Vec<Option<Outcome>>,
@@ -65,7 +65,7 @@ struct Rows<'a> {
     groups: Option<Vec<Cell<'a>>>,
     why_invalid: &'a dyn Fn(usize) -> String,
     /// It is empty if the cells are labels.
-    answers: &'a Answers,
+    answers: &'a FoundAnswers,
 }
 
 impl Operation for Verifier {
@@ -97,8 +97,15 @@ impl Operation for Verifier {
         let outcomes = puzzle.solve(boards, query)?.outcomes;
         if options.plan.judges_labels() {
             self.check_labels(input)?;
-            let (cells, answers) = (input.claims.map(Vec::as_slice), &Answers::default());
-            return self.grade(Rows { boards, outcomes, cells, groups, why_invalid, answers });
+            let (cells, answers) = (input.claims.map(Vec::as_slice), &FoundAnswers::default());
+            return self.grade(RowsToJudge {
+                boards,
+                outcomes,
+                cells,
+                groups,
+                why_invalid,
+                answers,
+            });
         }
 
         // Each sample of a reply is a row to judge, but its board is solved only once.
@@ -107,7 +114,7 @@ impl Operation for Verifier {
         let texts = answers.texts.iter().zip(&answers.is_found);
         let texts = texts.map(|(text, is_found)| is_found.then_some(text));
         cells.solution = cells.solution.map(|_| texts.collect());
-        let by_sample = self.grade(Rows {
+        let by_sample = self.grade(RowsToJudge {
             boards: &answers.spread(boards),
             outcomes: answers.spread(&outcomes),
             cells: cells.map(Vec::as_slice),
@@ -136,7 +143,7 @@ impl Verifier {
 
     /// What a row claims, and the limit on its board's moves.
     #[inline(always)]
-    fn read(&self, rows: &Rows<'_>, row: usize) -> (RowClaims, u32) {
+    fn read(&self, rows: &RowsToJudge<'_>, row: usize) -> (RowClaims, u32) {
         let claims = RowClaims::read(&*self.puzzle, rows.boards[row], rows.cells.map(|of| of[row]));
         (claims, self.puzzle.limit_for(rows.boards[row], self.options.max_moves))
     }
@@ -168,9 +175,9 @@ impl Verifier {
     }
 
     /// Finds the answer in each sample of each row.
-    fn answers(&self, input: &Input<'_>) -> Result<Answers> {
+    fn answers(&self, input: &Input<'_>) -> Result<FoundAnswers> {
         let Self { options, puzzle } = self;
-        let mut answers = Answers::default();
+        let mut answers = FoundAnswers::default();
         for (row, board) in input.boards.iter().enumerate() {
             let cell = input.claims.solution.as_ref().and_then(|cells| cells[row]);
             let reply = match self.reply(input, row, cell.unwrap_or_default()) {
@@ -202,9 +209,9 @@ impl Verifier {
         let (plan, others) = (&self.options.plan, self.other_cells(input, row)?);
         let filled = others.iter().filter(|(_, cell)| !cell.is_empty());
         let members: Vec<_> = filled.map(|(other, cell)| other.member(cell)).collect();
-        let storage = (input.storage)(row).unwrap_or(plan.storage);
+        let author = (input.author)(row).unwrap_or(plan.author);
         let mut reply =
-            plan.reply.read(cell, storage, &members, &|word| self.puzzle.is_move(word))?;
+            plan.reply.read(cell, author, &members, &|word| self.puzzle.is_move(word))?;
         let has_failed =
             reply.samples.iter().all(|one| matches!(one.ending, Some(Ending::Failed(_))));
         if matches!(plan.choice, Choice::Reply | Choice::ReplyOrKey) && !has_failed {
@@ -218,7 +225,7 @@ impl Verifier {
             let cause = "the reply has several samples, unlike most of the first ones";
             return Err(Error::input(cause).with_cure("pass {samples}"));
         }
-        if plan.storage == Storage::Json && !plan.is_empty_an_answer && is_missing(trim(cell)) {
+        if plan.author == Author::Json && !plan.is_empty_an_answer && is_missing(trim(cell)) {
             reply.samples[0].ending.get_or_insert(Ending::Failed("there is no response".into()));
         }
         Ok(reply)
@@ -258,7 +265,7 @@ impl Verifier {
         rival.map_or(Ok(()), |(other, _)| Err(self.options.plan.rivalry(other)))
     }
 
-    fn grade(&self, mut rows: Rows<'_>) -> Result<Labelled> {
+    fn grade(&self, mut rows: RowsToJudge<'_>) -> Result<Labelled> {
         self.solve_past_limit(&mut rows)?;
         let (mut grades, details, plays) = self.judge(&rows);
         let (options, analysis) = (&self.options, Analysis { puzzle: &*self.puzzle, plays });
@@ -284,7 +291,7 @@ impl Verifier {
 
     /// Solves again, without the limit, the boards whose rows need the optimum. For example, a
     /// solution that is longer than the limit may still be optimal.
-    fn solve_past_limit(&self, rows: &mut Rows<'_>) -> Result<()> {
+    fn solve_past_limit(&self, rows: &mut RowsToJudge<'_>) -> Result<()> {
         let needs_optimum = |&row: &usize| {
             let (claims, limit) = self.read(rows, row);
             claims.exceed(limit) || (self.follows_moves() && claims.attempt.is_some())
@@ -300,7 +307,7 @@ impl Verifier {
     }
 
     /// Each row's grade and `detail`, and its play if it has one that the options have a use for.
-    fn judge<'a>(&self, rows: &Rows<'a>) -> (Vec<Grade>, TextList, Vec<Play<'a>>) {
+    fn judge<'a>(&self, rows: &RowsToJudge<'a>) -> (Vec<Grade>, TextList, Vec<Play<'a>>) {
         let (mut grades, mut plays) = (Vec::with_capacity(rows.boards.len()), Vec::new());
         let mut details = TextList::with_capacity(rows.boards.len(), 0);
         for (row, (&board, &truth)) in rows.boards.iter().zip(&rows.outcomes).enumerate() {
@@ -337,7 +344,7 @@ impl Verifier {
         (grades, details, plays)
     }
 
-    fn scores_by_group(&self, rows: &Rows<'_>, grades: &[Grade]) -> Scores {
+    fn scores_by_group(&self, rows: &RowsToJudge<'_>, grades: &[Grade]) -> Scores {
         let (all, mut scores) = (Vec::from_iter(0..grades.len()), Scores::default());
         match (&rows.groups, self.options.plan.group.as_deref()) {
             (None, None) => return self.scores(rows, grades, &all),
@@ -357,7 +364,7 @@ impl Verifier {
         scores
     }
 
-    fn scores(&self, rows: &Rows<'_>, grades: &[Grade], group: &[usize]) -> Scores {
+    fn scores(&self, rows: &RowsToJudge<'_>, grades: &[Grade], group: &[usize]) -> Scores {
         let mut scores = Scores::of(group.iter().map(|&row| grades[row]));
         if rows.answers.endings.is_empty() && !self.options.plan.counts_boards {
             return scores;

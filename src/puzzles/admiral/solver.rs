@@ -94,7 +94,7 @@ impl BulkPuzzle for Admiral {
 
     fn solve(&self, boards: &[&[u8]], query: Query<'_>) -> Result<Answers> {
         let boards = Board::parse_all(boards);
-        let limit = query.limit.resolve(self.default_limit());
+        let limit = query.limit.resolve(self.contest_limit());
         let detail = if query.solutions { Detail::Path } else { Detail::Depth };
         let Solved { outcomes, paths, .. } =
             batch::solve(&boards, limit, detail, &self.deep_solver(query.on_progress))?;
@@ -113,7 +113,7 @@ impl BulkPuzzle for Admiral {
         limit.resolve(reach) > reach && near().is_ok_and(has_deep_board)
     }
 
-    fn default_limit(&self) -> u32 {
+    fn contest_limit(&self) -> u32 {
         near::REACH.into()
     }
 

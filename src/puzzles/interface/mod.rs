@@ -1,7 +1,7 @@
 //! What a puzzle is to the engine: a notation, rules, a solver, pictures and a sampler.
 //!
 //! Boards cross this boundary as text, a chunk at a time. A puzzle can therefore fuse parsing with
-//! solving and overlap its table look-ups, and the engine needs no type of any puzzle.
+//! solving and overlap its table look-ups, and solving or grading needs none of its types.
 
 pub mod prompt;
 pub mod rules;
@@ -30,13 +30,13 @@ pub(crate) trait BulkPuzzle: Send + Sync {
     fn is_slow(&self, limit: MoveLimit, first_boards: &[&[u8]]) -> bool;
 
     /// The move limit of the contest that set the puzzle, which [`MoveLimit::Contest`] stands for.
-    fn default_limit(&self) -> u32 {
+    fn contest_limit(&self) -> u32 {
         NO_LIMIT
     }
 
     /// `limit` as a number of moves for `board`.
     fn limit_for(&self, board: &[u8], limit: MoveLimit) -> u32 {
-        limit.resolve(self.for_board(board).default_limit())
+        limit.resolve(self.for_board(board).contest_limit())
     }
 
     /// Why `board` is not a board, or `None` if it is one.

@@ -199,7 +199,7 @@ impl<'a> Run<'a> {
     pub fn detected_settings(&self) -> Settings {
         let (FirstInput { layout, task, .. }, mut settings) = (self.first(), Settings::default());
         settings.set("puzzle", task.choice);
-        match self.task.max_moves().resolve(task.puzzle.default_limit()) {
+        match self.task.max_moves().resolve(task.puzzle.contest_limit()) {
             // Each of them may have a limit of its own.
             _ if task.choice == PuzzleChoice::Mixed => {}
             NO_LIMIT => settings.set("max_moves", "none"),

@@ -10,7 +10,7 @@ use crate::formats::{
     BoardRivals, Chunker, ColumnRef, Decoder, Handover, InputTable, Layout, Line, Opened,
     ReadRequest, Rows, SectionStart,
 };
-use crate::ops::{Claims, Input, Labelled, Storage, Tally};
+use crate::ops::{Author, Claims, Input, Labelled, Tally};
 use crate::puzzles::InvalidBoard;
 use crate::run::checkpoint::{Cursor, Diagnostic, DiagnosticKind, MAX_INVALID_ROWS_NAMED};
 use crate::run::inputs::{PreparedTask, Projection, Run, SizeColumns};
@@ -142,8 +142,8 @@ impl<'a> OpenSection<'a> {
         notes.chain(rows).collect()
     }
 
-    /// Labels the next rows of a chunk, which move the progress bar by `work`.
-    pub fn label(&self, rows: &Rows, work: u64, report: &mut ChunkReport) -> Result<Labelled> {
+    /// Applies the operation to the next rows of a chunk, which move the progress bar by `work`.
+    pub fn apply(&self, rows: &Rows, work: u64, report: &mut ChunkReport) -> Result<Labelled> {
         self.run.runtime.check_cancelled()?;
         let board_cells = self.layout.board.select(rows);
         let mut boards = board_cells.texts();
@@ -192,7 +192,7 @@ impl<'a> OpenSection<'a> {
             others: others.iter().map(|selection| selection.cells()).collect(),
             late_cells: rows.late_cells().map(|late| (late.row, late.key, late.cell)).collect(),
             groups: groups.as_ref().map(|selection| selection.cells()),
-            storage: &|row| rows.is_json(row, reply.as_ref()?.index).then_some(Storage::Nested),
+            author: &|row| rows.is_json(row, reply.as_ref()?.index).then_some(Author::Nested),
             why_invalid: &|row| self.why_invalid(rows, row, boards[row]).reason,
             on_progress: &|done| {
                 shown.fetch_add(done as u64, Relaxed);

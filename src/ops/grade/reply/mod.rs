@@ -18,7 +18,7 @@ pub(super) use walk::{MAX_SAMPLES, Reply, Source};
 use walk::{Syntax, Unplaced, Walk, has_own_answer};
 
 use super::extract::IsMove;
-use crate::ops::{Ending, Status, Storage};
+use crate::ops::{Author, Status};
 use crate::platform::json::{self, container};
 use crate::platform::text::{decode, excerpt, printable};
 use crate::runtime::{Error, Result};
@@ -38,7 +38,7 @@ pub(super) struct ReplyColumn {
 pub(super) fn other_reply<'a>(key: Key, cell: &'a [u8], is_move: IsMove<'_>) -> Option<Reply<'a>> {
     if key.is_reply() {
         let column = ReplyColumn { key, ..ReplyColumn::default() };
-        let reply = column.read(cell, Storage::Json, &[], is_move);
+        let reply = column.read(cell, Author::Json, &[], is_move);
         return Some(reply.unwrap_or_else(|_| Reply::text(decode(cell))));
     } else if matches!(key, Key::LeftOut | Key::Sign(_)) {
         return None;
@@ -71,14 +71,14 @@ impl ReplyColumn {
     pub fn read<'a>(
         &self,
         cell: &'a [u8],
-        storage: Storage,
+        author: Author,
         row: &[Member<'_>],
         is_move: IsMove<'_>,
     ) -> Result<Reply<'a>> {
         let (walk, mut search) = (Walk { is_move, depth: 0 }, SignSearch::default());
         let mut reply = match &self.path {
-            Some(path) => self.read_path(cell, path, storage, walk, &mut search)?,
-            None => self.parse(decode(cell), storage, walk)?,
+            Some(path) => self.read_path(cell, path, author, walk, &mut search)?,
+            None => self.parse(decode(cell), author, walk)?,
         };
         if let Some(member) = row.iter().find(|member| member.hides_reason()) {
             let name = excerpt(&member.name);
@@ -99,7 +99,7 @@ impl ReplyColumn {
         &self,
         cell: &[u8],
         path: &str,
-        storage: Storage,
+        author: Author,
         walk: Walk<'_>,
         search: &mut SignSearch,
     ) -> Result<Reply<'static>> {
@@ -115,8 +115,8 @@ impl ReplyColumn {
         }
         let text = value.and_then(json::cell).map(|text| decode(&text).into_owned());
         let is_nested = value.is_some_and(|value| matches!(value[0], b'[' | b'{'));
-        let storage = if is_nested { Storage::Nested } else { storage };
-        let mut reply = self.parse(text.unwrap_or_default().into(), storage, walk)?;
+        let author = if is_nested { Author::Nested } else { author };
+        let mut reply = self.parse(text.unwrap_or_default().into(), author, walk)?;
         for (object, taken) in parents.iter().rev() {
             let members = object.members.iter().enumerate();
             let others = members.filter(|&(at, _)| Some(at) != *taken).map(|(_, member)| member);
@@ -131,8 +131,8 @@ impl ReplyColumn {
         Ok(reply)
     }
 
-    fn parse<'a>(&self, text: Cow<'a, str>, storage: Storage, walk: Walk<'_>) -> Result<Reply<'a>> {
-        if storage == Storage::Text && !self.key.is_plural() {
+    fn parse<'a>(&self, text: Cow<'a, str>, author: Author, walk: Walk<'_>) -> Result<Reply<'a>> {
+        if author == Author::Text && !self.key.is_plural() {
             let is_empty = text.trim().is_empty();
             let mut reply = walk.written_by_model(text, Source::Text);
             if !is_empty && reply.samples[0].text.is_none() {
@@ -140,16 +140,16 @@ impl ReplyColumn {
             }
             return Ok(reply);
         }
-        let syntax = match storage {
+        let syntax = match author {
             // The reader has checked its syntax.
-            Storage::Nested if text.starts_with(['[', '{']) => Syntax::Json(text.as_bytes()),
+            Author::Nested if text.starts_with(['[', '{']) => Syntax::Json(text.as_bytes()),
             _ => Syntax::of(&text, self.key.is_plural(), walk.is_move),
         };
         let (problem, cure) = match syntax {
             Syntax::Prose => return Ok(Reply::text(text)),
             Syntax::Json(value) => match walk.value(self.key, value) {
                 Ok(reply) => return Ok(reply),
-                Err(_) if storage != Storage::Nested && has_own_answer(value) => {
+                Err(_) if author != Author::Nested && has_own_answer(value) => {
                     return Ok(Reply::text(text));
                 }
                 Err(place) => ("has text that may or may not be the model's", &*self.cure(place)),
@@ -161,7 +161,7 @@ impl ReplyColumn {
                 "export it with to_json, or as JSONL or Parquet",
             ),
         };
-        if storage == Storage::Text {
+        if author == Author::Text {
             return Ok(walk.written_by_model(text, Source::Text));
         }
         let cause = format!("the reply {problem}: {}", excerpt(text.as_bytes()));

@@ -16,7 +16,7 @@ fn graded(replies: &[String]) -> crate::Result<Table> {
 /// Each sample's text, or why it has none.
 fn read(cell: &str) -> String {
     let column = ReplyColumn::new("responses".into(), None, false);
-    let reply = column.read(cell.as_bytes(), Storage::Nested, &[], &is_move).unwrap();
+    let reply = column.read(cell.as_bytes(), Author::Nested, &[], &is_move).unwrap();
     let shown = |sample: Sample<'_>| match sample.ending {
         Some(ending) => ending.to_string(),
         None => sample.text.unwrap_or_default().trim().into(),
