@@ -122,22 +122,22 @@ impl Batch<'_> {
         while !self.is_unfinished {
             if let Some(rows) = self.labelled.as_mut().and_then(Iterator::next) {
                 self.encode(section, rows?).map_err(|error| error.at(&section.opened.name))?;
-            } else if !self.apply_to_more(section, work)? {
+            } else if !self.process_more(section, work)? {
                 break;
             }
         }
         Ok(section.projection.encoder.seal(&mut self.block)?)
     }
 
-    /// Decodes the chunk's next rows and applies the operation. Returns whether there were any.
-    fn apply_to_more(&mut self, section: &OpenSection<'_>, work: u64) -> Result<bool, LineError> {
+    /// Decodes and processes the chunk's next rows, and returns whether it had any.
+    fn process_more(&mut self, section: &OpenSection<'_>, work: u64) -> Result<bool, LineError> {
         let (chunk, report) = (&mut self.chunk, &mut self.report);
         let length = chunk.found.as_ref().map_or(0, |found| found.end - found.start);
         let part = section.decoder.next_rows(chunk).map_err(|error| error.after(report.lines))?;
         let Some(part) = part else { return Ok(false) };
         chunk.rows.add_constants(&section.layout.constants);
         let work = (u128::from(work) * u128::from(part) / u128::from(length)) as u64;
-        let labelled = section.apply(&chunk.rows, work, report).map_err(|error| {
+        let labelled = section.process(&chunk.rows, work, report).map_err(|error| {
             let line_of = |row| report.lines + section.lines_between(&chunk.rows, None, row);
             LineError { line: error.row().map(line_of), error }
         })?;

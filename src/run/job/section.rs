@@ -142,8 +142,8 @@ impl<'a> OpenSection<'a> {
         notes.chain(rows).collect()
     }
 
-    /// Applies the operation to the next rows of a chunk, which move the progress bar by `work`.
-    pub fn apply(&self, rows: &Rows, work: u64, report: &mut ChunkReport) -> Result<Labelled> {
+    /// Applies the operation to the next rows of a chunk, and counts them. They are `work` on the bar.
+    pub fn process(&self, rows: &Rows, work: u64, report: &mut ChunkReport) -> Result<Labelled> {
         self.run.runtime.check_cancelled()?;
         let board_cells = self.layout.board.select(rows);
         let mut boards = board_cells.texts();
