@@ -26,6 +26,15 @@ use crate::platform::text::skip;
 const MAX_LENGTH: usize = 5 << 20;
 /// How many cell ends are written without asking whether there are that many.
 const UNROLLED: usize = 8;
+/// Every row's first byte is looked up here, which is quicker than testing three ranges.
+static IS_ALPHANUMERIC: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric();
+        byte += 1;
+    }
+    table
+};
 
 /// Splits the first `length` bytes, or returns false if they are not of that kind.
 #[inline(always)]
@@ -222,7 +231,7 @@ fn place_records(
         record.text = Span { start: start as u32, end: *last };
         all_end_lines &= bytes[line_feed] == b'\n';
         // A row that starts with anything else might be blank.
-        all_start_text &= bytes[first_byte].is_ascii_alphanumeric();
+        all_start_text &= IS_ALPHANUMERIC[usize::from(bytes[first_byte])];
         start = line_feed + 1;
     }
     (all_end_lines, all_start_text)

@@ -24,9 +24,12 @@ pub struct Piece {
 impl Piece {
     /// `None` if the parts are too long.
     pub fn new(parts: &[&[u8]]) -> Option<Self> {
-        let (text, mut bytes) = (parts.concat(), [0; Buffer::VECTOR]);
-        bytes.get_mut(..text.len())?.copy_from_slice(&text);
-        Some(Self { bytes, length: text.len() })
+        let (mut bytes, mut length) = ([0; Buffer::VECTOR], 0);
+        for part in parts {
+            bytes.get_mut(length..length + part.len())?.copy_from_slice(part);
+            length += part.len();
+        }
+        Some(Self { bytes, length })
     }
 
     #[inline(always)]
@@ -136,8 +139,10 @@ impl FastPath<'_> {
             let Some(count) = count_pieces.get((count - NULL) as usize) else { break };
             let Some(ending) = endings.get(usize::from(code)) else { break };
             let Some(carried_end) = carry(row, room, end) else { break };
-            end = count.copy_to(room, carried_end);
-            end = ending.copy_to(room, end);
+            // No piece is longer than a vector. Saying so leaves one bounds check for both copies.
+            let added = &mut room[carried_end..carried_end + 2 * Buffer::VECTOR];
+            let count_end = count.copy_to(added, 0).min(Buffer::VECTOR);
+            end = carried_end + ending.copy_to(added, count_end);
             appended += 1;
         }
         out.advance(end);

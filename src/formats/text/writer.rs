@@ -62,7 +62,7 @@ impl TextEncoder {
         for place in schema.added.iter().positions(|(_, kind)| *kind == DataType::Integer) {
             let piece = |count: i64| match count {
                 NULL => Piece::new(&[&added[place], format.null()]),
-                _ => Piece::new(&[&added[place], count.to_string().as_bytes()]),
+                _ => Piece::new(&[&added[place], itoa::Buffer::new().format(count).as_bytes()]),
             };
             counts[place] = (NULL..COMMON_COUNTS).map_while(piece).collect();
         }

@@ -245,7 +245,7 @@ impl<'a> Spelling<'a> {
 }
 
 /// Whether `text` is a number of 20 or 21 digits in scientific notation, such as `1.20212E+20`.
-fn is_rounded(text: &[u8]) -> bool {
+pub(super) fn is_rounded(text: &[u8]) -> bool {
     let mut parts = text.trim_ascii().splitn(2, |byte| matches!(byte, b'E' | b'e'));
     let (Some(digits @ [_, ..]), Some(exponent)) = (parts.next(), parts.next()) else {
         return false;

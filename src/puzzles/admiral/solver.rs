@@ -8,7 +8,9 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::batch::{self, Solved};
+use super::board::is_rounded;
 use super::deep::OpenTier;
+use super::grid::CELLS;
 use super::moves::printed_solution_length;
 use super::{Board, DeepTask, Detail, Move, ParseError, Path, TableCache, Tier, near};
 use crate::puzzles::{
@@ -137,6 +139,11 @@ impl BulkPuzzle for Admiral {
 
 impl SinglePuzzle for Admiral {
     fn likeness(&self, text: &[u8]) -> Likeness {
+        // Most cells that detection asks about are short, and an error is slow to make. A board
+        // may have lost its leading 0.
+        if text.len() < CELLS.len() - 1 && !text.contains(&b'/') && !is_rounded(text) {
+            return Likeness::None;
+        }
         let is_row = |row: &&[u8]| row.iter().all(u8::is_ascii_digit);
         let has_six_rows = || text.split(|&byte| byte == b'/').filter(is_row).count() == 6;
         match Board::parse(text) {
