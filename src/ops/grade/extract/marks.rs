@@ -11,8 +11,6 @@ use super::words::{IsMove, starts_answer, starts_with};
 
 const OPEN: &str = "<answer>";
 const CLOSE: &str = "</answer>";
-/// The formatting that may stand between a label's word and its colon.
-const AROUND_LABEL: [char; 6] = ['*', '_', '}', ' ', '"', '\''];
 /// No label has more bytes than this.
 const LONGEST_LABEL: usize = 100;
 
@@ -150,7 +148,7 @@ fn mark_at<'a>(before: &str, rest: &'a str) -> Option<(&'a str, Mark)> {
     if let Some(command) = rest.strip_prefix("\\boxed").or_else(|| rest.strip_prefix("\\fbox")) {
         Some((command.trim_start().strip_prefix('{')?, Mark::Box))
     } else if let Some(content) = rest.strip_prefix([':', '：']) {
-        let label = before.trim_end_matches(AROUND_LABEL);
+        let label = before.trim_end_matches(is_label_padding);
         match strip_end(label, "answer") {
             Some(before) => Some((content, answer_label(before))),
             None if ends_with(label, "solution") => Some((content, Mark::Label)),
@@ -169,12 +167,17 @@ fn mark_at<'a>(before: &str, rest: &'a str) -> Option<(&'a str, Mark)> {
     }
 }
 
+/// The formatting and the spaces, of any width, that may stand between a label's word and its colon.
+fn is_label_padding(c: char) -> bool {
+    matches!(c, '*' | '_' | '}' | '"' | '\'' | '\t') || (c.is_whitespace() && !c.is_control())
+}
+
 /// What follows the `verb` that `text` starts with, and any colon.
 fn after_verb<'a>(text: &'a str, verb: &str) -> Option<&'a str> {
-    let text = text.trim_start_matches(AROUND_LABEL);
+    let text = text.trim_start_matches(is_label_padding);
     let content = text.get(verb.len()..)?;
     let is_verb = starts_with(text, verb) && !content.starts_with(char::is_alphanumeric);
-    let after_colon = || content.trim_start_matches(AROUND_LABEL).strip_prefix([':', '：']);
+    let after_colon = || content.trim_start_matches(is_label_padding).strip_prefix([':', '：']);
     is_verb.then(|| after_colon().unwrap_or(content))
 }
 
