@@ -25,7 +25,7 @@ fn lines(summary: &Summary, columns: usize) -> Vec<String> {
     let mut lines: Vec<_> = wrap(&heading(summary), columns).into_iter().map(bold).collect();
     if tally.escaped_formulas > 0 {
         let escaped = format!("{} escaped with ';", counted(tally.escaped_formulas, "formula"));
-        lines.extend(wrap(&[&escaped, "--no-escape-formulas turns this off"], columns));
+        lines.extend(wrap(&[escaped.as_str(), "--no-escape-formulas turns this off"], columns));
     }
     if tally.padded_rows > 0 {
         lines.push(format!("{} padded", many(tally.padded_rows, "short row")));
